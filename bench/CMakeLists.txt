@@ -1,0 +1,6 @@
+if(TARGET onnxruntime_plugin)
+  add_executable(bare_loop bare_loop.cpp ../plugins/onnxruntime/api.cpp)
+  target_include_directories(bare_loop PRIVATE ../plugins)
+  target_include_directories(bare_loop SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+  target_link_libraries(bare_loop PRIVATE ${CMAKE_DL_LIBS})
+endif()

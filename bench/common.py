@@ -1,0 +1,36 @@
+"""What the benchmarks share: running Headroom, and a table of figures beside their targets."""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+HEADROOM = ROOT / "build/bin/headroom"
+BARE_LOOP = ROOT / "build/bin/bare_loop"
+
+
+def json_output(*command: object) -> Any:
+    return json.loads(subprocess.check_output([str(part) for part in command]))
+
+
+def measure(model: Path, *flags: object) -> Any:
+    return json_output(HEADROOM, "run", model, "--json", *flags)
+
+
+class Scoreboard:
+    def __init__(self) -> None:
+        self.all_met = True
+
+    def show(self, name: str, value: float, remark: str = "") -> None:
+        print(f"{name:<64}{value:>10.4g}  {remark}", flush=True)
+
+    def at_most(self, name: str, value: float, limit: float) -> None:
+        self._judge(name, value, value <= limit, f"at most {limit}")
+
+    def at_least(self, name: str, value: float, limit: float) -> None:
+        self._judge(name, value, value >= limit, f"at least {limit}")
+
+    def _judge(self, name: str, value: float, met: bool, target: str) -> None:
+        self.all_met &= met
+        self.show(name, value, f"{target}: {'met' if met else 'MISSED'}")

@@ -1,0 +1,30 @@
+# How every plug-in is built, and how the build says which it left out.
+
+get_filename_component(HEADROOM_ROOT "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+
+function(headroom_plugin name)
+  set(target ${name}_plugin)
+  add_library(${target} MODULE ${ARGN})
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_include_directories(${target} PRIVATE "${HEADROOM_ROOT}/include" "${HEADROOM_ROOT}/plugins")
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name}
+    PREFIX ""
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
+    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib/headroom")
+  if(TARGET product)
+    add_dependencies(product ${target})
+  endif()
+  message(STATUS "Plug-in ${name}: built")
+endfunction()
+
+# A macro, so that it returns from the plug-in's own CMakeLists.txt.
+macro(headroom_leave_out name reason)
+  if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+    message(FATAL_ERROR "Plug-in ${name}: ${reason}")
+  endif()
+  message(STATUS "Plug-in ${name}: left out, ${reason}")
+  return()
+endmacro()

@@ -1,0 +1,16 @@
+# The core's libraries for linux-aarch64, for `./dev cross`. Header-only ones come from .env/main.
+name: headroom-cross-libraries
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - fmt=12.1.0
+  - giflib=5.2.2
+  - libarchive=3.8.5
+  - libcurl=8.23.0
+  - libjpeg-turbo=3.2.0
+  - libpng=1.6.59
+  - libwebp-base=1.6.0
+  - openssl=3.6.5
+  - yaml-cpp=0.8.0
+  - zlib=1.3.2

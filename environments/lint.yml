@@ -1,0 +1,13 @@
+# Formatters and linters, for `./dev lint` and `./dev format`.
+name: headroom-lint
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - clang-tools=22.1.0
+  - mypy=1.20.0
+  - python=3.12.15
+  - numpy=2.5.4
+  - pillow=12.3.0
+  - ruff=0.16.9
+  - shellcheck=0.11.0

@@ -1,0 +1,50 @@
+/* The table that a runtime plug-in returns from `headroom_runtime_plugin`. */
+#ifndef HEADROOM_RUNTIME_PLUGIN_H
+#define HEADROOM_RUNTIME_PLUGIN_H
+
+#include "headroom/plugin.h"
+
+enum { HEADROOM_RUNTIME_ABI = 1, HEADROOM_HOST = -1 };
+
+typedef struct HeadroomTensor {
+  const char* name;
+  int32_t type;   /* Numbered as in ONNX's TensorProto.DataType. */
+  int32_t device; /* HEADROOM_HOST, or a CUDA device's index. */
+  int32_t rank;
+  const int64_t* shape;
+  const int64_t* strides; /* In elements. */
+  void* data;
+} HeadroomTensor;
+
+/* A session is one loaded graph. All calls on it come from the thread that opened it. */
+typedef struct HeadroomRuntimeApi {
+  uint32_t abi_version;
+
+  /* `request` is a JSON object: `model` (a path), `parameters` (the runtime block's) and `cache` (a
+   * folder for this model and these parameters, which may not exist yet). `stream` is null for the
+   * CPU, and otherwise outlives the session. Not getting the device is a failure. */
+  int (*open)(const char* request, const HeadroomStream* stream, void** session,
+              HeadroomError* error);
+  void (*close)(void* session);
+
+  /* A JSON object, valid until the next call: `runtime`, with the keys of a Record's section of
+   * that name; `can_capture`; and, unless Headroom reads the format itself, `inputs`, a list of
+   * {name, type, example_shape}. */
+  int (*describe)(void* session, const char** json, HeadroomError* error);
+
+  /* Enqueues a copy of the inputs, which are contiguous and in the graph's order. */
+  int (*set_inputs)(void* session, const HeadroomTensor* inputs, size_t count,
+                    HeadroomError* error);
+  /* Enqueues one inference. On the CPU it has ended on return. */
+  int (*enqueue)(void* session, HeadroomError* error);
+  /* The last inference's outputs, valid until the next call. With `to_host` they are contiguous
+   * and ready. Without, they stay where they are, ordered on the stream. */
+  int (*get_outputs)(void* session, int to_host, const HeadroomTensor** outputs, size_t* count,
+                     HeadroomError* error);
+
+  /* From here on `enqueue` replays a CUDA graph, and shapes are fixed. After a failure the session
+   * can only be closed. */
+  int (*capture)(void* session, HeadroomError* error);
+} HeadroomRuntimeApi;
+
+#endif

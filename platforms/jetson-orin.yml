@@ -1,0 +1,211 @@
+# A module flashed with the Super configuration has other clocks and mode numbers, so it is a
+# platform of its own.
+
+jetson_orin_nano_4gb:
+  like: .orin
+  display_name: NVIDIA Jetson Orin Nano 4GB
+  modules: [p3767-0004]
+  sm_count: 4
+  gpu_clock_mhz: 624.75
+  memory_gb: 4
+  bandwidth_gb_per_s: 34
+  advertised_tops: 20
+  advertised_counts: sparse INT8, the GPU alone
+  modes:
+    - {id: 0, name: 10W, gpu_clock_mhz: 624.75, default: true}
+    - {id: 1, name: 7W_AI}
+    - {id: 2, name: 7W_CPU}
+  sources:
+    sm_count: unsourced
+    gpu_clock_mhz: published, in a summary of NVIDIA's power guide
+    bandwidth_gb_per_s: unsourced
+    advertised_tops: unsourced
+    modes: published, in a summary of NVIDIA's power guide
+
+jetson_orin_nano_super_4gb:
+  like: jetson_orin_nano_4gb
+  display_name: NVIDIA Jetson Orin Nano Super 4GB
+  modules: [p3767-0004]
+  super: true
+  gpu_clock_mhz: 1020
+  bandwidth_gb_per_s: 51
+  advertised_tops: 34
+  modes:
+    - {id: 0, name: 10W}
+    - {id: 1, name: 25W}
+    - {id: 2, name: MAXN_SUPER, gpu_clock_mhz: 1020}
+    - {id: 3, name: 7W_AI}
+    - {id: 4, name: 7W_CPU}
+  sources:
+    gpu_clock_mhz: published, in a summary of NVIDIA's power guide
+    bandwidth_gb_per_s: unsourced
+    advertised_tops: unsourced
+    modes: published, in one user's notes on NVIDIA's nvpmodel package
+
+jetson_orin_nano_8gb:
+  like: .orin
+  display_name: NVIDIA Jetson Orin Nano 8GB
+  modules: [p3767-0003, p3767-0005]
+  sm_count: 8
+  gpu_clock_mhz: 624.75
+  memory_gb: 8
+  bandwidth_gb_per_s: 68
+  advertised_tops: 40
+  advertised_counts: sparse INT8, the GPU alone
+  modes:
+    - {id: 0, name: 15W, gpu_clock_mhz: 624.75, default: true}
+    - {id: 1, name: 7W}
+  sources:
+    sm_count: published, in device logs
+    gpu_clock_mhz: published, in a summary of NVIDIA's power guide
+    bandwidth_gb_per_s: published, second-hand
+    advertised_tops: published, second-hand
+    modes: published, in a summary of NVIDIA's power guide
+
+jetson_orin_nano_super_8gb:
+  like: jetson_orin_nano_8gb
+  display_name: NVIDIA Jetson Orin Nano Super 8GB
+  modules: [p3767-0003, p3767-0005]
+  super: true
+  gpu_clock_mhz: 1020
+  bandwidth_gb_per_s: 102
+  advertised_tops: 67
+  modes:
+    - {id: 0, name: 15W}
+    - {id: 1, name: 25W, gpu_clock_mhz: 918, default: true}
+    - {id: 2, name: MAXN_SUPER, gpu_clock_mhz: 1020}
+    - {id: 3, name: 7W}
+  sources:
+    gpu_clock_mhz: published, second-hand
+    bandwidth_gb_per_s: published, second-hand
+    advertised_tops: published, second-hand
+    modes: published, in one user's notes on NVIDIA's nvpmodel package
+
+jetson_orin_nx_8gb:
+  like: .orin
+  display_name: NVIDIA Jetson Orin NX 8GB
+  modules: [p3767-0001]
+  sm_count: 8
+  gpu_clock_mhz: 765
+  memory_gb: 8
+  bandwidth_gb_per_s: 102.4
+  advertised_tops: 70
+  advertised_counts: sparse INT8, the GPU and one DLA
+  modes:
+    - {id: 0, name: MAXN, gpu_clock_mhz: 765}
+    - {id: 1, name: 10W}
+    - {id: 2, name: 15W, gpu_clock_mhz: 612, default: true}
+    - {id: 3, name: 20W}
+  sources:
+    sm_count: calculated from 1024 CUDA cores
+    gpu_clock_mhz: published, second-hand
+    bandwidth_gb_per_s: published, second-hand
+    advertised_tops: published, second-hand; the DLA's share is unsourced
+    modes: &nx_modes published, second-hand; whether 15W switches SMs off is not known, so its peak is an upper bound
+
+jetson_orin_nx_super_8gb:
+  like: jetson_orin_nx_8gb
+  display_name: NVIDIA Jetson Orin NX Super 8GB
+  modules: [p3767-0001]
+  super: true
+  gpu_clock_mhz: 1173
+  advertised_tops: 117
+  modes:
+    - {id: 0, name: MAXN_SUPER, gpu_clock_mhz: 1173}
+    - {id: 1, name: 10W}
+    - {id: 2, name: 15W, gpu_clock_mhz: 612}
+    - {id: 3, name: 20W}
+    - {id: 4, name: 40W}
+  sources:
+    gpu_clock_mhz: published, second-hand
+    advertised_tops: published, second-hand; the DLA's share is unsourced
+    modes: *nx_modes
+
+jetson_orin_nx_16gb:
+  like: jetson_orin_nx_8gb
+  display_name: NVIDIA Jetson Orin NX 16GB
+  modules: [p3767-0000]
+  gpu_clock_mhz: 918
+  memory_gb: 16
+  advertised_tops: 100
+  advertised_counts: sparse INT8, the GPU and two DLAs
+  modes:
+    - {id: 0, name: MAXN, gpu_clock_mhz: 918}
+    - {id: 1, name: 10W}
+    - {id: 2, name: 15W, gpu_clock_mhz: 612, default: true}
+    - {id: 3, name: 25W}
+  sources:
+    gpu_clock_mhz: published, second-hand
+    advertised_tops: published, second-hand; the DLAs' share is unsourced
+    modes: *nx_modes
+
+jetson_orin_nx_super_16gb:
+  like: jetson_orin_nx_16gb
+  display_name: NVIDIA Jetson Orin NX Super 16GB
+  modules: [p3767-0000]
+  super: true
+  gpu_clock_mhz: 1173
+  advertised_tops: 157
+  modes:
+    - {id: 0, name: MAXN_SUPER, gpu_clock_mhz: 1173}
+    - {id: 1, name: 10W}
+    - {id: 2, name: 15W, gpu_clock_mhz: 612}
+    - {id: 3, name: 25W}
+    - {id: 4, name: 40W}
+  sources:
+    gpu_clock_mhz: published, in a summary of NVIDIA's power guide
+    advertised_tops: published, second-hand; the DLAs' share is unsourced
+    modes: *nx_modes
+
+jetson_agx_orin_32gb:
+  like: .orin
+  display_name: NVIDIA Jetson AGX Orin 32GB
+  modules: [p3701-0004]
+  sm_count: 14
+  gpu_clock_mhz: 930.75
+  memory_gb: 32
+  bandwidth_gb_per_s: 204.8
+  advertised_tops: 200
+  advertised_counts: sparse INT8, the GPU and two DLAs
+  modes:
+    - {id: 0, name: MAXN, gpu_clock_mhz: 930.75}
+    - {id: 1, name: MODE_15W}
+    - {id: 2, name: MODE_30W, default: true}
+    - {id: 3, name: MODE_40W}
+  sources:
+    sm_count: calculated from 1792 CUDA cores
+    gpu_clock_mhz: published, in a summary of NVIDIA's power guide
+    bandwidth_gb_per_s: published, second-hand
+    advertised_tops: published, second-hand; the DLAs' share is unsourced
+    modes: published, in a summary of NVIDIA's power guide
+
+jetson_agx_orin_64gb:
+  like: .orin
+  display_name: NVIDIA Jetson AGX Orin 64GB
+  modules: [p3701-0005]
+  sm_count: 16
+  gpu_clock_mhz: 1300.5
+  memory_gb: 64
+  bandwidth_gb_per_s: 204.8
+  advertised_tops: 275
+  advertised_counts: sparse INT8, the GPU and two DLAs
+  modes:
+    - {id: 0, name: MAXN, gpu_clock_mhz: 1300.5}
+    - {id: 1, name: MODE_15W, gpu_clock_mhz: 408, sm_count: 4}
+    - {id: 2, name: MODE_30W, gpu_clock_mhz: 612, sm_count: 8, default: true}
+    - {id: 3, name: MODE_50W, gpu_clock_mhz: 816}
+  sources:
+    sm_count: published, in a summary of NVIDIA's technical brief
+    gpu_clock_mhz: published, second-hand
+    bandwidth_gb_per_s: published, second-hand
+    advertised_tops: published, in NVIDIA's DLA repository
+    modes: published, in one user's notes; MODE_15W's SMs are calculated from its published 14 TOPS
+
+jetson_agx_orin_devkit_32gb:
+  like: jetson_agx_orin_64gb
+  display_name: NVIDIA Jetson AGX Orin Developer Kit 32GB
+  modules: [p3701-0000]
+  sm_count: 16
+  memory_gb: 32
+  sources:
+    sm_count: unsourced; it is said to have the whole GPU, unlike the 32GB module

@@ -1,0 +1,79 @@
+// Builds a runtime plug-in's C table from a C++ class with the same operations.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/boundary.h"
+#include "headroom/runtime_plugin.h"
+
+namespace headroom::plugin {
+
+using Json = nlohmann::json;
+
+template <typename Session>
+class RuntimeTable {
+ public:
+  static const HeadroomRuntimeApi* get() {
+    static const HeadroomRuntimeApi table = {HEADROOM_RUNTIME_ABI, open,    close,       describe,
+                                             set_inputs,           enqueue, get_outputs, capture};
+    return &table;
+  }
+
+ private:
+  struct State {
+    Session session;
+    std::string description = {};
+    std::vector<HeadroomTensor> outputs = {};
+  };
+
+  static State& state(void* session) { return *static_cast<State*>(session); }
+
+  template <typename Work>
+  static int call(HeadroomError* error, const Work& work) {
+    return guarded(error, [&] { Session::translating_errors(work); });
+  }
+
+  static int open(const char* request, const HeadroomStream* stream, void** session,
+                  HeadroomError* error) {
+    return call(error, [&] { *session = new State{Session(Json::parse(request), stream)}; });
+  }
+
+  static void close(void* session) { delete &state(session); }
+
+  static int describe(void* session, const char** json, HeadroomError* error) {
+    return call(error, [&] {
+      State& self = state(session);
+      self.description =
+          self.session.describe().dump(-1, ' ', false, Json::error_handler_t::replace);
+      *json = self.description.c_str();
+    });
+  }
+
+  static int set_inputs(void* session, const HeadroomTensor* inputs, size_t count,
+                        HeadroomError* error) {
+    return call(error, [&] { state(session).session.set_inputs(std::span(inputs, count)); });
+  }
+
+  static int enqueue(void* session, HeadroomError* error) {
+    return call(error, [&] { state(session).session.enqueue(); });
+  }
+
+  static int get_outputs(void* session, int to_host, const HeadroomTensor** outputs, size_t* count,
+                         HeadroomError* error) {
+    return call(error, [&] {
+      State& self = state(session);
+      self.outputs = self.session.outputs(to_host != 0);
+      *outputs = self.outputs.data();
+      *count = self.outputs.size();
+    });
+  }
+
+  static int capture(void* session, HeadroomError* error) {
+    return call(error, [&] { state(session).session.capture(); });
+  }
+};
+
+}  // namespace headroom::plugin

@@ -1,0 +1,124 @@
+#include "libtorch/model.h"
+
+#include <caffe2/serialize/inline_container.h>
+#include <torch/csrc/jit/serialization/import.h>
+#include <torch/csrc/jit/serialization/import_read.h>
+
+#include "common/boundary.h"
+
+namespace headroom::plugin {
+namespace {
+
+// torch.jit.trace stores its example in the file. Scripted modules have none.
+std::vector<c10::IValue> traced_inputs(const std::string& path) {
+  caffe2::serialize::PyTorchStreamReader reader(path);
+  if (!reader.hasRecord("traced_inputs.pkl")) return {};
+  const auto by_method = torch::jit::readArchiveAndTensors("traced_inputs", "", "traced_inputs/",
+                                                           {}, {}, c10::kCPU, reader)
+                             .toGenericDict();
+  if (!by_method.contains("forward")) return {};
+  return by_method.at("forward").toList().vec();
+}
+
+torch::jit::Module read_module(const ModelOptions& options) {
+  try {
+    return torch::jit::load(options.path, options.device);
+  } catch (const c10::OutOfMemoryError&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw BadInput(options.path +
+                   " is not a whole TorchScript file, as torch.jit.save writes (torch.save does "
+                   "not): " +
+                   cause_of(error));
+  }
+}
+
+// A frozen module has no parameters left: its weights are constants of the graph.
+std::optional<c10::ScalarType> weight_type(const torch::jit::Module& module) {
+  for (const at::Tensor& parameter : module.parameters()) {
+    if (parameter.is_floating_point()) return parameter.scalar_type();
+  }
+  for (const torch::jit::Node* node : module.get_method("forward").graph()->nodes()) {
+    if (node->kind() != c10::prim::Constant || !node->hasAttribute(c10::attr::value) ||
+        node->kindOf(c10::attr::value) != torch::jit::AttributeKind::t) {
+      continue;
+    }
+    const at::Tensor& constant = node->t(c10::attr::value);
+    if (constant.is_floating_point() && constant.dim() > 1) return constant.scalar_type();
+  }
+  return {};
+}
+
+// Module::to would also turn integer buffers, such as positions, into floats.
+void convert_weights(const ModelOptions& options, Model& model) {
+  const auto convert = [&](const at::Tensor& weight) {
+    if (!weight.is_floating_point()) return;
+    at::Tensor converted = weight.to(options.precision.value_or(weight.scalar_type()));
+    if (options.channels_last && weight.dim() == 4) {
+      converted = converted.contiguous(c10::MemoryFormat::ChannelsLast);
+      model.channels_last = true;
+    }
+    weight.set_data(converted);
+  };
+  for (const at::Tensor& parameter : model.module.parameters()) convert(parameter);
+  for (const at::Tensor& buffer : model.module.buffers()) convert(buffer);
+}
+
+std::vector<ModelInput> read_inputs(const ModelOptions& options, const Model& model) {
+  const std::vector<c10::IValue> examples = traced_inputs(options.path);
+  const auto& arguments = model.module.get_method("forward").function().getSchema().arguments();
+  std::vector<ModelInput> inputs;
+  // The first argument is the module itself.
+  for (size_t i = 1; i < arguments.size() && !arguments[i].default_value(); ++i) {
+    if (arguments[i].type()->kind() != c10::TypeKind::TensorType) {
+      throw BadInput("the model's input '" + arguments[i].name() + "' is " +
+                     arguments[i].type()->str() + "; only tensors can be fed");
+    }
+    ModelInput& input = inputs.emplace_back(ModelInput{arguments[i].name(), model.precision, {}});
+    if (i <= examples.size() && examples[i - 1].isTensor()) {
+      const at::Tensor& example = examples[i - 1].toTensor();
+      input.traced_shape = example.sizes().vec();
+      if (!example.is_floating_point()) input.type = example.scalar_type();
+    }
+  }
+  return inputs;
+}
+
+}  // namespace
+
+Model load_model(const ModelOptions& options) {
+  Model model;
+  model.module = read_module(options);
+  if (!model.module.find_method("forward")) throw BadInput(options.path + " has no forward method");
+  const bool frozen = !model.module.hasattr("training");
+  if (!frozen) model.module.eval();
+  convert_weights(options, model);
+
+  model.precision = weight_type(model.module).value_or(options.precision.value_or(c10::kFloat));
+  if (options.precision && model.precision != *options.precision) {
+    throw BadInput(options.path +
+                   " was frozen in another precision; save it before torch.jit.freeze");
+  }
+  if (frozen) model.channels_last = options.channels_last;
+  model.inputs = read_inputs(options, model);
+
+  if (!options.fuse) return model;
+  try {
+    model.module = torch::jit::optimize_for_inference(model.module);
+  } catch (const std::exception& error) {
+    model.fusion_failure = cause_of(error);
+  }
+  return model;
+}
+
+std::string cause_of(const std::exception& error) {
+  const auto* own = dynamic_cast<const c10::Error*>(&error);
+  std::string text = own != nullptr ? own->what_without_backtrace() : error.what();
+  if (const size_t last = text.rfind("\nRuntimeError: "); last != std::string::npos) {
+    text.erase(0, last + std::string_view("\nRuntimeError: ").size());
+  }
+  text.erase(0, text.find_first_not_of('\n'));
+  return text.substr(0, text.find('\n'));
+}
+
+}  // namespace headroom::plugin

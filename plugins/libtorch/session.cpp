@@ -1,0 +1,226 @@
+// The LibTorch plug-in: runs TorchScript on the CPU or on the caller's CUDA stream.
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
+#include <c10/core/GradMode.h>
+#include <c10/core/StreamGuard.h>
+#include <torch/csrc/api/include/torch/version.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/runtime_table.h"
+#include "libtorch/gpu.h"
+#include "libtorch/model.h"
+
+namespace headroom::plugin {
+namespace {
+
+struct TypeName {
+  c10::ScalarType torch;
+  int32_t number;
+  const char* name;
+};
+
+constexpr std::array<TypeName, 10> type_names = {{{c10::kFloat, 1, "float32"},
+                                                  {c10::kByte, 2, "uint8"},
+                                                  {c10::kChar, 3, "int8"},
+                                                  {c10::kShort, 5, "int16"},
+                                                  {c10::kInt, 6, "int32"},
+                                                  {c10::kLong, 7, "int64"},
+                                                  {c10::kBool, 9, "bool"},
+                                                  {c10::kHalf, 10, "float16"},
+                                                  {c10::kDouble, 11, "float64"},
+                                                  {c10::kBFloat16, 16, "bfloat16"}}};
+
+template <typename Key>
+const TypeName& find_type(Key TypeName::* member, Key key) {
+  const auto* found = std::ranges::find(type_names, key, member);
+  if (found == type_names.end())
+    throw BadInput("a tensor has a type that Headroom does not handle");
+  return *found;
+}
+
+using NamedTensors = std::vector<std::pair<std::string, at::Tensor>>;
+
+void flatten(const c10::IValue& value, const std::string& name, NamedTensors& tensors) {
+  const auto flatten_all = [&](const auto& items) {
+    size_t index = 0;
+    for (const c10::IValue& item : items)
+      flatten(item, name + "." + std::to_string(index++), tensors);
+  };
+  if (value.isTensor()) {
+    const at::Tensor& tensor = value.toTensor();
+    tensors.emplace_back(name, tensor.is_quantized() ? tensor.dequantize() : tensor);
+  } else if (value.isTuple()) {
+    flatten_all(value.toTupleRef().elements());
+  } else if (value.isList()) {
+    flatten_all(value.toListRef());
+  } else if (value.isGenericDict()) {
+    for (const auto& entry : value.toGenericDict()) {
+      flatten(entry.value(), entry.key().isString() ? entry.key().toStringRef() : name, tensors);
+    }
+  }
+}
+
+class TorchSession {
+ public:
+  TorchSession(const Json& request, const HeadroomStream* stream)
+      : parameters_(request.at("parameters")) {
+    if (stream != nullptr) {
+      stream_ = adopt_stream(*stream);
+      options_.device = stream_->device();
+      at::globalContext().setBenchmarkCuDNN(true);
+      at::globalContext().setAllowTF32CuDNN(parameters_.at("tf32"));
+      at::globalContext().setAllowTF32CuBLAS(parameters_.at("tf32"));
+    }
+    at::set_num_threads(parameters_.at("threads"));
+    const Json& precision = parameters_.at("precision");
+    const Json& channels_last = parameters_.at("channels_last");
+    if (precision == "fp32") options_.precision = c10::kFloat;
+    if (precision == "fp16") options_.precision = c10::kHalf;
+    if (precision == "bf16") options_.precision = c10::kBFloat16;
+    options_.path = request.at("model");
+    options_.channels_last =
+        channels_last.is_null() ? stream != nullptr : channels_last.get<bool>();
+    options_.fuse = parameters_.at("fusion");
+    const Scope scope{stream_};
+    model_ = load_model(options_);
+  }
+
+  template <typename Work>
+  static void translating_errors(const Work& work) {
+    try {
+      work();
+    } catch (const BadInput&) {
+      throw;
+    } catch (const std::exception& error) {
+      throw std::runtime_error("LibTorch: " + cause_of(error));
+    }
+  }
+
+  Json describe() const {
+    Json inputs = Json::array();
+    for (const ModelInput& input : model_.inputs) {
+      inputs.push_back(
+          {{"name", input.name}, {"type", find_type(&TypeName::torch, input.type).name}});
+      if (input.traced_shape) inputs.back()["example_shape"] = *input.traced_shape;
+    }
+    Json settings = {{"channels_last", model_.channels_last},
+                     {"fusion", options_.fuse && model_.fusion_failure.empty()}};
+    if (!model_.fusion_failure.empty()) settings["fusion_failure"] = model_.fusion_failure;
+    if (!layout_failure_.empty()) settings["channels_last_failure"] = layout_failure_;
+    if (stream_) settings["cudnn_benchmark"] = true;
+    Json runtime = {{"version", TORCH_VERSION},
+                    {"device", options_.device.str()},
+                    {"precision", find_type(&TypeName::torch, model_.precision).name},
+                    {"threads", at::get_num_threads()},
+                    {"tf32", stream_ && parameters_.at("tf32").get<bool>()},
+                    {"settings", settings}};
+    return {{"runtime", runtime}, {"inputs", inputs}, {"can_capture", stream_.has_value()}};
+  }
+
+  void set_inputs(std::span<const HeadroomTensor> tensors) {
+    const Scope scope{stream_};
+    inputs_.resize(tensors.size());
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      const HeadroomTensor& given = tensors[i];
+      const c10::Device device =
+          given.device == HEADROOM_HOST
+              ? c10::Device(c10::kCPU)
+              : c10::Device(c10::kCUDA, static_cast<c10::DeviceIndex>(given.device));
+      const auto type = at::dtype(find_type(&TypeName::number, given.type).torch);
+      const c10::IntArrayRef shape(given.shape, given.rank);
+      const at::Tensor source = at::from_blob(given.data, shape, type.device(device));
+      if (!inputs_[i].defined() || inputs_[i].sizes() != shape ||
+          inputs_[i].dtype() != source.dtype()) {
+        if (replay_) throw BadInput("a captured graph cannot take another shape");
+        const auto format = model_.channels_last && given.rank == 4
+                                ? c10::MemoryFormat::ChannelsLast
+                                : c10::MemoryFormat::Contiguous;
+        inputs_[i] = at::empty(shape, type.device(options_.device), format);
+      }
+      // Copied as it lies and reordered on the GPU, which is far quicker at that than the host.
+      inputs_[i].copy_(source.to(options_.device));
+    }
+  }
+
+  void enqueue() {
+    const Scope scope{stream_};
+    if (replay_) {
+      replay_();
+    } else if (has_run_) {
+      forward();
+    } else {
+      run_first();
+    }
+  }
+
+  std::vector<HeadroomTensor> outputs(bool to_host) {
+    const Scope scope{stream_};
+    outputs_.clear();
+    flatten(result_, "output", outputs_);
+    std::vector<HeadroomTensor> tensors;
+    for (auto& [name, tensor] : outputs_) {
+      if (to_host) tensor = tensor.contiguous().cpu();
+      tensors.push_back(
+          {name.c_str(), find_type(&TypeName::torch, tensor.scalar_type()).number,
+           tensor.is_cpu() ? int32_t{HEADROOM_HOST} : int32_t{tensor.device().index()},
+           static_cast<int32_t>(tensor.dim()), tensor.sizes().data(), tensor.strides().data(),
+           tensor.data_ptr()});
+    }
+    return tensors;
+  }
+
+  void capture() {
+    const Scope scope{stream_};
+    // The JIT profiles its first runs, and only then compiles the kernels that are to be captured.
+    for (int run = 0; run < 3; ++run) forward();
+    stream_.value().synchronize();
+    replay_ = capture_graph([this] { forward(); });
+  }
+
+ private:
+  // The stream and the gradient mode belong to the thread, which other sessions may share.
+  struct Scope {
+    explicit Scope(const std::optional<c10::Stream>& stream) : on_stream(stream) {}
+    c10::OptionalStreamGuard on_stream;
+    c10::NoGradGuard no_gradients;
+  };
+
+  void forward() { result_ = model_.module.forward({inputs_.begin(), inputs_.end()}); }
+
+  void run_first() {
+    try {
+      forward();
+    } catch (const std::exception& error) {
+      // Models that call view() on activations cannot run with channels last.
+      if (!model_.channels_last || !parameters_.at("channels_last").is_null()) throw;
+      layout_failure_ = cause_of(error);
+      options_.channels_last = false;
+      model_ = load_model(options_);
+      for (at::Tensor& input : inputs_) input = input.contiguous();
+      forward();
+    }
+    has_run_ = true;
+  }
+
+  Json parameters_;
+  std::optional<c10::Stream> stream_;
+  ModelOptions options_;
+  Model model_;
+  std::string layout_failure_;
+  bool has_run_ = false;
+  std::function<void()> replay_;
+  std::vector<at::Tensor> inputs_;
+  c10::IValue result_;
+  NamedTensors outputs_;
+};
+
+}  // namespace
+}  // namespace headroom::plugin
+
+HEADROOM_EXPORT const HeadroomRuntimeApi* headroom_runtime_plugin() {
+  return headroom::plugin::RuntimeTable<headroom::plugin::TorchSession>::get();
+}

@@ -1,0 +1,16 @@
+find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h
+  PATH_SUFFIXES onnxruntime/core/session onnxruntime)
+if(NOT ONNXRUNTIME_INCLUDE_DIR)
+  headroom_leave_out(onnxruntime "no onnxruntime_cxx_api.h (set ONNXRUNTIME_INCLUDE_DIR)")
+endif()
+
+headroom_plugin(onnxruntime api.cpp options.cpp session.cpp)
+target_include_directories(onnxruntime_plugin SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+target_link_libraries(onnxruntime_plugin PRIVATE nlohmann_json::nlohmann_json)
+
+# The library is not linked. If there is one here, it becomes the one that is found by default.
+find_library(ONNXRUNTIME_LIBRARY onnxruntime)
+if(ONNXRUNTIME_LIBRARY)
+  get_filename_component(folder "${ONNXRUNTIME_LIBRARY}" DIRECTORY)
+  set_property(TARGET onnxruntime_plugin APPEND PROPERTY BUILD_RPATH "${folder}")
+endif()

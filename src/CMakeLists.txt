@@ -1,0 +1,25 @@
+file(GLOB data CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
+  "${PROJECT_SOURCE_DIR}/platforms/*.yml" "${PROJECT_SOURCE_DIR}/presets/*.yml" report/*.css)
+list(TRANSFORM data PREPEND "${PROJECT_SOURCE_DIR}/" OUTPUT_VARIABLE data_paths)
+add_custom_command(OUTPUT embedded.cpp
+  COMMAND ${CMAKE_COMMAND} "-DROOT=${PROJECT_SOURCE_DIR}" "-DFILES=${data}" -DOUTPUT=embedded.cpp
+          -P "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake"
+  DEPENDS ${data_paths} "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake"
+  VERBATIM)
+
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER sources EXCLUDE REGEX "/cli/[^/]*$")
+add_library(headroom_core STATIC ${sources} embedded.cpp)
+target_include_directories(headroom_core PUBLIC . "${PROJECT_SOURCE_DIR}/include")
+target_compile_definitions(headroom_core PUBLIC HEADROOM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(headroom_core PUBLIC
+  CURL::libcurl fmt::fmt GIF::GIF JPEG::JPEG LibArchive::LibArchive nlohmann_json::nlohmann_json
+  OpenSSL::Crypto PNG::PNG Threads::Threads ${WEBP_LIBRARY} ${YAML_LIBRARY} ${CMAKE_DL_LIBS})
+target_precompile_headers(headroom_core PRIVATE
+  <algorithm> <filesystem> <fstream> <functional> <optional> <span>
+  <fmt/format.h> <nlohmann/json.hpp>)
+
+file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(headroom ${command_line})
+target_link_libraries(headroom PRIVATE headroom_core CLI11::CLI11)
+target_precompile_headers(headroom REUSE_FROM headroom_core)

@@ -1,0 +1,63 @@
+// What main.cpp parses, and the commands that take it. Each is in a file of its own.
+#pragma once
+
+#include <map>
+
+#include "cli/console.h"
+#include "scenario/scenario.h"
+
+namespace headroom {
+
+// The flags that make or change a scenario.
+struct ScenarioFlags {
+  std::string target;
+  std::vector<std::string> sets;
+  // By the name of a parameter of the `benchmark` block.
+  std::map<std::string, std::vector<std::string>> benchmark;
+  std::string dataset;
+  std::string preset;
+  std::string platform;
+  std::string mode;
+  std::vector<std::string> platform_files;
+  std::vector<std::string> measurements;
+  std::string report_path;
+  std::string report_name;
+
+  std::vector<Override> overrides() const;
+};
+
+// "--warm-up" for "warm_up".
+std::string flag_name(std::string parameter);
+
+struct RunOptions {
+  ScenarioFlags scenario;
+  std::vector<std::string> command;
+  std::string out;
+  bool json = false;
+  // It came by --cfg. Otherwise `report` takes it for a result.
+  bool target_is_scenario = false;
+  // The stages that were asked for. `run` is all three.
+  bool optimize = false;
+  bool test = false;
+  bool report = false;
+};
+
+struct ListOptions {
+  std::string name;
+  bool schema = false;
+  bool markdown = false;
+};
+
+struct PlatformsOptions {
+  std::string name;
+  std::string mode;
+  std::vector<std::string> files;
+  bool json = false;
+};
+
+ExitCode run_command(const RunOptions& options, Console& console);
+ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console);
+ExitCode list_command(const ListOptions& options, Console& console);
+ExitCode platforms_command(const PlatformsOptions& options, Console& console);
+
+}  // namespace headroom

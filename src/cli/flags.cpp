@@ -1,0 +1,91 @@
+// Every flag that changes a scenario is shorthand for an override.
+#include "cli/commands.h"
+#include "core/text.h"
+#include "measure/settings.h"
+#include "resource/uri.h"
+
+namespace headroom {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+Node scalar(const std::string& text, const std::string& flag) {
+  return {.kind = Node::Kind::scalar, .text = text, .where = flag};
+}
+
+Node list(const Texts& items, const std::string& flag) {
+  Node node{.kind = Node::Kind::list, .where = flag};
+  for (const std::string& item : items) node.children.push_back(scalar(item, flag));
+  return node;
+}
+
+void add_benchmark_flag(const ParameterSpec& spec, const Texts& values,
+                        std::vector<Override>& overrides) {
+  const std::string flag = flag_name(spec.name);
+  if (spec.arity == Arity::one) {
+    overrides.push_back({"benchmark", {spec.name}, scalar(values.back(), flag)});
+  } else if (spec.arity == Arity::list) {
+    const Texts items = spec.type == ValueType::text ? values : split(join(values, ","), ',');
+    overrides.push_back({"benchmark", {spec.name}, list(items, flag)});
+  } else {
+    // NAME=VALUE, or a value alone for the input at that position. A URL's '=' names nothing.
+    size_t position = 0;
+    for (const std::string& value : values) {
+      const size_t equals = value.find('=');
+      const bool named = equals < value.find("://") && equals < value.find('#');
+      overrides.push_back(
+          {"benchmark",
+           {spec.name, named ? value.substr(0, equals) : std::to_string(position++)},
+           scalar(named ? value.substr(equals + 1) : value, flag)});
+    }
+  }
+}
+
+void add_dataset(const std::string& location, std::vector<Override>& overrides) {
+  const std::string extension =
+      lower(fs::path(parse_resource(location).file_name()).extension().string());
+  const bool is_table = extension == ".csv" || extension == ".tsv" || extension == ".txt";
+  overrides.push_back({"dataset", {}, {.where = "--dataset"}});
+  overrides.push_back(
+      {"dataset", {"type"}, scalar(is_table ? "CSVDataset" : "ImageFolderDataset", "--dataset")});
+  overrides.push_back(
+      {"dataset", {is_table ? "labels" : "dataset_root"}, scalar(location, "--dataset")});
+}
+
+}  // namespace
+
+std::string flag_name(std::string parameter) {
+  std::ranges::replace(parameter, '_', '-');
+  return "--" + parameter;
+}
+
+std::vector<Override> ScenarioFlags::overrides() const {
+  std::vector<Override> all;
+  const auto add = [&](const char* block, const char* parameter, const std::string& value,
+                       const char* flag) {
+    if (!value.empty()) all.push_back({block, {parameter}, scalar(value, flag)});
+  };
+  for (const ParameterSpec& spec : benchmark_types()[0].parameters) {
+    if (benchmark.contains(spec.name) && !benchmark.at(spec.name).empty())
+      add_benchmark_flag(spec, benchmark.at(spec.name), all);
+  }
+  if (!dataset.empty()) add_dataset(dataset, all);
+  add("model_wrapper", "type", preset, "--preset");
+  if (platform == "host") {
+    all.push_back({"platform", {"name"}, {.where = "--platform"}});
+    all.push_back({"platform", {"mode"}, {.where = "--platform"}});
+  } else {
+    add("platform", "name", platform, "--platform");
+  }
+  add("platform", "mode", mode, "--mode");
+  if (!platform_files.empty())
+    all.push_back({"platform", {"platforms_definitions"}, list(platform_files, "--platform-file")});
+  if (!measurements.empty())
+    all.push_back({"report", {"measurements"}, list(measurements, "--measurements")});
+  add("report", "report_path", report_path, "--report-path");
+  add("report", "report_name", report_name, "--report-name");
+  std::ranges::transform(sets, std::back_inserter(all), parse_override);
+  return all;
+}
+
+}  // namespace headroom

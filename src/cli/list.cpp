@@ -1,0 +1,93 @@
+#include "cli/commands.h"
+#include "core/text.h"
+#include "report/terminal.h"
+#include "scenario/kinds.h"
+
+namespace headroom {
+namespace {
+
+std::string default_of(const ParameterSpec& spec) {
+  const Json& value = spec.default_value;
+  if (spec.required) return "required";
+  if (value.empty()) return "";
+  return value.is_string() ? value.get<std::string>() : dump_json(value);
+}
+
+std::string help_of(const ParameterSpec& spec) {
+  return (spec.inert ? "No effect. " : "") + spec.help;
+}
+
+std::string describe(const BlockKind& kind) {
+  Table table{{}, {}, 2};
+  for (const BlockType* type : kind.types) table.rows.push_back({type->name, type->summary});
+  return fmt::format("{}: {}\n{}\n", kind.key, kind.summary, render_text(table));
+}
+
+std::string describe(const BlockType& type) {
+  std::string text = fmt::format("{}: {}\n\n", type.name, type.summary);
+  for (const ParameterSpec& spec : type.parameters) {
+    const std::string usual = default_of(spec);
+    text += fmt::format("  {} ({}{}{})\n      {}\n", spec.name, describe_type(spec),
+                        usual.empty() ? "" : (spec.required ? "; " : "; default "), usual,
+                        help_of(spec));
+  }
+  return text;
+}
+
+// A parameter that an earlier type of the kind has, with the same default, is only named.
+std::string reference_of(const BlockKind& kind) {
+  std::string text = fmt::format("\n## `{}`\n\n{}\n", kind.key, kind.summary);
+  std::vector<std::string> seen;
+  for (const BlockType* type : kind.types) {
+    std::string rows;
+    std::vector<std::string> as_above;
+    for (const ParameterSpec& spec : type->parameters) {
+      std::string row = fmt::format("| `{}` | {} | {} | {} |\n", spec.name, describe_type(spec),
+                                    default_of(spec), help_of(spec));
+      if (std::ranges::count(seen, row) > 0 && default_of(spec).empty()) {
+        as_above.push_back("`" + spec.name + "`");
+      } else {
+        rows += seen.emplace_back(std::move(row));
+      }
+    }
+    text += fmt::format("\n### {}\n\n{}\n", type->name, type->summary);
+    if (!rows.empty())
+      text += "\n| Parameter | Type | Default | Meaning |\n|---|---|---|---|\n" + rows;
+    if (!as_above.empty()) text += fmt::format("\nAs above: {}.\n", join(as_above));
+  }
+  return text;
+}
+
+std::string describe_named(const std::string& name) {
+  std::vector<std::string> names;
+  for (const BlockKind& kind : block_kinds()) {
+    if (kind.key == name) return kind.types.size() == 1 ? describe(*kind.types[0]) : describe(kind);
+    names.push_back(kind.key);
+    for (const BlockType* type : kind.types) {
+      if (type->name == name) return describe(*type);
+      names.push_back(type->name);
+    }
+  }
+  throw InputError("there is no block '{}'; the nearest is '{}'", name, nearest(name, names));
+}
+
+}  // namespace
+
+ExitCode list_command(const ListOptions& options, Console& console) {
+  std::string text;
+  if (options.schema) {
+    text = dump_json(scenario_schema(), 2) + '\n';
+  } else if (options.markdown) {
+    text = "# Blocks and their parameters\n\n`headroom list --markdown` writes this page.\n";
+    for (const BlockKind& kind : block_kinds()) text += reference_of(kind);
+  } else if (!options.name.empty()) {
+    text = describe_named(options.name);
+  } else {
+    for (const BlockKind& kind : block_kinds()) text += describe(kind);
+    text += "`headroom list TYPE` shows a type's parameters.\n";
+  }
+  console.print(text);
+  return ExitCode::done;
+}
+
+}  // namespace headroom

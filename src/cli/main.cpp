@@ -1,0 +1,155 @@
+// Parses the command line, and turns every failure into one line and an exit code.
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "cli/commands.h"
+#include "core/interrupt.h"
+#include "measure/job.h"
+#include "measure/settings.h"
+#include "measure/worker.h"
+
+namespace headroom {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+// It may be repeated, and takes one value each time so that it cannot swallow the model's name.
+CLI::Option* add_repeatable(CLI::App& command, const std::string& name, Texts& values,
+                            const std::string& help) {
+  return command.add_option(name, values, help)->allow_extra_args(false);
+}
+
+void add_scenario_flags(CLI::App& command, ScenarioFlags& flags, bool& named_by_cfg) {
+  auto* target = command.add_option("target", flags.target,
+                                    "A model (.onnx, .pt or a URI), or a scenario (.yml, .json)");
+  command.add_option("--cfg,--json-cfg", flags.target, "The scenario, as Kenning takes it")
+      ->excludes(target)
+      ->each([&](const std::string&) { named_by_cfg = true; });
+  add_repeatable(command, "--set", flags.sets,
+                 "block.parameter=value; `headroom list` shows the parameters");
+  command.add_option(
+      "--dataset", flags.dataset,
+      "A folder of classes, or a CSV file of images and labels, to score the model on");
+  command.add_option("--preset", flags.preset,
+                     "How to preprocess for this model, such as ImageClassifier");
+  command.add_option("--platform", flags.platform,
+                     "The device that this machine must be, or `host` for whichever it is");
+  command.add_option("--mode", flags.mode, "The power mode that it must be in");
+  add_repeatable(command, "--platform-file", flags.platform_files, "More platform definitions");
+  for (const ParameterSpec& spec : benchmark_types()[0].parameters) {
+    auto* option =
+        add_repeatable(command, flag_name(spec.name), flags.benchmark[spec.name], spec.help);
+    const bool is_number = spec.type == ValueType::integer || spec.type == ValueType::number;
+    option->type_name(is_number ? "N" : "TEXT")->group("Measuring");
+    if (!spec.default_value.empty())
+      option->default_str(spec.default_value.is_string() ? spec.default_value.get<std::string>()
+                                                         : spec.default_value.dump());
+  }
+}
+
+void add_output_flags(CLI::App& command, RunOptions& options) {
+  const std::string group = "Results";
+  command
+      .add_option("--out", options.out,
+                  "The folder for result.json, report.html and report.md; by default a new one in "
+                  "headroom-results")
+      ->group(group);
+  command
+      .add_flag("--json", options.json,
+                "Print the Record alone, and write only the files that are named")
+      ->group(group);
+  command.add_option("--measurements", options.scenario.measurements, "The Record's file")
+      ->group(group);
+  command
+      .add_option("--report-path", options.scenario.report_path,
+                  "The Markdown's file; the HTML goes beside it")
+      ->group(group);
+  command.add_option("--report-name", options.scenario.report_name, "The report's title")
+      ->group(group);
+}
+
+// As in Kenning, stages chain: `optimize test report`. All but the first are taken out here.
+void read_stages(Texts& arguments, RunOptions& options) {
+  const std::map<std::string, bool*> stages = {
+      {"optimize", &options.optimize}, {"test", &options.test}, {"report", &options.report}};
+  size_t count = 0;
+  while (count < arguments.size() && stages.contains(arguments[count]))
+    *stages.at(arguments[count++]) = true;
+  if (count > 1)
+    arguments.erase(arguments.begin() + 1, arguments.begin() + static_cast<ptrdiff_t>(count));
+  if (count == 0) options.optimize = options.test = options.report = true;
+}
+
+ExitCode dispatch(Texts arguments, Console& console) {
+  RunOptions run;
+  ListOptions list;
+  PlatformsOptions platforms;
+  run.command = arguments;
+  run.command.insert(run.command.begin(), "headroom");
+  read_stages(arguments, run);
+
+  CLI::App app("Headroom measures how fast and how good an AI model is on this device.",
+               "headroom");
+  app.set_version_flag("--version", "headroom " HEADROOM_VERSION);
+  app.footer(
+      "Exit codes: 0 done, 1 a limit was missed, 2 bad input, 3 this machine cannot, 70 a bug.");
+  app.require_subcommand(0, 1);
+  for (const auto& [name, help] :
+       {std::pair("run", "Benchmark a model or a scenario, and write a report"),
+        {"optimize", "Run a scenario's optimizers; chains as `optimize test report`"},
+        {"test", "Measure, and write the Record"},
+        {"report", "Write a report from a Record"}}) {
+    CLI::App* command = app.add_subcommand(name, help);
+    add_scenario_flags(*command, run.scenario, run.target_is_scenario);
+    add_output_flags(*command, run);
+  }
+  CLI::App* check =
+      app.add_subcommand("check", "Validate a scenario without running or downloading");
+  add_scenario_flags(*check, run.scenario, run.target_is_scenario);
+  check->add_flag("--json", run.json, "Print a Record with the resolved scenario");
+
+  CLI::App* blocks = app.add_subcommand("list", "Show the blocks that a scenario can have");
+  blocks->add_option("name", list.name, "A kind of block, or a type");
+  blocks->add_flag("--schema", list.schema, "Print the JSON Schema of scenarios");
+  blocks->add_flag("--markdown", list.markdown, "Print the reference page");
+
+  CLI::App* devices = app.add_subcommand("platforms", "Show the devices that Headroom knows");
+  devices->add_option("name", platforms.name, "One of them, or `host`");
+  devices->add_option("--mode", platforms.mode, "A power mode, by name or number");
+  add_repeatable(*devices, "--platform-file", platforms.files, "More platform definitions");
+  devices->add_flag("--json", platforms.json, "Print a Record");
+
+  try {
+    std::ranges::reverse(arguments);
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return ExitCode::done;
+  } catch (const CLI::ParseError& error) {
+    throw InputError("{} (see --help)", error.what());
+  }
+  if (app.get_subcommands().empty())
+    throw InputError("name a command, as in `headroom run model.onnx` (see --help)");
+  if (check->parsed()) return check_command(run.scenario, run.json, console);
+  if (blocks->parsed()) return list_command(list, console);
+  if (devices->parsed()) return platforms_command(platforms, console);
+  return run_command(run, console);
+}
+
+}  // namespace
+}  // namespace headroom
+
+int main(int argc, char** argv) {
+  using namespace headroom;
+  if (argc == 2 && std::string_view(argv[1]) == worker_argument) run_worker();
+  catch_interrupts();
+  Console console;
+  try {
+    return static_cast<int>(dispatch({argv + 1, argv + argc}, console));
+  } catch (const std::exception& exception) {
+    const Error error = as_error(exception);
+    console.note(fmt::format("headroom: {}", error.what()));
+    return error.code() == ExitCode::interrupted ? 128 + interrupting_signal()
+                                                 : static_cast<int>(error.code());
+  }
+}

@@ -1,0 +1,147 @@
+// `run`, and its stages `optimize`, `test` and `report`.
+#include "scenario/run.h"
+
+#include <fmt/chrono.h>
+
+#include "cli/commands.h"
+#include "core/text.h"
+#include "record/serialize.h"
+#include "report/page.h"
+#include "report/result_files.h"
+
+namespace headroom {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+fs::path fresh_folder(std::string name) {
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, '-');
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  return fs::path("headroom-results") /
+         fmt::format("{}-{:%Y%m%d-%H%M%S}", name.substr(0, 60), *localtime_r(&now, &local));
+}
+
+// --out wins over what a scenario file says, and the flags that name one file win over both.
+ResultFiles choose_files(const RunOptions& options, const Parameters& report,
+                         const ResultFiles& usual) {
+  ResultFiles files = options.out.empty() ? usual : ResultFiles::in_folder(options.out);
+  if (report.has("measurements") &&
+      (options.out.empty() || !options.scenario.measurements.empty())) {
+    files.json = report.get<Texts>("measurements")[0];
+    if (options.out.empty() && !usual.markdown.empty()) {
+      files.markdown = fs::path(files.json).replace_extension(".md");
+      files.html = fs::path(files.json).replace_extension(".html");
+    }
+  }
+  if (report.has("report_path") && (options.out.empty() || !options.scenario.report_path.empty())) {
+    const fs::path path = report.get<std::string>("report_path");
+    files.markdown = path.extension() == ".html" ? fs::path(path).replace_extension(".md") : path;
+    files.html = fs::path(path).replace_extension(".html");
+  }
+  if (!options.report) files.html = files.markdown = "";
+  if (!options.test) files.json = "";
+  return files;
+}
+
+// If the disk has filled up since the run began, the Record is saved wherever there is room.
+void save(const Record& record, const ResultFiles& files, Console& console) {
+  try {
+    write_results(record, files, console);
+  } catch (const std::exception& exception) {
+    const Error error = as_error(exception);
+    if (files.json.empty()) throw Error(error);
+    const ResultFiles rescue{.json = fs::temp_directory_path() /
+                                     fresh_folder(record.name).filename().concat(".json")};
+    try {
+      write_results(record, rescue, console);
+    } catch (const std::exception&) {
+      throw Error(error);
+    }
+    throw Error(error.code(),
+                fmt::format("{}; the result is saved as {}", error.what(), rescue.json.string()));
+  }
+  if (!files.html.empty()) console.note("Report: " + files.html.string());
+  if (!files.json.empty()) console.note("Result: " + files.json.string());
+}
+
+// Each of the two is tried even if the other fails, so that one of them keeps the result.
+void deliver(const Record& record, const RunOptions& options, const ResultFiles& files,
+             Console& console) {
+  try {
+    console.print(options.json ? record_text(record) : render_summary(make_page(record)) + '\n');
+  } catch (const Error&) {
+    save(record, files, console);
+    throw;
+  }
+  save(record, files, console);
+}
+
+ExitCode report_alone(const RunOptions& options, Console& console) {
+  ScenarioFlags flags = options.scenario;
+  const bool target_is_result =
+      !flags.target.empty() && flags.measurements.empty() && !options.target_is_scenario;
+  if (target_is_result) flags.measurements = {std::exchange(flags.target, "")};
+  Texts notes;
+  const Parameters report = load_report_block(flags.target, flags.overrides(), notes).parameters;
+  for (const std::string& note : notes) console.note(note);
+  const Texts results = report.find<Texts>("measurements").value_or(Texts());
+  if (results.empty())
+    throw InputError(
+        "there is nothing to report on: name a result, as in `headroom report result.json`");
+  if (results.size() > 1)
+    throw MachineError("Headroom does not support a report on several results");
+
+  const fs::path source =
+      fs::is_directory(results[0]) ? ResultFiles::in_folder(results[0]).json : fs::path(results[0]);
+  Record record = load_record(source);
+  if (record.kind != "benchmark")
+    throw InputError("{} holds no measurement to report on", source.string());
+  record.name = report.find<std::string>("report_name").value_or(record.name);
+
+  Parameters paths = report;
+  if (source.filename() == "result.json") paths.set("measurements", nullptr);
+  const ResultFiles files = choose_files(
+      options, paths, options.json ? ResultFiles() : ResultFiles::in_folder(source.parent_path()));
+  check_writable(files);
+  deliver(record, options, files, console);
+  return ExitCode::done;
+}
+
+}  // namespace
+
+ExitCode run_command(const RunOptions& options, Console& console) {
+  if (options.report && !options.test) {
+    if (options.optimize) throw InputError("there is nothing to report on without `test`");
+    return report_alone(options, console);
+  }
+  if (options.scenario.target.empty())
+    throw InputError("name a model or a scenario, as in `headroom run model.onnx`");
+  const Scenario scenario = load_scenario(options.scenario.target, options.scenario.overrides());
+  for (const std::string& note : scenario.notes) console.note(note);
+  if (!options.test) {
+    console.note("The scenario has no optimizers, so the model stays as it is.");
+    return ExitCode::done;
+  }
+  const ResultFiles usual =
+      options.json ? ResultFiles() : ResultFiles::in_folder(fresh_folder(scenario_name(scenario)));
+  const ResultFiles files = choose_files(options, scenario.report.parameters, usual);
+  check_writable(files);
+
+  const Outcome outcome = run_scenario(scenario, options.command, console);
+  deliver(outcome.record, options, files, console);
+  if (outcome.failure) throw Error(*outcome.failure);
+
+  Texts missed;
+  for (const RequirementResult& result : outcome.record.requirements) {
+    if (!result.met)
+      missed.push_back(result.expression +
+                       (result.value.is_null() ? " (the result has no such value)" : ""));
+  }
+  if (!missed.empty())
+    throw Error(ExitCode::limit_missed, "missed the limit " + join(missed, " and "));
+  return ExitCode::done;
+}
+
+}  // namespace headroom

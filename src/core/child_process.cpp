@@ -1,0 +1,72 @@
+#include "core/child_process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+
+namespace headroom {
+
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw file_error("make", "a pipe", errno);
+  return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
+}
+
+ChildProcess::ChildProcess(const std::vector<std::string>& arguments,
+                           const std::vector<int>& descriptors) {
+  // Copies above the child's range keep one redirection from overwriting the source of the next.
+  const int count = static_cast<int>(descriptors.size());
+  std::vector<FileDescriptor> copies;
+  for (const int descriptor : descriptors) {
+    copies.emplace_back(fcntl(descriptor, F_DUPFD_CLOEXEC, count));
+    if (!copies.back()) throw file_error("start", arguments.at(0), errno);
+  }
+  std::vector<char*> argv;
+  argv.reserve(arguments.size() + 1);
+  for (const std::string& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
+  argv.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (int n = 0; n < count; ++n) posix_spawn_file_actions_adddup2(&actions, copies[n].get(), n);
+  const int error = posix_spawnp(&pid_, argv[0], &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    throw MachineError("cannot start {}: {}", arguments[0], std::generic_category().message(error));
+  }
+}
+
+ChildProcess::~ChildProcess() {
+  kill();
+  wait();
+}
+
+void ChildProcess::kill() {
+  if (!exit_) ::kill(pid_, SIGKILL);
+}
+
+std::optional<ChildExit> ChildProcess::poll() {
+  if (!exit_) reap(WNOHANG);
+  return exit_;
+}
+
+ChildExit ChildProcess::wait() {
+  while (!exit_) reap(0);
+  return *exit_;
+}
+
+void ChildProcess::reap(int flags) {
+  int status = 0;
+  const pid_t reaped = waitpid(pid_, &status, flags);
+  if (reaped == 0 || (reaped < 0 && errno == EINTR)) return;
+  exit_ = WIFSIGNALED(status) ? ChildExit{0, WTERMSIG(status)} : ChildExit{WEXITSTATUS(status), 0};
+}
+
+fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
+
+}  // namespace headroom

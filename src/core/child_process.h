@@ -1,0 +1,49 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/files.h"
+
+namespace headroom {
+
+struct Pipe {
+  FileDescriptor read_end;
+  FileDescriptor write_end;
+};
+
+Pipe make_pipe();
+
+struct ChildExit {
+  int code = 0;
+  int signal = 0;  // 0 if it exited by itself.
+};
+
+// Started with no shell in between. It is killed if it still runs at the end of the scope.
+class ChildProcess {
+ public:
+  // descriptors[n] becomes the child's file descriptor n.
+  ChildProcess(const std::vector<std::string>& arguments, const std::vector<int>& descriptors);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
+
+  pid_t pid() const { return pid_; }
+  void kill();
+  // Empty while it runs.
+  std::optional<ChildExit> poll();
+  ChildExit wait();
+
+ private:
+  void reap(int flags);
+
+  pid_t pid_ = 0;
+  std::optional<ChildExit> exit_;
+};
+
+fs::path own_executable();
+
+}  // namespace headroom

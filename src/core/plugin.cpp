@@ -1,0 +1,40 @@
+#include "core/plugin.h"
+
+#include <dlfcn.h>
+
+#include "core/child_process.h"
+#include "core/environment.h"
+
+namespace headroom {
+
+fs::path find_plugin(std::string_view name) {
+  std::vector<fs::path> folders = {own_executable().parent_path().parent_path() / "lib/headroom"};
+  if (const auto extra = environment("HEADROOM_PLUGIN_DIR")) {
+    if (fs::path(*extra).is_relative()) throw InputError("HEADROOM_PLUGIN_DIR must be absolute");
+    folders.insert(folders.begin(), *extra);
+  }
+  for (const fs::path& folder : folders) {
+    if (fs::path file = folder / fmt::format("{}.so", name); fs::exists(file)) return file;
+  }
+  return {};
+}
+
+const void* load_plugin(std::string_view name, const char* entry_point, uint32_t abi_version) {
+  const fs::path file = find_plugin(name);
+  if (file.empty()) {
+    throw MachineError(
+        "this build of Headroom has no {} plug-in; docs/building.md says how to add it", name);
+  }
+  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, entry_point) : nullptr;
+  if (entry == nullptr) throw MachineError("cannot load the {} plug-in: {}", name, dlerror());
+
+  const void* table = reinterpret_cast<const void* (*)()>(entry)();
+  if (const uint32_t found = *static_cast<const uint32_t*>(table); found != abi_version) {
+    throw MachineError("{} has interface version {} and this Headroom needs {}: build it again",
+                       file.string(), found, abi_version);
+  }
+  return table;
+}
+
+}  // namespace headroom

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "core/files.h"
+#include "headroom/plugin.h"
+
+namespace headroom {
+
+// lib/headroom beside the binary's folder, after HEADROOM_PLUGIN_DIR if that is set. Never the
+// working directory. Empty if the plug-in is in neither.
+fs::path find_plugin(std::string_view name);
+
+// Loads a plug-in and returns its table of functions, which starts with its ABI version. It stays
+// loaded, because vendor libraries leave threads and exit handlers behind.
+const void* load_plugin(std::string_view name, const char* entry_point, uint32_t abi_version);
+
+// Calls a function of a plug-in's table, and throws the failure that it reports.
+template <typename Function, typename... Args>
+void call_plugin(Function* function, Args... args) {
+  HeadroomError error;
+  if (const int status = function(args..., &error); status != HEADROOM_OK) {
+    throw Error(status == HEADROOM_BAD_INPUT ? ExitCode::bad_input : ExitCode::machine_cannot,
+                error.message);
+  }
+}
+
+}  // namespace headroom

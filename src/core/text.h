@@ -1,0 +1,32 @@
+// Small string helpers that the standard library lacks.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace headroom {
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+bool contains(std::string_view text, std::string_view part);
+std::vector<std::string> split(std::string_view text, char separator);
+// Splits at runs of white space.
+std::vector<std::string> words(std::string_view text);
+std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+std::string_view without_bom(std::string_view text);
+
+// The whole text must be the number, which must be finite. The locale plays no part.
+std::optional<double> parse_number(std::string_view text);
+// Also takes "3.0" and "1e4".
+std::optional<int64_t> parse_integer(std::string_view text);
+
+// The candidate that the fewest edits lead to, or "" if there are none.
+std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
+
+// Control characters become spaces, so that users' text cannot steer a terminal.
+std::string one_line(std::string_view text);
+
+}  // namespace headroom

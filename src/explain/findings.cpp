@@ -1,0 +1,36 @@
+#include "explain/findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "explain/rules.h"
+
+namespace headroom {
+
+MaybeFinding in_any_run(const Record& record, MaybeFinding (*check)(const Run&)) {
+  for (size_t index = 0; index < record.runs.size(); ++index) {
+    MaybeFinding finding = check(record.runs[index]);
+    if (!finding) continue;
+    if (record.runs.size() > 1) {
+      finding->evidence += fmt::format(" (Run {}, batch {}.)", index + 1, record.runs[index].batch);
+    }
+    return finding;
+  }
+  return {};
+}
+
+std::vector<Finding> find_all(const Record& record) {
+  std::vector<Finding> findings;
+  for (const auto& rules : {model_rules(), disturbance_rules(), timing_rules()}) {
+    for (const Rule rule : rules) {
+      if (MaybeFinding finding = rule(record)) findings.push_back(std::move(*finding));
+    }
+  }
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::pair(finding.severity != severity::error, finding.severity != severity::warning);
+  });
+  return findings;
+}
+
+}  // namespace headroom

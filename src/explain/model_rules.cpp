@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include "core/text.h"
+#include "explain/rules.h"
+#include "record/units.h"
+
+namespace headroom {
+namespace {
+
+std::string input_source(const Record& record) {
+  return record.model ? record.model->input_source : "the input";
+}
+
+MaybeFinding nan_output(const Record& record) {
+  std::string evidence;
+  if (record.output_check && !record.output_check->non_finite.empty()) {
+    evidence =
+        fmt::format("On {}: {}.", input_source(record), join(record.output_check->non_finite));
+  } else if (record.quality && record.quality->non_finite_count > 0) {
+    evidence = fmt::format("On {} of {} samples, which count as wrong.",
+                           record.quality->non_finite_count, record.quality->count);
+  } else {
+    return {};
+  }
+  return Finding{"nan-output", severity::error, "The model's output holds NaN or infinity.",
+                 evidence,
+                 "In FP16, look for a layer that overflows. If the model needs inputs in a certain "
+                 "range, give real ones with --input."};
+}
+
+MaybeFinding constant_output(const Record& record) {
+  if (!record.output_check || record.output_check->constant != true ||
+      !record.output_check->non_finite.empty())
+    return {};
+  return Finding{"constant-output", severity::warning,
+                 "Two different inputs gave exactly the same output.",
+                 fmt::format("The first was {}.", input_source(record)),
+                 "Check the export. A detector that finds nothing in noise does this too, and then "
+                 "skips work that real pictures cause: give one with --input."};
+}
+
+MaybeFinding quality_at_chance(const Record& record) {
+  if (!record.quality || !record.quality->top1_ci || record.quality->count < 20) return {};
+  const Quality& quality = *record.quality;
+  const double chance = 1 / static_cast<double>(quality.class_count);
+  if ((*quality.top1_ci)[0] > std::min(2 * chance, chance + 0.05)) return {};
+  return Finding{
+      "quality-at-chance", severity::warning, "The model does no better than guessing.",
+      fmt::format("Top-1 is {}, and chance is {}. Labels were {}.", format_percent(quality.top1),
+                  format_percent(chance), quality.label_mapping),
+      "Check the order of the classes (class_names, label_offset) and the preset's preprocessing."};
+}
+
+MaybeFinding cpu_fallback(const Record& record) {
+  if (!record.runtime || record.runtime->cpu_fallback_count.value_or(0) == 0) return {};
+  const RuntimeInfo& runtime = *record.runtime;
+  std::vector<std::string> nodes = runtime.cpu_fallback_nodes;
+  if (nodes.size() > 8) {
+    nodes.resize(8);
+    nodes.emplace_back("and more in runtime.cpu_fallback_nodes");
+  }
+  // Arithmetic on shapes is put on the CPU on purpose, and moves no tensor.
+  const bool costly = runtime.inner_copy_count != 0;
+  return Finding{
+      "cpu-fallback", costly ? severity::warning : severity::info,
+      fmt::format("{} node(s) ran on the CPU, {}.", *runtime.cpu_fallback_count,
+                  costly ? "with copies to and from the GPU" : "with no tensor copied for them"),
+      join(nodes) + ".",
+      costly ? "Replace these operators or their types, or move them out of the model."
+             : "Exporting with fixed shapes usually removes them."};
+}
+
+MaybeFinding graph_capture_failed(const Record& record) {
+  const auto& runtime = record.runtime;
+  const auto uncaptured = std::ranges::find(record.runs, false, &Run::cuda_graph);
+  Text reason = runtime ? runtime->cuda_graph_failure : Text();
+  if (runtime && runtime->cuda_graph && uncaptured != record.runs.end() && uncaptured->timing) {
+    reason =
+        fmt::format("Only some runs captured one; a run at batch {} did not.", uncaptured->batch);
+  }
+  if (!reason) return {};
+  return Finding{"graph-capture-failed", severity::warning,
+                 "The model ran without a CUDA graph, so each kernel paid for its own launch.",
+                 *reason, "Graphs need fixed shapes, no work on the CPU and no branch on data."};
+}
+
+}  // namespace
+
+std::vector<Rule> model_rules() {
+  return {nan_output, constant_output, quality_at_chance, cpu_fallback, graph_capture_failed};
+}
+
+}  // namespace headroom

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "record/record.h"
+
+namespace headroom {
+
+namespace severity {
+inline constexpr const char* error = "error";      // The figures are not of a working model.
+inline constexpr const char* warning = "warning";  // They may mislead.
+inline constexpr const char* info = "info";
+}  // namespace severity
+
+using MaybeFinding = std::optional<Finding>;
+using Rule = MaybeFinding (*)(const Record&);
+
+// Whether the model works, and ran the way that it should.
+std::vector<Rule> model_rules();
+// Whether something else got in the way.
+std::vector<Rule> disturbance_rules();
+// How far the latencies can be trusted.
+std::vector<Rule> timing_rules();
+
+// The first finding that `check` makes on one of the record's runs. With several runs, its evidence
+// says which.
+MaybeFinding in_any_run(const Record& record, MaybeFinding (*check)(const Run&));
+
+}  // namespace headroom

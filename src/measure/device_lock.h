@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "core/file_lock.h"
+#include "core/progress.h"
+#include "headroom/cuda_plugin.h"
+
+namespace headroom {
+
+// Keeps other Headroom runs, of any user, off a device while it is measured. A run on a GPU also
+// needs an undisturbed host thread, so it shares the CPU with other GPUs' runs but with no CPU run.
+class DeviceLock {
+ public:
+  // `gpu` is null for the CPU. Waits if it must, and says for whom.
+  DeviceLock(const HeadroomGpu* gpu, const std::string& purpose, Progress& progress);
+
+ private:
+  std::optional<FileLock> gpu_;
+  std::optional<FileLock> cpu_;
+};
+
+}  // namespace headroom

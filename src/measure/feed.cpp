@@ -1,0 +1,81 @@
+#include "measure/feed.h"
+
+namespace headroom {
+
+Feed::Feed(const Job& job) : job_(job) {
+  if (job.dataset && type_of(dataset_types(), *job.dataset).read)
+    selection_.emplace(*job.dataset, job.sample_limit);
+  if (const Preset& preset = type_of(presets(), job.model_wrapper); preset.make_task) {
+    task_ = preset.make_task(job.model_wrapper.parameters,
+                             selection_ ? selection_->labels() : Labels());
+  }
+}
+
+void Feed::narrow_by_dataset(TensorSpec& input) const {
+  auto sample = job_.dataset ? job_.dataset->parameters.find<Shape>("input_dims") : std::nullopt;
+  if (!sample) return;
+  const int64_t batch_axis =
+      input.shape && !input.shape->empty() ? input.shape->front() : dynamic_axis;
+  sample->insert(sample->begin(), batch_axis < 0 ? 1 : batch_axis);
+  std::vector<TensorSpec> one = {input};
+  apply_shapes(one, {{input.name, to_string(*sample)}});
+  input = one[0];
+}
+
+void Feed::fit(const std::vector<TensorSpec>& declared) {
+  using Map = std::map<std::string, std::string>;
+  const InputRequest request{job_.benchmark.get<Map>("shape"), job_.benchmark.get<Map>("input"),
+                             job_.batch};
+  std::vector<TensorSpec> narrowed = declared;
+  apply_shapes(narrowed, request.shapes);
+  if (!narrowed.empty()) narrow_by_dataset(narrowed[0]);
+  if (task_ && request.files.empty()) {
+    if (narrowed.size() != 1) {
+      throw InputError("{} is for models with one input, and this has {}", job_.model_wrapper.type,
+                       narrowed.size());
+    }
+    Shape shape = task_->input_shape(narrowed[0]);
+    if (narrowed[0].shape) shape[0] = narrowed[0].shape->at(0);
+    if (!narrowed[0].shape && narrowed[0].example_shape)
+      shape[0] = narrowed[0].example_shape->at(0);
+    narrowed[0].shape = shape;
+  }
+  plan_ = plan_inputs(declared, narrowed, request);
+
+  const auto seed = job_.benchmark.get<uint64_t>("seed") * 1000;
+  for (size_t i = 0; i < plan_.tensors.size(); ++i) {
+    if (!plan_.from_file[i]) fill_randomly(plan_.tensors[i], seed + i);
+  }
+  if (selection_) load_first_batch();
+  others_ = other_inputs(plan_, seed + plan_.tensors.size());
+}
+
+void Feed::load_first_batch() {
+  std::vector<LoadedSample> first;
+  selection_->for_each([&](const Sample& sample) {
+    first.push_back({sample, load_image(sample.file)});
+    return std::ssize(first) < batch();
+  });
+  preprocess(first, plan_.tensors[0]);
+}
+
+void Feed::preprocess(const std::vector<LoadedSample>& batch, const Tensor& input) const {
+  for (int64_t slot = 0; slot < plan_.batch; ++slot) {
+    const LoadedSample& loaded = batch[std::min(slot, std::ssize(batch) - 1)];
+    try {
+      task_->preprocess(loaded.image, input, slot);
+    } catch (const InputError& error) {
+      throw InputError("cannot use the image {}: {}", loaded.sample.file.string(), error.what());
+    }
+  }
+}
+
+std::string Feed::source() const {
+  if (selection_) return "the dataset's first batch";
+  const auto files = std::ranges::count(plan_.from_file, true);
+  if (files == 0) return "seeded random data";
+  return files == std::ssize(plan_.from_file) ? "the given files"
+                                              : "the given files and seeded random data";
+}
+
+}  // namespace headroom

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "measure/input_plan.h"
+#include "measure/job.h"
+#include "task/task.h"
+
+namespace headroom {
+
+struct LoadedSample {
+  Sample sample;
+  Image image;
+};
+
+// A job's source of inputs: a dataset through its task, the user's files, or random data.
+class Feed {
+ public:
+  // Reads the dataset's list, which needs no model yet.
+  explicit Feed(const Job& job);
+
+  // Settles the shapes, and makes the inputs for timing.
+  void fit(const std::vector<TensorSpec>& declared);
+
+  const std::vector<Tensor>& inputs() const { return plan_.tensors; }
+  // Different from `inputs`, if that can be arranged.
+  const std::vector<Tensor>& others() const { return others_; }
+  int64_t batch() const { return plan_.batch; }
+  std::string source() const;
+
+  // Both are null without a dataset to score.
+  const Selection* selection() const { return selection_ ? &*selection_ : nullptr; }
+  Task* task() const { return selection_ ? task_.get() : nullptr; }
+
+  // A short batch is filled up with its last picture, since shapes are fixed.
+  void preprocess(const std::vector<LoadedSample>& batch, const Tensor& input) const;
+
+ private:
+  void narrow_by_dataset(TensorSpec& input) const;
+  void load_first_batch();
+
+  const Job& job_;
+  std::optional<Selection> selection_;
+  std::unique_ptr<Task> task_;
+  InputPlan plan_;
+  std::vector<Tensor> others_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,194 @@
+#include "measure/input_plan.h"
+
+#include <algorithm>
+#include <random>
+
+#include "core/text.h"
+#include "dataset/npy.h"
+
+namespace headroom {
+namespace {
+
+std::optional<size_t> find_input(const std::vector<TensorSpec>& inputs, const std::string& key) {
+  const auto named = std::ranges::find(inputs, key, &TensorSpec::name);
+  if (named != inputs.end()) return named - inputs.begin();
+  const auto position = parse_integer(key);
+  if (position && *position >= 0 && *position < std::ssize(inputs)) return *position;
+  return {};
+}
+
+[[noreturn]] void no_such_input(const std::vector<TensorSpec>& inputs, const std::string& key) {
+  std::vector<std::string> names;
+  names.reserve(inputs.size());
+  for (const TensorSpec& input : inputs) names.push_back(input.name);
+  if (parse_integer(key))
+    throw InputError("more shapes or files are given than the model has inputs: {}", join(names));
+  throw InputError("the model has no input '{}'; it has: {}", key, join(names));
+}
+
+void narrow(TensorSpec& input, const Shape& shape, std::string_view origin) {
+  const auto fits = [](int64_t fixed, int64_t given) { return fixed < 0 || fixed == given; };
+  if (input.shape && !std::ranges::equal(*input.shape, shape, fits)) {
+    throw InputError("{} is {}, but the input '{}' takes {}", origin, to_string(shape), input.name,
+                     to_string(*input.shape));
+  }
+  input.shape = shape;
+}
+
+// Inputs that share an axis's name share its size.
+bool fix_axis(std::vector<TensorSpec>& inputs, const std::string& name, int64_t size) {
+  bool found = false;
+  for (TensorSpec& input : inputs) {
+    for (size_t axis = 0; axis < input.axis_names.size(); ++axis) {
+      if (input.axis_names[axis] != name) continue;
+      found = true;
+      if (input.shape->at(axis) < 0) input.shape->at(axis) = size;
+    }
+  }
+  return found;
+}
+
+void share_axes(std::vector<TensorSpec>& inputs) {
+  for (const TensorSpec& input : inputs) {
+    for (size_t axis = 0; axis < input.axis_names.size(); ++axis) {
+      const int64_t size = input.shape->at(axis);
+      if (size >= 0 && !input.axis_names[axis].empty())
+        fix_axis(inputs, input.axis_names[axis], size);
+    }
+  }
+}
+
+Tensor load_input(TensorSpec& input, const std::string& path) {
+  const Tensor stored = load_npy(path);
+  // A scripted module declares no types, so integers in the file are taken at their word.
+  if (!input.shape && !input.example_shape && !is_floating(stored.type)) input.type = stored.type;
+  narrow(input, stored.shape, path);
+  Tensor converted = stored.copy_as(input.type);
+  for (int64_t i = 0, count = stored.size(); !is_floating(input.type) && i < count; ++i) {
+    if (converted.get(i) != stored.get(i)) {
+      throw InputError("{} holds {}, and the input '{}' is {}", path, stored.get(i), input.name,
+                       name_of(input.type));
+    }
+  }
+  if (converted.size() == 0) throw InputError("{} is empty", path);
+  return converted;
+}
+
+bool first_axis_is_free(const TensorSpec& declared, const Shape& shape) {
+  return !shape.empty() && (!declared.shape || declared.shape->at(0) < 0);
+}
+
+Shape settle_shape(const TensorSpec& declared, const TensorSpec& input,
+                   std::optional<int64_t> batch) {
+  const auto known = input.shape ? input.shape : input.example_shape;
+  if (!known) {
+    throw InputError(
+        "the model does not tell the shape of its input '{0}'; give it, as in --shape "
+        "{0}=1x3x224x224",
+        input.name);
+  }
+  Shape shape = *known;
+  if (first_axis_is_free(declared, shape) && (batch || shape[0] < 0)) shape[0] = batch.value_or(1);
+  if (std::ranges::count(shape, dynamic_axis) > 0) {
+    std::string example = to_string(shape);
+    std::ranges::replace(example, '?', 'N');
+    throw InputError("the input '{0}' has dynamic axes; fix them with --shape {0}={1}", input.name,
+                     example);
+  }
+  return shape;
+}
+
+// A fixed first axis is only taken for a batch in images and video: in 3x224x224 it is not one.
+int64_t find_batch(const std::vector<TensorSpec>& declared, const std::vector<Tensor>& tensors,
+                   std::optional<int64_t> wanted) {
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const Shape& shape = tensors[i].shape;
+    if (first_axis_is_free(declared[i], shape) && (shape.size() > 1 || wanted)) return shape[0];
+  }
+  const Shape first = tensors.empty() ? Shape() : tensors[0].shape;
+  const int64_t fixed =
+      first.size() >= 4 || (wanted && !first.empty() && first[0] == wanted) ? first[0] : 1;
+  if (wanted && *wanted != fixed) {
+    throw InputError(
+        "the model's batch size is fixed, as its input is {}; export it with a dynamic first axis "
+        "to run a batch of {}",
+        to_string(first), *wanted);
+  }
+  return fixed;
+}
+
+}  // namespace
+
+void apply_shapes(std::vector<TensorSpec>& inputs,
+                  const std::map<std::string, std::string>& shapes) {
+  for (const auto& [key, text] : shapes) {
+    const Shape shape = parse_shape(text);
+    if (const auto index = find_input(inputs, key)) {
+      narrow(inputs[*index], shape, "the given shape");
+    } else if (shape.size() != 1 || !fix_axis(inputs, key, shape[0])) {
+      no_such_input(inputs, key);
+    }
+  }
+}
+
+InputPlan plan_inputs(const std::vector<TensorSpec>& declared, std::vector<TensorSpec> narrowed,
+                      const InputRequest& request) {
+  std::map<size_t, Tensor> loaded;
+  for (const auto& [key, path] : request.files) {
+    const auto index = find_input(narrowed, key);
+    if (!index) no_such_input(narrowed, key);
+    if (!loaded.emplace(*index, load_input(narrowed[*index], path)).second) {
+      throw InputError("two files are given for the input '{}'", narrowed[*index].name);
+    }
+  }
+  share_axes(narrowed);
+
+  InputPlan plan;
+  for (size_t i = 0; i < narrowed.size(); ++i) {
+    const TensorSpec& input = narrowed[i];
+    const Tensor& tensor = plan.tensors.emplace_back(
+        Tensor::allocate(input.name, input.type, settle_shape(declared[i], input, request.batch)));
+    plan.from_file.push_back(loaded.contains(i));
+    if (!loaded.contains(i)) continue;
+    // Another batch size repeats the file's rows, or takes the first ones.
+    const size_t stored = loaded[i].byte_size();
+    for (size_t at = 0, end = tensor.byte_size(); at < end; at += stored) {
+      std::copy_n(loaded[i].data, std::min(stored, end - at), tensor.data + at);
+    }
+  }
+  plan.batch = find_batch(declared, plan.tensors, request.batch);
+  return plan;
+}
+
+void fill_randomly(const Tensor& tensor, uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const bool floating = is_floating(tensor.type);
+  const bool is_byte = tensor.type == DataType::uint8 || tensor.type == DataType::int8;
+  for (int64_t i = 0, count = tensor.size(); i < count; ++i) {
+    const uint64_t bits = random();
+    if (is_byte) {
+      tensor.data[i] = static_cast<std::byte>(bits);
+    } else {
+      tensor.set(
+          i, floating ? static_cast<double>(bits) * 0x1p-63 - 1 : static_cast<double>(bits % 2));
+    }
+  }
+}
+
+std::vector<Tensor> other_inputs(const InputPlan& plan, uint64_t seed) {
+  std::vector<Tensor> others;
+  for (size_t i = 0; i < plan.tensors.size(); ++i) {
+    const Tensor& other = others.emplace_back(plan.tensors[i].copy_as(plan.tensors[i].type));
+    if (!plan.from_file[i]) {
+      fill_randomly(other, seed + i);
+    } else if (other.shape.size() > 1) {
+      // The user's values in another order stay in range. Short vectors hold sizes, and stay.
+      const size_t width = size_of(other.type);
+      std::rotate(other.data, other.data + (other.size() / 3 + 1) % other.size() * width,
+                  other.data + other.byte_size());
+    }
+  }
+  return others;
+}
+
+}  // namespace headroom

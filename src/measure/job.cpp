@@ -1,0 +1,28 @@
+#include "measure/job.h"
+
+#include "core/json_fields.h"
+#include "record/serialize.h"
+
+namespace headroom {
+
+void to_json(Json& json, const Parameters& parameters) { json = parameters.json(); }
+void from_json(const Json& json, Parameters& parameters) { parameters = Parameters(json); }
+
+HEADROOM_JSON_FIELDS(Block, type, parameters)
+HEADROOM_JSON_FIELDS(Model, graph_files, cache_folder)
+HEADROOM_JSON_FIELDS(Job, model, runtime, model_wrapper, dataset, benchmark, device, batch,
+                     sample_limit, with_stages, min_duration_s)
+HEADROOM_JSON_FIELDS(WorkerEvent, phase, at_ns, fraction, record, exit_code, error)
+
+// CBOR carries a path's bytes as they are, where JSON would insist on UTF-8.
+std::string encode(const Job& job) {
+  std::string bytes;
+  Json::to_cbor(job, bytes);
+  return bytes;
+}
+
+std::string encode(const WorkerEvent& event) { return dump_json(event) + '\n'; }
+Job decode_job(std::string_view text) { return Json::from_cbor(text); }
+WorkerEvent decode_event(std::string_view text) { return Json::parse(text); }
+
+}  // namespace headroom

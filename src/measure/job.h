@@ -1,0 +1,48 @@
+// What passes between a supervisor and its worker, the child process that runs the model.
+#pragma once
+
+#include "record/record.h"
+#include "runtime/model.h"
+
+namespace headroom {
+
+// The worker is this program again, started with this argument.
+inline constexpr const char* worker_argument = "--worker";
+
+// It reads its job from standard input. Standard output and error are left to vendor libraries.
+inline constexpr int worker_events_fd = 3;   // A line of JSON for each WorkerEvent.
+inline constexpr int worker_samples_fd = 4;  // A SampleLog for each stream.
+
+// Everything in it is checked, and every location is a local path.
+struct Job {
+  Model model;
+  Block runtime;
+  Block model_wrapper;
+  std::optional<Block> dataset;
+  Parameters benchmark;
+  std::string device;
+  Count batch;
+  Count sample_limit;
+  // Whether to time the stages and score the dataset, which one process of several does.
+  bool with_stages = true;
+  double min_duration_s = 1;
+};
+
+// Any part may be missing.
+struct WorkerEvent {
+  Text phase;
+  int64_t at_ns = 0;
+  Number fraction;
+  // All that is known so far; it replaces the one before.
+  std::optional<Record> record;
+  // It is the last event, with 0 for success.
+  Count exit_code;
+  std::string error;
+};
+
+std::string encode(const Job& job);
+std::string encode(const WorkerEvent& event);
+Job decode_job(std::string_view text);
+WorkerEvent decode_event(std::string_view text);
+
+}  // namespace headroom

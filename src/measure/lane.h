@@ -1,0 +1,34 @@
+#pragma once
+
+#include "measure/job.h"
+#include "measure/output_checks.h"
+#include "measure/timing_loop.h"
+
+namespace headroom {
+
+// One copy of a job's model on a stream of its own. It stays on the thread that made it, because
+// runtimes keep captured graphs by thread.
+class Lane final : public Workload {
+ public:
+  explicit Lane(const Job& job);
+
+  void load();
+  Session& session() { return *session_; }
+  const Stream& stream() const { return stream_; }
+
+  // Captures a CUDA graph. If that fails, it loads the model afresh and returns why.
+  Text capture(const Reference& reference);
+  // Puts the inputs on the device, for `run`.
+  void hold(const Tensors& inputs);
+  void run() override;
+
+ private:
+  const Job& job_;
+  Stream stream_;
+  std::unique_ptr<LoadedModel> model_;
+  Session* session_ = nullptr;
+  Tensors inputs_;
+  bool with_copies_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,73 @@
+#include "measure/settings.h"
+
+namespace headroom {
+namespace {
+
+constexpr double month_s = 31 * 24 * 3600;
+
+ParameterSpec ranged(std::string name, ValueType type, double min, double max, Json usual,
+                     std::string help) {
+  return {.name = std::move(name),
+          .type = type,
+          .help = std::move(help),
+          .default_value = std::move(usual),
+          .min = min,
+          .max = max};
+}
+
+}  // namespace
+
+const Registry<BlockType>& benchmark_types() {
+  using enum ValueType;
+  static const Registry<BlockType> types = {
+      {"Benchmark",
+       "How to measure.",
+       {
+           {"device", text,
+            "cpu, cuda or cuda:N. By default the runtime's providers or the platform's type "
+            "decide."},
+           ranged("iterations", integer, 1, 1e12, nullptr, "Time exactly this many inferences."),
+           ranged("duration", number, 1e-3, month_s, nullptr, "Time for this many seconds."),
+           ranged("max_duration", number, 1e-3, month_s, 15,
+                  "Without those two: the seconds after which to give up on the target error."),
+           ranged("target_error", number, 1e-6, 1, 0.01,
+                  "Without those two: stop once p50 is known to this share."),
+           ranged("warm_up", number, 0, month_s, nullptr,
+                  "Warm up for this many seconds. By default, until the latency is stable."),
+           ranged("repeats", integer, 1, 100, 1,
+                  "Measure this many times, each in a fresh process."),
+           ranged("rate", number, 1e-3, 1e6, nullptr,
+                  "Start this many inferences a second on each stream, as a camera would."),
+           ranged("streams", integer, 1, 64, 1, "Run this many copies of the model at once."),
+           {.name = "batch",
+            .type = integer,
+            .help = "The batch size. Several make a sweep, and the first gives the headline.",
+            .arity = Arity::list,
+            .min = 1,
+            .max = 1e6},
+           {.name = "scope",
+            .help = "What the headline times: compute, with the input already on the device, or "
+                    "the copies in and out too.",
+            .default_value = "compute",
+            .choices = {"compute", "copies"}},
+           {.name = "shape",
+            .help = "[NAME=]1x3x224x224 for an input, or NAME=SIZE for a named axis.",
+            .default_value = Json::object(),
+            .arity = Arity::map},
+           {.name = "input",
+            .type = location,
+            .help = "[NAME=]FILE.npy, in place of random data.",
+            .default_value = Json::object(),
+            .arity = Arity::map},
+           ranged("seed", integer, 0, 1e15, 0, "For random inputs."),
+           ranged("timeout", number, 1e-3, month_s, nullptr,
+                  "Stop a measuring process that has not ended after this many seconds."),
+           {.name = "require",
+            .help = "A limit such as 'timing.p99_ms<20'. Missing one is exit code 1.",
+            .default_value = Json::array(),
+            .arity = Arity::list},
+       }}};
+  return types;
+}
+
+}  // namespace headroom

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/block.h"
+
+namespace headroom {
+
+// The `benchmark` block: how to measure. Each parameter is also a flag of `run`.
+const Registry<BlockType>& benchmark_types();
+
+}  // namespace headroom

@@ -1,0 +1,24 @@
+// Runs a job in a child process and watches it, so that an abort in a vendor library, an
+// out-of-memory kill or a hang ends in a clear message, with everything measured until then.
+#pragma once
+
+#include "core/progress.h"
+#include "measure/job.h"
+#include "measure/summary.h"
+#include "telemetry/sampler.h"
+
+namespace headroom {
+
+struct Trial {
+  // The worker's own sections: runtime, model, stages, quality and the output check.
+  Record reported;
+  Run run;
+  Latencies latencies;
+  std::optional<Error> failure;
+};
+
+// `label` starts each line of progress.
+Trial run_trial(const Job& job, const DeviceSensors& device, bool integrated_gpu,
+                const std::string& label, Progress& progress);
+
+}  // namespace headroom

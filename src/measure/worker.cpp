@@ -1,0 +1,297 @@
+#include "measure/worker.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <barrier>
+#include <csignal>
+#include <latch>
+#include <mutex>
+#include <thread>
+
+#include "core/clock.h"
+#include "core/mapping.h"
+#include "measure/lane.h"
+#include "measure/stages.h"
+#include "measure/stopping.h"
+#include "telemetry/host_sensor.h"
+#include "telemetry/summary.h"
+
+namespace headroom {
+namespace {
+
+constexpr int64_t warm_up_limit_ns = to_ns(5);
+
+void send(WorkerEvent event) {
+  static std::mutex one_at_a_time;
+  const std::scoped_lock lock(one_at_a_time);
+  event.at_ns = now_ns();
+  write_all(worker_events_fd, "the supervisor's pipe", encode(event));
+}
+
+// Ends at once, from any thread. Vendor libraries' exit handlers can crash or hang, and have
+// nothing to save.
+[[noreturn]] void finish(ExitCode code, const std::string& error) {
+  send({.exit_code = static_cast<int>(code), .error = error});
+  _exit(static_cast<int>(code));
+}
+
+template <typename Work>
+void or_finish(const Work& work) {
+  try {
+    work();
+  } catch (const std::exception& exception) {
+    const Error error = as_error(exception);
+    finish(error.code(), error.what());
+  }
+}
+
+template <typename Work>
+double milliseconds_of(const Work& work) {
+  const int64_t start_ns = now_ns();
+  work();
+  return to_ms(now_ns() - start_ns);
+}
+
+std::vector<TensorInfo> describe(const Tensors& tensors) {
+  std::vector<TensorInfo> infos;
+  for (const Tensor& tensor : tensors)
+    infos.push_back({tensor.name, std::string(name_of(tensor.type)), tensor.shape});
+  return infos;
+}
+
+// Lets the other streams follow the first one's decision.
+class FollowerRule final : public StoppingRule {
+ public:
+  explicit FollowerRule(const std::atomic<bool>& stopped) : stopped_(stopped) {}
+  bool should_stop(const SampleLog& /*log*/, int64_t /*elapsed_ns*/) override { return stopped_; }
+
+ private:
+  const std::atomic<bool>& stopped_;
+};
+
+class Worker {
+ public:
+  Worker(const Job& job, std::span<SampleLog> logs)
+      : job_(job), logs_(logs), feed_(job), together_(std::ssize(logs)) {}
+
+  void run() {
+    enter("load");
+    const double context_ms = milliseconds_of([&] { first_lane_ = std::make_unique<Lane>(job_); });
+    Lane& lane = *first_lane_;
+    if (lane.stream().device().is_cuda()) startup_.context_ms = context_ms;
+    startup_.load_ms = milliseconds_of([&] { lane.load(); });
+    run_first(lane);
+    capture(lane);
+    time_all_streams(lane);
+    if (job_.with_stages) time_stages(lane);
+    enter("end");
+  }
+
+ private:
+  void enter(const char* phase) {
+    record_.memory = Memory{own_peak_rss_mb()};
+    send({.phase = phase, .record = record_});
+  }
+
+  void run_first(Lane& lane) {
+    Session& session = lane.session();
+    feed_.fit(session.describe().inputs);
+    record_.model = ModelInfo{.input_source = feed_.source(), .inputs = describe(feed_.inputs())};
+    timing_.batch = feed_.batch();
+    timing_.streams = std::ssize(logs_);
+    timing_.rate_hz = job_.benchmark.find<double>("rate");
+
+    enter("first run");
+    Tensors outputs;
+    startup_.first_run_ms = milliseconds_of([&] { outputs = infer(session, feed_.inputs()); });
+    record_.model->outputs = describe(outputs);
+    // A model that does not fit its dataset is refused now, not after the timing.
+    if (feed_.task() != nullptr) feed_.task()->postprocess(outputs, feed_.batch());
+    reference_ = make_reference(session, feed_.inputs(), outputs, feed_.others());
+    record_.output_check = check_outputs(reference_);
+  }
+
+  void capture(Lane& lane) {
+    const SessionInfo info = lane.session().describe();
+    RuntimeInfo& runtime = record_.runtime.emplace(info.runtime);
+    timing_.scope = runtime.copies_inside ? "copies" : job_.benchmark.get<std::string>("scope");
+    if (!info.can_capture || !job_.runtime.parameters.get<bool>("cuda_graph")) return;
+    enter("graph capture");
+    startup_.capture_ms =
+        milliseconds_of([&] { runtime.cuda_graph_failure = lane.capture(reference_); });
+    runtime.cuda_graph = !runtime.cuda_graph_failure;
+  }
+
+  WarmUp warm_up(Lane& lane) const {
+    if (const Number seconds = job_.benchmark.find<double>("warm_up"))
+      return warm_up_for(lane, to_ns(*seconds));
+    // A GPU's governor takes a few tenths of a second to raise the clock.
+    WarmUp result = warm_up_until_stable(lane, to_ns(lane.stream().device().is_cuda() ? 0.1 : 0.01),
+                                         warm_up_limit_ns);
+    if (timing_.rate_hz) {
+      // At a camera's pace the clocks fall again, and that is the state to measure.
+      LimitRule half_a_second({.duration_s = 0.5});
+      const auto scratch = std::make_unique<SampleLog>();
+      result.duration_ns += to_ns(
+          milliseconds_of([&] { time_at_rate(lane, *timing_.rate_hz, half_a_second, *scratch); }) /
+          1e3);
+      result.count += scratch->count();
+    }
+    return result;
+  }
+
+  StopLimits limits(size_t stream) const {
+    const Parameters& settings = job_.benchmark;
+    StopLimits limits{settings.find<int64_t>("iterations"), settings.find<double>("duration"),
+                      job_.min_duration_s, settings.get<double>("max_duration"),
+                      settings.get<double>("target_error")};
+    // Shared out so that the streams' counts add up.
+    if (limits.iterations)
+      *limits.iterations = (*limits.iterations + static_cast<int64_t>(stream)) / std::ssize(logs_);
+    return limits;
+  }
+
+  void time_steady(Lane& lane, StoppingRule& rule, SampleLog& log) {
+    together_.arrive_and_wait();
+    if (timing_.rate_hz) {
+      time_at_rate(lane, *timing_.rate_hz, rule, log);
+    } else {
+      time_back_to_back(lane, rule, log);
+    }
+  }
+
+  void run_other_stream(size_t stream, std::latch& ready) {
+    Lane lane(job_);
+    lane.load();
+    infer(lane.session(), feed_.inputs());
+    if (record_.runtime->cuda_graph) {
+      if (const Text failure = lane.capture(reference_)) {
+        throw MachineError("stream {} could not capture a graph as the first did: {}", stream + 1,
+                           *failure);
+      }
+    }
+    lane.hold(feed_.inputs());
+    ready.count_down();
+    together_.arrive_and_wait();
+    warm_up(lane);
+    together_.arrive_and_wait();
+
+    const StopLimits own = limits(stream);
+    LimitRule limited(own);
+    FollowerRule following(stopped_);
+    time_steady(lane, own.iterations ? static_cast<StoppingRule&>(limited) : following,
+                logs_[stream]);
+    // Freeing a model stalls the device, so nobody does until all have ended and the phase is
+    // closed.
+    together_.arrive_and_wait();
+    together_.arrive_and_wait();
+  }
+
+  void time_all_streams(Lane& lane) {
+    // One at a time, since a capture forbids other threads' CUDA calls. They are detached so that
+    // an error here can end the process without waiting for them.
+    std::latch ended(std::ssize(logs_) - 1);
+    for (size_t stream = 1; stream < logs_.size(); ++stream) {
+      const auto ready = std::make_shared<std::latch>(1);
+      std::thread([this, stream, ready, &ended] {
+        or_finish([&] { run_other_stream(stream, *ready); });
+        ended.count_down();
+      }).detach();
+      ready->wait();
+    }
+    lane.hold(feed_.inputs());
+    enter("warm-up");
+    together_.arrive_and_wait();
+    const WarmUp warmed = warm_up(lane);
+    startup_.warm_up_ms = to_ms(warmed.duration_ns);
+    startup_.warm_up_count = warmed.count;
+    startup_.warm_up_settled = warmed.settled;
+    together_.arrive_and_wait();
+
+    enter(steady_phase);
+    LimitRule rule(limits(0));
+    time_steady(lane, rule, logs_[0]);
+    stopped_ = true;
+    together_.arrive_and_wait();
+    timing_.stop_reason = rule.reason();
+    enter(job_.with_stages ? "stages" : "end");
+    together_.arrive_and_wait();
+    ended.wait();
+  }
+
+  void time_stages(Lane& lane) {
+    StagePass pass(lane.session(), lane.stream(), feed_);
+    if (feed_.task() == nullptr) {
+      const Count count =
+          job_.dataset ? job_.dataset->parameters.find<int64_t>("num_samples") : Count();
+      pass.run_tensors(count && job_.sample_limit ? std::min(count, job_.sample_limit) : count,
+                       job_.benchmark.get<uint64_t>("seed"));
+      record_.stages = pass.stages();
+      return;
+    }
+    const auto take_results = [&] {
+      record_.stages = pass.stages();
+      record_.quality = feed_.task()->quality();
+      record_.quality->planned_count = feed_.selection()->count();
+      record_.quality->dataset_count = feed_.selection()->dataset_count();
+    };
+    int64_t next_progress_ns = 0;
+    int64_t next_results_ns = now_ns() + to_ns(1);
+    try {
+      pass.run_dataset([&](double fraction) {
+        const int64_t start_ns = now_ns();
+        if (start_ns < next_progress_ns) return;
+        next_progress_ns = start_ns + to_ns(0.1);
+        send({.fraction = fraction});
+        if (start_ns < next_results_ns) return;
+        // So that a crash or Ctrl-C loses little, at a cost that stays a small share of the time.
+        take_results();
+        send({.record = record_});
+        next_results_ns = now_ns() + std::max(to_ns(1), 100 * (now_ns() - start_ns));
+      });
+    } catch (const Error&) {
+      take_results();
+      send({.record = record_});
+      throw;
+    }
+    take_results();
+  }
+
+  const Job& job_;
+  std::span<SampleLog> logs_;
+  Feed feed_;
+  // Never freed: after a failed CUDA call, a runtime's destructor may abort before the cause is
+  // told.
+  std::unique_ptr<Lane> first_lane_;
+  Reference reference_;
+  Record record_;
+  Timing& timing_ = record_.timing.emplace();
+  Startup& startup_ = record_.startup.emplace();
+  std::barrier<> together_;
+  std::atomic<bool> stopped_ = false;
+};
+
+}  // namespace
+
+void run_worker() {
+  // The supervisor takes Ctrl-C and ends this process; if it dies itself, so does this.
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::signal(number, SIG_IGN);
+  std::signal(SIGPIPE, SIG_DFL);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // When memory runs out, the kernel should pick this process and leave the one that reports.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+
+  or_finish([] {
+    const Job job = decode_job(read_all(STDIN_FILENO, "the job", 64 * mebibyte));
+    const Mapping shared = Mapping::shared(worker_samples_fd);
+    Worker worker(job, {reinterpret_cast<SampleLog*>(shared.bytes().data()),
+                        shared.bytes().size() / sizeof(SampleLog)});
+    // Caught in here, so that the worker still stands under any threads that are running.
+    or_finish([&] { worker.run(); });
+    finish(ExitCode::done, "");
+  });
+  std::abort();
+}
+
+}  // namespace headroom

@@ -1,0 +1,14 @@
+// A platform's peak is SMs x clock x operations per SM per clock, so it follows the power mode.
+#pragma once
+
+#include "platform/catalog.h"
+
+namespace headroom {
+
+// By name or number. "30W" finds "MODE_30W". Fails if there is none.
+const PowerMode& find_mode(const PlatformInfo& platform, const std::string& name);
+
+// In the given mode, or else the fastest. The peaks are unknown if the mode's clock is.
+PlatformInfo with_peaks(const PlatformDefinition& definition, const PowerMode* mode = nullptr);
+
+}  // namespace headroom

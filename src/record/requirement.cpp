@@ -1,0 +1,67 @@
+#include "record/requirement.h"
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace headroom {
+namespace {
+
+// An entry of a list is picked by its index or by its `name`.
+const Json* child_of(const Json& parent, const std::string& step) {
+  if (parent.is_object()) return parent.contains(step) ? &parent.at(step) : nullptr;
+  if (!parent.is_array()) return nullptr;
+  for (size_t index = 0; index < parent.size(); ++index) {
+    const Json& entry = parent[index];
+    if (step == std::to_string(index) || (entry.contains("name") && entry["name"] == step)) {
+      return &entry;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Requirement::Requirement(const std::string& expression) : expression_(expression) {
+  const size_t start = expression.find_first_of("<>=!");
+  const size_t end = expression.find_first_not_of("<>=!", start);
+  if (end != std::string::npos) {
+    key_ = trim(expression.substr(0, start));
+    relation_ = expression.substr(start, end - start);
+    limit_ = trim(expression.substr(end));
+  }
+  if (relation_ == "=") relation_ = "==";
+  const bool orders =
+      relation_ == "<" || relation_ == "<=" || relation_ == ">" || relation_ == ">=";
+  const bool equates = relation_ == "==" || relation_ == "!=";
+  if (key_.empty() || !(equates || (orders && parse_number(limit_)))) {
+    throw InputError(
+        "cannot read the limit '{}'; write KEY, one of < <= > >= == !=, and a plain number, as in "
+        "'timing.p99_ms<20'",
+        expression);
+  }
+}
+
+RequirementResult Requirement::check(const Json& record) const {
+  const Json* value = &record;
+  for (const std::string& step : split(key_, '.')) {
+    value = child_of(*value, step);
+    if (value == nullptr) return {expression_, nullptr, false};
+  }
+  if (value->is_structured() || value->is_null()) return {expression_, nullptr, false};
+  return {expression_, *value, holds_for(*value)};
+}
+
+bool Requirement::holds_for(const Json& value) const {
+  const auto limit = parse_number(limit_);
+  if (!value.is_number()) {
+    const bool same = (value.is_string() ? value.get<std::string>() : value.dump()) == limit_;
+    return relation_ == (same ? "==" : "!=");
+  }
+  if (!limit) return false;
+  const double number = value;
+  if (number < *limit) return relation_ == "<" || relation_ == "<=" || relation_ == "!=";
+  if (number > *limit) return relation_ == ">" || relation_ == ">=" || relation_ == "!=";
+  return relation_ == "==" || relation_ == "<=" || relation_ == ">=";
+}
+
+}  // namespace headroom

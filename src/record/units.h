@@ -1,0 +1,22 @@
+// Figures as people read them: three significant digits, in the unit that suits their size.
+#pragma once
+
+#include <string>
+
+#include "record/record.h"
+
+namespace headroom {
+
+inline constexpr const char* unknown_text = "unknown";
+
+std::string format_number(double value);
+std::string format_count(int64_t count);
+// `unit` is appended after a space.
+std::string format_quantity(Number value, std::string_view unit);
+std::string format_ms(Number milliseconds);
+std::string format_ms_interval(const Interval& milliseconds);
+std::string format_joules(Number joules);
+std::string format_megabytes(Number megabytes);
+std::string format_percent(Number fraction);
+
+}  // namespace headroom

@@ -1,0 +1,138 @@
+// The first screen: how fast, how good, at what cost, and how far to trust it.
+#include <fmt/format.h>
+
+#include "core/text.h"
+#include "record/units.h"
+#include "report/sections.h"
+
+namespace headroom {
+namespace {
+
+void add_timing(const Timing& timing, std::vector<Tile>& tiles) {
+  if (timing.p50_ms) {
+    tiles.push_back({"Latency, p50", format_ms(timing.p50_ms),
+                     "95% interval " + format_ms_interval(timing.p50_ci_ms)});
+  } else {
+    tiles.push_back(
+        {"Latency, mean", format_ms(timing.mean_ms), "too few inferences for a percentile"});
+  }
+  if (timing.p99_ms) {
+    tiles.push_back(
+        {"Latency, p99", format_ms(timing.p99_ms),
+         fmt::format("p90 {}, max {}", format_ms(timing.p90_ms), format_ms(timing.max_ms))});
+  } else {
+    tiles.push_back({"Latency, max", format_ms(timing.max_ms),
+                     timing.p90_ms ? "p90 " + format_ms(timing.p90_ms) : ""});
+  }
+  tiles.push_back({"Throughput", format_quantity(timing.samples_per_s, "/s"),
+                   fmt::format("{} inferences in {}", format_count(timing.count),
+                               format_quantity(timing.duration_s, "s"))});
+  if (timing.deadline_misses && timing.rate_hz) {
+    tiles.push_back({"Deadlines missed", format_count(*timing.deadline_misses),
+                     fmt::format("of {}, at {} Hz", format_count(timing.count), *timing.rate_hz)});
+  }
+}
+
+Tile quality_tile(const Quality& quality) {
+  const auto [low, high] = quality.top1_ci.value_or(std::array{0.0, 1.0});
+  const bool cut_short = quality.count < quality.planned_count;
+  return {cut_short ? "Top-1, partial" : "Top-1 accuracy", format_percent(quality.top1),
+          fmt::format("95% interval {} to {}, on {}{} images", format_percent(low),
+                      format_percent(high), format_count(quality.count),
+                      cut_short ? " of " + format_count(quality.planned_count) : "")};
+}
+
+Tile memory_tile(const Memory& memory) {
+  std::string detail = "of the process, in RAM";
+  if (memory.peak_gpu_mb)
+    detail = fmt::format("in RAM, and {} on the GPU", format_megabytes(memory.peak_gpu_mb));
+  if (memory.peak_system_rise_mb)
+    detail = fmt::format("of the process; {} with the GPU's",
+                         format_megabytes(memory.peak_system_rise_mb));
+  return {"Peak memory", format_megabytes(memory.peak_rss_mb), detail};
+}
+
+Tile energy_tile(const Energy& energy) {
+  return {"Energy per inference", format_joules(energy.per_inference_j),
+          energy.unknown_reason.value_or(fmt::format(
+              "at {}, {}", format_quantity(energy.mean_power_w, "W"), energy.source.value_or("")))};
+}
+
+std::string describe_scope(const Record& record) {
+  const Timing& timing = *record.timing;
+  const bool on_gpu = record.runtime && record.runtime->device != "cpu";
+  std::string text = "Latency is of the model alone";
+  if (timing.scope == "copies") {
+    text = "Latency is of the model with the copies of its input and output";
+  } else if (on_gpu) {
+    text += ", from an input on the GPU until the GPU has finished";
+  }
+  if (timing.rate_hz) text += ", counted from when each frame was due";
+  return text + ". Loading, warm-up and pre- and postprocessing are not in it.";
+}
+
+Paragraph describe_requirement(const RequirementResult& result) {
+  std::string found = "the result has no value there";
+  if (!result.value.is_null()) {
+    found = "it is " + (result.value.is_number_float()
+                            ? fmt::format("{:.6g}", result.value.get<double>())
+                            : dump_json(result.value));
+  }
+  return {
+      fmt::format("Limit {}: {} ({}).", result.met ? "met" : "missed", result.expression, found),
+      !result.met};
+}
+
+}  // namespace
+
+std::string describe_setup(const Record& record) {
+  if (!record.runtime) return "";
+  const RuntimeInfo& runtime = *record.runtime;
+  Text hardware;
+  if (record.context)
+    hardware = record.context->gpu ? record.context->gpu->name : record.context->cpu;
+  if (record.context && record.context->board && record.platform)
+    hardware = record.platform->display_name;
+  std::vector<std::string> parts = {
+      fmt::format("{} {} on {}", runtime.name, runtime.version,
+                  hardware ? fmt::format("{} ({})", *hardware, runtime.device) : runtime.device)};
+  if (record.context && record.context->power_mode) parts.push_back(*record.context->power_mode);
+  if (runtime.precision)
+    parts.push_back(*runtime.precision +
+                    (runtime.precision == "float32" && runtime.tf32 == true ? " with TF32" : ""));
+  if (runtime.device == "cpu" && runtime.threads)
+    parts.push_back(fmt::format("{} thread{}", *runtime.threads, runtime.threads == 1 ? "" : "s"));
+  if (runtime.cuda_graph) parts.emplace_back("CUDA graph");
+  if (record.timing) parts.push_back(fmt::format("batch {}", record.timing->batch));
+  if (record.timing && record.timing->streams > 1)
+    parts.push_back(fmt::format("{} streams", record.timing->streams));
+  return join(parts);
+}
+
+Section answer_section(const Record& record) {
+  Section section;
+  auto& elements = section.elements;
+  if (record.partial)
+    elements.emplace_back(
+        Paragraph{"Partial result: " + record.error.value_or("the run did not finish"), true});
+
+  std::vector<Tile> tiles;
+  if (record.timing) add_timing(*record.timing, tiles);
+  if (record.quality && record.quality->top1) tiles.push_back(quality_tile(*record.quality));
+  if (record.memory) tiles.push_back(memory_tile(*record.memory));
+  if (record.energy) tiles.push_back(energy_tile(*record.energy));
+  if (!tiles.empty()) elements.emplace_back(tiles);
+  if (record.timing) elements.emplace_back(Paragraph{describe_scope(record)});
+
+  for (const RequirementResult& result : record.requirements)
+    elements.emplace_back(describe_requirement(result));
+  if (!record.findings.empty()) {
+    elements.emplace_back(record.findings);
+  } else if (record.timing) {
+    elements.emplace_back(
+        Paragraph{"No findings: none of Headroom's checks casts doubt on these figures."});
+  }
+  return section;
+}
+
+}  // namespace headroom

@@ -1,0 +1,116 @@
+// Everything that someone needs to repeat the measurement, or to see why theirs differs.
+#include <fmt/format.h>
+
+#include "core/tensor.h"
+#include "core/text.h"
+#include "record/units.h"
+#include "report/sections.h"
+
+namespace headroom {
+namespace {
+
+void add(Facts& facts, const std::string& name, const Text& value) {
+  if (value && !value->empty()) facts.entries.emplace_back(name, *value);
+}
+
+std::string describe(const std::vector<TensorInfo>& tensors) {
+  std::vector<std::string> parts;
+  parts.reserve(tensors.size());
+  for (const TensorInfo& tensor : tensors)
+    parts.push_back(fmt::format("{} {} {}", tensor.name, to_string(tensor.shape), tensor.type));
+  return join(parts, "; ");
+}
+
+std::string describe(const Json& value) {
+  if (value.is_boolean()) return value.get<bool>() ? "on" : "off";
+  if (!value.is_object()) return value.is_string() ? value.get<std::string>() : dump_json(value);
+  std::vector<std::string> parts;
+  for (const auto& item : value.items()) parts.push_back(item.key() + " " + describe(item.value()));
+  return join(parts);
+}
+
+// Quoted as a shell needs it, so that it can be pasted.
+std::string command_line(const std::vector<std::string>& arguments) {
+  constexpr std::string_view safe = "abcdefghijklmnopqrstuvwxyz0123456789_-./:=,+@%";
+  std::vector<std::string> quoted;
+  for (const std::string& argument : arguments) {
+    const bool plain =
+        !argument.empty() && lower(argument).find_first_not_of(safe) == std::string::npos;
+    quoted.push_back(plain ? argument : "'" + join(split(argument, '\''), R"('\'')") + "'");
+  }
+  return join(quoted, " ");
+}
+
+void add_model(Facts& facts, const ModelInfo& model) {
+  std::string size = fmt::format("{}, {}", model.format,
+                                 format_megabytes(static_cast<double>(model.size_bytes) / 1e6));
+  if (model.parameter_count)
+    size += fmt::format(", {} parameters", format_count(*model.parameter_count));
+  add(facts, "Model", fmt::format("{} ({})", model.source, size));
+  add(facts, "SHA-256", model.sha256);
+  add(facts, "Inputs", describe(model.inputs));
+  add(facts, "Outputs", describe(model.outputs));
+  add(facts, "Timed on", model.input_source);
+}
+
+void add_runtime(Facts& facts, const RuntimeInfo& runtime) {
+  add(facts, "Runtime", fmt::format("{} {}, on {}", runtime.name, runtime.version, runtime.device));
+  add(facts, "Precision", runtime.precision);
+  if (runtime.device != "cpu") {
+    add(facts, "TF32", runtime.tf32 ? describe(*runtime.tf32) : unknown_text);
+    add(facts, "CUDA graph", describe(runtime.cuda_graph));
+  }
+  if (runtime.threads) add(facts, "CPU threads", std::to_string(*runtime.threads));
+  for (const auto& item : runtime.settings.items()) {
+    std::string name = spaced(item.key());
+    if (!name.empty())
+      name[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(name[0])));
+    add(facts, item.key() == "io_binding" ? "I/O binding" : name, describe(item.value()));
+  }
+}
+
+void add_machine(Facts& facts, const Context& context) {
+  if (const auto& gpu = context.gpu) {
+    add(facts, "GPU",
+        fmt::format("{}, {} SMs, compute capability {}, {}", gpu->name, gpu->sm_count,
+                    gpu->compute_capability, format_megabytes(gpu->memory_mb)));
+    add(facts, "Driver",
+        fmt::format("{}, for CUDA {}", gpu->driver_version.value_or(unknown_text),
+                    gpu->cuda_version));
+    if (gpu->power_limit_w) add(facts, "Power limit", format_quantity(gpu->power_limit_w, "W"));
+  }
+  add(facts, "Board", context.board);
+  add(facts, "Jetson Linux", context.l4t_version);
+  add(facts, "Power mode", context.power_mode);
+  add(facts, "CPU",
+      fmt::format("{}, {} logical cores",
+                  context.cpu.value_or(context.architecture.value_or(unknown_text)),
+                  context.cpu_count.value_or(1)));
+  add(facts, "CPU governor", context.cpu_governor);
+  add(facts, "Memory", format_megabytes(context.memory_mb));
+  add(facts, "System",
+      fmt::format("{}, Linux {}, {}", context.os.value_or(unknown_text),
+                  context.kernel.value_or(unknown_text),
+                  context.architecture.value_or(unknown_text)));
+  add(facts, "Command", command_line(context.command));
+}
+
+}  // namespace
+
+Section context_section(const Record& record) {
+  Facts facts;
+  if (record.model) add_model(facts, *record.model);
+  if (record.runtime) add_runtime(facts, *record.runtime);
+  if (record.platform)
+    add(facts, "Platform",
+        fmt::format("{} ({})", record.platform->display_name, record.platform->name));
+  if (record.context) add_machine(facts, *record.context);
+  Section section{"Context", {}};
+  if (!facts.entries.empty()) section.elements.emplace_back(facts);
+  if (!record.scenario.is_null())
+    section.elements.emplace_back(
+        Code{"The scenario, with every default", dump_json(record.scenario, 2)});
+  return section;
+}
+
+}  // namespace headroom

@@ -1,0 +1,112 @@
+// What a report says, apart from how HTML or Markdown shows it. All text in it is plain: each
+// renderer escapes it.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "record/record.h"
+
+namespace headroom {
+
+struct Paragraph {
+  std::string text;
+  bool alarming = false;
+};
+
+struct Tile {
+  std::string label;
+  std::string value;
+  std::string detail;
+};
+
+using Row = std::vector<std::string>;
+
+struct Table {
+  Row header;
+  std::vector<Row> rows;
+  // Columns from this one on hold figures, and are set to the right.
+  size_t first_figure = 1;
+  // If set, the table is folded away under this title.
+  std::string folded_title = {};
+};
+
+struct Facts {
+  std::vector<std::pair<std::string, std::string>> entries;
+};
+
+struct Point {
+  double x = 0;
+  double y = 0;
+};
+
+struct Trace {
+  enum class Style { line, dots, bars };
+
+  Style style = Style::line;
+  // For bars, each point is a bar's left edge and height, and the last one only closes the row.
+  std::vector<Point> points;
+};
+
+// A labelled stretch of the x axis, or a line where it has no width.
+struct Mark {
+  std::string label;
+  double from = 0;
+  double to = 0;
+};
+
+struct Chart {
+  std::string title;
+  std::string x_label;
+  std::vector<Trace> traces;
+  std::vector<Mark> marks = {};
+  // The x axis spans at least this, so that charts above each other line up.
+  Interval x_range = {};
+  bool compact = false;
+};
+
+struct Bar {
+  std::string label;
+  double value = 0;
+  std::string text;
+};
+
+struct Bars {
+  std::vector<Bar> bars;
+};
+
+struct Matrix {
+  std::string title;
+  std::vector<std::string> labels;
+  std::vector<std::vector<int64_t>> counts;
+};
+
+struct Code {
+  std::string title;
+  std::string text;
+};
+
+using Element = std::variant<Paragraph, std::vector<Tile>, std::vector<Finding>, Table, Facts,
+                             Chart, Bars, Matrix, std::vector<Example>, Code>;
+
+struct Section {
+  std::string title;  // Empty for the answer, which opens the page.
+  std::vector<Element> elements;
+};
+
+struct Page {
+  std::string title;
+  std::string subtitle;
+  std::string footer;
+  std::vector<Section> sections;
+};
+
+Page make_page(const Record& record);
+
+std::string render_html(const Page& page);
+std::string render_markdown(const Page& page);
+// The page's opening section, as plain text for a terminal.
+std::string render_summary(const Page& page);
+
+}  // namespace headroom

@@ -1,0 +1,85 @@
+#include "report/result_files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <list>
+
+#include "record/serialize.h"
+#include "report/page.h"
+
+namespace headroom {
+namespace {
+
+std::vector<fs::path> paths_of(const ResultFiles& files) {
+  std::vector<fs::path> paths = {files.json, files.html, files.markdown};
+  std::erase(paths, fs::path());
+  return paths;
+}
+
+fs::path folder_of(const fs::path& file) { return fs::absolute(file).parent_path(); }
+
+fs::path numbered(fs::path path, int number) {
+  return path.replace_extension(fmt::format(".{}{}", number, path.extension().string()));
+}
+
+void keep_earlier(const std::vector<fs::path>& paths, Progress& progress) {
+  int number = 1;
+  while (std::ranges::any_of(
+      paths, [&](const fs::path& path) { return fs::exists(numbered(path, number)); }))
+    ++number;
+  bool told = false;
+  for (const fs::path& path : paths) {
+    if (!fs::exists(path)) continue;
+    fs::rename(path, numbered(path, number));
+    if (!std::exchange(told, true)) {
+      progress.note(fmt::format("The earlier {} is kept as {}", path.filename().string(),
+                                numbered(path, number).string()));
+    }
+  }
+}
+
+}  // namespace
+
+ResultFiles ResultFiles::in_folder(const fs::path& folder) {
+  return {folder / "result.json", folder / "report.html", folder / "report.md"};
+}
+
+void check_writable(const ResultFiles& files) {
+  const std::vector<fs::path> paths = paths_of(files);
+  for (const fs::path& path : paths) {
+    if (std::ranges::count(paths, path) > 1)
+      throw InputError("two results would both be {}", path.string());
+    if (fs::exists(path) && !fs::is_regular_file(path))
+      throw InputError("cannot write {}: it is not a plain file", path.string());
+    fs::path folder = folder_of(path);
+    while (!fs::exists(folder)) folder = folder.parent_path();
+    const TemporaryFolder trial(folder);
+    write_all(open_file(trial.path() / "trial", O_WRONLY | O_CREAT).get(), path, "trial");
+  }
+}
+
+void write_results(const Record& record, const ResultFiles& files, Progress& progress) {
+  const std::vector<fs::path> paths = paths_of(files);
+  if (paths.empty()) return;
+  const Page page = make_page(record);
+  std::list<TemporaryFolder> drafts;
+  for (const fs::path& path : paths) {
+    make_folders(folder_of(path));
+    const FileDescriptor draft =
+        open_file(drafts.emplace_back(folder_of(path)).path() / "draft", O_WRONLY | O_CREAT);
+    const auto render = path == files.html ? render_html : render_markdown;
+    write_all(draft.get(), path, path == files.json ? record_text(record) : render(page));
+    if (fsync(draft.get()) != 0) throw file_error("write", path, errno);
+  }
+  // Two runs into one folder take turns here.
+  const FileDescriptor folder = open_file(folder_of(paths[0]), O_RDONLY);
+  flock(folder.get(), LOCK_EX);
+  keep_earlier(paths, progress);
+  auto draft = drafts.begin();
+  for (const fs::path& path : paths) fs::rename((draft++)->path() / "draft", path);
+}
+
+}  // namespace headroom

@@ -1,0 +1,74 @@
+#include "report/terminal.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace headroom {
+namespace {
+
+// Counts characters, not the bytes that continue one.
+size_t columns_of(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80U; });
+}
+
+std::string summarize(const Paragraph& paragraph) { return one_line(paragraph.text) + '\n'; }
+
+std::string summarize(const std::vector<Tile>& tiles) {
+  Table table{{}, {}, 3};
+  for (const Tile& tile : tiles) table.rows.push_back({tile.label, tile.value, tile.detail});
+  return '\n' + render_text(table) + '\n';
+}
+
+std::string summarize(const std::vector<Finding>& findings) {
+  std::string text;
+  for (const Finding& finding : findings) {
+    text += fmt::format("\n{}: {} [{}]\n  {}\n  {}\n", one_line(finding.severity),
+                        one_line(finding.message), one_line(finding.id), one_line(finding.evidence),
+                        one_line(finding.advice));
+  }
+  return text;
+}
+
+std::string summarize(const Table& table) { return '\n' + render_text(table) + '\n'; }
+
+template <typename Picture>
+std::string summarize(const Picture& /*picture*/) {
+  return "";
+}
+
+}  // namespace
+
+std::string render_text(const Table& table) {
+  std::vector<Row> rows = table.rows;
+  if (!table.header.empty()) rows.insert(rows.begin(), table.header);
+  std::vector<size_t> widths;
+  for (Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], columns_of(row[i] = one_line(row[i])));
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - columns_of(row[i]), ' ');
+      line += "  " + (i < table.first_figure ? row[i] + padding : padding + row[i]);
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
+}
+
+std::string render_summary(const Page& page) {
+  std::string text = fmt::format("{}: {}\n", one_line(page.title), one_line(page.subtitle));
+  if (page.sections.empty()) return text;
+  for (const Element& element : page.sections[0].elements) {
+    text += std::visit([](const auto& part) { return summarize(part); }, element);
+  }
+  return text;
+}
+
+}  // namespace headroom

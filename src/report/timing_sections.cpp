@@ -1,0 +1,222 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "record/units.h"
+#include "report/sections.h"
+#include "stats/descriptive.h"
+
+namespace headroom {
+namespace {
+
+struct TimeUnit {
+  double per_ms;
+  const char* name;
+};
+
+TimeUnit unit_for(const Timing& timing) {
+  return timing.mean_ms < 0.1 ? TimeUnit{1e3, "µs"} : TimeUnit{1, "ms"};
+}
+
+Chart histogram_chart(const Timing& timing, const Histogram& histogram) {
+  const TimeUnit unit = unit_for(timing);
+  Chart chart{"Inferences by latency", unit.name, {{Trace::Style::bars, {}}}};
+  for (size_t bin = 0; bin < histogram.edges_ms.size(); ++bin) {
+    const int64_t count = bin < histogram.counts.size() ? histogram.counts[bin] : 0;
+    chart.traces[0].points.push_back(
+        {histogram.edges_ms[bin] * unit.per_ms, static_cast<double>(count)});
+  }
+  for (const auto& [label, value] :
+       {std::pair("p50", timing.p50_ms), {"p90", timing.p90_ms}, {"p99", timing.p99_ms}}) {
+    if (value) chart.marks.push_back({label, *value * unit.per_ms, *value * unit.per_ms});
+  }
+  if (timing.percentile_sample_count < timing.count) {
+    chart.title += fmt::format(", in a sample of {}", format_count(timing.percentile_sample_count));
+  }
+  if (histogram.above > 0)
+    chart.x_label +=
+        fmt::format(" ({} slower ones lie past the right edge)", format_count(histogram.above));
+  return chart;
+}
+
+Table percentile_table(const Timing& timing) {
+  Table table{{"", "Latency", "95% interval"}, {{"min", format_ms(timing.min_ms), ""}}};
+  const auto add = [&](const char* name, Number value, const Interval& interval) {
+    table.rows.push_back({name, value ? format_ms(value) : "too few samples",
+                          value ? format_ms_interval(interval) : ""});
+  };
+  add("p50", timing.p50_ms, timing.p50_ci_ms);
+  add("p90", timing.p90_ms, timing.p90_ci_ms);
+  add("p99", timing.p99_ms, timing.p99_ci_ms);
+  table.rows.push_back({"max", format_ms(timing.max_ms), ""});
+  table.rows.push_back({"mean", format_ms(timing.mean_ms), ""});
+  return table;
+}
+
+Table repeats_table(const Record& record) {
+  Table table{{"Process", "Inferences", "p50", "p99", "Load", "First run"}, {}};
+  for (const Run& run : record.runs) {
+    if (!run.timing || run.batch != record.timing->batch) continue;
+    table.rows.push_back({std::to_string(table.rows.size() + 1), format_count(run.timing->count),
+                          format_ms(run.timing->p50_ms), format_ms(run.timing->p99_ms),
+                          format_ms(run.startup.load_ms), format_ms(run.startup.first_run_ms)});
+  }
+  return table;
+}
+
+Chart latency_over_time(const Run& run, const Timing& timing) {
+  const TimeUnit unit = unit_for(timing);
+  // One stall would flatten all the rest.
+  const double ceiling = 2 * quantile(run.samples.latency_ms, 0.99);
+  Chart chart{fmt::format("Latency, {}", unit.name), "", {{Trace::Style::dots, {}}}};
+  for (size_t i = 0; i < run.samples.at_s.size(); ++i) {
+    chart.traces[0].points.push_back(
+        {run.samples.at_s[i], std::min(run.samples.latency_ms[i], ceiling) * unit.per_ms});
+  }
+  if (std::ranges::max(run.samples.latency_ms) > ceiling)
+    chart.title += ", cut off at " + format_ms(ceiling);
+  return chart;
+}
+
+std::vector<Chart> telemetry_charts(const Run& run) {
+  using S = TelemetrySample;
+  std::vector<Chart> charts;
+  for (const auto& [title, field] : {std::pair("Power, W", &S::power_w),
+                                     {"GPU load, %", &S::gpu_load_percent},
+                                     {"GPU clock, MHz", &S::gpu_clock_mhz},
+                                     {"Temperature, °C", &S::temperature_c},
+                                     {"Process CPU, % of a core", &S::process_cpu_percent},
+                                     {"CPU clock, MHz", &S::cpu_clock_mhz},
+                                     {"Process memory, MB", &S::rss_mb},
+                                     {"GPU memory in use, MB", &S::gpu_memory_mb}}) {
+    Trace trace;
+    for (const S& sample : run.timeline) {
+      if (sample.*field) trace.points.push_back({sample.at_s, *(sample.*field)});
+    }
+    if (trace.points.size() > 1)
+      charts.push_back({.title = title, .traces = {trace}, .compact = true});
+  }
+  return charts;
+}
+
+Facts telemetry_facts(const TelemetrySummary& summary) {
+  Facts facts;
+  const auto add = [&](const char* name, Number value, const char* unit) {
+    if (value) facts.entries.emplace_back(name, format_quantity(value, unit));
+  };
+  add("GPU load", summary.gpu_load_percent, "%");
+  add("GPU clock", summary.gpu_clock_mhz, "MHz");
+  add("Memory clock", summary.memory_clock_mhz, "MHz");
+  add("CPU clock", summary.cpu_clock_mhz, "MHz");
+  add("Process CPU", summary.process_cpu_percent, "% of a core");
+  add("System CPU", summary.system_cpu_percent, "%");
+  add("Highest temperature", summary.max_temperature_c, "°C");
+  return facts;
+}
+
+Table startup_table(const Startup& startup) {
+  Table table{{"Once, at the start", "Time"}, {}};
+  const auto add = [&](const std::string& name, Number value) {
+    if (value) table.rows.push_back({name, format_ms(value)});
+  };
+  add("CUDA context", startup.context_ms);
+  add("load the runtime and the model", startup.load_ms);
+  add("first run", startup.first_run_ms);
+  add("capture and check a CUDA graph", startup.capture_ms);
+  add(fmt::format("warm-up of {} inferences", format_count(startup.warm_up_count.value_or(0))),
+      startup.warm_up_ms);
+  return table;
+}
+
+}  // namespace
+
+Section latency_section(const Record& record) {
+  Section section{"Latency", {}};
+  if (!record.timing) return section;
+  if (record.timing->histogram)
+    section.elements.emplace_back(histogram_chart(*record.timing, *record.timing->histogram));
+  section.elements.emplace_back(percentile_table(*record.timing));
+  if (const Table repeats = repeats_table(record); repeats.rows.size() > 1) {
+    section.elements.emplace_back(
+        Paragraph{"The intervals cover the spread between these fresh processes too."});
+    section.elements.emplace_back(repeats);
+  } else {
+    section.elements.emplace_back(
+        Paragraph{"The intervals are those of one process. Another may differ by more; --repeats "
+                  "measures that."});
+  }
+  return section;
+}
+
+Section sweep_section(const Record& record) {
+  Section section{"Batch sizes", {}};
+  if (record.sweep.empty()) return section;
+  Bars bars;
+  Table table{{"Batch", "p50", "p99", "Samples/s", "Energy per sample", "RAM", "GPU memory"}, {}};
+  for (const auto& [timing, memory, energy] : record.sweep) {
+    const double rate = timing.samples_per_s.value_or(0);
+    const Number joules = energy.per_inference_j
+                              ? Number(*energy.per_inference_j / static_cast<double>(timing.batch))
+                              : Number();
+    bars.bars.push_back({fmt::format("batch {}", timing.batch), rate, format_number(rate) + " /s"});
+    table.rows.push_back({std::to_string(timing.batch), format_ms(timing.p50_ms),
+                          format_ms(timing.p99_ms), format_number(rate), format_joules(joules),
+                          format_megabytes(memory.peak_rss_mb),
+                          format_megabytes(memory.peak_gpu_mb)});
+  }
+  section.elements = {bars, table};
+  return section;
+}
+
+Section timeline_section(const Record& record) {
+  Section section{"Timeline", {}};
+  if (record.runs.empty() || record.runs[0].phases.empty()) return section;
+  const Run& run = record.runs[0];
+  std::vector<Chart> charts = telemetry_charts(run);
+  if (run.timing && !run.samples.at_s.empty())
+    charts.insert(charts.begin(), latency_over_time(run, *run.timing));
+  for (Chart& chart : charts) {
+    chart.x_range = {
+        0, std::max(run.phases.back().end_s, run.timeline.empty() ? 0 : run.timeline.back().at_s)};
+    for (const Phase& phase : run.phases) {
+      chart.marks.push_back(
+          {&chart == charts.data() ? phase.name : "", phase.start_s, phase.end_s});
+    }
+    if (&chart == &charts.back())
+      chart.x_label = record.runs.size() > 1 ? "seconds from the start of the first process"
+                                             : "seconds from the start";
+    section.elements.emplace_back(chart);
+  }
+  if (const Facts facts = telemetry_facts(record.telemetry.value_or(TelemetrySummary()));
+      !facts.entries.empty()) {
+    section.elements.emplace_back(Paragraph{"In the steady state:"});
+    section.elements.emplace_back(facts);
+  }
+  return section;
+}
+
+Section stages_section(const Record& record) {
+  Section section{"Stages", {}};
+  Bars bars;
+  Table table{{"For each batch", "Mean", "p50", "p90", "Max"}, {}};
+  double total_ms = 0;
+  for (const Stage& stage : record.stages) total_ms += stage.mean_ms.value_or(0);
+  for (const Stage& stage : record.stages) {
+    const double mean_ms = stage.mean_ms.value_or(0);
+    bars.bars.push_back({spaced(stage.name), mean_ms, format_percent(mean_ms / total_ms)});
+    table.rows.push_back({spaced(stage.name), format_ms(stage.mean_ms), format_ms(stage.p50_ms),
+                          format_ms(stage.p90_ms), format_ms(stage.max_ms)});
+  }
+  if (!record.stages.empty()) {
+    const std::string text = fmt::format(
+        "One after another, the stages take {} on average. They were timed in a pass of their own, "
+        "of {} batches, so compute may differ from the headline.",
+        format_ms(total_ms), format_count(record.stages.back().count));
+    section.elements = {Paragraph{text}, bars, table};
+  }
+  if (record.startup && record.startup->load_ms)
+    section.elements.emplace_back(startup_table(*record.startup));
+  return section;
+}
+
+}  // namespace headroom

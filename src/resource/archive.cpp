@@ -1,0 +1,124 @@
+#include "resource/archive.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "core/interrupt.h"
+#include "core/text.h"
+
+namespace headroom {
+namespace {
+
+constexpr int64_t max_entries = 5'000'000;
+// Real datasets are mostly images, which do not shrink; raw frames and masks shrink a hundredfold.
+constexpr uintmax_t max_expansion = 500;
+constexpr uintmax_t always_allowed_bytes = 1024 * mebibyte;
+
+class Extraction {
+ public:
+  Extraction(fs::path archive, fs::path folder)
+      : archive_(std::move(archive)), folder_(std::move(folder)), size_(fs::file_size(archive_)) {
+    archive_read_support_filter_all(reader_.get());
+    archive_read_support_format_tar(reader_.get());
+    archive_read_support_format_zip(reader_.get());
+    check(archive_read_open_filename(reader_.get(), archive_.c_str(), 65536));
+  }
+
+  void run(Progress& progress) {
+    archive_entry* entry = nullptr;
+    for (int64_t count = 0;
+         check(archive_read_next_header(reader_.get(), &entry)) != ARCHIVE_EOF;) {
+      if (++count > max_entries) refuse(fmt::format("it has over {} entries", max_entries));
+      extract(entry);
+      const auto done = static_cast<double>(archive_filter_bytes(reader_.get(), -1));
+      progress.update("Unpacking " + archive_.filename().string(),
+                      done / static_cast<double>(size_));
+    }
+    // Links are made last, so that no file is written through one.
+    for (const auto& [link, target] : links_) {
+      if (!resolves_inside(link.parent_path() / "entry", folder_)) leaves(link);
+      fs::create_symlink(target, link);
+    }
+    for (const auto& [link, target] : links_) {
+      if (!fs::exists(link) || !resolves_inside(link, folder_)) leaves(link);
+    }
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view reason) const {
+    throw InputError("cannot unpack {}: {}", archive_.string(), reason);
+  }
+
+  [[noreturn]] void leaves(const fs::path& entry) const {
+    refuse(fmt::format("its entry '{}' reaches outside its folder", entry.filename().string()));
+  }
+
+  int64_t check(int64_t result) const {
+    const char* reason = archive_error_string(reader_.get());
+    if (result < 0 && result != ARCHIVE_WARN) refuse(reason != nullptr ? reason : "it is damaged");
+    return result;
+  }
+
+  fs::path place(const char* name) const {
+    if (name == nullptr) refuse("an entry's name cannot be read");
+    if (!stays_inside(name)) refuse(fmt::format("its entry '{}' reaches outside its folder", name));
+    return folder_ / name;
+  }
+
+  void extract(archive_entry* entry) {
+    const fs::path path = place(archive_entry_pathname(entry));
+    const auto type = archive_entry_filetype(entry);
+    make_folders(type == AE_IFDIR ? path : path.parent_path());
+    if (const char* original = archive_entry_hardlink(entry)) {
+      fs::create_hard_link(place(original), path);
+    } else if (const char* target = archive_entry_symlink(entry)) {
+      links_.emplace_back(path, target);
+    } else if (type == AE_IFREG) {
+      copy_data(path);
+    } else if (type != AE_IFDIR) {
+      refuse(fmt::format("its entry '{}' is a device or a pipe", archive_entry_pathname(entry)));
+    }
+  }
+
+  void copy_data(const fs::path& path) {
+    const FileDescriptor file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
+    std::array<char, 65536> buffer;
+    while (const int64_t count = archive_read_data(reader_.get(), buffer.data(), buffer.size())) {
+      if (count < 0) check(ARCHIVE_FATAL);
+      written_ += count;
+      if (written_ > std::max(always_allowed_bytes, size_ * max_expansion)) {
+        refuse(fmt::format("it unpacks to over {} times its size", max_expansion));
+      }
+      write_all(file.get(), path, {buffer.data(), static_cast<size_t>(count)});
+      throw_if_interrupted();
+    }
+  }
+
+  fs::path archive_;
+  fs::path folder_;
+  uintmax_t size_;
+  uintmax_t written_ = 0;
+  std::vector<std::pair<fs::path, fs::path>> links_;
+  std::unique_ptr<archive, decltype(&archive_read_free)> reader_{archive_read_new(),
+                                                                 archive_read_free};
+};
+
+}  // namespace
+
+bool has_archive_extension(const std::string& name) {
+  constexpr std::array extensions = {".zip",    ".tar",     ".tgz",    ".tar.gz",
+                                     ".tar.xz", ".tar.bz2", ".tar.zst"};
+  return std::ranges::any_of(extensions,
+                             [&](const char* end) { return lower(name).ends_with(end); });
+}
+
+void extract_archive(const fs::path& archive, const fs::path& folder, Progress& progress) {
+  Extraction(archive, folder).run(progress);
+}
+
+}  // namespace headroom

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/files.h"
+#include "core/progress.h"
+
+namespace headroom {
+
+bool has_archive_extension(const std::string& name);
+
+// Unpacks a tar or zip file into an empty folder. An entry that would land or lead outside the
+// folder is an error.
+void extract_archive(const fs::path& archive, const fs::path& folder, Progress& progress);
+
+}  // namespace headroom

@@ -1,0 +1,24 @@
+// Turns resources into local files. A file is in the cache whole or not at all, and any number of
+// processes may fill it at once.
+#pragma once
+
+#include "core/progress.h"
+#include "resource/uri.h"
+
+namespace headroom {
+
+// HEADROOM_CACHE_DIR, or else the user's cache folder.
+fs::path cache_folder();
+
+// Downloads it if need be, and verifies its checksum if it has one.
+fs::path fetch_file(const Resource& resource, Progress& progress);
+
+// Puts a file from the same remote folder beside the copy of `resource`.
+fs::path fetch_beside(const Resource& resource, const std::string& relative, Progress& progress);
+
+// A local folder as it is, or an unpacked archive, or all of a Hugging Face repository.
+fs::path fetch_folder(const Resource& resource, Progress& progress);
+
+std::vector<std::string> repository_files(const Resource& repository, Progress& progress);
+
+}  // namespace headroom

@@ -1,0 +1,58 @@
+#include "resource/digest.h"
+
+#include <fmt/ranges.h>
+#include <openssl/evp.h>
+
+#include <array>
+#include <memory>
+
+#include "core/interrupt.h"
+
+namespace headroom {
+namespace {
+
+class Hash {
+ public:
+  Hash() { ensure(EVP_DigestInit_ex(state_.get(), EVP_sha256(), nullptr) == 1, "SHA-256"); }
+
+  void add(std::string_view bytes) { EVP_DigestUpdate(state_.get(), bytes.data(), bytes.size()); }
+
+  std::string finish() {
+    std::array<unsigned char, 32> digest{};
+    EVP_DigestFinal_ex(state_.get(), digest.data(), nullptr);
+    return fmt::format("{:02x}", fmt::join(digest, ""));
+  }
+
+ private:
+  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
+};
+
+}  // namespace
+
+std::string sha256(std::string_view bytes) {
+  Hash hash;
+  hash.add(bytes);
+  return hash.finish();
+}
+
+std::string sha256_of_file(const fs::path& path) {
+  Hash hash;
+  std::ifstream file = open_stream(path);
+  std::array<char, 65536> buffer;
+  while (file.read(buffer.data(), buffer.size()).gcount() > 0) {
+    hash.add({buffer.data(), static_cast<size_t>(file.gcount())});
+    throw_if_interrupted();
+  }
+  if (file.bad()) throw file_error("read", path, EIO);
+  return hash.finish();
+}
+
+std::string base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                              reinterpret_cast<const unsigned char*>(bytes.data()),
+                              static_cast<int>(bytes.size())));
+  return text;
+}
+
+}  // namespace headroom

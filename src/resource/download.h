@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/progress.h"
+#include "resource/uri.h"
+
+namespace headroom {
+
+// Completes the file `part`, going on from its end if the server still has the same content.
+// A lost connection is tried again for as long as that brings more bytes.
+void download(const Resource& resource, const fs::path& part, Progress& progress);
+
+// For small answers, such as a listing.
+std::string download_text(const Resource& resource);
+
+}  // namespace headroom

@@ -1,0 +1,32 @@
+// A model is one or more named graphs, such as an encoder and a decoder.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "core/block.h"
+#include "runtime/session.h"
+#include "runtime/stream.h"
+
+namespace headroom {
+
+inline constexpr const char* main_graph = "main";
+
+struct Model {
+  std::map<std::string, std::string> graph_files;
+  // Where a runtime may keep what it compiles for this model.
+  std::string cache_folder;
+};
+
+// All of a model's graphs, in one runtime and on one stream.
+class LoadedModel {
+ public:
+  LoadedModel(const Model& model, const Block& runtime, const Stream& stream);
+
+  Session& graph(const std::string& name) { return *sessions_.at(name); }
+
+ private:
+  std::map<std::string, std::unique_ptr<Session>> sessions_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/session.h"
+#include "runtime/stream.h"
+
+namespace headroom {
+
+// A session in a runtime plug-in. `known_inputs` serve for a plug-in that describes none.
+std::unique_ptr<Session> open_plugin_session(const std::string& plugin, const Json& request,
+                                             const Stream& stream,
+                                             std::vector<TensorSpec> known_inputs);
+
+}  // namespace headroom

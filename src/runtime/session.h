@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/tensor.h"
+#include "record/record.h"
+
+namespace headroom {
+
+struct SessionInfo {
+  RuntimeInfo runtime;
+  std::vector<TensorSpec> inputs;
+  bool can_capture = false;
+};
+
+// One graph, loaded into a runtime and tied to a stream. Use it on the thread that opened it.
+class Session {
+ public:
+  virtual ~Session() = default;
+
+  virtual SessionInfo describe() = 0;
+
+  // Enqueues a copy from the host or the device. The tensors are contiguous, in the graph's order.
+  virtual void set_inputs(std::span<const Tensor> inputs) = 0;
+  virtual void enqueue() = 0;
+  // Waits for the outputs and copies them to the host.
+  virtual std::vector<Tensor> fetch_outputs() = 0;
+  // The outputs where they lie, ordered on the stream. The session's next call may overwrite them.
+  virtual std::vector<Tensor> output_views() = 0;
+
+  // Makes `enqueue` replay a CUDA graph. After a failure the session is of no more use.
+  virtual void capture() = 0;
+};
+
+}  // namespace headroom

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/tensor.h"
+#include "headroom/cuda_plugin.h"
+
+namespace headroom {
+
+// Where sessions enqueue their work: a CUDA stream, or on the CPU the calling thread. It belongs to
+// the caller, so that several graphs can follow each other with no wait between them.
+class Stream {
+ public:
+  explicit Stream(Device device);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream();
+
+  Device device() const { return device_; }
+  // Null on the CPU.
+  const HeadroomStream* native() const { return cuda_ != nullptr ? &native_ : nullptr; }
+
+  void synchronize() const {
+    if (cuda_ != nullptr) synchronize_cuda();
+  }
+
+ private:
+  void synchronize_cuda() const;
+
+  Device device_;
+  const HeadroomCudaApi* cuda_ = nullptr;
+  HeadroomStream native_{};
+};
+
+}  // namespace headroom

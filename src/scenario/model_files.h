@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/progress.h"
+#include "record/record.h"
+#include "resource/uri.h"
+
+namespace headroom {
+
+struct FetchedModel {
+  fs::path file;
+  ModelInfo info;
+};
+
+// Brings a model here with its external data, checks what can be checked without a runtime, and
+// hashes it. Of a whole repository, it takes the ONNX model.
+FetchedModel fetch_model(Resource resource, const std::string& format, Progress& progress);
+
+// Kenning's MODEL.json beside a local model, as --shape would give it: by each input's position.
+std::map<std::string, std::string> shapes_from_io_spec(const fs::path& model);
+
+}  // namespace headroom

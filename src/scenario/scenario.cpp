@@ -1,0 +1,173 @@
+#include "scenario/scenario.h"
+
+#include "core/secrets.h"
+#include "core/text.h"
+#include "dataset/dataset.h"
+#include "record/requirement.h"
+#include "resource/uri.h"
+#include "runtime/registry.h"
+#include "scenario/source.h"
+#include "task/task.h"
+
+namespace headroom {
+namespace {
+
+constexpr size_t max_batch_sizes = 64;
+
+bool is_scenario_file(const std::string& target) {
+  const std::string extension = lower(fs::path(target).extension().string());
+  return extension == ".yml" || extension == ".yaml" || extension == ".json";
+}
+
+std::string runtime_by_extension(const std::string& location) {
+  const Resource model = parse_resource(location);
+  if (model.is_repository()) return "ONNXRuntime";
+  if (const RuntimeType* type = runtime_for(model.file_name())) return type->name;
+  if (!model.is_remote() && !fs::exists(model.path)) throw file_error("read", model.path, ENOENT);
+  const auto other_formats =
+      words(".h5 .keras .tflite .engine .plan .trt .gguf .safetensors .vmfb .pte .pt2 .pb");
+  if (std::ranges::count(other_formats, lower(fs::path(model.file_name()).extension().string())) >
+      0) {
+    throw MachineError("no runtime of Headroom's opens {}; convert it to ONNX or TorchScript",
+                       model.display);
+  }
+  throw InputError(
+      "cannot tell what {} is: a scenario ends in .yml or .json, and a model in .onnx or .pt; "
+      "for another name, add --set runtime.type=ONNXRuntime",
+      model.display);
+}
+
+void read_runtime(const ScenarioSource& source, Scenario& scenario) {
+  const auto wrapped = scenario.model_wrapper.parameters.get<std::string>("model_path");
+  const Node* saved = source.given("runtime", "save_model_path");
+  const bool is_named =
+      source.has("runtime") && source.root().find("runtime")->find("type") != nullptr;
+  scenario.runtime =
+      source.read("runtime", scenario.notes,
+                  is_named ? "" : runtime_by_extension(saved != nullptr ? saved->text : wrapped));
+  scenario.model_location =
+      scenario.runtime.parameters.find<std::string>("save_model_path").value_or(wrapped);
+  if (scenario.model_location != wrapped) {
+    scenario.notes.push_back(fmt::format("The model that runs is the runtime's {}, not {}.",
+                                         scenario.model_location, wrapped));
+  }
+  const RuntimeType* usual = runtime_for(parse_resource(scenario.model_location).file_name());
+  if (usual != nullptr && usual->name != scenario.runtime.type) {
+    throw InputError("{} is named as a {} model, which {} does not run; use {}",
+                     scenario.model_location, usual->format, scenario.runtime.type, usual->name);
+  }
+}
+
+// Kenning has the dataset and the runtime say what here is the benchmark's and the preset's to say.
+void adopt_kenning_parameters(const ScenarioSource& source, Scenario& scenario) {
+  Parameters& benchmark = scenario.benchmark.parameters;
+  const Count of_dataset = scenario.dataset
+                               ? scenario.dataset->parameters.find<int64_t>("inference_batch_size")
+                               : Count();
+  const Count of_runtime = scenario.runtime.parameters.find<int64_t>("batch_size");
+  if (!benchmark.has("batch") && (of_dataset || of_runtime)) {
+    if (of_dataset && of_runtime && of_dataset != of_runtime) {
+      source.given("runtime", "batch_size")
+          ->fail("batch_size is {}, and the dataset's inference_batch_size {}", *of_runtime,
+                 *of_dataset);
+    }
+    benchmark.set("batch", Json::array({of_dataset ? *of_dataset : *of_runtime}));
+  }
+  Parameters& wrapper = scenario.model_wrapper.parameters;
+  if (!scenario.dataset || !type_of(dataset_types(), *scenario.dataset).read) return;
+  const Parameters& dataset = scenario.dataset->parameters;
+  if (const Text kind = dataset.find<std::string>("preprocess_type")) {
+    const Node* own = source.given("model_wrapper", "normalization");
+    if (own != nullptr && wrapper.get<std::string>("normalization") != *kind) {
+      own->fail("normalization is {}, and the dataset's preprocess_type {}", own->text, *kind);
+    }
+    wrapper.set("normalization", *kind);
+  }
+  if (!wrapper.has("layout")) wrapper.set("layout", dataset.get<Json>("image_memory_layout"));
+}
+
+void check_agreement(const ScenarioSource& source, const Scenario& scenario) {
+  const Parameters& benchmark = scenario.benchmark.parameters;
+  for (const auto& expression : benchmark.get<std::vector<std::string>>("require"))
+    Requirement{expression};
+  for (const Json& shape : benchmark.get<Json>("shape")) parse_shape(shape.get<std::string>());
+  if (benchmark.find<int64_t>("iterations").value_or(INT64_MAX) <
+      benchmark.get<int64_t>("streams")) {
+    throw InputError("there are fewer iterations than streams");
+  }
+  if (benchmark.get<Json>("batch").size() > max_batch_sizes)
+    throw InputError("a sweep has at most {} batch sizes", max_batch_sizes);
+  if (scenario.report.parameters.get<Json>("measurements").size() > 1) {
+    source.given("report", "measurements")->fail("a run writes one file of measurements");
+  }
+  if (!scenario.dataset) return;
+  const Node& dataset = *source.root().find("dataset");
+  if (!benchmark.get<Json>("input").empty())
+    dataset.fail("a dataset and --input both say what to feed; give one");
+  if (type_of(dataset_types(), *scenario.dataset).read &&
+      !type_of(presets(), scenario.model_wrapper).make_task) {
+    dataset.fail(
+        "scoring needs the model's preprocessing: name a preset, as in --preset ImageClassifier "
+        "(`headroom list` shows them)");
+  }
+}
+
+}  // namespace
+
+Scenario load_scenario(const std::string& target, const std::vector<Override>& overrides) {
+  std::vector<Override> all = overrides;
+  const bool has_file = is_scenario_file(target);
+  if (!has_file) {
+    all.insert(all.begin(),
+               {"model_wrapper",
+                {"model_path"},
+                {.kind = Node::Kind::scalar, .text = target, .where = "the command line"}});
+  }
+  const ScenarioSource source(has_file ? target : "", all);
+  source.refuse_unsupported();
+
+  Scenario scenario;
+  auto& notes = scenario.notes;
+  scenario.platform = source.read("platform", notes);
+  if (source.has("dataset")) scenario.dataset = source.read("dataset", notes);
+  if (!source.has("model_wrapper"))
+    source.root().fail("a scenario needs a model_wrapper with a model_path");
+  scenario.model_wrapper = source.read("model_wrapper", notes);
+  scenario.benchmark = source.read("benchmark", notes);
+  scenario.report = source.read("report", notes);
+  if (source.has("inference_loop")) scenario.inference_loop = source.read("inference_loop", notes);
+  read_runtime(source, scenario);
+  check_agreement(source, scenario);
+  adopt_kenning_parameters(source, scenario);
+
+  Parameters& benchmark = scenario.benchmark.parameters;
+  std::optional<Device> asked;
+  if (benchmark.has("device")) asked = parse_device(benchmark.get<std::string>("device"));
+  const Device usual{scenario.platform.type == "CUDAPlatform" ? Device::Kind::cuda
+                                                              : Device::Kind::cpu};
+  scenario.device = settle_device(scenario.runtime, asked, usual, notes);
+  return scenario;
+}
+
+Block load_report_block(const std::string& file, const std::vector<Override>& overrides,
+                        std::vector<std::string>& notes) {
+  return ScenarioSource(file, overrides).read("report", notes);
+}
+
+Json resolved_json(const Scenario& scenario) {
+  Json json = Json::object();
+  const auto add = [&](const char* key, const std::optional<Block>& block) {
+    if (block) json[key] = {{"type", block->type}, {"parameters", block->parameters.json()}};
+  };
+  add("platform", scenario.platform);
+  add("dataset", scenario.dataset);
+  add("model_wrapper", scenario.model_wrapper);
+  add("runtime", scenario.runtime);
+  add("benchmark", scenario.benchmark);
+  add("inference_loop", scenario.inference_loop);
+  add("report", scenario.report);
+  json["benchmark"]["parameters"]["device"] = to_string(scenario.device);
+  return redact_json(json);
+}
+
+}  // namespace headroom

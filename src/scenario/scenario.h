@@ -1,0 +1,45 @@
+// A scenario in Kenning's format, read and checked without touching a device or the network.
+#pragma once
+
+#include "core/block.h"
+#include "core/tensor.h"
+
+namespace headroom {
+
+// One value from the command line, as in `--set runtime.threads=2`.
+struct Override {
+  std::string block;
+  // "type", a parameter, or a parameter and a key of its map. Empty for the whole block.
+  std::vector<std::string> path;
+  Node value;
+};
+
+// From "block.parameter=value".
+Override parse_override(const std::string& text);
+
+struct Scenario {
+  Block platform;
+  std::optional<Block> dataset;
+  Block model_wrapper;
+  Block runtime;
+  Block benchmark;
+  Block report;
+  std::optional<Block> inference_loop;
+
+  std::string model_location;
+  Device device;
+  // Parameters that have no effect, and the like.
+  std::vector<std::string> notes;
+};
+
+// `target` is a scenario file or, by its extension, a model.
+Scenario load_scenario(const std::string& target, const std::vector<Override>& overrides);
+
+// Only the `report` block, for a command that measures nothing. `file` may be empty.
+Block load_report_block(const std::string& file, const std::vector<Override>& overrides,
+                        std::vector<std::string>& notes);
+
+// With every default filled in and every secret masked. It is itself a scenario.
+Json resolved_json(const Scenario& scenario);
+
+}  // namespace headroom

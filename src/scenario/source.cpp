@@ -1,0 +1,171 @@
+#include "scenario/source.h"
+
+#include "core/secrets.h"
+#include "core/text.h"
+#include "resource/uri.h"
+#include "scenario/kinds.h"
+
+namespace headroom {
+namespace {
+
+bool is_present(const Node* node) { return node != nullptr && node->kind != Node::Kind::null; }
+
+Node& child_of(Node& map, const std::string& key, const std::string& where) {
+  if (map.kind == Node::Kind::null) map.kind = Node::Kind::map;
+  if (map.kind != Node::Kind::map) map.fail("'{}' must be a map for {} to apply", map.key, where);
+  const auto found = std::ranges::find(map.children, key, &Node::key);
+  return found != map.children.end() ? *found
+                                     : map.children.emplace_back(Node{.key = key, .where = where});
+}
+
+// Kenning's dotted names end in the class, which is all that tells them apart.
+std::string short_type(const Node& type) {
+  return std::string(trim(type.text.substr(type.text.rfind('.') + 1)));
+}
+
+[[noreturn]] void refuse(const Node& node, const std::string& what) {
+  throw MachineError("{}: Headroom does not support {}; `headroom list` shows what it has",
+                     node.where, what);
+}
+
+const BlockType& find_type(const BlockKind& kind, const Node& node) {
+  const std::string name = short_type(node);
+  std::vector<std::string> names;
+  for (const BlockType* type : kind.types) {
+    if (type->name == name) return *type;
+    names.push_back(type->name);
+  }
+  if (is_unsupported_type(name)) refuse(node, fmt::format("Kenning's {} as a {}", name, kind.key));
+  node.fail("unknown {} type '{}'; the nearest is '{}'", kind.key, node.text, nearest(name, names));
+}
+
+std::vector<std::string> top_level_keys() {
+  std::vector<std::string> keys = unsupported_keys();
+  for (const BlockKind& kind : block_kinds()) keys.push_back(kind.key);
+  keys.insert(keys.end(), {"optimizers", "$schema"});
+  return keys;
+}
+
+}  // namespace
+
+Override parse_override(const std::string& text) {
+  const size_t equals = text.find('=');
+  std::vector<std::string> path = split(trim(text.substr(0, equals)), '.');
+  if (path.size() > 2 && path[1] == "parameters") path.erase(path.begin() + 1);
+  if (equals == std::string::npos || path.size() < 2) {
+    throw InputError("--set takes block.parameter=value, as in runtime.threads=2, not '{}'",
+                     redact(text));
+  }
+  Override override{
+      path[0], {path[1]}, parse_value(text.substr(equals + 1), "--set " + join(path, "."))};
+  // The keys of a map may hold dots themselves.
+  if (path.size() > 2) override.path.push_back(join({path.begin() + 2, path.end()}, "."));
+  return override;
+}
+
+ScenarioSource::ScenarioSource(const std::string& file, const std::vector<Override>& overrides)
+    : file_(file) {
+  root_ = file.empty() ? Node{.where = "the command line"} : load_document(file);
+  if (root_.kind == Node::Kind::list && !root_.children.empty() &&
+      root_.children[0].find("type") != nullptr) {
+    refuse(root_, "flows, which this list of blocks looks like");
+  }
+  if (root_.find("format_version") != nullptr)
+    root_.fail("this is a result, not a scenario; `headroom report` reads those");
+  root_.expect_keys(top_level_keys(), "a scenario");
+  for (const Override& override : overrides) apply(override);
+  root_.expect_keys(top_level_keys(), "a scenario");
+  for (const BlockKind& kind : block_kinds()) {
+    if (const Node* block = root_.find(kind.key))
+      block->expect_keys({"type", "parameters"}, kind.key);
+  }
+}
+
+void ScenarioSource::apply(const Override& override) {
+  const std::string& where = override.value.where;
+  Node* target = &child_of(root_, override.block, where);
+  if (!override.path.empty() && override.path[0] != "type")
+    target = &child_of(*target, "parameters", where);
+  for (const std::string& step : override.path) target = &child_of(*target, step, where);
+  const std::string key = target->key;
+  *target = override.value;
+  target->key = key;
+}
+
+void ScenarioSource::refuse_unsupported() const {
+  for (const std::string& key : unsupported_keys()) {
+    const Node* block = root_.find(key);
+    if (!is_present(block)) continue;
+    const Node* type = block->find("type");
+    refuse(*block, type != nullptr ? fmt::format("Kenning's {} ({})", key, short_type(*type))
+                                   : "Kenning's " + key);
+  }
+  const Node* optimizers = root_.find("optimizers");
+  if (!is_present(optimizers)) return;
+  if (optimizers->kind != Node::Kind::list) optimizers->fail("optimizers must be a list");
+  for (const Node& optimizer : optimizers->children) {
+    optimizer.expect_keys({"type", "parameters"}, "an optimizer");
+    const Node* type = optimizer.find("type");
+    if (type == nullptr) optimizer.fail("an optimizer needs a type");
+    if (!is_unsupported_type(short_type(*type)))
+      type->fail("unknown optimizer type '{}'", type->text);
+    refuse(*type, "Kenning's optimizer " + short_type(*type));
+  }
+}
+
+bool ScenarioSource::has(const std::string& key) const { return is_present(root_.find(key)); }
+
+const Node* ScenarioSource::given(const std::string& key, const std::string& parameter) const {
+  const Node* node = &root_;
+  for (const std::string& step : {key, std::string("parameters"), parameter}) {
+    node = node->find(step);
+    if (!is_present(node)) return nullptr;
+  }
+  return node;
+}
+
+// A relative path is beside the scenario if it exists there, and else from the working directory,
+// as Kenning has it.
+void ScenarioSource::anchor(Node& value) const {
+  for (Node& child : value.children) anchor(child);
+  if (value.kind != Node::Kind::scalar) return;
+  Resource resource;
+  try {
+    resource = parse_resource(value.text);
+  } catch (const InputError& error) {
+    value.fail("{}", error.what());
+  }
+  const bool from_file = !file_.empty() && value.where.starts_with(file_ + ":");
+  if (!from_file || resource.is_remote() || resource.path.is_absolute() || resource.path.empty())
+    return;
+  const fs::path beside = (fs::path(file_).parent_path() / resource.path).lexically_normal();
+  if (fs::exists(beside))
+    value.text = beside.string() + (resource.sha256.empty() ? "" : "#sha256=" + resource.sha256);
+}
+
+Block ScenarioSource::read(const std::string& key, std::vector<std::string>& notes,
+                           const std::string& fallback_type) const {
+  const BlockKind& kind = block_kind(key);
+  const Node absent{.where = root_.where};
+  const Node& block = has(key) ? *root_.find(key) : absent;
+  Node type_name{.text = kind.default_type.empty() ? fallback_type : kind.default_type,
+                 .where = block.where};
+  if (is_present(block.find("type"))) type_name = *block.find("type");
+  if (type_name.text.empty())
+    block.fail("the {} needs a type, such as {}", key, kind.types[0]->name);
+  const BlockType& type = find_type(kind, type_name);
+
+  Node values =
+      block.find("parameters") != nullptr ? *block.find("parameters") : Node{.where = block.where};
+  for (Node& value : values.children) {
+    const auto spec = std::ranges::find(type.parameters, value.key, &ParameterSpec::name);
+    if (spec == type.parameters.end()) continue;
+    if (spec->type == ValueType::location) anchor(value);
+    if (spec->inert && is_present(&value)) {
+      notes.push_back(fmt::format("{}: {} has no effect. {}", value.where, value.key, spec->help));
+    }
+  }
+  return {type.name, read_parameters(type.parameters, values, type.name)};
+}
+
+}  // namespace headroom

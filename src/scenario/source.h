@@ -1,0 +1,32 @@
+// A scenario's text with the command line's overrides in it, and the reading of one block from it.
+#pragma once
+
+#include "scenario/scenario.h"
+
+namespace headroom {
+
+class ScenarioSource {
+ public:
+  // With an empty `file`, there are only the overrides.
+  ScenarioSource(const std::string& file, const std::vector<Override>& overrides);
+
+  // Fails on Kenning's optimizers, protocols and other parts that Headroom does not have.
+  void refuse_unsupported() const;
+
+  bool has(const std::string& key) const;
+  // The node of a parameter that the user gave, or null.
+  const Node* given(const std::string& key, const std::string& parameter) const;
+  // `fallback_type` is for a kind of block that has no default of its own.
+  Block read(const std::string& key, std::vector<std::string>& notes,
+             const std::string& fallback_type = "") const;
+  const Node& root() const { return root_; }
+
+ private:
+  void apply(const Override& override);
+  void anchor(Node& value) const;
+
+  std::string file_;
+  Node root_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,40 @@
+// 95% confidence intervals. docs/method.md gives the reasoning.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace headroom {
+
+struct Estimate {
+  double value = 0;
+  double low = 0;
+  double high = 0;
+};
+
+// The fewest samples whose largest lies above the true quantile with 97.5% confidence: 6 for p50,
+// 36 for p90 and 368 for p99.
+int64_t samples_needed(double fraction);
+
+// Samples in the order in which they were taken, since neighbours are seldom independent.
+class Series {
+ public:
+  explicit Series(std::vector<double> values);
+
+  // Empty if there are too few samples to bound it.
+  std::optional<Estimate> quantile(double fraction) const;
+  std::span<const double> sorted() const { return sorted_; }
+
+ private:
+  std::vector<double> values_;
+  std::vector<double> sorted_;
+};
+
+// Student's interval. It needs two values.
+Estimate mean_estimate(std::span<const double> values);
+// Wilson's interval.
+Estimate proportion_estimate(int64_t hits, int64_t count);
+
+}  // namespace headroom

@@ -1,0 +1,18 @@
+// From a run's timeline to its figures.
+#pragma once
+
+#include "record/record.h"
+
+namespace headroom {
+
+inline constexpr const char* steady_phase = "steady state";
+
+// Fills in the run's telemetry, energy and memory from its timeline, phases and timing.
+void summarize_telemetry(Run& run, const Text& power_source, bool integrated_gpu);
+
+// Of several runs of one thing.
+Energy combine_energy(const std::vector<const Run*>& runs);
+Memory combine_memory(const std::vector<const Run*>& runs);
+TelemetrySummary combine_telemetry(const std::vector<const Run*>& runs);
+
+}  // namespace headroom

@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(unit_tests ${sources})
+target_include_directories(unit_tests PRIVATE . ../plugins)
+target_compile_definitions(unit_tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_options(unit_tests PRIVATE -O0)
+target_link_libraries(unit_tests PRIVATE headroom_core GTest::gmock_main)
+target_precompile_headers(unit_tests PRIVATE support/gtest.h <nlohmann/json.hpp>)
+
+# Shows the Python tests what a model would be fed.
+add_executable(show_input support/show_input.cpp)
+target_link_libraries(show_input PRIVATE headroom_core)
+
+if(TARGET cuda_plugin)
+  add_library(stand_in_driver SHARED support/stand_in_driver.cpp)
+  target_include_directories(stand_in_driver SYSTEM PRIVATE ${CUDA_DRIVER_INCLUDE_DIR} ${NVML_INCLUDE_DIR})
+  set_target_properties(stand_in_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+
+  add_library(stand_in_runtime MODULE support/stand_in_runtime.cpp)
+  target_include_directories(stand_in_runtime PRIVATE ../include ../plugins)
+  target_link_libraries(stand_in_runtime PRIVATE nlohmann_json::nlohmann_json)
+  set_target_properties(stand_in_runtime PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+endif()

@@ -1,0 +1,40 @@
+import os
+
+import pytest
+from support.cli import BUILD, Headroom
+from support.models import write_model
+from support.server import Server
+
+
+@pytest.fixture
+def headroom(tmp_path, monkeypatch):
+    """The binary, in an empty working directory, with a cache and locks of its own."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name in ("HF_TOKEN", "HF_ENDPOINT") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HEADROOM_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("HEADROOM_LOCK_DIR", str(tmp_path))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    # A test that downloads points these at its own server. No other may reach a real host.
+    for name in ("HF_ENDPOINT", "HEADROOM_KENNING_MIRROR", "HEADROOM_GITHUB_MIRROR"):
+        monkeypatch.setenv(name, "unset://")
+    runner = Headroom()
+    yield runner
+    runner.kill_all()
+
+
+@pytest.fixture
+def model(tmp_path):
+    return write_model(tmp_path / "relu.onnx", "(float[N,4] x) => (float[N,4] y) { y = Relu(x) }")
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("libtorch") and not (BUILD / "lib/headroom/libtorch.so").exists():
+        pytest.skip("the LibTorch plug-in is not built")

@@ -1,0 +1,76 @@
+// A runtime that copies its input to its output, on any device, and misbehaves on request: the
+// model's file holds one word that says how.
+#include <chrono>
+#include <cstdlib>
+#include <fstream>
+#include <thread>
+
+#include "common/runtime_table.h"
+
+namespace headroom::plugin {
+namespace {
+
+class StandIn {
+ public:
+  StandIn(const Json& request, const HeadroomStream* stream)
+      : device_(stream != nullptr ? "cuda:" + std::to_string(stream->device) : "cpu") {
+    std::ifstream(request.at("model").get<std::string>()) >> fault_;
+    std::puts("a vendor's banner");
+    if (fault_ == "aborts-on-load") crash();
+  }
+
+  template <typename Work>
+  static void translating_errors(const Work& work) {
+    work();
+  }
+
+  Json describe() const {
+    return {{"runtime", {{"version", "0"}, {"device", device_}, {"tf32", true}}},
+            {"inputs", {{{"name", "x"}, {"type", "float32"}, {"example_shape", shape_}}}},
+            {"can_capture", device_ != "cpu"}};
+  }
+
+  void set_inputs(std::span<const HeadroomTensor> inputs) {
+    const auto* values = static_cast<const float*>(inputs[0].data);
+    if (!frozen_) values_.assign(values, values + shape_[1]);
+  }
+
+  void enqueue() {
+    using namespace std::chrono_literals;
+    std::this_thread::sleep_for(1ms);
+    if (++runs_ < 50) return;
+    if (fault_ == "aborts") crash();
+    if (fault_ == "fails") throw std::runtime_error("the device fell off the bus");
+    if (fault_ == "hangs") std::this_thread::sleep_for(1h);
+  }
+
+  std::vector<HeadroomTensor> outputs(bool /*to_host*/) {
+    return {{"y", 1, HEADROOM_HOST, 2, shape_.data(), strides_.data(), values_.data()}};
+  }
+
+  void capture() {
+    if (fault_ == "cannot-capture") throw std::runtime_error("it waits for the host");
+    frozen_ = fault_ == "freezes-input";
+  }
+
+ private:
+  [[noreturn]] static void crash() {
+    std::fputs("assertion 'tensor != null' failed\n", stderr);
+    std::abort();
+  }
+
+  std::string device_;
+  std::string fault_;
+  std::vector<int64_t> shape_ = {1, 8};
+  std::vector<int64_t> strides_ = {8, 1};
+  std::vector<float> values_;
+  int runs_ = 0;
+  bool frozen_ = false;
+};
+
+}  // namespace
+}  // namespace headroom::plugin
+
+HEADROOM_EXPORT const HeadroomRuntimeApi* headroom_runtime_plugin() {
+  return headroom::plugin::RuntimeTable<headroom::plugin::StandIn>::get();
+}
