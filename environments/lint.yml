@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - clang-tools=22.1.0
+  - clang-22=22.1.0  # For the compiler's own headers.
   - mypy=1.20.0
   - python=3.12.15
   - numpy=2.5.4

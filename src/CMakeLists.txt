@@ -22,4 +22,6 @@ target_precompile_headers(headroom_core PRIVATE
 file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(headroom ${command_line})
 target_link_libraries(headroom PRIVATE headroom_core CLI11::CLI11)
-target_precompile_headers(headroom REUSE_FROM headroom_core)
+if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  target_precompile_headers(headroom REUSE_FROM headroom_core)
+endif()

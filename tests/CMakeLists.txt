@@ -1,3 +1,11 @@
+add_library(stand_in_runtime MODULE support/stand_in_runtime.cpp)
+target_include_directories(stand_in_runtime PRIVATE ../include ../plugins)
+target_link_libraries(stand_in_runtime PRIVATE nlohmann_json::nlohmann_json)
+set_target_properties(stand_in_runtime PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
 find_package(GTest REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
@@ -16,9 +24,4 @@ if(TARGET cuda_plugin)
   add_library(stand_in_driver SHARED support/stand_in_driver.cpp)
   target_include_directories(stand_in_driver SYSTEM PRIVATE ${CUDA_DRIVER_INCLUDE_DIR} ${NVML_INCLUDE_DIR})
   set_target_properties(stand_in_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
-
-  add_library(stand_in_runtime MODULE support/stand_in_runtime.cpp)
-  target_include_directories(stand_in_runtime PRIVATE ../include ../plugins)
-  target_link_libraries(stand_in_runtime PRIVATE nlohmann_json::nlohmann_json)
-  set_target_properties(stand_in_runtime PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
 endif()

@@ -20,10 +20,10 @@ typedef struct HeadroomTensor {
 typedef struct HeadroomRuntimeApi {
   uint32_t abi_version;
 
-  /* `request` is a JSON object: `model` (a path), `parameters` (the runtime block's) and `cache` (a
-   * folder for this model and these parameters, which may not exist yet). `stream` is null for the
-   * CPU, and otherwise outlives the session. Not getting the device is a failure. */
-  int (*open)(const char* request, const HeadroomStream* stream, void** session,
+  /* `model` is a path. `request` is a JSON object: `parameters` (the runtime block's) and `cache`
+   * (a folder for this model and these parameters, which may not exist yet). `stream` is null for
+   * the CPU, and otherwise outlives the session. Not getting the device is a failure. */
+  int (*open)(const char* model, const char* request, const HeadroomStream* stream, void** session,
               HeadroomError* error);
   void (*close)(void* session);
 

@@ -36,9 +36,13 @@ class RuntimeTable {
     return guarded(error, [&] { Session::translating_errors(work); });
   }
 
-  static int open(const char* request, const HeadroomStream* stream, void** session,
-                  HeadroomError* error) {
-    return call(error, [&] { *session = new State{Session(Json::parse(request), stream)}; });
+  static int open(const char* model, const char* request, const HeadroomStream* stream,
+                  void** session, HeadroomError* error) {
+    return call(error, [&] {
+      Json whole = Json::parse(request);
+      whole["model"] = model;  // It came apart, since a path need not be the UTF-8 that JSON is.
+      *session = new State{Session(whole, stream)};
+    });
   }
 
   static void close(void* session) { delete &state(session); }

@@ -191,17 +191,27 @@ class TorchSession {
 
   void forward() { result_ = model_.module.forward({inputs_.begin(), inputs_.end()}); }
 
+  // LibTorch has one kind of error for all, so only the words tell a mismatch from a failure.
+  [[noreturn]] static void refuse_input(const std::exception& error) {
+    const std::string cause = cause_of(error);
+    for (const char* word : {"xpected", "shape", "size", "dimension", "should be the same"}) {
+      if (cause.find(word) != std::string::npos)
+        throw BadInput("the model refuses its input: " + cause);
+    }
+    throw;
+  }
+
   void run_first() {
     try {
       forward();
     } catch (const std::exception& error) {
+      if (!model_.channels_last || !parameters_.at("channels_last").is_null()) refuse_input(error);
       // Models that call view() on activations cannot run with channels last.
-      if (!model_.channels_last || !parameters_.at("channels_last").is_null()) throw;
       layout_failure_ = cause_of(error);
       options_.channels_last = false;
       model_ = load_model(options_);
       for (at::Tensor& input : inputs_) input = input.contiguous();
-      forward();
+      run_first();
     }
     has_run_ = true;
   }

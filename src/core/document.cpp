@@ -77,9 +77,42 @@ class Converter {
   size_t bytes_ = 0;
 };
 
+// JSON writes a character past U+FFFF as a pair of escapes, the one thing in it that is not YAML.
+std::string join_surrogates(const std::string& text) {
+  constexpr size_t pair_size = 12;
+  std::string joined;
+  for (size_t at = 0; at < text.size();) {
+    const bool is_pair = text[at] == '\\' && lower(text.substr(at, 4)) >= "\\ud8" &&
+                         lower(text.substr(at, 4)) <= "\\udb";
+    const size_t size = is_pair ? pair_size : 1 + static_cast<size_t>(text[at] == '\\');
+    const std::string part = text.substr(at, size);
+    joined += is_pair ? Json::parse('"' + part + '"').get<std::string>() : part;
+    at += size;
+  }
+  return joined;
+}
+
+// Text copied from a web page has no-break spaces where YAML needs plain ones, and yaml-cpp does
+// not take a lone carriage return for a line's end.
+std::string plain_spacing(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) return std::string(text);  // UTF-16
+  std::string plain;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const bool separates = plain.empty() || contains("\n :-,", {&plain.back(), 1});
+    if (separates && text.substr(at, 2) == "\xC2\xA0") {
+      plain += ' ';
+      ++at;
+    } else if (text.substr(at, 2) != "\r\n") {
+      plain += text[at] == '\r' ? '\n' : text[at];
+    }
+  }
+  return plain;
+}
+
 Node parse(std::string_view text, Converter converter) {
   try {
-    auto documents = YAML::LoadAll(std::string(text));
+    auto documents = YAML::LoadAll(Json::accept(text) ? join_surrogates(std::string(text))
+                                                      : plain_spacing(text));
     std::vector<Node> nodes;
     for (const auto& document : documents) {
       if (!document.IsNull()) nodes.push_back(converter.convert(document, 0));
@@ -89,7 +122,9 @@ Node parse(std::string_view text, Converter converter) {
   } catch (const YAML::DeepRecursion& error) {
     throw InputError("{}: nests deeper than {} levels", converter.place(error.mark), max_nesting);
   } catch (const YAML::Exception& error) {
-    throw InputError("{}: not valid YAML or JSON: {}", converter.place(error.mark), error.msg);
+    const bool has_tabs = contains(text, "\n\t") && !trim(text).starts_with('{');
+    throw InputError("{}: not valid YAML or JSON: {}", converter.place(error.mark),
+                     has_tabs ? "YAML is indented with spaces, and this file has tabs" : error.msg);
   }
 }
 

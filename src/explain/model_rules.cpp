@@ -51,6 +51,33 @@ MaybeFinding quality_at_chance(const Record& record) {
       "Check the order of the classes (class_names, label_offset) and the preset's preprocessing."};
 }
 
+// A few classes that are in the right place by luck lift the accuracy well above chance.
+MaybeFinding classes_swapped(const Record& record) {
+  if (!record.quality) return {};
+  const Quality& quality = *record.quality;
+  std::map<int64_t, const ClassQuality*> classes;
+  for (const ClassQuality& entry : quality.classes) classes[entry.label] = &entry;
+  std::vector<std::string> swaps;
+  int64_t affected = 0;
+  for (const auto& [truth, predicted, count] : quality.confusion) {
+    if (truth == predicted || !classes.contains(truth) || !classes.contains(predicted)) continue;
+    // Both must fail: a class that is merely absorbed by its look-alike is a weak model.
+    const bool both_fail = classes[truth]->recall < 0.2 && classes[predicted]->recall < 0.2;
+    if (!both_fail || count < 5 || 10 * count < 6 * classes[truth]->count) continue;
+    affected += count;
+    if (swaps.size() < 3) swaps.push_back(classes[truth]->name + " as " + classes[predicted]->name);
+  }
+  if (swaps.size() < 2 || 10 * affected < quality.count) return {};
+  return Finding{
+      "classes-swapped", severity::warning,
+      "Whole classes are taken for others, so the labels likely do not follow the model's order.",
+      fmt::format(
+          "{} of the images, such as {}. Labels were {}.",
+          format_percent(static_cast<double>(affected) / static_cast<double>(quality.count)),
+          join(swaps), quality.label_mapping),
+      "Give the model's own order in model_wrapper.class_names, or check label_offset."};
+}
+
 MaybeFinding cpu_fallback(const Record& record) {
   if (!record.runtime || record.runtime->cpu_fallback_count.value_or(0) == 0) return {};
   const RuntimeInfo& runtime = *record.runtime;
@@ -87,7 +114,8 @@ MaybeFinding graph_capture_failed(const Record& record) {
 }  // namespace
 
 std::vector<Rule> model_rules() {
-  return {nan_output, constant_output, quality_at_chance, cpu_fallback, graph_capture_failed};
+  return {nan_output,      constant_output, quality_at_chance,
+          classes_swapped, cpu_fallback,    graph_capture_failed};
 }
 
 }  // namespace headroom

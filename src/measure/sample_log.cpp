@@ -1,5 +1,7 @@
 #include "measure/sample_log.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 namespace headroom {
@@ -10,6 +12,13 @@ int64_t pick_within(int64_t stretch, int64_t stride) {
   bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
   bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
   return static_cast<int64_t>((bits >> 32U) % stride);
+}
+
+std::shared_ptr<SampleLog> SampleLog::make() {
+  void* zeros =
+      mmap(nullptr, sizeof(SampleLog), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (zeros == MAP_FAILED) throw std::bad_alloc();
+  return {static_cast<SampleLog*>(zeros), [](SampleLog* log) { munmap(log, sizeof(SampleLog)); }};
 }
 
 void SampleLog::add(int64_t start_ns, int64_t latency_ns, bool missed_deadline) {

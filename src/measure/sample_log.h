@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 namespace headroom {
@@ -21,6 +22,9 @@ struct LatencySample {
 class SampleLog {
  public:
   static constexpr int64_t capacity = 1 << 17;
+
+  // For a log that is not shared. Its pages take no memory until they are filled.
+  static std::shared_ptr<SampleLog> make();
 
   void add(int64_t start_ns, int64_t latency_ns, bool missed_deadline = false);
 

@@ -14,7 +14,7 @@ StagePass::StagePass(Session& session, const Stream& stream, const Feed& feed)
 void StagePass::lap(const char* stage, int64_t& since_ns) {
   const int64_t end_ns = now_ns();
   auto found = std::ranges::find(logs_, stage, [](const auto& entry) { return entry.first; });
-  if (found == logs_.end()) found = logs_.emplace(found, stage, std::make_unique<SampleLog>());
+  if (found == logs_.end()) found = logs_.emplace(found, stage, SampleLog::make());
   found->second->add(since_ns, end_ns - since_ns);
   since_ns = now_ns();
 }

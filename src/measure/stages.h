@@ -30,7 +30,7 @@ class StagePass {
   const Stream& stream_;
   const Feed& feed_;
   bool copies_inside_;
-  std::vector<std::pair<std::string, std::unique_ptr<SampleLog>>> logs_;
+  std::vector<std::pair<std::string, std::shared_ptr<SampleLog>>> logs_;
 };
 
 }  // namespace headroom

@@ -132,7 +132,7 @@ class Worker {
     if (timing_.rate_hz) {
       // At a camera's pace the clocks fall again, and that is the state to measure.
       LimitRule half_a_second({.duration_s = 0.5});
-      const auto scratch = std::make_unique<SampleLog>();
+      const auto scratch = SampleLog::make();
       result.duration_ns += to_ns(
           milliseconds_of([&] { time_at_rate(lane, *timing_.rate_hz, half_a_second, *scratch); }) /
           1e3);

@@ -38,18 +38,19 @@ std::string format_count(int64_t count) {
 }
 
 std::string format_quantity(Number value, std::string_view unit) {
-  return value ? fmt::format("{} {}", format_number(*value), unit) : unknown_text;
+  if (!value) return unknown_text;
+  return fmt::format("{}{}{}", format_number(*value), unit.starts_with('%') ? "" : " ", unit);
 }
 
-std::string format_ms(Number milliseconds) {
+std::string format_ms(Number milliseconds, Number like) {
   if (!milliseconds) return unknown_text;
-  const Unit unit = time_unit(*milliseconds);
+  const Unit unit = time_unit(like.value_or(*milliseconds));
   return format_quantity(*milliseconds * unit.factor, unit.name);
 }
 
-std::string format_ms_interval(const Interval& milliseconds) {
+std::string format_ms_interval(const Interval& milliseconds, Number like) {
   if (!milliseconds) return unknown_text;
-  const Unit unit = time_unit((*milliseconds)[0]);
+  const Unit unit = time_unit(like.value_or((*milliseconds)[0]));
   const double low = (*milliseconds)[0] * unit.factor;
   const double high = (*milliseconds)[1] * unit.factor;
   // One more digit, where a tight interval would otherwise read as a single value.

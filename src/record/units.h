@@ -11,10 +11,10 @@ inline constexpr const char* unknown_text = "unknown";
 
 std::string format_number(double value);
 std::string format_count(int64_t count);
-// `unit` is appended after a space.
 std::string format_quantity(Number value, std::string_view unit);
-std::string format_ms(Number milliseconds);
-std::string format_ms_interval(const Interval& milliseconds);
+// Figures that stand side by side take their unit from the same one, `like`.
+std::string format_ms(Number milliseconds, Number like = {});
+std::string format_ms_interval(const Interval& milliseconds, Number like = {});
 std::string format_joules(Number joules);
 std::string format_megabytes(Number megabytes);
 std::string format_percent(Number fraction);

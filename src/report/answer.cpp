@@ -10,19 +10,19 @@ namespace {
 
 void add_timing(const Timing& timing, std::vector<Tile>& tiles) {
   if (timing.p50_ms) {
-    tiles.push_back({"Latency, p50", format_ms(timing.p50_ms),
-                     "95% interval " + format_ms_interval(timing.p50_ci_ms)});
+    tiles.push_back({"Latency, p50", format_ms(timing.p50_ms, timing.mean_ms),
+                     "95% interval " + format_ms_interval(timing.p50_ci_ms, timing.mean_ms)});
   } else {
-    tiles.push_back(
-        {"Latency, mean", format_ms(timing.mean_ms), "too few inferences for a percentile"});
+    tiles.push_back({"Latency, mean", format_ms(timing.mean_ms, timing.mean_ms),
+                     "too few inferences for a percentile"});
   }
   if (timing.p99_ms) {
-    tiles.push_back(
-        {"Latency, p99", format_ms(timing.p99_ms),
-         fmt::format("p90 {}, max {}", format_ms(timing.p90_ms), format_ms(timing.max_ms))});
+    tiles.push_back({"Latency, p99", format_ms(timing.p99_ms, timing.mean_ms),
+                     fmt::format("p90 {}, max {}", format_ms(timing.p90_ms, timing.mean_ms),
+                                 format_ms(timing.max_ms, timing.mean_ms))});
   } else {
-    tiles.push_back({"Latency, max", format_ms(timing.max_ms),
-                     timing.p90_ms ? "p90 " + format_ms(timing.p90_ms) : ""});
+    tiles.push_back({"Latency, max", format_ms(timing.max_ms, timing.mean_ms),
+                     timing.p90_ms ? "p90 " + format_ms(timing.p90_ms, timing.mean_ms) : ""});
   }
   tiles.push_back({"Throughput", format_quantity(timing.samples_per_s, "/s"),
                    fmt::format("{} inferences in {}", format_count(timing.count),

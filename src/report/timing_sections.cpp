@@ -40,16 +40,17 @@ Chart histogram_chart(const Timing& timing, const Histogram& histogram) {
 }
 
 Table percentile_table(const Timing& timing) {
-  Table table{{"", "Latency", "95% interval"}, {{"min", format_ms(timing.min_ms), ""}}};
+  Table table{{"", "Latency", "95% interval"},
+              {{"min", format_ms(timing.min_ms, timing.mean_ms), ""}}};
   const auto add = [&](const char* name, Number value, const Interval& interval) {
-    table.rows.push_back({name, value ? format_ms(value) : "too few samples",
-                          value ? format_ms_interval(interval) : ""});
+    table.rows.push_back({name, value ? format_ms(value, timing.mean_ms) : "too few samples",
+                          value ? format_ms_interval(interval, timing.mean_ms) : ""});
   };
   add("p50", timing.p50_ms, timing.p50_ci_ms);
   add("p90", timing.p90_ms, timing.p90_ci_ms);
   add("p99", timing.p99_ms, timing.p99_ci_ms);
-  table.rows.push_back({"max", format_ms(timing.max_ms), ""});
-  table.rows.push_back({"mean", format_ms(timing.mean_ms), ""});
+  table.rows.push_back({"max", format_ms(timing.max_ms, timing.mean_ms), ""});
+  table.rows.push_back({"mean", format_ms(timing.mean_ms, timing.mean_ms), ""});
   return table;
 }
 

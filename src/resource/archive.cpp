@@ -41,7 +41,8 @@ class Extraction {
     }
     // Links are made last, so that no file is written through one.
     for (const auto& [link, target] : links_) {
-      if (!resolves_inside(link.parent_path() / "entry", folder_)) leaves(link);
+      // A link in the place of a folder would have led that folder's entries elsewhere.
+      if (fs::exists(link) || !resolves_inside(link.parent_path() / "entry", folder_)) leaves(link);
       fs::create_symlink(target, link);
     }
     for (const auto& [link, target] : links_) {

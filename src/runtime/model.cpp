@@ -15,10 +15,9 @@ LoadedModel::LoadedModel(const Model& model, const Block& runtime, const Stream&
       check_external_data(graph, file);
       inputs = graph.inputs;
     }
-    const Json request = {{"model", file},
-                          {"parameters", runtime.parameters.json()},
+    const Json request = {{"parameters", runtime.parameters.json()},
                           {"cache", fs::path(model.cache_folder) / name}};
-    sessions_[name] = open_plugin_session(type.plugin, request, stream, std::move(inputs));
+    sessions_[name] = open_plugin_session(type.plugin, file, request, stream, std::move(inputs));
   }
 }
 

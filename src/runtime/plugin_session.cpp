@@ -9,13 +9,13 @@ namespace {
 
 class PluginSession final : public Session {
  public:
-  PluginSession(const std::string& plugin, const Json& request, const Stream& stream,
-                std::vector<TensorSpec> known_inputs)
+  PluginSession(const std::string& plugin, const std::string& file, const Json& request,
+                const Stream& stream, std::vector<TensorSpec> known_inputs)
       : api_(*static_cast<const HeadroomRuntimeApi*>(
             load_plugin(plugin, "headroom_runtime_plugin", HEADROOM_RUNTIME_ABI))),
         known_inputs_(std::move(known_inputs)) {
     void* opened = nullptr;
-    call_plugin(api_.open, dump_json(request).c_str(), stream.native(), &opened);
+    call_plugin(api_.open, file.c_str(), dump_json(request).c_str(), stream.native(), &opened);
     handle_ = std::shared_ptr<void>(opened, api_.close);
   }
 
@@ -80,10 +80,10 @@ class PluginSession final : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> open_plugin_session(const std::string& plugin, const Json& request,
-                                             const Stream& stream,
+std::unique_ptr<Session> open_plugin_session(const std::string& plugin, const std::string& file,
+                                             const Json& request, const Stream& stream,
                                              std::vector<TensorSpec> known_inputs) {
-  return std::make_unique<PluginSession>(plugin, request, stream, std::move(known_inputs));
+  return std::make_unique<PluginSession>(plugin, file, request, stream, std::move(known_inputs));
 }
 
 }  // namespace headroom

@@ -8,8 +8,8 @@
 namespace headroom {
 
 // A session in a runtime plug-in. `known_inputs` serve for a plug-in that describes none.
-std::unique_ptr<Session> open_plugin_session(const std::string& plugin, const Json& request,
-                                             const Stream& stream,
+std::unique_ptr<Session> open_plugin_session(const std::string& plugin, const std::string& file,
+                                             const Json& request, const Stream& stream,
                                              std::vector<TensorSpec> known_inputs);
 
 }  // namespace headroom

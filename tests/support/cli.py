@@ -87,6 +87,7 @@ class Headroom:
 
 def worker_of(process):
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+    wait_until(lambda: Path(f"/proc/{process.pid}/exe").resolve().name == "headroom")
     return int(wait_until(lambda: children.read_text().split())[0])
 
 
