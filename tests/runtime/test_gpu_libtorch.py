@@ -11,15 +11,18 @@ TORCHSCRIPT = (
 
 def scripted(source):
     torch = pytest.importorskip("torch")
-    module = torch.jit.ScriptModule()
-    module.weight = torch.nn.Parameter(torch.rand(4, 4, 1, 1))
+    holder = torch.nn.Module()
+    holder.weight = torch.nn.Parameter(torch.rand(4, 4, 1, 1))
+    module = torch.jit.script(holder)
     module.define(source)
     module.save("scripted.pt")
     return "scripted.pt", "--shape", "1x4x8x8"
 
 
 def test_the_default_is_the_fast_path_and_gives_the_cpus_answers(headroom):
-    on_cpu = headroom.quick(DEMO / "scenario.yml")["quality"]["predictions"]["predicted"]
+    on_cpu = headroom.quick(DEMO / "scenario.yml", *TORCHSCRIPT)["quality"]["predictions"][
+        "predicted"
+    ]
     flags = (*TORCHSCRIPT, *CUDA, "--set", "runtime.precision=fp16", "--streams", 2)
     record = headroom.quick(DEMO / "scenario.yml", *flags)
     runtime = record["runtime"]

@@ -1,0 +1,42 @@
+import graphlib
+import re
+import subprocess
+
+import pytest
+from support.cli import BUILD, ROOT
+
+# From the top down, as in docs/architecture.md.
+ROWS = [
+    {"cli"},
+    {"scenario"},
+    {"explain", "report"},
+    {"measure"},
+    {"runtime", "task", "dataset", "platform", "telemetry"},
+    {"record", "stats", "graph", "image", "resource"},
+    {"core"},
+]
+
+
+def included_folders(folder):
+    text = "".join(path.read_text() for path in folder.iterdir() if path.suffix in (".h", ".cpp"))
+    return set(re.findall(r'#include "(\w+)/', text)) - {folder.name, "headroom"}
+
+
+def test_includes_never_point_up_and_form_no_cycle():
+    row_of = {name: index for index, row in enumerate(ROWS) for name in row}
+    uses = {path.name: included_folders(path) for path in (ROOT / "src").iterdir() if path.is_dir()}
+    assert uses.keys() == row_of.keys()
+    assert not [(a, b) for a, used in uses.items() for b in used if row_of[b] < row_of[a]]
+    graphlib.TopologicalSorter(uses).prepare()
+
+
+@pytest.mark.parametrize("folder", sorted((ROOT / "plugins").iterdir()), ids=lambda path: path.name)
+def test_plug_ins_see_only_the_c_interface(folder):
+    assert included_folders(folder) <= {"common"}
+
+
+def test_the_binary_links_no_vendor_sdk():
+    libraries = subprocess.check_output(["ldd", BUILD / "bin/headroom"], text=True)
+    names = [line.split()[0] for line in libraries.splitlines()]
+    assert any("libcurl" in name for name in names)
+    assert not [name for name in names if re.search("cuda|nvidia|onnx|torch", name)]

@@ -1,0 +1,43 @@
+import json
+import shutil
+
+import pytest
+from support.cli import DEMO, ROOT, Headroom, write
+
+ARM = ROOT / "build/aarch64"
+
+
+@pytest.mark.system
+def test_the_systems_compiler_and_libraries_give_the_same_results(headroom, monkeypatch):
+    system = Headroom([ROOT / "build/system/bin/headroom"])
+    assert system.record("platforms")["platforms"] == headroom.record("platforms")["platforms"]
+    # The system has no ONNX Runtime, but the interface lets one build use another's plug-in.
+    assert "Valid" in system("check", DEMO / "scenario.yml").stdout.title()
+    monkeypatch.setenv("HEADROOM_PLUGIN_DIR", str(ROOT / "build/lib/headroom"))
+    monkeypatch.setenv("LD_PRELOAD", str(ROOT / ".env/main/lib/libstdc++.so.6"))
+    ours, usual = (binary.quick(DEMO / "scenario.yml") for binary in (system, headroom))
+    assert ours["quality"]["predictions"] == usual["quality"]["predictions"]
+
+
+@pytest.fixture
+def arm(headroom, monkeypatch):
+    sysroot = ROOT / ".env/cross-tools/aarch64-conda-linux-gnu/sysroot"
+    monkeypatch.setenv("QEMU_LD_PREFIX", str(sysroot))
+    return Headroom([ROOT / ".env/cross-tools/bin/qemu-execve-aarch64", ARM / "bin/headroom"])
+
+
+@pytest.mark.aarch64
+def test_the_aarch64_build_reads_scenarios_models_and_platforms(headroom, arm):
+    assert (ARM / "lib/headroom/cuda.so").read_bytes()[18] == 0xB7  # ELF's number for AArch64.
+    for command in (["platforms"], ["check", DEMO / "scenario.yml"]):
+        assert arm.record(*command) == headroom.record(*command)
+
+
+@pytest.mark.aarch64
+def test_the_aarch64_build_measures_and_reports(arm, tmp_path, monkeypatch):
+    (tmp_path / "plugins").mkdir()
+    shutil.copy(ARM / "lib/libstand_in_runtime.so", tmp_path / "plugins/libtorch.so")
+    monkeypatch.setenv("HEADROOM_PLUGIN_DIR", str(tmp_path / "plugins"))
+    arm("run", write("m.pt", "none"), "--iterations", 40, "--out", "out")
+    record = json.loads((tmp_path / "out/result.json").read_text())
+    assert (record["context"]["architecture"], record["timing"]["count"]) == ("aarch64", 40)

@@ -1,0 +1,168 @@
+import hashlib
+import io
+import json
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from support.cli import DEMO, QUICK, wait_until, write
+from support.models import make_model
+from support.server import Server
+
+MODEL = (DEMO / "model.onnx").read_bytes()
+SHA256 = hashlib.sha256(MODEL).hexdigest()
+
+
+@pytest.fixture
+def url(server):
+    server.files["/m.onnx"] = MODEL
+    return server.url + "/m.onnx"
+
+
+def cached():
+    return list(Path("cache/downloads").glob("*/*"))
+
+
+@pytest.mark.parametrize(
+    ("variable", "uri", "path"),
+    [
+        ("HF_ENDPOINT", "hf://org/net/onnx/a b.onnx", "/org/net/resolve/main/onnx/a%20b.onnx"),
+        ("HF_ENDPOINT", "hf://org/net@v2/m.onnx", "/org/net/resolve/v2/m.onnx"),
+        ("HEADROOM_KENNING_MIRROR", "kenning:///models/m.onnx", "/models/m.onnx"),
+        ("HEADROOM_GITHUB_MIRROR", "gh://org:net/m.onnx;branch=dev", "/org/net/dev/m.onnx"),
+    ],
+)
+def test_each_scheme_is_fetched_once(headroom, server, monkeypatch, variable, uri, path):
+    monkeypatch.setenv(variable, server.url + "/")
+    server.files[path] = MODEL
+    headroom("check", uri)
+    assert not server.requests
+    for _ in range(2):
+        assert headroom.quick(uri)["model"]["sha256"] == SHA256
+    assert len(server.requests) == 1
+
+
+def test_local_uris_and_a_folder_as_mirror(headroom, monkeypatch):
+    path = write("a b/m.onnx", MODEL).absolute()
+    monkeypatch.setenv("HEADROOM_KENNING_MIRROR", str(path.parent))
+    for uri in (path.as_uri(), "kenning:///m.onnx", f"{path}#sha256={SHA256.upper()}"):
+        assert headroom.quick(uri)["model"]["sha256"] == SHA256
+
+
+def test_a_repository_gives_its_model_with_external_data(headroom, server, monkeypatch):
+    model = make_model(
+        "(float[1,4] x) => (float[1,4] y) { y = MatMul(x, w) }", w=np.eye(4, dtype="f4")
+    )
+    onnx.save(model, "model.onnx", save_as_external_data=True, size_threshold=0, location="w.bin")
+    for name in ("model.onnx", "w.bin"):
+        server.files[f"/org/net/resolve/main/onnx/{name}"] = Path(name).read_bytes()
+    files = [{"rfilename": name} for name in ("onnx/model_fp16.onnx", "onnx/model.onnx")]
+    server.files["/api/models/org/net/revision/main"] = json.dumps({"siblings": files}).encode()
+    monkeypatch.setenv("HF_ENDPOINT", server.url)
+    info = headroom.quick("hf://org/net")["model"]
+    assert info["source"] == "hf://org/net/onnx/model.onnx"
+    assert list(info["external_data_sha256"]) == ["w.bin"]
+
+
+def test_a_cut_download_goes_on_from_where_it_was(headroom, server, url):
+    server.cuts = [1000, 0]
+    assert "cannot download" in headroom.refusal("run", url, code=3)
+    assert not cached()
+    server.cuts = [500]
+    assert headroom.quick(url)["model"]["sha256"] == SHA256
+    ranges = [headers["Range"] for _, headers in server.requests]
+    assert ranges == [None, "bytes=1000-", "bytes=1000-", "bytes=1500-"]
+
+
+@pytest.mark.parametrize("change", ["content", "no ranges"])
+def test_a_resume_never_joins_two_files(headroom, server, url, change):
+    server.files["/m.onnx"] = bytes(5000) if change == "content" else MODEL
+    server.cuts = [1000, 0]
+    headroom("run", url, code=3)
+    server.files["/m.onnx"], server.ranges = MODEL, change == "content"
+    assert headroom.quick(url)["model"]["sha256"] == SHA256
+
+
+def test_a_wrong_checksum_or_a_web_page_leaves_nothing_in_the_cache(headroom, server, url):
+    assert SHA256 in headroom.refusal("run", f"{url}#sha256={'0' * 64}")
+    server.files["/m.onnx"] = b"<html>Log in</html>"
+    assert "web page" in headroom.refusal("run", url)
+    assert not cached()
+
+
+def test_a_damaged_cache_is_mended_when_a_checksum_is_given(headroom, url):
+    headroom.quick(url)
+    cached()[0].write_bytes(b"damaged")
+    assert headroom.quick(f"{url}#sha256={SHA256}")["model"]["sha256"] == SHA256
+
+
+@pytest.mark.parametrize(("status", "code"), [(404, 2), (401, 2), (503, 3)])
+def test_refusals_are_told_from_outages(headroom, server, status, code):
+    server.status_of_missing = status
+    assert str(status) in headroom.refusal("run", server.url + "/m.onnx", code=code)
+
+
+def test_two_processes_fill_the_cache_at_once(headroom, server, url):
+    server.gate.clear()
+    first = headroom.start("run", url, *QUICK, "--json")
+    wait_until(lambda: server.requests)
+    second = headroom.start("run", url, *QUICK, "--json")
+    assert f"Waiting for process {first.pid}" in second.stderr.readline()
+    server.gate.set()
+    for process in (first, second):
+        assert json.loads(process.communicate()[0])["model"]["sha256"] == SHA256
+    assert len(server.requests) == 1
+
+
+def test_the_token_goes_to_the_hub_and_to_no_redirect_or_other_host(
+    headroom, server, url, monkeypatch
+):
+    monkeypatch.setenv("HF_TOKEN", "hf_sesame")
+    with Server() as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        hub.redirects["/org/net/resolve/main/m.onnx"] = url
+        headroom.quick("hf://org/net/m.onnx")
+    headroom.quick(url)
+    assert hub.requests[0][1]["Authorization"] == "Bearer hf_sesame"
+    assert [headers["Authorization"] for _, headers in server.requests] == [None, None]
+
+
+def test_credentials_reach_no_output_or_file(headroom, server, url):
+    secret = url.replace("://", "://me:sesame@") + "?signature=sesame"
+    result = headroom("run", secret, *QUICK, "--out", "out")
+    failure = headroom.refusal("run", secret.replace("m.onnx", "gone.onnx"))
+    assert server.requests[0][0].endswith("sesame")
+    assert server.requests[0][1]["Authorization"]
+    assert "sesame" not in result.stdout + result.stderr + failure
+    for path in Path().rglob("*"):
+        assert "sesame" not in path.name
+        assert path.is_dir() or b"sesame" not in path.read_bytes()
+
+
+def test_a_redirect_cannot_read_a_local_file(headroom, server):
+    server.redirects["/m.onnx"] = write("local.onnx", MODEL).absolute().as_uri()
+    assert "file" in headroom.refusal("run", server.url + "/m.onnx", code=3)
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        [("../../../../../escaped", tarfile.REGTYPE, "")],
+        [("{tmp}/escaped", tarfile.REGTYPE, "")],
+        [("out", tarfile.SYMTYPE, "{tmp}")],
+        [("out", tarfile.SYMTYPE, "{tmp}"), ("out/escaped", tarfile.REGTYPE, "")],
+        [("a", tarfile.SYMTYPE, "."), ("b", tarfile.SYMTYPE, "a/..")],
+        [("hard", tarfile.LNKTYPE, "{tmp}/set.tar")],
+    ],
+)
+def test_archives_stay_inside_their_folder(headroom, tmp_path, entries):
+    with tarfile.open("set.tar", "w") as archive:
+        for name, kind, target in entries:
+            entry = tarfile.TarInfo(name.format(tmp=tmp_path))
+            entry.type, entry.linkname = kind, target.format(tmp=tmp_path)
+            archive.addfile(entry, io.BytesIO())
+    assert "outside" in headroom.refusal("run", DEMO / "scenario.yml", "--dataset", "set.tar")
+    assert not list(tmp_path.rglob("escaped"))
+    assert not Path("cache/unpacked").exists()
