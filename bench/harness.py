@@ -68,7 +68,7 @@ def compare_with_bare_loop(board: Scoreboard, name: str, model: Path, iterations
     os.sched_setaffinity(0, allowed)
     board.show(f"{name}: the bare loop's p50, µs", median(bare_p50))
     board.at_most(f"{name}: Headroom's p50 differs by, %", 100 * abs(median(ratios) - 1), 3)
-    return median(added)
+    return float(median(added))
 
 
 def copy_images(folder: Path, copies: int) -> Path:

@@ -7,6 +7,7 @@ set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_CXX_COMPILER "${environments}/cross-tools/bin/aarch64-conda-linux-gnu-g++")
 set(CMAKE_EXE_LINKER_FLAGS_INIT "-L${libraries}/lib -Wl,-rpath-link,${libraries}/lib")
+set(CMAKE_BUILD_RPATH "${libraries}/lib")
 
 set(CMAKE_FIND_ROOT_PATH "${libraries}")
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)

@@ -104,7 +104,15 @@ LabelMap map_labels(const Labels& labels, std::vector<std::string> model_names, 
   const auto is_name = [&](const auto& entry) {
     return std::ranges::count(model_names, entry.first) > 0;
   };
-  if (std::ranges::all_of(labels, is_number) && !std::ranges::all_of(labels, is_name)) {
+  const auto odd = std::ranges::find_if_not(labels, is_number);
+  if (odd != labels.end() && 2 * std::ranges::count_if(labels, is_number) >= std::ssize(labels) &&
+      !std::ranges::all_of(labels, is_name)) {
+    throw InputError(
+        "the dataset's label '{}' is not a number, as its others are; if they are all names, give "
+        "model_wrapper.class_names",
+        odd->first);
+  }
+  if (odd == labels.end() && !std::ranges::all_of(labels, is_name)) {
     map_by_number(labels, offset, map);
   } else if (!model_names.empty()) {
     map_by_name(labels, model_names, map);

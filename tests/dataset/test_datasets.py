@@ -25,7 +25,7 @@ def pictures(headroom):
     [
         'file,label\n"pics/a, b.png",8\npics/é.png,1\n',
         "\ufeffFile Name;Class\r\npics\\a, b.png;bag\r\n;\r\npics\\é.png ; Trouser",
-        'sep=,\rMy labels\r\rid,label,path,notes\r1,8.0,"pics/a, b.png","a ""b""\rc"\r2,1,pics/é.png',
+        'sep=,\rMy labels\r\rid,label,path,x\r1,8.0,"pics/a, b.png","a ""b""\rc"\r2,1,pics/é.png',
         "# no header\npics/a, b.png\t8\npics/é.png\t1\n\n",
     ],
 )
@@ -43,6 +43,7 @@ def test_csv_as_people_save_it(headroom, pictures, text):
         ('file,label\n"pics/é.png,1\n', "labels.csv:2: a quote is never closed"),
         ("file,label\npics/é.png,1,5\n", "labels.csv:2: the row has more cells"),
         ("photo,kind,x\npics/é.png,1,2\n", "file_column"),
+        ("file,label\npics/é.png,1\npics/é.png,n/a\n", "'n/a' is not a number"),
         ("file,label\n", "no images"),
         ("file,label\npics/é.png,1\n".encode("utf-16"), "UTF-8"),
     ],
@@ -144,7 +145,8 @@ def test_random_data_is_timed_and_not_scored(headroom):
 def test_npy_values_reach_the_model_in_order(headroom, store):
     # The root is NaN unless every element is where it should be.
     values = np.arange(6, dtype=np.float32).reshape(2, 3)
-    graph = """(float[2,3] x) => (float[2,3] y) { d = Sub(x, w)  a = Abs(d)  n = Neg(a)  y = Sqrt(n) }"""
+    graph = """(float[2,3] x) => (float[2,3] y) {
+        d = Sub(x, w)  a = Abs(d)  n = Neg(a)  y = Sqrt(n) }"""
     model = write_model("m.onnx", graph, w=values)
     np.save("x.npy", np.asfortranarray(values) if store == "fortran" else values.astype(store))
     np.save("wrong.npy", values[::-1])

@@ -68,7 +68,7 @@ def test_users_add_and_amend_platforms(headroom):
 
     kennings = """
         max32690evkit: {default_platform: ZephyrPlatform, flash_size_kb: 3072}
-        jetson_thor_devkit: {ram_size_kb: 67108864, compute_capability: sm_110, use_tvm_vm: False}"""
+        jetson_thor_devkit: {ram_size_kb: 67108864, compute_capability: sm_110, opt_level: 3}"""
     flags = ("--platform-file", write("kenning.yml", kennings))
     thor = headroom.record("platforms", "jetson_thor_devkit", *flags)["platform"]
     assert (thor["memory_gb"], thor["compute_capability"], thor["sm_count"]) == (64, "11.0", 20)
@@ -79,7 +79,8 @@ def test_users_add_and_amend_platforms(headroom):
 
 
 def test_another_machine_is_refused_with_the_way_out(headroom, model):
-    text = f"platform: {{parameters: {{name: jetson_nano}}}}\nmodel_wrapper: {{parameters: {{model_path: {model}}}}}"
+    text = "platform: {parameters: {name: jetson_nano}}\n"
+    text += f"model_wrapper: {{parameters: {{model_path: {model}}}}}"
     scenario = write("s.yml", text)
     headroom("check", scenario)
     assert "--platform host" in headroom.refusal("run", scenario, code=3)
