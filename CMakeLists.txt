@@ -13,7 +13,7 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 option(HEADROOM_TESTS "Build the tests and benchmarks" OFF)
-set(HEADROOM_PLUGINS cuda onnxruntime libtorch CACHE STRING "The plug-ins to try to build")
+set(HEADROOM_PLUGINS cuda probe onnxruntime libtorch CACHE STRING "The plug-ins to try to build")
 
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
@@ -33,7 +33,7 @@ add_subdirectory(src)
 add_custom_target(product DEPENDS headroom)
 
 include(cmake/Plugin.cmake)
-foreach(plugin cuda onnxruntime libtorch)
+foreach(plugin cuda probe onnxruntime libtorch)
   if(plugin IN_LIST HEADROOM_PLUGINS)
     add_subdirectory(plugins/${plugin})
   else()

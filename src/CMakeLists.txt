@@ -19,6 +19,10 @@ target_precompile_headers(headroom_core PRIVATE
   <algorithm> <filesystem> <fstream> <functional> <optional> <span>
   <fmt/format.h> <nlohmann/json.hpp>)
 
+# These loops measure the CPU, so they are optimized and fused in every kind of build.
+set_source_files_properties(probe/cpu_kernels.cpp PROPERTIES
+  COMPILE_OPTIONS "-O2;-ffp-contract=fast" SKIP_PRECOMPILE_HEADERS ON)
+
 file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(headroom ${command_line})
 target_link_libraries(headroom PRIVATE headroom_core CLI11::CLI11)

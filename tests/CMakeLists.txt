@@ -20,8 +20,22 @@ target_precompile_headers(unit_tests PRIVATE support/gtest.h <nlohmann/json.hpp>
 add_executable(show_input support/show_input.cpp)
 target_link_libraries(show_input PRIVATE headroom_core)
 
+add_executable(run_kernels support/run_kernels.cpp)
+target_link_libraries(run_kernels PRIVATE headroom_core)
+
+add_library(stand_in_probe MODULE support/stand_in_probe.cpp)
+target_include_directories(stand_in_probe PRIVATE ../include ../plugins)
+target_link_libraries(stand_in_probe PRIVATE nlohmann_json::nlohmann_json)
+set_target_properties(stand_in_probe PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+
 if(TARGET cuda_plugin)
   add_library(stand_in_driver SHARED support/stand_in_driver.cpp)
   target_include_directories(stand_in_driver SYSTEM PRIVATE ${CUDA_DRIVER_INCLUDE_DIR} ${NVML_INCLUDE_DIR})
   set_target_properties(stand_in_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+endif()
+
+if(TARGET probe_kernels)
+  add_executable(compile_kernels support/compile_kernels.cpp)
+  target_link_libraries(compile_kernels PRIVATE probe_kernels)
+  target_link_libraries(unit_tests PRIVATE probe_kernels)
 endif()

@@ -55,6 +55,30 @@ struct PlatformsOptions {
   bool json = false;
 };
 
+struct DeviceOptions {
+  std::vector<std::string> command;
+  std::string device;
+  std::vector<std::string> platform_files;
+  std::string out;
+  bool json = false;
+};
+
+struct ProbeOptions {
+  DeviceOptions common;
+  std::vector<std::string> parts;
+  std::vector<std::string> precisions;
+  std::vector<std::string> gemms;
+  std::optional<double> duration_s;
+};
+
+struct DoctorOptions {
+  DeviceOptions common;
+  std::string root = "/";
+  std::string snapshot;
+};
+
+ExitCode probe_command(const ProbeOptions& options, Console& console);
+ExitCode doctor_command(const DoctorOptions& options, Console& console);
 ExitCode run_command(const RunOptions& options, Console& console);
 ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console);
 ExitCode list_command(const ListOptions& options, Console& console);

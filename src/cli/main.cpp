@@ -4,9 +4,11 @@
 
 #include "cli/commands.h"
 #include "core/interrupt.h"
+#include "core/secrets.h"
 #include "measure/job.h"
 #include "measure/settings.h"
 #include "measure/worker.h"
+#include "probe/probe_process.h"
 
 namespace headroom {
 namespace {
@@ -68,6 +70,39 @@ void add_output_flags(CLI::App& command, RunOptions& options) {
       ->group(group);
 }
 
+void add_device_flags(CLI::App& command, DeviceOptions& options) {
+  command.add_option("--device", options.device,
+                     "cpu, cuda or cuda:N; by default the first GPU, if there is one");
+  add_repeatable(command, "--platform-file", options.platform_files, "More platform definitions");
+  command.add_option("--out", options.out, "The folder for result.json, report.html and report.md");
+  command.add_flag("--json", options.json, "Print the Record alone");
+}
+
+CLI::App* add_probe(CLI::App& app, ProbeOptions& options) {
+  CLI::App* command = app.add_subcommand("probe", "Measure what this device can really do");
+  command->add_option("parts", options.parts, "By default all but sustained")
+      ->check(CLI::IsMember({"compute", "memory", "api", "cpu", "sustained"}));
+  add_repeatable(*command, "--precision", options.precisions, "Only these, as in fp16,int8_sparse");
+  add_repeatable(*command, "--gemm", options.gemms,
+                 "Time a matrix product of your own shape, MxNxK");
+  command
+      ->add_option("--duration", options.duration_s, "Seconds of the sustained load; 30 by default")
+      ->check(CLI::Range(0.1, 86400.0));
+  add_device_flags(*command, options.common);
+  return command;
+}
+
+CLI::App* add_doctor(CLI::App& app, DoctorOptions& options) {
+  CLI::App* command =
+      app.add_subcommand("doctor", "Say what holds this device back, and change nothing");
+  command->add_option("--root", options.root,
+                      "Read a copied tree, or a snapshot, instead of this machine");
+  command->add_option("--snapshot", options.snapshot,
+                      "Save what was read as a .tar.gz, for a bug report");
+  add_device_flags(*command, options.common);
+  return command;
+}
+
 // As in Kenning, stages chain: `optimize test report`. All but the first are taken out here.
 void read_stages(Texts& arguments, RunOptions& options) {
   const std::map<std::string, bool*> stages = {
@@ -86,6 +121,9 @@ ExitCode dispatch(Texts arguments, Console& console) {
   PlatformsOptions platforms;
   run.command = arguments;
   run.command.insert(run.command.begin(), "headroom");
+  std::ranges::transform(run.command, run.command.begin(), redact);
+  ProbeOptions probe{{run.command}};
+  DoctorOptions doctor{{run.command}};
   read_stages(arguments, run);
 
   CLI::App app("Headroom measures how fast and how good an AI model is on this device.",
@@ -103,6 +141,8 @@ ExitCode dispatch(Texts arguments, Console& console) {
     add_scenario_flags(*command, run.scenario, run.target_is_scenario);
     add_output_flags(*command, run);
   }
+  const CLI::App* probing = add_probe(app, probe);
+  const CLI::App* examining = add_doctor(app, doctor);
   CLI::App* check =
       app.add_subcommand("check", "Validate a scenario without running or downloading");
   add_scenario_flags(*check, run.scenario, run.target_is_scenario);
@@ -130,6 +170,8 @@ ExitCode dispatch(Texts arguments, Console& console) {
   }
   if (app.get_subcommands().empty())
     throw InputError("name a command, as in `headroom run model.onnx` (see --help)");
+  if (probing->parsed()) return probe_command(probe, console);
+  if (examining->parsed()) return doctor_command(doctor, console);
   if (check->parsed()) return check_command(run.scenario, run.json, console);
   if (blocks->parsed()) return list_command(list, console);
   if (devices->parsed()) return platforms_command(platforms, console);
@@ -142,6 +184,8 @@ ExitCode dispatch(Texts arguments, Console& console) {
 int main(int argc, char** argv) {
   using namespace headroom;
   if (argc == 2 && std::string_view(argv[1]) == worker_argument) run_worker();
+  if (argc == 3 && std::string_view(argv[1]) == probe_worker_argument)
+    run_probe_worker(std::stoi(argv[2]));
   catch_interrupts();
   Console console;
   try {

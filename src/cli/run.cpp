@@ -1,27 +1,15 @@
 // `run`, and its stages `optimize`, `test` and `report`.
 #include "scenario/run.h"
 
-#include <fmt/chrono.h>
-
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "core/text.h"
 #include "record/serialize.h"
-#include "report/page.h"
-#include "report/result_files.h"
 
 namespace headroom {
 namespace {
 
 using Texts = std::vector<std::string>;
-
-fs::path fresh_folder(std::string name) {
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, '-');
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  return fs::path("headroom-results") /
-         fmt::format("{}-{:%Y%m%d-%H%M%S}", name.substr(0, 60), *localtime_r(&now, &local));
-}
 
 // --out wins over what a scenario file says, and the flags that name one file win over both.
 ResultFiles choose_files(const RunOptions& options, const Parameters& report,
@@ -45,39 +33,6 @@ ResultFiles choose_files(const RunOptions& options, const Parameters& report,
   return files;
 }
 
-// If the disk has filled up since the run began, the Record is saved wherever there is room.
-void save(const Record& record, const ResultFiles& files, Console& console) {
-  try {
-    write_results(record, files, console);
-  } catch (const std::exception& exception) {
-    const Error error = as_error(exception);
-    if (files.json.empty()) throw Error(error);
-    const ResultFiles rescue{.json = fs::temp_directory_path() /
-                                     fresh_folder(record.name).filename().concat(".json")};
-    try {
-      write_results(record, rescue, console);
-    } catch (const std::exception&) {
-      throw Error(error);
-    }
-    throw Error(error.code(),
-                fmt::format("{}; the result is saved as {}", error.what(), rescue.json.string()));
-  }
-  if (!files.html.empty()) console.note("Report: " + files.html.string());
-  if (!files.json.empty()) console.note("Result: " + files.json.string());
-}
-
-// Each of the two is tried even if the other fails, so that one of them keeps the result.
-void deliver(const Record& record, const RunOptions& options, const ResultFiles& files,
-             Console& console) {
-  try {
-    console.print(options.json ? record_text(record) : render_summary(make_page(record)) + '\n');
-  } catch (const Error&) {
-    save(record, files, console);
-    throw;
-  }
-  save(record, files, console);
-}
-
 ExitCode report_alone(const RunOptions& options, Console& console) {
   ScenarioFlags flags = options.scenario;
   const bool target_is_result =
@@ -96,8 +51,7 @@ ExitCode report_alone(const RunOptions& options, Console& console) {
   const fs::path source =
       fs::is_directory(results[0]) ? ResultFiles::in_folder(results[0]).json : fs::path(results[0]);
   Record record = load_record(source);
-  if (record.kind != "benchmark")
-    throw InputError("{} holds no measurement to report on", source.string());
+  if (!record.context) throw InputError("{} holds no measurement to report on", source.string());
   record.name = report.find<std::string>("report_name").value_or(record.name);
 
   Parameters paths = report;
@@ -105,7 +59,7 @@ ExitCode report_alone(const RunOptions& options, Console& console) {
   const ResultFiles files = choose_files(
       options, paths, options.json ? ResultFiles() : ResultFiles::in_folder(source.parent_path()));
   check_writable(files);
-  deliver(record, options, files, console);
+  deliver(record, options.json, files, console);
   return ExitCode::done;
 }
 
@@ -130,7 +84,7 @@ ExitCode run_command(const RunOptions& options, Console& console) {
   check_writable(files);
 
   const Outcome outcome = run_scenario(scenario, options.command, console);
-  deliver(outcome.record, options, files, console);
+  deliver(outcome.record, options.json, files, console);
   if (outcome.failure) throw Error(*outcome.failure);
 
   Texts missed;

@@ -2,12 +2,16 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
+
+#include "core/text.h"
 
 namespace headroom {
 
@@ -65,6 +69,31 @@ void ChildProcess::reap(int flags) {
   const pid_t reaped = waitpid(pid_, &status, flags);
   if (reaped == 0 || (reaped < 0 && errno == EINTR)) return;
   exit_ = WIFSIGNALED(status) ? ChildExit{0, WTERMSIG(status)} : ChildExit{WEXITSTATUS(status), 0};
+}
+
+std::string describe(ChildExit exit) {
+  if (exit.signal == SIGKILL) return "was killed (SIGKILL), by someone or for lack of memory";
+  return exit.signal != 0 ? fmt::format("crashed ({})", strsignal(exit.signal))
+                          : fmt::format("exited with code {}", exit.code);
+}
+
+// Stack traces follow a crash's cause, and are of no use in a one-line message.
+std::string last_words(std::string_view output) {
+  std::vector<std::string> lines;
+  for (const std::string& line : split(output, '\n')) {
+    if (!trim(line).empty() && !line.starts_with("frame #"))
+      lines.emplace_back(trim(line).substr(0, 300));
+  }
+  if (lines.size() > 2) lines.erase(lines.begin(), lines.end() - 2);
+  return lines.empty() ? "" : "; its last words: " + join(lines, " ");
+}
+
+void become_supervised() {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::signal(number, SIG_IGN);
+  std::signal(SIGPIPE, SIG_DFL);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // When memory runs out, the kernel should pick this process and leave the one that reports.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
 }
 
 fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }

@@ -46,4 +46,13 @@ class ChildProcess {
 
 fs::path own_executable();
 
+// As in "crashed (Aborted)".
+std::string describe(ChildExit exit);
+// The end of what a child printed, to follow a message: "; its last words: ...", or "".
+std::string last_words(std::string_view output);
+
+// For a child to call first: its parent takes Ctrl-C and ends it, and if the parent dies, so does
+// it.
+void become_supervised();
+
 }  // namespace headroom

@@ -53,7 +53,8 @@ MaybeFinding gpu_throttled(const Run& run) {
 }
 
 MaybeFinding cpu_contention(const Record& record) {
-  if (!record.telemetry || !record.context || !record.context->cpu_count) return {};
+  if (!record.timing || !record.telemetry || !record.context || !record.context->cpu_count)
+    return {};
   const Number system = record.telemetry->system_cpu_percent;
   const Number own = record.telemetry->process_cpu_percent;
   if (!system || !own) return {};

@@ -22,7 +22,8 @@ MaybeFinding in_any_run(const Record& record, MaybeFinding (*check)(const Run&))
 
 std::vector<Finding> find_all(const Record& record) {
   std::vector<Finding> findings;
-  for (const auto& rules : {model_rules(), disturbance_rules(), timing_rules()}) {
+  for (const auto& rules :
+       {model_rules(), probe_rules(), device_rules(), disturbance_rules(), timing_rules()}) {
     for (const Rule rule : rules) {
       if (MaybeFinding finding = rule(record)) findings.push_back(std::move(*finding));
     }

@@ -20,6 +20,9 @@ using Rule = MaybeFinding (*)(const Record&);
 std::vector<Rule> model_rules();
 // Whether something else got in the way.
 std::vector<Rule> disturbance_rules();
+// Whether the device is in a state to do its best.
+std::vector<Rule> device_rules();
+std::vector<Rule> probe_rules();
 // How far the latencies can be trusted.
 std::vector<Rule> timing_rules();
 

@@ -7,7 +7,8 @@
 
 namespace headroom {
 
-DeviceLock::DeviceLock(const HeadroomGpu* gpu, const std::string& purpose, Progress& progress) {
+DeviceLock::DeviceLock(const HeadroomGpu* gpu, const std::string& purpose, Progress& progress,
+                       bool loads_cpu) {
   // Not TMPDIR, which may differ between users.
   const fs::path folder = environment("HEADROOM_LOCK_DIR").value_or("/tmp");
   const passwd* user = getpwuid(getuid());
@@ -23,7 +24,8 @@ DeviceLock::DeviceLock(const HeadroomGpu* gpu, const std::string& purpose, Progr
         });
   };
   if (gpu != nullptr) take(gpu_, gpu->uuid, gpu->name, FileLock::Kind::exclusive);
-  take(cpu_, "cpu", "the CPU", gpu != nullptr ? FileLock::Kind::shared : FileLock::Kind::exclusive);
+  take(cpu_, "cpu", "the CPU",
+       gpu != nullptr && !loads_cpu ? FileLock::Kind::shared : FileLock::Kind::exclusive);
 }
 
 }  // namespace headroom

@@ -13,7 +13,8 @@ namespace headroom {
 class DeviceLock {
  public:
   // `gpu` is null for the CPU. Waits if it must, and says for whom.
-  DeviceLock(const HeadroomGpu* gpu, const std::string& purpose, Progress& progress);
+  DeviceLock(const HeadroomGpu* gpu, const std::string& purpose, Progress& progress,
+             bool loads_cpu = false);
 
  private:
   std::optional<FileLock> gpu_;

@@ -6,7 +6,6 @@
 
 #include <array>
 #include <csignal>
-#include <cstring>
 
 #include "core/child_process.h"
 #include "core/clock.h"
@@ -33,17 +32,6 @@ bool drain(const FileDescriptor& pipe, std::string& text) {
   return count != 0;
 }
 
-// Stack traces follow a crash's cause, and are of no use in a one-line message.
-std::string last_words(const std::string& output) {
-  std::vector<std::string> lines;
-  for (const std::string& line : split(output, '\n')) {
-    if (!trim(line).empty() && !line.starts_with("frame #"))
-      lines.emplace_back(trim(line).substr(0, 300));
-  }
-  if (lines.size() > 2) lines.erase(lines.begin(), lines.end() - 2);
-  return lines.empty() ? "" : "; its last words: " + join(lines, " ");
-}
-
 Number kills_for_memory() { return number_field(SystemFiles().text("/proc/vmstat"), "oom_kill"); }
 
 class Supervisor {
@@ -57,10 +45,7 @@ class Supervisor {
 
   Trial run(const DeviceSensors& device, bool integrated_gpu) {
     HostSensor host{SystemFiles()};
-    std::vector<Sensor*> sensors;
-    for (const auto& sensor : device.sensors) sensors.push_back(sensor.get());
-    sensors.push_back(&host);
-    Sampler sampler(sensors, origin_ns_);
+    Sampler sampler(device.with(host), origin_ns_);
 
     ChildProcess child = start();
     host.watch(child.pid());
@@ -168,13 +153,8 @@ class Supervisor {
   }
 
   Error describe_death(ChildExit exit, bool memory_ran_out) const {
-    std::string how = fmt::format("exited with code {}", exit.code);
-    if (exit.signal == SIGKILL) {
-      how = memory_ran_out ? "was killed for running out of memory"
-                           : "was killed (SIGKILL), by someone or for lack of memory";
-    } else if (exit.signal != 0) {
-      how = fmt::format("crashed ({})", strsignal(exit.signal));
-    }
+    const bool for_memory = exit.signal == SIGKILL && memory_ran_out;
+    const std::string how = for_memory ? "was killed for running out of memory" : describe(exit);
     return MachineError("the process that runs the model {} during {}{}", how, activity(),
                         last_words(output_text_));
   }

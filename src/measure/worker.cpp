@@ -1,14 +1,13 @@
 #include "measure/worker.h"
 
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <barrier>
-#include <csignal>
 #include <latch>
 #include <mutex>
 #include <thread>
 
+#include "core/child_process.h"
 #include "core/clock.h"
 #include "core/mapping.h"
 #include "measure/lane.h"
@@ -275,13 +274,7 @@ class Worker {
 }  // namespace
 
 void run_worker() {
-  // The supervisor takes Ctrl-C and ends this process; if it dies itself, so does this.
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::signal(number, SIG_IGN);
-  std::signal(SIGPIPE, SIG_DFL);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  // When memory runs out, the kernel should pick this process and leave the one that reports.
-  std::ofstream("/proc/self/oom_score_adj") << 1000;
-
+  become_supervised();
   or_finish([] {
     const Job job = decode_job(read_all(STDIN_FILENO, "the job", 64 * mebibyte));
     const Mapping shared = Mapping::shared(worker_samples_fd);

@@ -23,6 +23,15 @@ Text device_tree(const SystemFiles& files, const std::string& property) {
   return one_line(*text);
 }
 
+std::string describe_machine(const PlatformDefinition* detected, const SystemFiles& files,
+                             const std::optional<GpuInfo>& gpu) {
+  if (detected != nullptr) return detected->info.name;
+  if (is_tegra(files)) return "a Jetson that no platform file describes";
+  return gpu ? "one with a GPU named " + gpu->name : "one with no NVIDIA GPU";
+}
+
+}  // namespace
+
 // From "# R36 (release), REVISION: 4.3, GCID: ...".
 Text l4t_version(const SystemFiles& files) {
   const auto parts = words(files.text("/etc/nv_tegra_release").value_or(""));
@@ -40,14 +49,14 @@ std::vector<int> usable_cpus() {
   return cpus;
 }
 
-std::string describe_machine(const PlatformDefinition* detected, const SystemFiles& files,
-                             const std::optional<GpuInfo>& gpu) {
-  if (detected != nullptr) return detected->info.name;
-  if (is_tegra(files)) return "a Jetson that no platform file describes";
-  return gpu ? "one with a GPU named " + gpu->name : "one with no NVIDIA GPU";
+Text module_number(const SystemFiles& files) {
+  // A board lists "carrier+module"; the module may have a suffix after its two numbers.
+  for (const std::string& entry : words(device_tree(files, "compatible").value_or(""))) {
+    if (const size_t plus = entry.find("+p"); plus != std::string::npos)
+      return entry.substr(plus + 1, 10);
+  }
+  return {};
 }
-
-}  // namespace
 
 bool is_tegra(const SystemFiles& files) {
   return contains(device_tree(files, "compatible").value_or(""), "nvidia,tegra") ||

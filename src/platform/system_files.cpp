@@ -1,15 +1,28 @@
 #include "platform/system_files.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 
 #include "core/text.h"
 
 namespace headroom {
 
+SystemFiles SystemFiles::recording(fs::path root) {
+  SystemFiles files(std::move(root));
+  files.recorded_ = std::make_shared<std::map<fs::path, std::string>>();
+  return files;
+}
+
 Text SystemFiles::text(const fs::path& path) const {
+  const fs::path file = root_ / path.relative_path();
   try {
-    return std::string(trim(read_file(root_ / path.relative_path(), 4 * mebibyte)));
-  } catch (const Error&) {
+    // A link in a copied tree would otherwise read this machine, and pass it off as the other.
+    if (root_ != "/" && !resolves_inside(file, root_)) return {};
+    const FileDescriptor node = open_file(file, O_RDONLY | O_NONBLOCK);
+    std::string content(trim(read_all(node.get(), file, 4 * mebibyte)));
+    if (recorded_) (*recorded_)[path] = content;
+    return content;
+  } catch (const std::runtime_error&) {
     return {};
   }
 }
@@ -24,6 +37,11 @@ std::vector<fs::path> SystemFiles::glob(const fs::path& pattern) const {
   for (const fs::path& step : pattern.relative_path()) {
     std::vector<fs::path> longer;
     for (const fs::path& parent : matches) {
+      if (std::error_code unreadable; step.native().find_first_of("*?[") == std::string::npos) {
+        if (fs::exists(root_ / parent.relative_path() / step, unreadable))
+          longer.push_back(parent / step);
+        continue;
+      }
       for (const fs::path& entry : entries_of(root_ / parent.relative_path())) {
         if (fnmatch(step.c_str(), entry.filename().c_str(), 0) == 0) {
           longer.push_back(parent / entry.filename());
@@ -31,6 +49,9 @@ std::vector<fs::path> SystemFiles::glob(const fs::path& pattern) const {
       }
     }
     matches = std::move(longer);
+  }
+  for (const fs::path& match : matches) {
+    if (recorded_) recorded_->try_emplace(match);
   }
   return matches;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,13 @@ class SystemFiles {
  public:
   explicit SystemFiles(fs::path root = "/") : root_(std::move(root)) {}
 
+  // Keeps all that is read through it and its copies, for a snapshot.
+  static SystemFiles recording(fs::path root);
+
+  const fs::path& root() const { return root_; }
+  // Paths that were only listed have no content.
+  const std::map<fs::path, std::string>& recorded() const { return *recorded_; }
+
   // Without the white space around it.
   Text text(const fs::path& path) const;
   Number number(const fs::path& path, double factor = 1) const;
@@ -22,6 +30,7 @@ class SystemFiles {
 
  private:
   fs::path root_;
+  std::shared_ptr<std::map<fs::path, std::string>> recorded_;
 };
 
 // The rest of the line that starts with `key`, as in "MemTotal: 123 kB", without the separator.

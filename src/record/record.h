@@ -3,24 +3,13 @@
 // key.
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "core/json.h"
+#include "record/device_state.h"
+#include "record/probe.h"
 
 namespace headroom {
 
 inline constexpr int record_format_version = 1;
-
-using Number = std::optional<double>;
-using Count = std::optional<int64_t>;
-using Text = std::optional<std::string>;
-// The ends of a 95% confidence interval.
-using Interval = std::optional<std::array<double, 2>>;
 
 struct GpuInfo {
   std::string name;
@@ -49,8 +38,6 @@ struct Context {
   Text power_mode;
   std::optional<GpuInfo> gpu;
 };
-
-using Peaks = std::map<std::string, double>;
 
 struct PowerMode {
   int64_t id = 0;
@@ -329,6 +316,9 @@ struct Record {
   std::optional<OutputCheck> output_check;
   std::optional<PlatformInfo> platform;
   std::vector<PlatformInfo> platforms;
+  std::optional<Ceiling> ceiling;
+  std::optional<Probe> probe;
+  std::optional<DeviceState> device_state;
   std::optional<Context> context;
   Json scenario;
   std::optional<Quality> quality;

@@ -52,7 +52,8 @@ HEADROOM_JSON_FIELDS(Finding, id, severity, message, evidence, advice)
 HEADROOM_JSON_FIELDS(RequirementResult, expression, value, met)
 HEADROOM_JSON_FIELDS(Record, format_version, kind, name, partial, error, timing, startup, stages,
                      memory, energy, telemetry, findings, requirements, runtime, model,
-                     output_check, platform, platforms, context, scenario, quality, sweep, runs)
+                     output_check, platform, platforms, ceiling, probe, device_state, context,
+                     scenario, quality, sweep, runs)
 
 namespace {
 
@@ -80,6 +81,8 @@ bool series_agree(const Record& record) {
     return !timing || !timing->histogram ||
            timing->histogram->edges_ms.size() == timing->histogram->counts.size() + 1;
   };
+  const auto& load = record.probe ? record.probe->sustained : std::nullopt;
+  if (load && load->at_s.size() != load->tops.size()) return false;
   return histogram_fits(record.timing) && std::ranges::all_of(record.runs, [&](const Run& run) {
            return run.samples.at_s.size() == run.samples.latency_ms.size() &&
                   histogram_fits(run.timing);

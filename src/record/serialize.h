@@ -8,6 +8,12 @@ namespace headroom {
 void to_json(Json& json, const Record& value);
 void from_json(const Json& json, Record& value);
 void from_json(const Json& json, RuntimeInfo& value);
+void to_json(Json& json, const Probe& value);
+void from_json(const Json& json, Probe& value);
+void to_json(Json& json, const Ceiling& value);
+void from_json(const Json& json, Ceiling& value);
+void to_json(Json& json, const DeviceState& value);
+void from_json(const Json& json, DeviceState& value);
 
 // As result.json holds it.
 std::string record_text(const Record& record);

@@ -86,7 +86,8 @@ Paragraph describe_requirement(const RequirementResult& result) {
 }  // namespace
 
 std::string describe_setup(const Record& record) {
-  if (!record.runtime) return "";
+  if (record.probe) return "What it can really do";
+  if (!record.runtime) return record.device_state ? "Its state, and what holds it back" : "";
   const RuntimeInfo& runtime = *record.runtime;
   Text hardware;
   if (record.context)
@@ -110,7 +111,7 @@ std::string describe_setup(const Record& record) {
 }
 
 Section answer_section(const Record& record) {
-  Section section;
+  Section section{.in_summary = true};
   auto& elements = section.elements;
   if (record.partial)
     elements.emplace_back(
@@ -123,6 +124,7 @@ Section answer_section(const Record& record) {
   if (record.energy) tiles.push_back(energy_tile(*record.energy));
   if (!tiles.empty()) elements.emplace_back(tiles);
   if (record.timing) elements.emplace_back(Paragraph{describe_scope(record)});
+  if (record.probe) add_probe_answer(*record.probe, section);
 
   for (const RequirementResult& result : record.requirements)
     elements.emplace_back(describe_requirement(result));
@@ -131,6 +133,9 @@ Section answer_section(const Record& record) {
   } else if (record.timing) {
     elements.emplace_back(
         Paragraph{"No findings: none of Headroom's checks casts doubt on these figures."});
+  } else if (record.device_state) {
+    elements.emplace_back(
+        Paragraph{"No findings: nothing that could be read holds this device back."});
   }
   return section;
 }

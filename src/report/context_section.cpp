@@ -104,6 +104,15 @@ Section context_section(const Record& record) {
   if (record.platform)
     add(facts, "Platform",
         fmt::format("{} ({})", record.platform->display_name, record.platform->name));
+  if (const auto& ceiling = record.ceiling) {
+    std::vector<std::string> parts;
+    for (const auto& [precision, tops] : ceiling->tops)
+      parts.push_back(fmt::format("{} {} TOPS", spaced(precision), format_number(tops)));
+    if (ceiling->bandwidth_gb_per_s)
+      parts.push_back("memory " + format_quantity(ceiling->bandwidth_gb_per_s, "GB/s"));
+    add(facts, "Measured ceiling",
+        fmt::format("{} (probed at {})", join(parts), ceiling->probed_at));
+  }
   if (record.context) add_machine(facts, *record.context);
   Section section{"Context", {}};
   if (!facts.entries.empty()) section.elements.emplace_back(facts);

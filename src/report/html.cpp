@@ -72,12 +72,14 @@ std::string render(const Chart& chart) { return render_chart(chart); }
 std::string render(const Bars& bars) {
   double longest = 0;
   for (const Bar& bar : bars.bars) longest = std::max(longest, bar.value);
-  std::string html = R"(<div class="hbars">)";
+  std::string html = tag(R"(<figure><figcaption>{}</figcaption><div class="hbars">)", bars.title);
   for (const Bar& bar : bars.bars) {
-    html += tag(R"(<span>{}</span><div><i style="width:{}%"></i></div><span>{}</span>)", bar.label,
+    html += tag(R"(<span>{}</span><div><i class="{}" style="width:{}%"></i></div><b>{}</b>)",
+                bar.label, bar.aside ? "aside" : "",
                 fmt::format("{:.1f}", longest > 0 ? 100 * bar.value / longest : 0), bar.text);
+    if (!bar.note.empty()) html += tag("<small>{}</small>", bar.note);
   }
-  return html + "</div>";
+  return html + "</div></figure>";
 }
 
 std::string render(const Matrix& matrix) {

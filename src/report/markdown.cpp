@@ -90,7 +90,12 @@ std::string render(const Code& code) {
 }
 
 std::string render(const Chart& /*chart*/) { return ""; }
-std::string render(const Bars& /*bars*/) { return ""; }
+
+std::string render(const Bars& bars) {
+  Table table{{bars.title, "", ""}, {}, 3};
+  for (const Bar& bar : bars.bars) table.rows.push_back({bar.label, bar.text, bar.note});
+  return bars.title.empty() ? "" : render(table);
+}
 
 }  // namespace
 

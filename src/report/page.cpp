@@ -15,8 +15,10 @@ Page make_page(const Record& record) {
     page.footer = "Measured by Headroom " + record.context->headroom_version + " at " +
                   record.context->started_at + ".";
   }
-  for (const auto make : {answer_section, latency_section, sweep_section, timeline_section,
-                          stages_section, quality_section, context_section}) {
+  for (const auto make :
+       {answer_section, latency_section, sweep_section, ladder_section, gemm_section,
+        bandwidth_section, calls_section, cpu_section, timeline_section, stages_section,
+        quality_section, device_section, context_section}) {
     if (Section section = make(record); !section.elements.empty())
       page.sections.push_back(std::move(section));
   }

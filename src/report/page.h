@@ -47,6 +47,7 @@ struct Trace {
   Style style = Style::line;
   // For bars, each point is a bar's left edge and height, and the last one only closes the row.
   std::vector<Point> points;
+  std::string label = {};  // For the legend of a chart with several.
 };
 
 // A labelled stretch of the x axis, or a line where it has no width.
@@ -64,16 +65,22 @@ struct Chart {
   // The x axis spans at least this, so that charts above each other line up.
   Interval x_range = {};
   bool compact = false;
+  // The points hold the logarithm of x.
+  bool x_is_log10 = false;
 };
 
 struct Bar {
   std::string label;
   double value = 0;
   std::string text;
+  std::string note = {};
+  bool aside = false;
 };
 
 struct Bars {
   std::vector<Bar> bars;
+  // Without one, they only picture a table that stands beside them.
+  std::string title = {};
 };
 
 struct Matrix {
@@ -93,6 +100,7 @@ using Element = std::variant<Paragraph, std::vector<Tile>, std::vector<Finding>,
 struct Section {
   std::string title;  // Empty for the answer, which opens the page.
   std::vector<Element> elements;
+  bool in_summary = false;
 };
 
 struct Page {
@@ -106,7 +114,7 @@ Page make_page(const Record& record);
 
 std::string render_html(const Page& page);
 std::string render_markdown(const Page& page);
-// The page's opening section, as plain text for a terminal.
+// The sections that are `in_summary`, as plain text for a terminal.
 std::string render_summary(const Page& page);
 
 }  // namespace headroom

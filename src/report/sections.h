@@ -11,7 +11,15 @@ Section sweep_section(const Record& record);
 Section timeline_section(const Record& record);
 Section stages_section(const Record& record);
 Section quality_section(const Record& record);
+Section ladder_section(const Record& record);
+Section gemm_section(const Record& record);
+Section bandwidth_section(const Record& record);
+Section calls_section(const Record& record);
+Section cpu_section(const Record& record);
+Section device_section(const Record& record);
 Section context_section(const Record& record);
+
+void add_probe_answer(const Probe& probe, Section& section);
 
 // As in "ONNXRuntime 1.24.2 on NVIDIA H100 (cuda:0), float16, CUDA graph, batch 1".
 std::string describe_setup(const Record& record);

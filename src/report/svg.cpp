@@ -38,7 +38,7 @@ struct Axis {
   }
 };
 
-std::string trace_path(const Trace& trace, const Axis& x, const Axis& y) {
+std::string trace_path(const Trace& trace, size_t index, const Axis& x, const Axis& y) {
   std::string path;
   for (size_t i = 0; i < trace.points.size(); ++i) {
     const double left = x.percent(trace.points[i].x);
@@ -54,8 +54,8 @@ std::string trace_path(const Trace& trace, const Axis& x, const Axis& y) {
     }
   }
   constexpr std::array classes = {"line", "dots", "bars"};
-  return fmt::format(R"(<path class="{}" d="{}"/>)", classes.at(static_cast<size_t>(trace.style)),
-                     path);
+  return fmt::format(R"(<path class="{} t{}" d="{}"/>)",
+                     classes.at(static_cast<size_t>(trace.style)), index, path);
 }
 
 std::string render_marks(const Chart& chart, const Axis& x) {
@@ -102,7 +102,8 @@ std::string render_chart(const Chart& chart) {
       top = std::max(top, point.y);
     }
   }
-  const Axis x(left, right, 6);
+  Axis x(left, right, 6);
+  if (chart.x_is_log10) x.step = 1;
   const Axis y(bottom, top * 1.15, chart.compact ? 3 : 5);
 
   std::string svg;
@@ -113,16 +114,23 @@ std::string render_chart(const Chart& chart) {
   }
   for (const double tick : x.ticks()) {
     svg += fmt::format(R"(<text class="x" x="{:.2f}%" y="100%" dy="16">{}</text>)", x.percent(tick),
-                       x.label(tick));
+                       chart.x_is_log10 ? fmt::format("{:g}", std::pow(10, tick)) : x.label(tick));
   }
   svg += R"(<svg viewBox="0 0 100 100" preserveAspectRatio="none">)";
-  for (const Trace& trace : chart.traces) svg += trace_path(trace, x, y);
+  std::string legend;
+  for (size_t i = 0; i < chart.traces.size(); ++i) {
+    svg += trace_path(chart.traces[i], i, x, y);
+    if (!chart.traces[i].label.empty())
+      legend +=
+          fmt::format(R"(<span class="key t{}">{}</span>)", i, escape_html(chart.traces[i].label));
+  }
   svg += "</svg>" + render_marks(chart, x);
   return fmt::format(
-      R"(<figure class="chart{0}"><figcaption>{1}</figcaption><div class="plot"><svg role="img" aria-label="{1}">{2}</svg></div>{3}</figure>)",
+      R"(<figure class="chart{0}"><figcaption>{1}{4}</figcaption><div class="plot"><svg role="img" aria-label="{1}">{2}</svg></div>{3}</figure>)",
       chart.compact ? " compact" : "", escape_html(chart.title), svg,
       chart.x_label.empty() ? ""
-                            : fmt::format(R"(<p class="axis">{}</p>)", escape_html(chart.x_label)));
+                            : fmt::format(R"(<p class="axis">{}</p>)", escape_html(chart.x_label)),
+      legend);
 }
 
 }  // namespace headroom

@@ -32,7 +32,21 @@ std::string summarize(const std::vector<Finding>& findings) {
   return text;
 }
 
-std::string summarize(const Table& table) { return '\n' + render_text(table) + '\n'; }
+std::string summarize(const Table& table) {
+  return table.folded_title.empty() ? render_text(table) + '\n' : "";
+}
+
+std::string summarize(const Facts& facts) {
+  Table table{{}, {}, 2};
+  for (const auto& [name, value] : facts.entries) table.rows.push_back({name, value});
+  return summarize(table);
+}
+
+std::string summarize(const Bars& bars) {
+  Table table{{bars.title, ""}, {}};
+  for (const Bar& bar : bars.bars) table.rows.push_back({bar.label, bar.text});
+  return summarize(table);
+}
 
 template <typename Picture>
 std::string summarize(const Picture& /*picture*/) {
@@ -64,9 +78,13 @@ std::string render_text(const Table& table) {
 
 std::string render_summary(const Page& page) {
   std::string text = fmt::format("{}: {}\n", one_line(page.title), one_line(page.subtitle));
-  if (page.sections.empty()) return text;
-  for (const Element& element : page.sections[0].elements) {
-    text += std::visit([](const auto& part) { return summarize(part); }, element);
+  for (const Section& section : page.sections) {
+    if (!section.in_summary) continue;
+    if (!section.title.empty())
+      text += fmt::format("{}{}\n\n", text.ends_with("\n\n") ? "" : "\n", section.title);
+    for (const Element& element : section.elements) {
+      text += std::visit([](const auto& part) { return summarize(part); }, element);
+    }
   }
   return text;
 }

@@ -176,6 +176,13 @@ Section timeline_section(const Record& record) {
   std::vector<Chart> charts = telemetry_charts(run);
   if (run.timing && !run.samples.at_s.empty())
     charts.insert(charts.begin(), latency_over_time(run, *run.timing));
+  if (record.probe && record.probe->sustained) {
+    const Sustained& load = *record.probe->sustained;
+    Trace trace;
+    for (size_t i = 0; i < load.tops.size(); ++i)
+      trace.points.push_back({load.at_s[i], load.tops[i]});
+    charts.insert(charts.begin(), {"TOPS of " + load.load, "", {trace}});
+  }
   for (Chart& chart : charts) {
     chart.x_range = {
         0, std::max(run.phases.back().end_s, run.timeline.empty() ? 0 : run.timeline.back().at_s)};

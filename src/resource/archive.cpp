@@ -111,6 +111,33 @@ class Extraction {
 
 }  // namespace
 
+std::string make_archive(const std::map<fs::path, std::string>& files) {
+  std::string bytes;
+  const auto append = [](archive* /*writer*/, void* target, const void* data, size_t size) {
+    static_cast<std::string*>(target)->append(static_cast<const char*>(data), size);
+    return static_cast<la_ssize_t>(size);
+  };
+  const std::unique_ptr<archive, decltype(&archive_write_free)> writer(archive_write_new(),
+                                                                       archive_write_free);
+  const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
+                                                                            archive_entry_free);
+  archive_write_add_filter_gzip(writer.get());
+  archive_write_set_format_gnutar(writer.get());
+  archive_write_set_bytes_in_last_block(writer.get(), 1);
+  bool written = archive_write_open(writer.get(), &bytes, nullptr, append, nullptr) == ARCHIVE_OK;
+  for (const auto& [path, content] : files) {
+    archive_entry_set_pathname(entry.get(), path.c_str());
+    archive_entry_set_mode(entry.get(), AE_IFREG | 0644U);
+    archive_entry_set_size(entry.get(), std::ssize(content));
+    written =
+        written && archive_write_header(writer.get(), entry.get()) == ARCHIVE_OK &&
+        archive_write_data(writer.get(), content.data(), content.size()) == std::ssize(content);
+  }
+  ensure(written && archive_write_close(writer.get()) == ARCHIVE_OK,
+         "libarchive to write to memory");
+  return bytes;
+}
+
 bool has_archive_extension(const std::string& name) {
   constexpr std::array extensions = {".zip",    ".tar",     ".tgz",    ".tar.gz",
                                      ".tar.xz", ".tar.bz2", ".tar.zst"};

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <map>
+
 #include "core/files.h"
 #include "core/progress.h"
 
 namespace headroom {
+
+// A .tar.gz of these files, with no owner or time.
+std::string make_archive(const std::map<fs::path, std::string>& files);
 
 bool has_archive_extension(const std::string& name);
 

@@ -4,11 +4,13 @@
 #include "core/secrets.h"
 #include "core/text.h"
 #include "dataset/selection.h"
+#include "doctor/inspect.h"
 #include "explain/findings.h"
 #include "measure/benchmark.h"
 #include "platform/gpu.h"
 #include "platform/host.h"
 #include "platform/peaks.h"
+#include "probe/ceiling.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
 #include "resource/cache.h"
@@ -91,7 +93,7 @@ Outcome run_scenario(const Scenario& scenario, const Texts& command, Progress& p
   const SystemFiles files;
   Record record{.kind = "benchmark", .name = scenario_name(scenario)};
   Context& context = record.context.emplace(describe_host(files));
-  std::ranges::transform(command, std::back_inserter(context.command), redact);
+  context.command = command;
   record.scenario = resolved_json(scenario);
 
   // The wrong machine is refused before anything is downloaded.
@@ -103,6 +105,9 @@ Outcome run_scenario(const Scenario& scenario, const Texts& command, Progress& p
       platform, catalog, files, needs_gpu ? gpu_if_present(scenario.device.index) : std::nullopt);
   std::optional<HeadroomGpu> gpu;
   if (scenario.device.is_cuda()) context.gpu = gpu_info(gpu.emplace(find_gpu(scenario.device)));
+
+  record.device_state = inspect(files, catalog, record.platform, context.gpu);
+  record.ceiling = recall_ceiling(context, gpu ? &*gpu : nullptr);
 
   const std::string& format = type_of(runtime_types(), scenario.runtime).format;
   const FetchedModel model = fetch_model(parse_resource(scenario.model_location), format, progress);

@@ -39,6 +39,13 @@ DeviceSensors::DeviceSensors(const SystemFiles& files, const HeadroomGpu* gpu, G
   }
 }
 
+std::vector<Sensor*> DeviceSensors::with(Sensor& last) const {
+  std::vector<Sensor*> all;
+  for (const auto& sensor : sensors) all.push_back(sensor.get());
+  all.push_back(&last);
+  return all;
+}
+
 void Timeline::count_energy(TelemetrySample& sample) {
   if (sample.energy_j) {
     if (!counter_origin_j_) counter_origin_j_ = sample.energy_j;

@@ -18,6 +18,9 @@ struct DeviceSensors {
 
   // Completes `info` from NVML. Both pointers are null for a run on the CPU.
   DeviceSensors(const SystemFiles& files, const HeadroomGpu* gpu, GpuInfo* info);
+
+  // These and then one more, for a Sampler.
+  std::vector<Sensor*> with(Sensor& last) const;
 };
 
 // A bounded series of samples. When it is full, neighbours merge: peaks and throttling survive, and

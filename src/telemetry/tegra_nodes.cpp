@@ -40,7 +40,8 @@ std::vector<PowerRail> find_rails(const SystemFiles& files) {
     const char channel = label.string().back();
     rails.push_back({files.text(label).value_or("?"),
                      {label.parent_path() / fmt::format("in_power{}_input", channel)},
-                     1e-3});
+                     1e-3,
+                     label.parent_path() / fmt::format("in_voltage{}_input", channel)});
   }
   // Channels past the third are shunt voltages and their sum.
   for (const fs::path& label :
@@ -49,7 +50,8 @@ std::vector<PowerRail> find_rails(const SystemFiles& files) {
     rails.push_back({files.text(label).value_or("?"),
                      {label.parent_path() / fmt::format("in{}_input", channel),
                       label.parent_path() / fmt::format("curr{}_input", channel)},
-                     1e-6});
+                     1e-6,
+                     label.parent_path() / fmt::format("in{}_input", channel)});
   }
   for (const fs::path& power :
        files.glob("/sys/bus/i2c/drivers/ina238/*/hwmon/hwmon*/power1_input")) {

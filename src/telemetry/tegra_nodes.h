@@ -11,6 +11,7 @@ struct PowerRail {
   // Their product, times `factor`, is watts: one node for power, or two for voltage and current.
   std::vector<fs::path> nodes;
   double factor = 1;
+  fs::path millivolts;
 
   Number watts(const SystemFiles& files) const;
 };

@@ -10,7 +10,7 @@ ROWS = [
     {"cli"},
     {"scenario"},
     {"explain", "report"},
-    {"measure"},
+    {"measure", "probe", "doctor"},
     {"runtime", "task", "dataset", "platform", "telemetry"},
     {"record", "stats", "graph", "image", "resource"},
     {"core"},

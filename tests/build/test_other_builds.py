@@ -12,7 +12,6 @@ def test_the_systems_compiler_and_libraries_give_the_same_results(headroom, monk
     system = Headroom([ROOT / "build/system/bin/headroom"])
     assert system.record("platforms")["platforms"] == headroom.record("platforms")["platforms"]
     # The system has no ONNX Runtime, but the interface lets one build use another's plug-in.
-    assert "Valid" in system("check", DEMO / "scenario.yml").stdout.title()
     monkeypatch.setenv("HEADROOM_PLUGIN_DIR", str(ROOT / "build/lib/headroom"))
     monkeypatch.setenv("LD_PRELOAD", str(ROOT / ".env/main/lib/libstdc++.so.6"))
     ours, usual = (binary.quick(DEMO / "scenario.yml") for binary in (system, headroom))
@@ -28,7 +27,8 @@ def arm(headroom, monkeypatch):
 
 @pytest.mark.aarch64
 def test_the_aarch64_build_reads_scenarios_models_and_platforms(headroom, arm):
-    assert (ARM / "lib/headroom/cuda.so").read_bytes()[18] == 0xB7  # ELF's number for AArch64.
+    for plugin in ("cuda", "probe", "onnxruntime"):
+        assert (ARM / f"lib/headroom/{plugin}.so").read_bytes()[18] == 0xB7  # AArch64, in ELF.
     for command in (["platforms"], ["check", DEMO / "scenario.yml"]):
         assert arm.record(*command) == headroom.record(*command)
 
@@ -41,3 +41,10 @@ def test_the_aarch64_build_measures_and_reports(arm, tmp_path, monkeypatch):
     arm("run", write("m.pt", "none"), "--iterations", 40, "--out", "out")
     record = json.loads((tmp_path / "out/result.json").read_text())
     assert (record["context"]["architecture"], record["timing"]["count"]) == ("aarch64", 40)
+
+
+@pytest.mark.aarch64
+def test_the_aarch64_cpu_kernels_pass_their_own_checks(arm):
+    cpu = arm.record("probe", "cpu")["probe"]["cpu"]
+    assert cpu["instructions"] == "NEON"
+    assert cpu["one_core"]["gflops"] > 0

@@ -69,6 +69,25 @@ TEST(Findings, EachFaultFiresItsRuleAndNoOther) {
   }
 }
 
+TEST(Findings, ThrottlingIsFoundWhileTheReportedClockStaysFlat) {
+  Record record{.probe = Probe{.device = "cuda:0", .sustained = Sustained()}, .runs = {{}}};
+  for (int i = 0; i < 50; ++i) {
+    record.probe->sustained->at_s.push_back(i);
+    record.probe->sustained->tops.push_back(119 - i % 2);
+    record.runs[0].timeline.push_back({.at_s = 1.0 * i, .gpu_clock_mhz = 1575});
+  }
+  EXPECT_THAT(ids(record), IsEmpty());
+  std::fill_n(record.probe->sustained->tops.rbegin(), 30, 111);
+  EXPECT_THAT(find_all(record).at(0).evidence, HasSubstr("stayed at 1,575 MHz"));
+}
+
+TEST(Findings, ACpuThatRunsSlowerThanItReports) {
+  Record record{.probe = Probe{.cpu = CpuProbe{.clocks = {{0, 2590, 2601}, {1, 3600, {}}}}}};
+  EXPECT_THAT(ids(record), IsEmpty());
+  record.probe->cpu->clocks[0].measured_mhz = 649;
+  EXPECT_THAT(ids(record), ElementsAre("cpu-slower-than-reported"));
+}
+
 TEST(Findings, TheGravestComeFirst) {
   Record record = healthy();
   record.runtime->cpu_fallback_count = 1;

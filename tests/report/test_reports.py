@@ -29,6 +29,7 @@ def all_keys(value):
     if not isinstance(value, dict):
         return set()
     free_form = ("scenario", "settings", "sources", "peak_tops", "external_data_sha256")
+    free_form += ("tops", "over_current_events")
     return set(value) | all_keys([item for key, item in value.items() if key not in free_form])
 
 
@@ -43,7 +44,7 @@ def is_within(part, whole):
 def test_the_html_is_self_contained_and_opens_on_the_answer(headroom):
     headroom("run", DEMO / "scenario.yml", "--iterations", 400, "--batch", "1,2", "--out", "out")
     page, html = Page("out/report.html"), Path("out/report.html").read_text()
-    titles = ["Latency", "Batch sizes", "Timeline", "Stages", "Quality", "Context"]
+    titles = ["Latency", "Batch sizes", "Timeline", "Stages", "Quality", "Device", "Context"]
     assert re.findall("<h2>(.*?)</h2>", html) == titles
     assert page.text.index("Top-1 accuracy\n94.0%") < page.text.index("Inferences by latency")
     sources = [attrs["src"] for _, attrs in page.tags if "src" in attrs]

@@ -98,6 +98,10 @@ def test_a_run_on_a_jetsons_files(headroom, tmp_path, monkeypatch):
     assert record["context"]["power_mode"] == record["platform"]["mode"] == "MAXN"
     assert record["telemetry"]["gpu_clock_mhz"] == pytest.approx(1300.5)
 
+    assert "clocks-not-pinned" not in finding_ids(record)
+    (tree / "sys/class/devfreq/17000000.gpu/min_freq").write_text("306000000")
+    assert "clocks-not-pinned" in finding_ids(jetson.quick(model))
+
     process = jetson.start("run", model, "--duration", 2, "--json")
     wait_for_samples(process)
     (tree / "var/lib/nvpmodel/status").write_text("pmode:0002")

@@ -1,0 +1,52 @@
+#include "probe/compiler.h"
+
+#include <array>
+#include <memory>
+
+#include "kernel_sources.h"
+
+namespace headroom::plugin {
+
+int Compiler::version() const {
+  int major = 0;
+  int minor = 0;
+  if (nvrtc_.need<int(int*, int*)>("nvrtcVersion")(&major, &minor) != 0)
+    throw std::runtime_error("NVRTC has no version");
+  return 1000 * major + 10 * minor;
+}
+
+std::string Compiler::compile(const std::string& source, int capability) const {
+  void* program = nullptr;
+  const auto create =
+      nvrtc_.need<int(void**, const char*, const char*, int, void*, void*)>("nvrtcCreateProgram");
+  if (create(&program, source.c_str(), "probe.cu", 0, nullptr, nullptr) != 0)
+    throw std::runtime_error("NVRTC does not start");
+  const std::unique_ptr<void*, int (*)(void**)> owner(
+      &program, nvrtc_.need<int(void**)>("nvrtcDestroyProgram"));
+
+  const auto read = [&](const std::string& getter) {
+    size_t size = 0;
+    const int sized = nvrtc_.need<int(void*, size_t*)>((getter + "Size").c_str())(program, &size);
+    std::string bytes(size, '\0');
+    if (sized != 0 || nvrtc_.need<int(void*, char*)>(getter.c_str())(program, bytes.data()) != 0) {
+      throw std::runtime_error(getter + " failed");
+    }
+    return bytes;
+  };
+  // wgmma exists only in Hopper's own target.
+  const std::string target =
+      "-arch=sm_" + std::to_string(capability) + (capability == 90 ? "a" : "");
+  const std::array options = {target.c_str(), "-std=c++17"};
+  if (nvrtc_.need<int(void*, int, const char* const*)>("nvrtcCompileProgram")(
+          program, options.size(), options.data()) != 0) {
+    throw std::runtime_error("NVRTC cannot compile it: " +
+                             read("nvrtcGetProgramLog").substr(0, 600));
+  }
+  return read("nvrtcGetCUBIN");
+}
+
+std::string memory_kernels_source() {
+  return "#define MULTIPLIER " + std::to_string(word_multiplier) + "u\n" + memory_source;
+}
+
+}  // namespace headroom::plugin

@@ -1,0 +1,16 @@
+// Where a Record goes, for every command that makes one.
+#pragma once
+
+#include "cli/console.h"
+#include "report/result_files.h"
+
+namespace headroom {
+
+// A new name in headroom-results/.
+fs::path fresh_folder(std::string name);
+
+// Prints the Record or its summary, and writes the files. Each is tried even if the other fails, so
+// that one of them keeps the result.
+void deliver(const Record& record, bool json, const ResultFiles& files, Console& console);
+
+}  // namespace headroom

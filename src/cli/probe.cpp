@@ -1,0 +1,56 @@
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "core/text.h"
+#include "scenario/device.h"
+
+namespace headroom {
+namespace {
+
+ProbeRequest read_request(const ProbeOptions& options) {
+  ProbeRequest request{
+      {options.parts.begin(), options.parts.end()}, {}, {}, options.duration_s.value_or(30)};
+  if (request.parts.empty() && options.gemms.empty())
+    request.parts = {"compute", "memory", "api", "cpu"};
+  if (options.duration_s && !request.parts.contains("sustained"))
+    throw InputError("--duration is for `headroom probe sustained`");
+  for (const std::string& text : options.gemms) {
+    const Shape& shape = request.gemms.emplace_back(parse_shape(text));
+    if (shape.size() != 3)
+      throw InputError("--gemm takes MxNxK, as in 1x4096x4096, not '{}'", text);
+  }
+  const std::vector<std::string> known = known_precisions();
+  for (const std::string& list : options.precisions) {
+    for (const std::string& name : split(lower(list), ',')) {
+      if (std::ranges::count(known, name) == 0)
+        throw InputError("there is no precision '{}'; there are {}", name, join(known));
+      if (std::ranges::count(request.precisions, name) == 0) request.precisions.push_back(name);
+    }
+  }
+  if (request.precisions.empty() && !request.parts.contains("compute"))
+    request.precisions = {"fp32", "fp16", "int8"};
+  return request;
+}
+
+}  // namespace
+
+ExitCode probe_command(const ProbeOptions& options, Console& console) {
+  const ProbeRequest request = read_request(options);
+  const DeviceOptions& common = options.common;
+  ResultFiles files;
+  if (!common.out.empty() || !common.json)
+    files =
+        ResultFiles::in_folder(common.out.empty() ? fresh_folder("probe") : fs::path(common.out));
+  check_writable(files);
+
+  const auto device =
+      common.device.empty() ? std::nullopt : std::optional(parse_device(common.device));
+  Outcome outcome =
+      probe_machine(request, device,
+                    Catalog({common.platform_files.begin(), common.platform_files.end()}), console);
+  outcome.record.context->command = common.command;
+  deliver(outcome.record, common.json, files, console);
+  if (outcome.failure) throw Error(*outcome.failure);
+  return ExitCode::done;
+}
+
+}  // namespace headroom

@@ -1,0 +1,123 @@
+// The power mode, and whether the clocks keep its promise.
+#include "core/text.h"
+#include "doctor/inspect.h"
+#include "platform/nvpmodel.h"
+#include "telemetry/tegra_nodes.h"
+
+namespace headroom {
+namespace {
+
+const fs::path cpu_folder = "/sys/devices/system/cpu";
+
+// Of a list such as "0,3-5".
+Count count_cpus(const Text& list) {
+  if (!list) return {};
+  int64_t count = 0;
+  for (const std::string& range : split(*list, ',')) {
+    const auto ends = split(range, '-');
+    const Count first = parse_integer(ends.front());
+    const Count last = parse_integer(ends.back());
+    if (!first || !last) return {};
+    count += *last - *first + 1;
+  }
+  return count;
+}
+
+void add_cpu_limits(const ConfiguredMode& configured, Count cores_present, ModeLimits& limits) {
+  limits.cpu_cores = cores_present;
+  for (const auto& [key, value] : configured.settings) {
+    if (key.starts_with("CPU_ONLINE ") && value == 0 && limits.cpu_cores) --*limits.cpu_cores;
+    // Clusters may have different caps, and the lowest is the one that all of them reach.
+    if (key.starts_with("CPU_") && key.ends_with(" MAX_FREQ") && value > 0) {
+      limits.cpu_clock_mhz = std::min(limits.cpu_clock_mhz.value_or(INFINITY), value / 1e3);
+    }
+  }
+}
+
+// A board may have the Super modes in nvpmodel.conf while its firmware and device tree do not.
+Number super_clock_mhz(const Catalog& catalog, const Text& module) {
+  for (const PlatformDefinition& definition : catalog.all()) {
+    if (definition.super && std::ranges::count(definition.modules, module) > 0)
+      return definition.info.gpu_clock_mhz;
+  }
+  return {};
+}
+
+ClockState gpu_clock(const SystemFiles& files, const fs::path& folder, Number promised_mhz) {
+  ClockState clock{"gpu", files.number(folder / "cur_freq", 1e-6),
+                   files.number(folder / "min_freq", 1e-6),
+                   files.number(folder / "max_freq", 1e-6)};
+  Number best_step;
+  for (const std::string& word : words(files.text(folder / "available_frequencies").value_or(""))) {
+    const Number step = parse_number(word) ? Number(*parse_number(word) / 1e6) : Number();
+    clock.highest_step_mhz = std::max(clock.highest_step_mhz, step);
+    if (step <= promised_mhz) best_step = std::max(best_step, step);
+  }
+  // A cap between two steps promises the lower one.
+  clock.mode_mhz = clock.highest_step_mhz > promised_mhz && best_step ? best_step : promised_mhz;
+  return clock;
+}
+
+}  // namespace
+
+void inspect_modes(const SystemFiles& files, const Catalog& catalog,
+                   const std::optional<PlatformInfo>& platform, DeviceState& state) {
+  const NvpmodelConf conf = read_nvpmodel_conf(files);
+  const Count cores = count_cpus(files.text(cpu_folder / "present"));
+  std::vector<ModeLimits> modes;
+  for (const PowerMode& mode : platform ? platform->modes : std::vector<PowerMode>()) {
+    modes.push_back({mode.id, mode.name, mode.gpu_clock_mhz, mode.sm_count});
+  }
+  for (const ConfiguredMode& configured : conf.modes) {
+    if (std::ranges::count(modes, configured.id, &ModeLimits::id) == 0)
+      modes.push_back({configured.id, configured.name});
+    ModeLimits& limits = *std::ranges::find(modes, configured.id, &ModeLimits::id);
+    add_cpu_limits(configured, cores, limits);
+    if (limits.name == "MAXN_SUPER")
+      limits.gpu_clock_mhz = std::max(limits.gpu_clock_mhz, super_clock_mhz(catalog, state.module));
+  }
+  if (const Count id = current_mode_id(files)) {
+    const auto found = std::ranges::find(modes, *id, &ModeLimits::id);
+    state.mode = found != modes.end() ? *found : ModeLimits{*id, fmt::format("mode {}", *id)};
+  }
+  const auto speed = [](const ModeLimits& mode) {
+    // Xavier NX's 20 W modes differ from its 15 W ones in the memory's clock alone, and come later.
+    return std::tuple(
+        mode.name.starts_with("MAXN"),
+        mode.gpu_clock_mhz.value_or(0) * static_cast<double>(mode.sm_count.value_or(1)),
+        mode.cpu_cores, mode.cpu_clock_mhz.value_or(INFINITY), mode.id);
+  };
+  if (!modes.empty()) state.fastest_mode = std::ranges::max(modes, {}, speed);
+}
+
+void inspect_clocks(const SystemFiles& files, DeviceState& state) {
+  state.cores_present = count_cpus(files.text(cpu_folder / "present"));
+  state.cores_online = count_cpus(files.text(cpu_folder / "online"));
+  const TegraNodes nodes = find_tegra_nodes(files);
+  if (!nodes.gpu_devfreq.empty()) {
+    state.clocks.push_back(
+        gpu_clock(files, nodes.gpu_devfreq, state.mode ? state.mode->gpu_clock_mhz : Number()));
+  }
+  for (const fs::path& policy : files.glob(cpu_folder / "cpufreq/policy*")) {
+    const auto mhz = [&](const char* node) { return files.number(policy / node, 1e-3); };
+    ClockState clock{"cpu" + policy.filename().string().substr(6),
+                     mhz("scaling_cur_freq"),
+                     mhz("scaling_min_freq"),
+                     mhz("scaling_max_freq"),
+                     mhz("cpuinfo_max_freq"),
+                     {},
+                     mhz("cpuinfo_cur_freq")};
+    // The performance governor stays at the top of its range.
+    if (files.text(policy / "scaling_governor") == "performance") clock.min_mhz = clock.max_mhz;
+    if (state.mode && state.mode->cpu_cores && clock.highest_step_mhz) {
+      clock.mode_mhz =
+          std::min(*clock.highest_step_mhz, state.mode->cpu_clock_mhz.value_or(INFINITY));
+    }
+    // A cluster whose cores are all offline answers nothing.
+    if (clock.current_mhz || clock.max_mhz) state.clocks.push_back(clock);
+  }
+  if (!nodes.memory_clock.empty())
+    state.clocks.push_back({"memory", files.number(nodes.memory_clock, 1e-6)});
+}
+
+}  // namespace headroom

@@ -1,0 +1,23 @@
+// Reads a machine's state from its files, and changes nothing.
+#pragma once
+
+#include "platform/catalog.h"
+#include "platform/system_files.h"
+
+namespace headroom {
+
+// `platform` is the machine's own, if the catalog has it.
+DeviceState inspect(const SystemFiles& files, const Catalog& catalog,
+                    const std::optional<PlatformInfo>& platform, const std::optional<GpuInfo>& gpu);
+
+void inspect_software(const SystemFiles& files, const std::optional<GpuInfo>& gpu,
+                      DeviceState& state);
+void inspect_modes(const SystemFiles& files, const Catalog& catalog,
+                   const std::optional<PlatformInfo>& platform, DeviceState& state);
+// Needs the mode.
+void inspect_clocks(const SystemFiles& files, DeviceState& state);
+
+// Adds what only NVML tells. It must be asked before this process has a context.
+void add_gpu_reading(const TelemetrySample& reading, DeviceState& state);
+
+}  // namespace headroom

@@ -1,0 +1,14 @@
+// Remembers what probes measured, for each device and power mode, so that `run` can set a model
+// against what the device really does.
+#pragma once
+
+#include "headroom/cuda_plugin.h"
+#include "record/record.h"
+
+namespace headroom {
+
+// `gpu` is null for the CPU. What the probe measured replaces what was known, and the rest stays.
+void remember_ceiling(const Record& probed, const HeadroomGpu* gpu);
+std::optional<Ceiling> recall_ceiling(const Context& context, const HeadroomGpu* gpu);
+
+}  // namespace headroom

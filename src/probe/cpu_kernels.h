@@ -1,0 +1,22 @@
+// Loops that keep one CPU core at its limit. Each checks its own result.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+namespace headroom {
+
+// A chain of additions that each wait for the last, so that it takes this many cycles: a multiple
+// of 100.
+void spend_cycles(int64_t cycles);
+
+// The widest that this CPU has, such as "AVX2".
+std::string vector_instructions();
+// Returns the floating-point operations that it did.
+double multiply_add(int rounds);
+
+// Word i must hold i, and they must be a multiple of eight.
+void read_counting_words(std::span<const uint64_t> words);
+
+}  // namespace headroom

@@ -1,0 +1,69 @@
+// The section of a Record that says what state a device is in.
+#pragma once
+
+#include "record/values.h"
+
+namespace headroom {
+
+struct Software {
+  std::string name;
+  std::string version;
+  // The CUDA that it was built for: "12.6", "none", or unknown.
+  Text cuda;
+};
+
+struct ModeLimits {
+  int64_t id = 0;
+  std::string name;
+  Number gpu_clock_mhz;
+  Count sm_count;
+  Count cpu_cores;
+  Number cpu_clock_mhz;
+};
+
+struct ClockState {
+  std::string name;
+  Number current_mhz;
+  // The governor's range.
+  Number min_mhz;
+  Number max_mhz;
+  // The top of the hardware's table of clocks.
+  Number highest_step_mhz;
+  // What the power mode promises.
+  Number mode_mhz;
+  // What the hardware says that it really runs at. Only root may ask.
+  Number hardware_mhz;
+};
+
+struct DeviceState {
+  bool is_jetson = false;
+  Text module;
+  Text jetpack;
+  // The newest CUDA that the driver serves, or its major version.
+  Text driver_cuda;
+  Text driver_version;
+  bool has_cuda_compat = false;
+  std::vector<Software> software;
+
+  std::optional<ModeLimits> mode;
+  std::optional<ModeLimits> fastest_mode;
+  std::vector<ClockState> clocks;
+  Count cores_present;
+  Count cores_online;
+
+  Text hottest_zone;
+  Number temperature_c;
+  std::vector<std::string> thermal_limiters;
+  std::map<std::string, int64_t> over_current_events;
+  Number input_volts;
+
+  Number memory_available_mb;
+  Number gpu_memory_used_mb;
+  Count gpu_process_count;
+  std::vector<std::string> gpu_processes;
+  bool mps_running = false;
+  // What a Jetson should tell and did not, to this user.
+  std::vector<std::string> unreadable;
+};
+
+}  // namespace headroom

@@ -1,0 +1,80 @@
+#include <fmt/format.h>
+
+#include "core/text.h"
+#include "record/units.h"
+#include "report/sections.h"
+
+namespace headroom {
+namespace {
+
+std::string describe(const ClockState& clock) {
+  std::string text = format_quantity(clock.current_mhz, "MHz");
+  if (clock.min_mhz && clock.max_mhz) {
+    text += *clock.max_mhz > *clock.min_mhz
+                ? fmt::format(", between {} and {}", format_number(*clock.min_mhz),
+                              format_number(*clock.max_mhz))
+                : ", pinned";
+  }
+  return text;
+}
+
+void add_software(const DeviceState& state, Facts& facts) {
+  if (state.module) facts.entries.emplace_back("Module", *state.module);
+  if (state.jetpack) facts.entries.emplace_back("JetPack", *state.jetpack);
+  if (state.driver_version) facts.entries.emplace_back("Driver", *state.driver_version);
+  facts.entries.emplace_back("The driver's CUDA",
+                             state.driver_cuda.value_or("no NVIDIA driver answers"));
+  for (const Software& part : state.software) facts.entries.emplace_back(part.name, part.version);
+}
+
+void add_clocks(const DeviceState& state, Facts& facts) {
+  if (state.mode) {
+    const bool is_fastest = state.fastest_mode && state.fastest_mode->id == state.mode->id;
+    facts.entries.emplace_back("Power mode",
+                               fmt::format("{} {}{}", state.mode->id, state.mode->name,
+                                           is_fastest ? ", the fastest" : ""));
+  }
+  // A server has a clock for each of a hundred cores.
+  int cpu_clocks = 0;
+  for (const ClockState& clock : state.clocks) {
+    if (!clock.name.starts_with("cpu") || ++cpu_clocks <= 7)
+      facts.entries.emplace_back("Clock of " + clock.name, describe(clock));
+  }
+  if (state.cores_online && state.cores_present) {
+    facts.entries.emplace_back("CPU cores online",
+                               fmt::format("{} of {}", *state.cores_online, *state.cores_present));
+  }
+}
+
+}  // namespace
+
+Section device_section(const Record& record) {
+  Section section{"Device", {}, record.kind == "doctor"};
+  if (!record.device_state) return section;
+  const DeviceState& state = *record.device_state;
+  Facts facts;
+  auto& entries = facts.entries;
+  add_software(state, facts);
+  add_clocks(state, facts);
+  if (state.temperature_c)
+    entries.emplace_back("Temperature",
+                         fmt::format("{} ({})", format_quantity(state.temperature_c, "°C"),
+                                     state.hottest_zone.value_or("")));
+  if (state.input_volts) entries.emplace_back("Input", format_quantity(state.input_volts, "V"));
+  int64_t events = 0;
+  for (const auto& [name, count] : state.over_current_events) events += count;
+  if (!state.over_current_events.empty())
+    entries.emplace_back("Over-current events", format_count(events));
+  entries.emplace_back("Memory available", format_megabytes(state.memory_available_mb));
+  if (state.gpu_memory_used_mb)
+    entries.emplace_back("GPU memory in use", format_megabytes(state.gpu_memory_used_mb));
+  if (state.gpu_process_count)
+    entries.emplace_back("Processes on the GPU", format_count(*state.gpu_process_count));
+  if (state.driver_cuda) entries.emplace_back("MPS", state.mps_running ? "running" : "not running");
+  if (!state.unreadable.empty())
+    entries.emplace_back("Missing, or only for root", join(state.unreadable));
+  section.elements.emplace_back(facts);
+  return section;
+}
+
+}  // namespace headroom

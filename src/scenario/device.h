@@ -1,0 +1,17 @@
+// Wires the probe and the doctor to this machine.
+#pragma once
+
+#include "platform/system_files.h"
+#include "probe/probe.h"
+#include "scenario/run.h"
+
+namespace headroom {
+
+// With no `device` it probes the first GPU, or else the CPU. With one, not getting it is an error.
+Outcome probe_machine(const ProbeRequest& request, std::optional<Device> device,
+                      const Catalog& catalog, Progress& progress);
+
+// If `files` are another machine's, no driver is asked.
+Record examine_machine(const SystemFiles& files, Device gpu, const Catalog& catalog);
+
+}  // namespace headroom
