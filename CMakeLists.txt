@@ -13,7 +13,7 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 option(HEADROOM_TESTS "Build the tests and benchmarks" OFF)
-set(HEADROOM_PLUGINS cuda probe onnxruntime libtorch CACHE STRING "The plug-ins to try to build")
+set(HEADROOM_PLUGINS "" CACHE STRING "The plug-ins to try to build; empty for all")
 
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
@@ -34,7 +34,7 @@ add_custom_target(product DEPENDS headroom)
 
 include(cmake/Plugin.cmake)
 foreach(plugin cuda probe onnxruntime libtorch)
-  if(plugin IN_LIST HEADROOM_PLUGINS)
+  if(NOT HEADROOM_PLUGINS OR plugin IN_LIST HEADROOM_PLUGINS)
     add_subdirectory(plugins/${plugin})
   else()
     message(STATUS "Plug-in ${plugin}: left out, not in HEADROOM_PLUGINS")

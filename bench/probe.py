@@ -102,6 +102,7 @@ def main() -> int:
         board.at_least(
             f"wgmma, {name}, of the datasheet", ours[f"{name} loop"] / datasheet[name], 0.85
         )
+    board.at_least("fma, fp32, of the datasheet", ours["fp32 loop"] / datasheet["fp32"], 0.8)
     for name in ("fp16", "int8"):
         dense = ours[f"{name} mma.sync"]
         board.at_least(f"mma.sync, {name}, of the datasheet", dense / datasheet[name], 0.6)

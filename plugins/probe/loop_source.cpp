@@ -76,7 +76,7 @@ std::string Loop::shape() const {
 
 std::vector<Loop> loops_for(const Format& format, bool sparse, int capability, int cuda_version) {
   using Kind = Loop::Kind;
-  if (format.name == "fp32") return {{Kind::fma, &format, false, 8, 8, 1, 1, 512, 32, 8}};
+  if (format.name == "fp32") return {{Kind::fma, &format, false, 8, 8, 1, 1, 512, 1, 8}};
   if (format.name == "fp4" || capability < 75) return {};
   if (capability < 80) {
     if (sparse || (format.name != "fp16" && format.name != "int8")) return {};

@@ -76,6 +76,11 @@ class Session {
     Json latencies;
     repeat(6, 0, [&] {
       close_context();
+      // A library that has run here still holds the context, and taking it again costs nothing.
+      unsigned flags = 0;
+      int active = 0;
+      CU(cuDevicePrimaryCtxGetState, device_, &flags, &active);
+      if (active != 0) throw std::runtime_error("a library still holds the context");
       record_us(latencies, "context creation", [&] { gpu_.emplace(device_); });
     });
     return {{"us", latencies}};

@@ -44,7 +44,7 @@ MaybeFinding gpu_throttled(const Run& run) {
   // A fully loaded GPU meets its power cap as a matter of course.
   const bool only_power = *reasons == std::vector<std::string>{"power cap"};
   return Finding{"gpu-throttled", only_power ? severity::info : severity::warning,
-                 "The GPU lowered its clock while the model was timed.",
+                 "The GPU lowered its clock during the measurement.",
                  fmt::format("The reason: {}. The clock was {} and the temperature up to {}.",
                              join(*reasons), format_quantity(run.telemetry.gpu_clock_mhz, "MHz"),
                              format_quantity(run.telemetry.max_temperature_c, "°C")),

@@ -20,8 +20,6 @@
 namespace headroom {
 namespace {
 
-constexpr int rounds_at_a_time = 200'000;
-
 template <typename Work>
 double seconds_of(const Work& work) {
   const int64_t start = now_ns();
@@ -46,35 +44,34 @@ std::vector<double> on_each(const std::vector<int>& cpus, const Work& work) {
   return results;
 }
 
-// The best of several rounds in which all the threads work at once. `work` returns its amount.
-template <typename Work>
-double best_rate(const std::vector<int>& cpus, double seconds, const Work& work) {
-  const int64_t end_ns = now_ns() + to_ns(seconds);
+// All the threads repeat `step`, which returns its amount, until the same moment. With a set amount
+// for each instead, the slowest thread would decide the figure for all.
+template <typename Step>
+double rate_together(const std::vector<int>& cpus, double seconds, const Step& step) {
+  int64_t start_ns = 0;
+  std::barrier together(std::ssize(cpus), [&]() noexcept { start_ns = now_ns(); });
+  const auto rates = on_each(cpus, [&](size_t index) {
+    together.arrive_and_wait();
+    double amount = 0;
+    do {
+      amount += step(index);
+    } while (now_ns() - start_ns < to_ns(seconds));
+    return amount / to_seconds(now_ns() - start_ns);
+  });
+  return std::accumulate(rates.begin(), rates.end(), 0.0);
+}
+
+template <typename Step>
+double best_rate(const std::vector<int>& cpus, const Step& step) {
   double best = 0;
-  for (int round = 0; round < 3 || now_ns() < end_ns; ++round) {
+  for (int round = 0; round < 12; ++round) {
     throw_if_interrupted();
-    std::vector<int64_t> starts(cpus.size());
-    std::vector<int64_t> ends(cpus.size());
-    std::barrier together(std::ssize(cpus));
-    const auto amounts = on_each(cpus, [&](size_t index) {
-      together.arrive_and_wait();
-      starts[index] = now_ns();
-      const double amount = work(index);
-      ends[index] = now_ns();
-      return amount;
-    });
-    best = std::max(best, std::accumulate(amounts.begin(), amounts.end(), 0.0) /
-                              to_seconds(std::ranges::max(ends) - std::ranges::min(starts)));
+    best = std::max(best, rate_together(cpus, 0.03, step));
   }
   return best;
 }
 
-double multiply_for(double seconds) {
-  double operations = 0;
-  for (const int64_t end_ns = now_ns() + to_ns(seconds); now_ns() < end_ns;)
-    operations += multiply_add(rounds_at_a_time);
-  return operations;
-}
+double multiply_step(size_t /*thread*/) { return multiply_add(20'000); }
 
 CoreClock measure_clock(int cpu, double seconds) {
   static constexpr int64_t cycles = 1'000'000;
@@ -100,7 +97,8 @@ void prefer_huge_pages(void* memory, size_t bytes) {
 }
 
 CpuRates measure_rates(const std::vector<int>& cpus, size_t total_bytes) {
-  const size_t words = total_bytes / cpus.size() / 128 * 8;
+  static constexpr size_t part_words = mebibyte / sizeof(uint64_t);
+  const size_t words = std::max<size_t>(1, total_bytes / cpus.size() / 2 / mebibyte) * part_words;
   std::vector<std::vector<uint64_t>> sources(cpus.size());
   std::vector<std::vector<uint64_t>> targets(cpus.size());
   // Each thread touches its own memory first, which puts it on that thread's side of the machine.
@@ -109,26 +107,33 @@ CpuRates measure_rates(const std::vector<int>& cpus, size_t total_bytes) {
       buffer->reserve(words);
       prefer_huge_pages(buffer->data(), words * sizeof(uint64_t));
       buffer->resize(words);
+      std::iota(buffer->begin(), buffer->end(), 0);
     }
-    std::iota(sources[index].begin(), sources[index].end(), 0);
     return 0;
   });
-  const double both = 16 * static_cast<double>(words);
-  CpuRates rates{std::ssize(cpus)};
-  rates.gflops = best_rate(cpus, 0.25, [](size_t) { return multiply_for(0.02); }) / 1e9;
-  rates.copy_gb_per_s = best_rate(cpus, 0.4,
+  // Each step takes the next part, so that none is met again while it is still in a cache.
+  std::vector<size_t> steps(cpus.size());
+  const auto next_part = [&](size_t index) { return steps[index]++ * part_words % words; };
+  constexpr double step_bytes = 2.0 * sizeof(uint64_t) * part_words;
+  CpuRates rates{std::ssize(cpus), best_rate(cpus, multiply_step) / 1e9};
+  rates.copy_gb_per_s = best_rate(cpus,
                                   [&](size_t index) {
-                                    std::ranges::copy(sources[index], targets[index].begin());
-                                    return both;
+                                    const size_t first = next_part(index);
+                                    std::copy_n(sources[index].data() + first, part_words,
+                                                targets[index].data() + first);
+                                    return step_bytes;
                                   }) /
                         1e9;
-  rates.read_gb_per_s = best_rate(cpus, 0.4,
-                                  [&](size_t index) {
-                                    read_counting_words(sources[index]);
-                                    read_counting_words(targets[index]);
-                                    return both;
-                                  }) /
-                        1e9;
+  rates.read_gb_per_s =
+      best_rate(cpus,
+                [&](size_t index) {
+                  const size_t first = next_part(index);
+                  for (const auto* buffer : {&sources[index], &targets[index]}) {
+                    read_counting_words(std::span(*buffer).subspan(first, part_words), first);
+                  }
+                  return step_bytes;
+                }) /
+      1e9;
   return rates;
 }
 
@@ -173,7 +178,7 @@ void keep_the_better(CpuProbe& probe, const CpuProbe& again) {
 }
 
 double load_all_cores(double seconds) {
-  return best_rate(usable_cpus(), 0, [&](size_t) { return multiply_for(seconds / 3); }) / 1e12;
+  return rate_together(usable_cpus(), seconds, multiply_step) / 1e12;
 }
 
 std::vector<CallLatency> host_baselines() {

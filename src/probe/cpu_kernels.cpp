@@ -38,7 +38,7 @@ template <size_t bytes, size_t chains>
 }
 
 template <size_t bytes>
-[[gnu::always_inline]] inline void read_with(std::span<const uint64_t> words) {
+[[gnu::always_inline]] inline uint64_t read_with(std::span<const uint64_t> words) {
   using Vector = typename VectorOf<uint64_t, bytes>::Type;
   constexpr size_t lanes = bytes / sizeof(uint64_t);
   Vector sums{};
@@ -51,13 +51,13 @@ template <size_t bytes>
   }
   uint64_t sum = 0;
   for (size_t lane = 0; lane < lanes; ++lane) sum += sums[lane];
-  ensure(sum == words.size() / 2 * (words.size() - 1), "the memory to hold what was written");
+  return sum;
 }
 
 struct Kernels {
   const char* instructions;
   double (*multiply_add)(int);
-  void (*read)(std::span<const uint64_t>);
+  uint64_t (*read)(std::span<const uint64_t>);
 };
 
 #if defined(__x86_64__)
@@ -65,18 +65,22 @@ struct Kernels {
 [[gnu::target("avx512f")]] double multiply_add_512(int rounds) {
   return multiply_add_with<64, 16>(rounds);
 }
-[[gnu::target("avx512f")]] void read_512(std::span<const uint64_t> words) { read_with<64>(words); }
+[[gnu::target("avx512f")]] uint64_t read_512(std::span<const uint64_t> words) {
+  return read_with<64>(words);
+}
 [[gnu::target("avx2,fma")]] double multiply_add_256(int rounds) {
   return multiply_add_with<32, 12>(rounds);
 }
-[[gnu::target("avx2")]] void read_256(std::span<const uint64_t> words) { read_with<32>(words); }
+[[gnu::target("avx2")]] uint64_t read_256(std::span<const uint64_t> words) {
+  return read_with<32>(words);
+}
 
 Kernels best_kernels() {
   if (__builtin_cpu_supports("avx512f")) return {"AVX-512", multiply_add_512, read_512};
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
     return {"AVX2", multiply_add_256, read_256};
   return {"SSE2", [](int rounds) { return multiply_add_with<16, 12>(rounds); },
-          [](std::span<const uint64_t> words) { read_with<16>(words); }};
+          [](std::span<const uint64_t> words) { return read_with<16>(words); }};
 }
 
 // From a register: some cores fold additions of constants together.
@@ -105,7 +109,8 @@ double multiply_add_neon(int rounds) {
 }
 
 Kernels best_kernels() {
-  return {"NEON", multiply_add_neon, [](std::span<const uint64_t> words) { read_with<16>(words); }};
+  return {"NEON", multiply_add_neon,
+          [](std::span<const uint64_t> words) { return read_with<16>(words); }};
 }
 
 #define HEADROOM_ADD "add %0, %0, %1"
@@ -125,6 +130,10 @@ void spend_cycles(int64_t cycles) {
 
 std::string vector_instructions() { return best_kernels().instructions; }
 double multiply_add(int rounds) { return best_kernels().multiply_add(rounds); }
-void read_counting_words(std::span<const uint64_t> words) { best_kernels().read(words); }
+
+void read_counting_words(std::span<const uint64_t> words, uint64_t first) {
+  const uint64_t expected = words.size() / 2 * (2 * first + words.size() - 1);
+  ensure(best_kernels().read(words) == expected, "the memory to hold what was written");
+}
 
 }  // namespace headroom

@@ -16,7 +16,7 @@ std::string vector_instructions();
 // Returns the floating-point operations that it did.
 double multiply_add(int rounds);
 
-// Word i must hold i, and they must be a multiple of eight.
-void read_counting_words(std::span<const uint64_t> words);
+// They must count up from `first`, and be a multiple of eight.
+void read_counting_words(std::span<const uint64_t> words, uint64_t first);
 
 }  // namespace headroom

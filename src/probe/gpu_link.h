@@ -19,6 +19,8 @@ class GpuLink {
   std::optional<Json> attempt(const std::string& name, const Json& request);
   // The same, but a failure is also listed as skipped.
   std::optional<Json> measure(const std::string& name, const Json& request);
+  // The next measurement gets a process in which no library has run.
+  void start_afresh() { process_.reset(); }
   const std::string& failure() const { return failure_; }
   void note_wrong(const std::string& name, const std::string& reason);
 

@@ -95,6 +95,7 @@ void probe_transfers(GpuLink& link, Probe& probe) {
 }
 
 void probe_calls(GpuLink& link, Probe& probe) {
+  link.start_afresh();
   if (const auto reply = link.measure("context creation", {{"measure", "context"}}))
     add_latencies(reply->at("us"), {}, {}, probe.calls);
   if (const auto reply = link.measure("launches and allocations", {{"measure", "calls"}})) {

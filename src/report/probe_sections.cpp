@@ -24,7 +24,9 @@ Number tops_of(const std::vector<Rung>& rungs, std::string_view name) {
 }
 
 std::string sentence(std::string text) {
-  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  // Names such as cuSPARSELt keep their spelling.
+  if (!text.empty() && !text.starts_with("cu") && !text.starts_with("lib"))
+    text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
   return text + ".";
 }
 
@@ -35,7 +37,8 @@ Bar rung_bar(const Rung& rung, Number above) {
                                                      {"default", "default call"}};
   Bar bar{labels.contains(rung.name) ? labels.at(rung.name) : spaced(rung.name),
           rung.tops.value_or(0), rung.tops ? figure(rung.tops) : "skipped"};
-  if (rung.tops && above) bar.text += fmt::format(" ({:+.0f}%)", 100 * (*rung.tops / *above - 1));
+  if (rung.tops && above)
+    bar.text += fmt::format(" ({:+}%)", std::lround(100 * (*rung.tops / *above - 1)));
   if (!rung.detail.empty()) bar.note = rung.detail + ". ";
   if (rung.reason) bar.note += sentence(*rung.reason);
   return bar;

@@ -19,6 +19,12 @@ def test_a_users_shape_names_the_kernel_that_ran(headroom):
     assert not any(each["wrong_result"] for each in record["probe"]["skipped"])
 
 
+def test_a_context_is_really_created_even_after_a_library_ran(headroom):
+    calls = headroom.record("probe", "api", "--gemm", "64x64x64")["probe"]["calls"]
+    p50_us = {call["name"]: call["p50_us"] for call in calls}
+    assert p50_us["context creation"] > 10 * p50_us["cudaMalloc"]
+
+
 def test_a_sustained_load_has_a_timeline(headroom):
     record = headroom.record("probe", "sustained", "--duration", 3)
     assert record["probe"]["sustained"]["at_s"][-1] >= 3

@@ -84,7 +84,7 @@ def test_a_missing_library_skips_its_rungs(headroom, gpu_model, monkeypatch):
     assert rungs(record, "int8")["library"]["tops"]
     assert rungs(record, "int8_sparse")["loop"]["tops"]
     assert rungs(record, "int8_sparse")["library"]["tops"] is None
-    assert "int8_sparse library. CuSPARSELt is not on" in headroom(*INT8).stdout
+    assert "int8_sparse library. cuSPARSELt is not on" in headroom(*INT8).stdout
 
 
 def test_a_crash_in_a_library_costs_one_rung(headroom, gpu_model, monkeypatch):

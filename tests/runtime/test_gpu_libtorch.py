@@ -11,7 +11,7 @@ TORCHSCRIPT = (
 
 def scripted(source):
     torch = pytest.importorskip("torch")
-    holder = torch.nn.Module()
+    holder = type("Holder", (torch.nn.Module,), {})()  # A class of its own, for its own forward.
     holder.weight = torch.nn.Parameter(torch.rand(4, 4, 1, 1))
     module = torch.jit.script(holder)
     module.define(source)

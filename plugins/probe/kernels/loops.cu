@@ -1,7 +1,7 @@
 // Multiplies the same operands again and again, from registers or shared memory, so that nothing
-// but the arithmetic units limits it. Each warp, or warpgroup, computes its own copy of D[M][N] =
-// repeats x A[M][..] B[N][..]. Operands are counted in 32-bit words, which makes the layout of
-// their fragments the same for every type.
+// but the arithmetic units limits it. Each thread, warp or warpgroup computes its own copy of
+// D[M][N] = repeats x A[M][..] B[N][..]. Operands are counted in 32-bit words, which makes the
+// layout of their fragments the same for every type.
 //
 // loop_source.cpp defines the kind, the sizes, and MULTIPLY(d, a, b).
 
