@@ -12,6 +12,7 @@ enum MatmulAttribute {
   transpose_a = 3,
   a_scales = 17,
   b_scales = 18,
+  fast_accumulation = 25,
   a_scale_mode = 31,
   b_scale_mode = 32
 };
@@ -55,12 +56,21 @@ class CublasLt final : public GemmLibrary {
       for (const auto scales : {a_scales, b_scales}) set(scales, scales_.value);
     }
     find_algorithms();
+    careful_count_ = count_;
+    // FP8 has a second set, which keeps its partial sums in fewer bits.
+    if (problem.input->name == "fp8") {
+      set(fast_accumulation, int8_t{1});
+      find_algorithms();
+      set(fast_accumulation, int8_t{0});
+    }
   }
 
   int algorithm_count() const override { return count_; }
 
   bool select(int algorithm) override {
     selected_ = &heuristics_.at(algorithm);
+    if (count_ > careful_count_)
+      set(fast_accumulation, static_cast<int8_t>(algorithm >= careful_count_));
     return selected_->status == 0;
   }
 
@@ -84,14 +94,18 @@ class CublasLt final : public GemmLibrary {
       call("MatmulAlgoConfigGetAttribute", selected_, attribute, &value, size, &written);
       return std::to_string(value);
     };
+    const auto index = selected_ - heuristics_.data();
+    const std::string which = index < careful_count_
+                                  ? std::to_string(index)
+                                  : std::to_string(index - careful_count_) + " under FAST_ACCUM";
     return "cuBLASLt " + std::to_string(library_.need<size_t()>("cublasLtGetVersion")()) +
-           ", heuristic " + std::to_string(selected_ - heuristics_.data()) +
-           " with a 32 MiB workspace (algorithm " + setting(0, 4) + ", tile " + setting(1, 4) +
-           ", stages " + setting(6, 4) + ", split-K " + setting(2, 4) + ", cluster " +
-           setting(8, 2) + ")";
+           ", heuristic " + which + " with a 32 MiB workspace (algorithm " + setting(0, 4) +
+           ", tile " + setting(1, 4) + ", stages " + setting(6, 4) + ", split-K " + setting(2, 4) +
+           ", cluster " + setting(8, 2) + ")";
   }
 
  private:
+  static constexpr int heuristics_wanted = 8;
   static constexpr size_t workspace_bytes = size_t{32} << 20U;
 
   template <typename... Args>
@@ -116,9 +130,10 @@ class CublasLt final : public GemmLibrary {
     call("MatmulPreferenceCreate", &preference.value);
     call("MatmulPreferenceSetAttribute", preference.value, max_workspace_preference,
          &workspace_bytes, sizeof workspace_bytes);
+    int found = 0;
     call("MatmulAlgoGetHeuristic", handle_.value, matmul_.value, b_.value, a_.value, c_.value,
-         c_.value, preference.value, static_cast<int>(heuristics_.size()), heuristics_.data(),
-         &count_);
+         c_.value, preference.value, heuristics_wanted, heuristics_.data() + count_, &found);
+    count_ += found;
   }
 
   Library library_;
@@ -132,7 +147,8 @@ class CublasLt final : public GemmLibrary {
   Owner<void*> a_ = owner("cublasLtMatrixLayoutDestroy");
   Owner<void*> b_ = owner("cublasLtMatrixLayoutDestroy");
   Owner<void*> c_ = owner("cublasLtMatrixLayoutDestroy");
-  std::array<Heuristic, 8> heuristics_{};
+  std::array<Heuristic, 2 * heuristics_wanted> heuristics_{};
+  int careful_count_ = 0;
   int count_ = 0;
   const Heuristic* selected_ = nullptr;
 };

@@ -27,7 +27,7 @@ Tensor counting(int64_t rows) {
 // The fixture is y = x + x, for x of Nx4 floats.
 TEST_P(Sessions, GraphsChainOnTheCallersStreamWithoutLeavingTheDevice) {
   const Device device = parse_device(GetParam());
-  if (device.is_cuda() && !(gpu_if_present() && std::getenv("HEADROOM_ONNXRUNTIME") != nullptr)) {
+  if (device.is_cuda() && (!gpu_if_present() || std::getenv("HEADROOM_ONNXRUNTIME") == nullptr)) {
     GTEST_SKIP() << "needs a GPU, and a CUDA build of ONNX Runtime in HEADROOM_ONNXRUNTIME";
   }
   const std::string file = TEST_DATA "/runtime/double.onnx";
