@@ -22,7 +22,9 @@ def test_the_systems_compiler_and_libraries_give_the_same_results(headroom, monk
 def arm(headroom, monkeypatch):
     sysroot = ROOT / ".env/cross-tools/aarch64-conda-linux-gnu/sysroot"
     monkeypatch.setenv("QEMU_LD_PREFIX", str(sysroot))
-    return Headroom([ROOT / ".env/cross-tools/bin/qemu-execve-aarch64", ARM / "bin/headroom"])
+    qemu = ROOT / ".env/cross-tools/bin/qemu-execve-aarch64"
+    monkeypatch.setenv("QEMU_EXECVE", str(qemu))  # So that the worker is emulated too.
+    return Headroom([qemu, ARM / "bin/headroom"])
 
 
 @pytest.mark.aarch64
