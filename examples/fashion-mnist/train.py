@@ -5,6 +5,8 @@ Needs Debian's `dataset-fashion-mnist` and the environment in environments/refer
 
 import argparse
 import gzip
+import io
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -70,9 +72,18 @@ def train(network: torch.nn.Module, images: Bytes, labels: Bytes, epochs: int) -
     network.eval()
 
 
+def save_without_source_paths(module: torch.jit.ScriptModule, file: Path) -> None:
+    """TorchScript's debug entries name the folders of the machine that traced the model."""
+    saved = io.BytesIO(module.save_to_buffer())
+    with zipfile.ZipFile(saved) as whole, zipfile.ZipFile(file, "w") as kept:
+        for name in whole.namelist():
+            if not name.endswith(".debug_pkl"):
+                kept.writestr(name, whole.read(name))
+
+
 def export(network: torch.nn.Module, folder: Path) -> None:
     example = torch.zeros(1, 1, 28, 28)
-    torch.jit.trace(network, example).save(folder / "model.pt")
+    save_without_source_paths(torch.jit.trace(network, example), folder / "model.pt")
     torch.onnx.export(
         network,
         (example,),
