@@ -27,6 +27,7 @@ dependencies:
   - onnxruntime-cpp=1.24.2
   - libtorch=2.8.0=cpu*
   - cuda-cudart-dev=12.4.127
+  - cuda-cupti-dev=12.4.127
   - cuda-nvml-dev=12.4.127
   # Tests, and the references that they compare with
   - gtest=1.18.0

@@ -2,6 +2,7 @@ nvidia_rtx_4090:
   display_name: NVIDIA GeForce RTX 4090
   gpu_names: [NVIDIA GeForce RTX 4090]
   compute_capability: "8.9"
+  cache_mb: 75.5
   sm_count: 128
   gpu_clock_mhz: 2520
   # GeForce cards run at half rate when they accumulate in FP32, which BF16 always does.
@@ -15,6 +16,7 @@ nvidia_rtx_4090:
   advertised_counts: sparse INT8, the GPU alone
   compilation_flags: [-arch=sm_89]
   sources:
+    cache_mb: unsourced
     sm_count: published, second-hand
     gpu_clock_mhz: published, second-hand; it is the boost clock, which cards often pass
     ops_per_sm_clock: calculated from the Ada whitepaper's peaks, quoted second-hand; BF16 unsourced
@@ -25,6 +27,7 @@ nvidia_a100_sxm:
   display_name: NVIDIA A100 SXM 80GB
   gpu_names: [NVIDIA A100-SXM4-80GB]
   compute_capability: "8.0"
+  cache_mb: 42
   sm_count: 108
   gpu_clock_mhz: 1410
   ops_per_sm_clock: {fp32: 128, tf32: 1024, tf32_sparse: 2048, fp16: 2048, fp16_sparse: 4096,
@@ -35,6 +38,7 @@ nvidia_a100_sxm:
   advertised_counts: dense INT8, the GPU alone
   compilation_flags: [-arch=sm_80]
   sources:
+    cache_mb: unsourced
     sm_count: published, by NVIDIA
     gpu_clock_mhz: published, second-hand
     ops_per_sm_clock: dense calculated from published peaks; sparse unsourced
@@ -45,6 +49,7 @@ nvidia_h100_sxm:
   display_name: NVIDIA H100 SXM
   gpu_names: [NVIDIA H100 80GB HBM3]
   compute_capability: "9.0"
+  cache_mb: 52.5
   sm_count: 132
   gpu_clock_mhz: 1980
   # The published tensor peaks assume this clock; only the FP32 peak assumes the full one.
@@ -58,6 +63,7 @@ nvidia_h100_sxm:
   advertised_counts: sparse INT8 or FP8, the GPU alone
   compilation_flags: [-arch=sm_90]
   sources:
+    cache_mb: unsourced
     sm_count: published, by NVIDIA
     gpu_clock_mhz: published, second-hand
     tensor_clock_mhz: published, second-hand
@@ -72,6 +78,7 @@ nvidia_h200_sxm:
   memory_gb: 141
   bandwidth_gb_per_s: 4800
   sources:
+    cache_mb: unsourced
     sm_count: unsourced; taken to be the H100's
     gpu_clock_mhz: unsourced; taken to be the H100's
     tensor_clock_mhz: unsourced; taken to be the H100's

@@ -1,3 +1,13 @@
+if(HEADROOM_FUZZ)
+  add_executable(fuzz fuzz/targets.cpp)
+  target_link_libraries(fuzz PRIVATE headroom_core)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+  return()
+endif()
+# Never built here, but clang-tidy needs its command.
+add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/targets.cpp)
+target_link_libraries(fuzz_targets PRIVATE headroom_core)
+
 add_library(stand_in_runtime MODULE support/stand_in_runtime.cpp)
 target_include_directories(stand_in_runtime PRIVATE ../include ../plugins)
 target_link_libraries(stand_in_runtime PRIVATE nlohmann_json::nlohmann_json)

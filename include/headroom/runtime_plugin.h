@@ -20,9 +20,10 @@ typedef struct HeadroomTensor {
 typedef struct HeadroomRuntimeApi {
   uint32_t abi_version;
 
-  /* `model` is a path. `request` is a JSON object: `parameters` (the runtime block's) and `cache`
-   * (a folder for this model and these parameters, which may not exist yet). `stream` is null for
-   * the CPU, and otherwise outlives the session. Not getting the device is a failure. */
+  /* `model` is a path. `request` is a JSON object: `parameters` (the runtime block's), `cache`
+   * (a folder for this model and these parameters, which may not exist yet) and `profile` (a
+   * scratch folder if layers are to be timed, or else ""). `stream` is null for the CPU, and
+   * otherwise outlives the session. Not getting the device is a failure. */
   int (*open)(const char* model, const char* request, const HeadroomStream* stream, void** session,
               HeadroomError* error);
   void (*close)(void* session);
@@ -45,6 +46,11 @@ typedef struct HeadroomRuntimeApi {
   /* From here on `enqueue` replays a CUDA graph, and shapes are fixed. After a failure the session
    * can only be closed. */
   int (*capture)(void* session, HeadroomError* error);
+
+  /* Stops timing layers. A JSON list, valid until the next call, with an entry each time that a
+   * layer ran: {name, type, on_gpu, start_ns, end_ns} by the host's CLOCK_MONOTONIC, and `gpu_ns`
+   * if the runtime knows how long its kernels took. */
+  int (*end_profile)(void* session, const char** json, HeadroomError* error);
 } HeadroomRuntimeApi;
 
 #endif

@@ -18,14 +18,15 @@ class RuntimeTable {
  public:
   static const HeadroomRuntimeApi* get() {
     static const HeadroomRuntimeApi table = {HEADROOM_RUNTIME_ABI, open,    close,       describe,
-                                             set_inputs,           enqueue, get_outputs, capture};
+                                             set_inputs,           enqueue, get_outputs, capture,
+                                             end_profile};
     return &table;
   }
 
  private:
   struct State {
     Session session;
-    std::string description = {};
+    std::string answer = {};
     std::vector<HeadroomTensor> outputs = {};
   };
 
@@ -47,13 +48,17 @@ class RuntimeTable {
 
   static void close(void* session) { delete &state(session); }
 
+  static const char* keep(void* session, const Json& answer) {
+    state(session).answer = answer.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return state(session).answer.c_str();
+  }
+
   static int describe(void* session, const char** json, HeadroomError* error) {
-    return call(error, [&] {
-      State& self = state(session);
-      self.description =
-          self.session.describe().dump(-1, ' ', false, Json::error_handler_t::replace);
-      *json = self.description.c_str();
-    });
+    return call(error, [&] { *json = keep(session, state(session).session.describe()); });
+  }
+
+  static int end_profile(void* session, const char** json, HeadroomError* error) {
+    return call(error, [&] { *json = keep(session, state(session).session.end_profile()); });
   }
 
   static int set_inputs(void* session, const HeadroomTensor* inputs, size_t count,

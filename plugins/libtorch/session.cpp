@@ -12,6 +12,7 @@
 
 #include "common/runtime_table.h"
 #include "libtorch/gpu.h"
+#include "libtorch/layer_times.h"
 #include "libtorch/model.h"
 
 namespace headroom::plugin {
@@ -87,6 +88,7 @@ class TorchSession {
     options_.fuse = parameters_.at("fusion");
     const Scope scope{stream_};
     model_ = load_model(options_);
+    if (request.at("profile") != "") layer_times_ = std::make_unique<LayerTimes>(stream != nullptr);
   }
 
   template <typename Work>
@@ -148,6 +150,7 @@ class TorchSession {
 
   void enqueue() {
     const Scope scope{stream_};
+    if (layer_times_) layer_times_->begin_inference();
     if (replay_) {
       replay_();
     } else if (has_run_) {
@@ -180,6 +183,8 @@ class TorchSession {
     stream_.value().synchronize();
     replay_ = capture_graph([this] { forward(); });
   }
+
+  Json end_profile() { return std::exchange(layer_times_, nullptr)->spans(); }
 
  private:
   // The stream and the gradient mode belong to the thread, which other sessions may share.
@@ -226,6 +231,7 @@ class TorchSession {
   std::vector<at::Tensor> inputs_;
   c10::IValue result_;
   NamedTensors outputs_;
+  std::unique_ptr<LayerTimes> layer_times_;
 };
 
 }  // namespace

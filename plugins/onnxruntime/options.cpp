@@ -88,6 +88,8 @@ Configuration configure(const Json& request, const HeadroomStream* stream, bool 
   for (const auto& entry : parameters.at("session_options").items()) {
     session.AddConfigEntry(entry.key().c_str(), entry.value().get<std::string>().c_str());
   }
+  if (const std::string folder = request.at("profile"); !folder.empty())
+    session.EnableProfiling((folder + "/layers").c_str());
   if (stream == nullptr) return result;
 
   session.SetLogSeverityLevel(ORT_LOGGING_LEVEL_VERBOSE);  // For the placement of nodes.

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <optional>
 
+#include "onnxruntime/layer_times.h"
 #include "onnxruntime/options.h"
 #include "onnxruntime/placement.h"
 
@@ -189,6 +190,12 @@ class OnnxSession {
     for (int run = 0; run < 3; ++run) enqueue();
     wait_for(*stream_);
     captured_ = true;
+  }
+
+  Json end_profile() {
+    const auto start_ns = static_cast<int64_t>(session_.GetProfilingStartTimeNs());
+    return read_layer_times(
+        session_.EndProfilingAllocated(Ort::AllocatorWithDefaultOptions()).get(), start_ns);
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cli/console.h"
+#include "record/record.h"
 #include "scenario/scenario.h"
 
 namespace headroom {
@@ -40,6 +41,9 @@ struct RunOptions {
   bool optimize = false;
   bool test = false;
   bool report = false;
+  // What follows --.
+  std::vector<std::string> program;
+  Number media_s;
 };
 
 struct ListOptions {
@@ -77,6 +81,35 @@ struct DoctorOptions {
   std::string snapshot;
 };
 
+struct ExplainOptions {
+  DeviceOptions common;
+  std::vector<std::string> files;
+  std::vector<std::string> platforms;
+  std::vector<std::string> modes;
+  std::vector<std::string> precisions;
+  std::vector<std::string> shapes;
+  Count batch;
+  Count run;
+};
+
+struct CompareCommandOptions {
+  std::vector<std::string> command;
+  std::vector<std::string> targets;
+  ScenarioFlags scenario;
+  std::string margin;
+  std::string fail_if_slower;
+  bool rerun = false;
+  Count rounds;
+  std::string out;
+  bool json = false;
+};
+
+Record compare_files(const std::vector<std::string>& files, const std::vector<std::string>& command,
+                     Console& console);
+
+ExitCode explain_command(const ExplainOptions& options, Console& console);
+ExitCode compare_command(const CompareCommandOptions& options, Console& console);
+ExitCode program_command(const RunOptions& options, Console& console);
 ExitCode probe_command(const ProbeOptions& options, Console& console);
 ExitCode doctor_command(const DoctorOptions& options, Console& console);
 ExitCode run_command(const RunOptions& options, Console& console);

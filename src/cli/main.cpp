@@ -21,12 +21,15 @@ CLI::Option* add_repeatable(CLI::App& command, const std::string& name, Texts& v
   return command.add_option(name, values, help)->allow_extra_args(false);
 }
 
-void add_scenario_flags(CLI::App& command, ScenarioFlags& flags, bool& named_by_cfg) {
+void add_target(CLI::App& command, ScenarioFlags& flags, bool& named_by_cfg) {
   auto* target = command.add_option("target", flags.target,
                                     "A model (.onnx, .pt or a URI), or a scenario (.yml, .json)");
   command.add_option("--cfg,--json-cfg", flags.target, "The scenario, as Kenning takes it")
       ->excludes(target)
       ->each([&](const std::string&) { named_by_cfg = true; });
+}
+
+void add_scenario_flags(CLI::App& command, ScenarioFlags& flags) {
   add_repeatable(command, "--set", flags.sets,
                  "block.parameter=value; `headroom list` shows the parameters");
   command.add_option(
@@ -39,6 +42,14 @@ void add_scenario_flags(CLI::App& command, ScenarioFlags& flags, bool& named_by_
   command.add_option("--mode", flags.mode, "The power mode that it must be in");
   add_repeatable(command, "--platform-file", flags.platform_files, "More platform definitions");
   for (const ParameterSpec& spec : benchmark_types()[0].parameters) {
+    if (spec.type == ValueType::boolean) {
+      command
+          .add_flag_callback(
+              flag_name(spec.name), [&values = flags.benchmark[spec.name]] { values = {"true"}; },
+              spec.help)
+          ->group("Measuring");
+      continue;
+    }
     auto* option =
         add_repeatable(command, flag_name(spec.name), flags.benchmark[spec.name], spec.help);
     const bool is_number = spec.type == ValueType::integer || spec.type == ValueType::number;
@@ -70,12 +81,58 @@ void add_output_flags(CLI::App& command, RunOptions& options) {
       ->group(group);
 }
 
+void add_result_flags(CLI::App& command, std::string& out, bool& json) {
+  command.add_option("--out", out, "The folder for result.json, report.html and report.md");
+  command.add_flag("--json", json, "Print the Record alone");
+}
+
 void add_device_flags(CLI::App& command, DeviceOptions& options) {
   command.add_option("--device", options.device,
                      "cpu, cuda or cuda:N; by default the first GPU, if there is one");
   add_repeatable(command, "--platform-file", options.platform_files, "More platform definitions");
-  command.add_option("--out", options.out, "The folder for result.json, report.html and report.md");
-  command.add_flag("--json", options.json, "Print the Record alone");
+  add_result_flags(command, options.out, options.json);
+}
+
+CLI::App* add_explain(CLI::App& app, ExplainOptions& options) {
+  CLI::App* command = app.add_subcommand(
+      "explain",
+      "Say why it is slow, from a result or other tools' logs; or estimate an ONNX model");
+  command->add_option("files", options.files,
+                      "Logs, a result, or a model; by default standard input");
+  command->add_option(
+      "--platform", options.platforms,
+      "The device that the logs are of, or those to estimate for; name the files first");
+  add_repeatable(*command, "--mode", options.modes,
+                 "Its power mode. For an estimate several, or `all`");
+  add_repeatable(*command, "--precision", options.precisions,
+                 "Estimate as if converted, as in fp16,int8");
+  add_repeatable(*command, "--shape", options.shapes,
+                 "[NAME=]1x3x224x224 for a model's input, or NAME=SIZE for an axis");
+  command->add_option("--batch", options.batch, "The model's batch size")
+      ->check(CLI::Range(1, 1000000));
+  command->add_option("--run", options.run, "Which of several runs in the logs to explain, from 1");
+  add_repeatable(*command, "--platform-file", options.common.platform_files,
+                 "More platform definitions");
+  add_result_flags(*command, options.common.out, options.common.json);
+  return command;
+}
+
+CLI::App* add_compare(CLI::App& app, CompareCommandOptions& options) {
+  CLI::App* command = app.add_subcommand("compare", "Say whether B is faster than A, and why");
+  command->add_option(
+      "sides", options.targets,
+      "Results or logs, with commas between the files of one; with --rerun, scenarios or models");
+  command->add_flag("--rerun", options.rerun, "Measure them now, by turns");
+  command
+      ->add_option("--rounds", options.rounds, "Of --rerun; by default 6 to 30, until it is clear")
+      ->check(CLI::Range(2, 1000));
+  command->add_option("--margin", options.margin,
+                      "A difference up to this is the same; by default 5%, or the limit below");
+  command->add_option("--fail-if-slower", options.fail_if_slower,
+                      "Exit with 1 if B is slower by more, as in 5%");
+  add_scenario_flags(*command, options.scenario);
+  add_result_flags(*command, options.out, options.json);
+  return command;
 }
 
 CLI::App* add_probe(CLI::App& app, ProbeOptions& options) {
@@ -124,6 +181,15 @@ ExitCode dispatch(Texts arguments, Console& console) {
   std::ranges::transform(run.command, run.command.begin(), redact);
   ProbeOptions probe{{run.command}};
   DoctorOptions doctor{{run.command}};
+  ExplainOptions explain{{run.command}};
+  CompareCommandOptions compare{run.command};
+  if (const auto dashes = std::ranges::find(arguments, "--");
+      dashes != arguments.end() && arguments[0] == "run") {
+    run.program.assign(dashes + 1, arguments.end());
+    if (run.program.empty())
+      throw InputError("name a program after --, as in `headroom run -- ./app`");
+    arguments.erase(dashes, arguments.end());
+  }
   read_stages(arguments, run);
 
   CLI::App app("Headroom measures how fast and how good an AI model is on this device.",
@@ -133,19 +199,27 @@ ExitCode dispatch(Texts arguments, Console& console) {
       "Exit codes: 0 done, 1 a limit was missed, 2 bad input, 3 this machine cannot, 70 a bug.");
   app.require_subcommand(0, 1);
   for (const auto& [name, help] :
-       {std::pair("run", "Benchmark a model or a scenario, and write a report"),
+       {std::pair("run", "Benchmark a model, a scenario or, after --, any program"),
         {"optimize", "Run a scenario's optimizers; chains as `optimize test report`"},
         {"test", "Measure, and write the Record"},
         {"report", "Write a report from a Record"}}) {
     CLI::App* command = app.add_subcommand(name, help);
-    add_scenario_flags(*command, run.scenario, run.target_is_scenario);
+    add_target(*command, run.scenario, run.target_is_scenario);
+    add_scenario_flags(*command, run.scenario);
     add_output_flags(*command, run);
   }
+  app.get_subcommand("run")
+      ->add_option("--media-duration", run.media_s,
+                   "Seconds of audio or video that the program handles, for its real-time factor")
+      ->check(CLI::Range(1e-6, 1e9));
+  const CLI::App* explaining = add_explain(app, explain);
+  const CLI::App* comparing = add_compare(app, compare);
   const CLI::App* probing = add_probe(app, probe);
   const CLI::App* examining = add_doctor(app, doctor);
   CLI::App* check =
       app.add_subcommand("check", "Validate a scenario without running or downloading");
-  add_scenario_flags(*check, run.scenario, run.target_is_scenario);
+  add_target(*check, run.scenario, run.target_is_scenario);
+  add_scenario_flags(*check, run.scenario);
   check->add_flag("--json", run.json, "Print a Record with the resolved scenario");
 
   CLI::App* blocks = app.add_subcommand("list", "Show the blocks that a scenario can have");
@@ -170,6 +244,9 @@ ExitCode dispatch(Texts arguments, Console& console) {
   }
   if (app.get_subcommands().empty())
     throw InputError("name a command, as in `headroom run model.onnx` (see --help)");
+  if (!run.program.empty()) return program_command(run, console);
+  if (explaining->parsed()) return explain_command(explain, console);
+  if (comparing->parsed()) return compare_command(compare, console);
   if (probing->parsed()) return probe_command(probe, console);
   if (examining->parsed()) return doctor_command(doctor, console);
   if (check->parsed()) return check_command(run.scenario, run.json, console);

@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include "core/text.h"
 #include "record/serialize.h"
 #include "report/page.h"
 
@@ -9,9 +10,10 @@ namespace headroom {
 namespace {
 
 // If the disk has filled up since the run began, the Record is saved wherever there is room.
-void save(const Record& record, const ResultFiles& files, Console& console) {
+void save(const Record& record, const ResultFiles& files, Console& console,
+          std::string_view trace) {
   try {
-    write_results(record, files, console);
+    write_results(record, files, console, trace);
   } catch (const std::exception& exception) {
     const Error error = as_error(exception);
     if (files.json.empty()) throw Error(error);
@@ -26,6 +28,7 @@ void save(const Record& record, const ResultFiles& files, Console& console) {
                 fmt::format("{}; the result is saved as {}", error.what(), rescue.json.string()));
   }
   if (!files.html.empty()) console.note("Report: " + files.html.string());
+  if (!files.trace.empty()) console.note("Trace, for ui.perfetto.dev: " + files.trace.string());
   if (!files.json.empty()) console.note("Result: " + files.json.string());
 }
 
@@ -40,14 +43,30 @@ fs::path fresh_folder(std::string name) {
          fmt::format("{}-{:%Y%m%d-%H%M%S}", name.substr(0, 60), *localtime_r(&now, &local));
 }
 
-void deliver(const Record& record, bool json, const ResultFiles& files, Console& console) {
+void deliver(const Record& record, bool json, const ResultFiles& files, Console& console,
+             std::string_view trace) {
   try {
     console.print(json ? record_text(record) : render_summary(make_page(record)) + '\n');
   } catch (const Error&) {
-    save(record, files, console);
+    save(record, files, console, trace);
     throw;
   }
-  save(record, files, console);
+  save(record, files, console, trace);
+}
+
+ExitCode deliver_outcome(const Outcome& outcome, bool json, ResultFiles files, Console& console) {
+  if (outcome.trace.empty()) files.trace.clear();
+  deliver(outcome.record, json, files, console, outcome.trace);
+  if (outcome.failure) throw Error(*outcome.failure);
+  std::vector<std::string> missed;
+  for (const RequirementResult& result : outcome.record.requirements) {
+    if (!result.met)
+      missed.push_back(result.expression +
+                       (result.value.is_null() ? " (the result has no such value)" : ""));
+  }
+  if (!missed.empty())
+    throw Error(ExitCode::limit_missed, "missed the limit " + join(missed, " and "));
+  return ExitCode::done;
 }
 
 }  // namespace headroom

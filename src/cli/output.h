@@ -3,6 +3,7 @@
 
 #include "cli/console.h"
 #include "report/result_files.h"
+#include "scenario/run.h"
 
 namespace headroom {
 
@@ -11,6 +12,10 @@ fs::path fresh_folder(std::string name);
 
 // Prints the Record or its summary, and writes the files. Each is tried even if the other fails, so
 // that one of them keeps the result.
-void deliver(const Record& record, bool json, const ResultFiles& files, Console& console);
+void deliver(const Record& record, bool json, const ResultFiles& files, Console& console,
+             std::string_view trace = {});
+
+// Delivers its Record, and then throws its failure, or a limit that was missed.
+ExitCode deliver_outcome(const Outcome& outcome, bool json, ResultFiles files, Console& console);
 
 }  // namespace headroom

@@ -3,7 +3,6 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "core/text.h"
 #include "record/serialize.h"
 
 namespace headroom {
@@ -33,6 +32,20 @@ ResultFiles choose_files(const RunOptions& options, const Parameters& report,
   return files;
 }
 
+// As in Kenning, this is a comparison.
+ExitCode report_on_several(const Texts& results, const RunOptions& options, Parameters report,
+                           Console& console) {
+  report.set("measurements", nullptr);
+  const ResultFiles files = choose_files(
+      options, report,
+      options.json ? ResultFiles() : ResultFiles::in_folder(fresh_folder("comparison")));
+  check_writable(files);
+  Record record = compare_files(results, options.command, console);
+  record.name = report.find<std::string>("report_name").value_or(record.name);
+  deliver(record, options.json, files, console);
+  return ExitCode::done;
+}
+
 ExitCode report_alone(const RunOptions& options, Console& console) {
   ScenarioFlags flags = options.scenario;
   const bool target_is_result =
@@ -45,8 +58,7 @@ ExitCode report_alone(const RunOptions& options, Console& console) {
   if (results.empty())
     throw InputError(
         "there is nothing to report on: name a result, as in `headroom report result.json`");
-  if (results.size() > 1)
-    throw MachineError("Headroom does not support a report on several results");
+  if (results.size() > 1) return report_on_several(results, options, report, console);
 
   const fs::path source =
       fs::is_directory(results[0]) ? ResultFiles::in_folder(results[0]).json : fs::path(results[0]);
@@ -66,6 +78,9 @@ ExitCode report_alone(const RunOptions& options, Console& console) {
 }  // namespace
 
 ExitCode run_command(const RunOptions& options, Console& console) {
+  if (options.media_s)
+    throw InputError(
+        "--media-duration is for a program, as in `headroom run --media-duration 60 -- ./app`");
   if (options.report && !options.test) {
     if (options.optimize) throw InputError("there is nothing to report on without `test`");
     return report_alone(options, console);
@@ -80,22 +95,11 @@ ExitCode run_command(const RunOptions& options, Console& console) {
   }
   const ResultFiles usual =
       options.json ? ResultFiles() : ResultFiles::in_folder(fresh_folder(scenario_name(scenario)));
-  const ResultFiles files = choose_files(options, scenario.report.parameters, usual);
+  ResultFiles files = choose_files(options, scenario.report.parameters, usual);
+  if (scenario.benchmark.parameters.get<bool>("profile")) files.add_trace();
   check_writable(files);
-
-  const Outcome outcome = run_scenario(scenario, options.command, console);
-  deliver(outcome.record, options.json, files, console);
-  if (outcome.failure) throw Error(*outcome.failure);
-
-  Texts missed;
-  for (const RequirementResult& result : outcome.record.requirements) {
-    if (!result.met)
-      missed.push_back(result.expression +
-                       (result.value.is_null() ? " (the result has no such value)" : ""));
-  }
-  if (!missed.empty())
-    throw Error(ExitCode::limit_missed, "missed the limit " + join(missed, " and "));
-  return ExitCode::done;
+  return deliver_outcome(run_scenario(scenario, options.command, console), options.json, files,
+                         console);
 }
 
 }  // namespace headroom

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -22,7 +24,8 @@ Pipe make_pipe() {
 }
 
 ChildProcess::ChildProcess(const std::vector<std::string>& arguments,
-                           const std::vector<int>& descriptors) {
+                           const std::vector<int>& descriptors,
+                           const std::vector<std::string>& environment) {
   // Copies above the child's range keep one redirection from overwriting the source of the next.
   const int count = static_cast<int>(descriptors.size());
   std::vector<FileDescriptor> copies;
@@ -35,10 +38,21 @@ ChildProcess::ChildProcess(const std::vector<std::string>& arguments,
   for (const std::string& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
   argv.push_back(nullptr);
 
+  std::vector<char*> variables;
+  for (const std::string& entry : environment)
+    variables.push_back(const_cast<char*>(entry.c_str()));
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view name(*entry, std::strcspn(*entry, "=") + 1);
+    if (std::ranges::none_of(environment,
+                             [&](const std::string& own) { return own.starts_with(name); }))
+      variables.push_back(*entry);
+  }
+  variables.push_back(nullptr);
+
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (int n = 0; n < count; ++n) posix_spawn_file_actions_adddup2(&actions, copies[n].get(), n);
-  const int error = posix_spawnp(&pid_, argv[0], &actions, nullptr, argv.data(), environ);
+  const int error = posix_spawnp(&pid_, argv[0], &actions, nullptr, argv.data(), variables.data());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
     throw MachineError("cannot start {}: {}", arguments[0], std::generic_category().message(error));
@@ -64,11 +78,24 @@ ChildExit ChildProcess::wait() {
   return *exit_;
 }
 
+void ChildProcess::wait_without_reaping() const {
+  siginfo_t ignored{};
+  while (waitid(P_PID, pid_, &ignored, WEXITED | WNOWAIT) != 0 && errno == EINTR) {
+  }
+}
+
 void ChildProcess::reap(int flags) {
   int status = 0;
-  const pid_t reaped = waitpid(pid_, &status, flags);
+  rusage usage{};
+  const pid_t reaped = wait4(pid_, &status, flags, &usage);
   if (reaped == 0 || (reaped < 0 && errno == EINTR)) return;
   exit_ = WIFSIGNALED(status) ? ChildExit{0, WTERMSIG(status)} : ChildExit{WEXITSTATUS(status), 0};
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  };
+  exit_->user_s = seconds(usage.ru_utime);
+  exit_->system_s = seconds(usage.ru_stime);
+  exit_->peak_rss_mb = static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
 }
 
 std::string describe(ChildExit exit) {

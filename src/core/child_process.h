@@ -20,13 +20,19 @@ Pipe make_pipe();
 struct ChildExit {
   int code = 0;
   int signal = 0;  // 0 if it exited by itself.
+  // With those of the children that it waited for.
+  double user_s = 0;
+  double system_s = 0;
+  double peak_rss_mb = 0;
 };
 
 // Started with no shell in between. It is killed if it still runs at the end of the scope.
 class ChildProcess {
  public:
-  // descriptors[n] becomes the child's file descriptor n.
-  ChildProcess(const std::vector<std::string>& arguments, const std::vector<int>& descriptors);
+  // descriptors[n] becomes the child's file descriptor n. `environment` has NAME=VALUE entries that
+  // add to or replace this process's.
+  ChildProcess(const std::vector<std::string>& arguments, const std::vector<int>& descriptors,
+               const std::vector<std::string>& environment = {});
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
@@ -36,6 +42,8 @@ class ChildProcess {
   // Empty while it runs.
   std::optional<ChildExit> poll();
   ChildExit wait();
+  // Its process ID stays its own until `wait`, so another thread may still signal it.
+  void wait_without_reaping() const;
 
  private:
   void reap(int flags);

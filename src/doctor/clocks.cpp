@@ -60,10 +60,9 @@ ClockState gpu_clock(const SystemFiles& files, const fs::path& folder, Number pr
 
 }  // namespace
 
-void inspect_modes(const SystemFiles& files, const Catalog& catalog,
-                   const std::optional<PlatformInfo>& platform, DeviceState& state) {
-  const NvpmodelConf conf = read_nvpmodel_conf(files);
-  const Count cores = count_cpus(files.text(cpu_folder / "present"));
+std::vector<ModeLimits> mode_limits(const NvpmodelConf& conf,
+                                    const std::optional<PlatformInfo>& platform,
+                                    Count cores_present) {
   std::vector<ModeLimits> modes;
   for (const PowerMode& mode : platform ? platform->modes : std::vector<PowerMode>()) {
     modes.push_back({mode.id, mode.name, mode.gpu_clock_mhz, mode.sm_count});
@@ -71,23 +70,36 @@ void inspect_modes(const SystemFiles& files, const Catalog& catalog,
   for (const ConfiguredMode& configured : conf.modes) {
     if (std::ranges::count(modes, configured.id, &ModeLimits::id) == 0)
       modes.push_back({configured.id, configured.name});
-    ModeLimits& limits = *std::ranges::find(modes, configured.id, &ModeLimits::id);
-    add_cpu_limits(configured, cores, limits);
-    if (limits.name == "MAXN_SUPER")
-      limits.gpu_clock_mhz = std::max(limits.gpu_clock_mhz, super_clock_mhz(catalog, state.module));
+    add_cpu_limits(configured, cores_present,
+                   *std::ranges::find(modes, configured.id, &ModeLimits::id));
   }
-  if (const Count id = current_mode_id(files)) {
-    const auto found = std::ranges::find(modes, *id, &ModeLimits::id);
-    state.mode = found != modes.end() ? *found : ModeLimits{*id, fmt::format("mode {}", *id)};
-  }
-  const auto speed = [](const ModeLimits& mode) {
+  return modes;
+}
+
+std::optional<ModeLimits> fastest_of(const std::vector<ModeLimits>& modes) {
+  if (modes.empty()) return {};
+  return std::ranges::max(modes, {}, [](const ModeLimits& mode) {
     // Xavier NX's 20 W modes differ from its 15 W ones in the memory's clock alone, and come later.
     return std::tuple(
         mode.name.starts_with("MAXN"),
         mode.gpu_clock_mhz.value_or(0) * static_cast<double>(mode.sm_count.value_or(1)),
         mode.cpu_cores, mode.cpu_clock_mhz.value_or(INFINITY), mode.id);
-  };
-  if (!modes.empty()) state.fastest_mode = std::ranges::max(modes, {}, speed);
+  });
+}
+
+void inspect_modes(const SystemFiles& files, const Catalog& catalog,
+                   const std::optional<PlatformInfo>& platform, DeviceState& state) {
+  std::vector<ModeLimits> modes = mode_limits(read_nvpmodel_conf(files), platform,
+                                              count_cpus(files.text(cpu_folder / "present")));
+  for (ModeLimits& mode : modes) {
+    if (mode.name == "MAXN_SUPER")
+      mode.gpu_clock_mhz = std::max(mode.gpu_clock_mhz, super_clock_mhz(catalog, state.module));
+  }
+  if (const Count id = current_mode_id(files)) {
+    const auto found = std::ranges::find(modes, *id, &ModeLimits::id);
+    state.mode = found != modes.end() ? *found : ModeLimits{*id, fmt::format("mode {}", *id)};
+  }
+  state.fastest_mode = fastest_of(modes);
 }
 
 void inspect_clocks(const SystemFiles& files, DeviceState& state) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "platform/catalog.h"
-#include "platform/system_files.h"
+#include "platform/nvpmodel.h"
 
 namespace headroom {
 
@@ -14,6 +14,11 @@ void inspect_software(const SystemFiles& files, const std::optional<GpuInfo>& gp
                       DeviceState& state);
 void inspect_modes(const SystemFiles& files, const Catalog& catalog,
                    const std::optional<PlatformInfo>& platform, DeviceState& state);
+// The modes that a platform and an nvpmodel.conf know between them.
+std::vector<ModeLimits> mode_limits(const NvpmodelConf& conf,
+                                    const std::optional<PlatformInfo>& platform,
+                                    Count cores_present);
+std::optional<ModeLimits> fastest_of(const std::vector<ModeLimits>& modes);
 // Needs the mode.
 void inspect_clocks(const SystemFiles& files, DeviceState& state);
 

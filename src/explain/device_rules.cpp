@@ -36,12 +36,15 @@ MaybeFinding power_mode_limited(const DeviceState& state) {
   if (share && !gpu_is_whole)
     message = fmt::format("The power mode {} leaves the GPU {:.0f}% of its peak.", now.name,
                           100 * *share);
-  return Finding{"power-mode-limited", gpu_is_whole ? severity::info : severity::warning, message,
+  return Finding{"power-mode-limited",
+                 gpu_is_whole ? severity::info : severity::warning,
+                 message,
                  fmt::format("{}; {}.", describe(now), describe(best)),
                  fmt::format("If the power supply allows: {}{}", set_mode(best),
                              now.sm_count != best.sm_count
                                  ? " (it will ask for a reboot; run jetson_clocks after it)"
-                                 : "")};
+                                 : ""),
+                 share ? std::max(0.0, 1 - *share) : Number()};
 }
 
 MaybeFinding clocks_not_pinned(const DeviceState& state) {
@@ -75,12 +78,14 @@ MaybeFinding clock_below_mode(const DeviceState& state) {
         clock.hardware_mhz && clock.min_mhz && *clock.hardware_mhz < 0.8 * *clock.min_mhz;
     if (!held_down && *clock.max_mhz >= allowed * *clock.mode_mhz) continue;
     const double reached = held_down ? *clock.hardware_mhz : *clock.max_mhz;
-    Finding finding{"clock-below-mode", severity::warning,
+    Finding finding{"clock-below-mode",
+                    severity::warning,
                     fmt::format("The {} clock reaches only {:.0f}% of what the mode {} promises.",
                                 clock.name, 100 * reached / *clock.mode_mhz, state.mode->name),
                     fmt::format("It is limited to {}, and the mode allows {}.", mhz(reached),
                                 mhz(clock.mode_mhz)),
-                    "Apply the mode again: " + set_mode(*state.mode)};
+                    "Apply the mode again: " + set_mode(*state.mode),
+                    1 - reached / *clock.mode_mhz};
     if (held_down) {
       finding.evidence = fmt::format("The kernel asks for {}, and the hardware runs at {}.",
                                      mhz(clock.current_mhz), mhz(reached));

@@ -8,4 +8,7 @@ namespace headroom {
 // Most important first.
 std::vector<Finding> find_all(const Record& record);
 
+// By severity, and then by the time at stake.
+void rank(std::vector<Finding>& findings);
+
 }  // namespace headroom

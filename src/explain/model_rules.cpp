@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "explain/rules.h"
+#include "record/activities.h"
 #include "record/units.h"
 
 namespace headroom {
@@ -88,16 +89,22 @@ MaybeFinding cpu_fallback(const Record& record) {
   }
   // Arithmetic on shapes is put on the CPU on purpose, and moves no tensor.
   const bool costly = runtime.inner_copy_count != 0;
+  double cpu_ms = 0;
+  for (const Layer& layer : record.layers)
+    cpu_ms += layer.device == "cpu" ? layer.mean_ms.value_or(0) : 0;
   return Finding{
-      "cpu-fallback", costly ? severity::warning : severity::info,
+      "cpu-fallback",
+      costly ? severity::warning : severity::info,
       fmt::format("{} node(s) ran on the CPU, {}.", *runtime.cpu_fallback_count,
                   costly ? "with copies to and from the GPU" : "with no tensor copied for them"),
       join(nodes) + ".",
       costly ? "Replace these operators or their types, or move them out of the model."
-             : "Exporting with fixed shapes usually removes them."};
+             : "Exporting with fixed shapes usually removes them.",
+      cpu_ms > 0 ? cpu_ms / total_ms(record.layers) : Number()};
 }
 
 MaybeFinding graph_capture_failed(const Record& record) {
+  if (record.kind == "import") return {};
   const auto& runtime = record.runtime;
   const auto uncaptured = std::ranges::find(record.runs, false, &Run::cuda_graph);
   Text reason = runtime ? runtime->cuda_graph_failure : Text();

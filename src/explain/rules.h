@@ -25,6 +25,15 @@ std::vector<Rule> device_rules();
 std::vector<Rule> probe_rules();
 // How far the latencies can be trusted.
 std::vector<Rule> timing_rules();
+// Whether the GPU waits for the host, runs the right kernels, and is near its ceiling.
+std::vector<Rule> host_rules();
+std::vector<Rule> kernel_rules();
+std::vector<Rule> ceiling_rules();
+// How whole the logs are.
+std::vector<Rule> log_rules();
+
+using ComparisonRule = MaybeFinding (*)(const Record& a, const Record& b, const Comparison&);
+std::vector<ComparisonRule> comparison_rules();
 
 // The first finding that `check` makes on one of the record's runs. With several runs, its evidence
 // says which.

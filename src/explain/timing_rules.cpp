@@ -70,8 +70,34 @@ MaybeFinding imprecise_timing(const Record& record) {
       "Measure longer, with more --repeats, or on a quieter machine."};
 }
 
+MaybeFinding unstable_timing(const Record& record) {
+  if (!record.timing) return {};
+  const Timing& timing = *record.timing;
+  const auto finding = [](double spread, const std::string& evidence) {
+    return Finding{"unstable-timing", spread >= 0.1 ? severity::warning : severity::info,
+                   "The time varies from one run to the next.", evidence,
+                   "Likely the clocks change, or something else runs. Pin them (jetson_clocks) and "
+                   "measure again; with trtexec, add --useSpinWait."};
+  };
+  if (const Number variation = timing.coefficient_of_variation; variation >= 0.01)
+    return finding(*variation, fmt::format("Its standard deviation is {} of its mean.",
+                                           format_percent(variation)));
+  // Very short times scatter with every interrupt, and that costs nobody anything.
+  if (timing.p50_ms > 0.0 && timing.p90_ms > 1.5 * *timing.p50_ms + 0.1 && !timing.rate_hz)
+    return finding(
+        *timing.p90_ms / *timing.p50_ms - 1,
+        fmt::format("p50 is {}, and p90 {}.", format_ms(timing.p50_ms), format_ms(timing.p90_ms)));
+  if (!record.program || timing.count < 3 || !(timing.min_ms > 0.0) ||
+      !(timing.max_ms > 1.2 * *timing.min_ms + 50))
+    return {};
+  return finding(
+      *timing.max_ms / *timing.min_ms - 1,
+      fmt::format("Runs took from {} to {}.", format_ms(timing.min_ms), format_ms(timing.max_ms)));
+}
+
 MaybeFinding too_few_samples(const Record& record) {
-  if (!record.timing || record.timing->p99_ms) return {};
+  if (!record.timing || record.timing->p99_ms || record.program || record.kind == "import")
+    return {};
   const Timing& timing = *record.timing;
   const char* missing = timing.p50_ms ? "p90 or p99" : "any percentile";
   return Finding{
@@ -89,6 +115,7 @@ std::vector<Rule> timing_rules() {
           [](const Record& record) { return in_any_run(record, latency_drift); },
           [](const Record& record) { return in_any_run(record, two_peaked_latency); },
           [](const Record& record) { return in_any_run(record, warm_up_unsettled); },
+          unstable_timing,
           imprecise_timing,
           too_few_samples};
 }

@@ -12,24 +12,6 @@
 namespace headroom {
 namespace {
 
-template <typename Visit>
-void for_each_field(std::string_view message, const Visit& visit) {
-  WireReader reader(message);
-  while (const auto field = reader.next()) visit(*field);
-}
-
-std::optional<WireField> find_field(std::string_view message, uint64_t number) {
-  std::optional<WireField> found;
-  for_each_field(message, [&](const WireField& field) {
-    if (field.number == number) found = field;
-  });
-  return found;
-}
-
-std::string text_field(std::string_view message, uint64_t number) {
-  return std::string(find_field(message, number).value_or(WireField()).bytes);
-}
-
 TensorSpec read_input(std::string_view value_info) {
   TensorSpec spec{.name = text_field(value_info, 1)};
   const std::string tensor_type = text_field(text_field(value_info, 2), 1);

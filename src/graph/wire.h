@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,7 +19,7 @@ struct WireField {
   uint64_t number = 0;
   bool is_integer = false;
   int64_t integer = 0;
-  std::string_view bytes;  // Of a string, a message or a packed list.
+  std::string_view bytes;  // Of a string, a message, a packed list or a float.
 };
 
 class WireReader {
@@ -36,9 +37,9 @@ class WireReader {
         field.is_integer = true;
         field.integer = static_cast<int64_t>(varint());
         break;
-      case 1: take(8); break;
+      case 1: field.bytes = take(8); break;
       case 2: field.bytes = take(varint()); break;
-      case 5: take(4); break;
+      case 5: field.bytes = take(4); break;
       default: throw WireError("it is not in ONNX's format");
     }
     return field;
@@ -72,5 +73,23 @@ class WireReader {
 
   std::string_view rest_;
 };
+
+template <typename Visit>
+void for_each_field(std::string_view message, const Visit& visit) {
+  WireReader reader(message);
+  while (const auto field = reader.next()) visit(*field);
+}
+
+inline std::optional<WireField> find_field(std::string_view message, uint64_t number) {
+  std::optional<WireField> found;
+  for_each_field(message, [&](const WireField& field) {
+    if (field.number == number) found = field;
+  });
+  return found;
+}
+
+inline std::string text_field(std::string_view message, uint64_t number) {
+  return std::string(find_field(message, number).value_or(WireField()).bytes);
+}
 
 }  // namespace headroom

@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "measure/device_lock.h"
-#include "measure/supervisor.h"
+#include "measure/profile.h"
 #include "stats/descriptive.h"
 #include "telemetry/summary.h"
 
@@ -24,6 +24,7 @@ struct Group {
 
   SweepPoint combine() const {
     Timing timing = runs.back()->timing.value();
+    timing.enqueue_ms = runs.front()->timing->enqueue_ms;
     if (runs.size() > 1) timing = summarize(timing, latencies);
     return {timing, combine_memory(runs), combine_energy(runs)};
   }
@@ -67,39 +68,55 @@ void take_results(std::vector<std::vector<Trial>>& by_batch, const Job& job, Rec
 
 }  // namespace
 
-std::optional<Error> run_benchmark(Job job, const HeadroomGpu* gpu, Record& record,
-                                   Progress& progress) {
-  const DeviceLock lock(gpu, record.name, progress);
-  auto& gpu_info = record.context.value().gpu;
-  const DeviceSensors sensors(SystemFiles(), gpu, gpu_info ? &*gpu_info : nullptr);
-  if (sensors.power_source) job.min_duration_s = 2;
+Benchmark::Benchmark(Job job, const HeadroomGpu* gpu, Record& record)
+    : job_(std::move(job)),
+      gpu_(gpu),
+      record_(record),
+      sensors_(SystemFiles(), gpu, gpu != nullptr ? &record.context.value().gpu.value() : nullptr) {
+  if (sensors_.power_source) job_.min_duration_s = 2;
+  for (const int64_t batch : job_.benchmark.find<Shape>("batch").value_or(Shape()))
+    batches_.emplace_back(batch);
+  if (batches_.empty()) batches_.emplace_back();
+  by_batch_.resize(batches_.size());
+}
 
-  std::vector<Count> batches;
-  for (const int64_t batch : job.benchmark.find<Shape>("batch").value_or(Shape()))
-    batches.emplace_back(batch);
-  if (batches.empty()) batches.emplace_back();
-  const auto repeats = job.benchmark.get<size_t>("repeats");
-  const size_t total = repeats * batches.size();
-
+std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress) {
+  const DeviceLock lock(gpu_, record_.name, progress);
+  const size_t done = by_batch_[0].size() * batches_.size();
+  const size_t total = done + repeats * batches_.size();
   // Repeats go round the batch sizes, so that a slow spell does not fall on one of them alone.
-  std::vector<std::vector<Trial>> by_batch(batches.size());
-  std::optional<Error> failure;
-  for (size_t index = 0; index < total && !failure; ++index) {
-    job.batch = batches[index % batches.size()];
-    job.with_stages = index == 0;
-    const std::string label = total > 1
-                                  ? fmt::format("{}, run {} of {}: ", record.name, index + 1, total)
-                                  : record.name + ": ";
-    Trial trial = run_trial(job, sensors, gpu != nullptr && gpu->integrated != 0, label, progress);
+  for (size_t index = done; index < total; ++index) {
+    job_.batch = batches_[index % batches_.size()];
+    job_.with_stages = index == 0;
+    const std::string label =
+        total > 1 ? fmt::format("{}, run {} of {}: ", record_.name, index + 1, total)
+                  : record_.name + ": ";
+    Trial& trial = by_batch_[index % batches_.size()].emplace_back(
+        run_trial(job_, sensors_, gpu_ != nullptr && gpu_->integrated != 0, label, progress));
     if (const auto& runtime = trial.reported.runtime) {
-      ensure(runtime->device == job.device, "the runtime to use the device that it was given");
+      ensure(runtime->device == job_.device, "the runtime to use the device that it was given");
       trial.run.cuda_graph = runtime->cuda_graph;
     }
-    failure = trial.failure;
-    by_batch[index % batches.size()].push_back(std::move(trial));
+    if (trial.failure) return trial.failure;
   }
-  take_results(by_batch, job, record);
-  return failure;
+  return {};
+}
+
+std::vector<double> Benchmark::latencies_ms() const {
+  std::vector<double> latencies;
+  for (const Trial& trial : by_batch_[0]) {
+    if (const auto& timing = trial.run.timing)
+      latencies.push_back(timing->p50_ms.value_or(timing->mean_ms.value()));
+  }
+  return latencies;
+}
+
+void Benchmark::conclude() { take_results(by_batch_, job_, record_); }
+
+std::string Benchmark::profile(Progress& progress) {
+  const DeviceLock lock(gpu_, record_.name, progress);
+  job_.batch = batches_[0];
+  return profile_model(job_, sensors_, record_, progress);
 }
 
 }  // namespace headroom

@@ -1,16 +1,33 @@
 #pragma once
 
 #include "core/progress.h"
-#include "headroom/cuda_plugin.h"
-#include "measure/job.h"
+#include "measure/supervisor.h"
 
 namespace headroom {
 
-// Measures the job at each batch size, as many times as asked, and adds the results to `record`,
-// whose context and model are already filled in. `gpu` is null for the CPU.
-//
-// Returns the failure that ended it early, if one did. The record then holds what came before.
-std::optional<Error> run_benchmark(Job job, const HeadroomGpu* gpu, Record& record,
-                                   Progress& progress);
+// Measures a job at each of its batch sizes, in fresh processes. Between calls it holds neither
+// the device nor a process, so that several can take turns.
+class Benchmark {
+ public:
+  // `gpu` is null for the CPU. The record's context and model are already filled in.
+  Benchmark(Job job, const HeadroomGpu* gpu, Record& record);
+
+  // Runs each batch size this many more times. Returns the failure that ended it early, if one did.
+  std::optional<Error> measure(size_t repeats, Progress& progress);
+  // Each run's p50 or mean so far, at the first batch size.
+  std::vector<double> latencies_ms() const;
+  // Adds all that was measured to the record.
+  void conclude();
+  // Adds a profile to the record, and returns its trace.
+  std::string profile(Progress& progress);
+
+ private:
+  Job job_;
+  const HeadroomGpu* gpu_;
+  Record& record_;
+  DeviceSensors sensors_;
+  std::vector<Count> batches_;
+  std::vector<std::vector<Trial>> by_batch_;
+};
 
 }  // namespace headroom

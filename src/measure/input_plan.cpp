@@ -99,13 +99,13 @@ Shape settle_shape(const TensorSpec& declared, const TensorSpec& input,
 }
 
 // A fixed first axis is only taken for a batch in images and video: in 3x224x224 it is not one.
-int64_t find_batch(const std::vector<TensorSpec>& declared, const std::vector<Tensor>& tensors,
+int64_t find_batch(const std::vector<TensorSpec>& declared, const std::vector<Shape>& shapes,
                    std::optional<int64_t> wanted) {
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    const Shape& shape = tensors[i].shape;
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    const Shape& shape = shapes[i];
     if (first_axis_is_free(declared[i], shape) && (shape.size() > 1 || wanted)) return shape[0];
   }
-  const Shape first = tensors.empty() ? Shape() : tensors[0].shape;
+  const Shape first = shapes.empty() ? Shape() : shapes[0];
   const int64_t fixed =
       first.size() >= 4 || (wanted && !first.empty() && first[0] == wanted) ? first[0] : 1;
   if (wanted && *wanted != fixed) {
@@ -131,6 +131,16 @@ void apply_shapes(std::vector<TensorSpec>& inputs,
   }
 }
 
+ShapePlan plan_shapes(const std::vector<TensorSpec>& declared, std::vector<TensorSpec> narrowed,
+                      std::optional<int64_t> batch) {
+  share_axes(narrowed);
+  ShapePlan plan;
+  for (size_t i = 0; i < narrowed.size(); ++i)
+    plan.shapes.push_back(settle_shape(declared[i], narrowed[i], batch));
+  plan.batch = find_batch(declared, plan.shapes, batch);
+  return plan;
+}
+
 InputPlan plan_inputs(const std::vector<TensorSpec>& declared, std::vector<TensorSpec> narrowed,
                       const InputRequest& request) {
   std::map<size_t, Tensor> loaded;
@@ -141,13 +151,13 @@ InputPlan plan_inputs(const std::vector<TensorSpec>& declared, std::vector<Tenso
       throw InputError("two files are given for the input '{}'", narrowed[*index].name);
     }
   }
-  share_axes(narrowed);
+  const ShapePlan settled = plan_shapes(declared, narrowed, request.batch);
 
-  InputPlan plan;
+  InputPlan plan{.batch = settled.batch};
   for (size_t i = 0; i < narrowed.size(); ++i) {
     const TensorSpec& input = narrowed[i];
-    const Tensor& tensor = plan.tensors.emplace_back(
-        Tensor::allocate(input.name, input.type, settle_shape(declared[i], input, request.batch)));
+    const Tensor& tensor =
+        plan.tensors.emplace_back(Tensor::allocate(input.name, input.type, settled.shapes[i]));
     plan.from_file.push_back(loaded.contains(i));
     if (!loaded.contains(i)) continue;
     // Another batch size repeats the file's rows, or takes the first ones.
@@ -156,7 +166,6 @@ InputPlan plan_inputs(const std::vector<TensorSpec>& declared, std::vector<Tenso
       std::copy_n(loaded[i].data, std::min(stored, end - at), tensor.data + at);
     }
   }
-  plan.batch = find_batch(declared, plan.tensors, request.batch);
   return plan;
 }
 

@@ -29,6 +29,15 @@ void apply_shapes(std::vector<TensorSpec>& inputs,
 InputPlan plan_inputs(const std::vector<TensorSpec>& declared, std::vector<TensorSpec> narrowed,
                       const InputRequest& request);
 
+struct ShapePlan {
+  std::vector<Shape> shapes;
+  int64_t batch = 1;
+};
+
+// The same shapes, with no memory taken for them.
+ShapePlan plan_shapes(const std::vector<TensorSpec>& declared, std::vector<TensorSpec> narrowed,
+                      std::optional<int64_t> batch);
+
 // Floats are drawn from -1 to 1 and bytes from their whole range. Other integers are 0 or 1, which
 // are valid as token numbers, masks and indices alike.
 void fill_randomly(const Tensor& tensor, uint64_t seed);

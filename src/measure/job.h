@@ -26,6 +26,9 @@ struct Job {
   // Whether to time the stages and score the dataset, which one process of several does.
   bool with_stages = true;
   double min_duration_s = 1;
+  // If set, the worker profiles in place of timing.
+  Text profile_pass;
+  std::string trace_folder;
 };
 
 // Any part may be missing.

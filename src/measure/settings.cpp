@@ -62,6 +62,10 @@ const Registry<BlockType>& benchmark_types() {
            ranged("seed", integer, 0, 1e15, 0, "For random inputs."),
            ranged("timeout", number, 1e-3, month_s, nullptr,
                   "Stop a measuring process that has not ended after this many seconds."),
+           {"profile", boolean,
+            "Also time each layer, kernel and API call, in a pass of its own, and write a trace "
+            "for Perfetto.",
+            false},
            {.name = "require",
             .help = "A limit such as 'timing.p99_ms<20'. Missing one is exit code 1.",
             .default_value = Json::array(),

@@ -25,6 +25,8 @@ std::vector<Tensor> StagePass::run_model(std::span<const Tensor> inputs) {
   stream_.synchronize();
   if (!copies_inside_) lap("copy_in", since_ns);
   session_.enqueue();
+  if (!copies_inside_ && stream_.device().is_cuda())
+    enqueue_log_->add(since_ns, now_ns() - since_ns);
   stream_.synchronize();
   if (!copies_inside_) lap("compute", since_ns);
   std::vector<Tensor> outputs = session_.fetch_outputs();
@@ -79,6 +81,10 @@ void StagePass::run_tensors(std::optional<int64_t> count, uint64_t seed) {
     run_model(inputs);
     if (!count && now_ns() - start_ns > budget_ns) break;
   }
+}
+
+Number StagePass::enqueue_ms() const {
+  return enqueue_log_->count() > 0 ? summarize_stage("", *enqueue_log_).p50_ms : Number();
 }
 
 std::vector<Stage> StagePass::stages() const {

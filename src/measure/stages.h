@@ -20,6 +20,8 @@ class StagePass {
   void run_tensors(std::optional<int64_t> count, uint64_t seed);
 
   std::vector<Stage> stages() const;
+  // The part of `compute` in which the host hands the work over. Only for a GPU.
+  Number enqueue_ms() const;
 
  private:
   void lap(const char* stage, int64_t& since_ns);
@@ -30,6 +32,7 @@ class StagePass {
   const Stream& stream_;
   const Feed& feed_;
   bool copies_inside_;
+  std::shared_ptr<SampleLog> enqueue_log_ = SampleLog::make();
   std::vector<std::pair<std::string, std::shared_ptr<SampleLog>>> logs_;
 };
 

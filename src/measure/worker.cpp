@@ -11,6 +11,7 @@
 #include "core/clock.h"
 #include "core/mapping.h"
 #include "measure/lane.h"
+#include "measure/profile_pass.h"
 #include "measure/stages.h"
 #include "measure/stopping.h"
 #include "telemetry/host_sensor.h"
@@ -80,10 +81,16 @@ class Worker {
     Lane& lane = *first_lane_;
     if (lane.stream().device().is_cuda()) startup_.context_ms = context_ms;
     startup_.load_ms = milliseconds_of([&] { lane.load(); });
+    if (job_.profile_pass && lane.stream().device().is_cuda()) start_tracing(job_.trace_folder);
     run_first(lane);
     capture(lane);
-    time_all_streams(lane);
-    if (job_.with_stages) time_stages(lane);
+    if (job_.profile_pass) {
+      enter("profile");
+      run_profile_pass(job_, lane, feed_.inputs());
+    } else {
+      time_all_streams(lane);
+      if (job_.with_stages) time_stages(lane);
+    }
     enter("end");
   }
 
@@ -227,10 +234,12 @@ class Worker {
       pass.run_tensors(count && job_.sample_limit ? std::min(count, job_.sample_limit) : count,
                        job_.benchmark.get<uint64_t>("seed"));
       record_.stages = pass.stages();
+      timing_.enqueue_ms = pass.enqueue_ms();
       return;
     }
     const auto take_results = [&] {
       record_.stages = pass.stages();
+      timing_.enqueue_ms = pass.enqueue_ms();
       record_.quality = feed_.task()->quality();
       record_.quality->planned_count = feed_.selection()->count();
       record_.quality->dataset_count = feed_.selection()->dataset_count();

@@ -27,6 +27,7 @@ ParameterSpecs definition_keys() {
           positive("memory_gb"),
           positive("ram_size_kb"),
           positive("bandwidth_gb_per_s"),
+          positive("cache_mb"),
           positive("advertised_tops"),
           {"advertised_counts"},
           {.name = "ops_per_sm_clock",
@@ -99,6 +100,7 @@ PlatformDefinition read_definition(Node entry) {
   info.memory_gb = values.has("ram_size_kb") ? values.get<double>("ram_size_kb") / mebibyte
                                              : values.find<double>("memory_gb");
   info.bandwidth_gb_per_s = values.find<double>("bandwidth_gb_per_s");
+  info.cache_mb = values.find<double>("cache_mb");
   info.advertised_tops = values.find<double>("advertised_tops");
   info.advertised_counts = values.find<std::string>("advertised_counts");
   info.target_host = values.find<std::string>("target_host");

@@ -113,10 +113,7 @@ const PlatformDefinition* detect_platform(const Catalog& catalog, const SystemFi
   return nullptr;
 }
 
-PlatformInfo host_platform(PlatformDefinition definition, const SystemFiles& files,
-                           const std::optional<GpuInfo>& gpu) {
-  PlatformInfo& info = definition.info;
-  const NvpmodelConf conf = read_nvpmodel_conf(files);
+void adopt_modes(const NvpmodelConf& conf, PlatformInfo& info) {
   std::vector<PowerMode> modes;
   for (const ConfiguredMode& configured : conf.modes) {
     PowerMode& mode = modes.emplace_back(
@@ -138,7 +135,12 @@ PlatformInfo host_platform(PlatformDefinition definition, const SystemFiles& fil
       mode.gpu_clock_mhz = info.gpu_clock_mhz;
   }
   if (!modes.empty()) info.modes = modes;
+}
 
+PlatformInfo host_platform(PlatformDefinition definition, const SystemFiles& files,
+                           const std::optional<GpuInfo>& gpu) {
+  PlatformInfo& info = definition.info;
+  adopt_modes(read_nvpmodel_conf(files), info);
   std::optional<PowerMode> current;
   if (const Count id = current_mode_id(files)) {
     const auto found = std::ranges::find(info.modes, *id, &PowerMode::id);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "platform/catalog.h"
-#include "platform/system_files.h"
+#include "platform/nvpmodel.h"
 
 namespace headroom {
 
@@ -21,6 +21,9 @@ bool is_host(const PlatformDefinition& definition, const SystemFiles& files,
 // Null if the catalog does not have it. The user's definitions come before the built-in ones.
 const PlatformDefinition* detect_platform(const Catalog& catalog, const SystemFiles& files,
                                           const std::optional<GpuInfo>& gpu);
+
+// Replaces a platform's modes with those of an nvpmodel.conf, keeping what is known of each.
+void adopt_modes(const NvpmodelConf& conf, PlatformInfo& info);
 
 // The host's definition with the modes of its own nvpmodel.conf, in the mode that it is in now.
 PlatformInfo host_platform(PlatformDefinition definition, const SystemFiles& files,

@@ -25,10 +25,14 @@ std::string plain_name(const std::string& name) {
 
 }  // namespace
 
+bool is_called(const PowerMode& mode, const std::string& name) {
+  return plain_name(mode.name) == plain_name(name) || parse_integer(name) == mode.id;
+}
+
 const PowerMode& find_mode(const PlatformInfo& platform, const std::string& name) {
   std::vector<std::string> names;
   for (const PowerMode& mode : platform.modes) {
-    if (plain_name(mode.name) == plain_name(name) || parse_integer(name) == mode.id) return mode;
+    if (is_called(mode, name)) return mode;
     names.push_back(fmt::format("{} {}", mode.id, mode.name));
   }
   throw InputError("{} has no power mode '{}'; it has {}", platform.name, name,

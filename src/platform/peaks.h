@@ -5,7 +5,9 @@
 
 namespace headroom {
 
-// By name or number. "30W" finds "MODE_30W". Fails if there is none.
+// By name or number. "30W" is "MODE_30W".
+bool is_called(const PowerMode& mode, const std::string& name);
+// Fails if there is none.
 const PowerMode& find_mode(const PlatformInfo& platform, const std::string& name);
 
 // In the given mode, or else the fastest. The peaks are unknown if the mode's clock is.

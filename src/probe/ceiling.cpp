@@ -32,6 +32,7 @@ Ceiling measured_in(const Probe& probe, bool of_gpu) {
     }
   }
   if (!probe.bandwidth.empty()) {
+    ceiling.cache_mb = probe.cache_mb;
     const Bandwidth& largest = probe.bandwidth.back();
     ceiling.bandwidth_gb_per_s =
         std::max({largest.read_gb_per_s, largest.write_gb_per_s, largest.copy_gb_per_s});
@@ -48,6 +49,7 @@ void remember_ceiling(const Record& probed, const HeadroomGpu* gpu) {
   if (auto earlier = recall_ceiling(context, gpu)) {
     ceiling.tops.merge(earlier->tops);
     if (!ceiling.bandwidth_gb_per_s) ceiling.bandwidth_gb_per_s = earlier->bandwidth_gb_per_s;
+    if (!ceiling.cache_mb) ceiling.cache_mb = earlier->cache_mb;
   }
   ceiling.probed_at = context.started_at;
   write_atomically(file_for(context, gpu), record_text({.kind = "ceiling", .ceiling = ceiling}));

@@ -64,6 +64,8 @@ struct DeviceState {
   bool mps_running = false;
   // What a Jetson should tell and did not, to this user.
   std::vector<std::string> unreadable;
+  // Of an nvpmodel.conf among other logs, as in "2 MODE_30W".
+  std::vector<std::string> configured_modes;
 };
 
 }  // namespace headroom

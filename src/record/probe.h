@@ -131,6 +131,7 @@ struct Ceiling {
   std::string probed_at;
   Peaks tops;
   Number bandwidth_gb_per_s;
+  Number cache_mb;
 };
 
 }  // namespace headroom

@@ -4,8 +4,12 @@
 #pragma once
 
 #include "core/json.h"
+#include "record/comparison.h"
 #include "record/device_state.h"
+#include "record/imported.h"
 #include "record/probe.h"
+#include "record/profile.h"
+#include "record/roofline.h"
 
 namespace headroom {
 
@@ -65,6 +69,7 @@ struct PlatformInfo {
   Text target_host;
   std::vector<std::string> compilation_flags;
   std::map<std::string, std::string> sources;
+  Number cache_mb;
 };
 
 struct TensorInfo {
@@ -142,6 +147,9 @@ struct Timing {
   Text stop_reason;
   int64_t percentile_sample_count = 0;
   std::optional<Histogram> histogram;
+  // The median time that the host takes to hand an inference to a GPU.
+  Number enqueue_ms;
+  Number coefficient_of_variation;
 };
 
 struct Stage {
@@ -224,6 +232,12 @@ struct Run {
   std::vector<Phase> phases;
   LatencySamples samples;
   std::vector<TelemetrySample> timeline;
+  // For logs that hold several runs.
+  Text label;
+  std::vector<Activity> kernels;
+  std::vector<Activity> copies;
+  std::vector<Activity> api_calls;
+  std::vector<Layer> layers;
 };
 
 struct SweepPoint {
@@ -289,6 +303,8 @@ struct Finding {
   std::string message;
   std::string evidence;
   std::string advice;
+  // The share of the time that is at stake, if it can be told.
+  Number time_share;
 };
 
 struct RequirementResult {
@@ -324,6 +340,30 @@ struct Record {
   std::optional<Quality> quality;
   std::vector<SweepPoint> sweep;
   std::vector<Run> runs;
+
+  std::optional<Program> program;
+  std::optional<Profile> profile;
+  std::vector<Activity> kernels;
+  std::vector<Activity> copies;
+  std::vector<Activity> api_calls;
+  std::vector<Layer> layers;
+  std::optional<ShapeChanges> shape_changes;
+  std::optional<ModelWork> work;
+  std::optional<Roofline> roofline;
+  std::vector<Roofline> estimates;
+
+  std::optional<Import> imported;
+  std::optional<Request> request;
+  std::vector<ProfiledGemm> gemms;
+  std::vector<LlmResult> llm;
+  std::optional<Tegrastats> tegrastats;
+
+  // Those of the first comparison.
+  Text verdict;
+  Number ratio;
+  Interval ratio_ci;
+  std::vector<Comparison> comparisons;
+  std::vector<Side> sides;
 };
 
 }  // namespace headroom

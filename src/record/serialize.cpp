@@ -1,6 +1,7 @@
 #include "record/serialize.h"
 
 #include "core/json_fields.h"
+#include "record/serialize_analysis.h"
 
 namespace headroom {
 
@@ -12,7 +13,7 @@ HEADROOM_JSON_FIELDS(PowerMode, id, name, is_default, gpu_clock_mhz, sm_count, p
 HEADROOM_JSON_FIELDS(PlatformInfo, name, display_name, compute_capability, mode, sm_count,
                      gpu_clock_mhz, tensor_clock_mhz, peak_tops, memory_gb, bandwidth_gb_per_s,
                      advertised_tops, advertised_counts, modes, target_host, compilation_flags,
-                     sources)
+                     sources, cache_mb)
 HEADROOM_JSON_FIELDS(TensorInfo, name, type, shape)
 HEADROOM_JSON_FIELDS(ModelInfo, source, format, size_bytes, sha256, external_data_sha256,
                      parameter_count, weight_type, node_count, input_source, inputs, outputs)
@@ -25,7 +26,7 @@ HEADROOM_JSON_FIELDS(Histogram, edges_ms, counts, above)
 HEADROOM_JSON_FIELDS(Timing, scope, batch, streams, rate_hz, count, p50_ms, p50_ci_ms, p90_ms,
                      p90_ci_ms, p99_ms, p99_ci_ms, min_ms, mean_ms, max_ms, duration_s,
                      inferences_per_s, samples_per_s, deadline_misses, stop_reason,
-                     percentile_sample_count, histogram)
+                     percentile_sample_count, histogram, enqueue_ms, coefficient_of_variation)
 HEADROOM_JSON_FIELDS(Stage, name, count, mean_ms, p50_ms, p90_ms, max_ms)
 HEADROOM_JSON_FIELDS(Memory, peak_rss_mb, peak_gpu_mb, peak_system_rise_mb)
 HEADROOM_JSON_FIELDS(Energy, source, mean_power_w, per_inference_j, unknown_reason)
@@ -39,7 +40,7 @@ HEADROOM_JSON_FIELDS(TelemetrySummary, process_cpu_percent, system_cpu_percent, 
 HEADROOM_JSON_FIELDS(Phase, name, start_s, end_s)
 HEADROOM_JSON_FIELDS(LatencySamples, at_s, latency_ms)
 HEADROOM_JSON_FIELDS(Run, batch, cuda_graph, startup, timing, memory, energy, telemetry, phases,
-                     samples, timeline)
+                     samples, timeline, label, kernels, copies, api_calls, layers)
 HEADROOM_JSON_FIELDS(SweepPoint, timing, memory, energy)
 HEADROOM_JSON_FIELDS(OutputCheck, non_finite, constant)
 HEADROOM_JSON_FIELDS(ClassQuality, label, name, count, precision, recall, f1)
@@ -48,12 +49,14 @@ HEADROOM_JSON_FIELDS(Predictions, sample, truth, predicted)
 HEADROOM_JSON_FIELDS(Quality, task, preprocessing, label_mapping, count, planned_count,
                      dataset_count, class_count, non_finite_count, top1, top1_ci, top5, precision,
                      recall, f1, classes, confusion, worst, predictions)
-HEADROOM_JSON_FIELDS(Finding, id, severity, message, evidence, advice)
+HEADROOM_JSON_FIELDS(Finding, id, severity, message, evidence, advice, time_share)
 HEADROOM_JSON_FIELDS(RequirementResult, expression, value, met)
-HEADROOM_JSON_FIELDS(Record, format_version, kind, name, partial, error, timing, startup, stages,
-                     memory, energy, telemetry, findings, requirements, runtime, model,
-                     output_check, platform, platforms, ceiling, probe, device_state, context,
-                     scenario, quality, sweep, runs)
+HEADROOM_JSON_FIELDS(Record, format_version, kind, name, partial, error, verdict, ratio, ratio_ci,
+                     timing, startup, stages, memory, energy, telemetry, findings, requirements,
+                     runtime, model, output_check, platform, platforms, ceiling, probe,
+                     device_state, context, scenario, quality, sweep, program, work, roofline,
+                     estimates, profile, kernels, copies, api_calls, layers, shape_changes,
+                     imported, request, gemms, llm, tegrastats, comparisons, sides, runs)
 
 namespace {
 
@@ -97,22 +100,25 @@ std::string record_text(const Record& record) {
   return text + '\n';
 }
 
-Record load_record(const fs::path& path) {
-  const Json json = parse_json(read_file(path, max_record_bytes), path.string());
+Record read_record(const Json& json, const std::string& origin) {
   if (!json.contains("format_version") || !json["format_version"].is_number_integer()) {
-    throw InputError("{} is not a Headroom result: it has no format_version", path.string());
+    throw InputError("{} is not a Headroom result: it has no format_version", origin);
   }
   if (const int64_t version = json["format_version"]; version > record_format_version) {
     throw InputError("{} has format version {}, and this Headroom reads up to {}: upgrade Headroom",
-                     path.string(), version, record_format_version);
+                     origin, version, record_format_version);
   }
   try {
     Record record = json;
-    if (!series_agree(record)) throw InputError("{} has series of unequal length", path.string());
+    if (!series_agree(record)) throw InputError("{} has series of unequal length", origin);
     return record;
   } catch (const Json::exception& error) {
-    throw InputError("{} is a damaged result: {}", path.string(), error.what());
+    throw InputError("{} is a damaged result: {}", origin, error.what());
   }
+}
+
+Record load_record(const fs::path& path) {
+  return read_record(parse_json(read_file(path, max_record_bytes), path.string()), path.string());
 }
 
 }  // namespace headroom

@@ -17,6 +17,8 @@ void from_json(const Json& json, DeviceState& value);
 
 // As result.json holds it.
 std::string record_text(const Record& record);
+// `origin` names it in errors.
+Record read_record(const Json& json, const std::string& origin);
 Record load_record(const fs::path& path);
 
 }  // namespace headroom

@@ -22,7 +22,7 @@ HEADROOM_JSON_FIELDS(Skipped, name, reason, wrong_result)
 HEADROOM_JSON_FIELDS(Probe, device, gpu_clock_mhz, cache_mb, compute, best_gemms, user_gemms,
                      bandwidth, transfers, calls, virtual_memory, baselines, pool, address_space,
                      cpu, sustained, skipped)
-HEADROOM_JSON_FIELDS(Ceiling, probed_at, tops, bandwidth_gb_per_s)
+HEADROOM_JSON_FIELDS(Ceiling, probed_at, tops, bandwidth_gb_per_s, cache_mb)
 
 HEADROOM_JSON_FIELDS(Software, name, version, cuda)
 HEADROOM_JSON_FIELDS(ModeLimits, id, name, gpu_clock_mhz, sm_count, cpu_cores, cpu_clock_mhz)
@@ -32,6 +32,6 @@ HEADROOM_JSON_FIELDS(DeviceState, is_jetson, module, jetpack, driver_cuda, drive
                      has_cuda_compat, software, mode, fastest_mode, clocks, cores_present,
                      cores_online, hottest_zone, temperature_c, thermal_limiters,
                      over_current_events, input_volts, memory_available_mb, gpu_memory_used_mb,
-                     gpu_process_count, gpu_processes, mps_running, unreadable)
+                     gpu_process_count, gpu_processes, mps_running, unreadable, configured_modes)
 
 }  // namespace headroom

@@ -11,7 +11,9 @@ namespace {
 void add_timing(const Timing& timing, std::vector<Tile>& tiles) {
   if (timing.p50_ms) {
     tiles.push_back({"Latency, p50", format_ms(timing.p50_ms, timing.mean_ms),
-                     "95% interval " + format_ms_interval(timing.p50_ci_ms, timing.mean_ms)});
+                     timing.p50_ci_ms
+                         ? "95% interval " + format_ms_interval(timing.p50_ci_ms, timing.mean_ms)
+                         : "as the log gives it"});
   } else {
     tiles.push_back({"Latency, mean", format_ms(timing.mean_ms, timing.mean_ms),
                      "too few inferences for a percentile"});
@@ -33,6 +35,29 @@ void add_timing(const Timing& timing, std::vector<Tile>& tiles) {
   }
 }
 
+void add_program(const Program& program, const Timing& timing, std::vector<Tile>& tiles) {
+  tiles.push_back({"Wall time", format_quantity(program.wall_s, "s"),
+                   timing.count > 1
+                       ? fmt::format("median of {} runs, from {} to {}", timing.count,
+                                     format_ms(timing.min_ms), format_ms(timing.max_ms))
+                       : "of one run"});
+  if (program.real_time_factor > 0.0) {
+    tiles.push_back({"Real-time factor", format_number(*program.real_time_factor),
+                     fmt::format("{} times as fast as its {} of media",
+                                 format_number(1 / *program.real_time_factor),
+                                 format_quantity(program.media_s, "s"))});
+  }
+  tiles.push_back({"CPU time",
+                   format_quantity(program.user_s.value_or(0) + program.system_s.value_or(0), "s"),
+                   format_quantity(program.system_s, "s") + " of it in the kernel"});
+}
+
+Tile headroom_tile(const Roofline& line) {
+  return {"Headroom", format_number(*line.headroom) + " times",
+          fmt::format("it could take {} at the least, bound by {}", format_ms(line.least_ms),
+                      line.limit.value_or(unknown_text))};
+}
+
 Tile quality_tile(const Quality& quality) {
   const auto [low, high] = quality.top1_ci.value_or(std::array{0.0, 1.0});
   const bool cut_short = quality.count < quality.planned_count;
@@ -52,14 +77,25 @@ Tile memory_tile(const Memory& memory) {
   return {"Peak memory", format_megabytes(memory.peak_rss_mb), detail};
 }
 
-Tile energy_tile(const Energy& energy) {
-  return {"Energy per inference", format_joules(energy.per_inference_j),
+Tile energy_tile(const Energy& energy, bool of_program) {
+  if (energy.mean_power_w && !energy.per_inference_j)
+    return {"Mean power", format_quantity(energy.mean_power_w, "W"), energy.source.value_or("")};
+  return {of_program ? "Energy per run" : "Energy per inference",
+          format_joules(energy.per_inference_j),
           energy.unknown_reason.value_or(fmt::format(
               "at {}, {}", format_quantity(energy.mean_power_w, "W"), energy.source.value_or("")))};
 }
 
 std::string describe_scope(const Record& record) {
   const Timing& timing = *record.timing;
+  if (record.program) return "The time is of the whole program, with its start-up.";
+  if (timing.scope == "profiled")
+    return "Latency is of each run but the first, under a profiler that slows it.";
+  if (record.kind == "import") {
+    return timing.scope == "compute"
+               ? "Latency is the GPU's time for the model alone, without copies."
+               : "Latency is as the tool timed it, with copies and with no warm-up.";
+  }
   const bool on_gpu = record.runtime && record.runtime->device != "cpu";
   std::string text = "Latency is of the model alone";
   if (timing.scope == "copies") {
@@ -87,6 +123,22 @@ Paragraph describe_requirement(const RequirementResult& result) {
 
 std::string describe_setup(const Record& record) {
   if (record.probe) return "What it can really do";
+  if (record.program) return shortened(join(record.program->arguments, " "), 120);
+  if (record.kind == "estimate") return "What it would need, and could reach";
+  if (record.kind == "comparison") return "What is faster, and why";
+  if (record.kind == "import" && record.imported) {
+    std::vector<std::string> formats;
+    for (const LogFile& file : record.imported->files) {
+      std::ranges::copy_if(
+          file.formats, std::back_inserter(formats),
+          [&](const std::string& format) { return std::ranges::count(formats, format) == 0; });
+    }
+    Text device = record.context && record.context->gpu ? record.context->gpu->name : Text();
+    if (record.platform)
+      device = record.platform->display_name +
+               (record.platform->mode ? ", " + *record.platform->mode : "");
+    return "Read from " + join(formats) + (device ? ", on " + *device : "");
+  }
   if (!record.runtime) return record.device_state ? "Its state, and what holds it back" : "";
   const RuntimeInfo& runtime = *record.runtime;
   Text hardware;
@@ -118,19 +170,23 @@ Section answer_section(const Record& record) {
         Paragraph{"Partial result: " + record.error.value_or("the run did not finish"), true});
 
   std::vector<Tile> tiles;
-  if (record.timing) add_timing(*record.timing, tiles);
+  if (record.timing && record.program) add_program(*record.program, *record.timing, tiles);
+  if (record.timing && !record.program) add_timing(*record.timing, tiles);
+  if (record.roofline && record.roofline->headroom)
+    tiles.push_back(headroom_tile(*record.roofline));
   if (record.quality && record.quality->top1) tiles.push_back(quality_tile(*record.quality));
   if (record.memory) tiles.push_back(memory_tile(*record.memory));
-  if (record.energy) tiles.push_back(energy_tile(*record.energy));
+  if (record.energy) tiles.push_back(energy_tile(*record.energy, record.program.has_value()));
   if (!tiles.empty()) elements.emplace_back(tiles);
   if (record.timing) elements.emplace_back(Paragraph{describe_scope(record)});
   if (record.probe) add_probe_answer(*record.probe, section);
+  add_verdicts(record, section);
 
   for (const RequirementResult& result : record.requirements)
     elements.emplace_back(describe_requirement(result));
   if (!record.findings.empty()) {
     elements.emplace_back(record.findings);
-  } else if (record.timing) {
+  } else if (record.timing || record.imported) {
     elements.emplace_back(
         Paragraph{"No findings: none of Headroom's checks casts doubt on these figures."});
   } else if (record.device_state) {

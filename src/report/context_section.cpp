@@ -71,27 +71,34 @@ void add_runtime(Facts& facts, const RuntimeInfo& runtime) {
 
 void add_machine(Facts& facts, const Context& context) {
   if (const auto& gpu = context.gpu) {
-    add(facts, "GPU",
-        fmt::format("{}, {} SMs, compute capability {}, {}", gpu->name, gpu->sm_count,
-                    gpu->compute_capability, format_megabytes(gpu->memory_mb)));
-    add(facts, "Driver",
-        fmt::format("{}, for CUDA {}", gpu->driver_version.value_or(unknown_text),
-                    gpu->cuda_version));
+    // A log may tell only some of this.
+    std::string text =
+        gpu->name + (gpu->sm_count > 0 ? fmt::format(", {} SMs", gpu->sm_count) : "");
+    if (!gpu->compute_capability.empty())
+      text += fmt::format(", compute capability {}, {}", gpu->compute_capability,
+                          format_megabytes(gpu->memory_mb));
+    add(facts, "GPU", text);
+    if (!gpu->cuda_version.empty())
+      add(facts, "Driver",
+          fmt::format("{}, for CUDA {}", gpu->driver_version.value_or(unknown_text),
+                      gpu->cuda_version));
     if (gpu->power_limit_w) add(facts, "Power limit", format_quantity(gpu->power_limit_w, "W"));
   }
   add(facts, "Board", context.board);
   add(facts, "Jetson Linux", context.l4t_version);
   add(facts, "Power mode", context.power_mode);
-  add(facts, "CPU",
-      fmt::format("{}, {} logical cores",
-                  context.cpu.value_or(context.architecture.value_or(unknown_text)),
-                  context.cpu_count.value_or(1)));
+  if (context.cpu_count)
+    add(facts, "CPU",
+        fmt::format("{}, {} logical cores",
+                    context.cpu.value_or(context.architecture.value_or(unknown_text)),
+                    context.cpu_count.value_or(1)));
   add(facts, "CPU governor", context.cpu_governor);
-  add(facts, "Memory", format_megabytes(context.memory_mb));
-  add(facts, "System",
-      fmt::format("{}, Linux {}, {}", context.os.value_or(unknown_text),
-                  context.kernel.value_or(unknown_text),
-                  context.architecture.value_or(unknown_text)));
+  if (context.memory_mb) add(facts, "Memory", format_megabytes(context.memory_mb));
+  if (context.os || context.kernel)
+    add(facts, "System",
+        fmt::format("{}, Linux {}, {}", context.os.value_or(unknown_text),
+                    context.kernel.value_or(unknown_text),
+                    context.architecture.value_or(unknown_text)));
   add(facts, "Command", command_line(context.command));
 }
 
@@ -101,6 +108,7 @@ Section context_section(const Record& record) {
   Facts facts;
   if (record.model) add_model(facts, *record.model);
   if (record.runtime) add_runtime(facts, *record.runtime);
+  if (record.request) add(facts, "The tool's command", record.request->command);
   if (record.platform)
     add(facts, "Platform",
         fmt::format("{} ({})", record.platform->display_name, record.platform->name));

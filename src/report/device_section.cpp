@@ -18,12 +18,13 @@ std::string describe(const ClockState& clock) {
   return text;
 }
 
-void add_software(const DeviceState& state, Facts& facts) {
+void add_software(const DeviceState& state, bool was_inspected, Facts& facts) {
   if (state.module) facts.entries.emplace_back("Module", *state.module);
   if (state.jetpack) facts.entries.emplace_back("JetPack", *state.jetpack);
   if (state.driver_version) facts.entries.emplace_back("Driver", *state.driver_version);
-  facts.entries.emplace_back("The driver's CUDA",
-                             state.driver_cuda.value_or("no NVIDIA driver answers"));
+  if (state.driver_cuda || was_inspected)
+    facts.entries.emplace_back("The driver's CUDA",
+                               state.driver_cuda.value_or("no NVIDIA driver answers"));
   for (const Software& part : state.software) facts.entries.emplace_back(part.name, part.version);
 }
 
@@ -49,12 +50,17 @@ void add_clocks(const DeviceState& state, Facts& facts) {
 }  // namespace
 
 Section device_section(const Record& record) {
-  Section section{"Device", {}, record.kind == "doctor"};
+  Section section{
+      "Device", {}, record.kind == "doctor" || (record.kind == "import" && !record.tegrastats)};
   if (!record.device_state) return section;
   const DeviceState& state = *record.device_state;
   Facts facts;
   auto& entries = facts.entries;
-  add_software(state, facts);
+  add_software(state, record.kind != "import", facts);
+  if (!state.mode && record.context && record.context->power_mode)
+    entries.emplace_back("Power mode", *record.context->power_mode);
+  if (!state.configured_modes.empty())
+    entries.emplace_back("Power modes", join(state.configured_modes));
   add_clocks(state, facts);
   if (state.temperature_c)
     entries.emplace_back("Temperature",
@@ -65,7 +71,8 @@ Section device_section(const Record& record) {
   for (const auto& [name, count] : state.over_current_events) events += count;
   if (!state.over_current_events.empty())
     entries.emplace_back("Over-current events", format_count(events));
-  entries.emplace_back("Memory available", format_megabytes(state.memory_available_mb));
+  if (state.memory_available_mb)
+    entries.emplace_back("Memory available", format_megabytes(state.memory_available_mb));
   if (state.gpu_memory_used_mb)
     entries.emplace_back("GPU memory in use", format_megabytes(state.gpu_memory_used_mb));
   if (state.gpu_process_count)

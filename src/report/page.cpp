@@ -12,16 +12,21 @@ std::string spaced(std::string key) {
 Page make_page(const Record& record) {
   Page page{record.name, describe_setup(record), "", {}};
   if (record.context) {
-    page.footer = "Measured by Headroom " + record.context->headroom_version + " at " +
-                  record.context->started_at + ".";
+    const bool was_measured =
+        record.kind != "import" && record.kind != "estimate" && record.kind != "comparison";
+    page.footer = (was_measured ? "Measured by Headroom " : "Written by Headroom ") +
+                  record.context->headroom_version + " at " + record.context->started_at + ".";
   }
+  page.sections = {answer_section(record), sides_section(record)};
+  for (const Comparison& comparison : record.comparisons)
+    page.sections.push_back(changes_section(comparison));
   for (const auto make :
-       {answer_section, latency_section, sweep_section, ladder_section, gemm_section,
-        bandwidth_section, calls_section, cpu_section, timeline_section, stages_section,
-        quality_section, device_section, context_section}) {
-    if (Section section = make(record); !section.elements.empty())
-      page.sections.push_back(std::move(section));
-  }
+       {estimates_section, latency_section, sweep_section,  roofline_section,   layers_section,
+        kernels_section,   cutlass_section, llm_section,    ladder_section,     gemm_section,
+        bandwidth_section, calls_section,   cpu_section,    tegrastats_section, timeline_section,
+        stages_section,    quality_section, device_section, sources_section,    context_section})
+    page.sections.push_back(make(record));
+  std::erase_if(page.sections, [](const Section& section) { return section.elements.empty(); });
   return page;
 }
 

@@ -42,7 +42,7 @@ struct Point {
 };
 
 struct Trace {
-  enum class Style { line, dots, bars };
+  enum class Style { line, dots, bars, markers };
 
   Style style = Style::line;
   // For bars, each point is a bar's left edge and height, and the last one only closes the row.
@@ -65,8 +65,9 @@ struct Chart {
   // The x axis spans at least this, so that charts above each other line up.
   Interval x_range = {};
   bool compact = false;
-  // The points hold the logarithm of x.
+  // The points hold the logarithms.
   bool x_is_log10 = false;
+  bool y_is_log10 = false;
 };
 
 struct Bar {

@@ -14,7 +14,7 @@ namespace headroom {
 namespace {
 
 std::vector<fs::path> paths_of(const ResultFiles& files) {
-  std::vector<fs::path> paths = {files.json, files.html, files.markdown};
+  std::vector<fs::path> paths = {files.json, files.html, files.markdown, files.trace};
   std::erase(paths, fs::path());
   return paths;
 }
@@ -47,6 +47,12 @@ ResultFiles ResultFiles::in_folder(const fs::path& folder) {
   return {folder / "result.json", folder / "report.html", folder / "report.md"};
 }
 
+void ResultFiles::add_trace() {
+  if (json.empty()) return;
+  trace = json.filename() == "result.json" ? json.parent_path() / "trace.json"
+                                           : fs::path(json).replace_extension(".trace.json");
+}
+
 void check_writable(const ResultFiles& files) {
   const std::vector<fs::path> paths = paths_of(files);
   for (const fs::path& path : paths) {
@@ -61,7 +67,8 @@ void check_writable(const ResultFiles& files) {
   }
 }
 
-void write_results(const Record& record, const ResultFiles& files, Progress& progress) {
+void write_results(const Record& record, const ResultFiles& files, Progress& progress,
+                   std::string_view trace) {
   const std::vector<fs::path> paths = paths_of(files);
   if (paths.empty()) return;
   const Page page = make_page(record);
@@ -71,7 +78,10 @@ void write_results(const Record& record, const ResultFiles& files, Progress& pro
     const FileDescriptor draft =
         open_file(drafts.emplace_back(folder_of(path)).path() / "draft", O_WRONLY | O_CREAT);
     const auto render = path == files.html ? render_html : render_markdown;
-    write_all(draft.get(), path, path == files.json ? record_text(record) : render(page));
+    write_all(draft.get(), path,
+              path == files.trace  ? std::string(trace)
+              : path == files.json ? record_text(record)
+                                   : render(page));
     if (fsync(draft.get()) != 0) throw file_error("write", path, errno);
   }
   // Two runs into one folder take turns here.

@@ -11,8 +11,11 @@ struct ResultFiles {
   fs::path json;
   fs::path html;
   fs::path markdown;
+  fs::path trace;
 
   static ResultFiles in_folder(const fs::path& folder);
+  // Beside the Record, if that is written.
+  void add_trace();
 };
 
 // Fails now on what would fail after a long run. It leaves nothing behind.
@@ -20,6 +23,7 @@ void check_writable(const ResultFiles& files);
 
 // Earlier files of the same names are kept, as result.1.json and so on, and `progress` is told.
 // They are only moved once the new ones are whole on the disk.
-void write_results(const Record& record, const ResultFiles& files, Progress& progress);
+void write_results(const Record& record, const ResultFiles& files, Progress& progress,
+                   std::string_view trace = {});
 
 }  // namespace headroom

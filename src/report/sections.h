@@ -16,13 +16,28 @@ Section gemm_section(const Record& record);
 Section bandwidth_section(const Record& record);
 Section calls_section(const Record& record);
 Section cpu_section(const Record& record);
+Section roofline_section(const Record& record);
+Section estimates_section(const Record& record);
+Section layers_section(const Record& record);
+Section kernels_section(const Record& record);
+Section cutlass_section(const Record& record);
+Section llm_section(const Record& record);
+Section tegrastats_section(const Record& record);
+Section sources_section(const Record& record);
+Section sides_section(const Record& record);
+Section changes_section(const Comparison& comparison);
 Section device_section(const Record& record);
 Section context_section(const Record& record);
 
 void add_probe_answer(const Probe& probe, Section& section);
+void add_verdicts(const Record& record, Section& section);
+// Its first rows, with the rest folded away. Nothing if it has none.
+void add_long_table(Table table, Section& section);
 
 // As in "ONNXRuntime 1.24.2 on NVIDIA H100 (cuda:0), float16, CUDA graph, batch 1".
 std::string describe_setup(const Record& record);
+// Kernels' names run to thousands of characters. The Record has them whole.
+std::string shortened(const std::string& name, size_t length = 70);
 // As in "copy in" for "copy_in".
 std::string spaced(std::string key);
 

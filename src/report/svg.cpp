@@ -8,6 +8,8 @@
 namespace headroom {
 namespace {
 
+constexpr size_t trace_colours = 6;
+
 struct Axis {
   double low = 0;
   double high = 0;
@@ -33,8 +35,9 @@ struct Axis {
   }
 
   std::string label(double value) const {
-    return fmt::format("{:.{}f}", value,
-                       static_cast<int>(std::clamp(-std::floor(std::log10(step)), 0.0, 9.0)));
+    return fmt::format(
+        "{:.{}f}", value,
+        step < 1 ? static_cast<int>(std::min(-std::floor(std::log10(step)), 9.0)) : 0);
   }
 };
 
@@ -45,7 +48,7 @@ std::string trace_path(const Trace& trace, size_t index, const Axis& x, const Ax
     const double top = 100 - y.percent(trace.points[i].y);
     if (trace.style == Trace::Style::line) {
       path += fmt::format("{}{:.2f} {:.1f}", i == 0 ? 'M' : 'L', left, top);
-    } else if (trace.style == Trace::Style::dots) {
+    } else if (trace.style != Trace::Style::bars) {
       path += fmt::format("M{:.2f} {:.1f}h.001", left, top);
     } else if (i + 1 < trace.points.size() && trace.points[i].y > 0) {
       // A bar of one sample must still show.
@@ -53,9 +56,9 @@ std::string trace_path(const Trace& trace, size_t index, const Axis& x, const Ax
       path += fmt::format("M{:.2f} 100V{:.1f}H{:.2f}V100Z", left, std::min(top, 99.4), right);
     }
   }
-  constexpr std::array classes = {"line", "dots", "bars"};
+  constexpr std::array classes = {"line", "dots", "bars", "dots markers"};
   return fmt::format(R"(<path class="{} t{}" d="{}"/>)",
-                     classes.at(static_cast<size_t>(trace.style)), index, path);
+                     classes.at(static_cast<size_t>(trace.style)), index % trace_colours, path);
 }
 
 std::string render_marks(const Chart& chart, const Axis& x) {
@@ -92,8 +95,8 @@ std::string escape_html(std::string_view text) {
 
 std::string render_chart(const Chart& chart) {
   auto [left, right] = chart.x_range.value_or(std::array<double, 2>{INFINITY, -INFINITY});
-  double bottom = 0;
-  double top = 0;
+  double bottom = chart.y_is_log10 ? INFINITY : 0;
+  double top = chart.y_is_log10 ? -INFINITY : 0;
   for (const Trace& trace : chart.traces) {
     for (const Point& point : trace.points) {
       left = std::min(left, point.x);
@@ -104,13 +107,16 @@ std::string render_chart(const Chart& chart) {
   }
   Axis x(left, right, 6);
   if (chart.x_is_log10) x.step = 1;
-  const Axis y(bottom, top * 1.15, chart.compact ? 3 : 5);
+  Axis y(chart.y_is_log10 ? std::floor(bottom) : bottom, chart.y_is_log10 ? top + 0.3 : top * 1.15,
+         chart.compact ? 3 : 5);
+  if (chart.y_is_log10) y.step = 1;
 
   std::string svg;
   for (const double tick : y.ticks()) {
     svg += fmt::format(
         R"(<line class="grid" x2="100%" y1="{0:.2f}%" y2="{0:.2f}%"/><text class="y" x="-6" y="{0:.2f}%" dy="4">{1}</text>)",
-        100 - y.percent(tick), y.label(tick));
+        100 - y.percent(tick),
+        chart.y_is_log10 ? fmt::format("{:g}", std::pow(10, tick)) : y.label(tick));
   }
   for (const double tick : x.ticks()) {
     svg += fmt::format(R"(<text class="x" x="{:.2f}%" y="100%" dy="16">{}</text>)", x.percent(tick),
@@ -121,8 +127,8 @@ std::string render_chart(const Chart& chart) {
   for (size_t i = 0; i < chart.traces.size(); ++i) {
     svg += trace_path(chart.traces[i], i, x, y);
     if (!chart.traces[i].label.empty())
-      legend +=
-          fmt::format(R"(<span class="key t{}">{}</span>)", i, escape_html(chart.traces[i].label));
+      legend += fmt::format(R"(<span class="key t{}">{}</span>)", i % trace_colours,
+                            escape_html(chart.traces[i].label));
   }
   svg += "</svg>" + render_marks(chart, x);
   return fmt::format(

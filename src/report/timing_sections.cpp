@@ -43,8 +43,11 @@ Table percentile_table(const Timing& timing) {
   Table table{{"", "Latency", "95% interval"},
               {{"min", format_ms(timing.min_ms, timing.mean_ms), ""}}};
   const auto add = [&](const char* name, Number value, const Interval& interval) {
-    table.rows.push_back({name, value ? format_ms(value, timing.mean_ms) : "too few samples",
-                          value ? format_ms_interval(interval, timing.mean_ms) : ""});
+    table.rows.push_back({name,
+                          value              ? format_ms(value, timing.mean_ms)
+                          : timing.histogram ? "too few samples"
+                                             : unknown_text,
+                          interval ? format_ms_interval(interval, timing.mean_ms) : ""});
   };
   add("p50", timing.p50_ms, timing.p50_ci_ms);
   add("p90", timing.p90_ms, timing.p90_ci_ms);
@@ -89,9 +92,12 @@ std::vector<Chart> telemetry_charts(const Run& run) {
                                      {"Process CPU, % of a core", &S::process_cpu_percent},
                                      {"CPU clock, MHz", &S::cpu_clock_mhz},
                                      {"Process memory, MB", &S::rss_mb},
+                                     {"System memory in use, MB", &S::system_memory_mb},
                                      {"GPU memory in use, MB", &S::gpu_memory_mb}}) {
     Trace trace;
     for (const S& sample : run.timeline) {
+      // The system's memory stands in for the process's where that is unknown.
+      if (field == &S::system_memory_mb && run.memory.peak_rss_mb) break;
       if (sample.*field) trace.points.push_back({sample.at_s, *(sample.*field)});
     }
     if (trace.points.size() > 1)
@@ -133,10 +139,11 @@ Table startup_table(const Startup& startup) {
 
 Section latency_section(const Record& record) {
   Section section{"Latency", {}};
-  if (!record.timing) return section;
+  if (!record.timing || record.program) return section;
   if (record.timing->histogram)
     section.elements.emplace_back(histogram_chart(*record.timing, *record.timing->histogram));
   section.elements.emplace_back(percentile_table(*record.timing));
+  if (record.kind == "import") return section;
   if (const Table repeats = repeats_table(record); repeats.rows.size() > 1) {
     section.elements.emplace_back(
         Paragraph{"The intervals cover the spread between these fresh processes too."});
@@ -171,10 +178,12 @@ Section sweep_section(const Record& record) {
 
 Section timeline_section(const Record& record) {
   Section section{"Timeline", {}};
-  if (record.runs.empty() || record.runs[0].phases.empty()) return section;
-  const Run& run = record.runs[0];
+  const auto timed =
+      std::ranges::find_if(record.runs, [](const Run& one) { return !one.phases.empty(); });
+  if (timed == record.runs.end()) return section;
+  const Run& run = *timed;
   std::vector<Chart> charts = telemetry_charts(run);
-  if (run.timing && !run.samples.at_s.empty())
+  if (run.timing && !run.samples.at_s.empty() && !record.program)
     charts.insert(charts.begin(), latency_over_time(run, *run.timing));
   if (record.probe && record.probe->sustained) {
     const Sustained& load = *record.probe->sustained;
@@ -191,13 +200,15 @@ Section timeline_section(const Record& record) {
           {&chart == charts.data() ? phase.name : "", phase.start_s, phase.end_s});
     }
     if (&chart == &charts.back())
-      chart.x_label = record.runs.size() > 1 ? "seconds from the start of the first process"
-                                             : "seconds from the start";
+      chart.x_label = record.runs.size() > 1 && !record.imported
+                          ? "seconds from the start of the first process"
+                          : "seconds from the start";
     section.elements.emplace_back(chart);
   }
   if (const Facts facts = telemetry_facts(record.telemetry.value_or(TelemetrySummary()));
       !facts.entries.empty()) {
-    section.elements.emplace_back(Paragraph{"In the steady state:"});
+    section.elements.emplace_back(
+        Paragraph{record.kind == "import" || record.program ? "Medians:" : "In the steady state:"});
     section.elements.emplace_back(facts);
   }
   return section;
@@ -216,10 +227,14 @@ Section stages_section(const Record& record) {
                           format_ms(stage.p90_ms), format_ms(stage.max_ms)});
   }
   if (!record.stages.empty()) {
-    const std::string text = fmt::format(
-        "One after another, the stages take {} on average. They were timed in a pass of their own, "
-        "of {} batches, so compute may differ from the headline.",
-        format_ms(total_ms), format_count(record.stages.back().count));
+    const std::string text =
+        record.kind == "import"
+            ? fmt::format("One after another, the stages take {} on average.", format_ms(total_ms))
+            : fmt::format(
+                  "One after another, the stages take {} on average. They were timed in a pass of "
+                  "their own, "
+                  "of {} batches, so compute may differ from the headline.",
+                  format_ms(total_ms), format_count(record.stages.back().count));
     section.elements = {Paragraph{text}, bars, table};
   }
   if (record.startup && record.startup->load_ms)

@@ -16,7 +16,8 @@ LoadedModel::LoadedModel(const Model& model, const Block& runtime, const Stream&
       inputs = graph.inputs;
     }
     const Json request = {{"parameters", runtime.parameters.json()},
-                          {"cache", fs::path(model.cache_folder) / name}};
+                          {"cache", fs::path(model.cache_folder) / name},
+                          {"profile", model.profile_folder}};
     sessions_[name] = open_plugin_session(type.plugin, file, request, stream, std::move(inputs));
   }
 }

@@ -16,6 +16,8 @@ struct Model {
   std::map<std::string, std::string> graph_files;
   // Where a runtime may keep what it compiles for this model.
   std::string cache_folder;
+  // If set, layers are timed, and a runtime may write there.
+  std::string profile_folder;
 };
 
 // All of a model's graphs, in one runtime and on one stream.

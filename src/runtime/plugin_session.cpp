@@ -1,10 +1,14 @@
 #include "runtime/plugin_session.h"
 
+#include "core/json_fields.h"
 #include "core/plugin.h"
 #include "headroom/runtime_plugin.h"
 #include "record/serialize.h"
 
 namespace headroom {
+
+HEADROOM_JSON_FIELDS(LayerSpan, name, type, on_gpu, start_ns, end_ns, gpu_ns)
+
 namespace {
 
 class PluginSession final : public Session {
@@ -56,6 +60,12 @@ class PluginSession final : public Session {
   std::vector<Tensor> output_views() override { return views(false); }
 
   void capture() override { call_plugin(api_.capture, handle_.get()); }
+
+  std::vector<LayerSpan> end_profile() override {
+    const char* text = nullptr;
+    call_plugin(api_.end_profile, handle_.get(), &text);
+    return Json::parse(text);
+  }
 
  private:
   std::vector<Tensor> views(bool on_host) {

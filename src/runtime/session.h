@@ -14,6 +14,20 @@ struct SessionInfo {
   bool can_capture = false;
 };
 
+// One time that a layer ran, by the host's clock.
+struct LayerSpan {
+  std::string name;
+  std::string type;
+  bool on_gpu = false;
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  // Of its kernels, if the runtime knows.
+  Count gpu_ns;
+};
+
+void to_json(Json& json, const LayerSpan& value);
+void from_json(const Json& json, LayerSpan& value);
+
 // One graph, loaded into a runtime and tied to a stream. Use it on the thread that opened it.
 class Session {
  public:
@@ -31,6 +45,9 @@ class Session {
 
   // Makes `enqueue` replay a CUDA graph. After a failure the session is of no more use.
   virtual void capture() = 0;
+
+  // Of a model that was loaded with a profile folder.
+  virtual std::vector<LayerSpan> end_profile() = 0;
 };
 
 }  // namespace headroom

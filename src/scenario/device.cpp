@@ -1,5 +1,6 @@
 #include "scenario/device.h"
 
+#include "core/secrets.h"
 #include "doctor/inspect.h"
 #include "explain/findings.h"
 #include "measure/device_lock.h"
@@ -78,6 +79,20 @@ Outcome probe_machine(const ProbeRequest& request, std::optional<Device> device,
     progress.note(fmt::format("The probe is not remembered: {}", error.what()));
   }
   return outcome;
+}
+
+Outcome time_program(const ProgramJob& job, const std::string& name, std::optional<Device> device,
+                     const Catalog& catalog, Progress& progress) {
+  std::optional<HeadroomGpu> gpu;
+  if (device ? device->is_cuda() : gpu_if_present().has_value())
+    gpu = find_gpu(device.value_or(Device{Device::Kind::cuda}));
+  const HeadroomGpu* handle = gpu ? &*gpu : nullptr;
+  Record record = describe_machine("program", SystemFiles(), handle, catalog);
+  record.name = name;
+  record.program = Program{.media_s = job.media_s};
+  std::ranges::transform(job.arguments, std::back_inserter(record.program->arguments), redact);
+  ProgramResult result = run_program(job, handle, record, progress);
+  return {std::move(record), std::move(result.failure), std::move(result.trace)};
 }
 
 Record examine_machine(const SystemFiles& files, Device gpu, const Catalog& catalog) {

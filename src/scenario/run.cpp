@@ -6,7 +6,6 @@
 #include "dataset/selection.h"
 #include "doctor/inspect.h"
 #include "explain/findings.h"
-#include "measure/benchmark.h"
 #include "platform/gpu.h"
 #include "platform/host.h"
 #include "platform/peaks.h"
@@ -17,6 +16,7 @@
 #include "resource/digest.h"
 #include "runtime/registry.h"
 #include "scenario/model_files.h"
+#include "scenario/model_work.h"
 
 namespace headroom {
 namespace {
@@ -69,15 +69,6 @@ Job make_job(const Scenario& scenario, const FetchedModel& model, Progress& prog
   return job;
 }
 
-void judge(const Scenario& scenario, Record& record) {
-  record.findings = find_all(record);
-  const Texts expressions = scenario.benchmark.parameters.get<Texts>("require");
-  if (expressions.empty()) return;
-  const Json json = record;
-  for (const std::string& expression : expressions)
-    record.requirements.push_back(Requirement(expression).check(json));
-}
-
 }  // namespace
 
 std::string scenario_name(const Scenario& scenario) {
@@ -89,40 +80,79 @@ std::string scenario_name(const Scenario& scenario) {
                                : fs::path(model.file_name()).stem();
 }
 
-Outcome run_scenario(const Scenario& scenario, const Texts& command, Progress& progress) {
+ScenarioRun::ScenarioRun(Scenario scenario, const Texts& command, Progress& progress)
+    : scenario_(std::move(scenario)), progress_(progress) {
   const SystemFiles files;
-  Record record{.kind = "benchmark", .name = scenario_name(scenario)};
+  Record& record = outcome_.record = {.kind = "benchmark", .name = scenario_name(scenario_)};
   Context& context = record.context.emplace(describe_host(files));
   context.command = command;
-  record.scenario = resolved_json(scenario);
+  record.scenario = resolved_json(scenario_);
 
   // The wrong machine is refused before anything is downloaded.
-  const Parameters& platform = scenario.platform.parameters;
+  const Parameters& platform = scenario_.platform.parameters;
   const Catalog catalog = load_catalog(platform, progress);
   // A run on the CPU leaves CUDA alone, unless a named platform has to be told by its GPU.
-  const bool needs_gpu = scenario.device.is_cuda() || platform.has("name");
-  record.platform = confirm_platform(
-      platform, catalog, files, needs_gpu ? gpu_if_present(scenario.device.index) : std::nullopt);
-  std::optional<HeadroomGpu> gpu;
-  if (scenario.device.is_cuda()) context.gpu = gpu_info(gpu.emplace(find_gpu(scenario.device)));
+  const Device device = scenario_.device;
+  const bool needs_gpu = device.is_cuda() || platform.has("name");
+  record.platform = confirm_platform(platform, catalog, files,
+                                     needs_gpu ? gpu_if_present(device.index) : std::nullopt);
+  if (device.is_cuda()) context.gpu = gpu_info(gpu_.emplace(find_gpu(device)));
 
   record.device_state = inspect(files, catalog, record.platform, context.gpu);
-  record.ceiling = recall_ceiling(context, gpu ? &*gpu : nullptr);
+  record.ceiling = recall_ceiling(context, gpu_ ? &*gpu_ : nullptr);
 
-  const std::string& format = type_of(runtime_types(), scenario.runtime).format;
-  const FetchedModel model = fetch_model(parse_resource(scenario.model_location), format, progress);
+  const std::string& format = type_of(runtime_types(), scenario_.runtime).format;
+  const FetchedModel model =
+      fetch_model(parse_resource(scenario_.model_location), format, progress);
   record.model = model.info;
-  auto failure =
-      run_benchmark(make_job(scenario, model, progress), gpu ? &*gpu : nullptr, record, progress);
+  model_file_ = model.file;
+  benchmark_ = std::make_unique<Benchmark>(make_job(scenario_, model, progress),
+                                           gpu_ ? &*gpu_ : nullptr, record);
+}
+
+bool ScenarioRun::measure(size_t repeats) {
+  outcome_.failure = benchmark_->measure(repeats, progress_);
+  return !outcome_.failure;
+}
+
+Outcome ScenarioRun::finish() {
+  auto& [record, failure, trace] = outcome_;
+  const Parameters& settings = scenario_.benchmark.parameters;
+  benchmark_->conclude();
   if (record.runtime) record.runtime->settings = redact_json(record.runtime->settings);
   if (failure && !record.timing && (failure->code() == ExitCode::bad_input || !record.runtime))
     throw Error(*failure);
-  if (failure) {
-    record.partial = true;
-    record.error = redact(failure->what());
+  try {
+    if (!failure && settings.get<bool>("profile")) trace = benchmark_->profile(progress_);
+  } catch (const Error& error) {
+    failure = error;
   }
-  judge(scenario, record);
-  return {std::move(record), std::move(failure)};
+  try {
+    if (record.timing && record.model->format == onnx_format) add_roofline(model_file_, record);
+  } catch (const InputError& error) {
+    progress_.note(fmt::format("There is no roofline: {}", error.what()));
+  }
+  judge_record(settings.get<Texts>("require"), outcome_);
+  return outcome_;
+}
+
+Outcome run_scenario(const Scenario& scenario, const Texts& command, Progress& progress) {
+  ScenarioRun run(scenario, command, progress);
+  run.measure(scenario.benchmark.parameters.get<size_t>("repeats"));
+  return run.finish();
+}
+
+void judge_record(const Texts& requirements, Outcome& outcome) {
+  Record& record = outcome.record;
+  if (outcome.failure) {
+    record.partial = true;
+    record.error = redact(outcome.failure->what());
+  }
+  record.findings = find_all(record);
+  if (requirements.empty()) return;
+  const Json json = record;
+  for (const std::string& expression : requirements)
+    record.requirements.push_back(Requirement(expression).check(json));
 }
 
 Texts check_scenario(const Scenario& scenario) {

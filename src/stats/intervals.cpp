@@ -13,6 +13,8 @@ namespace {
 constexpr double z_95 = 1.959964;
 constexpr size_t max_blocks = 10;
 
+}  // namespace
+
 double student_t_95(size_t degrees_of_freedom) {
   constexpr std::array table = {12.7062, 4.3027, 3.1824, 2.7764, 2.5706,
                                 2.4469,  2.3646, 2.3060, 2.2622};
@@ -22,8 +24,6 @@ double student_t_95(size_t degrees_of_freedom) {
   const auto n = static_cast<double>(degrees_of_freedom);
   return z_95 + 2.3723 / n + 2.8225 / (n * n) + 2.5558 / (n * n * n);
 }
-
-}  // namespace
 
 int64_t samples_needed(double fraction) {
   return static_cast<int64_t>(
@@ -62,6 +62,21 @@ Estimate mean_estimate(std::span<const double> values) {
   const double centre = mean(values);
   const double margin = student_t_95(values.size() - 1) * standard_deviation(values) /
                         std::sqrt(static_cast<double>(values.size()));
+  return {centre, centre - margin, centre + margin};
+}
+
+// Yuen's interval, from the spread with the ends pulled in.
+Estimate trimmed_mean_estimate(std::span<const double> values) {
+  std::vector<double> sorted(values.begin(), values.end());
+  std::ranges::sort(sorted);
+  const size_t cut = sorted.size() / 5;
+  const std::span<const double> middle = std::span(sorted).subspan(cut, sorted.size() - 2 * cut);
+  for (double& value : sorted) value = std::clamp(value, middle.front(), middle.back());
+  const auto kept = static_cast<double>(middle.size());
+  const double error = standard_deviation(sorted) *
+                       std::sqrt(static_cast<double>(sorted.size() - 1) / (kept * (kept - 1)));
+  const double centre = mean(middle);
+  const double margin = student_t_95(middle.size() - 1) * error;
   return {centre, centre - margin, centre + margin};
 }
 

@@ -34,6 +34,10 @@ class Series {
 
 // Student's interval. It needs two values.
 Estimate mean_estimate(std::span<const double> values);
+// Of the middle 60%, so that a run that was disturbed does not decide it. It needs two values.
+Estimate trimmed_mean_estimate(std::span<const double> values);
+// The factor of a 95% interval.
+double student_t_95(size_t degrees_of_freedom);
 // Wilson's interval.
 Estimate proportion_estimate(int64_t hits, int64_t count);
 

@@ -62,16 +62,20 @@ std::vector<PowerRail> find_rails(const SystemFiles& files) {
 
 std::vector<PowerRail> rails_of_total(std::vector<PowerRail> rails) {
   for (const PowerRail& rail : rails) {
-    if (rail.name == "POM_5V_IN" || rail.name == "VDD_IN" || rail.name == "VIN") return {rail};
+    if (is_input_rail(rail.name)) return {rail};
   }
-  // NC is not connected, and AGX Orin's memory rail is fed from VIN_SYS_5V0.
-  std::erase_if(rails, [](const PowerRail& rail) {
-    return rail.name == "NC" || rail.name == "VDDQ_VDD2_1V8AO";
-  });
+  std::erase_if(rails, [](const PowerRail& rail) { return !adds_to_total(rail.name); });
   return rails;
 }
 
 }  // namespace
+
+bool is_input_rail(std::string_view name) {
+  return name == "POM_5V_IN" || name == "VDD_IN" || name == "VIN";
+}
+
+// NC is not connected, and AGX Orin's memory rail is fed from VIN_SYS_5V0.
+bool adds_to_total(std::string_view name) { return name != "NC" && name != "VDDQ_VDD2_1V8AO"; }
 
 Number PowerRail::watts(const SystemFiles& files) const {
   double product = factor;

@@ -10,7 +10,7 @@ ROWS = [
     {"cli"},
     {"scenario"},
     {"explain", "report"},
-    {"measure", "probe", "doctor"},
+    {"measure", "probe", "doctor", "logs"},
     {"runtime", "task", "dataset", "platform", "telemetry"},
     {"record", "stats", "graph", "image", "resource"},
     {"core"},

@@ -53,6 +53,8 @@ class StandIn {
     frozen_ = fault_ == "freezes-input";
   }
 
+  static Json end_profile() { return Json::array(); }
+
  private:
   [[noreturn]] static void crash() {
     std::fputs("assertion 'tensor != null' failed\n", stderr);

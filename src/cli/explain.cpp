@@ -1,0 +1,41 @@
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "core/text.h"
+#include "scenario/analysis.h"
+
+namespace headroom {
+
+ExitCode explain_command(const ExplainOptions& options, Console& console) {
+  const DeviceOptions& common = options.common;
+  ExplainRequest request{options.files, {.batch = options.batch}, options.run};
+  if (request.files.empty()) {
+    if (isatty(STDIN_FILENO) != 0)
+      throw InputError("name a log, a result or an ONNX model, or pipe one in");
+    request.files = {"-"};
+  }
+  EstimateRequest& estimate = request.estimate;
+  for (const auto& [given, names] : {std::pair(&options.platforms, &estimate.platforms),
+                                     {&options.modes, &estimate.modes},
+                                     {&options.precisions, &estimate.precisions}}) {
+    for (const std::string& word : *given) {
+      for (const std::string& name : split(word, ','))
+        names->push_back(given == &options.precisions ? lower(name) : name);
+    }
+  }
+  ScenarioFlags flags;
+  flags.benchmark["shape"] = options.shapes;
+  for (const Override& shape : flags.overrides())
+    estimate.shapes[shape.path.at(1)] = shape.value.text;
+
+  const ResultFiles files = common.out.empty() ? ResultFiles() : ResultFiles::in_folder(common.out);
+  check_writable(files);
+  Record record = explain_files(
+      request, Catalog({common.platform_files.begin(), common.platform_files.end()}), console);
+  stamp(common.command, record);
+  deliver(record, common.json, files, console);
+  return ExitCode::done;
+}
+
+}  // namespace headroom

@@ -1,0 +1,64 @@
+// `run -- COMMAND`.
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "core/text.h"
+#include "measure/settings.h"
+#include "record/requirement.h"
+#include "scenario/device.h"
+
+namespace headroom {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+// The few of a benchmark's parameters that mean something for a program, checked as those are.
+Parameters read_settings(const ScenarioFlags& flags) {
+  const Texts usable = {"device", "repeats", "timeout", "require", "profile"};
+  ScenarioFlags own = flags;
+  own.platform_files.clear();
+  own.report_name.clear();
+  Node given{Node::Kind::map};
+  for (Override& flag : own.overrides()) {
+    if (flag.block != "benchmark" || std::ranges::count(usable, flag.path.at(0)) == 0)
+      throw InputError("{} is for a model, and a program after -- runs as it is", flag.value.where);
+    given.children.emplace_back(std::move(flag.value)).key = flag.path[0];
+  }
+  return read_parameters(benchmark_types()[0].parameters, given, "a program");
+}
+
+}  // namespace
+
+ExitCode program_command(const RunOptions& options, Console& console) {
+  const ScenarioFlags& flags = options.scenario;
+  if (!flags.target.empty()) throw InputError("name a model or, after --, a program; not both");
+  const Parameters settings = read_settings(flags);
+  for (const std::string& expression : settings.get<Texts>("require")) Requirement{expression};
+  const ProgramJob job{options.program,
+                       settings.get<int64_t>("repeats"),
+                       settings.find<double>("timeout"),
+                       options.media_s,
+                       settings.get<bool>("profile"),
+                       options.json ? STDERR_FILENO : STDOUT_FILENO};
+  const std::string name = flags.report_name.empty()
+                               ? fs::path(options.program[0]).filename().string()
+                               : flags.report_name;
+  ResultFiles files = options.json && options.out.empty()
+                          ? ResultFiles()
+                          : ResultFiles::in_folder(options.out.empty() ? fresh_folder(name)
+                                                                       : fs::path(options.out));
+  if (job.profile) files.add_trace();
+  check_writable(files);
+
+  std::optional<Device> device;
+  if (settings.has("device")) device = parse_device(settings.get<std::string>("device"));
+  Outcome outcome =
+      time_program(job, name, device,
+                   Catalog({flags.platform_files.begin(), flags.platform_files.end()}), console);
+  outcome.record.context->command = options.command;
+  judge_record(settings.get<Texts>("require"), outcome);
+  return deliver_outcome(outcome, options.json, files, console);
+}
+
+}  // namespace headroom

@@ -1,0 +1,80 @@
+#include "explain/compare.h"
+
+#include <fmt/format.h>
+
+#include "core/error.h"
+#include "explain/changes.h"
+#include "explain/findings.h"
+#include "explain/rules.h"
+#include "stats/descriptive.h"
+
+namespace headroom {
+namespace {
+
+Side side_of(const Record& record) {
+  Side side{record.name};
+  if (record.timing)
+    side.p50_ms = record.timing->p50_ms ? record.timing->p50_ms : record.timing->mean_ms;
+  if (record.quality) side.top1 = record.quality->top1;
+  if (record.energy) side.energy_j = record.energy->per_inference_j;
+  std::vector<double> latencies;
+  for (const Run& run : record.runs) {
+    if (record.timing && run.batch == record.timing->batch)
+      latencies.insert(latencies.end(), run.samples.latency_ms.begin(),
+                       run.samples.latency_ms.end());
+  }
+  std::ranges::sort(latencies);
+  for (int percent = 0; latencies.size() > 1 && percent <= 100; ++percent)
+    side.quantiles_ms.push_back(quantile_of_sorted(latencies, percent / 100.0));
+  return side;
+}
+
+// What casts doubt on a side's own figures casts doubt on the comparison.
+void add_own_findings(const Record& record, std::vector<Finding>& findings) {
+  const size_t of_comparisons = findings.size();
+  for (Finding finding : find_all(record)) {
+    const auto end = findings.begin() + static_cast<ptrdiff_t>(of_comparisons);
+    const bool is_told = std::any_of(findings.begin(), end, [&](const Finding& other) {
+      return other.id == finding.id && !other.message.starts_with("In ");
+    });
+    if (is_told || (finding.severity == severity::info && finding.id != "several-runs" &&
+                    finding.id != "incomplete-profile"))
+      continue;
+    finding.message = fmt::format("In {}: {}", record.name, finding.message);
+    finding.time_share.reset();
+    findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace
+
+Record compare_records(const std::vector<Record>& records, const CompareOptions& options) {
+  ensure(records.size() > 1, "two results to compare");
+  const Record& a = records[0];
+  Record result{.kind = "comparison"};
+  result.name = records.size() == 2 ? records[1].name + " against " + a.name : "Against " + a.name;
+  for (const Record& b : std::span(records).subspan(1)) {
+    Comparison& comparison = result.comparisons.emplace_back(Comparison{b.name});
+    comparison.differences = context_differences(a, b);
+    split_change(a, b, comparison);
+    judge(a, b, options, comparison);
+    for (const ComparisonRule rule : comparison_rules()) {
+      MaybeFinding finding = rule(a, b, comparison);
+      if (!finding) continue;
+      if (records.size() > 2)
+        finding->message = fmt::format("B is {}: {}", b.name, finding->message);
+      result.findings.push_back(std::move(*finding));
+    }
+  }
+  for (const Record& record : records) {
+    result.sides.push_back(side_of(record));
+    add_own_findings(record, result.findings);
+  }
+  rank(result.findings);
+  const Comparison& first = result.comparisons[0];
+  std::tie(result.verdict, result.ratio, result.ratio_ci) =
+      std::tie(first.verdict, first.ratio, first.ratio_ci);
+  return result;
+}
+
+}  // namespace headroom

@@ -1,0 +1,23 @@
+// Whether B is faster than A, allowing for the noise between runs. docs/method.md gives the method.
+#pragma once
+
+#include "record/record.h"
+
+namespace headroom {
+
+struct CompareOptions {
+  // A difference of up to this share counts as the same.
+  double margin = 0.05;
+  // The runs took turns, so that the nth of each met the same conditions.
+  bool interleaved = false;
+};
+
+// Fills in the verdict, its basis and its reason, the ratio and its interval. For profiles, the
+// changes must be there already.
+void judge(const Record& a, const Record& b, const CompareOptions& options, Comparison& comparison);
+
+// From the times of runs that took turns.
+Comparison judge_pairs(const std::vector<double>& a_ms, const std::vector<double>& b_ms,
+                       double margin);
+
+}  // namespace headroom

@@ -1,0 +1,66 @@
+// tegrastats, from the Nano's to Thor's. Its logs run for days, so they are read as a stream.
+#pragma once
+
+#include <set>
+
+#include "logs/log.h"
+#include "telemetry/sampler.h"
+
+namespace headroom {
+
+// Counts whole numbers, which gives exact medians of any length of log in little memory.
+class Tally {
+ public:
+  void add(Number value);
+  Number median() const;
+  Number least() const;
+  Number most() const;
+  int64_t count_below(double limit) const;
+
+ private:
+  std::map<int, int64_t> counts_;
+  int64_t total_ = 0;
+};
+
+class TegrastatsReader {
+ public:
+  // False if the line is not tegrastats'. Throws BadRow if it is, and is damaged. `may_be_cut` says
+  // that it was the last, and had no end.
+  bool take(std::string_view line, bool may_be_cut);
+
+  // Nothing if there was no sample.
+  void add_to(Record& record) const;
+  // Over the samples between two times of the board's calendar, if there are enough of them.
+  Number mean_power_w(const std::array<double, 2>& seconds) const;
+
+ private:
+  struct Sample;
+  struct RailSum {
+    std::string name;
+    double sum_mw = 0;
+    double max_mw = 0;
+    int64_t count = 0;
+  };
+
+  void add(const Sample& sample);
+  Number add_rails(const Sample& sample);
+  DeviceState device_state() const;
+
+  Tegrastats summary_;
+  Timeline timeline_;
+  Number first_second_;
+  double last_at_s_ = -1;
+  std::set<double> memory_sizes_;
+  std::vector<RailSum> rails_;
+  RailSum total_power_;
+  Number least_swap_mib_;
+  double swap_growth_mib_ = 0;
+  Number temperature_c_;
+  std::string hottest_zone_;
+  int64_t cores_present_ = 0;
+  int64_t cores_online_ = 0;
+  Tally cpu_load_, busiest_core_, cpu_clock_, gpu_load_, gpu_clock_, busy_gpu_clock_, memory_load_,
+      memory_clock_;
+};
+
+}  // namespace headroom

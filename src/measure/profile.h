@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/progress.h"
+#include "measure/job.h"
+#include "telemetry/sampler.h"
+
+namespace headroom {
+
+inline constexpr const char* no_cupti_plugin =
+    "Kernels were not profiled: this build of Headroom has no cupti plug-in.";
+
+// Adds the time of each layer, kernel and call to `record`, from processes of their own, and
+// returns a trace for Perfetto. What fails is noted in the profile, and costs nothing that was
+// measured.
+std::string profile_model(Job job, const DeviceSensors& sensors, Record& record,
+                          Progress& progress);
+
+}  // namespace headroom

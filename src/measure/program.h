@@ -1,0 +1,32 @@
+// Times a user's own program from its start to its end, with the device's telemetry.
+#pragma once
+
+#include "core/error.h"
+#include "core/progress.h"
+#include "headroom/cuda_plugin.h"
+#include "record/record.h"
+
+namespace headroom {
+
+struct ProgramJob {
+  std::vector<std::string> arguments;
+  int64_t repeats = 1;
+  Number timeout_s;
+  Number media_s;
+  // Runs it once more, with CUPTI injected.
+  bool profile = false;
+  // Where its standard output goes.
+  int output_fd = 1;
+};
+
+struct ProgramResult {
+  // What ended it early. The record then holds what came before.
+  std::optional<Error> failure;
+  std::string trace;
+};
+
+// `record` has its context and device state. `gpu` is null if there is none to watch.
+ProgramResult run_program(const ProgramJob& job, const HeadroomGpu* gpu, Record& record,
+                          Progress& progress);
+
+}  // namespace headroom

@@ -1,0 +1,63 @@
+// The sections of a Record that set results against each other.
+#pragma once
+
+#include "record/values.h"
+
+namespace headroom {
+
+// One of the results that are compared.
+struct Side {
+  std::string name;
+  Number p50_ms;
+  Number top1;
+  Number energy_j;
+  // The latency at 0, 1, ... 100%, if samples are known.
+  std::vector<double> quantiles_ms;
+};
+
+struct Difference {
+  std::string name;
+  std::string a;
+  std::string b;
+};
+
+// A stage, layer, kernel or call, in A and in B. It is unknown on the side that lacks it.
+struct Change {
+  std::string name;
+  // If B calls it something else.
+  Text b_name;
+  Number a_ms;
+  Number b_ms;
+  Count a_calls;
+  Count b_calls;
+  // Another kernel does the same job.
+  bool replaced = false;
+};
+
+// B against A.
+struct Comparison {
+  std::string name;
+  std::string verdict;
+  // What the verdict is about, such as "p50 latency", and why it is what it is.
+  std::string basis;
+  std::string reason;
+  Number a_ms;
+  Number b_ms;
+  Number ratio;
+  Interval ratio_ci;
+  double margin = 0;
+  int64_t a_runs = 0;
+  int64_t b_runs = 0;
+  std::vector<Difference> differences;
+  // Whether the kernels and calls are for one inference, and not for a whole profile.
+  bool per_inference = false;
+  std::vector<Change> totals;
+  std::vector<Change> stages;
+  std::vector<Change> layers;
+  std::vector<Change> kernels;
+  std::vector<Change> api_calls;
+  std::vector<Change> startup;
+  std::vector<Change> tests;
+};
+
+}  // namespace headroom

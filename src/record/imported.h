@@ -1,0 +1,95 @@
+// The sections of a Record that only other tools' logs fill.
+#pragma once
+
+#include "record/values.h"
+
+namespace headroom {
+
+struct LogFile {
+  std::string file;
+  std::vector<std::string> formats;
+};
+
+struct UnreadRow {
+  std::string file;
+  int64_t line = 0;
+  std::string reason;
+  std::string text;
+};
+
+struct Import {
+  std::vector<LogFile> files;
+  int64_t unread_count = 0;
+  std::vector<UnreadRow> unread_rows;
+  int64_t run_count = 0;
+  // Which of the runs the top level shows, from 1.
+  Count shown_run;
+};
+
+// One kernel of cutlass_profiler on one problem.
+struct ProfiledGemm {
+  std::string name;
+  std::string shape;
+  Text precision;
+  bool sparse = false;
+  std::optional<bool> tensor_cores;
+  double time_ms = 0;
+  double tops = 0;
+  Number gb_per_s;
+  Text disposition;
+};
+
+// One row of llama-bench.
+struct LlmResult {
+  std::string model;
+  std::string test;
+  Text backend;
+  Count gpu_layers;
+  // The other columns that tell rows apart, as in "threads=4".
+  std::string settings;
+  Number size_bytes;
+  Number parameter_count;
+  int64_t prompt_tokens = 0;
+  int64_t generated_tokens = 0;
+  double tokens_per_s = 0;
+  Number deviation_per_s;
+};
+
+// What a tool was asked to do, to hold against what it did.
+struct Request {
+  Text command;
+  std::vector<std::string> precisions;
+  std::optional<bool> sparsity;
+  Count dla_core;
+  Number idle_ms;
+  Count sparse_eligible_layers;
+  Count sparse_picked_layers;
+};
+
+struct Rail {
+  std::string name;
+  double mean_w = 0;
+  double max_w = 0;
+};
+
+// Over every sample, where the timeline keeps only some. tegrastats' "MB" are MiB.
+struct Tegrastats {
+  int64_t sample_count = 0;
+  // Told apart by their memory.
+  int64_t board_count = 0;
+  bool has_timestamps = false;
+  double ram_first_mib = 0;
+  double ram_max_mib = 0;
+  double ram_total_mib = 0;
+  Number max_gpu_load_percent;
+  // Medians.
+  Number busiest_core_percent;
+  Number memory_load_percent;
+  // Samples in which the GPU had work, and those of them in which it ran under half its top clock.
+  int64_t busy_count = 0;
+  int64_t slow_busy_count = 0;
+  Number max_gpu_clock_mhz;
+  std::vector<Rail> rails;
+};
+
+}  // namespace headroom

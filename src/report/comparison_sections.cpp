@@ -1,0 +1,128 @@
+// B against A: the verdict, what differed, and where the time went.
+#include <fmt/format.h>
+
+#include "core/text.h"
+#include "record/units.h"
+#include "report/sections.h"
+
+namespace headroom {
+namespace {
+
+Table change_table(const char* title, const std::vector<Change>& changes) {
+  const bool has_calls =
+      std::ranges::any_of(changes, [](const Change& one) { return one.a_calls || one.b_calls; });
+  Table table{{title, "A", "B", "Change", "B/A"}, {}};
+  if (has_calls) table.header.emplace_back("Calls");
+  const auto time = [](Number ms) { return ms ? format_ms(ms) : "none"; };
+  for (const Change& change : changes) {
+    const double difference = change.b_ms.value_or(0) - change.a_ms.value_or(0);
+    Row& row = table.rows.emplace_back(
+        Row{change.replaced && change.b_name
+                ? shortened(change.name, 34) + " → " + shortened(*change.b_name, 34)
+                : shortened(change.name),
+            time(change.a_ms), time(change.b_ms),
+            (difference < 0 ? "-" : "+") + format_ms(std::abs(difference)),
+            change.a_ms > 0.0 && change.b_ms ? fmt::format("{:.2f}", *change.b_ms / *change.a_ms)
+                                             : ""});
+    if (has_calls)
+      row.push_back(format_count(change.a_calls.value_or(0)) +
+                    (change.a_calls == change.b_calls
+                         ? ""
+                         : " → " + format_count(change.b_calls.value_or(0))));
+  }
+  return table;
+}
+
+void add_distributions(const std::vector<Side>& sides, Section& section) {
+  Chart chart{"Inferences that were done by each latency, %", "ms, up to each one's p99", {}};
+  for (const Side& side : sides) {
+    Trace trace{Trace::Style::line, {}, side.name};
+    for (size_t percent = 0; percent + 1 < side.quantiles_ms.size(); ++percent)
+      trace.points.push_back({side.quantiles_ms[percent], static_cast<double>(percent)});
+    chart.traces.push_back(std::move(trace));
+  }
+  if (std::ranges::count_if(sides, [](const Side& side) { return !side.quantiles_ms.empty(); }) > 1)
+    section.elements.emplace_back(chart);
+}
+
+void add_quality_against(const std::vector<Side>& sides, Number Side::* cost, double factor,
+                         const char* axis, Section& section) {
+  Chart chart{"Top-1 accuracy, %", axis, {}};
+  double most = 0;
+  int shown = 0;
+  for (const Side& side : sides) {
+    Trace& trace = chart.traces.emplace_back(Trace{Trace::Style::markers, {}});
+    if (!side.top1 || !(side.*cost)) continue;
+    trace = {Trace::Style::markers, {{*(side.*cost) * factor, 100 * *side.top1}}, side.name};
+    most = std::max(most, trace.points[0].x);
+    ++shown;
+  }
+  chart.x_range = {0, 1.15 * most};
+  if (shown > 1) section.elements.emplace_back(chart);
+}
+
+}  // namespace
+
+void add_verdicts(const Record& record, Section& section) {
+  for (const Comparison& comparison : record.comparisons) {
+    std::vector<Tile> tiles = {
+        {"Verdict", comparison.verdict,
+         fmt::format("B is {}, and A {}", comparison.name,
+                     record.sides.empty() ? unknown_text : record.sides[0].name)}};
+    if (comparison.ratio && comparison.ratio_ci) {
+      tiles.push_back({"B over A", fmt::format("{:.3f}", *comparison.ratio),
+                       fmt::format("95% interval {:.3f} to {:.3f}", (*comparison.ratio_ci)[0],
+                                   (*comparison.ratio_ci)[1])});
+      tiles.push_back(
+          {"A, then B",
+           fmt::format("{}, {}", format_ms(comparison.a_ms), format_ms(comparison.b_ms)),
+           fmt::format("{}, of {} and {} run(s)", comparison.basis, comparison.a_runs,
+                       comparison.b_runs)});
+    }
+    section.elements.emplace_back(tiles);
+    section.elements.emplace_back(Paragraph{comparison.reason});
+  }
+}
+
+Section sides_section(const Record& record) {
+  Section section{"Side by side", {}};
+  Table table{{"", "p50", "Top-1", "Energy"}, {}};
+  for (const Side& side : record.sides) {
+    if (side.p50_ms)
+      table.rows.push_back({side.name, format_ms(side.p50_ms), format_percent(side.top1),
+                            format_joules(side.energy_j)});
+    section.in_summary |= side.top1 || side.energy_j;
+  }
+  if (table.rows.size() > 1) section.elements.emplace_back(table);
+  add_distributions(record.sides, section);
+  add_quality_against(record.sides, &Side::p50_ms, 1, "p50 latency, ms", section);
+  add_quality_against(record.sides, &Side::energy_j, 1e3, "energy per inference, mJ", section);
+  return section;
+}
+
+Section changes_section(const Comparison& comparison) {
+  Section section{"What changed in " + comparison.name, {}, true};
+  Table differences{{"Context", "A", "B"}, {}, 3};
+  for (const Difference& one : comparison.differences) {
+    // Long ones, such as commands, show from where they part.
+    const auto same = static_cast<size_t>(std::ranges::mismatch(one.a, one.b).in1 - one.a.begin());
+    const size_t start = same > 40 ? one.a.find_last_of(" /", same) + 1 : 0;
+    const auto shown = [&](const std::string& text) {
+      return (start > 0 ? "…" : "") + shortened(text.substr(std::min(start, same)), 60);
+    };
+    differences.rows.push_back({spaced(one.name), shown(one.a), shown(one.b)});
+  }
+  if (!differences.rows.empty()) section.elements.emplace_back(differences);
+  for (const auto& [title, changes] :
+       {std::pair(comparison.per_inference ? "For one inference" : "In all", &comparison.totals),
+        {"Test", &comparison.tests},
+        {"Stage", &comparison.stages},
+        {"Layer", &comparison.layers},
+        {"Kernel", &comparison.kernels},
+        {"API call", &comparison.api_calls},
+        {"Start-up, set aside", &comparison.startup}})
+    add_long_table(change_table(title, *changes), section);
+  return section;
+}
+
+}  // namespace headroom

@@ -1,0 +1,129 @@
+// A model under a device's ceiling, and estimates for devices that it has not run on.
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/text.h"
+#include "record/units.h"
+#include "report/sections.h"
+
+namespace headroom {
+namespace {
+
+std::string describe_work(const ModelWork& work) {
+  const bool is_large = work.multiply_adds >= 1e8;
+  std::string text = fmt::format(
+      "An inference at batch {} is {} {} multiply-adds, with {} of weights. The count covers "
+      "{:.0f}% of the {} nodes",
+      work.batch, format_number(work.multiply_adds / (is_large ? 1e9 : 1e6)), is_large ? "G" : "M",
+      format_megabytes(work.weight_bytes / 1e6), std::floor(100 * work.counted_share),
+      format_count(work.node_count));
+  return text + (work.counted_share < 1 ? fmt::format(", so it is too low: it stops at {}.",
+                                                      join(work.uncounted_types))
+                                        : ".");
+}
+
+void add_chart(const Roofline& line, const ModelWork& work, Section& section) {
+  if (!(line.tops > 0.0 && line.bandwidth_gb_per_s > 0.0)) return;
+  const double ridge = std::log10(*line.tops * 1e3 / *line.bandwidth_gb_per_s);
+  Trace layers{Trace::Style::markers, {}, "the costliest layers"};
+  double left = ridge - 1;
+  double right = ridge + 1;
+  const bool are_measured = !line.layers.empty() && line.layers[0].measured_ms;
+  for (const RooflineLayer& layer : line.layers) {
+    const double ms = are_measured ? layer.measured_ms.value_or(0) : layer.roof_ms;
+    if (layer.operations <= 0 || layer.bytes <= 0 || ms <= 0) continue;
+    layers.points.push_back(
+        {std::log10(layer.operations / layer.bytes), std::log10(layer.operations / ms / 1e9)});
+    left = std::min(left, layers.points.back().x - 0.2);
+    right = std::max(right, layers.points.back().x + 0.2);
+  }
+  if (!are_measured) layers.label += ", at their best";
+  Chart chart{"TOPS under the roofline", "operations for each byte", {{}, layers}};
+  if (line.measured_ms > 0.0 && work.operations > 0 && work.bytes > 0) {
+    const double x = std::log10(work.operations / work.bytes);
+    chart.traces.push_back({Trace::Style::markers,
+                            {{x, std::log10(work.operations / *line.measured_ms / 1e9)}},
+                            "the model"});
+    std::tie(left, right) = std::pair(std::min(left, x - 0.2), std::max(right, x + 0.2));
+  }
+  const double top = std::log10(*line.tops);
+  chart.traces[0] = {Trace::Style::line,
+                     {{left, top - (ridge - left)}, {ridge, top}, {right, top}},
+                     "the ceiling"};
+  chart.x_is_log10 = chart.y_is_log10 = true;
+  section.elements.emplace_back(chart);
+}
+
+void add_layers(const Roofline& line, Section& section) {
+  Table table{{"Layer", "Bound by", "G operations", "Bytes", "Roofline", "Measured"},
+              {},
+              2,
+              "The costliest layers on " + line.device + ", with their tensors coming from memory"};
+  for (const RooflineLayer& layer : line.layers) {
+    table.rows.push_back({shortened(layer.name), layer.limit, format_number(layer.operations / 1e9),
+                          format_megabytes(layer.bytes / 1e6), format_ms(layer.roof_ms),
+                          layer.measured_ms ? format_ms(layer.measured_ms) : ""});
+  }
+  if (!table.rows.empty()) section.elements.emplace_back(table);
+}
+
+}  // namespace
+
+Section roofline_section(const Record& record) {
+  Section section{"Roofline", {}};
+  if (!record.work || (!record.timing && !record.roofline)) return section;
+  section.elements.emplace_back(Paragraph{describe_work(*record.work)});
+  if (!record.roofline) {
+    section.elements.emplace_back(
+        Paragraph{"This device's ceiling is unknown. `headroom probe` measures it, and later runs "
+                  "then show their headroom."});
+    return section;
+  }
+  const Roofline& line = *record.roofline;
+  section.elements.emplace_back(Paragraph{
+      fmt::format("Under the {} of {} TOPS in {} and {}, computing takes at least {}, and reading "
+                  "what no cache holds {}.{}",
+                  line.ceiling == "measured" ? "measured ceiling" : "platform's peak",
+                  line.tops ? format_number(*line.tops) : unknown_text, line.precision,
+                  format_quantity(line.bandwidth_gb_per_s, "GB/s"), format_ms(line.compute_ms),
+                  format_ms(line.memory_ms), line.note ? " Note that " + *line.note + "." : "")});
+  add_chart(line, *record.work, section);
+  add_layers(line, section);
+  return section;
+}
+
+Section estimates_section(const Record& record) {
+  Section section{"Estimate", {}, true};
+  if (record.estimates.empty() || !record.work) return section;
+  section.elements.emplace_back(Paragraph{
+      "This is an estimate from the graph and published peaks. Nothing in the table was measured.",
+      true});
+  section.elements.emplace_back(Paragraph{describe_work(*record.work)});
+  Table table{
+      {"Platform", "Mode", "Precision", "Bound by", "At least", "Likely", "Memory", "Fits"}, {}, 4};
+  std::vector<std::string> notes;
+  for (const Roofline& line : record.estimates) {
+    // Two digits are more than the range deserves.
+    const auto rough = [](double ms) {
+      return ms >= 100 ? format_number(ms) : fmt::format("{:.2g}", ms);
+    };
+    table.rows.push_back({line.device, line.mode.value_or(""), line.precision,
+                          line.limit.value_or(""), format_ms(line.least_ms),
+                          line.likely_ms ? fmt::format("{} to {} ms", rough((*line.likely_ms)[0]),
+                                                       rough((*line.likely_ms)[1]))
+                                         : unknown_text,
+                          fmt::format("{} of {}", format_megabytes(line.needed_memory_mb),
+                                      format_megabytes(line.available_memory_mb)),
+                          line.fits ? (*line.fits ? "yes" : "no") : unknown_text});
+    if (line.note && std::ranges::count(notes, line.device + ": " + *line.note) == 0)
+      notes.push_back(line.device + ": " + *line.note);
+  }
+  section.elements.emplace_back(table);
+  if (!notes.empty()) section.elements.emplace_back(Paragraph{join(notes, "; ") + "."});
+  add_chart(record.estimates[0], *record.work, section);
+  add_layers(record.estimates[0], section);
+  return section;
+}
+
+}  // namespace headroom

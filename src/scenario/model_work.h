@@ -1,0 +1,25 @@
+// Wires the count of an ONNX model's work to the roofline.
+#pragma once
+
+#include "core/files.h"
+#include "platform/catalog.h"
+
+namespace headroom {
+
+// Adds the work and the roofline to the Record of a run, from the shapes that really ran.
+void add_roofline(const fs::path& model, Record& record);
+
+struct EstimateRequest {
+  std::vector<std::string> platforms;
+  std::vector<std::string> modes;
+  std::vector<std::string> precisions;
+  std::map<std::string, std::string> shapes;
+  Count batch;
+};
+
+// Adds a row for each platform, mode and precision. If the Record holds a time, as one of trtexec's
+// log does, that is placed under its platform's ceiling too.
+void add_estimates(const fs::path& model, const EstimateRequest& request, const Catalog& catalog,
+                   Record& record);
+
+}  // namespace headroom

@@ -1,0 +1,85 @@
+"""Runs each libFuzzer target from the project's own samples. What it finds stays in build/fuzz."""
+
+import argparse
+import io
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT / "tests"))
+from support.graphs import GRAPHS  # noqa: E402
+
+WORK = ROOT / "build/fuzz"
+SAMPLES = ROOT / "tests/logs/samples"
+
+
+def samples(*patterns):
+    return [path.read_bytes() for pattern in patterns for path in sorted(SAMPLES.glob(pattern))]
+
+
+def npy(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+EXIF = b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0"
+SEEDS = {
+    "nvprof": samples("nvprof*"),
+    "nsys": samples("nsys*"),
+    "cutlass": samples("cutlass*"),
+    "trtexec": samples("trtexec*.log"),
+    "llama_bench": samples("llama*.md", "llama*.csv"),
+    "jetson": samples("jetson*", "nvpmodel*"),
+    "tegrastats": samples("tegrastats*"),
+    "json": samples("*.json"),
+    "explain": samples("*"),
+    "onnx": [graph.SerializeToString() for graph in GRAPHS.values()],
+    "data": [npy(np.eye(3)), npy(np.asfortranarray(np.eye(2, dtype=">i2"))), EXIF, b'a,"b""c"\r\n'],
+    "arguments": [
+        b"hf://owner/name@main/model.onnx#sha256=" + b"0" * 64,
+        b"gh://owner:name/model.onnx;branch=main",
+        b"https://user:word@localhost/a?token=b",
+        b"kenning:///models/a.h5",
+        b"timing.p50_ms<=2",
+        b"1x3x224x224",
+        b"cuda:1",
+    ],
+}
+
+
+def fuzz(target, seconds):
+    corpus = WORK / "corpus" / target
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(SEEDS[target]):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    log = WORK / f"{target}.log"
+    command = [WORK / "bin/fuzz", corpus, f"-max_total_time={seconds}", "-timeout=30"]
+    command += ["-max_len=8192", f"-artifact_prefix={WORK}/{target}-"]
+    with log.open("w") as output:
+        environment = os.environ | {"HEADROOM_FUZZ_TARGET": target}
+        code = subprocess.call(command, stderr=output, env=environment)
+    done = re.search(r"Done .*", log.read_text(errors="replace"))
+    print(f"{target}: {done[0] if code == 0 and done else f'FAILED, see {log}'}", flush=True)
+    return code == 0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", choices=SEEDS, help="by default all")
+    parser.add_argument("--seconds", type=int, default=600)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        results = pool.map(lambda name: fuzz(name, arguments.seconds), arguments.targets or SEEDS)
+        return 0 if all(list(results)) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

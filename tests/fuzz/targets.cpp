@@ -1,0 +1,153 @@
+// libFuzzer's entry point. HEADROOM_FUZZ_TARGET names the parser, so that one binary serves all.
+// Refusing an input is fine. A crash, a sanitizer's report or an error of any other type is not.
+#include <unistd.h>
+
+#include <functional>
+
+#include "core/environment.h"
+#include "core/mapping.h"
+#include "core/secrets.h"
+#include "dataset/csv_reader.h"
+#include "dataset/npy.h"
+#include "explain/compare.h"
+#include "explain/findings.h"
+#include "explain/roofline.h"
+#include "graph/onnx.h"
+#include "graph/wire.h"
+#include "image/orientation.h"
+#include "logs/import.h"
+#include "logs/readers.h"
+#include "platform/peaks.h"
+#include "record/requirement.h"
+#include "record/serialize.h"
+#include "report/page.h"
+#include "resource/uri.h"
+
+namespace headroom {
+namespace {
+
+using Target = std::function<void(std::string_view)>;
+
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view bytes) : file_(make_memory_file(0)) {
+    write_all(file_.get(), "memory", bytes);
+    lseek(file_.get(), 0, SEEK_SET);
+  }
+  int fd() const { return file_.get(); }
+  fs::path path() const { return fmt::format("/proc/self/fd/{}", fd()); }
+
+ private:
+  FileDescriptor file_;
+};
+
+const Catalog& catalog() {
+  static const Catalog built_in;
+  return built_in;
+}
+
+// Splitting into lines feeds tegrastats' reader, so with no other that one is the target.
+Target lines_for(std::vector<void (*)(Log&)> readers) {
+  return [readers = std::move(readers)](std::string_view bytes) {
+    Log log;
+    TegrastatsReader tegrastats;
+    LineSplitter splitter(log, tegrastats);
+    splitter.feed(bytes.substr(0, bytes.size() / 2));
+    splitter.feed(bytes.substr(bytes.size() / 2));
+    splitter.finish();
+    for (const auto read : readers) read(log);
+    Record record;
+    tegrastats.add_to(record);
+    log.report("fuzz", record.imported.emplace());
+  };
+}
+
+// From the bytes to a report, and to a comparison of the first run with the last.
+void explain(std::string_view bytes) {
+  const auto read = [&](const ImportOptions& options) {
+    Importer importer;
+    importer.read_stream(MemoryFile(bytes).fd(), "fuzz");
+    return importer.finish(catalog(), options);
+  };
+  Record first = read({});
+  first.findings = find_all(first);
+  render_html(make_page(first));
+  const int64_t runs = first.imported ? first.imported->run_count : 0;
+  const Record last = read({"jetson_agx_orin_64gb", {}, runs > 1 ? runs : Count()});
+  render_summary(make_page(compare_records({first, last}, {})));
+}
+
+void count_onnx(std::string_view bytes) {
+  std::map<std::string, Value> inputs;
+  for (const TensorSpec& input : read_onnx(MemoryFile(bytes).path()).inputs) {
+    Shape shape = input.shape.value_or(Shape());
+    for (int64_t& size : shape) size = std::clamp<int64_t>(size, 2, 1000);
+    inputs[input.name] = {static_cast<int64_t>(input.type), shape};
+  }
+  try {
+    estimate_on(count_work(read_nodes(bytes), inputs, {}), with_peaks(catalog().all().back()));
+  } catch (const WireError& error) {
+    throw InputError("{}", error.what());
+  }
+}
+
+// The small parsers of data files are quick, so they share an input by its first byte.
+void read_data(std::string_view bytes) {
+  if (bytes.starts_with('\x93')) {
+    load_npy(MemoryFile(bytes).path());
+  } else if (bytes.starts_with("II") || bytes.starts_with("MM") || bytes.starts_with("Exif")) {
+    exif_orientation(bytes);
+  } else {
+    const MemoryFile file(bytes);
+    CsvReader reader(file.path(), ',');
+    for (std::vector<std::string> cells; reader.next(cells);) reader.where();
+  }
+}
+
+template <typename Work>
+void unless_refused(const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    if (error.code() == ExitCode::bug) throw;
+  }
+}
+
+// What users type on the command line.
+void read_arguments(std::string_view bytes) {
+  const std::string text(bytes);
+  redact(text);
+  unless_refused([&] { parse_resource(text).beside("weights.bin").file_name(); });
+  unless_refused([&] { Requirement(text).check({{"timing", {{"p50_ms", 1}}}, {"runs", {1, 2}}}); });
+  unless_refused([&] { element_count(parse_shape(text)); });
+  unless_refused([&] { parse_device(text); });
+}
+
+const std::map<std::string, Target>& targets() {
+  static const std::map<std::string, Target> all = {
+      {"nvprof", lines_for({read_nvprof})},
+      {"nsys", lines_for({read_nsys})},
+      {"cutlass", lines_for({read_cutlass})},
+      {"trtexec", lines_for({read_trtexec})},
+      {"llama_bench", lines_for({read_llama_bench})},
+      {"jetson", lines_for({read_jetson_clocks, read_nvpmodel})},
+      {"tegrastats", lines_for({})},
+      {"json", lines_for({read_json})},
+      {"explain", explain},
+      {"onnx", count_onnx},
+      {"data", read_data},
+      {"arguments", read_arguments}};
+  return all;
+}
+
+}  // namespace
+}  // namespace headroom
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+  using namespace headroom;
+  static const Target& target =
+      targets().at(environment("HEADROOM_FUZZ_TARGET").value_or("explain"));
+  unless_refused([&] { target({data, size}); });
+  return 0;
+}
