@@ -7,6 +7,17 @@
 #include "explain/rules.h"
 
 namespace headroom {
+namespace {
+
+// What a profile shows is at stake only in the part of a program that uses the GPU.
+double profiled_share(const Record& record) {
+  if (!record.program || !record.profile || !record.profile->gpu_span_ms ||
+      !(record.program->wall_s > 0.0))
+    return 1;
+  return std::min(1.0, *record.profile->gpu_span_ms / 1e3 / *record.program->wall_s);
+}
+
+}  // namespace
 
 MaybeFinding in_any_run(const Record& record, MaybeFinding (*check)(const Run&)) {
   for (size_t index = 0; index < record.runs.size(); ++index) {
@@ -22,13 +33,19 @@ MaybeFinding in_any_run(const Record& record, MaybeFinding (*check)(const Run&))
 
 std::vector<Finding> find_all(const Record& record) {
   std::vector<Finding> findings;
-  for (const auto& rules :
-       {model_rules(), probe_rules(), device_rules(), disturbance_rules(), kernel_rules(),
-        host_rules(), ceiling_rules(), timing_rules(), log_rules()}) {
+  const auto apply = [&](const std::vector<Rule>& rules, double weight = 1) {
     for (const Rule rule : rules) {
-      if (MaybeFinding finding = rule(record)) findings.push_back(std::move(*finding));
+      MaybeFinding finding = rule(record);
+      if (finding && finding->time_share) *finding->time_share *= weight;
+      if (finding) findings.push_back(std::move(*finding));
     }
-  }
+  };
+  for (const auto& rules :
+       {model_rules(), probe_rules(), device_rules(), disturbance_rules(), {host_bound}})
+    apply(rules);
+  for (const auto& rules : {kernel_rules(), host_rules(), ceiling_rules()})
+    apply(rules, profiled_share(record));
+  for (const auto& rules : {timing_rules(), log_rules()}) apply(rules);
   rank(findings);
   return findings;
 }

@@ -243,6 +243,27 @@ MaybeFinding shape_change_cost(const Record& record) {
 
 }  // namespace
 
+MaybeFinding host_bound(const Record& record) {
+  if (!record.program || !record.profile || !record.profile->gpu_busy_ms ||
+      !(record.program->wall_s > 0.0))
+    return {};
+  const double wall_ms = 1e3 * *record.program->wall_s;
+  const double busy = *record.profile->gpu_busy_ms / wall_ms;
+  if (busy >= 0.25) return {};
+  return Finding{
+      "host-bound",
+      severity::warning,
+      fmt::format(
+          "The GPU works for only {} of the program's time, so a faster one will gain little.",
+          format_percent(busy)),
+      fmt::format("It works for {} of {}, and its first and last work lie {} apart.",
+                  format_ms(record.profile->gpu_busy_ms), format_ms(wall_ms),
+                  format_ms(record.profile->gpu_span_ms)),
+      "The rest is loading and work on the CPU. If that is mostly start-up, time a longer input; "
+      "if not, use a CPU profiler.",
+      1 - busy};
+}
+
 std::vector<Rule> host_rules() {
   return {launch_bound,    transfer_bound,    preprocess_bound, gpu_idle,
           idle_clock_ramp, shape_change_cost, startup_cost};

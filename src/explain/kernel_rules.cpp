@@ -141,6 +141,8 @@ MaybeFinding tensor_cores_unused(const Record& record) {
   if (capability ? *capability < 7.0 : std::ranges::none_of(record.kernels, is_of_newer_gpu))
     return {};
   const char* advice = "Use FP16, or from Ampere on allow TF32. Sizes should be multiples of 8.";
+  // With TF32 allowed, the library found those kernels faster, as it does for thin layers.
+  if (record.runtime && record.runtime->tf32 == true) return {};
   if (share >= 0.3) {
     return Finding{
         "tensor-cores-unused",

@@ -17,7 +17,7 @@ struct Efficiency {
 };
 // A compiler that fuses all else into the matrix products, and a runtime that fuses nothing.
 constexpr Efficiency at_best{0.7, 1.0, 0.002};
-constexpr Efficiency at_worst{0.25, 0.4, 0.008};
+constexpr Efficiency at_worst{0.2, 0.3, 0.01};
 
 constexpr double runtime_memory_mb = 600;
 constexpr double jetson_system_mb = 1200;

@@ -29,6 +29,8 @@ std::vector<Rule> timing_rules();
 std::vector<Rule> host_rules();
 std::vector<Rule> kernel_rules();
 std::vector<Rule> ceiling_rules();
+// Whether a user's program gives the GPU much to do at all.
+MaybeFinding host_bound(const Record& record);
 // How whole the logs are.
 std::vector<Rule> log_rules();
 

@@ -21,7 +21,8 @@ char proven_mark(std::string_view figure) {
   if (first != last && figure[first] == mark) return mark == '.' ? ',' : '.';
   const auto digits =
       std::ranges::find_if_not(figure.substr(last + 1), is_digit) - figure.substr(last + 1).begin();
-  const bool could_group = digits == 3 && last <= 3 && figure[0] != '0';
+  const bool could_group = digits == 3 && last <= 3 && figure[0] != '0' &&
+                           figure.find_first_of("eE") == std::string_view::npos;
   return digits == 0 || could_group ? '\0' : mark;
 }
 

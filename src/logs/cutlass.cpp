@@ -1,6 +1,4 @@
 // cutlass_profiler's results, as blocks of text or as CSV.
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <set>
 
@@ -26,11 +24,14 @@ Text precision_of(const std::string& operand, bool tensor_cores) {
 }
 
 std::string shape_of(Fields& fields) {
-  if (fields.contains("h")) {
-    return fmt::format("{}x{}x{}x{} by {}x{}x{}", fields["n"], fields["h"], fields["w"],
-                       fields["c"], fields["k"], fields["r"], fields["s"]);
-  }
-  return fields.contains("m") ? fmt::format("{}x{}x{}", fields["m"], fields["n"], fields["k"]) : "";
+  const auto sizes = [&](std::initializer_list<const char*> names) {
+    Cells parts;
+    for (const char* name : names)
+      parts.push_back(fields[name].empty() ? "?" : std::to_string(need_count(fields[name])));
+    return join(parts, "x");
+  };
+  return fields.contains("h") ? sizes({"n", "h", "w", "c"}) + " by " + sizes({"k", "r", "s"})
+                              : sizes({"m", "n", "k"});
 }
 
 ProfiledGemm make_result(Fields fields) {

@@ -86,6 +86,11 @@ LlmResult from_fields(Fields fields) {
                    .generated_tokens = need_count(fields["n_gen"]),
                    .tokens_per_s = need_figure(fields["avg_ts"], mark),
                    .deviation_per_s = to_figure(fields["stddev_ts"], mark)};
+  // A mean of rates is not quite the rate of the mean time.
+  const auto tokens = static_cast<double>(result.prompt_tokens + result.generated_tokens);
+  if (const Number ns = to_figure(fields["avg_ns"], mark);
+      ns > 0.0 && std::abs(tokens * 1e9 / *ns - result.tokens_per_s) > 0.3 * result.tokens_per_s)
+    throw BadRow("its rate is not its tokens over its time");
   result.test = test_name(result, parse_integer(fields["n_depth"]).value_or(0));
   if (!fields["backends"].empty()) result.backend = fields["backends"];
   Cells settings;

@@ -87,26 +87,46 @@ ProfilerRow make_row(const Header& header, std::span<const std::string> figures)
 }
 
 // Some locales group digits with spaces, so that "1 010 3 169" may be two figures or four. Only the
-// right reading adds up.
+// right reading adds up. What several readings disagree on is unknown.
 class Regrouper {
  public:
   Regrouper(const Header& header, std::span<const std::string> words)
       : header_(header), words_(words) {}
 
-  std::optional<ProfilerRow> search(size_t word = 0) {
-    if (figures_.size() == header_.figures.size())
-      return word == words_.size() ? check() : std::nullopt;
+  std::optional<ProfilerRow> read() {
+    search(0);
+    if (readings_.empty() || budget_ <= 0) return {};
+    ProfilerRow row = readings_[0];
+    Activity& kept = row.activity;
+    for (const ProfilerRow& other : readings_) {
+      if (other.activity.total_ms != kept.total_ms || other.activity.calls != kept.calls) return {};
+      for (const auto field : {&Activity::min_ms, &Activity::median_ms, &Activity::max_ms}) {
+        if (other.activity.*field != kept.*field) (kept.*field).reset();
+      }
+    }
+    return row;
+  }
+
+ private:
+  void search(size_t word) {
+    if (figures_.size() == header_.figures.size()) {
+      if (const auto row = word == words_.size() ? check() : std::nullopt)
+        readings_.push_back(*row);
+      return;
+    }
+    // Only a group within a figure starts with a zero.
+    if (word < words_.size() && words_[word].size() > 1 && words_[word][0] == '0' &&
+        is_digit(words_[word][1]))
+      return;
     std::string figure;
     for (size_t next = word; next < words_.size() && --budget_ > 0; ++next) {
       if (next > word && !continues(words_[next - 1], words_[next])) break;
       figures_.push_back(figure += words_[next]);
-      if (auto row = search(next + 1)) return row;
+      search(next + 1);
       figures_.pop_back();
     }
-    return {};
   }
 
- private:
   static bool continues(const std::string& before, const std::string& group) {
     return before.size() <= 3 && std::ranges::all_of(before, is_digit) &&
            std::min(group.size(), group.find_first_of(".,")) == 3;
@@ -125,7 +145,8 @@ class Regrouper {
   const Header& header_;
   std::span<const std::string> words_;
   Cells figures_;
-  int budget_ = 3000;
+  std::vector<ProfilerRow> readings_;
+  int budget_ = 20000;
 };
 
 bool is_figure(std::string_view word) {
@@ -149,15 +170,16 @@ ProfilerRow read_row(const Header& header, std::string_view text) {
     const Cells cells = header.cells->row(text);
     if (cells.size() <= count) throw BadRow("it has too few cells");
     ProfilerRow row = make_row(header, std::span(cells).first(count));
-    row.activity.name = squeezed(cells.back());
+    row.activity.name =
+        squeezed(header.cells->cell(cells, "Name") + header.cells->cell(cells, "Operation"));
     return row;
   }
   const Cells figures = leading_figures(text);
   const size_t grid_sizes = header.words_before_name / 3 * 3;
   if (figures.size() < count + grid_sizes) throw BadRow("it is cut short, or lacks a figure");
   const auto own = std::span(figures).first(figures.size() - grid_sizes);
-  auto row = own.size() == count ? make_row(header, own) : Regrouper(header, own).search();
-  if (!row) throw BadRow("it has more figures than the header has columns");
+  auto row = own.size() == count ? make_row(header, own) : Regrouper(header, own).read();
+  if (!row) throw BadRow("its figures do not fit the header's columns in just one way");
   if (header.words_before_name % 3 != 0) take_word(text);
   row->activity.name = squeezed(text);
   return *row;
@@ -204,7 +226,7 @@ class NsysReader {
     const std::string& name = row.activity.name;
     // The operating system's calls have the same columns as CUDA's, and a paste may lack the title.
     if (tables_.empty() && header_->counts_calls && !is_api_name(name)) {
-      if (row.adds_up()) header_.reset();
+      if (row.adds_up() && undecided_.size() < 1000) undecided_.push_back(std::move(row));
       return;
     }
     const bool is_call =
@@ -218,7 +240,9 @@ class NsysReader {
       }
     }
     const Kind kind = is_call ? Kind::api : Kind::gpu;
-    tables_.try_emplace(kind, kind, part_->record).first->second.add(std::move(row));
+    ProfilerTable& table = tables_.try_emplace(kind, kind, part_->record).first->second;
+    for (ProfilerRow& earlier : std::exchange(undecided_, {})) table.add(std::move(earlier));
+    table.add(std::move(row));
   }
 
   void end_table() {
@@ -226,6 +250,7 @@ class NsysReader {
     // Calls and kernels that share a table also share its 100%.
     if (tables_.size() > 1) part_->record.profile->missing.clear();
     tables_.clear();
+    undecided_.clear();
     header_.reset();
   }
 
@@ -234,6 +259,8 @@ class NsysReader {
   std::set<std::string> seen_;
   std::unique_ptr<Header> header_;
   std::map<Kind, ProfilerTable> tables_;
+  // Calls that are CUDA's only if a later row of their table is.
+  std::vector<ProfilerRow> undecided_;
 };
 
 }  // namespace

@@ -55,10 +55,12 @@ class NvprofReader {
     for (Line& line : log_.lines) {
       if (line.taken || read_message(line.text)) continue;
       if (auto header = Columns::from_header(line.text, {"Time(%)", "Time", "Calls", "Name"})) {
-        // With tabs between them, text's columns look like CSV. Only CSV has a row of units.
-        columns_ = contains(line.text, "\t") ? std::nullopt : std::move(header);
+        columns_ = std::move(header);
         units_.clear();
-      } else if (columns_) {
+        may_be_text_ = contains(line.text, "\t");
+      } else if (columns_ && units_.empty() && is_units(line.text)) {
+        log_.attempt(line, [&] { read_units(line.text); });
+      } else if (columns_ && !(may_be_text_ && units_.empty())) {
         read_csv(line);
       } else {
         read_text(line);
@@ -109,11 +111,18 @@ class NvprofReader {
     log_.attempt(line, [&] { add(read_text_row(text)); });
   }
 
+  static bool is_units(const std::string& text) {
+    return contains(text, "%") && std::ranges::none_of(text, is_digit);
+  }
+
+  // Its first cell is empty, and is lost if tabs part them.
+  void read_units(const std::string& text) {
+    const Cells cells = columns_->split(text);
+    units_.resize(std::ranges::find(columns_->names(), "Time(%)") - columns_->names().begin());
+    units_.insert(units_.end(), std::ranges::find(cells, "%"), cells.end());
+  }
+
   void read_csv(Line& line) {
-    if (units_.empty() && contains(line.text, "%") && line.text.size() < 80) {
-      log_.attempt(line, [&] { units_ = columns_->split(line.text); });
-      return;
-    }
     if (is_aside_ || !columns_->resembles_row(line.text)) return;
     log_.attempt(line, [&] {
       const Cells cells = columns_->row(line.text);
@@ -172,6 +181,8 @@ class NvprofReader {
   bool skips_rows_ = false;
   std::optional<Columns> columns_;
   Cells units_;
+  // With tabs between them, text's columns look like CSV. Only CSV has a row of units.
+  bool may_be_text_ = false;
   std::string type_;
 };
 
