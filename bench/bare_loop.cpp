@@ -1,5 +1,6 @@
 // The baseline: plain Run calls on ONNX Runtime, with nothing of Headroom's around them.
-// Usage: bare_loop MODEL ITERATIONS cpu|cuda. The model has one input and one output.
+// Usage: bare_loop MODEL ITERATIONS cpu|cuda|profile. The model has one input and one output.
+// `profile` runs on the CPU, and leaves ONNX Runtime's own profile for the tests to read.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -46,6 +47,7 @@ int main(int argc, char** argv) {
     Ort::ThrowOnError(Ort::GetApi().CreateCUDAProviderOptions(&defaults));
     options.AppendExecutionProvider_CUDA_V2(*defaults);
   }
+  if (std::string_view(argv[3]) == "profile") options.EnableProfiling("profile");
   Ort::Session session(*runtime.environment, argv[1], options);
 
   const Ort::AllocatorWithDefaultOptions allocator;

@@ -44,6 +44,12 @@ if(TARGET cuda_plugin)
   set_target_properties(stand_in_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
 endif()
 
+if(TARGET cupti_plugin)
+  add_library(stand_in_cupti SHARED support/stand_in_cupti.cpp)
+  target_include_directories(stand_in_cupti SYSTEM PRIVATE ${CUPTI_INCLUDE_DIR} ${CUDA_DRIVER_INCLUDE_DIR})
+  set_target_properties(stand_in_cupti PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+endif()
+
 if(TARGET probe_kernels)
   add_executable(compile_kernels support/compile_kernels.cpp)
   target_link_libraries(compile_kernels PRIVATE probe_kernels)

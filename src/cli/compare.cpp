@@ -101,13 +101,15 @@ ExitCode compare_command(const CompareCommandOptions& options, Console& console)
     throw InputError("name two results or logs, as in `headroom compare a b`");
   const Number limit = read_share(options.fail_if_slower, "--fail-if-slower");
   CompareOptions how{.interleaved = options.rerun};
-  how.margin = read_share(options.margin, "--margin").value_or(limit > 0.0 ? *limit : how.margin);
+  how.margin = read_share(options.margin, "--margin");
+  if (!how.margin && limit > 0.0) how.margin = limit;
   const ResultFiles files =
       options.out.empty() ? ResultFiles() : ResultFiles::in_folder(options.out);
   check_writable(files);
 
   std::vector<Record> records =
-      options.rerun ? measure_sides(options, how.margin, console) : read_sides(options, console);
+      options.rerun ? measure_sides(options, how.margin.value_or(usual_margin), console)
+                    : read_sides(options, console);
   name_apart(options.targets, records);
   Record result = compare_records(records, how);
   stamp(options.command, result);

@@ -127,7 +127,8 @@ CLI::App* add_compare(CLI::App& app, CompareCommandOptions& options) {
       ->add_option("--rounds", options.rounds, "Of --rerun; by default 6 to 30, until it is clear")
       ->check(CLI::Range(2, 1000));
   command->add_option("--margin", options.margin,
-                      "A difference up to this is the same; by default 5%, or the limit below");
+                      "A difference up to this is the same; by default 5%, 10% for single runs, or "
+                      "the limit below");
   command->add_option("--fail-if-slower", options.fail_if_slower,
                       "Exit with 1 if B is slower by more, as in 5%");
   add_scenario_flags(*command, options.scenario);

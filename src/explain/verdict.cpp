@@ -16,7 +16,7 @@ namespace {
 
 // Standard deviations of the logarithm of a time. One process says nothing of how another would
 // differ, and processes that follow each other share whatever the machine was doing just then.
-constexpr double assumed_process_noise = 0.03;
+constexpr double assumed_process_noise = 0.02;
 constexpr double assumed_drift = 0.01;
 constexpr double least_noise = 0.002;
 
@@ -185,7 +185,11 @@ Comparison judge_pairs(const std::vector<double>& a_ms, const std::vector<double
 
 void judge(const Record& a, const Record& b, const CompareOptions& options,
            Comparison& comparison) {
-  comparison.margin = options.margin;
+  const auto has_repeats = [](const Record& record) {
+    return record.timing && typical_ms(*record.timing) && sample_of(record).count() > 1;
+  };
+  comparison.margin =
+      options.margin.value_or(has_repeats(a) && has_repeats(b) ? usual_margin : 2 * usual_margin);
   doubt("The two have no time in common.", comparison);
   if (a.timing && b.timing && typical_ms(*a.timing) && typical_ms(*b.timing)) {
     comparison.basis = a.program && b.program ? "wall time" : "p50 latency";
@@ -197,7 +201,7 @@ void judge(const Record& a, const Record& b, const CompareOptions& options,
         return values;
       };
       const Comparison paired =
-          judge_pairs(times(first.logarithms), times(second.logarithms), options.margin);
+          judge_pairs(times(first.logarithms), times(second.logarithms), comparison.margin);
       std::tie(comparison.verdict, comparison.reason, comparison.a_ms, comparison.b_ms,
                comparison.ratio, comparison.ratio_ci, comparison.a_runs, comparison.b_runs) =
           std::tie(paired.verdict, paired.reason, paired.a_ms, paired.b_ms, paired.ratio,

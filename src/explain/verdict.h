@@ -5,9 +5,12 @@
 
 namespace headroom {
 
+inline constexpr double usual_margin = 0.05;
+
 struct CompareOptions {
-  // A difference of up to this share counts as the same.
-  double margin = 0.05;
+  // A difference of up to this share counts as the same. By default the usual one, or twice that if
+  // a side has a single run, which could never show that much.
+  Number margin;
   // The runs took turns, so that the nth of each met the same conditions.
   bool interleaved = false;
 };

@@ -31,9 +31,8 @@ Count count_after(std::string_view text, std::string_view marker) {
 
 // Only with its unit after it, so that a figure that is cut short does not count.
 Number ms_after(std::string_view text, std::string_view marker) {
-  std::string_view rest = after(text, marker).value_or("");
-  const Number value = to_figure(take_word(rest));
-  return take_word(rest).starts_with("ms") ? value : Number();
+  const std::string_view rest = after(text, marker).value_or("").substr(0, 32);
+  return contains(rest, "ms") ? to_figure(trim(rest.substr(0, rest.find("ms")))) : Number();
 }
 
 struct Summary {
@@ -65,7 +64,11 @@ class TrtexecRun {
     const std::string text = squeezed(without_tags(line.text));
     const bool starts = contains(text, "RUNNING TensorRT.trtexec");
     const bool starts_profile = text.starts_with("=== Profile (");
-    if ((starts && is_evident_) || (text.starts_with("Throughput:") && timing_.inferences_per_s) ||
+    const bool repeats_summary =
+        (text == "GPU Compute" || text.starts_with("GPU Compute Time: min")) &&
+        summaries_["GPU Compute"].min;
+    if ((starts && is_evident_) || repeats_summary ||
+        (text.starts_with("Throughput:") && timing_.inferences_per_s) ||
         (starts_profile && !timed_layers_.empty()))
       return false;
     if (starts) read_command(text);
@@ -127,7 +130,7 @@ class TrtexecRun {
     if (text.starts_with("Idle time: ")) request_.idle_ms = figure_after(text, ":");
     if (text.starts_with("Streams: ") || text.starts_with("Inference Streams: "))
       timing_.streams = std::max<int64_t>(count_after(text, ":").value_or(1), 1);
-    if (text.starts_with("Batch: ")) batch_ = count_after(text, ":");
+    if (text.starts_with("Batch: ")) batch_ = implicit_batch_ = count_after(text, ":");
     if (!batch_ && contains(lower(text), "input binding for ")) {
       const std::string_view sizes = after(text, "with dimensions").value_or("");
       if (contains(sizes, "x")) batch_ = parse_integer(sizes.substr(0, sizes.find('x')));
@@ -214,8 +217,10 @@ class TrtexecRun {
       summary_ = nullptr;
     }
     if (summary_ != nullptr && (title == "min" || title == "max" || title == "mean" ||
-                                title == "median" || title == "percentile"))
+                                title == "median" || title == "percentile")) {
       summary_->read(text);
+      is_evident_ |= summary_->min.has_value();
+    }
   }
 
   // The name came first until version 8.6, and the median was added in 8.4.
@@ -251,7 +256,11 @@ class TrtexecRun {
 
   void add_timing() {
     const Summary& compute = summaries_["GPU Compute"];
-    if (!compute.median && !timing_.inferences_per_s) return;
+    // Version 7 gives 0 for an explicit batch. With an implicit one, its "queries" are samples.
+    if (timing_.inferences_per_s == 0.0) timing_.inferences_per_s.reset();
+    if (timing_.inferences_per_s && implicit_batch_ > 1)
+      *timing_.inferences_per_s /= static_cast<double>(*implicit_batch_);
+    if (!compute.median && !compute.mean && !timing_.inferences_per_s) return;
     Timing& timing = record_.timing.emplace(timing_);
     timing.batch = std::max<int64_t>(batch_.value_or(1), 1);
     std::tie(timing.min_ms, timing.max_ms, timing.mean_ms, timing.p50_ms, timing.p90_ms,
@@ -279,6 +288,7 @@ class TrtexecRun {
   GpuInfo gpu_;
   Timing timing_{"compute"};
   Count batch_;
+  Count implicit_batch_;
   Number started_at_;
   Number ended_at_;
   std::map<std::string, Summary> summaries_;

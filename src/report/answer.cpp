@@ -15,8 +15,9 @@ void add_timing(const Timing& timing, std::vector<Tile>& tiles) {
                          ? "95% interval " + format_ms_interval(timing.p50_ci_ms, timing.mean_ms)
                          : "as the log gives it"});
   } else {
-    tiles.push_back({"Latency, mean", format_ms(timing.mean_ms, timing.mean_ms),
-                     "too few inferences for a percentile"});
+    tiles.push_back(
+        {"Latency, mean", format_ms(timing.mean_ms, timing.mean_ms),
+         timing.histogram ? "too few inferences for a percentile" : "the log has no median"});
   }
   if (timing.p99_ms) {
     tiles.push_back({"Latency, p99", format_ms(timing.p99_ms, timing.mean_ms),
@@ -27,8 +28,10 @@ void add_timing(const Timing& timing, std::vector<Tile>& tiles) {
                      timing.p90_ms ? "p90 " + format_ms(timing.p90_ms, timing.mean_ms) : ""});
   }
   tiles.push_back({"Throughput", format_quantity(timing.samples_per_s, "/s"),
-                   fmt::format("{} inferences in {}", format_count(timing.count),
-                               format_quantity(timing.duration_s, "s"))});
+                   timing.count == 0
+                       ? ""
+                       : fmt::format("{} inferences in {}", format_count(timing.count),
+                                     format_quantity(timing.duration_s, "s"))});
   if (timing.deadline_misses && timing.rate_hz) {
     tiles.push_back({"Deadlines missed", format_count(*timing.deadline_misses),
                      fmt::format("of {}, at {} Hz", format_count(timing.count), *timing.rate_hz)});

@@ -2,9 +2,11 @@ import csv
 import json
 import os
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
-from support.cli import QUICK, finding, finding_ids, write
+from support.cli import BUILD, QUICK, finding, finding_ids, write
 from support.logs import ORIN, SAMPLES, explain, sample, table
 
 NAMES = sorted(path.name for path in SAMPLES.iterdir())
@@ -55,7 +57,7 @@ def test_a_paste_gives_the_same_result_as_the_clean_file(headroom, name):
         assert content(explain(headroom, damage(sample(name)))) == clean, how
 
 
-@pytest.mark.parametrize(("group", "mark"), [".,", " ,", "\u202f,", "\u00a0,", "'.", "’."])
+@pytest.mark.parametrize(("group", "mark"), [".,", " ,", "\u202f,", "\u00a0,", "'.", "\u2019."])
 def test_other_locales_digits(headroom, group, mark):
     def respell(match):
         return match[0].translate(str.maketrans({",": group, ".": mark}))
@@ -258,3 +260,23 @@ def test_csv_as_a_spreadsheet_saves_it(headroom, name, separator):
         csv.writer(file, delimiter=separator).writerows(csv.reader(sample(name).splitlines()))
     with open("saved") as file:
         assert content(explain(headroom, file.read())) == content(explain(headroom, sample(name)))
+
+
+def test_excerpts_of_trtexec_7(headroom):
+    block = "[I] throughput: 0 qps\n[I] GPU Compute\n[I] min: {0}ms\n[I] mean: {0}.5 ms\n"
+    record = explain(headroom, block.format(2) + "And with FP32:\n" + block.format(7))
+    assert [run["timing"]["mean_ms"] for run in record["runs"]] == [2.5, 7.5]
+    assert (record["timing"]["p50_ms"], record["timing"]["samples_per_s"]) == (None, None)
+    timing = explain(headroom, "[I] Batch: 5\n[I] throughput: 500 qps\n")["timing"]
+    assert (timing["inferences_per_s"], timing["samples_per_s"]) == (100, 500)
+
+
+@pytest.mark.unsanitized
+def test_a_real_profile_of_onnx_runtime(headroom, model):
+    subprocess.run([BUILD / "bin/bare_loop", model, "20", "profile"], check=True)
+    (profile,) = Path().glob("profile*.json")
+    runs = [event for event in json.loads(profile.read_text()) if event["name"] == "model_run"]
+    record = headroom.record("explain", profile)
+    assert record["timing"]["count"] == len(runs) - 1
+    assert record["startup"]["first_run_ms"] == pytest.approx(runs[0]["dur"] / 1e3)
+    assert [(layer["type"], layer["device"]) for layer in record["layers"]] == [("Relu", "cpu")]

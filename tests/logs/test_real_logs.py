@@ -165,7 +165,8 @@ def test_why_the_newer_board_was_slower(headroom):
     pastes = [outside_data(f"logs/nvprof/{name}_forum_paste.txt") for name in ("tx2", "agx_xavier")]
     record = headroom.record("compare", *pastes)
     assert finding(record, "launch-bound")["message"] == (
-        "GPU time fell from 309 to 262 ms, while the same 1,810 launches rose from 34 to 72 µs each."
+        "GPU time fell from 309 to 262 ms, "
+        "while the same 1,810 launches rose from 34 to 72 µs each."
     )
     assert "top cudaFree is CUDA's start-up" in finding(record, "startup-cost")["message"]
     assert "SGEMM kernel changed, and is 2.2 times slower" in str(finding(record, "kernel-changed"))

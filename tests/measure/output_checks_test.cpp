@@ -17,6 +17,7 @@ class Offset final : public Session {
   void enqueue() override {}
   Tensors fetch_outputs() override { return of(1000 + value_ + (captured_ ? noise_ : 0)); }
   Tensors output_views() override { return fetch_outputs(); }
+  std::vector<LayerSpan> end_profile() override { return {}; }
   void capture() override { captured_ = true; }
 
   static Tensors of(double value) {

@@ -42,6 +42,16 @@ def test_without_a_gpu_it_gives_the_cpu_and_says_why_the_rest_is_missing(headroo
     assert ceiling["tops"] == {"fp32": probe["cpu"]["all_cores"]["gflops"] / 1e3}
 
 
+def test_an_integrated_gpu_without_nvml(headroom, gpu_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("STAND_IN_INTEGRATED", "1")
+    (tmp_path / "driver/libnvidia-ml.so.1").unlink()
+    record = headroom.record("probe", "memory", "api")
+    assert record["context"]["gpu"]["integrated"]
+    assert record["probe"]["bandwidth"][-1]["read_gb_per_s"] == 900
+    space = record["probe"]["address_space"]
+    assert (space["largest_gb"], space["total_gb"], space["memory_used_mb"]) == (64, 100, 0)
+
+
 @without_a_gpu
 @pytest.mark.parametrize("flags", [("--device", "cuda"), ("compute",), ("--gemm", "8x8x8")])
 def test_what_needs_a_gpu_is_exit_3_without_one(headroom, flags):

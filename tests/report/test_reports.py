@@ -44,7 +44,16 @@ def is_within(part, whole):
 def test_the_html_is_self_contained_and_opens_on_the_answer(headroom):
     headroom("run", DEMO / "scenario.yml", "--iterations", 400, "--batch", "1,2", "--out", "out")
     page, html = Page("out/report.html"), Path("out/report.html").read_text()
-    titles = ["Latency", "Batch sizes", "Timeline", "Stages", "Quality", "Device", "Context"]
+    titles = [
+        "Latency",
+        "Batch sizes",
+        "Roofline",
+        "Timeline",
+        "Stages",
+        "Quality",
+        "Device",
+        "Context",
+    ]
     assert re.findall("<h2>(.*?)</h2>", html) == titles
     assert page.text.index("Top-1 accuracy\n94.0%") < page.text.index("Inferences by latency")
     sources = [attrs["src"] for _, attrs in page.tags if "src" in attrs]
@@ -92,6 +101,8 @@ def test_stored_records_open_whole(headroom, path):
 def test_the_manual_names_every_key(headroom):
     records = [headroom.quick(DEMO / "scenario.yml", "--require", "partial==false")]
     records += [headroom.record("platforms"), *(json.loads(path.read_text()) for path in STORED)]
+    logs = sorted((ROOT / "tests/logs/samples").iterdir())
+    records += [headroom.record("explain", path) for path in logs]
     manual = (ROOT / "docs/record.md").read_text()
     named = {word for span in re.findall("`(.*?)`", manual) for word in re.findall(r"\w+", span)}
     assert all_keys(records) - named == set()

@@ -69,7 +69,8 @@ GRAPHS = {
     ),
     "resizing": graph(
         IMAGE,
-        """a = Resize(x, , scales)  b = DepthToSpace<blocksize=2>(a)  y = SpaceToDepth<blocksize=2>(b)""",
+        """a = Resize(x, , scales)  b = DepthToSpace<blocksize=2>(a)
+           y = SpaceToDepth<blocksize=2>(b)""",
         scales=np.array([1, 1, 1.5, 0.75], np.float32),
     ),
     "products": graph(

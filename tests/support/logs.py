@@ -1,4 +1,4 @@
-"""Other tools' output. The samples are made up, in each tool's format, and show a healthy device."""
+"""Other tools' output. The samples are made up, in each tool's format."""
 
 from support.cli import ROOT, write
 

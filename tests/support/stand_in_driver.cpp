@@ -1,5 +1,6 @@
 // Stands in for libcuda and NVML, with two GPUs that NVML counts in the other order. GPU n draws
-// 100 x (n + 1) watts. STAND_IN_PROCESSES and STAND_IN_THROTTLE set what NVML reports.
+// 100 x (n + 1) watts. STAND_IN_LOAD, STAND_IN_PROCESSES and STAND_IN_THROTTLE set what NVML
+// reports.
 #include <cuda.h>
 #include <nvml.h>
 
@@ -84,6 +85,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice dev
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(value, device == 0 ? 8 : 7);
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(value, device == 0 ? 9 : 5);
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return give(value, 128);
+    case CU_DEVICE_ATTRIBUTE_INTEGRATED: return give(value, setting("STAND_IN_INTEGRATED", 0));
     default: return give(value, 0);
   }
 }
@@ -91,6 +93,10 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice dev
 nvmlReturn_t nvmlInit() { return NVML_SUCCESS; }
 nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t* device) {
   return report(device, &devices[1 - index]);
+}
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t /*device*/, nvmlUtilization_t* rates) {
+  const int load = setting("STAND_IN_LOAD", -1);
+  return load < 0 ? NVML_ERROR_NOT_SUPPORTED : report(&rates->gpu, load);
 }
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* milliwatts) {
   return report(milliwatts, 1000 * watts(device));
