@@ -88,7 +88,8 @@ class TorchSession {
     options_.fuse = parameters_.at("fusion");
     const Scope scope{stream_};
     model_ = load_model(options_);
-    if (request.at("profile") != "") layer_times_ = std::make_unique<LayerTimes>(stream != nullptr);
+    if (!request.at("profile").get<std::string>().empty())
+      layer_times_ = std::make_unique<LayerTimes>(stream != nullptr);
   }
 
   template <typename Work>

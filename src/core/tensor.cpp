@@ -52,11 +52,13 @@ int64_t element_count(const Shape& shape) {
   if (shape.size() > max_rank) throw InputError("a tensor has at most {} axes", max_rank);
   int64_t count = 1;
   for (const int64_t size : shape) {
-    if (size < 0 || __builtin_mul_overflow(count, size, &count) || count > max_elements) {
+    // An empty axis must not hide the others, whose strides would still overflow.
+    if (size < 0 || __builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count) ||
+        count > max_elements) {
       throw InputError("the shape {} is past the limit of 2^36 elements", to_string(shape));
     }
   }
-  return count;
+  return std::ranges::count(shape, 0) > 0 ? 0 : count;
 }
 
 Shape contiguous_strides(const Shape& shape) {

@@ -181,6 +181,10 @@ Activities stages_of(const Record& record) {
 
 Activities layers_of(const Record& record) {
   Activities layers;
+  // The time to launch a GPU's layers says nothing of the time to run them.
+  if (record.profile && record.profile->layer_clock == "host" &&
+      std::ranges::count(record.layers, "gpu", &Layer::device) > 0)
+    return layers;
   for (const Layer& layer : record.layers) {
     // Their names tell where they stand, which differs from one engine to the next.
     if (layer.mean_ms)

@@ -69,20 +69,20 @@ MaybeFinding kernel_changed(const Record& /*a*/, const Record& /*b*/,
     const std::string job = contains(change.name, "sgemm") && contains(*change.b_name, "sgemm")
                                 ? "SGEMM"
                                 : kernel_family(change.name).value_or("matrix");
-    return Finding{
-        "kernel-changed",
-        ratio > 1 ? severity::warning : severity::info,
-        fmt::format("The {} kernel changed, and is {:.1f} times {}.", job,
-                    std::max(ratio, 1 / ratio), ratio > 1 ? "slower" : "faster"),
-        fmt::format("{} took {} in {} calls, and {} takes {} in {}.",
-                    short_name(change.name).substr(0, 120), format_ms(change.a_ms),
-                    format_count(change.a_calls.value_or(0)),
-                    short_name(*change.b_name).substr(0, 120), format_ms(change.b_ms),
-                    format_count(change.b_calls.value_or(0))),
-        ratio > 1 ? "The library chose another algorithm. Let it search, and pad sizes to "
-                    "multiples of 8; `headroom probe --gemm MxNxK` finds the best for a shape."
-                  : "The library chose a better algorithm, so keep the versions and settings of B.",
-        share};
+    return Finding{"kernel-changed",
+                   ratio > 1 ? severity::warning : severity::info,
+                   fmt::format("The {} kernel changed, and is {:.1f} times {}.", job,
+                               std::max(ratio, 1 / ratio), ratio > 1 ? "slower" : "faster"),
+                   fmt::format("{} took {} in {} calls, and {} takes {} in {}.",
+                               short_name(change.name).substr(0, 120), format_ms(change.a_ms),
+                               format_count(change.a_calls.value_or(0)),
+                               short_name(*change.b_name).substr(0, 120), format_ms(change.b_ms),
+                               format_count(change.b_calls.value_or(0))),
+                   ratio > 1
+                       ? "The library chose another algorithm. Let it search, and pad sizes to "
+                         "multiples of 8; `headroom probe --gemm MxNxK` finds the best for a shape."
+                       : "That part of B gained, whatever the rest did.",
+                   share};
   }
   return {};
 }

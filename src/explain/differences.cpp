@@ -13,7 +13,7 @@ class Settings {
  public:
   explicit Settings(const Record& record) {
     if (record.model) add_model(*record.model);
-    if (record.runtime) add_runtime(*record.runtime);
+    if (record.runtime) add_runtime(*record.runtime, record.kind != "import" || record.request);
     if (const auto& timing = record.timing) {
       add("Batch", std::to_string(timing->batch));
       add("Streams", std::to_string(timing->streams));
@@ -44,11 +44,11 @@ class Settings {
     add("Inputs", join(shapes));
   }
 
-  void add_runtime(const RuntimeInfo& runtime) {
+  void add_runtime(const RuntimeInfo& runtime, bool knows_of_graphs) {
     add("Runtime", std::string(trim(runtime.name + " " + runtime.version)));
     add("Device", runtime.device);
     add("Precision", runtime.precision);
-    add("CUDA graph", runtime.cuda_graph ? "on" : "off");
+    if (knows_of_graphs) add("CUDA graph", runtime.cuda_graph ? "on" : "off");
     if (runtime.tf32) add("TF32", *runtime.tf32 ? "on" : "off");
     if (runtime.threads) add("CPU threads", std::to_string(*runtime.threads));
     for (const auto& item : runtime.settings.items()) {

@@ -79,6 +79,8 @@ void add_bound(const GraphWork& work, const Roof& roof, Roofline& line) {
   line.bandwidth_gb_per_s = roof.gb_per_s;
   if (roof.gb_per_s && roof.cache_mb)
     line.memory_ms = roof.memory_ms(std::max(0.0, work.least_bytes - *roof.cache_mb * 1e6));
+  if (!line.memory_ms && !line.note)
+    line.note = "its cache or bandwidth is unknown, so only compute is bounded";
   if (!line.compute_ms || !(std::max(line.compute_ms, line.memory_ms) > 0.0)) return;
   line.least_ms = std::max(line.compute_ms, line.memory_ms);
   line.limit = line.memory_ms > line.compute_ms ? "memory" : "compute";
@@ -87,7 +89,7 @@ void add_bound(const GraphWork& work, const Roof& roof, Roofline& line) {
 Interval likely_ms(const GraphWork& work, const Roof& roof, double least_ms) {
   double low = 0;
   double high = 0;
-  for (LayerWork layer : work.layers) {
+  for (const LayerWork& layer : work.layers) {
     const double best_ms = roof.compute_ms(layer).value_or(0);
     const double memory_ms = roof.memory_ms(layer.bytes);
     if (layer.multiply_adds > 0)

@@ -102,8 +102,8 @@ int64_t GraphNode::integer(const std::string& key, int64_t usual) const {
 
 Shape GraphNode::integers(const std::string& key, Shape usual) const {
   const auto found = attributes.find(key);
-  return found == attributes.end() || found->second.integers.empty() ? std::move(usual)
-                                                                     : found->second.integers;
+  if (found == attributes.end() || found->second.integers.empty()) return usual;
+  return found->second.integers;
 }
 
 std::string GraphNode::text(const std::string& key) const {

@@ -87,7 +87,8 @@ void set_modes(const std::vector<ModeLimits>& modes, const Text& name, DeviceSta
   state.fastest_mode = fastest_of(modes);
 }
 
-void set_platform(PlatformDefinition definition, const ImportOptions& options, Record& record) {
+void set_platform(const PlatformDefinition& definition, const ImportOptions& options,
+                  Record& record) {
   const auto& modes = definition.info.modes;
   const Text logged = record.context ? record.context->power_mode : Text();
   const auto found =
@@ -111,7 +112,7 @@ void identify_board(const Catalog& catalog, const ImportOptions& options,
   if (boards.size() == 1) {
     PlatformDefinition definition = *boards[0];
     if (conf) adopt_modes(*conf, definition.info);
-    set_platform(std::move(definition), options, record);
+    set_platform(definition, options, record);
   } else if (options.mode) {
     throw InputError("--mode needs --platform, since the logs do not name the board");
   }

@@ -69,8 +69,8 @@ Number to_figure(std::string_view text, char mark) {
       // Groups have three digits. In India all but the last have two.
       const std::string_view rest = text.substr(i + 1);
       const auto digits = std::ranges::find_if_not(rest, is_digit) - rest.begin();
-      if (in_fraction || (digits != 3 && !(digits == 2 && rest.size() > 2 && rest[2] == c)))
-        return {};
+      const bool is_group = digits == 3 || (digits == 2 && rest.size() > 2 && rest[2] == c);
+      if (in_fraction || !is_group) return {};
     } else {
       plain += c;
     }

@@ -128,6 +128,8 @@ void Importer::read_stream(int fd, const std::string& name) {
     std::string buffer(size_t{1} << 16U, '\0');
     for (bool is_first = true;; is_first = false) {
       const ssize_t count = read(fd, buffer.data(), buffer.size());
+      // Ctrl-C is how `tegrastats | headroom explain` ends.
+      if (fd == STDIN_FILENO && interrupting_signal() != 0) break;
       throw_if_interrupted();
       if (count == 0) break;
       if (count < 0) throw file_error("read", name, errno);

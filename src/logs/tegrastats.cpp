@@ -141,15 +141,15 @@ struct TegrastatsReader::Sample {
 
 void Tally::add(Number value) {
   if (!value) return;
-  ++counts_[static_cast<int>(std::min(*value, 1e5) +
-                             0.5)];  // NOLINT(bugprone-incorrect-roundings): never negative.
+  ++counts_[static_cast<int>(std::lround(std::min(*value, 1e5)))];
   ++total_;
 }
 
 Number Tally::median() const {
   int64_t seen = 0;
   for (const auto& [value, count] : counts_) {
-    if (2 * (seen += count) >= total_) return value;
+    seen += count;
+    if (2 * seen >= total_) return value;
   }
   return {};
 }

@@ -90,8 +90,8 @@ void run_profile_pass(const Job& job, Lane& lane, const Tensors& inputs) {
   if (lane.stream().device().is_cuda() && trace_api() != nullptr) trace_api()->stop();
   write_atomically(file, dump_json(result));
   // Last, and apart, since it may run out of memory.
-  if (of_layers && (result.shape_changes = try_new_shapes(lane.session(), inputs)))
-    write_atomically(file, dump_json(result));
+  if (of_layers) result.shape_changes = try_new_shapes(lane.session(), inputs);
+  if (result.shape_changes) write_atomically(file, dump_json(result));
 }
 
 std::optional<PassResult> load_pass_result(const fs::path& folder) {

@@ -1,5 +1,7 @@
 #include "probe/ceiling.h"
 
+#include "core/text.h"
+#include "platform/system_files.h"
 #include "record/serialize.h"
 #include "resource/cache.h"
 #include "resource/digest.h"
@@ -15,13 +17,30 @@ fs::path file_for(const Context& context, const HeadroomGpu* gpu) {
   return cache_folder() / "ceilings" / (sha256(dump_json(identity)).substr(0, 24) + ".json");
 }
 
+// All levels, with each cache that cores share counted once.
+Number cpu_cache_mb() {
+  const SystemFiles files;
+  std::map<std::string, double> kibibytes;
+  for (const fs::path& cache : files.glob("/sys/devices/system/cpu/cpu[0-9]*/cache/index*")) {
+    const Text size = files.text(cache / "size");
+    if (!size || !size->ends_with('K')) continue;
+    kibibytes[cache.filename().string() + " " +
+              files.text(cache / "shared_cpu_list").value_or("")] =
+        parse_number(size->substr(0, size->size() - 1)).value_or(0);
+  }
+  Number total;
+  for (const auto& [name, size] : kibibytes) total = total.value_or(0) + size * kib_to_mb;
+  return total;
+}
+
 Ceiling measured_in(const Probe& probe, bool of_gpu) {
   Ceiling ceiling;
   if (!of_gpu) {
     if (probe.cpu)
       ceiling = {"",
                  {{"fp32", probe.cpu->all_cores.gflops / 1e3}},
-                 std::max(probe.cpu->all_cores.read_gb_per_s, probe.cpu->all_cores.copy_gb_per_s)};
+                 std::max(probe.cpu->all_cores.read_gb_per_s, probe.cpu->all_cores.copy_gb_per_s),
+                 cpu_cache_mb()};
     return ceiling;
   }
   for (const Ladder& ladder : probe.compute) {

@@ -137,6 +137,7 @@ std::string describe_setup(const Record& record) {
           [&](const std::string& format) { return std::ranges::count(formats, format) == 0; });
     }
     Text device = record.context && record.context->gpu ? record.context->gpu->name : Text();
+    if (record.context && record.context->board) device = record.context->board;
     if (record.platform)
       device = record.platform->display_name +
                (record.platform->mode ? ", " + *record.platform->mode : "");

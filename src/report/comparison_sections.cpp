@@ -73,11 +73,10 @@ void add_verdicts(const Record& record, Section& section) {
       tiles.push_back({"B over A", fmt::format("{:.3f}", *comparison.ratio),
                        fmt::format("95% interval {:.3f} to {:.3f}", (*comparison.ratio_ci)[0],
                                    (*comparison.ratio_ci)[1])});
-      tiles.push_back(
-          {"A, then B",
-           fmt::format("{}, {}", format_ms(comparison.a_ms), format_ms(comparison.b_ms)),
-           fmt::format("{}, of {} and {} run(s)", comparison.basis, comparison.a_runs,
-                       comparison.b_runs)});
+      for (const auto& [side, ms, runs] : {std::tuple("A", comparison.a_ms, comparison.a_runs),
+                                           {"B", comparison.b_ms, comparison.b_runs}})
+        tiles.push_back(
+            {side, format_ms(ms), fmt::format("{}, of {} run(s)", comparison.basis, runs)});
     }
     section.elements.emplace_back(tiles);
     section.elements.emplace_back(Paragraph{comparison.reason});

@@ -53,12 +53,12 @@ void add_model(Facts& facts, const ModelInfo& model) {
   add(facts, "Timed on", model.input_source);
 }
 
-void add_runtime(Facts& facts, const RuntimeInfo& runtime) {
+void add_runtime(Facts& facts, const RuntimeInfo& runtime, bool knows_of_graphs) {
   add(facts, "Runtime", fmt::format("{} {}, on {}", runtime.name, runtime.version, runtime.device));
   add(facts, "Precision", runtime.precision);
   if (runtime.device != "cpu") {
     add(facts, "TF32", runtime.tf32 ? describe(*runtime.tf32) : unknown_text);
-    add(facts, "CUDA graph", describe(runtime.cuda_graph));
+    if (knows_of_graphs) add(facts, "CUDA graph", describe(runtime.cuda_graph));
   }
   if (runtime.threads) add(facts, "CPU threads", std::to_string(*runtime.threads));
   for (const auto& item : runtime.settings.items()) {
@@ -107,7 +107,8 @@ void add_machine(Facts& facts, const Context& context) {
 Section context_section(const Record& record) {
   Facts facts;
   if (record.model) add_model(facts, *record.model);
-  if (record.runtime) add_runtime(facts, *record.runtime);
+  if (record.runtime)
+    add_runtime(facts, *record.runtime, record.kind != "import" || record.request);
   if (record.request) add(facts, "The tool's command", record.request->command);
   if (record.platform)
     add(facts, "Platform",

@@ -94,17 +94,14 @@ std::vector<Record> rerun_by_turns(const std::vector<Scenario>& scenarios, Count
       return is_settled(judge_pairs(runs[0].latencies_ms(), run.latencies_ms(), margin));
     });
   };
-  for (int64_t round = 0; round < rounds.value_or(most_rounds); ++round) {
+  std::optional<Error> failure;
+  for (int64_t round = 0; round < rounds.value_or(most_rounds) && !failure; ++round) {
     if (!rounds && round >= least_rounds && round % 2 == 0 && all_settled()) break;
     // Back and forth, so that none always runs on a device that another has warmed.
-    for (size_t turn = 0; turn < runs.size(); ++turn) {
-      ScenarioRun& run = runs[round % 2 == 0 ? turn : runs.size() - 1 - turn];
-      if (run.measure(1)) continue;
-      const Error failure = run.finish().failure.value();
-      if (failure.code() != ExitCode::interrupted || round < 2) throw Error(failure);
-      round = INT32_MAX;
-      break;
-    }
+    for (size_t turn = 0; turn < runs.size() && !failure; ++turn)
+      failure = runs[round % 2 == 0 ? turn : runs.size() - 1 - turn].measure(1);
+    // After Ctrl-C, the rounds so far are still worth showing.
+    if (failure && (failure->code() != ExitCode::interrupted || round < 2)) throw Error(*failure);
   }
   std::vector<Record> records;
   for (ScenarioRun& run : runs) records.push_back(run.finish().record);

@@ -90,6 +90,9 @@ void add_estimates(const fs::path& model, const EstimateRequest& request, const 
   if (precisions.empty() && record.request && !record.request->precisions.empty() &&
       bits_of_precision(record.request->precisions.back()))
     precisions.emplace_back(record.request->precisions.back());
+  if (precisions.empty() && was_timed && record.request)
+    throw InputError(
+        "the log does not say in what precision the engine was built; add --precision");
   if (precisions.empty()) precisions.emplace_back();
   const NodeGraph nodes = load_nodes(model);
   const bool wants_table = !was_timed || !record.platform || request.platforms.size() > 1;

@@ -110,9 +110,8 @@ ScenarioRun::ScenarioRun(Scenario scenario, const Texts& command, Progress& prog
                                            gpu_ ? &*gpu_ : nullptr, record);
 }
 
-bool ScenarioRun::measure(size_t repeats) {
-  outcome_.failure = benchmark_->measure(repeats, progress_);
-  return !outcome_.failure;
+std::optional<Error> ScenarioRun::measure(size_t repeats) {
+  return outcome_.failure = benchmark_->measure(repeats, progress_);
 }
 
 Outcome ScenarioRun::finish() {

@@ -28,8 +28,8 @@ class ScenarioRun {
   ScenarioRun(const ScenarioRun&) = delete;
   ScenarioRun& operator=(const ScenarioRun&) = delete;
 
-  // False once a run has failed.
-  bool measure(size_t repeats);
+  // Returns the failure that ended it early, if one did.
+  std::optional<Error> measure(size_t repeats);
   std::vector<double> latencies_ms() const { return benchmark_->latencies_ms(); }
   // Throws if it failed before anything was measured.
   Outcome finish();

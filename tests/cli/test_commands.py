@@ -137,7 +137,7 @@ def test_a_full_standard_output_is_exit_3_and_the_files_are_written(headroom, mo
 def test_odd_file_names(headroom, model):
     name = os.fsdecode(b"-caf\xe9 $(x) '.onnx")
     shutil.copy(model, name)
-    headroom("run", *QUICK, "--out", "out", "--", name, errors="replace")
+    headroom("run", *QUICK, "--out", "out", f"./{name}", errors="replace")
     assert json.loads(Path("out/result.json").read_text())["name"] == "-caf\ufffd $(x) '"
 
 

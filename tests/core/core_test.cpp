@@ -83,5 +83,10 @@ TEST(Text, NumbersAreWholeTextsAndFinite) {
     EXPECT_FALSE(parse_integer(text)) << text;
 }
 
+TEST(Shape, AnEmptyAxisDoesNotHideImpossibleOnes) {
+  EXPECT_EQ(element_count({3, 0, 5}), 0);
+  EXPECT_THROW(element_count({0, 9'999'919'999, 999'991'000}), InputError);
+}
+
 }  // namespace
 }  // namespace headroom

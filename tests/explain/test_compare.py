@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support.cli import DEMO, QUICK, finding, finding_ids, write
 from support.logs import SAMPLES, nsys_table, sample
+from support.stand_ins import stand_in_model
 
 
 def result(name, *p50s, **sections):
@@ -128,6 +129,11 @@ def test_rerun_takes_turns_and_draws_both(headroom):
     assert "Top-1 accuracy, %" in html
     sides = ("out/side-1.json", "out/side-2.json")
     assert len(headroom.record("report", "--measurements", *sides)["sides"]) == 2
+
+
+def test_a_side_that_fails_ends_the_rerun(headroom, model, tmp_path, monkeypatch):
+    broken = stand_in_model(tmp_path, monkeypatch, "aborts-on-load")
+    assert "crashed" in headroom.refusal("compare", "--rerun", model, broken, *QUICK, code=3)
 
 
 @pytest.mark.parametrize(

@@ -110,6 +110,13 @@ def test_a_logs_time_is_placed_under_the_peak(headroom):
     assert line["headroom"] == pytest.approx(4.005 / line["least_ms"])
 
 
+def test_an_engine_of_unknown_precision_is_not_guessed(headroom):
+    text = sample("trtexec.log", "--onnx=net.onnx --fp16", "--loadEngine=net.engine")
+    files = (write("log", text), big_model())
+    assert "add --precision" in headroom.refusal("explain", *files, *ORIN)
+    assert headroom.record("explain", *files, *ORIN, "--precision", "int8")["roofline"]
+
+
 @pytest.mark.unsanitized
 def test_a_run_is_placed_under_the_measured_ceiling(headroom):
     assert headroom.quick(DEMO / "model.onnx")["roofline"] is None
