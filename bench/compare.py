@@ -13,7 +13,7 @@ import onnx
 from common import HEADROOM, ROOT, Scoreboard, json_output
 
 TRIALS = 40
-MEASURING = ("--duration", 0.02, "--warm-up", 0.005, "--set", "runtime.threads=1")
+MEASURING = ("--warm-up", 0.005, "--set", "runtime.threads=1")
 
 
 def chain(path: Path, layers: int) -> Path:
@@ -34,7 +34,7 @@ def judge_itself(board: Scoreboard, name: str, verdicts: Counter[str], needs_sam
     if needs_same:
         board.at_least(f"{name}: same, within 5%", verdicts["same"], 20)
     else:
-        board.show(f"{name}: same, within 5%", verdicts["same"])
+        board.show(f"{name}: same", verdicts["same"])
 
 
 def bench_verdicts(board: Scoreboard, scratch: Path) -> None:
@@ -42,7 +42,7 @@ def bench_verdicts(board: Scoreboard, scratch: Path) -> None:
 
     def stored(repeats: int) -> str:
         for side in "ab":
-            flags = (*MEASURING, "--repeats", repeats, "--json")
+            flags = (*MEASURING, "--duration", 0.5 / repeats, "--repeats", repeats, "--json")
             command = [str(part) for part in (HEADROOM, "run", model, *flags)]
             (scratch / side).write_bytes(
                 subprocess.check_output(command, stderr=subprocess.DEVNULL)
@@ -52,7 +52,8 @@ def bench_verdicts(board: Scoreboard, scratch: Path) -> None:
         )
 
     def rerun(other: Path) -> tuple[str, float]:
-        record = json_output(HEADROOM, "compare", "--rerun", model, other, *MEASURING, "--json")
+        flags = (*MEASURING, "--duration", 0.02, "--json")
+        record = json_output(HEADROOM, "compare", "--rerun", model, other, *flags)
         return record["verdict"], record["ratio"]
 
     judge_itself(

@@ -18,12 +18,17 @@ namespace {
 // differ, and processes that follow each other share whatever the machine was doing just then.
 constexpr double assumed_process_noise = 0.02;
 constexpr double assumed_drift = 0.01;
+// A shared machine has slow spells, and a run this short cannot tell that it fell into one.
+constexpr double glimpse_s = 0.25;
+constexpr double glimpse_drift = 0.15;
 constexpr double least_noise = 0.002;
 
 struct Sample {
   std::vector<double> logarithms;
   // Of one run's own estimate.
   double within = 0;
+  // What all of its runs share, so that more of them do not lessen it.
+  double drift = assumed_drift;
 
   double count() const { return static_cast<double>(logarithms.size()); }
   // Two runs may well agree by chance, which Student's t then makes up for.
@@ -50,8 +55,16 @@ double noise_within(const Run& run) {
   return standard_deviation(logarithms);
 }
 
+// A median far above the best time shows a disturbed machine, which at another hour may not be.
+double drift_of(const Timing& timing) {
+  const double disturbance =
+      timing.min_ms > 0.0 ? std::log(typical_ms(timing).value() / *timing.min_ms) / 2 : 0;
+  return std::max(disturbance, timing.duration_s && *timing.duration_s < glimpse_s ? glimpse_drift
+                                                                                   : assumed_drift);
+}
+
 Sample sample_of(const Record& record) {
-  Sample sample;
+  Sample sample{.drift = drift_of(*record.timing)};
   // Of a log's runs, those of the same command are repeats.
   const auto shown =
       static_cast<size_t>(record.imported ? record.imported->shown_run.value_or(1) - 1 : 0);
@@ -87,7 +100,7 @@ void conclude(double half_width, Comparison& result) {
   } else {
     result.verdict = "unclear";
     result.reason = "The noise is too wide for " + margin +
-                    ". More runs would settle it: use --repeats, or `compare --rerun`.";
+                    ". `compare --rerun`, or more and longer runs, would settle it.";
   }
 }
 
@@ -97,7 +110,7 @@ void judge_samples(const Sample& a, const Sample& b, Comparison& result) {
   result.b_ms = std::exp(mean(b.logarithms));
   result.a_runs = std::ssize(a.logarithms);
   result.b_runs = std::ssize(b.logarithms);
-  const double variance = a.variance() + b.variance() + 2 * assumed_drift * assumed_drift;
+  const double variance = a.variance() + b.variance() + a.drift * a.drift + b.drift * b.drift;
   double uncertainty = 1e-30;
   for (const Sample* side : {&a, &b}) {
     if (side->count() > 1) uncertainty += std::pow(side->variance(), 2) / (side->count() - 1);

@@ -41,6 +41,17 @@ def test_verdicts(headroom, a, b, verdict):
     assert record["ratio"] < record["ratio_ci"][1]
 
 
+@pytest.mark.parametrize(
+    ("timing", "verdict"),
+    [({"min_ms": 12.9}, "slower"), ({"min_ms": 10}, "unclear"), ({"duration_s": 0.02}, "unclear")],
+)
+def test_a_disturbed_or_very_short_run_settles_little(headroom, timing, verdict):
+    record = json.loads(result("b", 13).read_text())
+    record["timing"] |= timing
+    b = write("b.json", json.dumps(record))
+    assert headroom.record("compare", result("a", 10), b)["verdict"] == verdict
+
+
 def test_the_interval_covers_the_true_ratio(headroom):
     draw = random.Random(1)
     covered = 0
@@ -95,7 +106,8 @@ def test_profiles_of_different_amounts_of_work_settle_nothing(headroom):
 
 
 def test_two_engines(headroom):
-    changes = ("0.1000       0.1000", "2.0000       2.0000", "median = 4.005", "median = 5.9")
+    changes = ("0.1000       0.1000", "2.0000       2.0000", "median = 4.005", "median = 9")
+    changes += ("min = 3.98", "min = 8.9")
     changes += ("CUDA Graph: Disabled", "CUDA Graph: Enabled\nIdle time: 100ms")
     record = compared(headroom, sample("trtexec.log"), sample("trtexec.log", *changes))
     (comparison,) = record["comparisons"]
