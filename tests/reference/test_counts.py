@@ -11,9 +11,16 @@ NETWORKS = [
 ]
 
 
-@pytest.mark.parametrize("name", NETWORKS)
-def test_multiply_adds(headroom, name):
+@pytest.fixture(scope="module")
+def timm():
+    """Before `headroom` takes the hub's address away, since importing timm reads it for good."""
     import timm
+
+    return timm
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_multiply_adds(timm, headroom, name):
     import torch
     from torch.utils.flop_counter import FlopCounterMode
 
