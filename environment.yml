@@ -12,6 +12,7 @@ dependencies:
   - ninja=1.13.2
   # The core
   - cli11=2.7.2
+  - cpp-httplib=0.43.2
   - fmt=12.2.0
   - giflib=5.2.2
   - libarchive=3.8.9
@@ -28,6 +29,8 @@ dependencies:
   - libtorch=2.8.0=cpu*
   - llama.cpp=8646=cpu*
   - ffmpeg=8.0.1=lgpl*
+  - gstreamer=1.28.3
+  - gst-plugins-base=1.28.3
   - cuda-crt=12.4.131
   - cuda-cudart-dev=12.4.127
   - cuda-cupti-dev=12.4.127

@@ -23,3 +23,4 @@ set(ONNXRUNTIME_INCLUDE_DIR "${environments}/main/include/onnxruntime/core/sessi
 set(CUDA_DRIVER_INCLUDE_DIR "${environments}/main/targets/x86_64-linux/include" CACHE PATH "")
 set(CUPTI_INCLUDE_DIR "${CUDA_DRIVER_INCLUDE_DIR}" CACHE PATH "")
 set(NVML_INCLUDE_DIR "${CUDA_DRIVER_INCLUDE_DIR}" CACHE PATH "")
+set(HTTPLIB_INCLUDE_DIR "${environments}/main/include" CACHE PATH "")

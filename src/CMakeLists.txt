@@ -1,5 +1,6 @@
 file(GLOB data CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
   "${PROJECT_SOURCE_DIR}/platforms/*.yml" "${PROJECT_SOURCE_DIR}/presets/*.yml" report/*.css
+  viewer/*.css viewer/*.html viewer/*.js
   "${PROJECT_SOURCE_DIR}/python/*.py" "${PROJECT_SOURCE_DIR}/python/adapters/*.py"
   "${PROJECT_SOURCE_DIR}/python/families/*.py" "${PROJECT_SOURCE_DIR}/python/environments/*")
 list(TRANSFORM data PREPEND "${PROJECT_SOURCE_DIR}/" OUTPUT_VARIABLE data_paths)
@@ -17,7 +18,17 @@ target_include_directories(headroom_core PUBLIC . "${PROJECT_SOURCE_DIR}/include
 target_compile_definitions(headroom_core PUBLIC HEADROOM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(headroom_core PUBLIC
   CURL::libcurl fmt::fmt GIF::GIF JPEG::JPEG LibArchive::LibArchive nlohmann_json::nlohmann_json
-  OpenSSL::Crypto PNG::PNG Threads::Threads ${WEBP_LIBRARY} ${YAML_LIBRARY} ${CMAKE_DL_LIBS})
+  OpenSSL::Crypto PNG::PNG Threads::Threads ZLIB::ZLIB ${WEBP_LIBRARY} ${YAML_LIBRARY} ${CMAKE_DL_LIBS})
+set_source_files_properties(viewer/server.cpp PROPERTIES
+  COMPILE_OPTIONS "-O1;-idirafter${HTTPLIB_INCLUDE_DIR}" SKIP_PRECOMPILE_HEADERS ON)
+# Debian splits cpp-httplib into a header and a library.
+cmake_path(GET HTTPLIB_INCLUDE_DIR PARENT_PATH httplib_prefix)
+find_library(HTTPLIB_LIBRARY cpp-httplib NO_DEFAULT_PATH PATHS "${httplib_prefix}/lib")
+if(HTTPLIB_LIBRARY)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
+  target_link_libraries(headroom_core PRIVATE PkgConfig::HTTPLIB)
+endif()
 target_precompile_headers(headroom_core PRIVATE
   <algorithm> <filesystem> <fstream> <functional> <optional> <span>
   <fmt/format.h> <nlohmann/json.hpp>)
@@ -27,8 +38,8 @@ set_source_files_properties(probe/cpu_kernels.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-ffp-contract=fast" SKIP_PRECOMPILE_HEADERS ON)
 
 # Loops over pixels, which GCC vectorizes only at this level.
-set_source_files_properties(image/levels.cpp image/opencv_resize.cpp image/plane.cpp image/resize.cpp
-  image/warp.cpp objects/mask.cpp task/heatmap_peak.cpp task/sam_upscaler.cpp
+set_source_files_properties(image/levels.cpp image/opencv_resize.cpp image/plane.cpp
+  image/raw_pixels.cpp image/resize.cpp image/warp.cpp objects/mask.cpp task/heatmap_peak.cpp task/sam_upscaler.cpp
   PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)

@@ -90,6 +90,7 @@ endif()
 
 if(TARGET probe_kernels)
   add_executable(compile_kernels support/compile_kernels.cpp)
+  target_include_directories(compile_kernels PRIVATE "${CMAKE_BINARY_DIR}/plugins/cuda")
   target_link_libraries(compile_kernels PRIVATE probe_kernels)
   target_link_libraries(unit_tests PRIVATE probe_kernels)
 endif()

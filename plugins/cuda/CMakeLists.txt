@@ -7,5 +7,17 @@ if(NOT CUDA_DRIVER_INCLUDE_DIR OR NOT NVML_INCLUDE_DIR)
   headroom_leave_out(cuda "no cuda.h or nvml.h (set CUDA_DRIVER_INCLUDE_DIR and NVML_INCLUDE_DIR)")
 endif()
 
-headroom_plugin(cuda driver.cpp monitor.cpp plugin.cpp)
+# The kernels travel as text, and NVRTC compiles them for whichever GPU is there.
+set(source "")
+foreach(file "${HEADROOM_ROOT}/include/headroom/frame_work.h" kernels/frames.cu)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  string(APPEND source "${text}")
+endforeach()
+file(CONFIGURE OUTPUT frame_kernels.h @ONLY CONTENT [[
+inline constexpr const char* frame_kernels_source = R"cuda(@source@)cuda";
+]])
+
+headroom_plugin(cuda driver.cpp frames.cpp monitor.cpp plugin.cpp)
+target_include_directories(cuda_plugin PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(cuda_plugin SYSTEM PRIVATE ${CUDA_DRIVER_INCLUDE_DIR} ${NVML_INCLUDE_DIR})

@@ -71,13 +71,18 @@ HeadroomGpu describe_gpu(int index) {
   return gpu;
 }
 
-HeadroomStream create_stream(int index) {
+HeadroomStream create_stream(int index, int priority) {
   // The context is kept to the end of the process, since runtimes cache memory in it.
   CUcontext context = nullptr;
   CU(cuDevicePrimaryCtxRetain, &context, find_device(index));
   CU(cuCtxSetCurrent, context);
   CUstream stream = nullptr;
-  CU(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+  if (priority == 0) {
+    CU(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+  } else {
+    // CUDA counts downwards, and keeps the number within the device's range.
+    CU(cuStreamCreateWithPriority, &stream, CU_STREAM_NON_BLOCKING, -priority);
+  }
   return {index, stream, copy, synchronize};
 }
 

@@ -1,6 +1,6 @@
 #include "ffmpeg/reader.h"
 #include "ffmpeg/writer.h"
-#include "headroom/video_plugin.h"
+#include "headroom/stream_plugin.h"
 
 struct HeadroomVideoReader : headroom::ffmpeg::Reader {
   using Reader::Reader;
@@ -18,6 +18,14 @@ int open_file(const char* path, HeadroomVideoReader** reader, double* frame_rate
               HeadroomError* error) {
   return guarded(error, [&] {
     *reader = new HeadroomVideoReader(path);
+    *frame_rate = (*reader)->frame_rate();
+  });
+}
+
+int open_stream(const char* url, const char* transport, HeadroomPatience patience,
+                HeadroomVideoReader** reader, double* frame_rate, HeadroomError* error) {
+  return guarded(error, [&] {
+    *reader = new HeadroomVideoReader(url, transport, patience);
     *frame_rate = (*reader)->frame_rate();
   });
 }
@@ -65,5 +73,13 @@ HEADROOM_EXPORT const HeadroomVideoApi* headroom_video_plugin() {
       .encode = encode,
       .finish = finish,
       .close_writer = [](HeadroomVideoWriter* writer) { delete writer; }};
+  return &table;
+}
+
+HEADROOM_EXPORT const HeadroomStreamApi* headroom_stream_plugin() {
+  static const HeadroomStreamApi table = {
+      .abi_version = HEADROOM_STREAM_ABI,
+      .open_stream = open_stream,
+      .take_damaged = [](HeadroomVideoReader* reader) { return reader->take_damaged(); }};
   return &table;
 }

@@ -28,6 +28,24 @@ Owned<AVFormatContext> open_container(const char* path) {
   return own(file);
 }
 
+Owned<AVFormatContext> open_rtsp(const char* url, const char* transport,
+                                 HeadroomPatience patience) {
+  AVFormatContext* stream = avformat_alloc_context();
+  if (stream == nullptr) throw std::bad_alloc();
+  stream->interrupt_callback = {patience.is_over, patience.context};
+  AVDictionary* options = nullptr;
+  av_dict_set(&options, "protocol_whitelist", "tcp,udp,rtp,tls", 0);
+  av_dict_set(&options, "rtsp_transport", transport, 0);
+  av_dict_set(&options, "allowed_media_types", "video", 0);
+  // What is read to learn the format would come out later, as if it were new.
+  av_dict_set(&options, "fflags", "nobuffer", 0);
+  av_dict_set(&options, "analyzeduration", "500000", 0);
+  const int status = avformat_open_input(&stream, url, av_find_input_format("rtsp"), &options);
+  av_dict_free(&options);
+  check(status, "it does not open");
+  return own(stream);
+}
+
 const uint8_t* display_matrix(const AVStream& stream) {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
   const AVPacketSideData* data =
@@ -56,7 +74,14 @@ int orientation_of(const AVStream& stream) {
 
 }  // namespace
 
-Reader::Reader(const char* path) : file_(open_container(path)) {
+Reader::Reader(const char* path) : file_(open_container(path)) { find_video(); }
+
+Reader::Reader(const char* url, const char* transport, HeadroomPatience patience)
+    : file_(open_rtsp(url, transport, patience)), is_stream_(true) {
+  find_video();
+}
+
+void Reader::find_video() {
   check(avformat_find_stream_info(file_.get(), nullptr), "its streams cannot be read");
   const int index = av_find_best_stream(file_.get(), AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0);
   if (index < 0 || (file_->streams[index]->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0)
@@ -89,6 +114,7 @@ double Reader::frame_rate() const {
 }
 
 std::string Reader::damage() const {
+  if (is_stream_) return "it broke off after " + std::to_string(frames_) + " frames";
   return "it is damaged or cut short after " + std::to_string(frames_) + " frames";
 }
 
@@ -99,7 +125,7 @@ bool Reader::read_packet() {
     if (status == AVERROR_EOF) return false;
     check(status, damage());
   } while (packet_->stream_index != stream_->index || packet_->size == 0);
-  if ((packet_->flags & AV_PKT_FLAG_CORRUPT) != 0) throw BadInput(damage());
+  if (!is_stream_ && (packet_->flags & AV_PKT_FLAG_CORRUPT) != 0) throw BadInput(damage());
   return true;
 }
 
@@ -116,7 +142,9 @@ bool Reader::skip() {
 bool Reader::decode(HeadroomVideoFrame& description) {
   // A recording may begin between key frames, with some that cannot be decoded.
   const auto check_decoder = [&](int status) {
-    if (frames_ > 0 || status != AVERROR_INVALIDDATA) check(status, damage());
+    if (status >= 0 || (frames_ == 0 && status == AVERROR_INVALIDDATA)) return;
+    if (!is_stream_) check(status, damage());
+    if (status != AVERROR_EOF) ++damaged_;
   };
   bool drained = false;
   while (true) {

@@ -1,22 +1,26 @@
 #pragma once
 
 #include <tuple>
+#include <utility>
 
 #include "ffmpeg/library.h"
-#include "headroom/video_plugin.h"
+#include "headroom/stream_plugin.h"
 
 namespace headroom::ffmpeg {
 
 class Reader {
  public:
   explicit Reader(const char* path);
+  Reader(const char* url, const char* transport, HeadroomPatience patience);
 
   double frame_rate() const;
   bool decode(HeadroomVideoFrame& description);
   void copy_pixels(uint8_t* pixels);
   bool skip();
+  int64_t take_damaged() { return std::exchange(damaged_, 0); }
 
  private:
+  void find_video();
   bool read_packet();
   void open_decoder();
   void prepare_converter();
@@ -28,6 +32,9 @@ class Reader {
   Owned<AVPacket> packet_ = own(av_packet_alloc());
   Owned<AVFrame> frame_ = own(av_frame_alloc());
   int64_t frames_ = 0;
+  // A stream goes on past a damaged frame. A file must lose none.
+  bool is_stream_ = false;
+  int64_t damaged_ = 0;
 
   Owned<SwsContext> converter_;
   Owned<AVFrame> converted_;

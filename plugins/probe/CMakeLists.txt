@@ -13,7 +13,7 @@ inline constexpr const char* memory_source = R"cuda(@memory_source@)cuda";
 ]])
 
 # Apart from the plug-in, so that a test can compile every kernel without a GPU.
-add_library(probe_kernels STATIC compiler.cpp formats.cpp loop_source.cpp)
+add_library(probe_kernels STATIC formats.cpp loop_source.cpp memory_source.cpp)
 set_target_properties(probe_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 target_include_directories(probe_kernels PUBLIC .. "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(probe_kernels PUBLIC ${CMAKE_DL_LIBS})

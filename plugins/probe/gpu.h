@@ -8,8 +8,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "common/compiler.h"
 #include "common/cuda_driver.h"
-#include "probe/compiler.h"
+#include "probe/memory_source.h"
 
 namespace headroom::plugin {
 

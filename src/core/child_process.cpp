@@ -115,8 +115,12 @@ std::string last_words(std::string_view output) {
   return lines.empty() ? "" : "; its last words: " + join(lines, " ");
 }
 
-void become_supervised() {
+void ignore_interrupts() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::signal(number, SIG_IGN);
+}
+
+void become_supervised() {
+  ignore_interrupts();
   std::signal(SIGPIPE, SIG_DFL);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // When memory runs out, the kernel should pick this process and leave the one that reports.

@@ -59,6 +59,9 @@ std::string describe(ChildExit exit);
 // The end of what a child printed, to follow a message: "; its last words: ...", or "".
 std::string last_words(std::string_view output);
 
+// For a child whose parent takes Ctrl-C, and tells it what to do.
+void ignore_interrupts();
+
 // For a child to call first: its parent takes Ctrl-C and ends it, and if the parent dies, so does
 // it.
 void become_supervised();

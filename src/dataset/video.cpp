@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/plugin.h"
+#include "core/secrets.h"
 #include "core/text.h"
 #include "image/orientation.h"
 
@@ -14,6 +15,12 @@ namespace {
 const HeadroomVideoApi& api() {
   static const auto& table = *static_cast<const HeadroomVideoApi*>(
       load_plugin("ffmpeg", "headroom_video_plugin", HEADROOM_VIDEO_ABI));
+  return table;
+}
+
+const HeadroomStreamApi& stream_api() {
+  static const auto& table = *static_cast<const HeadroomStreamApi*>(
+      load_plugin("ffmpeg", "headroom_stream_plugin", HEADROOM_STREAM_ABI));
   return table;
 }
 
@@ -66,6 +73,17 @@ VideoReader::VideoReader(fs::path path)
   call_on("read", path_, api().open_file, path_.c_str(), &reader, &frame_rate_);
   reader_.reset(reader);
 }
+
+VideoReader::VideoReader(const std::string& url, const std::string& transport,
+                         HeadroomPatience patience)
+    : path_(redact(url)), reader_(nullptr, api().close_reader) {
+  HeadroomVideoReader* reader = nullptr;
+  call_on("read", path_, stream_api().open_stream, url.c_str(), transport.c_str(), patience, &reader,
+          &frame_rate_);
+  reader_.reset(reader);
+}
+
+int64_t VideoReader::take_damaged() { return stream_api().take_damaged(reader_.get()); }
 
 bool VideoReader::advance() {
   int32_t found = 0;

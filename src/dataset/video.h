@@ -1,9 +1,9 @@
-// Video files, through the ffmpeg plug-in.
+// Video files and streams, through the ffmpeg plug-in.
 #pragma once
 
 #include <memory>
 
-#include "headroom/video_plugin.h"
+#include "headroom/stream_plugin.h"
 #include "image/resize.h"
 
 namespace headroom {
@@ -13,6 +13,8 @@ bool has_video_extension(const fs::path& path);
 class VideoReader {
  public:
   explicit VideoReader(fs::path path);
+  // Of an RTSP stream.
+  VideoReader(const std::string& url, const std::string& transport, HeadroomPatience patience);
 
   double frame_rate() const { return frame_rate_; }
   // Decodes the next frame. False at the end.
@@ -21,6 +23,8 @@ class VideoReader {
   Image image();
   // In place of `advance`, for counting: passes over a frame without decoding it.
   bool skip();
+  // The frames of a stream that were passed over since the last call.
+  int64_t take_damaged();
 
  private:
   fs::path path_;

@@ -97,8 +97,8 @@ void prepare_video_dataset(Parameters& parameters, Progress& progress) {
   const auto location = parameters.get<std::string>("dataset_root");
   if (location.starts_with("/dev/video") || location.starts_with("/dev/v4l/")) {
     throw MachineError(
-        "Headroom does not read a camera such as {}; record it to a file, and name "
-        "that as dataset_root",
+        "a benchmark does not read a camera such as {}; use `headroom flow`, or record it to a "
+        "file and name that as dataset_root",
         location);
   }
   fetch_root_or_file(parameters, progress);

@@ -34,11 +34,15 @@ Image::Image(int64_t new_width, int64_t new_height, int channel_count)
   pixels.resize(offset(height));
 }
 
+Image decode_image(std::string_view bytes) {
+  Decoded decoded = decode(bytes);
+  return turn_upright(std::move(decoded.image), exif_orientation(decoded.exif));
+}
+
 Image load_image(const fs::path& path) {
   const std::string bytes = read_file(path, max_file_bytes);
   try {
-    Decoded decoded = decode(bytes);
-    return turn_upright(std::move(decoded.image), exif_orientation(decoded.exif));
+    return decode_image(bytes);
   } catch (const InputError& error) {
     throw InputError("cannot read the image {}: {}", path.string(), error.what());
   }

@@ -30,6 +30,7 @@ struct Image {
 // JPEG, PNG, GIF or WebP, told by content and turned upright. Like Pillow's convert("RGB"), it
 // drops alpha and ignores colour profiles.
 Image load_image(const fs::path& path);
+Image decode_image(std::string_view bytes);
 bool has_image_extension(const fs::path& path);
 
 // Between grey and colour, with Pillow's weights.

@@ -78,6 +78,16 @@ Image resample(const Image& image, Size size, Window window) {
   return result;
 }
 
+template <size_t count>
+AxisWeights opencv_weights(int source_size, int size, int first, int wanted) {
+  AxisWeights all{count};
+  for (const auto& [index, weight] : fixed_taps<count>(source_size, size, first, wanted)) {
+    for (size_t i = 0; i < count; ++i)
+      all.taps.push_back({index[i], static_cast<int32_t>(std::lrint(weight[i] * AxisWeights::one))});
+  }
+  return all;
+}
+
 }  // namespace
 
 #if defined(__x86_64__) && !defined(__clang__)
@@ -109,6 +119,14 @@ void resize_unrounded(const Image& image, int channel, std::span<const float, 25
       target[x] = upper[x] * weight[0] + under[x] * weight[1];
     target += stride;
   }
+}
+
+Resampling plan_opencv_resize(Size image, Size size, Window window, std::string_view filter) {
+  using enum Resampling::Rounding;
+  const auto weights = filter == opencv_cubic ? opencv_weights<4> : opencv_weights<2>;
+  return {weights(image.width, size.width, window.left, window.size.width),
+          weights(image.height, size.height, window.top, window.size.height),
+          filter == opencv_float ? never : at_the_end};
 }
 
 }  // namespace headroom

@@ -20,4 +20,7 @@ inline constexpr const char* opencv_float = "opencv_float";
 void resize_unrounded(const Image& image, int channel, std::span<const float, 256> values,
                       Size size, Window window, float* target, int64_t stride);
 
+// For any of the three filters.
+Resampling plan_opencv_resize(Size image, Size size, Window window, std::string_view filter);
+
 }  // namespace headroom

@@ -91,6 +91,26 @@ std::vector<Taps> axis_taps(const Filter& filter, int source_size, int size, int
   return taps;
 }
 
+AxisWeights as_weights(const std::vector<Taps>& axis) {
+  static_assert(weight_one == AxisWeights::one);
+  AxisWeights all;
+  for (const Taps& taps : axis)
+    all.taps_each = std::max(all.taps_each, static_cast<int>(taps.weights.size()));
+  for (const Taps& taps : axis) {
+    const size_t end = all.taps.size() + all.taps_each;
+    int index = taps.first;
+    for (const int32_t weight : taps.weights) all.taps.push_back({index++, weight});
+    all.taps.resize(end);
+  }
+  return all;
+}
+
+const Filter& filter_named(std::string_view name) {
+  const auto* filter = std::ranges::find(filters, name, &Filter::name);
+  ensure(filter != filters.end(), "a known filter");
+  return *filter;
+}
+
 // Pixels are resampled this many at a time, side by side, which the compiler turns into vectors.
 constexpr size_t lanes = 32;
 
@@ -232,11 +252,10 @@ std::vector<std::string> filter_names() {
 }
 
 Image resize(const Image& image, Size size, Window window, std::string_view filter_name) {
-  const auto* filter = std::ranges::find(filters, filter_name, &Filter::name);
-  ensure(filter != filters.end(), "a known filter");
+  const Filter& filter = filter_named(filter_name);
   Image result(window.size.width, window.size.height, image.channels);
-  auto columns = axis_taps(*filter, image.width, size.width, window.left, result.width);
-  const auto rows = axis_taps(*filter, image.height, size.height, window.top, result.height);
+  auto columns = axis_taps(filter, image.width, size.width, window.left, result.width);
+  const auto rows = axis_taps(filter, image.height, size.height, window.top, result.height);
   if (filter_name == torch_bilinear) {
     resample_in_floats(image, columns, rows, result);
     return result;
@@ -261,6 +280,14 @@ Image resize(const Image& image, Size size, Window window, std::string_view filt
 
 Image resize(const Image& image, Size size, std::string_view filter) {
   return resize(image, size, {0, 0, size}, filter);
+}
+
+Resampling plan_resize(Size image, Size size, Window window, std::string_view filter_name) {
+  using enum Resampling::Rounding;
+  const Filter& filter = filter_named(filter_name);
+  return {as_weights(axis_taps(filter, image.width, size.width, window.left, window.size.width)),
+          as_weights(axis_taps(filter, image.height, size.height, window.top, window.size.height)),
+          filter_name == torch_bilinear ? at_the_end : after_each_pass};
 }
 
 Image shrink(const Image& image, int longest_side) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "image/image.h"
+#include "image/resampling.h"
 
 namespace headroom {
 
@@ -12,6 +13,8 @@ std::vector<std::string> filter_names();
 struct Size {
   int width = 0;
   int height = 0;
+
+  bool operator==(const Size&) const = default;
 };
 
 struct Window {
@@ -23,6 +26,7 @@ struct Window {
 // Resizes to `size`, and computes only the part that `window` keeps.
 Image resize(const Image& image, Size size, Window window, std::string_view filter);
 Image resize(const Image& image, Size size, std::string_view filter);
+Resampling plan_resize(Size image, Size size, Window window, std::string_view filter);
 // In proportion, until no side is longer than this.
 Image shrink(const Image& image, int longest_side);
 

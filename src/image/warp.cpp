@@ -33,6 +33,21 @@ WarpTaps warp_taps(int64_t fine_position, int length) {
           static_cast<uint16_t>(position & (warp_weight_one - 1))};
 }
 
+WarpTaps column_taps(Sampling across, int x, int width) {
+  return warp_taps(warp_position(across.start) + warp_position(across.step * x), width);
+}
+
+WarpTaps row_taps(Sampling down, int y, int height) {
+  return warp_taps(warp_position(down.start + down.step * y), height);
+}
+
+void add_warp_taps(WarpTaps taps, int length, AxisWeights& axis) {
+  const int32_t second = taps.second_weight * (AxisWeights::one / warp_weight_one);
+  for (const auto& [index, weight] :
+       {std::pair(taps.first, AxisWeights::one - second), {taps.second, second}})
+    axis.taps.push_back({index < 0 || index >= length ? AxisWeights::outside : index, weight});
+}
+
 void warp_rows(const uint8_t* upper, const uint8_t* lower, uint16_t lower_weight,
                uint16_t* __restrict blended, size_t count) {
   const auto upper_weight = static_cast<uint16_t>(warp_weight_one - lower_weight);
@@ -63,10 +78,7 @@ Image warp(const Image& image, Size size, Sampling across, Sampling down, uint8_
          "finite positions that go from left to right");
   Image result(size.width, size.height, image.channels);
   std::vector<WarpTaps> columns(size.width);
-  for (int x = 0; x < size.width; ++x) {
-    columns[x] =
-        warp_taps(warp_position(across.start) + warp_position(across.step * x), image.width);
-  }
+  for (int x = 0; x < size.width; ++x) columns[x] = column_taps(across, x, image.width);
   const size_t channels = image.channels;
   const size_t begin = std::clamp(columns.front().first, 0, image.width) * channels;
   const size_t end = std::clamp(columns.back().second + 1, 0, image.width) * channels;
@@ -78,12 +90,28 @@ Image warp(const Image& image, Size size, Sampling across, Sampling down, uint8_
   const auto row = [&](int y) { return y >= 0 && y < image.height ? image.row(y) : blank.data(); };
   const auto blend = channels == 1 ? warp_columns<1> : warp_columns<3>;
   for (int y = 0; y < size.height; ++y) {
-    const WarpTaps taps = warp_taps(warp_position(down.start + down.step * y), image.height);
+    const WarpTaps taps = row_taps(down, y, image.height);
     warp_rows(row(taps.first) + begin, row(taps.second) + begin, taps.second_weight,
               blended + begin, end - begin);
     blend(blended, columns, result.row(y));
   }
   return result;
+}
+
+Image warp(const Image& image, Size size, const Warp& how) {
+  Image cut = warp(image, size, how.across, how.down, how.outside);
+  return how.is_mirrored ? mirrored(cut) : std::move(cut);
+}
+
+Resampling plan_warp(Size image, Size size, const Warp& how) {
+  Resampling plan{{2}, {2}, Resampling::Rounding::at_the_end, how.outside};
+  for (int x = 0; x < size.width; ++x) {
+    const int from = how.is_mirrored ? size.width - 1 - x : x;
+    add_warp_taps(column_taps(how.across, from, image.width), image.width, plan.columns);
+  }
+  for (int y = 0; y < size.height; ++y)
+    add_warp_taps(row_taps(how.down, y, image.height), image.height, plan.rows);
+  return plan;
 }
 
 Image mirrored(const Image& image) {

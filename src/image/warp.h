@@ -15,6 +15,17 @@ struct Sampling {
 // Steps are not negative. What lies outside the picture has the level `outside`.
 Image warp(const Image& image, Size size, Sampling across, Sampling down, uint8_t outside);
 
+// The arguments of a `warp`, and whether its result is then mirrored.
+struct Warp {
+  Sampling across;
+  Sampling down;
+  uint8_t outside = 0;
+  bool is_mirrored = false;
+};
+
+Image warp(const Image& image, Size size, const Warp& how);
+Resampling plan_warp(Size image, Size size, const Warp& how);
+
 Image mirrored(const Image& image);
 
 }  // namespace headroom

@@ -31,6 +31,9 @@ class Feed {
   const Selection* selection() const { return selection_ ? &*selection_ : nullptr; }
   Task* task() const { return selection_ ? task_.get() : nullptr; }
 
+  // With or without one. Null for a model that is not fed pictures.
+  Task* bare_task() const { return task_.get(); }
+
   // A short batch is filled up with its last picture, since shapes are fixed.
   void preprocess(const std::vector<LoadedSample>& batch, const Tensor& input) const;
 

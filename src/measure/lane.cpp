@@ -16,10 +16,10 @@ bool all_in_python(const Job& job) {
 
 }  // namespace
 
-Lane::Lane(const Job& job)
+Lane::Lane(const Job& job, int priority)
     : job_(job),
       // A second CUDA context would take memory, and count as a rival process.
-      stream_(all_in_python(job) ? Device() : parse_device(job.device)),
+      stream_(all_in_python(job) ? Device() : parse_device(job.device), priority),
       with_copies_(job.benchmark.get<std::string>("scope") == "copies") {}
 
 void Lane::load() {

@@ -10,7 +10,7 @@ namespace headroom {
 // runtimes keep captured graphs by thread.
 class Lane final : public Workload {
  public:
-  explicit Lane(const Job& job);
+  explicit Lane(const Job& job, int priority = 0);
 
   void load();
   Session& session() { return *session_; }

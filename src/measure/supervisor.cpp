@@ -11,6 +11,7 @@
 #include "core/clock.h"
 #include "core/interrupt.h"
 #include "core/mapping.h"
+#include "core/output_tail.h"
 #include "core/text.h"
 #include "record/units.h"
 #include "telemetry/host_sensor.h"
@@ -18,19 +19,6 @@
 
 namespace headroom {
 namespace {
-
-constexpr size_t kept_output_bytes = 4096;
-
-// Appends what is waiting in a non-blocking pipe. False once the other end is closed.
-bool drain(const FileDescriptor& pipe, std::string& text) {
-  std::array<char, 65536> buffer;
-  const size_t enough = text.size() + 16 * mebibyte;
-  ssize_t count = 0;
-  while (text.size() < enough && (count = read(pipe.get(), buffer.data(), buffer.size())) > 0) {
-    text.append(buffer.data(), count);
-  }
-  return count != 0;
-}
 
 Number kills_for_memory() { return number_field(SystemFiles().text("/proc/vmstat"), "oom_kill"); }
 
@@ -66,11 +54,9 @@ class Supervisor {
     write_all(job_file.get(), "the job", encode(job_));
     lseek(job_file.get(), 0, SEEK_SET);
     Pipe events = make_pipe();
-    Pipe output = make_pipe();
     events_ = std::move(events.read_end);
-    output_ = std::move(output.read_end);
-    for (const int fd : {events_.get(), output_.get()}) fcntl(fd, F_SETFL, O_NONBLOCK);
-    const int noise = output.write_end.get();
+    fcntl(events_.get(), F_SETFL, O_NONBLOCK);
+    const int noise = output_.write_end();
     return {{own_executable(), worker_argument},
             {job_file.get(), noise, noise, events.write_end.get(), samples_file_.get()}};
   }
@@ -98,10 +84,9 @@ class Supervisor {
 
   // Waits a moment for news. False once there can be no more.
   bool listen() {
-    std::array<pollfd, 2> pipes = {{{events_.get(), POLLIN, 0}, {output_.get(), POLLIN, 0}}};
+    std::array<pollfd, 2> pipes = {{{events_.get(), POLLIN, 0}, {output_.read_end(), POLLIN, 0}}};
     poll(pipes.data(), pipes.size(), 100);
-    if (output_ && !drain(output_, output_text_)) output_ = FileDescriptor();
-    output_text_.erase(0, output_text_.size() - std::min(output_text_.size(), kept_output_bytes));
+    output_.read();
 
     const bool open = drain(events_, pending_);
     for (size_t end = 0; (end = pending_.find('\n')) != std::string::npos;
@@ -156,7 +141,7 @@ class Supervisor {
     const bool for_memory = exit.signal == SIGKILL && memory_ran_out;
     const std::string how = for_memory ? "was killed for running out of memory" : describe(exit);
     return MachineError("the process that runs the model {} during {}{}", how, activity(),
-                        last_words(output_text_));
+                        output_.last_words());
   }
 
   void conclude(const Text& power_source, bool integrated_gpu) {
@@ -186,9 +171,8 @@ class Supervisor {
   FileDescriptor samples_file_;
   Mapping samples_;
   FileDescriptor events_;
-  FileDescriptor output_;
+  OutputTail output_;
   std::string pending_;
-  std::string output_text_;
   Number fraction_;
   bool ended_ = false;
   Trial trial_;

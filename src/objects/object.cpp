@@ -1,6 +1,7 @@
 #include "objects/object.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace headroom {
 
@@ -13,6 +14,12 @@ double overlap(const Box& a, const Box& b) {
 double iou(const Box& a, const Box& b) {
   const double shared = overlap(a, b);
   return shared > 0 ? shared / (a.area() + b.area() - shared) : 0;
+}
+
+bool is_finite(const Object& object) {
+  double sum = object.score + object.box.right() + object.box.bottom();
+  for (const Keypoint& point : object.keypoints) sum += point.x + point.y + point.score;
+  return std::isfinite(sum);
 }
 
 }  // namespace headroom

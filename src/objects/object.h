@@ -58,4 +58,6 @@ using Categories = std::map<int64_t, std::string>;
 double overlap(const Box& a, const Box& b);
 double iou(const Box& a, const Box& b);
 
+bool is_finite(const Object& object);
+
 }  // namespace headroom

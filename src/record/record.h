@@ -6,6 +6,7 @@
 #include "core/json.h"
 #include "record/comparison.h"
 #include "record/device_state.h"
+#include "record/flow.h"
 #include "record/imported.h"
 #include "record/language.h"
 #include "record/optimization.h"
@@ -411,6 +412,8 @@ struct Record {
   std::optional<Outputs> outputs;
   std::optional<LanguageModel> language_model;
   std::vector<SuiteRow> suite;
+  std::optional<Flow> flow;
+  std::vector<FlowNode> nodes;
 };
 
 }  // namespace headroom

@@ -2,6 +2,7 @@
 
 #include "core/json_fields.h"
 #include "record/serialize_analysis.h"
+#include "record/serialize_flow.h"
 #include "record/serialize_optimization.h"
 #include "record/serialize_outputs.h"
 
@@ -65,7 +66,7 @@ HEADROOM_JSON_FIELDS(Record, format_version, kind, name, partial, error, verdict
                      device_state, context, scenario, quality, sweep, program, work, roofline,
                      estimates, profile, kernels, copies, api_calls, layers, shape_changes,
                      imported, request, gemms, llm, tegrastats, comparisons, sides, original,
-                     optimization, fidelity, search, language_model, outputs, suite, runs)
+                     optimization, fidelity, search, language_model, outputs, suite, flow, nodes, runs)
 
 namespace {
 

@@ -4,10 +4,14 @@
 
 namespace headroom {
 
-Stream::Stream(Device device) : device_(device) {
+Stream::Stream(Device device, int priority) : device_(device) {
   if (!device.is_cuda()) return;
   cuda_ = &cuda_api();
-  call_plugin(cuda_->create_stream, device.index, &native_);
+  if (priority == 0) {
+    call_plugin(cuda_->create_stream, device.index, &native_);
+  } else {
+    call_plugin(cuda_frames_api().create_stream, device.index, priority, &native_);
+  }
 }
 
 Stream::~Stream() {

@@ -9,7 +9,8 @@ namespace headroom {
 // the caller, so that several graphs can follow each other with no wait between them.
 class Stream {
  public:
-  explicit Stream(Device device);
+  // A GPU starts waiting work of a higher priority first. 0 is the usual, and the lowest.
+  explicit Stream(Device device, int priority = 0);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
   ~Stream();

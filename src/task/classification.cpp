@@ -76,6 +76,20 @@ class Classification final : public Task {
     quality.predictions = predictions_;
   }
 
+  Remainder look(Scene& scene) override {
+    const Tensor input = scene.fit(image_input()).input;
+    return [this, outputs = scene.run_main(input), batch = input.shape[0]] {
+      const Tensor& output = find_scores(outputs, batch);
+      const Scores scores = read_scores(output, 0, output.size() / batch);
+      Result result;
+      for (const int64_t label : scores.top)
+        result.objects.push_back({label, scores.probabilities[label]});
+      return result;
+    };
+  }
+
+  Legend legend() const override { return {ResultKind::classes, map_.class_names}; }
+
  private:
   void postprocess(std::span<const Tensor> outputs, int64_t batch) {
     const Tensor& output = find_scores(outputs, batch);

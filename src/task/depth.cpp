@@ -83,6 +83,20 @@ class Depth final : public Task {
 
   void finish() override { gallery_.finish(); }
 
+  Remainder look(Scene& scene) override {
+    const auto [input, placement] = scene.fit(image_input());
+    return [this, outputs = scene.run_main(input), batch = input.shape[0], at = placement] {
+      const Tensor output = as_floats(outputs).at(output_);
+      const PlaneView map = without_padding({floats_of(output), map_size(output, batch).value()}, at);
+      Result result{.depth = Plane(map.size)};
+      for (int y = 0; y < map.size.height; ++y)
+        std::copy_n(map.row(y), map.size.width, result.depth.row(y));
+      return result;
+    };
+  }
+
+  Legend legend() const override { return {.kind = ResultKind::depth, .depth_kind = kind_}; }
+
  private:
   // Axes of size 1 do not count.
   static std::optional<Size> map_size(const Tensor& output, int64_t batch) {
@@ -95,7 +109,7 @@ class Depth final : public Task {
   }
 
   // The few pixels that `native` adds stay in, as in the pipeline that the models come with.
-  Plane to_image(PlaneView map, const Placement& placement) const {
+  PlaneView without_padding(PlaneView map, const Placement& placement) const {
     if (const auto mode = parameters().get<std::string>("resize_mode");
         mode == "letterbox" || mode == "pad") {
       const auto scaled = [](int at, int to, int from) {
@@ -108,8 +122,12 @@ class Depth final : public Task {
                       {std::max(1, scaled(size.width, map.size.width, input.width)),
                        std::max(1, scaled(size.height, map.size.height, input.height))}});
     }
+    return map;
+  }
+
+  Plane to_image(PlaneView map, const Placement& placement) const {
     const auto name = parameters().get<std::string>("output_interpolation");
-    return resize(map, placement.image,
+    return resize(without_padding(map, placement), placement.image,
                   name == "bicubic"    ? Interpolation::bicubic
                   : name == "bilinear" ? Interpolation::bilinear
                                        : Interpolation::bilinear_aligned_corners);

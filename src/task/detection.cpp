@@ -42,6 +42,15 @@ class Detection final : public Task {
 
   void finish() override { results_.value().finish(); }
 
+  Remainder look(Scene& scene) override {
+    const auto [input, placement] = scene.fit(image_input());
+    return [this, outputs = scene.run_main(input), at = placement] {
+      return Result{decoder_->decode(as_floats(outputs), 0, at)};
+    };
+  }
+
+  Legend legend() const override { return results_.value().legend(); }
+
  private:
   std::unique_ptr<Decoder> decoder_;
   std::optional<ObjectResults> results_;

@@ -115,18 +115,10 @@ class FastSam final : public Task {
       stages.lap(postprocess_stage);
 
       const std::optional<Truth> truth = single_objects(batch[slot]);
-      Segments segments;
-      if (settings_.mode == SamMode::scene) {
-        for (Object& object : found) object.label = 1;
-        segments.objects = std::move(found);
-      } else {
-        segments.prompts = settings_.prompts_for(batch[slot], truth);
-        stages.skip();
-        for (const Prompt& prompt : segments.prompts) {
-          segments.objects.push_back(select_by_prompt(found, prompt, placement.image));
-        }
-        stages.lap(postprocess_stage);
-      }
+      std::vector<Prompt> prompts = prompts_for(batch[slot], truth);
+      stages.skip();
+      Segments segments = select(std::move(found), std::move(prompts), placement.image);
+      stages.lap(postprocess_stage);
       results_.add(batch[slot], truth, std::move(segments));
       stages.skip();
     }
@@ -136,7 +128,34 @@ class FastSam final : public Task {
 
   void finish() override { results_.finish(); }
 
+  Remainder look(Scene& scene) override {
+    const auto [input, placement] = scene.fit(image_input());
+    return [this, outputs = scene.run_main(input), at = placement,
+            prompts = prompts_for({{}, scene.picture()}, {})] {
+      return Result{select(decoder_->decode(as_floats(outputs), 0, at), prompts, at.image).objects};
+    };
+  }
+
+  Legend legend() const override { return {ResultKind::masks}; }
+
  private:
+  std::vector<Prompt> prompts_for(const LoadedSample& loaded,
+                                  const std::optional<Truth>& truth) const {
+    if (settings_.mode == SamMode::scene) return {};
+    return settings_.prompts_for(loaded, truth);
+  }
+
+  Segments select(std::vector<Object> found, std::vector<Prompt> prompts, Size image) const {
+    if (settings_.mode == SamMode::scene) {
+      for (Object& object : found) object.label = 1;
+      return {std::move(found)};
+    }
+    Segments segments{.prompts = std::move(prompts)};
+    for (const Prompt& prompt : segments.prompts)
+      segments.objects.push_back(select_by_prompt(found, prompt, image));
+    return segments;
+  }
+
   SamSettings settings_;
   std::unique_ptr<Decoder> decoder_;
   SamResults results_;

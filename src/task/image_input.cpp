@@ -55,6 +55,15 @@ Size scaled_for_crop(Size image, Size input, double fraction) {
           static_cast<int>(width_binds ? other : height)};
 }
 
+// Of the whole resized picture: where it lies in the input, and where in that picture.
+std::pair<Window, Window> visible_part(Window whole, Size input) {
+  const Window kept = {
+      std::max(0, whole.left),
+      std::max(0, whole.top),
+      {std::min(whole.size.width, input.width), std::min(whole.size.height, input.height)}};
+  return {kept, {kept.left - whole.left, kept.top - whole.top, kept.size}};
+}
+
 }  // namespace
 
 ParameterSpecs image_input_parameters() {
@@ -304,22 +313,47 @@ Window ImageInput::place(Size image, Size input) const {
   return {(input.width - size.width) / 2, (input.height - size.height) / 2, size};
 }
 
+Shape ImageInput::shape_for(Size image) const {
+  const auto [width, height] = varies_ ? own_size(image) : size_;
+  return channels_first_ ? Shape{1, channels_, height, width} : Shape{1, height, width, channels_};
+}
+
 Tensor ImageInput::allocate(const Image& image) const {
-  const auto [width, height] = varies_ ? own_size({image.width, image.height}) : size_;
-  return Tensor::allocate(
-      name_, table_.type,
-      channels_first_ ? Shape{1, channels_, height, width} : Shape{1, height, width, channels_});
+  return Tensor::allocate(name_, table_.type, shape_for({image.width, image.height}));
+}
+
+Placement ImageInput::placement(Size image, const Tensor& input) const {
+  const Size size = size_of_input(input);
+  return {image, size, place(image, size)};
+}
+
+InputRecipe ImageInput::recipe(const Placement& placement) const {
+  const auto [kept, part] = visible_part(placement.window, placement.input);
+  InputRecipe made =
+      recipe(filter_.starts_with("opencv")
+                 ? plan_opencv_resize(placement.image, placement.window.size, part, filter_)
+                 : plan_resize(placement.image, placement.window.size, part, filter_));
+  made.kept = kept;
+  return made;
+}
+
+InputRecipe ImageInput::recipe(Resampling to_whole_input) const {
+  InputRecipe made{std::move(to_whole_input), {0, 0, size_}, channels_first_};
+  for (int channel = 0; channel < 3; ++channel) {
+    const double deviation = std_[channel % std_.size()];
+    made.channels.at(channel) = {
+        bgr_ ? 2 - channel : channel, static_cast<float>(pixel_max_ / 255 / deviation),
+        static_cast<float>(-mean_[channel % mean_.size()] / deviation),
+        pad_level_ ? static_cast<float>(table_.get(channel * 256 + *pad_level_)) : 0};
+  }
+  return made;
 }
 
 Placement ImageInput::write(const Image& image, const Tensor& input, int64_t slot) const {
   if (image.channels > channels_) return write(with_channels(image, 1), input, slot);
   const Size size = size_of_input(input);
   const Window whole = place({image.width, image.height}, size);
-  const Window kept = {
-      std::max(0, whole.left),
-      std::max(0, whole.top),
-      {std::min(whole.size.width, size.width), std::min(whole.size.height, size.height)}};
-  const Window part = {kept.left - whole.left, kept.top - whole.top, kept.size};
+  const auto [kept, part] = visible_part(whole, size);
   pad(kept, input, slot);
   const auto is_the_image = [&](Size one) {
     return one.width == image.width && one.height == image.height;

@@ -1,6 +1,8 @@
 // From a picture to a slot of an input tensor.
 #pragma once
 
+#include <array>
+
 #include "core/parameters.h"
 #include "core/tensor.h"
 #include "image/resize.h"
@@ -24,6 +26,23 @@ struct Placement {
   }
 };
 
+// What `ImageInput::write` does to a colour picture, for a GPU to do in its place.
+struct InputRecipe {
+  struct Channel {
+    int source = 0;
+    // A level becomes level * scale + offset.
+    float scale = 1;
+    float offset = 0;
+    float padding = 0;
+  };
+
+  Resampling resampling;
+  // The part of the input that the resampling fills. The rest is padding.
+  Window kept;
+  bool channels_first = true;
+  std::array<Channel, 3> channels = {};
+};
+
 class ImageInput {
  public:
   // Takes the layout, channels and size from the graph where it has them. Only if it `declared`
@@ -37,10 +56,18 @@ class ImageInput {
   // A batch of one for this picture: of its own size, if that varies.
   Tensor allocate(const Image& image) const;
 
+  Shape shape_for(Size image) const;
+
+  Placement placement(Size image, const Tensor& input) const;
   // At the tensor's size.
   Placement write(const Image& image, const Tensor& input, int64_t slot) const;
   // Only normalizes, a picture that has the tensor's size already.
   void write_pixels(const Image& image, const Tensor& input, int64_t slot) const;
+
+  bool is_colour() const { return channels_ == 3; }
+  // These two are for a model that takes colour, and match the two above.
+  InputRecipe recipe(const Placement& placement) const;
+  InputRecipe recipe(Resampling to_whole_input) const;
 
   // As a report states it.
   std::string describe() const;

@@ -15,12 +15,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-bool is_finite(const Object& object) {
-  double sum = object.score + object.box.right() + object.box.bottom();
-  for (const Keypoint& point : object.keypoints) sum += point.x + point.y + point.score;
-  return std::isfinite(sum);
-}
-
 // As in "2 person, 1 dog".
 std::string count_classes(const std::vector<Object>& objects, const Names& names) {
   constexpr size_t most_named = 6;
@@ -258,6 +252,16 @@ void ObjectResults::report(const std::string& preprocessing, Record& record) con
 void ObjectResults::finish() {
   state_->gallery.finish();
   if (state_->writer) state_->writer->finish();
+}
+
+Legend ObjectResults::legend() const {
+  const State& state = *state_;
+  return {.kind = state.contract.keypoint_count > 0 ? ResultKind::poses
+                  : state.contract.has_masks        ? ResultKind::masks
+                                                    : ResultKind::boxes,
+          .class_names = state.names,
+          .draw_threshold = state.setup.parameters.get<double>("draw_threshold"),
+          .keypoint_threshold = state.setup.parameters.get<double>("keypoint_threshold")};
 }
 
 }  // namespace headroom

@@ -24,6 +24,8 @@ class ObjectResults {
   void report(const std::string& preprocessing, Record& record) const;
   void finish();
 
+  Legend legend() const;
+
  private:
   struct State;
   std::unique_ptr<State> state_;

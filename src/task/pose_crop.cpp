@@ -31,23 +31,21 @@ bool PoseCrop::can_take(const Box& box) {
   return spans(box.x, box.width) && spans(box.y, box.height);
 }
 
-Image PoseCrop::cut(const Image& image, bool udp, uint8_t outside) const {
+Warp PoseCrop::sampling(bool udp, uint8_t outside) const {
   if (udp) {
-    const auto sampling = [](float centre, float length, int pixels) {
+    const auto along = [](float centre, float length, int pixels) {
       const float zoom = static_cast<float>(std::max(pixels - 1, 1)) / length;
       const float shift = zoom * (length / 2 - centre);
       return Sampling{-double{shift} / zoom, 1.0 / zoom};
     };
-    return warp(image, input_, sampling(centre_x_, width_, input_.width),
-                sampling(centre_y_, height_, input_.height), outside);
+    return {along(centre_x_, width_, input_.width), along(centre_y_, height_, input_.height), outside};
   }
   // MMPose fits the map to the centre, the middle of the left edge, and a point as far below that.
   const float left = centre_x_ - width_ / 2;
   const float below = centre_y_ + (centre_x_ - left);
   const double step_x = (double{centre_x_} - left) * 2 / input_.width;
   const double step_y = (double{below} - centre_y_) * 2 / input_.width;
-  return warp(image, input_, {left, step_x}, {centre_y_ - step_y * input_.height / 2, step_y},
-              outside);
+  return {{left, step_x}, {centre_y_ - step_y * input_.height / 2, step_y}, outside};
 }
 
 }  // namespace headroom

@@ -29,9 +29,11 @@ class PoseTask : public Task {
   std::string describe_preprocessing() const override;
   void report(Record& record) const override;
   void finish() override;
+  Legend legend() const override { return results_.value().legend(); }
 
  protected:
   PoseCrop crop_of(const Box& box) const { return {box, cropping_.padding, image_input().size()}; }
+  Warp sampling_of(const PoseCrop& crop) const { return crop.sampling(cropping_.udp, outside_); }
   Image cut(const Image& image, const PoseCrop& crop) const;
   void expect_keypoints(size_t count);
   ObjectResults& results() { return results_.value(); }

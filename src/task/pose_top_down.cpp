@@ -125,12 +125,15 @@ class TopDownTask final : public PoseTask {
         people.push_back({picture, crop, std::move(found)});
       }
     }
-    // A batch of the model holds people, from whichever pictures.
-    const auto slots = static_cast<size_t>(stages.input().shape[0]);
-    for (size_t first = 0; first < people.size(); first += slots) {
-      estimate(std::span(people).subspan(first, std::min(slots, people.size() - first)), batch,
-               stages);
-    }
+    estimate(people, stages, [&](std::span<const Person> some, bool is_mirrored) {
+      for (int64_t slot = 0; slot < std::ssize(some); ++slot) {
+        const Image crop = cut(batch[some[slot].picture].image, some[slot].crop);
+        image_input().write_pixels(is_mirrored ? mirrored(crop) : crop, stages.input(), slot);
+      }
+      stages.lap(preprocess_stage);
+      return stages.input();
+    });
+
     std::vector<std::vector<Pose>> poses(batch.size());
     for (Person& person : people) {
       poses[person.picture].push_back({std::move(person.object), person.crop.area()});
@@ -148,6 +151,24 @@ class TopDownTask final : public PoseTask {
     PoseTask::finish();
   }
 
+  Remainder look(Scene& scene) override {
+    std::vector<Person> people;
+    for (const Object& found :
+         scene.people() != nullptr ? *scene.people() : people_.find({{}, scene.picture()}, scene)) {
+      if (PoseCrop::can_take(found.box))
+        people.push_back({0, crop_of(found.box), {.score = found.score, .box = found.box}});
+    }
+    estimate(people, scene, [&](std::span<const Person> some, bool is_mirrored) {
+      std::vector<Warp> crops;
+      for (const Person& person : some)
+        crops.emplace_back(sampling_of(person.crop)).is_mirrored = is_mirrored;
+      return scene.cut(image_input(), crops);
+    });
+    std::vector<Pose> poses;
+    for (Person& person : people) poses.push_back({std::move(person.object), person.crop.area()});
+    return nothing_left({rank_poses(std::move(poses), sigmas_, max_oks_)});
+  }
+
  private:
   struct Person {
     size_t picture;
@@ -155,33 +176,26 @@ class TopDownTask final : public PoseTask {
     Object object;
   };
 
-  // Fills in their keypoints.
-  void estimate(std::span<Person> people, std::span<const LoadedSample> batch, Stages& stages) {
-    std::vector<Image> crops;
-    for (const Person& person : people) {
-      crops.push_back(cut(batch[person.picture].image, person.crop));
-    }
-    std::vector<Tensor> outputs = run(crops, stages);
-    if (!opposites_.empty()) {
-      // The next run may write over them.
-      for (Tensor& output : outputs) output = output.copy_as(DataType::float32);
-      stages.lap(postprocess_stage);
-      for (Image& crop : crops) crop = mirrored(crop);
-      head_.value().merge_mirrored(outputs, run(crops, stages), opposites_);
-    }
-    for (int64_t slot = 0; slot < std::ssize(people); ++slot) {
-      people[slot].object.keypoints = head_.value().decode(outputs, slot, people[slot].crop);
-    }
-    stages.lap(postprocess_stage);
-  }
+  // Gives the input that holds these people's crops.
+  using Cropper = std::function<Tensor(std::span<const Person>, bool is_mirrored)>;
 
-  std::vector<Tensor> run(const std::vector<Image>& crops, Stages& stages) const {
-    const Tensor& input = stages.input();
-    for (int64_t slot = 0; slot < std::ssize(crops); ++slot) {
-      image_input().write_pixels(crops[slot], input, slot);
+  // Fills in their keypoints. A batch of the model holds people, from whichever pictures.
+  void estimate(std::span<Person> people, Stages& stages, const Cropper& crop) {
+    const auto slots = static_cast<size_t>(stages.input().shape[0]);
+    for (size_t first = 0; first < people.size(); first += slots) {
+      const std::span<Person> some = people.subspan(first, std::min(slots, people.size() - first));
+      std::vector<Tensor> outputs = as_floats(stages.run_main(crop(some, false)));
+      if (!opposites_.empty()) {
+        // The next run may write over them.
+        for (Tensor& output : outputs) output = output.copy_as(DataType::float32);
+        stages.lap(postprocess_stage);
+        head_.value().merge_mirrored(outputs, as_floats(stages.run_main(crop(some, true))),
+                                     opposites_);
+      }
+      for (int64_t slot = 0; slot < std::ssize(some); ++slot)
+        some[slot].object.keypoints = head_.value().decode(outputs, slot, some[slot].crop);
+      stages.lap(postprocess_stage);
     }
-    stages.lap(preprocess_stage);
-    return as_floats(stages.run_main(input));
   }
 
   std::string describe_method() const override {

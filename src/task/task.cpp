@@ -24,4 +24,8 @@ Task::Prepared Task::prepare(std::span<const LoadedSample> batch, Stages& stages
   return prepared;
 }
 
+Remainder Task::look(Scene& /*scene*/) {
+  throw Error(ExitCode::bug, "a bug in Headroom: this task has nothing to show in a flow");
+}
+
 }  // namespace headroom

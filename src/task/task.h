@@ -5,8 +5,10 @@
 #include <span>
 
 #include "dataset/selection.h"
+#include "image/warp.h"
 #include "record/record.h"
 #include "task/image_input.h"
+#include "task/result.h"
 
 namespace headroom {
 
@@ -35,6 +37,31 @@ class Stages {
   // Leaves that time out, as for scoring and drawing.
   virtual void skip() = 0;
 };
+
+// One frame of a flow. Its inputs are made where the model runs, so a task must not read them.
+class Scene : public Stages {
+ public:
+  struct Fitted {
+    Tensor input;
+    Placement placement;
+  };
+
+  virtual const Image& picture() const = 0;
+  // Those that another model found, or null.
+  virtual const std::vector<Object>* people() const = 0;
+
+  // Both lap the preprocessing. There are at most as many crops as `input` has slots.
+  virtual Fitted fit(const ImageInput& how) = 0;
+  virtual Tensor cut(const ImageInput& how, std::span<const Warp> crops) = 0;
+};
+
+// The work on a frame that is left once its graphs have run. Another thread may do it while the
+// next frame's graphs run.
+using Remainder = std::function<Result()>;
+
+inline Remainder nothing_left(Result result) {
+  return [result = std::move(result)]() mutable { return std::move(result); };
+}
 
 struct TaskSetup {
   Parameters parameters;
@@ -72,10 +99,15 @@ class Task {
   // Completes the files that the user asked for.
   virtual void finish() {}
 
+  // For a flow, in the place of `process`. Both need `check` first.
+  virtual Remainder look(Scene& scene);
+  virtual Legend legend() const { return {}; }
+
+  const ImageInput& image_input() const { return input_.value(); }
+
  protected:
   const TaskSetup& setup() const { return setup_; }
   const Parameters& parameters() const { return setup_.parameters; }
-  const ImageInput& image_input() const { return input_.value(); }
 
   struct Prepared {
     Tensor input;

@@ -27,10 +27,21 @@ HostSensor::HostSensor(SystemFiles files)
   }
 }
 
+void HostSensor::watch_all(std::vector<pid_t> processes) {
+  const std::scoped_lock lock(watched_mutex_);
+  watched_ = std::move(processes);
+}
+
+std::vector<pid_t> HostSensor::watched() const {
+  const std::scoped_lock lock(watched_mutex_);
+  return watched_;
+}
+
 void HostSensor::read(TelemetrySample& sample) {
-  if (const pid_t process = process_; process != 0) {
-    sample.rss_mb =
-        number_field(files_.text(fmt::format("/proc/{}/status", process)), "VmRSS", kib_to_mb);
+  for (const pid_t process : watched()) {
+    const Text status = files_.text(fmt::format("/proc/{}/status", process));
+    if (const Number own = number_field(status, "VmRSS", kib_to_mb))
+      sample.rss_mb = sample.rss_mb.value_or(0) + *own;
   }
   const Text memory = files_.text("/proc/meminfo");
   const Number total = number_field(memory, "MemTotal", kib_to_mb);
@@ -59,9 +70,12 @@ std::optional<HostSensor::Ticks> HostSensor::read_ticks(double at_s) const {
     if (i != 3 && i != 4) ticks.busy += count;
   }
   // The process's name may hold spaces; user and system time are the 12th and 13th fields after it.
-  const std::string stat = files_.text(fmt::format("/proc/{}/stat", process_.load())).value_or("");
-  if (const auto fields = words(stat.substr(stat.rfind(')') + 1)); fields.size() > 12) {
-    ticks.process = parse_number(fields[11]).value_or(0) + parse_number(fields[12]).value_or(0);
+  for (const pid_t process : watched()) {
+    const std::string stat = files_.text(fmt::format("/proc/{}/stat", process)).value_or("");
+    if (const auto fields = words(stat.substr(stat.rfind(')') + 1)); fields.size() > 12) {
+      ticks.process = ticks.process.value_or(0) + parse_number(fields[11]).value_or(0) +
+                      parse_number(fields[12]).value_or(0);
+    }
   }
   return ticks;
 }

@@ -2,20 +2,22 @@
 
 #include <sys/types.h>
 
-#include <atomic>
+#include <mutex>
 
 #include "platform/system_files.h"
 #include "telemetry/sensor.h"
 
 namespace headroom {
 
-// Memory, CPU load and clock, and swapping: of the system, and of one process.
+// Memory, CPU load and clock, and swapping: of the system, and of some processes.
 class HostSensor final : public Sensor {
  public:
   explicit HostSensor(SystemFiles files);
 
   // May be called while another thread reads.
-  void watch(pid_t process) { process_ = process; }
+  void watch(pid_t process) { watch_all({process}); }
+  // Their figures are added up.
+  void watch_all(std::vector<pid_t> processes);
   void read(TelemetrySample& sample) override;
 
  private:
@@ -26,13 +28,15 @@ class HostSensor final : public Sensor {
     Number process;
   };
 
+  std::vector<pid_t> watched() const;
   std::optional<Ticks> read_ticks(double at_s) const;
   void read_load(TelemetrySample& sample);
 
   SystemFiles files_;
   std::vector<fs::path> clocks_;
   std::vector<fs::path> temperatures_;
-  std::atomic<pid_t> process_ = 0;
+  mutable std::mutex watched_mutex_;
+  std::vector<pid_t> watched_;
   std::optional<Ticks> last_;
 };
 

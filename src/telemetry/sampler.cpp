@@ -96,7 +96,13 @@ Sampler::Sampler(std::vector<Sensor*> sensors, int64_t origin_ns)
 void Sampler::take_sample() {
   TelemetrySample sample{to_seconds(now_ns() - origin_ns_)};
   for (Sensor* sensor : sensors_) sensor->read(sample);
+  const std::scoped_lock lock(timeline_mutex_);
   timeline_.add(std::move(sample));
+}
+
+std::vector<TelemetrySample> Sampler::so_far() const {
+  const std::scoped_lock lock(timeline_mutex_);
+  return timeline_.samples();
 }
 
 std::vector<TelemetrySample> Sampler::finish() {

@@ -48,6 +48,8 @@ class Sampler {
  public:
   Sampler(std::vector<Sensor*> sensors, int64_t origin_ns);
 
+  // May be called while it reads.
+  std::vector<TelemetrySample> so_far() const;
   std::vector<TelemetrySample> finish();
 
  private:
@@ -55,6 +57,7 @@ class Sampler {
 
   std::vector<Sensor*> sensors_;
   int64_t origin_ns_;
+  mutable std::mutex timeline_mutex_;
   Timeline timeline_;
   std::jthread thread_;
 };

@@ -9,10 +9,10 @@ from support.cli import BUILD, ROOT
 # From the top down, as in docs/architecture.md.
 ROWS = [
     {"cli"},
-    {"scenario", "tune", "suite"},
+    {"scenario", "tune", "suite", "flow"},
     {"explain", "report"},
-    {"measure", "probe", "doctor", "logs"},
-    {"runtime", "task", "dataset", "optimize", "platform", "telemetry"},
+    {"measure", "probe", "doctor", "logs", "nodes"},
+    {"runtime", "task", "dataset", "optimize", "platform", "telemetry", "camera", "ros", "viewer"},
     {"record", "stats", "graph", "image", "objects", "resource"},
     {"core"},
 ]

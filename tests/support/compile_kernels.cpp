@@ -1,8 +1,10 @@
-// Usage: compile_kernels LIBNVRTC CAPABILITY. Compiles each of the probe's kernels, and names it.
+// Usage: compile_kernels LIBNVRTC CAPABILITY. Compiles each of Headroom's kernels, and names it.
 #include <cstdio>
 
-#include "probe/compiler.h"
+#include "common/compiler.h"
+#include "frame_kernels.h"
 #include "probe/loop_source.h"
+#include "probe/memory_source.h"
 
 int main(int argc, char** argv) {
   using namespace headroom::plugin;
@@ -13,6 +15,7 @@ int main(int argc, char** argv) {
     std::printf("%s %zu\n", name.c_str(), compiler.compile(source, capability).size());
   };
   compile("memory", memory_kernels_source());
+  compile("frames", frame_kernels_source);
   compile("idle", idle_loop_source());
   for (const std::string precision : {"fp32", "tf32", "fp16", "bf16", "fp8", "int8"}) {
     for (const bool sparse : {false, true}) {

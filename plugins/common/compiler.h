@@ -1,13 +1,28 @@
-#include "probe/compiler.h"
+#pragma once
 
 #include <array>
 #include <memory>
+#include <string>
 
-#include "kernel_sources.h"
+#include "common/library.h"
 
 namespace headroom::plugin {
 
-int Compiler::version() const {
+// NVRTC. It makes machine code, since a driver refuses PTX from a newer toolkit than itself.
+class Compiler {
+ public:
+  explicit Compiler(const Library& nvrtc) : nvrtc_(nvrtc) {}
+
+  // As in 12020.
+  int version() const;
+  // `capability` is as in 87.
+  std::string compile(const std::string& source, int capability) const;
+
+ private:
+  Library nvrtc_;
+};
+
+inline int Compiler::version() const {
   int major = 0;
   int minor = 0;
   if (nvrtc_.need<int(int*, int*)>("nvrtcVersion")(&major, &minor) != 0)
@@ -15,11 +30,11 @@ int Compiler::version() const {
   return 1000 * major + 10 * minor;
 }
 
-std::string Compiler::compile(const std::string& source, int capability) const {
+inline std::string Compiler::compile(const std::string& source, int capability) const {
   void* program = nullptr;
   const auto create =
       nvrtc_.need<int(void**, const char*, const char*, int, void*, void*)>("nvrtcCreateProgram");
-  if (create(&program, source.c_str(), "probe.cu", 0, nullptr, nullptr) != 0)
+  if (create(&program, source.c_str(), "kernels.cu", 0, nullptr, nullptr) != 0)
     throw std::runtime_error("NVRTC does not start");
   const std::unique_ptr<void*, int (*)(void**)> owner(
       &program, nvrtc_.need<int(void**)>("nvrtcDestroyProgram"));
@@ -43,10 +58,6 @@ std::string Compiler::compile(const std::string& source, int capability) const {
                              read("nvrtcGetProgramLog").substr(0, 600));
   }
   return read("nvrtcGetCUBIN");
-}
-
-std::string memory_kernels_source() {
-  return "#define MULTIPLIER " + std::to_string(word_multiplier) + "u\n" + memory_source;
 }
 
 }  // namespace headroom::plugin

@@ -1,0 +1,27 @@
+# Also builds by itself, against ROS's or a board's own Fast DDS: see docs/building.md.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  cmake_minimum_required(VERSION 3.22)
+  project(HeadroomDds CXX)
+  include(../../cmake/Plugin.cmake)
+endif()
+
+set(folders "lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu" lib)
+find_path(FASTDDS_INCLUDE_DIR fastdds/dds/domain/DomainParticipant.hpp
+  HINTS ${FASTDDS_ROOT} PATH_SUFFIXES include include/fastrtps include/fastdds)
+find_path(FASTCDR_INCLUDE_DIR fastcdr/Cdr.h HINTS ${FASTDDS_ROOT} PATH_SUFFIXES include include/fastcdr)
+find_library(FASTDDS_LIBRARY NAMES fastdds fastrtps NAMES_PER_DIR HINTS ${FASTDDS_ROOT} PATH_SUFFIXES ${folders})
+find_library(FASTCDR_LIBRARY fastcdr HINTS ${FASTDDS_ROOT} PATH_SUFFIXES ${folders})
+if(NOT FASTDDS_INCLUDE_DIR OR NOT FASTCDR_INCLUDE_DIR OR NOT FASTDDS_LIBRARY OR NOT FASTCDR_LIBRARY)
+  headroom_leave_out(dds "no Fast DDS (install libfastrtps-dev, or set FASTDDS_ROOT)")
+endif()
+
+headroom_plugin(dds endpoint.cpp participant.cpp plugin.cpp)
+foreach(folder ${FASTDDS_INCLUDE_DIR} ${FASTCDR_INCLUDE_DIR})
+  if(folder STREQUAL /usr/include)
+    # Last, so that a compiler with a C library of its own keeps to that.
+    target_compile_options(dds_plugin PRIVATE -idirafter/usr/include)
+  else()
+    target_include_directories(dds_plugin SYSTEM PRIVATE ${folder})
+  endif()
+endforeach()
+target_link_libraries(dds_plugin PRIVATE ${FASTDDS_LIBRARY} ${FASTCDR_LIBRARY})

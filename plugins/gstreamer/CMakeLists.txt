@@ -1,0 +1,27 @@
+# Also builds by itself, against a board's own GStreamer: see docs/building.md.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  cmake_minimum_required(VERSION 3.22)
+  project(HeadroomGstreamer CXX)
+  include(../../cmake/Plugin.cmake)
+endif()
+
+set(libraries "")
+foreach(name gstapp-1.0 gstvideo-1.0 gstreamer-1.0 gobject-2.0 glib-2.0)
+  find_library(GSTREAMER_${name}_LIBRARY ${name})
+  if(NOT GSTREAMER_${name}_LIBRARY)
+    headroom_leave_out(gstreamer "no lib${name}")
+  endif()
+  list(APPEND libraries ${GSTREAMER_${name}_LIBRARY})
+endforeach()
+cmake_path(GET GSTREAMER_glib-2.0_LIBRARY PARENT_PATH library_folder)
+find_path(GSTREAMER_INCLUDE_DIR gst/app/gstappsink.h PATH_SUFFIXES gstreamer-1.0)
+find_path(GLIB_INCLUDE_DIR glib.h PATH_SUFFIXES glib-2.0)
+find_path(GLIB_CONFIG_DIR glibconfig.h HINTS "${library_folder}/glib-2.0/include")
+if(NOT GSTREAMER_INCLUDE_DIR OR NOT GLIB_INCLUDE_DIR OR NOT GLIB_CONFIG_DIR)
+  headroom_leave_out(gstreamer "no headers of GStreamer or GLib")
+endif()
+
+headroom_plugin(gstreamer pipeline.cpp plugin.cpp)
+target_include_directories(gstreamer_plugin SYSTEM PRIVATE
+  ${GSTREAMER_INCLUDE_DIR} ${GLIB_INCLUDE_DIR} ${GLIB_CONFIG_DIR})
+target_link_libraries(gstreamer_plugin PRIVATE ${libraries})

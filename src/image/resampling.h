@@ -1,0 +1,33 @@
+// A resize or a crop written out as weights, so that a GPU can give the pixels that the CPU does.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace headroom {
+
+struct AxisWeights {
+  static constexpr int32_t one = 1 << 22;
+  static constexpr int32_t outside = -1;
+
+  struct Tap {
+    int32_t index = 0;
+    int32_t weight = 0;
+  };
+
+  int taps_each = 0;
+  // Those of the first pixel, then of the second, and so on.
+  std::vector<Tap> taps = {};
+};
+
+struct Resampling {
+  // To whole levels.
+  enum class Rounding { never, at_the_end, after_each_pass };
+
+  AxisWeights columns;
+  AxisWeights rows;
+  Rounding rounding = Rounding::at_the_end;
+  uint8_t outside_level = 0;
+};
+
+}  // namespace headroom
