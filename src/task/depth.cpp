@@ -5,29 +5,21 @@
 
 #include "image/drawing.h"
 #include "task/array_folder.h"
-#include "task/depth_scores.h"
+#include "task/depth_tally.h"
 #include "task/gallery.h"
 
 namespace headroom {
 namespace {
 
-DepthKind kind_named(const std::string& name) {
-  return name == "metric"     ? DepthKind::metric
-         : name == "relative" ? DepthKind::relative
-                              : DepthKind::relative_inverse;
-}
-
 class Depth final : public Task {
  public:
   explicit Depth(TaskSetup given)
       : Task(std::move(given)),
-        kind_(kind_named(parameters().get<std::string>("depth_kind"))),
+        kind_(depth_kind_named(parameters().get<std::string>("depth_kind"))),
+        tally_(kind_, parameters()),
         gallery_(setup().render) {
     if (parameters().get<std::string>("resize_mode") == "crop")
       throw InputError("depth is for the whole picture, so resize_mode cannot be crop");
-    if (parameters().find<double>("max_depth").value_or(INFINITY) <=
-        parameters().get<double>("min_depth"))
-      throw InputError("max_depth must be above min_depth");
   }
 
   void check(std::span<const Tensor> outputs, int64_t batch) override {
@@ -57,7 +49,7 @@ class Depth final : public Task {
     Outputs& outputs = record.outputs.emplace(Outputs{"depth", count_, describe_preprocessing()});
     gallery_.report(outputs);
     if (setup().predictions) outputs.files.push_back(*setup().predictions);
-    if (scored_count_ == 0) {
+    if (tally_.count() == 0) {
       outputs.unscored_reason = setup().unscored_reason.value_or("the dataset has no true depth");
       note_non_finite(non_finite_count_, record);
       return;
@@ -65,20 +57,8 @@ class Depth final : public Task {
     Quality& quality = record.quality.emplace();
     quality.task = outputs.task;
     quality.preprocessing = describe_preprocessing();
-    quality.count = scored_count_;
     quality.non_finite_count = non_finite_count_;
-    const auto count = static_cast<double>(scored_count_);
-    quality.abs_rel = sums_.abs_rel / count;
-    quality.rmse_m = sums_.rmse_m / count;
-    quality.delta1 = sums_.delta1 / count;
-    quality.method = kind_ == DepthKind::metric
-                         ? "metres as the model gives them"
-                         : fmt::format("scale and shift fitted to each picture's {}depth",
-                                       kind_ == DepthKind::relative ? "" : "inverse ");
-    const Number most = parameters().find<double>("max_depth");
-    *quality.method +=
-        fmt::format(", where the truth is over {} m{}", parameters().get<double>("min_depth"),
-                    most ? fmt::format(" and at most {} m", *most) : "");
+    tally_.write(quality);
   }
 
   void finish() override { gallery_.finish(); }
@@ -140,12 +120,8 @@ class Depth final : public Task {
     std::string caption = "brighter is nearer";
     if (const auto errors = score(loaded, depth))
       caption += fmt::format("; AbsRel {:.3f}, δ1 {:.1f}%", errors->abs_rel, 100 * errors->delta1);
-    gallery_.add(loaded.sample, caption, [&] {
-      Plane nearness = depth;
-      if (kind_ != DepthKind::relative_inverse)
-        std::ranges::transform(depth.values, nearness.values.begin(), std::negate());
-      return side_by_side(loaded.image, colour_plane(nearness.view()));
-    });
+    gallery_.add(loaded.sample, caption,
+                 [&] { return side_by_side(loaded.image, colour_depth(depth, kind_)); });
     if (!setup().predictions) return;
     const Tensor tensor =
         Tensor::allocate("", DataType::float32, {depth.size.height, depth.size.width});
@@ -155,25 +131,15 @@ class Depth final : public Task {
 
   std::optional<DepthErrors> score(const LoadedSample& loaded, const Plane& depth) {
     if (!loaded.sample.truth || setup().unscored_reason) return {};
-    const Plane truth = loaded.sample.truth(depth.size).depth;
-    if (truth.values.empty()) return {};
-    const auto errors = depth_errors(depth, truth, kind_, parameters().get<double>("min_depth"),
-                                     parameters().find<double>("max_depth"));
-    if (!errors) return {};
-    ++scored_count_;
-    sums_.abs_rel += errors->abs_rel;
-    sums_.rmse_m += errors->rmse_m;
-    sums_.delta1 += errors->delta1;
-    return errors;
+    return tally_.add(depth, loaded.sample.truth(depth.size).depth);
   }
 
   DepthKind kind_;
+  DepthTally tally_;
   Gallery gallery_;
   size_t output_ = 0;
   int64_t count_ = 0;
-  int64_t scored_count_ = 0;
   int64_t non_finite_count_ = 0;
-  DepthErrors sums_;
 };
 
 }  // namespace
@@ -185,13 +151,9 @@ TaskType depth_task() {
        .help = "What the model gives: metres, or depth or its inverse up to a scale and a shift, "
                "which are fitted before scoring.",
        .default_value = "relative_inverse",
-       .choices = {"metric", "relative", "relative_inverse"}},
-      {.name = "min_depth",
-       .type = number,
-       .help = "Pixels that are no further than this, in metres, are not scored.",
-       .default_value = 0.001,
-       .min = 1e-9},
-      {.name = "max_depth", .type = number, .help = "Nor are those that are further.", .min = 1e-9},
+       .choices = depth_kind_names},
+  };
+  const ParameterSpecs output = {
       {.name = "output_interpolation",
        .help = "How the map is brought to the picture's size.",
        .default_value = "bicubic",
@@ -207,7 +169,7 @@ TaskType depth_task() {
        .help = "Kenning's way to say input_size.",
        .min = 1,
        .max = 16384}};
-  return {"depth", image_input_parameters() + own, Content::pictures,
+  return {"depth", image_input_parameters() + own + depth_range_parameters() + output, Content::pictures,
           [](TaskSetup setup) -> std::unique_ptr<Task> {
             return std::make_unique<Depth>(std::move(setup));
           }};

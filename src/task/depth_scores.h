@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <string>
 
 #include "image/plane.h"
 
@@ -12,6 +14,12 @@ enum class DepthKind {
   relative,
   relative_inverse,
 };
+
+inline const std::vector<std::string> depth_kind_names = {"metric", "relative", "relative_inverse"};
+
+inline DepthKind depth_kind_named(const std::string& name) {
+  return static_cast<DepthKind>(std::ranges::find(depth_kind_names, name) - depth_kind_names.begin());
+}
 
 struct DepthErrors {
   double abs_rel = 0;

@@ -136,7 +136,7 @@ class FastSam final : public Task {
     };
   }
 
-  Legend legend() const override { return {ResultKind::masks}; }
+  Legend legend() const override { return {.kind = ResultKind::masks, .has_classes = false}; }
 
  private:
   std::vector<Prompt> prompts_for(const LoadedSample& loaded,

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "core/json.h"
 #include "objects/object.h"
 #include "task/depth_scores.h"
 
@@ -29,8 +30,11 @@ struct Legend {
   double keypoint_threshold = 0;
   // Then classes and scores mean nothing.
   bool has_random_weights = false;
+  // SAM's masks are of no class.
+  bool has_classes = true;
 
   std::string class_name(int64_t label) const {
+    if (!has_classes) return "object";
     const bool is_named = label >= 0 && label < std::ssize(class_names) && !class_names[label].empty();
     return is_named ? class_names[label] : std::to_string(label);
   }
@@ -43,5 +47,11 @@ struct Result {
   Plane depth = {};
   std::shared_ptr<const Legend> legend = {};
 };
+
+// Each with its class's name, and a mask as COCO's text. Numbers are rounded to what matters.
+Json objects_json(const Result& result);
+
+// The nearer is brighter.
+Image colour_depth(Plane depth, DepthKind kind);
 
 }  // namespace headroom

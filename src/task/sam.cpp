@@ -108,7 +108,7 @@ class Sam final : public Task {
     return nothing_left({modes_.segment(decoder, {{}, scene.picture()}, {}).objects});
   }
 
-  Legend legend() const override { return {ResultKind::masks}; }
+  Legend legend() const override { return {.kind = ResultKind::masks, .has_classes = false}; }
 
  private:
   void learn_exemplar(const std::optional<Truth>& dataset_truth, Stages& stages) {

@@ -137,11 +137,6 @@ CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
   return give(stream, new CUstream_st);
 }
 
-CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) {
-  *least = 0;
-  return give(greatest, -5);
-}
-
 CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
   return priority > 0 ? CUDA_ERROR_INVALID_VALUE : cuStreamCreate(stream, flags);
 }

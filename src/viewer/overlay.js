@@ -1,0 +1,101 @@
+// Draws one frame's results on a canvas, in the frame's own pixels.
+
+const palette = [
+  [255, 87, 51], [46, 163, 255], [60, 210, 96], [255, 204, 0], [201, 96, 255],
+  [0, 220, 210], [255, 112, 184], [176, 224, 48], [255, 152, 32], [128, 128, 255],
+];
+
+// Of COCO's 17 keypoints, with which larger sets begin.
+const limbs = [
+  [0, 1], [0, 2], [1, 3], [2, 4], [5, 7], [7, 9], [6, 8], [8, 10],
+  [5, 6], [5, 11], [6, 12], [11, 12], [11, 13], [13, 15], [12, 14], [14, 16],
+];
+
+const css = (colour) => `rgb(${colour})`;
+
+// By class, so that an object keeps its colour from frame to frame.
+function colourOf(name) {
+  let sum = 0;
+  for (const character of name) sum += character.codePointAt(0);
+  return palette[sum % palette.length];
+}
+
+// COCO's text: five bits to a character, and from the fourth run on a difference to the last but one.
+function runsOf(text) {
+  const runs = [];
+  for (let at = 0; at < text.length; ) {
+    let run = 0;
+    let shift = 0;
+    let bits;
+    do {
+      bits = text.charCodeAt(at++) - 48;
+      run |= (bits & 31) << shift;
+      shift += 5;
+    } while (bits & 32);
+    if (bits & 16) run |= -1 << shift;
+    runs.push(run + (runs.length > 2 ? runs[runs.length - 2] : 0));
+  }
+  return runs;
+}
+
+function drawMasks(context, objects, width, height) {
+  const layer = new ImageData(width, height);
+  const pixels = new Uint32Array(layer.data.buffer);
+  for (const object of objects) {
+    const [pixel] = new Uint32Array(Uint8Array.of(...colourOf(object.class), 128).buffer);
+    let at = 0;
+    runsOf(object.mask.counts).forEach((length, index) => {
+      // Runs go down the columns.
+      for (let i = at; index % 2 === 1 && i < at + length; ++i)
+        pixels[(i % height) * width + Math.floor(i / height)] = pixel;
+      at += length;
+    });
+  }
+  const canvas = new OffscreenCanvas(width, height);
+  canvas.getContext("2d").putImageData(layer, 0, 0);
+  context.drawImage(canvas, 0, 0);
+}
+
+function drawLabel(context, text, x, y, colour, unit) {
+  context.fillStyle = css(colour);
+  context.fillRect(x, y, context.measureText(text).width + 4 * unit, 9 * unit);
+  context.fillStyle = "#000";
+  context.fillText(text, x + 2 * unit, y + 7 * unit);
+}
+
+function drawPose(context, points, threshold, unit) {
+  const isSure = (point) => point[2] >= threshold;
+  for (const [from, to] of points.length >= 17 ? limbs : []) {
+    if (!isSure(points[from]) || !isSure(points[to])) continue;
+    context.strokeStyle = css(palette[from % 2 === to % 2 ? 1 + (to % 2) : 3]);
+    context.beginPath();
+    context.moveTo(points[from][0], points[from][1]);
+    context.lineTo(points[to][0], points[to][1]);
+    context.stroke();
+  }
+  context.fillStyle = "#fff";
+  for (const [x, y] of points.filter(isSure)) {
+    context.beginPath();
+    context.arc(x, y, 1.4 * unit, 0, 2 * Math.PI);
+    context.fill();
+  }
+}
+
+export function drawObjects(context, objects, { width, height }, keypointThreshold) {
+  const unit = Math.max(width, height) / 320;
+  context.lineWidth = unit;
+  context.font = `${7 * unit}px system-ui, sans-serif`;
+  // The best comes last, on top.
+  const worstFirst = [...objects].reverse();
+  const masked = worstFirst.filter((object) => object.mask);
+  if (masked.length > 0) drawMasks(context, masked, width, height);
+  for (const object of worstFirst) {
+    const colour = colourOf(object.class);
+    const [x, y] = object.box ?? [unit, unit + 10 * unit * objects.indexOf(object)];
+    context.strokeStyle = css(colour);
+    if (object.box) context.strokeRect(...object.box);
+    const top = object.box ? Math.max(0, y - 9 * unit) : y;
+    drawLabel(context, `${object.class} ${object.score.toFixed(2)}`, Math.max(0, x), top, colour, unit);
+    if (object.keypoints) drawPose(context, object.keypoints, keypointThreshold, unit);
+  }
+}
