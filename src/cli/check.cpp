@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "core/secrets.h"
 #include "core/text.h"
+#include "flow/flow_file.h"
 #include "record/serialize.h"
 #include "runtime/formats.h"
 #include "scenario/language_model.h"
@@ -34,6 +35,7 @@ ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console) 
   if (flags.target.empty() && flags.preset.empty())
     throw InputError("name a scenario or a model, as in `headroom check scenario.yml`");
   if (is_suite_file(flags.target)) return check_suite_command(flags, json, console);
+  if (flow::is_flow_file(flags.target)) return check_flow_command(flags, json, console);
   const std::vector<Override> overrides = scenario_overrides(flags, console);
   std::vector<std::string> notes;
   std::vector<Scenario> scenarios;

@@ -125,6 +125,24 @@ struct TuneOptions {
   bool json = false;
 };
 
+struct FlowOptions {
+  std::vector<std::string> command;
+  ScenarioFlags scenario;
+  std::string source;
+  std::string isolation;
+  bool compare_isolation = false;
+  // What `ros2 launch` adds after --ros-args.
+  std::vector<std::string> ros_arguments;
+  std::string out;
+  bool json = false;
+};
+
+struct CamerasOptions {
+  std::string device;
+  // NAME=VALUE
+  std::vector<std::string> controls;
+};
+
 Record compare_files(const std::vector<std::string>& files, const std::vector<std::string>& command,
                      Console& console);
 
@@ -139,6 +157,9 @@ ExitCode run_command(const RunOptions& options, Console& console);
 ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console);
 ExitCode run_suite_command(const RunOptions& options, Console& console);
 ExitCode check_suite_command(const ScenarioFlags& flags, bool json, Console& console);
+ExitCode flow_command(const FlowOptions& options, Console& console);
+ExitCode check_flow_command(const ScenarioFlags& flags, bool json, Console& console);
+ExitCode cameras_command(const CamerasOptions& options, Console& console);
 ExitCode list_command(const ListOptions& options, Console& console);
 ExitCode platforms_command(const PlatformsOptions& options, Console& console);
 

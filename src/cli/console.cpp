@@ -51,6 +51,7 @@ void Console::note(std::string_view message) {
 
 void Console::print(std::string_view text) {
   clear();
+  if (!has_output_) return show(std::string(text));
   try {
     write_all(STDOUT_FILENO, "standard output", text);
   } catch (const Error&) {

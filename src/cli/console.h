@@ -19,11 +19,14 @@ class Console final : public Progress {
   void note(std::string_view message) override;
   // The command's result, on standard output.
   void print(std::string_view text);
+  // Something else writes there, so the result goes to standard error.
+  void give_up_output() { has_output_ = false; }
 
  private:
   void clear();
 
   bool is_terminal_;
+  bool has_output_ = true;
   bool bar_shown_ = false;
   int64_t last_shown_ns_;
 };

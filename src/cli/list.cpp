@@ -1,10 +1,23 @@
 #include "cli/commands.h"
 #include "core/text.h"
+#include "flow/flow_file.h"
 #include "report/terminal.h"
 #include "scenario/kinds.h"
 
 namespace headroom {
 namespace {
+
+// A scenario's, and then a flow's.
+const std::vector<BlockKind>& listed_kinds() {
+  static const std::vector<BlockKind> all = [] {
+    std::vector<BlockKind> kinds = block_kinds();
+    kinds.push_back({"flow", "A live pipeline, which is a file of its own.", {&flow::flow_settings()}, ""});
+    BlockKind& nodes = kinds.emplace_back(BlockKind{"nodes", "A flow's sources, models and sinks.", {}, ""});
+    for (const flow::NodeType& type : flow::node_types()) nodes.types.push_back(&type);
+    return kinds;
+  }();
+  return all;
+}
 
 std::string default_of(const ParameterSpec& spec) {
   const Json& value = spec.default_value;
@@ -86,7 +99,7 @@ std::string reference_of(const BlockKind& kind) {
 
 std::string describe_named(const std::string& name) {
   std::vector<std::string> names;
-  for (const BlockKind& kind : block_kinds()) {
+  for (const BlockKind& kind : listed_kinds()) {
     if (kind.key == name) return kind.types.size() == 1 ? describe(*kind.types[0]) : describe(kind);
     names.push_back(kind.key);
     for (const BlockType* type : kind.types) {
@@ -105,11 +118,11 @@ ExitCode list_command(const ListOptions& options, Console& console) {
     text = dump_json(scenario_schema(), 2) + '\n';
   } else if (options.markdown) {
     text = "# Blocks and their parameters\n\n`headroom list --markdown` writes this page.\n";
-    for (const BlockKind& kind : block_kinds()) text += reference_of(kind);
+    for (const BlockKind& kind : listed_kinds()) text += reference_of(kind);
   } else if (!options.name.empty()) {
     text = describe_named(options.name);
   } else {
-    for (const BlockKind& kind : block_kinds()) text += describe(kind);
+    for (const BlockKind& kind : listed_kinds()) text += describe(kind);
     text += "`headroom list TYPE` shows a type's parameters.\n";
   }
   console.print(text);

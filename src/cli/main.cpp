@@ -5,6 +5,9 @@
 #include "cli/commands.h"
 #include "core/interrupt.h"
 #include "core/secrets.h"
+#include "flow/engine.h"
+#include "flow/mps.h"
+#include "flow/worker.h"
 #include "measure/job.h"
 #include "measure/settings.h"
 #include "measure/worker.h"
@@ -31,6 +34,16 @@ void add_target(CLI::App& command, ScenarioFlags& flags, bool& named_by_cfg) {
       ->each([&](const std::string&) { named_by_cfg = true; });
 }
 
+void add_model_flags(CLI::App& command, ScenarioFlags& flags) {
+  command.add_flag("--random-weights", flags.random_weights,
+                   "Time the preset's model without its download, and with no quality figure");
+  command.add_flag("--stand-in", flags.stand_in, "The same on a shrunken copy, to try a set-up");
+  command.add_option("--platform", flags.platform,
+                     "The device that this machine must be, or `host` for whichever it is");
+  command.add_option("--mode", flags.mode, "The power mode that it must be in");
+  add_repeatable(command, "--platform-file", flags.platform_files, "More platform definitions");
+}
+
 void add_scenario_flags(CLI::App& command, ScenarioFlags& flags) {
   add_repeatable(command, "--set", flags.sets,
                  "block.parameter=value; `headroom list` shows the parameters");
@@ -39,13 +52,7 @@ void add_scenario_flags(CLI::App& command, ScenarioFlags& flags) {
                      "a video, or text");
   command.add_option("--preset", flags.preset,
                      "How to preprocess for this model, such as ImageClassifier");
-  command.add_flag("--random-weights", flags.random_weights,
-                   "Time the preset's model without its download, and with no quality figure");
-  command.add_flag("--stand-in", flags.stand_in, "The same on a shrunken copy, to try a set-up");
-  command.add_option("--platform", flags.platform,
-                     "The device that this machine must be, or `host` for whichever it is");
-  command.add_option("--mode", flags.mode, "The power mode that it must be in");
-  add_repeatable(command, "--platform-file", flags.platform_files, "More platform definitions");
+  add_model_flags(command, flags);
   for (const ParameterSpec& spec : benchmark_types()[0].parameters) {
     if (spec.type == ValueType::boolean) {
       command
@@ -204,6 +211,47 @@ CLI::App* add_doctor(CLI::App& app, DoctorOptions& options) {
   return command;
 }
 
+CLI::App* add_flow(CLI::App& app, FlowOptions& options) {
+  CLI::App* command = app.add_subcommand("flow", "Run sources, models and sinks live");
+  ScenarioFlags& flags = options.scenario;
+  auto* file = command->add_option("file", flags.target, "The flow (.yml, .json)");
+  command->add_option("--cfg,--json-cfg", flags.target, "The flow, as Kenning takes it")->excludes(file);
+  command->add_option("--source", options.source,
+                      "In place of its source: a camera, a video, a folder, a bag, an RTSP URL, a "
+                      "GStreamer pipeline, or `pattern`");
+  for (const auto& [name, key, help] :
+       {std::tuple("--frames,--iterations", "iterations", "Each source ends after this many"),
+        {"--duration", "duration", "The flow ends after this many seconds"},
+        {"--device", "device", "cpu, cuda or cuda:N, for every model"},
+        {"--require", "require", "Exit with 1 unless it holds, as in 'timing.p99_ms<33'"}})
+    add_repeatable(*command, name, flags.benchmark[key], help);
+  auto* isolation = command->add_option("--isolation", options.isolation, "threads, processes or mps");
+  command->add_flag("--compare-isolation", options.compare_isolation,
+                    "Measure the models alone and together under each, and recommend one")->excludes(isolation);
+  add_repeatable(*command, "--set", flags.sets,
+                 "NODE.parameter=value, NODE.block.parameter=value, or block.parameter=value for every model");
+  add_model_flags(*command, flags);
+  add_optimizer_flags(*command, flags);
+  add_result_flags(*command, options.out, options.json);
+  return command;
+}
+
+CLI::App* add_cameras(CLI::App& app, CamerasOptions& options) {
+  CLI::App* command = app.add_subcommand("cameras", "Show V4L2 cameras' formats and controls");
+  auto* device = command->add_option("device", options.device, "One of them, as in /dev/video0");
+  add_repeatable(*command, "--set", options.controls, "CONTROL=VALUE")->needs(device);
+  return command;
+}
+
+// Returns what follows `marker`, and takes both out.
+std::optional<Texts> take_after(const std::string& marker, Texts& arguments) {
+  const auto found = std::ranges::find(arguments, marker);
+  if (found == arguments.end()) return {};
+  Texts rest(found + 1, arguments.end());
+  arguments.erase(found, arguments.end());
+  return rest;
+}
+
 // As in Kenning, stages chain: `optimize test report`. All but the first are taken out here.
 void read_stages(Texts& arguments, RunOptions& options) {
   const std::map<std::string, bool*> stages = {
@@ -228,13 +276,15 @@ ExitCode dispatch(Texts arguments, Console& console) {
   ExplainOptions explain{{run.command}};
   CompareCommandOptions compare{run.command};
   TuneOptions tune{run.command};
-  if (const auto dashes = std::ranges::find(arguments, "--");
-      dashes != arguments.end() && arguments[0] == "run") {
-    run.program.assign(dashes + 1, arguments.end());
+  FlowOptions flow{run.command};
+  CamerasOptions cameras;
+  const std::string first = arguments.empty() ? "" : arguments[0];
+  if (const auto program = first == "run" ? take_after("--", arguments) : std::nullopt) {
+    run.program = *program;
     if (run.program.empty())
       throw InputError("name a program after --, as in `headroom run -- ./app`");
-    arguments.erase(dashes, arguments.end());
   }
+  if (first == "flow") flow.ros_arguments = take_after("--ros-args", arguments).value_or(Texts());
   read_stages(arguments, run);
 
   CLI::App app("Headroom measures how fast and how good an AI model is on this device.",
@@ -277,10 +327,12 @@ ExitCode dispatch(Texts arguments, Console& console) {
   const CLI::App* explaining = add_explain(app, explain);
   const CLI::App* comparing = add_compare(app, compare);
   const CLI::App* tuning = add_tune(app, tune, run.target_is_scenario);
+  const CLI::App* flowing = add_flow(app, flow);
+  const CLI::App* listing_cameras = add_cameras(app, cameras);
   const CLI::App* probing = add_probe(app, probe);
   const CLI::App* examining = add_doctor(app, doctor);
   CLI::App* check =
-      app.add_subcommand("check", "Validate a scenario without running or downloading");
+      app.add_subcommand("check", "Validate a scenario or a flow without running or downloading");
   add_target(*check, run.scenario, run.target_is_scenario);
   add_scenario_flags(*check, run.scenario);
   add_optimizer_flags(*check, run.scenario);
@@ -315,6 +367,8 @@ ExitCode dispatch(Texts arguments, Console& console) {
   if (explaining->parsed()) return explain_command(explain, console);
   if (comparing->parsed()) return compare_command(compare, console);
   if (tuning->parsed()) return tune_command(tune, console);
+  if (flowing->parsed()) return flow_command(flow, console);
+  if (listing_cameras->parsed()) return cameras_command(cameras, console);
   if (probing->parsed()) return probe_command(probe, console);
   if (examining->parsed()) return doctor_command(doctor, console);
   if (check->parsed()) return check_command(run.scenario, run.json, console);
@@ -333,6 +387,9 @@ int main(int argc, char** argv) {
     run_probe_worker(std::stoi(argv[2]));
   if (argc == 5 && std::string_view(argv[1]) == compiler_worker_argument)
     run_compiler_worker(argv[2], argv[3], argv[4]);
+  if (argc == 2 && std::string_view(argv[1]) == flow::engine_argument) flow::run_engine();
+  if (argc == 3 && std::string_view(argv[1]) == flow::model_worker_argument) flow::run_model_worker();
+  if (argc == 3 && std::string_view(argv[1]) == flow::mps_keeper_argument) return flow::run_mps_keeper(argv[2]);
   catch_interrupts();
   Console console;
   try {

@@ -50,7 +50,8 @@ std::vector<Finding> find_all(const Record& record) {
     apply(rules);
   for (const auto& rules : {kernel_rules(), host_rules(), ceiling_rules()})
     apply(rules, profiled_share(record));
-  for (const auto& rules : {timing_rules(), log_rules()}) apply(rules);
+  // A flow's latency follows its scene and its queues, and need not be steady.
+  for (const auto& rules : {record.flow ? flow_rules() : timing_rules(), log_rules()}) apply(rules);
   rank(findings);
   return findings;
 }

@@ -37,6 +37,8 @@ std::vector<Rule> kernel_rules();
 std::vector<Rule> ceiling_rules();
 // Whether a user's program gives the GPU much to do at all.
 MaybeFinding host_bound(const Record& record);
+// What holds a flow back, and what went wrong in it.
+std::vector<Rule> flow_rules();
 // How whole the logs are.
 std::vector<Rule> log_rules();
 

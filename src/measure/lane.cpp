@@ -16,6 +16,29 @@ bool all_in_python(const Job& job) {
 
 }  // namespace
 
+void conform_inputs(const std::string& graph, const std::vector<TensorSpec>& declared,
+                    Tensors& inputs) {
+  if (inputs.size() != declared.size())
+    throw InputError("the {} has {} inputs, and the task feeds it {}", graph, declared.size(),
+                     inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Tensor& input = inputs[i];
+    if (input.type != declared[i].type || !input.is_contiguous()) {
+      if (input.device.is_cuda())
+        throw InputError("the {} takes '{}' as {}, and the main graph gives {}", graph,
+                         declared[i].name, name_of(declared[i].type), name_of(input.type));
+      input = input.copy_as(declared[i].type);
+    }
+    input.name = declared[i].name;
+  }
+}
+
+bool can_pass_on(const Tensors& outputs) {
+  return std::ranges::all_of(outputs, [](const Tensor& output) {
+    return output.type == DataType::float32 && output.is_contiguous();
+  });
+}
+
 Lane::Lane(const Job& job, int priority)
     : job_(job),
       // A second CUDA context would take memory, and count as a rival process.

@@ -6,6 +6,12 @@
 
 namespace headroom {
 
+// Gives a side graph's inputs its names, and those on the host its types.
+void conform_inputs(const std::string& graph, const std::vector<TensorSpec>& declared,
+                    Tensors& inputs);
+// Whether outputs can go into another graph as they lie.
+bool can_pass_on(const Tensors& outputs);
+
 // One copy of a job's model on a stream of its own. It stays on the thread that made it, because
 // runtimes keep captured graphs by thread.
 class Lane final : public Workload {

@@ -54,10 +54,7 @@ std::vector<Tensor> StagePass::run_model(std::span<const Tensor> inputs, bool ke
   if (!copies_inside_)
     log(feed_.task() != nullptr ? feed_.task()->main_stage() : "compute", take_elapsed_ns());
   std::vector<Tensor> outputs = keep ? session.output_views() : session.fetch_outputs();
-  const auto can_go_on = [](const Tensor& output) {
-    return output.type == DataType::float32 && output.is_contiguous();
-  };
-  if (keep && !std::ranges::all_of(outputs, can_go_on)) outputs = session.fetch_outputs();
+  if (keep && !can_pass_on(outputs)) outputs = session.fetch_outputs();
   log(copies_inside_ ? "copies_and_compute" : "copy_out", take_elapsed_ns());
   if (on_outputs) on_outputs(outputs);
   skip();
@@ -80,21 +77,9 @@ const std::vector<TensorSpec>& StagePass::inputs_of(const std::string& graph) {
 
 std::vector<Tensor> StagePass::run(const std::string& graph, std::vector<Tensor> inputs) {
   const std::vector<TensorSpec>& declared = inputs_of(graph);
-  if (inputs.size() != declared.size())
-    throw InputError("the {} has {} inputs, and the task feeds it {}", graph, declared.size(),
-                     inputs.size());
   Session& session = lane_.side_graph(graph);
   skip();
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    Tensor& input = inputs[i];
-    if (input.type != declared[i].type || !input.is_contiguous()) {
-      if (input.device.is_cuda())
-        throw InputError("the {} takes '{}' as {}, and the main graph gives {}", graph,
-                         declared[i].name, name_of(declared[i].type), name_of(input.type));
-      input = input.copy_as(declared[i].type);
-    }
-    input.name = declared[i].name;
-  }
+  conform_inputs(graph, declared, inputs);
   session.set_inputs(inputs);
   lane_.stream().synchronize();
   const int64_t copy_in_ns = take_elapsed_ns();

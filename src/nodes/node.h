@@ -48,7 +48,11 @@ class Port {
   virtual void deliver(Packet packet, Result result, const Effort& effort) = 0;
   // The model cannot take this frame.
   virtual void refuse(Packet packet, const std::string& why) = 0;
-  virtual void lose(Packet /*packet*/) {}
+  virtual void lose(Packet packet) = 0;
+  // It can take no frame any more. `next` then returns nothing.
+  virtual void fail(const Error& error) = 0;
+  // If that has changed since loading.
+  virtual void describe(const NodeModel& about) = 0;
   // While it is, live frames do not wait for it.
   virtual void set_absent(bool /*is_absent*/) {}
 };
@@ -61,6 +65,8 @@ class ModelNode {
   // Adds what only loading tells to `about`.
   virtual Legend load(NodeModel& about) = 0;
   virtual void run(Port& port) = 0;
+  // Those that it has started. Any thread may ask.
+  virtual std::vector<pid_t> processes() const { return {}; }
 };
 
 class Sink {

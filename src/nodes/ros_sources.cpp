@@ -31,6 +31,8 @@ void read_topic(const Setup& setup, const Emit& emit) {
   const ros::Endpoint reader = setup.around.ros().subscribe(
       topic, type, ros::qos_named(setup.parameters.get<std::string>("qos")));
   bool is_silent = false;
+  HeadroomSampleId last{};
+  int64_t missed = 0;
   for (int64_t last_ns = now_ns(); !setup.around.is_stopping();) {
     const auto sample = reader.take(0.1);
     if (!sample) {
@@ -43,12 +45,15 @@ void read_topic(const Setup& setup, const Emit& emit) {
     }
     // The stamp is by another clock, which may be off or may step.
     const int64_t arrived_ns = now_ns();
+    if (ros::same_guid(last.writer, sample->id.writer))
+      missed += std::max<int64_t>(0, sample->id.sequence - last.sequence - 1);
+    last = sample->id;
     if (std::exchange(is_silent, false)) setup.log("receiving");
     if (std::optional<Frame> frame = frame_in(setup, ros::bytes_of(*sample), is_compressed)) {
       frame->captured_ns = arrived_ns;
       frame->decode_ns = now_ns() - arrived_ns;
       frame->is_live = true;
-      frame->missed = sample->missed;
+      frame->missed = std::exchange(missed, 0);
       if (!emit(std::move(*frame))) return;
     }
     last_ns = now_ns();

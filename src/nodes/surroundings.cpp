@@ -34,6 +34,12 @@ ros::Node& Surroundings::ros() {
   return *node_;
 }
 
+void Surroundings::leave_ros() {
+  const std::scoped_lock lock(joining_);
+  parameters_.reset();
+  node_.reset();
+}
+
 Json Surroundings::status() const {
   const std::scoped_lock lock(mutex_);
   return status_;

@@ -30,6 +30,8 @@ class Surroundings {
 
   // Joins the domain on first use.
   ros::Node& ros();
+  // So that peers need not wait for its lease to run out. No endpoint may be used after it.
+  void leave_ros();
   Controls& controls() { return controls_; }
 
   // For the viewer: the nodes' rates and latencies of late, and the device's power.

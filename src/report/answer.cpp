@@ -9,7 +9,7 @@
 namespace headroom {
 namespace {
 
-void add_timing(const Timing& timing, std::vector<Tile>& tiles) {
+void add_latency(const Timing& timing, std::vector<Tile>& tiles) {
   if (timing.p50_ms) {
     tiles.push_back({"Latency, p50", format_ms(timing.p50_ms, timing.mean_ms),
                      timing.p50_ci_ms
@@ -28,6 +28,10 @@ void add_timing(const Timing& timing, std::vector<Tile>& tiles) {
     tiles.push_back({"Latency, max", format_ms(timing.max_ms, timing.mean_ms),
                      timing.p90_ms ? "p90 " + format_ms(timing.p90_ms, timing.mean_ms) : ""});
   }
+}
+
+void add_timing(const Timing& timing, std::vector<Tile>& tiles) {
+  add_latency(timing, tiles);
   tiles.push_back({"Throughput", format_quantity(timing.samples_per_s, "/s"),
                    timing.count == 0
                        ? ""
@@ -91,6 +95,7 @@ Tile energy_tile(const Energy& energy, const std::string& unit) {
 
 std::string describe_scope(const Record& record) {
   const Timing& timing = *record.timing;
+  if (record.flow) return describe_flow_latency(*record.flow);
   if (record.program) return "The time is of the whole program, with its start-up.";
   if (record.language_model)
     return "The tokens are random, as in llama-bench. Tokenizing and sampling are not timed.";
@@ -141,12 +146,13 @@ std::string describe_setup(const Record& record) {
   if (record.kind == "comparison") return "What is faster, and why";
   if (record.kind == "optimization") return "What the optimizers made of it";
   if (record.kind == "predictions") return "Scored by COCO's rules";
-  if (record.kind == "suite" && record.context) {
+  if ((record.kind == "suite" || record.flow) && record.context) {
     const Context& context = *record.context;
     const Text hardware = context.board ? context.board
                           : context.gpu ? context.gpu->name
                                         : context.cpu;
-    return "A suite, on " + hardware.value_or("an unknown device") +
+    const bool has_one_isolation = record.flow && record.flow->trials.empty() && record.runtime;
+    return "A " + record.kind + (has_one_isolation ? " with isolation " + record.flow->isolation : "") + ", on " + hardware.value_or("an unknown device") +
            (context.power_mode ? ", " + *context.power_mode : "");
   }
   if (record.search && !record.runtime) return "A search that found no winner";
@@ -197,6 +203,8 @@ Section answer_section(const Record& record) {
   std::vector<Tile> tiles;
   if (record.timing && record.program) add_program(*record.program, *record.timing, tiles);
   add_language_tiles(record, tiles);
+  if (record.flow) add_flow_tiles(record, tiles);
+  if (record.flow && record.timing) add_latency(*record.timing, tiles);
   if (record.timing && !record.program && tiles.empty()) add_timing(*record.timing, tiles);
   if (record.roofline && record.roofline->headroom)
     tiles.push_back(headroom_tile(*record.roofline));
@@ -206,7 +214,7 @@ Section answer_section(const Record& record) {
     tiles.push_back(figure_tile(*record.quality, *figure));
   add_fidelity_tiles(record, tiles);
   if (record.memory) tiles.push_back(memory_tile(*record.memory));
-  const char* unit = record.program ? "run" : record.language_model ? "token" : "inference";
+  const char* unit = record.program ? "run" : record.language_model ? "token" : record.flow ? "frame" : "inference";
   if (record.energy) tiles.push_back(energy_tile(*record.energy, unit));
   if (record.search && record.search->winner)
     elements.emplace_back(

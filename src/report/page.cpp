@@ -18,12 +18,12 @@ Page make_page(const Record& record) {
     page.footer = (was_measured ? "Measured by Headroom " : "Written by Headroom ") +
                   record.context->headroom_version + " at " + record.context->started_at + ".";
   }
-  page.sections = {answer_section(record), sides_section(record)};
+  page.sections = {answer_section(record), isolation_section(record), sides_section(record)};
   for (Section& section : suite_sections(record)) page.sections.push_back(std::move(section));
   for (const Comparison& comparison : record.comparisons)
     page.sections.push_back(changes_section(comparison));
   for (const auto make :
-       {language_section,     outputs_section,   task_quality_section, search_section,
+       {nodes_section, node_work_section, events_section, language_section,     outputs_section,   task_quality_section, search_section,
         optimization_section, estimates_section, latency_section,      sweep_section,
         roofline_section,     layers_section,    kernels_section,      cutlass_section,
         llm_section,          ladder_section,    gemm_section,         bandwidth_section,

@@ -31,6 +31,10 @@ Section sides_section(const Record& record);
 Section changes_section(const Comparison& comparison);
 Section optimization_section(const Record& record);
 Section search_section(const Record& record);
+Section isolation_section(const Record& record);
+Section nodes_section(const Record& record);
+Section node_work_section(const Record& record);
+Section events_section(const Record& record);
 Section device_section(const Record& record);
 Section context_section(const Record& record);
 // None if the Record is not a suite's.
@@ -39,6 +43,8 @@ std::vector<Section> suite_sections(const Record& record);
 void add_probe_answer(const Probe& probe, Section& section);
 Tile figure_tile(const Quality& quality, const QualityFigure& figure);
 void add_language_tiles(const Record& record, std::vector<Tile>& tiles);
+void add_flow_tiles(const Record& record, std::vector<Tile>& tiles);
+std::string describe_flow_latency(const Flow& flow);
 void add_verdicts(const Record& record, Section& section);
 // Nothing for a model that was not optimized.
 void add_fidelity_tiles(const Record& record, std::vector<Tile>& tiles);

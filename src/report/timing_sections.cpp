@@ -20,7 +20,7 @@ TimeUnit unit_for(const Timing& timing) {
 
 Chart histogram_chart(const Timing& timing, const Histogram& histogram) {
   const TimeUnit unit = unit_for(timing);
-  Chart chart{"Inferences by latency", unit.name, {{Trace::Style::bars, {}}}};
+  Chart chart{timing.scope == "flow" ? "Frames by latency" : "Inferences by latency", unit.name, {{Trace::Style::bars, {}}}};
   for (size_t bin = 0; bin < histogram.edges_ms.size(); ++bin) {
     const int64_t count = bin < histogram.counts.size() ? histogram.counts[bin] : 0;
     chart.traces[0].points.push_back(
@@ -143,7 +143,7 @@ Section latency_section(const Record& record) {
   if (record.timing->histogram)
     section.elements.emplace_back(histogram_chart(*record.timing, *record.timing->histogram));
   section.elements.emplace_back(percentile_table(*record.timing));
-  if (record.kind == "import") return section;
+  if (record.kind == "import" || record.flow) return section;
   if (const Table repeats = repeats_table(record); repeats.rows.size() > 1) {
     section.elements.emplace_back(
         Paragraph{"The intervals cover the spread between these fresh processes too."});

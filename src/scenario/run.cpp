@@ -74,25 +74,29 @@ std::string scenario_name(const Scenario& scenario) {
                                : fs::path(model.file_name()).stem();
 }
 
-ScenarioRun::ScenarioRun(Scenario scenario, const Texts& command, Progress& progress)
-    : scenario_(std::move(scenario)), progress_(progress) {
+std::optional<HeadroomGpu> describe_machine(const Parameters& platform, Device device,
+                                            const Texts& command, Record& record,
+                                            Progress& progress) {
   const SystemFiles files;
-  Record& record = outcome_.record = {.kind = "benchmark", .name = scenario_name(scenario_)};
   Context& context = record.context.emplace(describe_host(files));
   context.command = command;
-
-  // The wrong machine is refused before anything is downloaded.
-  const Parameters& platform = scenario_.platform.parameters;
   const Catalog catalog = load_catalog(platform, progress);
   // A run on the CPU leaves CUDA alone, unless a named platform has to be told by its GPU.
-  const Device device = scenario_.device;
   const bool needs_gpu = device.is_cuda() || platform.has("name");
   record.platform = confirm_platform(platform, catalog, files,
                                      needs_gpu ? gpu_if_present(device.index) : std::nullopt);
-  if (device.is_cuda()) context.gpu = gpu_info(gpu_.emplace(find_gpu(device)));
-
+  std::optional<HeadroomGpu> gpu;
+  if (device.is_cuda()) context.gpu = gpu_info(gpu.emplace(find_gpu(device)));
   record.device_state = inspect(files, catalog, record.platform, context.gpu);
-  record.ceiling = recall_ceiling(context, gpu_ ? &*gpu_ : nullptr);
+  return gpu;
+}
+
+ScenarioRun::ScenarioRun(Scenario scenario, const Texts& command, Progress& progress)
+    : scenario_(std::move(scenario)), progress_(progress) {
+  Record& record = outcome_.record = {.kind = "benchmark", .name = scenario_name(scenario_)};
+  // The wrong machine is refused before anything is downloaded.
+  gpu_ = describe_machine(scenario_.platform.parameters, scenario_.device, command, record, progress);
+  record.ceiling = recall_ceiling(*record.context, gpu_ ? &*gpu_ : nullptr);
 
   if (const Text reason = why_unmeasurable(scenario_.runtime)) throw MachineError("{}", *reason);
   Optimization& optimization = optimization_.emplace(scenario_, progress);

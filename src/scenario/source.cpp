@@ -13,19 +13,6 @@ namespace {
 
 bool is_present(const Node* node) { return node != nullptr && node->kind != Node::Kind::null; }
 
-Node& child_of(Node& map, const std::string& key, const std::string& where) {
-  if (map.kind == Node::Kind::null) map.kind = Node::Kind::map;
-  if (map.kind != Node::Kind::map) map.fail("'{}' must be a map for {} to apply", map.key, where);
-  const auto found = std::ranges::find(map.children, key, &Node::key);
-  return found != map.children.end() ? *found
-                                     : map.children.emplace_back(Node{.key = key, .where = where});
-}
-
-// Kenning's dotted names end in the class, which is all that tells them apart.
-std::string short_type(const Node& type) {
-  return std::string(trim(type.text.substr(type.text.rfind('.') + 1)));
-}
-
 [[noreturn]] void refuse(const Node& node, const std::string& what) {
   throw MachineError("{}: Headroom does not support {}; `headroom list` shows what it has",
                      node.where, what);
@@ -88,6 +75,24 @@ Node& pick_optimizer(Node& list, const Override& override, std::vector<std::stri
 
 }  // namespace
 
+Node& child_of(Node& map, const std::string& key, const std::string& where) {
+  if (map.kind == Node::Kind::null) map.kind = Node::Kind::map;
+  if (map.kind != Node::Kind::map) map.fail("'{}' must be a map for {} to apply", map.key, where);
+  const auto found = std::ranges::find(map.children, key, &Node::key);
+  return found != map.children.end() ? *found
+                                     : map.children.emplace_back(Node{.key = key, .where = where});
+}
+
+std::string short_type(const Node& type) {
+  return std::string(trim(type.text.substr(type.text.rfind('.') + 1)));
+}
+
+bool is_flow(const Node& root) {
+  return root.find("nodes") != nullptr ? root.find("format_version") == nullptr
+                                       : root.kind == Node::Kind::list && !root.children.empty() &&
+                                             root.children[0].kind == Node::Kind::map;
+}
+
 Override parse_override(const std::string& text) {
   const size_t equals = text.find('=');
   std::vector<std::string> path = split(trim(text.substr(0, equals)), '.');
@@ -107,10 +112,7 @@ ScenarioSource::ScenarioSource(const std::string& file, const std::vector<Overri
                                const Node* content)
     : file_(file), root_(content != nullptr ? *content : Node{.where = "the command line"}) {
   if (content == nullptr && !file.empty()) root_ = load_document(file);
-  if (root_.kind == Node::Kind::list && !root_.children.empty() &&
-      root_.children[0].find("type") != nullptr) {
-    refuse(root_, "flows, which this list of blocks looks like");
-  }
+  if (is_flow(root_)) root_.fail("this is a flow, not a scenario; `headroom flow` runs those");
   if (root_.find("format_version") != nullptr)
     root_.fail("this is a result, not a scenario; `headroom report` reads those");
   if (root_.find("groups") != nullptr)
@@ -220,8 +222,11 @@ Block ScenarioSource::read(const std::string& key, const Node& block,
   if (is_present(block.find("type"))) type_name = *block.find("type");
   if (type_name.text.empty())
     block.fail("the {} needs a type, such as {}", key, kind.types[0]->name);
-  const BlockType& type = find_type(kind, type_name);
+  return read_as(find_type(kind, type_name), block, notes);
+}
 
+Block ScenarioSource::read_as(const BlockType& type, const Node& block,
+                              std::vector<std::string>& notes) const {
   Node values =
       block.find("parameters") != nullptr ? *block.find("parameters") : Node{.where = block.where};
   for (Node& value : values.children) {

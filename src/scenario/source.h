@@ -7,6 +7,13 @@
 
 namespace headroom {
 
+// Kenning's dotted names end in the class, which is all that tells them apart.
+std::string short_type(const Node& type);
+// Makes it if it is missing, and a map of null. `where` is what asks for it.
+Node& child_of(Node& map, const std::string& key, const std::string& where);
+// Kenning's is a list of nodes, and Headroom's may also have that under `nodes`.
+bool is_flow(const Node& root);
+
 class ScenarioSource {
  public:
   // With an empty `file`, there are only the overrides. `content` stands in for the file's.
@@ -30,6 +37,9 @@ class ScenarioSource {
              const std::string& fallback_type = "") const;
   Block read(const std::string& key, const Node& block, std::vector<std::string>& notes,
              const std::string& fallback_type = "") const;
+  // With its type settled.
+  Block read_as(const BlockType& type, const Node& block, std::vector<std::string>& notes) const;
+
   const Node& root() const { return root_; }
 
   void apply(const Override& override);

@@ -77,7 +77,7 @@ class Classification final : public Task {
   }
 
   Remainder look(Scene& scene) override {
-    const Tensor input = scene.fit(image_input()).input;
+    const Tensor input = scene.fit().input;
     return [this, outputs = scene.run_main(input), batch = input.shape[0]] {
       const Tensor& output = find_scores(outputs, batch);
       const Scores scores = read_scores(output, 0, output.size() / batch);

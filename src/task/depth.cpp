@@ -64,7 +64,7 @@ class Depth final : public Task {
   void finish() override { gallery_.finish(); }
 
   Remainder look(Scene& scene) override {
-    const auto [input, placement] = scene.fit(image_input());
+    const auto [input, placement] = scene.fit();
     return [this, outputs = scene.run_main(input), batch = input.shape[0], at = placement] {
       const Tensor output = as_floats(outputs).at(output_);
       const PlaneView map = without_padding({floats_of(output), map_size(output, batch).value()}, at);

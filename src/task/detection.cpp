@@ -43,7 +43,7 @@ class Detection final : public Task {
   void finish() override { results_.value().finish(); }
 
   Remainder look(Scene& scene) override {
-    const auto [input, placement] = scene.fit(image_input());
+    const auto [input, placement] = scene.fit();
     return [this, outputs = scene.run_main(input), at = placement] {
       return Result{decoder_->decode(as_floats(outputs), 0, at)};
     };

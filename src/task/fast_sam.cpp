@@ -129,7 +129,7 @@ class FastSam final : public Task {
   void finish() override { results_.finish(); }
 
   Remainder look(Scene& scene) override {
-    const auto [input, placement] = scene.fit(image_input());
+    const auto [input, placement] = scene.fit();
     return [this, outputs = scene.run_main(input), at = placement,
             prompts = prompts_for({{}, scene.picture()}, {})] {
       return Result{select(decoder_->decode(as_floats(outputs), 0, at), prompts, at.image).objects};

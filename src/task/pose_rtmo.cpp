@@ -35,7 +35,7 @@ class RtmoTask final : public PoseTask {
 
   Remainder look(Scene& scene) override {
     const PoseCrop crop = crop_of(whole_picture(scene.picture()));
-    const Tensor input = scene.cut(image_input(), std::array{sampling_of(crop)});
+    const Tensor input = scene.cut(std::array{sampling_of(crop)});
     return [this, outputs = scene.run_main(input), crop] {
       return Result{head_.value().decode(as_floats(outputs), 0, crop)};
     };

@@ -162,7 +162,7 @@ class TopDownTask final : public PoseTask {
       std::vector<Warp> crops;
       for (const Person& person : some)
         crops.emplace_back(sampling_of(person.crop)).is_mirrored = is_mirrored;
-      return scene.cut(image_input(), crops);
+      return scene.cut(crops);
     });
     std::vector<Pose> poses;
     for (Person& person : people) poses.push_back({std::move(person.object), person.crop.area()});

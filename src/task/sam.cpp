@@ -101,7 +101,7 @@ class Sam final : public Task {
 
   Remainder look(Scene& scene) override {
     if (settings_.exemplar_image && !std::exchange(knows_exemplar_, true)) learn_exemplar({}, scene);
-    const auto [input, placement] = scene.fit(image_input());
+    const auto [input, placement] = scene.fit();
     const std::vector<Tensor> outputs =
         settings_.mode == SamMode::exemplar ? scene.run_main(input) : scene.run_main_and_keep(input);
     SamDecoder decoder(scene, features_of(outputs, 0), placement, options_);

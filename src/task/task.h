@@ -51,8 +51,8 @@ class Scene : public Stages {
   virtual const std::vector<Object>* people() const = 0;
 
   // Both lap the preprocessing. There are at most as many crops as `input` has slots.
-  virtual Fitted fit(const ImageInput& how) = 0;
-  virtual Tensor cut(const ImageInput& how, std::span<const Warp> crops) = 0;
+  virtual Fitted fit() = 0;
+  virtual Tensor cut(std::span<const Warp> crops) = 0;
 };
 
 // The work on a frame that is left once its graphs have run. Another thread may do it while the

@@ -1,0 +1,76 @@
+// `flow`, and `check` of a flow.
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "core/text.h"
+#include "flow/run.h"
+#include "record/serialize.h"
+
+namespace headroom {
+namespace {
+
+// Remappings and parameters count. Log levels and the like are for rclcpp.
+void read_ros_arguments(const std::vector<std::string>& arguments, flow::FlowChanges& changes) {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& flag = arguments[i];
+    if (flag == "--params-file") throw InputError("--params-file is not read; use --set NODE.PARAMETER=VALUE");
+    const bool is_parameter = flag == "-p" || flag == "--param";
+    if (!is_parameter && flag != "-r" && flag != "--remap") continue;
+    const std::string rule = ++i < arguments.size() ? arguments[i] : "";
+    const size_t sign = rule.find(":=");
+    if (sign == std::string::npos) throw InputError("{} takes NAME:=VALUE, not '{}'", flag, rule);
+    const std::string name = rule.substr(0, sign);
+    const std::string value = rule.substr(sign + 2);
+    if (is_parameter) {
+      changes.overrides.push_back(parse_override(name + "=" + value));
+    } else if (name == "__node" || name == "__name" || name == "__ns") {
+      changes.overrides.push_back(parse_override((name == "__ns" ? "flow.ros_namespace=" : "flow.ros_node=") + value));
+    } else {
+      changes.ros_remaps[name] = value;
+    }
+  }
+}
+
+bool writes_standard_output(const flow::FlowFile& file) {
+  return std::ranges::any_of(file.nodes, [](const flow::FileNode& node) {
+    return node.plan.block.type == "JSONLines" && node.plan.block.parameters.get<std::string>("path") == "-";
+  });
+}
+
+}  // namespace
+
+ExitCode flow_command(const FlowOptions& options, Console& console) {
+  if (options.scenario.target.empty()) throw InputError("name a flow, as in `headroom flow flow.yml`");
+  flow::FlowChanges changes{options.scenario.overrides(), options.source};
+  if (!options.isolation.empty())
+    changes.overrides.push_back({"flow", {"isolation"}, {Node::Kind::scalar, "", options.isolation, "--isolation"}});
+  read_ros_arguments(options.ros_arguments, changes);
+  flow::FlowFile file = flow::load_flow(options.scenario.target, changes);
+  for (const std::string& note : file.notes) console.note(note);
+  if (!options.compare_isolation && writes_standard_output(file)) {
+    if (options.json) throw InputError("--json and a JSONLines both write to standard output");
+    console.give_up_output();
+  }
+
+  const fs::path folder = !options.out.empty() || options.json
+                              ? fs::path(options.out)
+                              : fresh_folder(file.settings.get<std::string>("name"));
+  const ResultFiles files = folder.empty() ? ResultFiles() : ResultFiles::in_folder(folder);
+  check_writable(files);
+  const auto run = options.compare_isolation ? flow::compare_isolations : flow::run_flow;
+  return deliver_outcome(run(std::move(file), options.command, console), options.json, files, console);
+}
+
+ExitCode check_flow_command(const ScenarioFlags& flags, bool json, Console& console) {
+  const flow::FlowFile file = flow::load_flow(flags.target, {flags.overrides()});
+  for (const auto& notes : {file.notes, flow::check_flow(file)}) {
+    for (const std::string& note : notes) console.note(note);
+  }
+  std::vector<std::string> names;
+  for (const flow::FileNode& node : file.nodes) names.push_back(node.plan.name);
+  const Record record{.kind = "scenario", .name = file.settings.get<std::string>("name"), .scenario = resolved_json(file)};
+  console.print(json ? record_text(record)
+                     : one_line(fmt::format("{} is valid: a flow of {}.", flags.target, join(names))) + '\n');
+  return ExitCode::done;
+}
+
+}  // namespace headroom

@@ -1,0 +1,21 @@
+// Results and errors as they pass between the processes of one build.
+#pragma once
+
+#include "nodes/tally.h"
+
+namespace headroom::flow {
+
+Json pack(const Legend& legend);
+Legend unpack_legend(const Json& json);
+
+// Without its legend.
+Json pack(const Result& result);
+Result unpack_result(const Json& json);
+
+Json pack(const Effort& effort);
+Effort unpack_effort(const Json& json);
+
+Json pack(const Error& error);
+Error unpack_error(const Json& json);
+
+}  // namespace headroom::flow

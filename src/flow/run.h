@@ -1,0 +1,14 @@
+// From a flow's file to its Record.
+#pragma once
+
+#include "flow/flow_file.h"
+#include "scenario/run.h"
+
+namespace headroom::flow {
+
+Outcome run_flow(FlowFile file, const std::vector<std::string>& command, Progress& progress);
+
+// Tries its models under each isolation, on some frames of its source and with no sinks.
+Outcome compare_isolations(FlowFile file, const std::vector<std::string>& command, Progress& progress);
+
+}  // namespace headroom::flow
