@@ -45,6 +45,13 @@ target_include_directories(stand_in_probe PRIVATE ../include ../plugins)
 target_link_libraries(stand_in_probe PRIVATE nlohmann_json::nlohmann_json)
 set_target_properties(stand_in_probe PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
 
+foreach(name stand_in_camera stand_in_clock)
+  add_library(${name} MODULE support/${name}.cpp)
+  target_compile_options(${name} PRIVATE -O0 -fno-sanitize=all)
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+endforeach()
+
 if(TARGET cuda_plugin)
   add_library(stand_in_driver SHARED support/stand_in_driver.cpp)
   target_include_directories(stand_in_driver SYSTEM PRIVATE ${CUDA_DRIVER_INCLUDE_DIR} ${NVML_INCLUDE_DIR})

@@ -144,7 +144,7 @@ class EngineWatch {
     const Mapping samples = Mapping::shared(samples_file_.get());
     const Latencies latencies = collect({reinterpret_cast<const SampleLog*>(samples.bytes().data()), 1});
     if (latencies.count > 0) {
-      Timing& timing = run.timing.emplace(summarize({.scope = "flow"}, {&latencies}));
+      Timing& timing = run.timing.emplace(headroom::summarize({.scope = "flow"}, {&latencies}));
       timing.stop_reason = reported.flow->stop_reason;
       timing.duration_s = duration_s;
       timing.inferences_per_s = timing.samples_per_s = slowest_rate(reported.nodes);

@@ -6,6 +6,7 @@
 #include "nodes/frame.h"
 #include "nodes/surroundings.h"
 #include "nodes/tally.h"
+#include "record/record.h"
 
 namespace headroom::flow {
 

@@ -67,7 +67,7 @@ class Reader {
     constexpr size_t width = sizeof(Number);
     raw((width - (at_ - encapsulation_bytes) % width) % width);
     std::array<char, width> bytes;
-    std::ranges::copy(raw(width), bytes.begin());
+    std::copy_n(raw(width).data(), width, bytes.begin());
     if (is_big_endian_) std::ranges::reverse(bytes);
     return std::bit_cast<Number>(bytes);
   }
