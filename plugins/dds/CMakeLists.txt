@@ -19,7 +19,8 @@ headroom_plugin(dds endpoint.cpp participant.cpp plugin.cpp)
 foreach(folder ${FASTDDS_INCLUDE_DIR} ${FASTCDR_INCLUDE_DIR})
   if(folder STREQUAL /usr/include)
     # Last, so that a compiler with a C library of its own keeps to that.
-    target_compile_options(dds_plugin PRIVATE -idirafter/usr/include)
+    target_compile_options(dds_plugin PRIVATE
+      -idirafter/usr/include -idirafter/usr/include/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
   else()
     target_include_directories(dds_plugin SYSTEM PRIVATE ${folder})
   endif()
