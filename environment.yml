@@ -41,11 +41,13 @@ dependencies:
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - jsonschema=4.26.0
+  - mediamtx=1.16.2
   - numpy=2.5.4
   - onnx=1.20.0
   - pillow=12.3.0
   - pyyaml=6.0.3
   - scikit-learn=1.9.1
+  - selenium=4.51.0
   # The headers for the TVM plug-in, at the version in python/environments/tvm.txt.
   - pip
   - pip:

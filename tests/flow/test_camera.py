@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 from support.cameras import COLOURS, Camera, scene
 from support.cli import finding, write
-from support.flows import Running, flow, lines, log_of, node, nodes_of, read_lines, runner
-from support.models import write_model
+from support.flows import Running, channel, flow, lines, log_of, node, nodes_of, read_lines
 
 
 @pytest.fixture
@@ -20,14 +19,6 @@ def camera(headroom, monkeypatch):
 
 def watched(camera, **parameters):
     return flow(node("Camera", "in", device=camera.device, **parameters), lines("in"))
-
-
-def channel(index):
-    """A model whose depth is one channel of the frame."""
-    graph = "(float[N,3,H,W] x) => (float[?,?,?] y) { y = Gather<axis=1>(x, index) }"
-    model = write_model(f"{index}.onnx", graph, index=np.array(index))
-    wrapper = {"model_path": str(model), "normalization": "none", "resize_mode": "native"}
-    return runner("rgb"[index], ["in"], "DepthEstimator", wrapper, {})
 
 
 @pytest.mark.parametrize("name", ["yuyv", "nv12", "mjpeg"])

@@ -39,7 +39,7 @@ def test_a_signal_finishes_the_files_and_leaves_nothing(headroom, isolation, how
     os.killpg(running.process.pid, how)
     record = running.record()
     assert record["flow"]["stop_reason"] == "interrupted"
-    assert Path("result/record.json").exists()
+    assert Path("result/result.json").exists()
     assert len(read_lines()) == nodes_of(record)["lines"]["frames"]
     assert len(ffmpegs_frames("out.mp4")) >= nodes_of(record)["video"]["frames"] >= 5
     assert len(helpers) == (1 if isolation == "threads" else 2)

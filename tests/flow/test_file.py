@@ -102,6 +102,24 @@ def test_secrets_stay_out_of_the_record(headroom):
     assert not any(secret in result.stdout for secret in ("hunter2", "open-sesame"))
 
 
-@pytest.mark.parametrize("file", sorted((ROOT / "examples/flows").glob("*.yml")), ids=lambda f: f.stem)
-def test_the_examples_are_valid(headroom, file):
-    assert "is valid: a flow of" in headroom("check", file).stdout
+@pytest.mark.parametrize("name", ["three-models", "ros-camera", "ros-models", "ros-evaluate"])
+def test_the_examples_are_valid(headroom, name):
+    assert "is valid: a flow of" in headroom("check", ROOT / f"examples/flows/{name}.yml").stdout
+
+
+KENNINGS = {
+    "jsonflowconfigs/real-time-detection.json": ("Camera", "Viewer"),
+    "jsonflowconfigs/real-time-depth-estimation.json": ("Camera", "VideoWriter"),
+    "jsonflowconfigs/ros2/yolact-ros2-realtime-segmentation.json": ("ROS2Topic", "ROS2Publisher"),
+    "yamlflowconfigs/real-time-detection-seg.yaml": ("Camera", "Viewer"),
+    "yamlflowconfigs/real-time-mmpose.yaml": ("Camera", "Viewer"),
+    "yamlflowconfigs/real-time-rtmo-mmpose.yaml": ("Camera", "Viewer"),
+}
+
+
+@pytest.mark.parametrize("name", KENNINGS)
+def test_kennings_own_flows_are_valid(headroom, name):
+    source, model, sink = resolved(headroom, outside_data(f"kenning/scenarios/{name}")).values()
+    assert (source["type"], sink["type"]) == KENNINGS[name]
+    assert model["inputs"] == [source["name"]]
+    assert model["name"] in sink["inputs"]

@@ -182,7 +182,7 @@ def test_its_record_is_reported_explained_and_judged(headroom):
     file = flow(pictures(12), *three_models(), lines("pose"))
     shown = headroom("flow", file, "--out", "result").stdout
     assert all(name in shown for name in ("finder", "pose", "depth"))
-    assert "is the bottleneck" in headroom("explain", "result/record.json").stdout
+    assert "is the bottleneck" in headroom("explain", "result/result.json").stdout
     assert "finder" in Path("result/report.html").read_text()
     headroom("flow", file, "--require", "timing.max_ms<60000")
     headroom("flow", file, "--require", "timing.max_ms<0.00001", code=1)

@@ -65,6 +65,14 @@ def depth(*inputs, name="depth", **parameters):
     return runner(name, inputs, "DepthEstimator", wrapper, parameters)
 
 
+def channel(index):
+    """A model whose depth is one channel of the frame."""
+    graph = "(float[N,3,H,W] x) => (float[?,?,?] y) { y = Gather<axis=1>(x, index) }"
+    model = write_model(f"{index}.onnx", graph, index=np.array(index))
+    wrapper = {"model_path": str(model), "normalization": "none", "resize_mode": "native"}
+    return runner("rgb"[index], ["in"], "DepthEstimator", wrapper, {})
+
+
 def finder(*inputs, **parameters):
     # In its input, a frame is halved and lies 16 pixels down.
     rows = np.array([[[10, 22, 50, 42, 0.9, 0, 1, 0], [52, 20, 60, 28, 0.6, 1, 0, 1]]])
