@@ -109,7 +109,6 @@ void suit_thresholds(const FileNode& node, Number wanted, Parameters& wrapper) {
     return wrapper.json().contains(key) && !node.given.contains(key);
   };
   if (wrapper.find<bool>("random_weights") == true) {
-    if (is_open("score_threshold")) wrapper.set("score_threshold", 0);
     if (is_open("top_k")) wrapper.set("top_k", random_objects);
   } else if (is_open("score_threshold") && wrapper.has("score_threshold") && wrapper.has("draw_threshold")) {
     const double least = std::min(wrapper.get<double>("draw_threshold"), wanted.value_or(1));

@@ -112,7 +112,8 @@ void add_machine(Facts& facts, const Context& context) {
 Section context_section(const Record& record) {
   Facts facts;
   if (record.model) add_model(facts, *record.model);
-  if (record.runtime)
+  // A flow has a runtime for each model, in its table of nodes.
+  if (record.runtime && !record.flow)
     add_runtime(facts, *record.runtime, record.kind != "import" || record.request);
   if (record.request) add(facts, "The tool's command", record.request->command);
   if (record.platform)

@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import re
+import struct
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -37,6 +38,22 @@ def png(array):
     return file.getvalue()
 
 
+def ros_image(encoding, step):
+    """Of 2x2 pixels. The encoding has 7 letters or fewer."""
+    fields = (1, b"", 2, 2, 8, encoding, 0, step, 2 * step)
+    return struct.pack(">I8x", 0x10000) + struct.pack("<I4sIII8sIII", *fields) + bytes(2 * step)
+
+
+def mcap(*records):
+    return b"".join(struct.pack("<BQ", opcode, len(body)) + body for opcode, body in records)
+
+
+BAG = mcap(
+    (3, b"\1\0\1\0\0\0a"),
+    (4, b"\1\0\1\0\1\0\0\0b\3\0\0\0cdr"),
+    (5, b"\1\0" + bytes(20) + ros_image(b"rgb8", 6)),
+)
+CHUNK = mcap((6, struct.pack("<16xQ8xQ", len(BAG), len(BAG)) + BAG))
 EXIF = b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0"
 SEEDS = {
     "nvprof": samples("nvprof*"),
@@ -70,6 +87,9 @@ SEEDS = {
         b"\x72\x16\x0a\x05names\x12\x0d{0: 'a\\xa0b'}",
         b'\x0b\0\0\0{"task": 1}',
     ],
+    "ros": [ros_image(name, 8) for name in (b"bgra8", b"yuv422", b"32FC1", b"16UC1", b"nv12")]
+    + [b"\0\1\0\0" + struct.pack("<I", count) * 99 for count in (0, 1, 2)],
+    "mcap": [b"\x89MCAP0\r\n" + records for records in (BAG, CHUNK)],
     "arguments": [
         b"hf://owner/name@main/model.onnx#sha256=" + b"0" * 64,
         b"gh://owner:name/model.onnx;branch=main",

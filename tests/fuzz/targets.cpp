@@ -28,6 +28,8 @@
 #include "record/serialize.h"
 #include "report/page.h"
 #include "resource/uri.h"
+#include "ros/kenning_messages.h"
+#include "ros/mcap.h"
 #include "scenario/darknet_config.h"
 #include "scenario/ultralytics_metadata.h"
 
@@ -196,6 +198,31 @@ void read_detector_files(std::string_view bytes) {
     unless_refused([&] { read_ultralytics_metadata(file.path(), format); });
 }
 
+void read_ros_message(std::string_view bytes) {
+  using namespace ros;
+  const auto read_as = [&](const std::function<Reading(Reader&)>& read) {
+    unless_refused([&] {
+      Reader in(bytes);
+      read(in).complete({});
+    });
+  };
+  constexpr Size frame{7, 5};
+  for (const bool is_compressed : {false, true})
+    unless_refused([&] { read_picture(bytes, is_compressed); });
+  for (const auto read : {read_detections, read_classification, ros::read_depth}) read_as(read);
+  read_as([&](Reader& in) { return read_inference(in, frame); });
+  for (const ResultKind kind : {ResultKind::masks, ResultKind::poses, ResultKind::depth})
+    read_as([&](Reader& in) { return read_kenning_result(in, kind, frame); });
+}
+
+void read_bag(std::string_view bytes) {
+  const auto take = [](const ros::BagMessage& message) {
+    read_ros_message(message.bytes);
+    return true;
+  };
+  ros::read_mcap(bytes, {take, [](const std::string& /*damage*/) {}});
+}
+
 const std::map<std::string, Target>& targets() {
   static const std::map<std::string, Target> all = {
       {"nvprof", lines_for({read_nvprof})},
@@ -215,6 +242,8 @@ const std::map<std::string, Target>& targets() {
       {"open_images", read_open_images},
       {"depth", read_depth},
       {"detectors", read_detector_files},
+      {"ros", read_ros_message},
+      {"mcap", read_bag},
       {"arguments", read_arguments}};
   return all;
 }

@@ -1,10 +1,13 @@
 """Builds the interface packages that PyPI lacks, with ROS's own generators, into this Python."""
 
+import re
 import subprocess
 import sys
 import sysconfig
 import tempfile
 from pathlib import Path
+
+import numpy as np
 
 OURS = Path(__file__).resolve().parents[2] / "ros/headroom_msgs"
 HEADER = "std_msgs/Header header"
@@ -60,10 +63,11 @@ def write_package(folder, types):
 
 
 def find_own_headers():
-    """The wheels' CMake files name Python's headers as they lay where the wheels were built."""
+    """The wheels' CMake files name Python's and NumPy's headers where the wheels were built."""
     builder = "/opt/python/cp312-cp312"
     for file in Path(sys.prefix).glob("share/*/cmake/*generator_pyExport.cmake"):
         text = file.read_text().replace(f"{builder}/include", f"{sys.base_prefix}/include")
+        text = re.sub(r'[^;"]*/numpy/_core/include', np.get_include(), text)
         file.write_text(text.replace(builder, sys.prefix))
 
 

@@ -1,5 +1,5 @@
 // A runtime that copies its input to its output, on any device, and misbehaves on request: the
-// model's file holds one word that says how.
+// model's file holds one word that says how. A second, `picture`, makes it take one of 2x2 pixels.
 #include <chrono>
 #include <cstdlib>
 #include <fstream>
@@ -14,7 +14,12 @@ class StandIn {
  public:
   StandIn(const Json& request, const HeadroomStream* stream)
       : device_(stream != nullptr ? "cuda:" + std::to_string(stream->device) : "cpu") {
-    std::ifstream(request.at("model").get<std::string>()) >> fault_;
+    std::string takes;
+    std::ifstream(request.at("model").get<std::string>()) >> fault_ >> takes;
+    if (takes == "picture") {
+      input_shape_ = {1, 3, 2, 2};
+      shape_[1] = strides_[0] = 12;
+    }
     std::puts("a vendor's banner");
     if (fault_ == "aborts-on-load") crash();
   }
@@ -26,7 +31,7 @@ class StandIn {
 
   Json describe() const {
     return {{"runtime", {{"version", "0"}, {"device", device_}, {"tf32", true}}},
-            {"inputs", {{{"name", "x"}, {"type", "float32"}, {"example_shape", shape_}}}},
+            {"inputs", {{{"name", "x"}, {"type", "float32"}, {"example_shape", input_shape_}}}},
             {"can_capture", device_ != "cpu"}};
   }
 
@@ -63,6 +68,7 @@ class StandIn {
 
   std::string device_;
   std::string fault_;
+  std::vector<int64_t> input_shape_ = {1, 8};
   std::vector<int64_t> shape_ = {1, 8};
   std::vector<int64_t> strides_ = {8, 1};
   std::vector<float> values_;
