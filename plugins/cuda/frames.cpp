@@ -21,7 +21,8 @@ Library find_nvrtc() {
   int newest = driver / 1000;
   int oldest = oldest_toolkit;
   for (int major = newest; major >= oldest; --major) {
-    if (dlopen(("libcudart.so." + std::to_string(major)).c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr)
+    if (dlopen(("libcudart.so." + std::to_string(major)).c_str(), RTLD_NOW | RTLD_NOLOAD) !=
+        nullptr)
       newest = oldest = major;
   }
   for (int major = newest; major >= oldest; --major) {
@@ -41,8 +42,9 @@ struct FrameKernels {
 FrameKernels compile_frame_kernels(int index) {
   CUdevice device = 0;
   CU(cuDeviceGet, &device, index);
-  const int capability = 10 * device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                         device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  const int capability =
+      10 * device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+      device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   const std::string code = Compiler(find_nvrtc()).compile(frame_kernels_source, capability);
   CUmodule module = nullptr;
   CU(cuModuleLoadData, &module, code.c_str());

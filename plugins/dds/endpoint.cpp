@@ -24,7 +24,8 @@ Qos with_policies(Qos qos, const HeadroomEndpointRequest& request) {
 }
 
 HeadroomSampleId plain_id(const rtps::SampleIdentity& identity) {
-  return {plain(identity.writer_guid()), static_cast<int64_t>(identity.sequence_number().to64long())};
+  return {plain(identity.writer_guid()),
+          static_cast<int64_t>(identity.sequence_number().to64long())};
 }
 
 }  // namespace
@@ -55,8 +56,8 @@ HeadroomSampleId Endpoint::write(std::string_view bytes, const HeadroomSampleId*
   if (related != nullptr) {
     rtps::SampleIdentity& identity = parameters.related_sample_identity();
     identity.writer_guid() = native(related->writer);
-    identity.sequence_number() = rtps::SequenceNumber_t(static_cast<int32_t>(related->sequence >> 32),
-                                                        static_cast<uint32_t>(related->sequence));
+    identity.sequence_number() = rtps::SequenceNumber_t(
+        static_cast<int32_t>(related->sequence >> 32), static_cast<uint32_t>(related->sequence));
   }
   Payload payload{bytes, {}};
   if (!succeeded(writer_->write(&payload, parameters)))
@@ -85,7 +86,9 @@ int Endpoint::count_incompatible() {
   return static_cast<int>(status.total_count);
 }
 
-void Endpoint::flush(int timeout_ms) { writer_->wait_for_acknowledgments(milliseconds(timeout_ms)); }
+void Endpoint::flush(int timeout_ms) {
+  writer_->wait_for_acknowledgments(milliseconds(timeout_ms));
+}
 
 void Endpoint::on_publication_matched(fast::DataWriter* /*writer*/,
                                       const fast::PublicationMatchedStatus& status) {

@@ -10,13 +10,11 @@
 namespace headroom::dds {
 
 // A writer or a reader. Its participant deletes that, and only then this.
-class Endpoint : private fast::DataWriterListener,
-                          private fast::DataReaderListener {
+class Endpoint : private fast::DataWriterListener, private fast::DataReaderListener {
  public:
-  Endpoint(fast::Publisher& publisher, fast::Topic* topic,
-                   const HeadroomEndpointRequest& request);
+  Endpoint(fast::Publisher& publisher, fast::Topic* topic, const HeadroomEndpointRequest& request);
   Endpoint(fast::Subscriber& subscriber, fast::Topic* topic,
-                   const HeadroomEndpointRequest& request);
+           const HeadroomEndpointRequest& request);
 
   HeadroomGuid guid() const;
   HeadroomSampleId write(std::string_view bytes, const HeadroomSampleId* related);
@@ -28,9 +26,8 @@ class Endpoint : private fast::DataWriterListener,
  private:
   void on_publication_matched(fast::DataWriter* writer,
                               const fast::PublicationMatchedStatus& status) override;
-  void on_subscription_matched(
-      fast::DataReader* reader,
-      const fast::SubscriptionMatchedStatus& status) override;
+  void on_subscription_matched(fast::DataReader* reader,
+                               const fast::SubscriptionMatchedStatus& status) override;
   void note_peer(const rtps::InstanceHandle_t& peer, int change);
 
   std::mutex peers_mutex_;

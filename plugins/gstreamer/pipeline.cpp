@@ -21,7 +21,8 @@ std::string message_of(GError* error) {
 
 GstElement* parse(const std::string& description, Pipeline::End kind) {
   GError* error = nullptr;
-  if (gst_init_check(nullptr, nullptr, &error) == FALSE) throw std::runtime_error(message_of(error));
+  if (gst_init_check(nullptr, nullptr, &error) == FALSE)
+    throw std::runtime_error(message_of(error));
   const std::string name = own_name;
   const std::string whole =
       kind == Pipeline::End::source

@@ -66,8 +66,8 @@ const std::vector<std::pair<std::string, uint32_t>>& camera_formats() {
 
 std::vector<fs::path> camera_devices() {
   std::vector<fs::path> devices = entries_of("/dev");
-  std::erase_if(devices,
-                [](const fs::path& path) { return !path.filename().string().starts_with("video"); });
+  std::erase_if(
+      devices, [](const fs::path& path) { return !path.filename().string().starts_with("video"); });
   return devices;
 }
 

@@ -41,7 +41,8 @@ PixelLayout layout_of(const v4l2_pix_format& given) {
 
 // Some drivers claim this clock and use another, such as the one of Jetson's camera processor.
 int64_t capture_time(const v4l2_buffer& buffer, int64_t dequeued_ns) {
-  const int64_t stamp_ns = buffer.timestamp.tv_sec * 1'000'000'000 + buffer.timestamp.tv_usec * 1000;
+  const int64_t stamp_ns =
+      buffer.timestamp.tv_sec * 1'000'000'000 + buffer.timestamp.tv_usec * 1000;
   const bool is_ours =
       (buffer.flags & V4L2_BUF_FLAG_TIMESTAMP_MASK) == V4L2_BUF_FLAG_TIMESTAMP_MONOTONIC &&
       stamp_ns <= dequeued_ns && dequeued_ns - stamp_ns < to_ns(2);

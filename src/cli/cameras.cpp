@@ -8,8 +8,10 @@ namespace {
 
 std::string range_of(const CameraControl& control) {
   std::vector<std::string> choices;
-  for (const auto& [value, name] : control.choices) choices.push_back(fmt::format("{} {}", value, name));
-  std::string range = !choices.empty() ? join(choices) : fmt::format("{} to {}", control.min, control.max);
+  for (const auto& [value, name] : control.choices)
+    choices.push_back(fmt::format("{} {}", value, name));
+  std::string range =
+      !choices.empty() ? join(choices) : fmt::format("{} to {}", control.min, control.max);
   if (choices.empty() && control.step > 1) range += fmt::format(" in steps of {}", control.step);
   return control.is_writable ? range : range + "; cannot be set now";
 }
@@ -30,7 +32,8 @@ ExitCode cameras_command(const CamerasOptions& options, Console& console) {
     const Camera camera(options.device);
     for (const std::string& change : options.controls) {
       const size_t equals = change.find('=');
-      if (equals == std::string::npos) throw InputError("--set takes CONTROL=VALUE, not '{}'", change);
+      if (equals == std::string::npos)
+        throw InputError("--set takes CONTROL=VALUE, not '{}'", change);
       camera.set_control(change.substr(0, equals), change.substr(equals + 1));
     }
     console.print(describe_camera(camera));
@@ -44,7 +47,8 @@ ExitCode cameras_command(const CamerasOptions& options, Console& console) {
       console.note(error.what());
     }
   }
-  if (found.empty()) throw MachineError("there is no V4L2 camera; a CSI camera needs a GStreamerSource");
+  if (found.empty())
+    throw MachineError("there is no V4L2 camera; a CSI camera needs a GStreamerSource");
   console.print(join(found, "\n"));
   return ExitCode::done;
 }

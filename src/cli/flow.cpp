@@ -12,7 +12,8 @@ namespace {
 void read_ros_arguments(const std::vector<std::string>& arguments, flow::FlowChanges& changes) {
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string& flag = arguments[i];
-    if (flag == "--params-file") throw InputError("--params-file is not read; use --set NODE.PARAMETER=VALUE");
+    if (flag == "--params-file")
+      throw InputError("--params-file is not read; use --set NODE.PARAMETER=VALUE");
     const bool is_parameter = flag == "-p" || flag == "--param";
     if (!is_parameter && flag != "-r" && flag != "--remap") continue;
     const std::string rule = ++i < arguments.size() ? arguments[i] : "";
@@ -23,7 +24,8 @@ void read_ros_arguments(const std::vector<std::string>& arguments, flow::FlowCha
     if (is_parameter) {
       changes.overrides.push_back(parse_override(name + "=" + value));
     } else if (name == "__node" || name == "__name" || name == "__ns") {
-      changes.overrides.push_back(parse_override((name == "__ns" ? "flow.ros_namespace=" : "flow.ros_node=") + value));
+      changes.overrides.push_back(
+          parse_override((name == "__ns" ? "flow.ros_namespace=" : "flow.ros_node=") + value));
     } else {
       changes.ros_remaps[name] = value;
     }
@@ -32,17 +34,20 @@ void read_ros_arguments(const std::vector<std::string>& arguments, flow::FlowCha
 
 bool writes_standard_output(const flow::FlowFile& file) {
   return std::ranges::any_of(file.nodes, [](const flow::FileNode& node) {
-    return node.plan.block.type == "JSONLines" && node.plan.block.parameters.get<std::string>("path") == "-";
+    return node.plan.block.type == "JSONLines" &&
+           node.plan.block.parameters.get<std::string>("path") == "-";
   });
 }
 
 }  // namespace
 
 ExitCode flow_command(const FlowOptions& options, Console& console) {
-  if (options.scenario.target.empty()) throw InputError("name a flow, as in `headroom flow flow.yml`");
+  if (options.scenario.target.empty())
+    throw InputError("name a flow, as in `headroom flow flow.yml`");
   flow::FlowChanges changes{options.scenario.overrides(), options.source};
   if (!options.isolation.empty())
-    changes.overrides.push_back({"flow", {"isolation"}, {Node::Kind::scalar, "", options.isolation, "--isolation"}});
+    changes.overrides.push_back(
+        {"flow", {"isolation"}, {Node::Kind::scalar, "", options.isolation, "--isolation"}});
   read_ros_arguments(options.ros_arguments, changes);
   flow::FlowFile file = flow::load_flow(options.scenario.target, changes);
   for (const std::string& note : file.notes) console.note(note);
@@ -57,7 +62,8 @@ ExitCode flow_command(const FlowOptions& options, Console& console) {
   const ResultFiles files = folder.empty() ? ResultFiles() : ResultFiles::in_folder(folder);
   check_writable(files);
   const auto run = options.compare_isolation ? flow::compare_isolations : flow::run_flow;
-  return deliver_outcome(run(std::move(file), options.command, console), options.json, files, console);
+  return deliver_outcome(run(std::move(file), options.command, console), options.json, files,
+                         console);
 }
 
 ExitCode check_flow_command(const ScenarioFlags& flags, bool json, Console& console) {
@@ -67,9 +73,12 @@ ExitCode check_flow_command(const ScenarioFlags& flags, bool json, Console& cons
   }
   std::vector<std::string> names;
   for (const flow::FileNode& node : file.nodes) names.push_back(node.plan.name);
-  const Record record{.kind = "scenario", .name = file.settings.get<std::string>("name"), .scenario = resolved_json(file)};
-  console.print(json ? record_text(record)
-                     : one_line(fmt::format("{} is valid: a flow of {}.", flags.target, join(names))) + '\n');
+  const Record record{.kind = "scenario",
+                      .name = file.settings.get<std::string>("name"),
+                      .scenario = resolved_json(file)};
+  console.print(
+      json ? record_text(record)
+           : one_line(fmt::format("{} is valid: a flow of {}.", flags.target, join(names))) + '\n');
   return ExitCode::done;
 }
 

@@ -11,8 +11,10 @@ namespace {
 const std::vector<BlockKind>& listed_kinds() {
   static const std::vector<BlockKind> all = [] {
     std::vector<BlockKind> kinds = block_kinds();
-    kinds.push_back({"flow", "A live pipeline, which is a file of its own.", {&flow::flow_settings()}, ""});
-    BlockKind& nodes = kinds.emplace_back(BlockKind{"nodes", "A flow's sources, models and sinks.", {}, ""});
+    kinds.push_back(
+        {"flow", "A live pipeline, which is a file of its own.", {&flow::flow_settings()}, ""});
+    BlockKind& nodes =
+        kinds.emplace_back(BlockKind{"nodes", "A flow's sources, models and sinks.", {}, ""});
     for (const flow::NodeType& type : flow::node_types()) nodes.types.push_back(&type);
     return kinds;
   }();

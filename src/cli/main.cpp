@@ -215,7 +215,8 @@ CLI::App* add_flow(CLI::App& app, FlowOptions& options) {
   CLI::App* command = app.add_subcommand("flow", "Run sources, models and sinks live");
   ScenarioFlags& flags = options.scenario;
   auto* file = command->add_option("file", flags.target, "The flow (.yml, .json)");
-  command->add_option("--cfg,--json-cfg", flags.target, "The flow, as Kenning takes it")->excludes(file);
+  command->add_option("--cfg,--json-cfg", flags.target, "The flow, as Kenning takes it")
+      ->excludes(file);
   command->add_option("--source", options.source,
                       "In place of its source: a camera, a video, a folder, a bag, an RTSP URL, a "
                       "GStreamer pipeline, or `pattern`");
@@ -225,11 +226,15 @@ CLI::App* add_flow(CLI::App& app, FlowOptions& options) {
         {"--device", "device", "cpu, cuda or cuda:N, for every model"},
         {"--require", "require", "Exit with 1 unless it holds, as in 'timing.p99_ms<33'"}})
     add_repeatable(*command, name, flags.benchmark[key], help);
-  auto* isolation = command->add_option("--isolation", options.isolation, "threads, processes or mps");
-  command->add_flag("--compare-isolation", options.compare_isolation,
-                    "Measure the models alone and together under each, and recommend one")->excludes(isolation);
-  add_repeatable(*command, "--set", flags.sets,
-                 "NODE.parameter=value, NODE.block.parameter=value, or block.parameter=value for every model");
+  auto* isolation =
+      command->add_option("--isolation", options.isolation, "threads, processes or mps");
+  command
+      ->add_flag("--compare-isolation", options.compare_isolation,
+                 "Measure the models alone and together under each, and recommend one")
+      ->excludes(isolation);
+  add_repeatable(
+      *command, "--set", flags.sets,
+      "NODE.parameter=value, NODE.block.parameter=value, or block.parameter=value for every model");
   add_model_flags(*command, flags);
   add_optimizer_flags(*command, flags);
   add_result_flags(*command, options.out, options.json);
@@ -388,8 +393,10 @@ int main(int argc, char** argv) {
   if (argc == 5 && std::string_view(argv[1]) == compiler_worker_argument)
     run_compiler_worker(argv[2], argv[3], argv[4]);
   if (argc == 2 && std::string_view(argv[1]) == flow::engine_argument) flow::run_engine();
-  if (argc == 3 && std::string_view(argv[1]) == flow::model_worker_argument) flow::run_model_worker();
-  if (argc == 3 && std::string_view(argv[1]) == flow::mps_keeper_argument) return flow::run_mps_keeper(argv[2]);
+  if (argc == 3 && std::string_view(argv[1]) == flow::model_worker_argument)
+    flow::run_model_worker();
+  if (argc == 3 && std::string_view(argv[1]) == flow::mps_keeper_argument)
+    return flow::run_mps_keeper(argv[2]);
   catch_interrupts();
   Console console;
   try {

@@ -78,8 +78,8 @@ VideoReader::VideoReader(const std::string& url, const std::string& transport,
                          HeadroomPatience patience)
     : path_(redact(url)), reader_(nullptr, api().close_reader) {
   HeadroomVideoReader* reader = nullptr;
-  call_on("read", path_, stream_api().open_stream, url.c_str(), transport.c_str(), patience, &reader,
-          &frame_rate_);
+  call_on("read", path_, stream_api().open_stream, url.c_str(), transport.c_str(), patience,
+          &reader, &frame_rate_);
   reader_.reset(reader);
 }
 

@@ -20,7 +20,8 @@ Text of_nodes(const Record& record, const std::function<Text(const FlowNode&)>& 
 }
 
 Text of_models(const Record& record, const std::function<Text(const NodeModel&)>& say) {
-  return of_nodes(record, [&](const FlowNode& node) { return node.model ? say(*node.model) : Text(); });
+  return of_nodes(record,
+                  [&](const FlowNode& node) { return node.model ? say(*node.model) : Text(); });
 }
 
 MaybeFinding if_any(const Text& evidence, Finding finding) {
@@ -31,12 +32,20 @@ MaybeFinding if_any(const Text& evidence, Finding finding) {
 
 std::string advice_for(const FlowNode& node, const NodeStage* stage) {
   if (node.role == "source")
-    return "Use a smaller size or an uncompressed format, or a hardware decoder through a GStreamerSource.";
-  if (node.role == "sink") return "Give it fewer or smaller frames; for video, use a hardware encoder through a GStreamerSink.";
-  if (!node.model) return "That time includes the way there and back. If the node can overlap frames, raise in_flight.";
-  if (stage != nullptr && stage->name == "postprocess") return "Raise its score_threshold or lower its top_k, so that it decodes fewer objects.";
-  if (stage != nullptr && stage->name == "preprocess") return "Use smaller frames, or a runtime whose input is made on the GPU.";
-  return "Run that model alone with `headroom run --profile` to see why, or search for a faster variant with `headroom tune`.";
+    return "Use a smaller size or an uncompressed format, or a hardware decoder through a "
+           "GStreamerSource.";
+  if (node.role == "sink")
+    return "Give it fewer or smaller frames; for video, use a hardware encoder through a "
+           "GStreamerSink.";
+  if (!node.model)
+    return "That time includes the way there and back. If the node can overlap frames, raise "
+           "in_flight.";
+  if (stage != nullptr && stage->name == "postprocess")
+    return "Raise its score_threshold or lower its top_k, so that it decodes fewer objects.";
+  if (stage != nullptr && stage->name == "preprocess")
+    return "Use smaller frames, or a runtime whose input is made on the GPU.";
+  return "Run that model alone with `headroom run --profile` to see why, or search for a faster "
+         "variant with `headroom tune`.";
 }
 
 MaybeFinding flow_bottleneck(const Record& record) {
@@ -45,33 +54,47 @@ MaybeFinding flow_bottleneck(const Record& record) {
   const FlowNode& node = *busiest;
   const auto longest = std::ranges::max_element(node.stages, {}, &NodeStage::mean_ms);
   const NodeStage* stage = longest != node.stages.end() ? &*longest : nullptr;
-  std::string evidence = fmt::format("It is busy {} of the time, with {} for a frame", format_percent(node.busy_share),
-                                     format_ms(node.work->mean_ms));
-  if (node.stages.size() > 1) evidence += fmt::format(", {} of it in {}", format_ms(stage->mean_ms), stage->name);
-  evidence += node.dropped > 0 ? fmt::format(". It dropped {} frames.", format_count(node.dropped)) : ".";
+  std::string evidence =
+      fmt::format("It is busy {} of the time, with {} for a frame", format_percent(node.busy_share),
+                  format_ms(node.work->mean_ms));
+  if (node.stages.size() > 1)
+    evidence += fmt::format(", {} of it in {}", format_ms(stage->mean_ms), stage->name);
+  evidence +=
+      node.dropped > 0 ? fmt::format(". It dropped {} frames.", format_count(node.dropped)) : ".";
   const bool is_live = record.flow && record.flow->live;
   if (is_live && *node.busy_share < full_share && node.dropped == 0) {
-    return Finding{"flow-bottleneck", severity::info,
-                   fmt::format("The source sets the pace. {} is the busiest node, and would hold it back first.", node.name),
-                   evidence, "Nothing needs to be faster at this rate."};
+    return Finding{
+        "flow-bottleneck", severity::info,
+        fmt::format(
+            "The source sets the pace. {} is the busiest node, and would hold it back first.",
+            node.name),
+        evidence, "Nothing needs to be faster at this rate."};
   }
-  return Finding{"flow-bottleneck", is_live && node.dropped > 0 ? severity::warning : severity::info,
-                 fmt::format("{} is the bottleneck.", node.name), evidence, advice_for(node, stage), node.busy_share};
+  return Finding{"flow-bottleneck",
+                 is_live && node.dropped > 0 ? severity::warning : severity::info,
+                 fmt::format("{} is the bottleneck.", node.name),
+                 evidence,
+                 advice_for(node, stage),
+                 node.busy_share};
 }
 
 MaybeFinding frames_dropped(const Record& record) {
   const Text evidence = of_nodes(record, [](const FlowNode& node) {
-    return node.dropped == 0 ? Text() : fmt::format("{} of {}", format_count(node.dropped), format_count(node.dropped + node.frames));
+    return node.dropped == 0 ? Text()
+                             : fmt::format("{} of {}", format_count(node.dropped),
+                                           format_count(node.dropped + node.frames));
   });
   return if_any(evidence, {"frames-dropped", severity::warning, "Some frames were dropped.", "",
-                           "A node that is busy goes without a live frame. Lower the source's rate, or make that node faster."});
+                           "A node that is busy goes without a live frame. Lower the source's "
+                           "rate, or make that node faster."});
 }
 
 MaybeFinding malformed_frames(const Record& record) {
   const Text evidence = of_nodes(record, [](const FlowNode& node) {
     return node.malformed == 0 ? Text() : format_count(node.malformed);
   });
-  return if_any(evidence, {"malformed-frames", severity::warning, "Malformed frames or messages were skipped.", "",
+  return if_any(evidence, {"malformed-frames", severity::warning,
+                           "Malformed frames or messages were skipped.", "",
                            "The log says what was wrong with them."});
 }
 
@@ -80,23 +103,29 @@ MaybeFinding node_restarted(const Record& record) {
     return node.restarts == 0 ? Text() : fmt::format("{} time(s)", format_count(node.restarts));
   });
   return if_any(evidence, {"node-restarted", severity::warning,
-                           "A source was lost or a worker died, and the rates include the gap.", "", "The log says why."});
+                           "A source was lost or a worker died, and the rates include the gap.", "",
+                           "The log says why."});
 }
 
 MaybeFinding flow_stand_in(const Record& record) {
   const Text evidence = of_models(record, [](const NodeModel& model) {
     return model.weights == "stand-in" ? "a shrunken " + model.preset : Text();
   });
-  return if_any(evidence, {"stand-in", severity::warning, "Stand-ins ran, so these figures say nothing of the real models.", "",
-                           "Use the real weights, or --random-weights to time the models at their real size."});
+  return if_any(
+      evidence,
+      {"stand-in", severity::warning,
+       "Stand-ins ran, so these figures say nothing of the real models.", "",
+       "Use the real weights, or --random-weights to time the models at their real size."});
 }
 
 MaybeFinding flow_random_weights(const Record& record) {
   const Text evidence = of_models(record, [](const NodeModel& model) {
     return model.weights == "random" ? model.preset : Text();
   });
-  return if_any(evidence, {"random-weights", severity::info, "The weights are random, so the results mean nothing.", "",
-                           "With trained weights, the time after each model follows what is in the picture."});
+  return if_any(
+      evidence,
+      {"random-weights", severity::info, "The weights are random, so the results mean nothing.", "",
+       "With trained weights, the time after each model follows what is in the picture."});
 }
 
 MaybeFinding flow_graph_failed(const Record& record) {
@@ -108,16 +137,18 @@ MaybeFinding flow_graph_failed(const Record& record) {
 
 MaybeFinding flow_cpu_fallback(const Record& record) {
   const Text evidence = of_models(record, [](const NodeModel& model) {
-    return model.cpu_fallback_count > 0 ? fmt::format("{} node(s)", *model.cpu_fallback_count) : Text();
+    return model.cpu_fallback_count > 0 ? fmt::format("{} node(s)", *model.cpu_fallback_count)
+                                        : Text();
   });
   return if_any(evidence, {"cpu-fallback", severity::info, "Parts of a model ran on the CPU.", "",
                            "`headroom run` names them, and says what they cost."});
 }
 
 MaybeFinding preprocessing_on_cpu(const Record& record) {
-  return if_any(of_models(record, &NodeModel::preprocessing_reason),
-                {"preprocessing-on-cpu", severity::info, "A model on the GPU had its input made on the CPU.", "",
-                 "The GPU does it for native runtimes, if CUDA's libnvrtc is on the library path."});
+  return if_any(
+      of_models(record, &NodeModel::preprocessing_reason),
+      {"preprocessing-on-cpu", severity::info, "A model on the GPU had its input made on the CPU.",
+       "", "The GPU does it for native runtimes, if CUDA's libnvrtc is on the library path."});
 }
 
 MaybeFinding flow_licence(const Record& record) {
@@ -125,15 +156,17 @@ MaybeFinding flow_licence(const Record& record) {
     const Text& text = model.licence_restriction;
     return text && text->ends_with('.') ? text->substr(0, text->size() - 1) : text;
   });
-  return if_any(evidence, {"restricted-licence", severity::info, "A model's licence restricts its use.", "",
-                           "Read the licence before you ship it."});
+  return if_any(evidence,
+                {"restricted-licence", severity::info, "A model's licence restricts its use.", "",
+                 "Read the licence before you ship it."});
 }
 
 }  // namespace
 
 std::vector<Rule> flow_rules() {
-  return {flow_stand_in,     flow_bottleneck,   frames_dropped,       malformed_frames,    node_restarted,
-          flow_graph_failed, flow_cpu_fallback, preprocessing_on_cpu, flow_random_weights, flow_licence};
+  return {flow_stand_in,       flow_bottleneck,   frames_dropped,    malformed_frames,
+          node_restarted,      flow_graph_failed, flow_cpu_fallback, preprocessing_on_cpu,
+          flow_random_weights, flow_licence};
 }
 
 }  // namespace headroom

@@ -4,7 +4,8 @@
 
 namespace headroom {
 
-// Picks among the trials that ran. They come simplest first, and a later one must be clearly better.
+// Picks among the trials that ran. They come simplest first, and a later one must be clearly
+// better.
 void recommend_isolation(Flow& flow);
 
 }  // namespace headroom

@@ -33,7 +33,8 @@ void Course::guard(const std::string& node, const std::function<void()>& work) {
 }
 
 bool Course::check_time(int64_t since_ns) {
-  if (plan.is_trial || !plan.duration_s || to_seconds(now_ns() - since_ns) < *plan.duration_s) return true;
+  if (plan.is_trial || !plan.duration_s || to_seconds(now_ns() - since_ns) < *plan.duration_s)
+    return true;
   note_end("duration");
   around.stop();
   return false;

@@ -23,14 +23,19 @@ constexpr int64_t report_period_ns = to_ns(0.5);
 constexpr size_t recent_periods = 4;
 
 double latency_sum_ms(const FlowNode& node) {
-  return node.latency ? node.latency->mean_ms.value_or(0) * static_cast<double>(node.latency->count) : 0;
+  return node.latency ? node.latency->mean_ms.value_or(0) * static_cast<double>(node.latency->count)
+                      : 0;
 }
 
 Json recent_figures(const FlowNode& now, const FlowNode& before, double seconds) {
   Json figures = {{"name", now.name}, {"frames", now.frames}, {"dropped", now.dropped}};
-  if (seconds > 0) figures["frames_per_s"] = static_cast<double>(now.frames - before.frames) / seconds;
-  const int64_t count = now.latency.value_or(Durations()).count - before.latency.value_or(Durations()).count;
-  if (count > 0) figures["latency_ms"] = (latency_sum_ms(now) - latency_sum_ms(before)) / static_cast<double>(count);
+  if (seconds > 0)
+    figures["frames_per_s"] = static_cast<double>(now.frames - before.frames) / seconds;
+  const int64_t count =
+      now.latency.value_or(Durations()).count - before.latency.value_or(Durations()).count;
+  if (count > 0)
+    figures["latency_ms"] =
+        (latency_sum_ms(now) - latency_sum_ms(before)) / static_cast<double>(count);
   return figures;
 }
 
@@ -38,7 +43,9 @@ class Engine {
  public:
   Engine(Channel& channel, const Plan& plan, SampleLog& samples)
       : channel_(channel),
-        around_(plan.ros_names, [&](const std::string& line) { channel.send({{"note", line}}); }, engine_output_fd),
+        around_(
+            plan.ros_names, [&](const std::string& line) { channel.send({{"note", line}}); },
+            engine_output_fd),
         course_(plan, around_, samples),
         pipeline_(course_) {
     record_.flow.emplace().isolation = plan.isolation;
@@ -83,16 +90,22 @@ class Engine {
     const bool has_sources = std::ranges::any_of(
         course_.plan.nodes, [](const NodePlan& node) { return node.type().role == Role::source; });
     if (!has_sources) course_.start_ns = opened_ns;
-    for (int64_t next_ns = 0; !pipeline_.has_run_dry() && around_.sleep_until(now_ns() + to_ns(0.005));) {
+    for (int64_t next_ns = 0;
+         !pipeline_.has_run_dry() && around_.sleep_until(now_ns() + to_ns(0.005));) {
       // A source that never gives a frame must not outlast the duration.
-      if (course_.rehearsals == 0) course_.check_time(course_.start_ns != 0 ? course_.start_ns.load() : opened_ns);
+      if (course_.rehearsals == 0)
+        course_.check_time(course_.start_ns != 0 ? course_.start_ns.load() : opened_ns);
       if (now_ns() < next_ns) continue;
       next_ns = now_ns() + report_period_ns;
       report();
-      const auto has_enough = [&](const FlowNode& node) { return node.frames >= course_.plan.frames.value_or(INT64_MAX); };
-      if (!has_sources && std::ranges::any_of(record_.nodes, has_enough)) return course_.note_end("frames");
+      const auto has_enough = [&](const FlowNode& node) {
+        return node.frames >= course_.plan.frames.value_or(INT64_MAX);
+      };
+      if (!has_sources && std::ranges::any_of(record_.nodes, has_enough))
+        return course_.note_end("frames");
     }
-    course_.note_end(pipeline_.has_run_dry() && !around_.is_stopping() ? "end of input" : "output closed");
+    course_.note_end(pipeline_.has_run_dry() && !around_.is_stopping() ? "end of input"
+                                                                       : "output closed");
   }
 
   void report() {
@@ -104,7 +117,8 @@ class Engine {
     flow.live = course_.is_live;
     flow.events = around_.events().all();
     record_.nodes = pipeline_.describe(flow.duration_s.value_or(0));
-    channel_.send({{"record", record_}, {"start_ns", start_ns}, {"processes", pipeline_.processes()}});
+    channel_.send(
+        {{"record", record_}, {"start_ns", start_ns}, {"processes", pipeline_.processes()}});
     show_status(at_ns);
   }
 
@@ -117,7 +131,8 @@ class Engine {
     lock.unlock();
     status["name"] = course_.plan.name;
     for (size_t i = 0; i < before.size(); ++i)
-      status["nodes"].push_back(recent_figures(record_.nodes[i], before[i], to_seconds(at_ns - since_ns)));
+      status["nodes"].push_back(
+          recent_figures(record_.nodes[i], before[i], to_seconds(at_ns - since_ns)));
     around_.set_status(std::move(status));
   }
 

@@ -50,7 +50,11 @@ bool Entrance::admit(Frame frame) {
 }
 
 void Entrance::rehearse(const Frame& frame) {
-  for (Station* model : models_) model->ask(frame, {}, true);
+  const Box whole{0, 0, static_cast<double>(frame.image->width),
+                  static_cast<double>(frame.image->height)};
+  const auto someone = std::make_shared<const Result>(Result{{{.score = 1, .box = whole}}});
+  for (Station* model : models_)
+    model->ask(frame, model->plan.inputs[0] == source_.position ? nullptr : someone, true);
   const auto prepares_on_gpu = [](const Station* model) {
     return model->about() && model->about()->preprocessing == "gpu";
   };
@@ -60,7 +64,8 @@ void Entrance::rehearse(const Frame& frame) {
   GpuFrames& gpu = uploader_.emplace(parse_device((*first)->about().value().device)).frames;
   // Allocating later would stall the models.
   std::array<GpuFrames::Buffer, 4> buffers;
-  for (auto& buffer : buffers) buffer = gpu.upload(frame.image->pixels.data(), frame.image->pixels.size());
+  for (auto& buffer : buffers)
+    buffer = gpu.upload(frame.image->pixels.data(), frame.image->pixels.size());
   uploader_->stream.synchronize();
 }
 
@@ -68,7 +73,8 @@ void Entrance::pass_on(Frame made) {
   const int64_t start_ns = now_ns();
   made.id = count_++;
   if (!made.header)
-    made.header = ros::Header::at(wall_clock_ns() - (start_ns - made.captured_ns), source_.plan.name);
+    made.header =
+        ros::Header::at(wall_clock_ns() - (start_ns - made.captured_ns), source_.plan.name);
   if (made.is_live) course_.is_live = true;
   const auto frame = std::make_shared<const Frame>(std::move(made));
   Packet packet{frame};
@@ -94,7 +100,8 @@ void Entrance::pass_on(Frame made) {
 
 std::shared_ptr<Journey> Entrance::start_journey(const std::shared_ptr<const Frame>& frame) {
   ++course_.under_way;
-  auto journey = std::make_shared<Journey>(course_, [this, frame](Journey& ended) { end_journey(frame, ended); });
+  auto journey = std::make_shared<Journey>(
+      course_, [this, frame](Journey& ended) { end_journey(frame, ended); });
   const Image& image = *frame->image;
   if (uploader_) {
     const auto shared = course_.gate.share();
@@ -110,11 +117,13 @@ std::shared_ptr<Journey> Entrance::start_journey(const std::shared_ptr<const Fra
 void Entrance::end_journey(const std::shared_ptr<const Frame>& frame, Journey& journey) {
   journey.on_gpu.reset();
   journey.shared_at.reset();
-  const int64_t last_ns = std::ranges::max_element(journey.answers, {}, &Journey::Answer::at_ns)->at_ns;
+  const int64_t last_ns =
+      std::ranges::max_element(journey.answers, {}, &Journey::Answer::at_ns)->at_ns;
   if (last_ns != 0) course_.add_latency(frame->captured_ns, last_ns - frame->captured_ns);
   for (Station* sink : joining_sinks_) {
     Packet packet{.frame = frame, .sent_ns = now_ns()};
-    for (const size_t input : sink->plan.inputs) packet.joined.push_back(journey.answers[input].result);
+    for (const size_t input : sink->plan.inputs)
+      packet.joined.push_back(journey.answers[input].result);
     if (sink->type.intake == Intake::joined_all) {
       sink->receive(std::move(packet));
     } else if (std::ranges::count(packet.joined, nullptr) < std::ssize(packet.joined)) {

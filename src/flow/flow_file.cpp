@@ -17,7 +17,8 @@ constexpr size_t max_nodes = 64;
 
 // Kenning's list is the same as a map with that list as its `nodes`.
 Node read_root(const std::string& path) {
-  if (!is_scenario_file(path)) throw InputError("a flow's name ends in .yml or .json, and {} does not", path);
+  if (!is_scenario_file(path))
+    throw InputError("a flow's name ends in .yml or .json, and {} does not", path);
   Node root = load_document(path);
   if (root.find("model_wrapper") != nullptr)
     root.fail("this is a scenario, not a flow; `headroom run` runs those");
@@ -65,7 +66,8 @@ void replace_source(const std::string& location, std::vector<FileNode>& nodes) {
 
 void name_ros_node(const FlowChanges& changes, const Text& kennings_name, FlowFile& file) {
   ros::Names& names = file.ros_names;
-  names.node = file.settings.find<std::string>("ros_node").value_or(kennings_name.value_or(names.node));
+  names.node =
+      file.settings.find<std::string>("ros_node").value_or(kennings_name.value_or(names.node));
   names.space = file.settings.get<std::string>("ros_namespace");
   names.remaps = changes.ros_remaps;
   names.check();
@@ -83,12 +85,16 @@ void refuse_shared_files(const std::string& flow_path, const std::vector<FileNod
   for (const Role role : {Role::source, Role::sink}) {
     for (const FileNode& node : nodes) {
       const Parameters& parameters = node.plan.block.parameters;
-      const Text path = parameters.find<std::string>(parameters.has("path") ? "path" : "predictions");
+      const Text path =
+          parameters.find<std::string>(parameters.has("path") ? "path" : "predictions");
       if (!path || node.plan.type().role != role) continue;
       std::error_code unknown;
-      const auto [owner, is_new] = owners.emplace(fs::weakly_canonical(*path, unknown), node.plan.name);
+      const auto [owner, is_new] =
+          owners.emplace(fs::weakly_canonical(*path, unknown), node.plan.name);
       if (!is_new && !unknown && role == Role::sink)
-        node.blame([&] { throw InputError("it would write over {}, the file of {}", *path, owner->second); });
+        node.blame([&] {
+          throw InputError("it would write over {}, the file of {}", *path, owner->second);
+        });
     }
   }
 }
@@ -118,7 +124,8 @@ const BlockType& flow_settings() {
         .arity = Arity::list},
        {"ros_node", text, "Its name as a ROS 2 node. By default headroom."},
        {"ros_namespace", text, "That node's namespace.", "/"},
-       {"mps_folder", text, "Where the MPS daemon listens, for other programs to join. By default a new folder."}}};
+       {"mps_folder", text,
+        "Where the MPS daemon listens, for other programs to join. By default a new folder."}}};
   return type;
 }
 
@@ -154,14 +161,18 @@ FlowFile load_flow(const std::string& path, const FlowChanges& changes) {
 
   FlowFile file;
   Node settings = root;
-  std::erase_if(settings.children, [](const Node& node) { return node.key == "nodes" || node.key == "platform"; });
+  std::erase_if(settings.children,
+                [](const Node& node) { return node.key == "nodes" || node.key == "platform"; });
   file.settings = read_parameters(flow_settings().parameters, settings, "a flow");
   if (!file.settings.has("name")) file.settings.set("name", fs::path(path).stem());
-  for (const Json& limit : file.settings.get<Json>("require")) Requirement{limit.get<std::string>()};
+  for (const Json& limit : file.settings.get<Json>("require"))
+    Requirement{limit.get<std::string>()};
   if (file.settings.has("device")) parse_device(file.settings.get<std::string>("device"));
-  if (const Node* platform = root.find("platform")) set_child(defaults.content, "platform", *platform);
+  if (const Node* platform = root.find("platform"))
+    set_child(defaults.content, "platform", *platform);
   if (file.settings.has("device")) defaults.device = *root.find("device");
-  file.platform = ScenarioSource(path, defaults.overrides_of("platform"), &defaults.content).read("platform", file.notes);
+  file.platform = ScenarioSource(path, defaults.overrides_of("platform"), &defaults.content)
+                      .read("platform", file.notes);
 
   Text kennings_name;
   for (const NodeEntry& entry : entries) {
@@ -171,7 +182,8 @@ FlowFile load_flow(const std::string& path, const FlowChanges& changes) {
   }
   if (!changes.source.empty()) replace_source(changes.source, file.nodes);
   for (const FileNode& node : file.nodes) {
-    if (const auto& check = node.plan.type().check) node.blame([&] { check(node.plan.block.parameters); });
+    if (const auto& check = node.plan.type().check)
+      node.blame([&] { check(node.plan.block.parameters); });
   }
   wire(file.nodes);
   suit_models_to_flow(file.nodes);
@@ -185,14 +197,17 @@ std::vector<std::string> check_flow(const FlowFile& file) {
   for (const FileNode& node : file.nodes) {
     const NodeType& type = node.plan.type();
     Parameters parameters = node.plan.block.parameters;
-    const auto note = [&](const std::string& text) { notes.push_back(node.plan.name + ": " + text); };
+    const auto note = [&](const std::string& text) {
+      notes.push_back(node.plan.name + ": " + text);
+    };
     node.blame([&] {
       if (node.scenario) std::ranges::for_each(check_scenario(*node.scenario), note);
       bool reads_files = false;
       for (const ParameterSpec& spec : type.parameters) {
         if (spec.type != ValueType::location || !parameters.has(spec.name)) continue;
         if (parse_resource(parameters.get<std::string>(spec.name)).is_remote())
-          return note(fmt::format("Its {} was not checked, since it would have to be downloaded.", spec.name));
+          return note(fmt::format("Its {} was not checked, since it would have to be downloaded.",
+                                  spec.name));
         reads_files = true;
       }
       Progress silent;
@@ -204,13 +219,15 @@ std::vector<std::string> check_flow(const FlowFile& file) {
 
 Json resolved_json(const FlowFile& file) {
   Json json = file.settings.json();
-  json["platform"] = {{"type", file.platform.type}, {"parameters", file.platform.parameters.json()}};
+  json["platform"] = {{"type", file.platform.type},
+                      {"parameters", file.platform.parameters.json()}};
   for (const FileNode& node : file.nodes) {
     Json entry = {{"name", node.plan.name},
                   {"type", node.plan.block.type},
                   {"parameters", node.plan.block.parameters.json()},
                   {"inputs", Json::array()}};
-    for (const size_t input : node.plan.inputs) entry["inputs"].push_back(file.nodes[input].plan.name);
+    for (const size_t input : node.plan.inputs)
+      entry["inputs"].push_back(file.nodes[input].plan.name);
     if (node.scenario) {
       const Json scenario = resolved_json(*node.scenario);
       entry["parameters"]["device"] = to_string(node.scenario->device);

@@ -25,10 +25,13 @@ GpuFrames::GpuFrames(const Stream& stream)
       on_device_(std::bind_front(allocate_buffer, false)),
       pinned_(std::bind_front(allocate_buffer, true)) {}
 
-void GpuFrames::load_kernels() const { call_plugin(cuda_frames_api().load_kernels, stream_.native()); }
+void GpuFrames::load_kernels() const {
+  call_plugin(cuda_frames_api().load_kernels, stream_.native());
+}
 
 void GpuFrames::copy(void* target, const void* source, size_t bytes) const {
-  if (bytes > 0) call_plugin(stream_.native()->copy, stream_.native()->handle, target, source, bytes);
+  if (bytes > 0)
+    call_plugin(stream_.native()->copy, stream_.native()->handle, target, source, bytes);
 }
 
 GpuFrames::Buffer GpuFrames::upload(const void* bytes, size_t count) {
@@ -52,7 +55,8 @@ GpuFrames::Recipe GpuFrames::upload(const InputRecipe& recipe, Size input) {
   const Window& kept = recipe.kept;
   HeadroomResampling& work = made.work;
   work.columns = {first, columns.taps_each, kept.size.width, kept.left, input.width};
-  work.rows = {first + 2 * columns.taps.size(), rows.taps_each, kept.size.height, kept.top, input.height};
+  work.rows = {first + 2 * columns.taps.size(), rows.taps_each, kept.size.height, kept.top,
+               input.height};
   work.rounding = static_cast<int>(rounding);
   work.outside_level = outside_level;
   work.channels_first = recipe.channels_first ? 1 : 0;
@@ -84,11 +88,12 @@ bool GpuFrames::can_fetch(const Tensor& output) {
 
 std::vector<Tensor> GpuFrames::fetch(std::vector<Tensor> outputs) {
   for (Tensor& output : outputs) {
-    const bool is_ready = output.is_contiguous() &&
-                          (output.type == DataType::float32 || !is_floating(output.type) ||
-                           output.shape.size() > HEADROOM_MAX_GATHER_RANK);
+    const bool is_ready =
+        output.is_contiguous() && (output.type == DataType::float32 || !is_floating(output.type) ||
+                                   output.shape.size() > HEADROOM_MAX_GATHER_RANK);
     if (!is_ready) {
-      HeadroomGathering work{output.data, static_cast<int>(output.type), static_cast<int>(output.shape.size())};
+      HeadroomGathering work{output.data, static_cast<int>(output.type),
+                             static_cast<int>(output.shape.size())};
       std::ranges::copy(output.shape, work.shape);
       std::ranges::copy(output.strides, work.strides);
       work.count = static_cast<unsigned>(output.size());

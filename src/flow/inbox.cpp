@@ -6,7 +6,8 @@ std::optional<Packet> Inbox::push(Packet packet, size_t capacity, bool may_drop)
   std::optional<Packet> lost;
   std::unique_lock lock(mutex_);
   const auto is_full = [&] {
-    return static_cast<size_t>(std::ranges::count(waiting_, packet.input, &Packet::input)) >= capacity;
+    return static_cast<size_t>(std::ranges::count(waiting_, packet.input, &Packet::input)) >=
+           capacity;
   };
   const auto is_turned_back = [&] { return is_closed_ || (is_absent_ && packet.frame->is_live); };
   drained_.wait(lock, [&] { return may_drop || !is_full() || is_turned_back(); });

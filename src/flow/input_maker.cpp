@@ -36,7 +36,8 @@ bool InputMaker::agrees(const InputRecipe& recipe, const Tensor& on_host,
   for (int64_t i = 0; i < on_host.strides[0]; ++i) {
     const double expected = on_host.get(i);
     if (std::abs(made.get(i) - expected) <= 1.01 * level + 0.002 * std::abs(expected)) continue;
-    reason_ = fmt::format("the GPU made {} of a value that the CPU makes {}", made.get(i), expected);
+    reason_ =
+        fmt::format("the GPU made {} of a value that the CPU makes {}", made.get(i), expected);
     gpu_ = nullptr;
     return false;
   }
@@ -62,7 +63,9 @@ Scene::Fitted InputMaker::fit() {
 
 Tensor InputMaker::cut(std::span<const Warp> crops) {
   for (int64_t slot = 0; slot < std::ssize(crops); ++slot) {
-    const auto write = [&] { how_.write_pixels(warp(*image_, how_.size(), crops[slot]), usual_, slot); };
+    const auto write = [&] {
+      how_.write_pixels(warp(*image_, how_.size(), crops[slot]), usual_, slot);
+    };
     if (gpu_ == nullptr) {
       write();
       continue;

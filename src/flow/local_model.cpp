@@ -59,7 +59,9 @@ class Finisher {
 class LocalModel final : public ModelNode {
  public:
   LocalModel(const NodePlan& plan, GpuGate& gate)
-      : job_(plan.job.value()), priority_(plan.block.parameters.get<int>("priority")), gate_(gate) {}
+      : job_(plan.job.value()),
+        priority_(plan.block.parameters.get<int>("priority")),
+        gate_(gate) {}
 
   Legend load(NodeModel& about) override {
     const auto alone = gate_.own();
@@ -86,7 +88,9 @@ class LocalModel final : public ModelNode {
         begin(frame, port);
       } catch (...) {
         // It takes its turn, so that frames leave in order.
-        frame.rest = [failure = std::current_exception()]() -> Result { std::rethrow_exception(failure); };
+        frame.rest = [failure = std::current_exception()]() -> Result {
+          std::rethrow_exception(failure);
+        };
       }
       finisher.hand_over(std::move(frame));
     }
@@ -107,11 +111,10 @@ class LocalModel final : public ModelNode {
       is_described_ = false;
     }
     const auto shared = gate_.share();
-    if (!packet.passage->is_rehearsal) {
-      frame.rest = scene_->look(packet, packet.result ? &packet.result->objects : nullptr, frame.effort);
-    } else if (!remembers_frames()) {
-      for (int run = 0; run < rehearsal_runs; ++run) frame.rest = scene_->look(packet, nullptr, frame.effort);
-    }
+    const int runs = !packet.passage->is_rehearsal ? 1 : remembers_frames() ? 0 : rehearsal_runs;
+    for (int run = 0; run < runs; ++run)
+      frame.rest =
+          scene_->look(packet, packet.result ? &packet.result->objects : nullptr, frame.effort);
     if (std::exchange(is_described_, true)) return;
     scene_->describe(about_);
     port.describe(about_);
@@ -125,7 +128,8 @@ class LocalModel final : public ModelNode {
       if (frame.rest) result = std::exchange(frame.rest, {})();
     } catch (const std::exception& exception) {
       const Error error = as_error(exception);
-      if (error.code() == ExitCode::bad_input) return port.refuse(std::move(frame.packet), error.what());
+      if (error.code() == ExitCode::bad_input)
+        return port.refuse(std::move(frame.packet), error.what());
       port.fail(error);
       return port.lose(std::move(frame.packet));
     }

@@ -39,7 +39,8 @@ void ModelScene::settle_batch(const std::vector<TensorSpec>& declared) {
 
 void ModelScene::capture(const Tensors& inputs, const Tensors& outputs, const Tensors& others) {
   if (!may_capture_) return;
-  runtime_.cuda_graph_failure = lane_.capture(make_reference(lane_.session(), inputs, outputs, others));
+  runtime_.cuda_graph_failure =
+      lane_.capture(make_reference(lane_.session(), inputs, outputs, others));
   runtime_.cuda_graph = !runtime_.cuda_graph_failure;
 }
 
@@ -90,7 +91,8 @@ void ModelScene::fit_to(const Image& image) {
   }
 }
 
-Remainder ModelScene::look(const Packet& packet, const std::vector<Object>* people, Effort& effort) {
+Remainder ModelScene::look(const Packet& packet, const std::vector<Object>* people,
+                           Effort& effort) {
   image_ = packet.frame->image.get();
   people_ = people;
   effort_ = &effort;
@@ -139,7 +141,8 @@ Tensors ModelScene::run_main(const Tensor& input, bool keeps) {
 }
 
 const std::vector<TensorSpec>& ModelScene::inputs_of(const std::string& graph) {
-  if (!side_inputs_.contains(graph)) side_inputs_[graph] = lane_.side_graph(graph).describe().inputs;
+  if (!side_inputs_.contains(graph))
+    side_inputs_[graph] = lane_.side_graph(graph).describe().inputs;
   return side_inputs_[graph];
 }
 

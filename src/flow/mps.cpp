@@ -73,7 +73,8 @@ class ForegroundDaemon {
   }
 
   void wait_until_ready() const {
-    if (comes_true([&] { return has_ended() || ask_daemon("get_server_list"); }) && !has_ended()) return;
+    if (comes_true([&] { return has_ended() || ask_daemon("get_server_list"); }) && !has_ended())
+      return;
     throw MachineError("the MPS daemon did not start{}", last_words(whole_text(output_)));
   }
 
@@ -94,7 +95,8 @@ void keep_daemon(const std::string& wanted, Channel& channel) {
   make_folders(folder);
   setenv(pipe_variable, folder.c_str(), 1);
   setenv("CUDA_MPS_LOG_DIRECTORY", own.path().c_str(), 1);
-  if (ask_daemon("get_server_list")) throw MachineError("another MPS daemon is using {}", folder.string());
+  if (ask_daemon("get_server_list"))
+    throw MachineError("another MPS daemon is using {}", folder.string());
   const ForegroundDaemon daemon;
   daemon.wait_until_ready();
   channel.send({{"folder", folder}});
@@ -109,7 +111,8 @@ std::vector<std::string> only_this_gpu(const HeadroomGpu& gpu) {
 
 }  // namespace
 
-MpsDaemon::MpsDaemon(const Text& folder, const HeadroomGpu& gpu) : MpsDaemon(folder, gpu, make_socket_pair()) {}
+MpsDaemon::MpsDaemon(const Text& folder, const HeadroomGpu& gpu)
+    : MpsDaemon(folder, gpu, make_socket_pair()) {}
 
 MpsDaemon::MpsDaemon(const Text& folder, const HeadroomGpu& gpu, SocketPair sockets)
     : environment_(only_this_gpu(gpu)),
@@ -123,12 +126,13 @@ MpsDaemon::MpsDaemon(const Text& folder, const HeadroomGpu& gpu, SocketPair sock
       }()) {
   const std::optional<Json> answer = channel_.receive();
   if (answer && answer->contains("folder")) {
-    environment_.push_back(fmt::format("{}={}", pipe_variable, answer->at("folder").get<std::string>()));
+    environment_.push_back(
+        fmt::format("{}={}", pipe_variable, answer->at("folder").get<std::string>()));
     return;
   }
   const ChildExit exit = keeper_.wait();
-  throw MachineError("cannot use MPS: {}",
-                     answer ? unpack_error(answer->at("error")).what() : "its keeper " + describe(exit));
+  throw MachineError("cannot use MPS: {}", answer ? unpack_error(answer->at("error")).what()
+                                                  : "its keeper " + describe(exit));
 }
 
 MpsDaemon::~MpsDaemon() {
@@ -138,10 +142,12 @@ MpsDaemon::~MpsDaemon() {
 
 int64_t MpsDaemon::client_count() const {
   int64_t count = 0;
-  for (const std::string& server : words(ask_daemon("get_server_list", environment_).value_or(""))) {
+  for (const std::string& server :
+       words(ask_daemon("get_server_list", environment_).value_or(""))) {
     if (!parse_integer(server)) continue;
-    count += std::ranges::count_if(words(ask_daemon("get_client_list " + server, environment_).value_or("")),
-                                   [](const std::string& word) { return parse_integer(word).has_value(); });
+    count += std::ranges::count_if(
+        words(ask_daemon("get_client_list " + server, environment_).value_or("")),
+        [](const std::string& word) { return parse_integer(word).has_value(); });
   }
   return count;
 }

@@ -65,13 +65,17 @@ Node take_blocks(Node& entry, const std::vector<std::string>& keys, Node content
 
 // Kenning's way to say that the model decides.
 void drop_open_batch(Node& content) {
-  if (content.find("runtime") == nullptr || content.find("runtime")->find("parameters") == nullptr) return;
+  if (content.find("runtime") == nullptr || content.find("runtime")->find("parameters") == nullptr)
+    return;
   Node& runtime = child_of(child_of(content, "runtime", ""), "parameters", "");
-  std::erase_if(runtime.children, [](const Node& one) { return one.key == "batch_size" && one.text == "-1"; });
+  std::erase_if(runtime.children,
+                [](const Node& one) { return one.key == "batch_size" && one.text == "-1"; });
 }
 
-void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defaults, FileNode& node) {
-  if (content.find("model_wrapper") == nullptr) entry.text.fail("a {} needs a model_wrapper", runner_type);
+void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defaults,
+                FileNode& node) {
+  if (content.find("model_wrapper") == nullptr)
+    entry.text.fail("a {} needs a model_wrapper", runner_type);
   drop_open_batch(content);
   std::vector<Override> overrides;
   if (defaults.device) overrides.push_back({"benchmark", {"device"}, *defaults.device});
@@ -81,7 +85,8 @@ void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defau
   overrides.insert(overrides.end(), defaults.overrides.begin(), defaults.overrides.end());
   overrides.insert(overrides.end(), entry.overrides.begin(), entry.overrides.end());
 
-  const Scenario& scenario = node.scenario.emplace(load_scenario(defaults.path, overrides, &content));
+  const Scenario& scenario =
+      node.scenario.emplace(load_scenario(defaults.path, overrides, &content));
   if (entry.parameter("batch") != nullptr && !takes_people(scenario.model_wrapper))
     entry.parameter("batch")->fail("batch is for top-down pose; others take a frame at a time");
   const ScenarioSource source(defaults.path, overrides, &content);
@@ -89,7 +94,8 @@ void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defau
     if (source.given("model_wrapper", key) != nullptr) node.given.insert(key);
   }
   if (!node.plan.block.parameters.get<bool>("or_stand_in") || has_random_weights(scenario)) return;
-  overrides.push_back({"model_wrapper", {"stand_in"}, {Node::Kind::scalar, "", "true", entry.text.where}});
+  overrides.push_back(
+      {"model_wrapper", {"stand_in"}, {Node::Kind::scalar, "", "true", entry.text.where}});
   node.stand_in = load_scenario(defaults.path, overrides, &content);
 }
 
@@ -110,7 +116,8 @@ void suit_thresholds(const FileNode& node, Number wanted, Parameters& wrapper) {
   };
   if (wrapper.find<bool>("random_weights") == true) {
     if (is_open("top_k")) wrapper.set("top_k", random_objects);
-  } else if (is_open("score_threshold") && wrapper.has("score_threshold") && wrapper.has("draw_threshold")) {
+  } else if (is_open("score_threshold") && wrapper.has("score_threshold") &&
+             wrapper.has("draw_threshold")) {
     const double least = std::min(wrapper.get<double>("draw_threshold"), wanted.value_or(1));
     wrapper.set("score_threshold", std::max(wrapper.get<double>("score_threshold"), least));
   }
@@ -151,7 +158,8 @@ void NodeEntry::apply(const Override& override) {
     inner.value = override.value;
     return overrides.push_back(std::move(inner));
   }
-  Node* target = path[0] == "type" || path[0] == "inputs" ? &text : &child_of(text, "parameters", where);
+  Node* target =
+      path[0] == "type" || path[0] == "inputs" ? &text : &child_of(text, "parameters", where);
   for (const std::string& step : path) target = &child_of(*target, step, where);
   *target = override.value;
   target->key = path.back();
@@ -176,7 +184,8 @@ FileNode NodeEntry::read(const ModelDefaults& defaults, std::vector<std::string>
                 names_in(text.find("outputs"))};
   Block& block = node.plan.block;
   if (type.translate) node.blame([&] { block = type.translate(block.parameters); });
-  if (has_dataset) block.parameters.set("dataset", read_dataset(*this, content, defaults.path, notes));
+  if (has_dataset)
+    block.parameters.set("dataset", read_dataset(*this, content, defaults.path, notes));
   if (runs_model) {
     read_model(*this, content, defaults, node);
     notes.insert(notes.end(), node.scenario->notes.begin(), node.scenario->notes.end());
@@ -201,7 +210,8 @@ std::vector<NodeEntry> list_entries(const Node& list) {
   for (NodeEntry& entry : entries) {
     if (!entry.name.empty()) continue;
     std::string name = usual_name(entry);
-    for (int number = 2; is_taken(name); ++number) name = fmt::format("{}-{}", usual_name(entry), number);
+    for (int number = 2; is_taken(name); ++number)
+      name = fmt::format("{}-{}", usual_name(entry), number);
     entry.name = name;
   }
   return entries;
@@ -215,11 +225,13 @@ void check_is_for_models(const Override& override, const std::vector<NodeEntry>&
 }
 
 void suit_models_to_flow(std::vector<FileNode>& nodes) {
-  const auto models = std::ranges::count_if(nodes, [](const FileNode& node) { return node.scenario.has_value(); });
+  const auto models =
+      std::ranges::count_if(nodes, [](const FileNode& node) { return node.scenario.has_value(); });
   for (size_t index = 0; index < nodes.size(); ++index) {
     for (std::optional<Scenario>* scenario : {&nodes[index].scenario, &nodes[index].stand_in}) {
       if (!*scenario) continue;
-      suit_thresholds(nodes[index], wanted_score(nodes, index), (*scenario)->model_wrapper.parameters);
+      suit_thresholds(nodes[index], wanted_score(nodes, index),
+                      (*scenario)->model_wrapper.parameters);
       if (Parameters& runtime = (*scenario)->runtime.parameters; !runtime.has("threads"))
         runtime.set("threads", std::max<int64_t>(1, physical_core_count(SystemFiles()) / models));
     }

@@ -34,7 +34,8 @@ Json pack(const Result& result) {
     objects.push_back({label, score, box.x, box.y, box.width, box.height, mask.width, mask.height,
                        pack_items(mask.runs), pack_items(keypoints)});
   }
-  return {objects, result.depth.size.width, result.depth.size.height, pack_items(result.depth.values)};
+  return {objects, result.depth.size.width, result.depth.size.height,
+          pack_items(result.depth.values)};
 }
 
 Result unpack_result(const Json& json) {
@@ -50,7 +51,9 @@ Result unpack_result(const Json& json) {
   return result;
 }
 
-Json pack(const Effort& effort) { return {{"stages", effort.stages}, {"thread_ns", effort.thread_ns}}; }
+Json pack(const Effort& effort) {
+  return {{"stages", effort.stages}, {"thread_ns", effort.thread_ns}};
+}
 Effort unpack_effort(const Json& json) { return {json.at("stages"), json.at("thread_ns")}; }
 
 Json pack(const Error& error) { return {{"code", error.code()}, {"message", error.what()}}; }

@@ -25,7 +25,8 @@ Pipeline::Pipeline(Course& course)
       sinks_(threads_.size()) {
   for (size_t position = 0; position < threads_.size(); ++position) {
     Station& station = stations_.emplace_back(course, position);
-    for (size_t input = 0; input < station.plan.inputs.size() && !joins_results(station.plan); ++input)
+    for (size_t input = 0; input < station.plan.inputs.size() && !joins_results(station.plan);
+         ++input)
       stations_.at(station.plan.inputs[input]).outlets.push_back({&station, input});
   }
   for (Station& station : stations_) {
@@ -39,8 +40,10 @@ void Pipeline::throw_failure() const {
 
 std::unique_ptr<ModelNode> Pipeline::make_model(Station& station) {
   if (!station.plan.job) return station.type.make_model(station.setup);
-  if (course_.plan.isolation == thread_isolation) return make_local_model(station.plan, course_.gate);
-  return make_worker_model(course_.plan, station.plan, station.setup, course_.shared_frames, course_.gate);
+  if (course_.plan.isolation == thread_isolation)
+    return make_local_model(station.plan, course_.gate);
+  return make_worker_model(course_.plan, station.plan, station.setup, course_.shared_frames,
+                           course_.gate);
 }
 
 void Pipeline::load_models() {
@@ -76,19 +79,23 @@ void Pipeline::open_sinks() {
   for (Station& station : stations_) {
     course_.guard(station.plan.name, [&] {
       if (station.plan.job && station.setup.parameters.has("service")) {
-        services_.push_back(serve_model(station.setup, *legends_[station.position], [&station](Frame frame) {
-          const Journey::Answer answer = station.ask(std::move(frame));
-          if (answer.result) return answer.result;
-          throw MachineError("{}", answer.refusal.empty() ? "the model is not running" : answer.refusal);
-        }));
+        services_.push_back(
+            serve_model(station.setup, *legends_[station.position], [&station](Frame frame) {
+              const Journey::Answer answer = station.ask(std::move(frame));
+              if (answer.result) return answer.result;
+              throw MachineError(
+                  "{}", answer.refusal.empty() ? "the model is not running" : answer.refusal);
+            }));
       }
       if (station.type.role != Role::sink) return;
       for (const size_t input : station.plan.inputs) {
-        const Input& given = station.setup.inputs.emplace_back(Input{stations_[input].plan.name, legends_[input]});
+        const Input& given =
+            station.setup.inputs.emplace_back(Input{stations_[input].plan.name, legends_[input]});
         if (given.legend) check_accepts(station.plan, given.name, {given.legend->kind});
       }
       Sink& sink = *(sinks_[station.position] = station.type.make_sink(station.setup));
-      threads_[station.position] = std::thread([this, &station, &sink] { run_sink(station, sink); });
+      threads_[station.position] =
+          std::thread([this, &station, &sink] { run_sink(station, sink); });
     });
     throw_failure();
   }
@@ -112,8 +119,9 @@ void Pipeline::start_sources() {
     if (station.type.role != Role::source) continue;
     threads_[station.position] = std::thread([this, &station, &own = *entrance++] {
       name_thread(station.plan.name);
-      course_.guard(station.plan.name,
-                    [&] { station.type.source(station.setup, std::bind_front(&Entrance::admit, &own)); });
+      course_.guard(station.plan.name, [&] {
+        station.type.source(station.setup, std::bind_front(&Entrance::admit, &own));
+      });
       ++ended_sources_;
     });
   }
@@ -142,7 +150,8 @@ std::vector<FlowNode> Pipeline::describe(double duration_s) const {
     node.name = station.plan.name;
     node.type = station.plan.written_type;
     node.role = name_of(station.type.role);
-    for (const size_t input : station.plan.inputs) node.inputs.push_back(stations_[input].plan.name);
+    for (const size_t input : station.plan.inputs)
+      node.inputs.push_back(stations_[input].plan.name);
     node.model = station.about();
     station.tally.write(duration_s, node);
   }

@@ -15,7 +15,8 @@ std::string list_kinds(const std::vector<ResultKind>& kinds) {
 
 }  // namespace
 
-void check_accepts(const NodePlan& sink, const std::string& input, const std::vector<ResultKind>& kinds) {
+void check_accepts(const NodePlan& sink, const std::string& input,
+                   const std::vector<ResultKind>& kinds) {
   const std::vector<ResultKind>& accepts = node_type(sink.written_type).accepts;
   if (accepts.empty() || std::ranges::find_first_of(kinds, accepts) != kinds.end()) return;
   throw InputError("a {} takes {}, and {} gives {}", sink.written_type, list_kinds(accepts), input,
@@ -34,8 +35,10 @@ Json pack(const NodePlan& node) {
 }
 
 NodePlan unpack_node(const Json& json) {
-  NodePlan node{json.at("name"), json.at("written_type"),
-                {json.at("type"), Parameters(json.at("parameters"))}, json.at("inputs")};
+  NodePlan node{json.at("name"),
+                json.at("written_type"),
+                {json.at("type"), Parameters(json.at("parameters"))},
+                json.at("inputs")};
   fields::decode(json, "source", node.source);
   fields::decode(json, "about", node.about);
   if (!json.at("job").is_null()) node.job = decode_job(json.at("job").get<std::string>());

@@ -40,10 +40,13 @@ struct Plan {
 };
 
 // Of a top-down pose model.
-inline bool takes_people(const Block& wrapper) { return wrapper.parameters.json().contains("detector"); }
+inline bool takes_people(const Block& wrapper) {
+  return wrapper.parameters.json().contains("detector");
+}
 
 // Refuses a sink that can use none of the kinds that its input may give.
-void check_accepts(const NodePlan& sink, const std::string& input, const std::vector<ResultKind>& kinds);
+void check_accepts(const NodePlan& sink, const std::string& input,
+                   const std::vector<ResultKind>& kinds);
 
 // For another process.
 Json pack(const NodePlan& node);

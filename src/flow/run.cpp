@@ -26,7 +26,8 @@ void fall_back_to_stand_in(FileNode& node, Progress& progress) {
     }
   } catch (const Error& error) {
     if (error.code() == ExitCode::interrupted) throw;
-    progress.note(fmt::format("{}: {}. A stand-in with random weights runs in its place.", node.plan.name, error.what()));
+    progress.note(fmt::format("{}: {}. A stand-in with random weights runs in its place.",
+                              node.plan.name, error.what()));
     node.scenario = node.stand_in;
   }
 }
@@ -42,13 +43,16 @@ void prepare_model(FileNode& node, Progress& progress) {
   record.runtime.emplace();
   add_precision(record);
   const ModelInfo& model = record.model.value();
-  node.plan.about = {.preset = scenario.model_wrapper.type,
-                     .source = record.original.value_or(model).source,
-                     .sha256 = model.sha256,
-                     .weights = model.stand_in ? "stand-in" : model.random_weights ? "random" : "real",
-                     .licence_restriction = model.licence_restriction,
-                     .device = to_string(scenario.device),
-                     .precision = record.runtime->precision ? record.runtime->precision : model.weight_type};
+  node.plan.about = {
+      .preset = scenario.model_wrapper.type,
+      .source = record.original.value_or(model).source,
+      .sha256 = model.sha256,
+      .weights = model.stand_in         ? "stand-in"
+                 : model.random_weights ? "random"
+                                        : "real",
+      .licence_restriction = model.licence_restriction,
+      .device = to_string(scenario.device),
+      .precision = record.runtime->precision ? record.runtime->precision : model.weight_type};
 }
 
 // Each has its effect under one isolation.
@@ -56,16 +60,20 @@ void share_device(Plan& plan) {
   for (NodePlan& node : plan.nodes) {
     if (!node.about || node.about->device == "cpu") continue;
     const Parameters& parameters = node.block.parameters;
-    node.about->priority = plan.isolation != process_isolation ? parameters.get<int>("priority") : 0;
-    node.about->gpu_share_percent = plan.isolation == mps_isolation ? parameters.find<int64_t>("gpu_share") : Count();
+    node.about->priority =
+        plan.isolation != process_isolation ? parameters.get<int>("priority") : 0;
+    node.about->gpu_share_percent =
+        plan.isolation == mps_isolation ? parameters.find<int64_t>("gpu_share") : Count();
   }
 }
 
 class FlowRun {
  public:
-  FlowRun(FlowFile file, const Texts& command, Progress& progress) : file_(std::move(file)), progress_(progress) {
+  FlowRun(FlowFile file, const Texts& command, Progress& progress)
+      : file_(std::move(file)), progress_(progress) {
     for (const FileNode& node : file_.nodes) {
-      if (node.scenario && node.scenario->device.is_cuda()) gpus_.insert(node.scenario->device.index);
+      if (node.scenario && node.scenario->device.is_cuda())
+        gpus_.insert(node.scenario->device.index);
     }
     if (!gpus_.empty()) device_ = {Device::Kind::cuda, *gpus_.begin()};
     record_.name = file_.settings.get<std::string>("name");
@@ -124,7 +132,8 @@ class FlowRun {
 
   Text why_not(const std::string& isolation) const {
     if (isolation != mps_isolation || gpus_.size() == 1) return {};
-    return gpus_.empty() ? "MPS shares a GPU, and no model is on one" : "MPS needs all models on one GPU";
+    return gpus_.empty() ? "MPS shares a GPU, and no model is on one"
+                         : "MPS needs all models on one GPU";
   }
 
   // What is quick to find missing comes first.
@@ -170,7 +179,8 @@ class FlowRun {
   Witnessed try_under(Plan plan, const std::string& isolation) const {
     plan.isolation = isolation;
     share_device(plan);
-    return supervise(std::move(plan), {*sensors_, gpu(), file_.settings.find<std::string>("mps_folder")}, progress_);
+    return supervise(std::move(plan),
+                     {*sensors_, gpu(), file_.settings.find<std::string>("mps_folder")}, progress_);
   }
 
   static IsolationTrial trial_in(const Witnessed& seen) {
@@ -191,7 +201,9 @@ class FlowRun {
     // Each model's own is with its node.
     for (const FlowNode& node : record_.nodes) {
       if (!node.model || node.model->device != to_string(device_)) continue;
-      if (!record_.runtime) record_.runtime = {.name = node.model->runtime, .device = node.model->device, .cuda_graph = true};
+      if (!record_.runtime)
+        record_.runtime = {
+            .name = node.model->runtime, .device = node.model->device, .cuda_graph = true};
       record_.runtime->cuda_graph &= node.model->cuda_graph;
     }
   }
@@ -200,10 +212,11 @@ class FlowRun {
   std::optional<Error> why_incomplete() const {
     const Flow& flow = record_.flow.value();
     if (flow.stop_reason == "interrupted") {
-      const bool has_own_end = file_.settings.has("frames") || file_.settings.has("duration") || record_.quality ||
-                               (!flow.live && std::ranges::any_of(record_.nodes, [](const FlowNode& node) {
-                                  return node.role == name_of(Role::source) && node.frames > 0;
-                                }));
+      const bool has_own_end =
+          file_.settings.has("frames") || file_.settings.has("duration") || record_.quality ||
+          (!flow.live && std::ranges::any_of(record_.nodes, [](const FlowNode& node) {
+            return node.role == name_of(Role::source) && node.frames > 0;
+          }));
       if (has_own_end) return Error(ExitCode::interrupted, "interrupted");
       return {};
     }
@@ -212,7 +225,8 @@ class FlowRun {
     });
     for (const FlowNode& node : record_.nodes) {
       if (node.frames == 0 && !serves && node.role != name_of(Role::sink))
-        return MachineError("{} gave no {}", node.name, node.role == name_of(Role::source) ? "frame" : "result");
+        return MachineError("{} gave no {}", node.name,
+                            node.role == name_of(Role::source) ? "frame" : "result");
     }
     return {};
   }

@@ -9,6 +9,7 @@ namespace headroom::flow {
 Outcome run_flow(FlowFile file, const std::vector<std::string>& command, Progress& progress);
 
 // Tries its models under each isolation, on some frames of its source and with no sinks.
-Outcome compare_isolations(FlowFile file, const std::vector<std::string>& command, Progress& progress);
+Outcome compare_isolations(FlowFile file, const std::vector<std::string>& command,
+                           Progress& progress);
 
 }  // namespace headroom::flow

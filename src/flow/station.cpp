@@ -29,21 +29,27 @@ Station::Station(Course& course, size_t at)
 
 void Station::receive(Packet packet) {
   const bool is_live = packet.frame->is_live;
-  const size_t capacity = type.role == Role::sink ? sink_capacity : is_live ? live_capacity : recording_capacity;
+  const size_t capacity = type.role == Role::sink ? sink_capacity
+                          : is_live               ? live_capacity
+                                                  : recording_capacity;
   const bool may_drop = is_live && !is_in_lockstep && type.intake != Intake::joined_all;
   if (type.intake != Intake::each && packet.joined.empty()) packet.joined = {packet.result};
-  if (std::optional<Packet> lost = inbox.push(std::move(packet), capacity, may_drop)) lose(std::move(*lost));
+  if (std::optional<Packet> lost = inbox.push(std::move(packet), capacity, may_drop))
+    lose(std::move(*lost));
 }
 
 Journey::Answer Station::ask(Frame frame, std::shared_ptr<const Result> people, bool is_rehearsal) {
   const auto answer = std::make_shared<std::promise<Journey::Answer>>();
   std::future<Journey::Answer> coming = answer->get_future();
-  auto journey = std::make_shared<Journey>(
-      course_, [answer, at = position](Journey& ended) { answer->set_value(std::move(ended.answers[at])); });
+  auto journey = std::make_shared<Journey>(course_, [answer, at = position](Journey& ended) {
+    answer->set_value(std::move(ended.answers[at]));
+  });
   journey->is_request = true;
   journey->is_rehearsal = is_rehearsal;
-  if (course_.plan.isolation != thread_isolation) journey->shared_at = course_.shared_frames.put(*frame.image);
-  inbox.push_urgent({std::make_shared<const Frame>(std::move(frame)), std::move(people), 0, now_ns(), std::move(journey)});
+  if (course_.plan.isolation != thread_isolation)
+    journey->shared_at = course_.shared_frames.put(*frame.image);
+  inbox.push_urgent({std::make_shared<const Frame>(std::move(frame)), std::move(people), 0,
+                     now_ns(), std::move(journey)});
   return coming.get();
 }
 
@@ -58,7 +64,8 @@ std::optional<Packet> Station::count_wait(std::optional<Packet> packet) {
 
 void Station::deliver(Packet packet, Result result, const Effort& effort) {
   const int64_t at_ns = now_ns();
-  const bool has_objects = result.legend->kind != ResultKind::depth && result.legend->kind != ResultKind::classes;
+  const bool has_objects =
+      result.legend->kind != ResultKind::depth && result.legend->kind != ResultKind::classes;
   tally.add_frame(*packet.frame, 0, effort, has_objects ? std::ssize(result.objects) : Count());
   Journey& journey = journey_of(packet);
   const auto shared = std::make_shared<const Result>(std::move(result));
@@ -68,7 +75,8 @@ void Station::deliver(Packet packet, Result result, const Effort& effort) {
     if (station->type.role == Role::sink) {
       station->receive({packet.frame, shared, input, at_ns});
     } else {
-      station->receive({packet.frame, pick_people(station->plan, *shared), input, at_ns, packet.passage});
+      station->receive(
+          {packet.frame, pick_people(station->plan, *shared), input, at_ns, packet.passage});
     }
   }
 }

@@ -54,7 +54,8 @@ class Station final : public Port {
 
   void receive(Packet packet);
   // Runs a model on one frame, ahead of its queue. `people` may be null.
-  Journey::Answer ask(Frame frame, std::shared_ptr<const Result> people = {}, bool is_rehearsal = false);
+  Journey::Answer ask(Frame frame, std::shared_ptr<const Result> people = {},
+                      bool is_rehearsal = false);
   // Drops what waits for it, now and later.
   void abandon();
 

@@ -35,13 +35,15 @@ class EngineWatch {
     Sampler sampler(hardware_.sensors.with(host_), origin_ns_);
     if (plan_.isolation == mps_isolation) {
       plan_.gpu_environment = mps_.emplace(hardware_.mps_folder, *hardware_.gpu).environment();
-      if (!plan_.is_trial) progress_.note("Other programs can join its MPS with " + join(plan_.gpu_environment, " "));
+      if (!plan_.is_trial)
+        progress_.note("Other programs can join its MPS with " + join(plan_.gpu_environment, " "));
     }
     SocketPair sockets = make_socket_pair();
     Channel channel(std::move(sockets.ours));
     ChildProcess engine({own_executable(), engine_argument},
-                        {open_file("/dev/null", O_RDONLY).get(), output_.write_end(), output_.write_end(),
-                         std::exchange(sockets.theirs, FileDescriptor()).get(), samples_file_.get(), STDOUT_FILENO});
+                        {open_file("/dev/null", O_RDONLY).get(), output_.write_end(),
+                         output_.write_end(), std::exchange(sockets.theirs, FileDescriptor()).get(),
+                         samples_file_.get(), STDOUT_FILENO});
     engine_ = engine.pid();
     host_.watch(engine_);
     channel.send(pack(plan_));
@@ -59,7 +61,8 @@ class EngineWatch {
   void watch(Channel& channel, const Sampler& sampler) {
     while (!has_ended_) {
       output_.read();
-      if ((interrupting_signal() != 0 || seen_.failure) && !std::exchange(has_hung_up_, true)) channel.hang_up();
+      if ((interrupting_signal() != 0 || seen_.failure) && !std::exchange(has_hung_up_, true))
+        channel.hang_up();
       progress_.update(activity(), fraction());
       if (!channel.wait(0.05)) continue;
       const std::optional<Json> message = channel.receive();
@@ -86,14 +89,16 @@ class EngineWatch {
     }
     if (!message.contains("end")) return;
     has_ended_ = true;
-    if (!message.at("end").is_null() && !seen_.failure) seen_.failure = unpack_error(message.at("end"));
+    if (!message.at("end").is_null() && !seen_.failure)
+      seen_.failure = unpack_error(message.at("end"));
   }
 
   // CUDA runs without MPS if it cannot reach the daemon, and says nothing.
   void check_mps() {
     const int64_t workers = std::ranges::count_if(plan_.nodes, is_on_gpu);
     if (const int64_t clients = mps_.value().client_count(); clients < workers)
-      seen_.failure = MachineError("only {} of the {} workers joined the MPS daemon", clients, workers);
+      seen_.failure =
+          MachineError("only {} of the {} workers joined the MPS daemon", clients, workers);
   }
 
   static Json latest_telemetry(const Sampler& sampler) {
@@ -119,15 +124,20 @@ class EngineWatch {
   Number fraction() const {
     if (!is_loaded_ || plan_.is_trial || (!plan_.frames && !plan_.duration_s)) return {};
     const double elapsed_s = start_ns_ != 0 ? to_seconds(now_ns() - start_ns_) : 0;
-    return std::max(static_cast<double>(frames()) / static_cast<double>(plan_.frames.value_or(INT64_MAX)),
-                    elapsed_s / plan_.duration_s.value_or(INFINITY));
+    return std::max(
+        static_cast<double>(frames()) / static_cast<double>(plan_.frames.value_or(INT64_MAX)),
+        elapsed_s / plan_.duration_s.value_or(INFINITY));
   }
 
   Error describe_death(ChildExit exit) const {
-    if (has_hung_up_ && !is_loaded_) return {ExitCode::interrupted, "interrupted while the models loaded"};
-    if (exit.signal == SIGALRM) return MachineError("a node hung, and the flow could not finish its files");
-    const bool has_models = std::ranges::any_of(plan_.nodes, [](const NodePlan& node) { return node.job.has_value(); });
-    return MachineError("the process that runs the flow {}{}{}", describe(exit), output_.last_words(),
+    if (has_hung_up_ && !is_loaded_)
+      return {ExitCode::interrupted, "interrupted while the models loaded"};
+    if (exit.signal == SIGALRM)
+      return MachineError("a node hung, and the flow could not finish its files");
+    const bool has_models =
+        std::ranges::any_of(plan_.nodes, [](const NodePlan& node) { return node.job.has_value(); });
+    return MachineError("the process that runs the flow {}{}{}", describe(exit),
+                        output_.last_words(),
                         has_models && is_loaded_ && plan_.isolation == thread_isolation
                             ? "; with `isolation: processes`, it outlives a model's crash"
                             : "");
@@ -142,7 +152,8 @@ class EngineWatch {
     run.phases = {{"load", 0, start_s}, {steady_phase, start_s, start_s + duration_s}};
 
     const Mapping samples = Mapping::shared(samples_file_.get());
-    const Latencies latencies = collect({reinterpret_cast<const SampleLog*>(samples.bytes().data()), 1});
+    const Latencies latencies =
+        collect({reinterpret_cast<const SampleLog*>(samples.bytes().data()), 1});
     if (latencies.count > 0) {
       Timing& timing = run.timing.emplace(headroom::summarize({.scope = "flow"}, {&latencies}));
       timing.stop_reason = reported.flow->stop_reason;
@@ -151,12 +162,14 @@ class EngineWatch {
       run.samples = samples_to_keep(latencies, origin_ns_);
     }
     // Each worker counts as a process on the GPU, so only those from before the start are others.
-    const bool is_one_process =
-        plan_.isolation == thread_isolation && std::ranges::none_of(plan_.nodes, [](const NodePlan& node) {
-          return node.job && runs_in_python(node.job->runtime);
-        });
-    for (size_t i = 1; i < run.timeline.size() && !is_one_process; ++i) run.timeline[i].gpu_process_count.reset();
-    summarize_telemetry(run, hardware_.sensors.power_source, hardware_.gpu != nullptr && hardware_.gpu->integrated != 0);
+    const bool is_one_process = plan_.isolation == thread_isolation &&
+                                std::ranges::none_of(plan_.nodes, [](const NodePlan& node) {
+                                  return node.job && runs_in_python(node.job->runtime);
+                                });
+    for (size_t i = 1; i < run.timeline.size() && !is_one_process; ++i)
+      run.timeline[i].gpu_process_count.reset();
+    summarize_telemetry(run, hardware_.sensors.power_source,
+                        hardware_.gpu != nullptr && hardware_.gpu->integrated != 0);
   }
 
   static Number slowest_rate(const std::vector<FlowNode>& nodes) {

@@ -35,7 +35,8 @@ class Trial {
     // The models get ready on it.
     play({}, 0);
     for (Station& station : pipeline_.stations()) {
-      if (station.type.role == Role::model) trial.models.push_back({station.plan.name, time_alone(station)});
+      if (station.type.role == Role::model)
+        trial.models.push_back({station.plan.name, time_alone(station)});
     }
     const int64_t start_ns = now_ns();
     const auto count = static_cast<double>(play({}, duration_s_ / 3));
@@ -85,8 +86,11 @@ class Trial {
   Number time_alone(Station& model) {
     DurationCounts counts;
     const int64_t end_ns = now_ns() + to_ns(duration_s_ / 10);
-    for (size_t run = 0; run < alone_runs && (run < 3 || now_ns() < end_ns) && !course_.around.is_stopping(); ++run) {
-      if (const auto given = answer(model, frames_[run % frames_.size()]); given.result) counts.add(given.work_ns);
+    for (size_t run = 0;
+         run < alone_runs && (run < 3 || now_ns() < end_ns) && !course_.around.is_stopping();
+         ++run) {
+      if (const auto given = answer(model, frames_[run % frames_.size()]); given.result)
+        counts.add(given.work_ns);
     }
     return typical_of(summarize(counts));
   }

@@ -87,8 +87,10 @@ struct SortedInputs {
   SortedInputs(const Nodes& nodes, const NodePlan& node) {
     for (const size_t input : node.inputs) {
       const NodePlan& giver = nodes[input].plan;
-      if (giver.type().role == Role::sink) throw InputError("{} is a sink, and gives nothing", giver.name);
-      if (!giver.source) throw InputError("{} has no input, so it only answers requests", giver.name);
+      if (giver.type().role == Role::sink)
+        throw InputError("{} is a sink, and gives nothing", giver.name);
+      if (!giver.source)
+        throw InputError("{} has no input, so it only answers requests", giver.name);
       (giver.type().role == Role::source ? sources : models).push_back(input);
       if (std::ranges::count(origins, *giver.source) == 0) origins.push_back(*giver.source);
     }
@@ -111,9 +113,11 @@ void wire_model(const Nodes& nodes, FileNode& node) {
 
   const FileNode& giver = nodes[inputs.models[0]];
   if (!node.scenario || !takes_people(node.scenario->model_wrapper))
-    throw InputError("it takes frames, and {} gives results; only top-down pose takes those", giver.plan.name);
+    throw InputError("it takes frames, and {} gives results; only top-down pose takes those",
+                     giver.plan.name);
   if (inputs.models.size() > 1) throw InputError("it takes the people of one model");
-  if (const ResultKind kind = kinds_of(giver)[0]; kind == ResultKind::classes || kind == ResultKind::depth)
+  if (const ResultKind kind = kinds_of(giver)[0];
+      kind == ResultKind::classes || kind == ResultKind::depth)
     throw InputError("it takes people, and {} gives {}", giver.plan.name, name_of(kind));
   for (const char* key : {"detector", "people_file", "people"}) {
     if (node.scenario->model_wrapper.parameters.has(key))
@@ -126,12 +130,14 @@ void wire_sink(const Nodes& nodes, NodePlan& plan) {
   const NodeType& type = plan.type();
   const SortedInputs inputs(nodes, plan);
   if (plan.inputs.empty()) throw InputError("it needs inputs");
-  for (const size_t model : inputs.models) check_accepts(plan, nodes[model].plan.name, kinds_of(nodes[model]));
+  for (const size_t model : inputs.models)
+    check_accepts(plan, nodes[model].plan.name, kinds_of(nodes[model]));
   const bool is_kennings = plan.written_type != type.name;
   if (inputs.models.empty() && (!type.accepts_frames || is_kennings))
     throw InputError("it needs a model among its inputs");
   // A result brings its frame along.
-  if (!inputs.models.empty() && (is_kennings || !type.accepts_frames || type.intake != Intake::each))
+  if (!inputs.models.empty() &&
+      (is_kennings || !type.accepts_frames || type.intake != Intake::each))
     plan.inputs = inputs.models;
   if (type.intake != Intake::each) plan.source = inputs.only_origin();
   if (type.name == "Viewer") {
@@ -144,7 +150,8 @@ void wire_sink(const Nodes& nodes, NodePlan& plan) {
     throw InputError("it scores one model, which a DatasetSource feeds");
   if (source.parameters.get<bool>("loop") || source.parameters.has("preload"))
     throw InputError("each picture is scored once, so its source cannot loop or preload");
-  if (std::ranges::count(nodes, type.name, [](const FileNode& node) { return node.plan.block.type; }) > 1)
+  if (std::ranges::count(nodes, type.name,
+                         [](const FileNode& node) { return node.plan.block.type; }) > 1)
     throw InputError("a Record has one quality, so a flow has one Score");
 }
 

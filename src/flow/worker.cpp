@@ -22,8 +22,8 @@ class ChannelPort final : public Port {
     const std::optional<Json> message = channel_.receive();
     if (!message) return {};
     const Json& order = *message;
-    Packet packet{std::make_shared<const Frame>(frame_of(
-        SharedFrames::get(worker_frames_fd, order.at("offset"), {order.at("width"), order.at("height")})))};
+    Packet packet{std::make_shared<const Frame>(frame_of(SharedFrames::get(
+        worker_frames_fd, order.at("offset"), {order.at("width"), order.at("height")})))};
     packet.passage = std::make_shared<Passage>(Passage{.is_rehearsal = order.at("is_rehearsal")});
     if (order.contains("people"))
       packet.result = std::make_shared<const Result>(unpack_result(order.at("people")));
@@ -36,7 +36,9 @@ class ChannelPort final : public Port {
     channel_.send(answer);
   }
 
-  void refuse(Packet /*packet*/, const std::string& why) override { channel_.send({{"refusal", why}}); }
+  void refuse(Packet /*packet*/, const std::string& why) override {
+    channel_.send({{"refusal", why}});
+  }
   void lose(Packet /*packet*/) override { channel_.send({{"lost", true}}); }
   void describe(const NodeModel& about) override { channel_.send({{"about", about}}); }
 

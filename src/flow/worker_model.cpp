@@ -186,7 +186,8 @@ class WorkerModel final : public ModelNode {
       std::optional<Packet> packet = port.next();
       lock.lock();
       if (!packet) break;
-      changed_.wait(lock, [&] { return wants_frame_ || has_ended_ || (is_down_ && packet->frame->is_live); });
+      changed_.wait(
+          lock, [&] { return wants_frame_ || has_ended_ || (is_down_ && packet->frame->is_live); });
       if (std::exchange(wants_frame_, false) && !has_ended_) {
         worker_->channel().send(order_for(in_flight_.emplace_back(std::move(*packet))));
         continue;
@@ -231,8 +232,9 @@ class WorkerModel final : public ModelNode {
 
 }  // namespace
 
-std::unique_ptr<ModelNode> make_worker_model(const Plan& flow, const NodePlan& plan, const Setup& setup,
-                                             SharedFrames& frames, GpuGate& gate) {
+std::unique_ptr<ModelNode> make_worker_model(const Plan& flow, const NodePlan& plan,
+                                             const Setup& setup, SharedFrames& frames,
+                                             GpuGate& gate) {
   return std::make_unique<WorkerModel>(flow, plan, setup, frames, gate);
 }
 

@@ -7,7 +7,8 @@
 namespace headroom::flow {
 
 // A ModelRuntimeRunner in a worker, which is started again if it dies.
-std::unique_ptr<ModelNode> make_worker_model(const Plan& flow, const NodePlan& plan, const Setup& setup,
-                                             SharedFrames& frames, GpuGate& gate);
+std::unique_ptr<ModelNode> make_worker_model(const Plan& flow, const NodePlan& plan,
+                                             const Setup& setup, SharedFrames& frames,
+                                             GpuGate& gate);
 
 }  // namespace headroom::flow

@@ -83,7 +83,8 @@ AxisWeights opencv_weights(int source_size, int size, int first, int wanted) {
   AxisWeights all{count};
   for (const auto& [index, weight] : fixed_taps<count>(source_size, size, first, wanted)) {
     for (size_t i = 0; i < count; ++i)
-      all.taps.push_back({index[i], static_cast<int32_t>(std::lrint(weight[i] * AxisWeights::one))});
+      all.taps.push_back(
+          {index[i], static_cast<int32_t>(std::lrint(weight[i] * AxisWeights::one))});
   }
   return all;
 }

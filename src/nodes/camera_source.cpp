@@ -48,7 +48,8 @@ NodeType camera_source() {
   NodeType type = connection(
       {"Camera",
        "A V4L2 camera. `headroom cameras` lists its formats and controls.",
-       {{"device", ValueType::text, "A name in /dev/v4l/by-id lasts across unplugging.", "/dev/video0"},
+       {{"device", ValueType::text, "A name in /dev/v4l/by-id lasts across unplugging.",
+         "/dev/video0"},
         {.name = "format",
          .help = "By default the cheapest to convert that is fast enough.",
          .choices = formats},

@@ -115,7 +115,7 @@ Block source_for(const std::string& location) {
     if (contains(location, "!")) return node_block("GStreamerSource", {{"pipeline", location}});
     if (plain == "pattern") return node_block("TestPattern", Json::object());
   }
-  return node_block(holds_bag(location)         ? "ROS2Bag"
+  return node_block(holds_bag(location)          ? "ROS2Bag"
                     : fs::is_directory(location) ? "ImageFolder"
                                                  : "Video",
                     {{"path", location}});

@@ -44,9 +44,9 @@ void read_pipeline(const Setup& setup, const Emit& emit, bool& is_live) {
       if (to_seconds(pulled_ns - last_ns) < timeout_s) continue;
       throw MachineError("the pipeline gave no frame for {} s", timeout_s);
     }
-    Frame frame = frame_of(to_colour({reinterpret_cast<const char*>(pulled.pixels), pulled.bytes},
-                                     {PixelFormat::rgb, {pulled.width, pulled.height},
-                                      static_cast<size_t>(pulled.stride)}));
+    Frame frame = frame_of(to_colour(
+        {reinterpret_cast<const char*>(pulled.pixels), pulled.bytes},
+        {PixelFormat::rgb, {pulled.width, pulled.height}, static_cast<size_t>(pulled.stride)}));
     frame.captured_ns = pulled_ns - pulled.age_ns;
     frame.is_live = is_live;
     if (pulled.frame_rate > 0) frame.rate_hz = pulled.frame_rate;

@@ -47,9 +47,10 @@ std::unique_ptr<ros::Server> serve_model(const Setup& setup, const Legend& legen
   const auto name = setup.parameters.get<std::string>("service");
   const char* type = is_kennings ? ros::kenning_service_type : ros::inference_service_type;
   ros::Node& node = setup.around.ros();
-  auto server = std::make_unique<ros::Server>(node, name, type, std::move(answer),
-                                              [setup](const auto& why) { setup.skip_malformed(why); });
-  setup.around.tell(fmt::format("{}: serving {} ({})", setup.name, node.names().resolve(name), type));
+  auto server = std::make_unique<ros::Server>(
+      node, name, type, std::move(answer), [setup](const auto& why) { setup.skip_malformed(why); });
+  setup.around.tell(
+      fmt::format("{}: serving {} ({})", setup.name, node.names().resolve(name), type));
   return server;
 }
 

@@ -77,8 +77,9 @@ class OutsideModel final : public ModelNode {
       Asked& first = asked_.front();
       if (!first.is_settled && to_seconds(now_ns() - first.start_ns) < timeout_s_) return;
       if (first.result) {
-        port.deliver(std::move(first.packet), std::move(*first.result),
-                     {.thread_ns = {first.duration_ns}, .lanes = static_cast<int64_t>(most_in_flight_)});
+        port.deliver(
+            std::move(first.packet), std::move(*first.result),
+            {.thread_ns = {first.duration_ns}, .lanes = static_cast<int64_t>(most_in_flight_)});
         continue;
       }
       const int64_t id = first.packet.frame->id;
@@ -116,7 +117,8 @@ class OutsideModel final : public ModelNode {
         throw InputError("it has an object with no mask");
       if (legend_.kind == ResultKind::poses && object.keypoints.empty())
         throw InputError("it has a person with no keypoints");
-      if (legend_.names_every_class) object.label = label_of(result.legend->class_name(object.label));
+      if (legend_.names_every_class)
+        object.label = label_of(result.legend->class_name(object.label));
     }
     if (legend_.names_every_class) result.legend = shared_legend_;
     return result;
@@ -166,7 +168,8 @@ void check_outside_model(const Parameters& parameters) {
 
 ResultKind outside_result(const Parameters& parameters) {
   return static_cast<ResultKind>(
-      std::ranges::find(result_names, parameters.get<std::string>("result")) - result_names.begin());
+      std::ranges::find(result_names, parameters.get<std::string>("result")) -
+      result_names.begin());
 }
 
 NodeType outside_model() {
@@ -178,7 +181,10 @@ NodeType outside_model() {
         {"result_topic", text, "Where it answers that."},
         {"service", text, "Or its service, a headroom_msgs/srv/Infer."},
         {"action", text, "Or its action, a headroom_msgs/action/Infer."},
-        {.name = "result", .help = "What it gives.", .default_value = "boxes", .choices = result_names},
+        {.name = "result",
+         .help = "What it gives.",
+         .default_value = "boxes",
+         .choices = result_names},
         ros_messages_parameter(),
         qos_parameter("default"),
         {.name = "match",

@@ -10,8 +10,9 @@ void blend_depth(const Result& result, double opacity, Image& image) {
   const Image colours = resize(colour_depth(result.depth, result.legend->depth_kind),
                                {image.width, image.height}, "bilinear");
   const auto weight = static_cast<int>(256 * opacity);
-  std::ranges::transform(image.pixels, colours.pixels, image.pixels.begin(),
-                         [&](int below, int above) { return below + (above - below) * weight / 256; });
+  std::ranges::transform(
+      image.pixels, colours.pixels, image.pixels.begin(),
+      [&](int below, int above) { return below + (above - below) * weight / 256; });
 }
 
 }  // namespace
@@ -45,7 +46,8 @@ Image Painter::paint(const Packet& packet) const {
   for (const auto& result : packet.joined) {
     if (!result) continue;
     std::vector<Object> drawn = result->objects;
-    std::erase_if(drawn, [&](const Object& one) { return one.score < result->legend->draw_threshold; });
+    std::erase_if(drawn,
+                  [&](const Object& one) { return one.score < result->legend->draw_threshold; });
     if (!drawn.empty()) image = draw_objects(image, drawn, result->legend->keypoint_threshold);
   }
   const auto size = size_in(parameters_);

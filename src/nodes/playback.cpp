@@ -147,7 +147,8 @@ NodeType recording(BlockType type, Source once) {
 
 NodeType connection(BlockType type, Source once) {
   type.parameters.push_back(switch_parameter(
-      "wait", "Wait for it if it is not there at the start. One that is lost is always waited for."));
+      "wait",
+      "Wait for it if it is not there at the start. One that is lost is always waited for."));
   return {std::move(type), Role::source,
           [once = std::move(once)](const Setup& setup, const Emit& emit) {
             keep_connected(setup, once, emit);

@@ -72,8 +72,8 @@ class PublisherSink final : public Sink {
   void add(const std::string& name, const std::string& type, Write write) {
     const ros::Qos qos = ros::qos_named(setup_.parameters.get<std::string>("qos"));
     topics_.back().push_back({setup_.around.ros().publish(name, type, qos), std::move(write)});
-    setup_.around.tell(
-        fmt::format("{}: publishing {} ({})", setup_.name, topics_.back().back().writer.name(), type));
+    setup_.around.tell(fmt::format("{}: publishing {} ({})", setup_.name,
+                                   topics_.back().back().writer.name(), type));
   }
 
   void add_frames(const std::string& base) {
@@ -140,7 +140,8 @@ NodeType publisher_sink() {
         qos_parameter("default"),
         ros_messages_parameter(),
         {"frame_id", ValueType::text, "In place of the header's own, or the source's name."},
-        {"calibration", ValueType::location, "The YAML of ROS's camera_calibration, for CameraInfo."}}},
+        {"calibration", ValueType::location,
+         "The YAML of ROS's camera_calibration, for CameraInfo."}}},
       Role::sink};
   type.make_sink = [](const Setup& setup) { return std::make_unique<PublisherSink>(setup); };
   type.prepare = [](Parameters& parameters, Progress& progress) {

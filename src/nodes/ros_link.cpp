@@ -40,8 +40,9 @@ class TopicLink final : public RosLink {
     if (!writer_.is_matched())
       return fmt::format("a subscriber of {} ({})", writer_.name(), ros::image_type);
     if (reader_.is_matched()) return {};
-    return fmt::format("a publisher of {} ({}){}", reader_.name(), result_type(),
-                       reader_.has_incompatible_peer() ? " that is reliable; set qos to sensor_data" : "");
+    return fmt::format(
+        "a publisher of {} ({}){}", reader_.name(), result_type(),
+        reader_.has_incompatible_peer() ? " that is reliable; set qos to sensor_data" : "");
   }
 
   int64_t send(const Frame& frame) override {
@@ -90,7 +91,8 @@ class ServiceLink final : public RosLink {
         client_(node, parameters.get<std::string>("service"), type_) {}
 
   Text missing() const override {
-    return client_.has_server() ? Text() : fmt::format("the service {} ({})", client_.name(), type_);
+    return client_.has_server() ? Text()
+                                : fmt::format("the service {} ({})", client_.name(), type_);
   }
 
   int64_t send(const Frame& frame) override {
@@ -142,12 +144,15 @@ class ActionLink final : public RosLink {
     if (const auto reply = goals_.receive(unaccepted_.empty() ? 0 : glance_s)) {
       const auto goal = unaccepted_.extract(reply->request);
       if (goal && !ros::Reader(reply->bytes).flag())
-        return Reply{goal.mapped(), [](Size) -> ros::Reading { throw InputError("the node rejected the goal"); }};
-      if (goal) remember(running_, results_.send(with_goal_id(goal.mapped()).take()), goal.mapped());
+        return Reply{goal.mapped(),
+                     [](Size) -> ros::Reading { throw InputError("the node rejected the goal"); }};
+      if (goal)
+        remember(running_, results_.send(with_goal_id(goal.mapped()).take()), goal.mapped());
     }
     const auto reply = results_.receive(unaccepted_.empty() ? timeout_s : 0);
     if (!reply || !running_.contains(reply->request)) return {};
-    return Reply{running_.extract(reply->request).mapped(), [this, bytes = reply->bytes](Size frame) {
+    return Reply{running_.extract(reply->request).mapped(),
+                 [this, bytes = reply->bytes](Size frame) {
                    constexpr int8_t succeeded = 4;
                    ros::Reader in(bytes);
                    if (const auto status = in.get<int8_t>(); status != succeeded)

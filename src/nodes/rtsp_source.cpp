@@ -41,7 +41,8 @@ void read_stream(const Setup& setup, const Emit& emit) {
   } catch (const Error& error) {
     if (!patience.has_run_out()) throw MachineError("{}", error.what());
   }
-  if (patience.has_run_out()) throw MachineError("{} gave no frame for {} s", redact(url), timeout_s);
+  if (patience.has_run_out())
+    throw MachineError("{} gave no frame for {} s", redact(url), timeout_s);
   throw MachineError("{} has ended", redact(url));
 }
 
@@ -51,7 +52,8 @@ NodeType rtsp_source() {
   NodeType type = connection(
       {"RTSP",
        "A network camera's stream, decoded on the CPU. Its frames count as captured once decoded.",
-       {required_text("url", "rtsp://USER:PASSWORD@HOST/PATH. Messages and Records mask the secrets."),
+       {required_text("url",
+                      "rtsp://USER:PASSWORD@HOST/PATH. Messages and Records mask the secrets."),
         {.name = "transport",
          .help = "udp has less delay, and may lose packets.",
          .default_value = "tcp",

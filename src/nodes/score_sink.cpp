@@ -46,9 +46,9 @@ class ScoreSink final : public Sink {
     std::vector<std::string> method;
     if (quality.method) method.push_back(*quality.method);
     if (unanswered_ > 0) {
-      method.push_back(fmt::format("{} of the {} pictures had no result, and {}", unanswered_, count_,
-                                   legend_.kind == ResultKind::depth ? "are left out"
-                                                                     : "count as nothing found"));
+      method.push_back(fmt::format(
+          "{} of the {} pictures had no result, and {}", unanswered_, count_,
+          legend_.kind == ResultKind::depth ? "are left out" : "count as nothing found"));
     }
     if (unknown_count_ > 0) {
       method.push_back(fmt::format("{} results name a class that the dataset lacks, such as '{}'",
@@ -154,9 +154,11 @@ class ScoreSink final : public Sink {
     parameters.set("class_names", names_);
     parameters.set("draw_threshold", legend_.draw_threshold);
     parameters.set("keypoint_threshold", legend_.keypoint_threshold);
-    if (legend_.kind == ResultKind::poses) keypoint_count_ = std::max<size_t>(truth.keypoint_count, 1);
+    if (legend_.kind == ResultKind::poses)
+      keypoint_count_ = std::max<size_t>(truth.keypoint_count, 1);
     objects_.emplace(
-        TaskSetup{.parameters = parameters, .predictions = parameters.find<std::string>("predictions")},
+        TaskSetup{.parameters = parameters,
+                  .predictions = parameters.find<std::string>("predictions")},
         object_task(),
         Decoder::Contract{std::ssize(names_), legend_.kind == ResultKind::masks, keypoint_count_});
   }
@@ -204,10 +206,11 @@ NodeType score_sink() {
        .min = -1e6,
        .max = 1e6},
       object_parameters().back()};
-  NodeType type{{"Score",
-                 "Scores one model against the DatasetSource that feeds it, for the Record's quality.",
-                 own + depth_range_parameters()},
-                Role::sink};
+  NodeType type{
+      {"Score",
+       "Scores one model against the DatasetSource that feeds it, for the Record's quality.",
+       own + depth_range_parameters()},
+      Role::sink};
   type.make_sink = [](const Setup& setup) { return std::make_unique<ScoreSink>(setup); };
   type.accepts_frames = false;
   type.intake = Intake::joined_all;

@@ -8,7 +8,8 @@ Surroundings::Surroundings(ros::Names names, Tell tell, int output)
     : names_(std::move(names)),
       tell_(std::move(tell)),
       output_(output),
-      controls_([this](const std::string& node, const std::string& message) { log(node, message); }) {}
+      controls_(
+          [this](const std::string& node, const std::string& message) { log(node, message); }) {}
 
 // A condition variable would wait by the wall clock where glibc is old, and that clock may step.
 bool Surroundings::sleep_until(int64_t due_ns) {

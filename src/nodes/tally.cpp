@@ -25,8 +25,8 @@ Durations summarize(const DurationCounts& counts) {
     const Count duration_ns = counts.quantile_ns(fraction);
     return duration_ns ? to_ms(*duration_ns) : Number();
   };
-  return {counts.count(),  to_ms(counts.sum_ns()) / static_cast<double>(counts.count()),
-          percentile(0.5), percentile(0.9),
+  return {counts.count(),   to_ms(counts.sum_ns()) / static_cast<double>(counts.count()),
+          percentile(0.5),  percentile(0.9),
           percentile(0.99), to_ms(counts.max_ns())};
 }
 

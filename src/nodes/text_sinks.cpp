@@ -88,9 +88,9 @@ class PrinterSink final : public Sink {
     for (const Object& object : packet.result->objects) {
       if (object.score < legend.draw_threshold) continue;
       const bool is_renamed = object.label >= 0 && object.label < std::ssize(names);
-      parts.push_back(fmt::format("{} {:.2f}",
-                                  is_renamed ? names[object.label] : legend.class_name(object.label),
-                                  object.score));
+      parts.push_back(fmt::format(
+          "{} {:.2f}", is_renamed ? names[object.label] : legend.class_name(object.label),
+          object.score));
     }
     setup_.around.tell(fmt::format("{}, frame {}: {}", setup_.inputs.at(packet.input).name,
                                    packet.frame->id, parts.empty() ? "nothing" : join(parts)));
@@ -103,11 +103,12 @@ class PrinterSink final : public Sink {
 }  // namespace
 
 NodeType lines_sink() {
-  NodeType type{{"JSONLines",
-                 "Writes a line of JSON for each result or frame.",
-                 {required_text("path", "The file, or - for standard output."),
-                  switch_parameter("depth_values", "Write whole maps of depth, and not only their range.")}},
-                Role::sink};
+  NodeType type{
+      {"JSONLines",
+       "Writes a line of JSON for each result or frame.",
+       {required_text("path", "The file, or - for standard output."),
+        switch_parameter("depth_values", "Write whole maps of depth, and not only their range.")}},
+      Role::sink};
   type.make_sink = [](const Setup& setup) { return std::make_unique<LinesSink>(setup); };
   type.prepare = [](Parameters& parameters, Progress& /*progress*/) {
     if (const auto path = parameters.get<std::string>("path"); path != "-") check_output_file(path);

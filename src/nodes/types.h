@@ -48,7 +48,8 @@ inline ParameterSpec side_parameter(std::string name, std::string help, Json usu
 }
 
 inline ParameterSpec rate_parameter(std::string help) {
-  return {.name = "rate", .type = ValueType::number, .help = std::move(help), .min = 0.01, .max = 1e5};
+  return {
+      .name = "rate", .type = ValueType::number, .help = std::move(help), .min = 0.01, .max = 1e5};
 }
 
 inline ParameterSpec seconds_parameter(std::string name, std::string help, double usual) {
@@ -77,8 +78,9 @@ inline bool speaks_kenning(const Parameters& parameters) {
 
 inline ParameterSpec qos_parameter(const char* usual) {
   return {.name = "qos",
-          .help = "default is reliable, and sensor_data is best effort. A reliable subscriber "
-                  "hears only reliable publishers.",
+          .help =
+              "default is reliable, and sensor_data is best effort. A reliable subscriber "
+              "hears only reliable publishers.",
           .default_value = usual,
           .choices = {"default", "sensor_data"}};
 }

@@ -38,8 +38,9 @@ class ViewerSink final : public Sink, private viewer::Content {
   }
 
   void take(const Packet& packet) override {
-    panels_.at(packet.input).show({packet.frame->image, packet.result, packet.frame->id,
-                                   to_ms(packet.sent_ns - packet.frame->captured_ns)});
+    panels_.at(packet.input)
+        .show({packet.frame->image, packet.result, packet.frame->id,
+               to_ms(packet.sent_ns - packet.frame->captured_ns)});
   }
 
  private:
@@ -49,7 +50,8 @@ class ViewerSink final : public Sink, private viewer::Content {
       Json& panel = panels.emplace_back(Json{{"name", name}, {"kind", "frames"}});
       if (!legend) continue;
       panel["kind"] = name_of(legend->kind);
-      panel["threshold"] = setup_.parameters.find<double>("threshold").value_or(legend->draw_threshold);
+      panel["threshold"] =
+          setup_.parameters.find<double>("threshold").value_or(legend->draw_threshold);
       panel["keypoint_threshold"] = legend->keypoint_threshold;
       panel["has_random_weights"] = legend->has_random_weights;
     }

@@ -66,7 +66,8 @@ HEADROOM_JSON_FIELDS(Record, format_version, kind, name, partial, error, verdict
                      device_state, context, scenario, quality, sweep, program, work, roofline,
                      estimates, profile, kernels, copies, api_calls, layers, shape_changes,
                      imported, request, gemms, llm, tegrastats, comparisons, sides, original,
-                     optimization, fidelity, search, language_model, outputs, suite, flow, nodes, runs)
+                     optimization, fidelity, search, language_model, outputs, suite, flow, nodes,
+                     runs)
 
 namespace {
 

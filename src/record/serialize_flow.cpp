@@ -6,12 +6,13 @@ namespace headroom {
 
 HEADROOM_JSON_FIELDS(Durations, count, mean_ms, p50_ms, p90_ms, p99_ms, max_ms)
 HEADROOM_JSON_FIELDS(NodeStage, name, count, mean_ms, p50_ms, p90_ms, p99_ms, max_ms)
-HEADROOM_JSON_FIELDS(NodeModel, preset, source, sha256, weights, licence_restriction, runtime, device,
-                     precision, input_shape, cuda_graph, cuda_graph_failure, cpu_fallback_count,
-                     preprocessing, preprocessing_reason, priority, gpu_share_percent)
+HEADROOM_JSON_FIELDS(NodeModel, preset, source, sha256, weights, licence_restriction, runtime,
+                     device, precision, input_shape, cuda_graph, cuda_graph_failure,
+                     cpu_fallback_count, preprocessing, preprocessing_reason, priority,
+                     gpu_share_percent)
 HEADROOM_JSON_FIELDS(FlowNode, name, type, role, inputs, frames, dropped, malformed, restarts,
-                     frames_per_s, busy_share, objects_per_frame, queue_wait, work, latency, stages, model,
-                     files)
+                     frames_per_s, busy_share, objects_per_frame, queue_wait, work, latency, stages,
+                     model, files)
 HEADROOM_JSON_FIELDS(FlowEvent, at_s, node, message)
 HEADROOM_JSON_FIELDS(TrialModel, name, alone_p50_ms, together_p50_ms)
 HEADROOM_JSON_FIELDS(IsolationTrial, name, failure, frames_per_s, rate_hz, latency, dropped,

@@ -152,7 +152,9 @@ std::string describe_setup(const Record& record) {
                           : context.gpu ? context.gpu->name
                                         : context.cpu;
     const bool has_one_isolation = record.flow && record.flow->trials.empty() && record.runtime;
-    return "A " + record.kind + (has_one_isolation ? " with isolation " + record.flow->isolation : "") + ", on " + hardware.value_or("an unknown device") +
+    return "A " + record.kind +
+           (has_one_isolation ? " with isolation " + record.flow->isolation : "") + ", on " +
+           hardware.value_or("an unknown device") +
            (context.power_mode ? ", " + *context.power_mode : "");
   }
   if (record.search && !record.runtime) return "A search that found no winner";
@@ -214,7 +216,10 @@ Section answer_section(const Record& record) {
     tiles.push_back(figure_tile(*record.quality, *figure));
   add_fidelity_tiles(record, tiles);
   if (record.memory) tiles.push_back(memory_tile(*record.memory));
-  const char* unit = record.program ? "run" : record.language_model ? "token" : record.flow ? "frame" : "inference";
+  const char* unit = record.program          ? "run"
+                     : record.language_model ? "token"
+                     : record.flow           ? "frame"
+                                             : "inference";
   if (record.energy) tiles.push_back(energy_tile(*record.energy, unit));
   if (record.search && record.search->winner)
     elements.emplace_back(

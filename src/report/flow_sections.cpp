@@ -22,13 +22,16 @@ std::string tail_text(const std::optional<Durations>& durations) {
 std::string number_text(Number value) { return value ? format_number(*value) : ""; }
 
 std::string describe_model(const NodeModel& model) {
-  std::vector<std::string> parts = {model.preset, model.runtime + " on " + model.device, to_string(model.input_shape)};
-  if (model.weights != "real") parts.push_back(model.weights == "random" ? "random weights" : "a stand-in");
+  std::vector<std::string> parts = {model.preset, model.runtime + " on " + model.device,
+                                    to_string(model.input_shape)};
+  if (model.weights != "real")
+    parts.push_back(model.weights == "random" ? "random weights" : "a stand-in");
   if (model.precision) parts.push_back(*model.precision);
   if (model.cuda_graph) parts.emplace_back("CUDA graph");
   if (model.preprocessing == "gpu") parts.emplace_back("input made on the GPU");
   if (model.priority > 0) parts.push_back(fmt::format("priority {}", model.priority));
-  if (model.gpu_share_percent) parts.push_back(fmt::format("at most {}% of the GPU", *model.gpu_share_percent));
+  if (model.gpu_share_percent)
+    parts.push_back(fmt::format("at most {}% of the GPU", *model.gpu_share_percent));
   return join(parts);
 }
 
@@ -38,21 +41,26 @@ void add_flow_tiles(const Record& record, std::vector<Tile>& tiles) {
   const FlowNode* slowest = nullptr;
   for (const char* role : {"model", "source"}) {
     for (const FlowNode& node : record.nodes) {
-      if (node.role == role && (slowest == nullptr || node.frames_per_s < slowest->frames_per_s)) slowest = &node;
+      if (node.role == role && (slowest == nullptr || node.frames_per_s < slowest->frames_per_s))
+        slowest = &node;
     }
     if (slowest != nullptr) break;
   }
   if (slowest == nullptr || !record.flow.value().trials.empty()) return;
-  tiles.push_back({"Frame rate", format_quantity(slowest->frames_per_s, "/s"),
-                   fmt::format("of the slowest {}: {} frames in {}", slowest->role, format_count(slowest->frames),
-                               format_quantity(record.flow->duration_s, "s"))});
+  tiles.push_back(
+      {"Frame rate", format_quantity(slowest->frames_per_s, "/s"),
+       fmt::format("of the slowest {}: {} frames in {}", slowest->role,
+                   format_count(slowest->frames), format_quantity(record.flow->duration_s, "s"))});
   const FlowNode& most = *std::ranges::max_element(record.nodes, {}, &FlowNode::dropped);
-  tiles.push_back({"Dropped", format_count(most.dropped), most.dropped > 0 ? "by " + most.name + ", the most" : "by any node"});
+  tiles.push_back({"Dropped", format_count(most.dropped),
+                   most.dropped > 0 ? "by " + most.name + ", the most" : "by any node"});
 }
 
 std::string describe_flow_latency(const Flow& flow) {
   return std::string("Latency is from a frame's capture to the last result that it got.") +
-         (flow.live ? "" : " The source was read as fast as the nodes go, so that includes waiting in full queues.");
+         (flow.live ? ""
+                    : " The source was read as fast as the nodes go, so that includes waiting in "
+                      "full queues.");
 }
 
 Section isolation_section(const Record& record) {
@@ -60,10 +68,12 @@ Section isolation_section(const Record& record) {
   if (!record.flow || record.flow->trials.empty()) return section;
   const Flow& flow = *record.flow;
   if (flow.recommended) {
-    section.elements.emplace_back(Paragraph{
-        fmt::format("Use `isolation: {}`: {}.", *flow.recommended, flow.recommendation_reason.value_or(""))});
+    section.elements.emplace_back(Paragraph{fmt::format(
+        "Use `isolation: {}`: {}.", *flow.recommended, flow.recommendation_reason.value_or(""))});
   }
-  Table totals{{"Isolation", "Most frames/s", "At", "Latency p50", "p99", "Dropped", "RAM", "GPU memory"}, {}};
+  Table totals{
+      {"Isolation", "Most frames/s", "At", "Latency p50", "p99", "Dropped", "RAM", "GPU memory"},
+      {}};
   Table models{{"Model", "Isolation", "Alone", "Together"}, {}, 2};
   std::vector<Paragraph> failures;
   for (const IsolationTrial& trial : flow.trials) {
@@ -71,11 +81,14 @@ Section isolation_section(const Record& record) {
       failures.push_back({fmt::format("{} was not measured: {}.", trial.name, *trial.failure)});
       continue;
     }
-    totals.rows.push_back({trial.name, number_text(trial.frames_per_s), format_quantity(trial.rate_hz, "/s"),
-                           typical_text(trial.latency), tail_text(trial.latency), format_count(trial.dropped.value_or(0)),
-                           format_megabytes(trial.peak_rss_mb), trial.peak_gpu_mb ? format_megabytes(trial.peak_gpu_mb) : ""});
+    totals.rows.push_back({trial.name, number_text(trial.frames_per_s),
+                           format_quantity(trial.rate_hz, "/s"), typical_text(trial.latency),
+                           tail_text(trial.latency), format_count(trial.dropped.value_or(0)),
+                           format_megabytes(trial.peak_rss_mb),
+                           trial.peak_gpu_mb ? format_megabytes(trial.peak_gpu_mb) : ""});
     for (const TrialModel& model : trial.models)
-      models.rows.push_back({model.name, trial.name, format_ms(model.alone_p50_ms), format_ms(model.together_p50_ms)});
+      models.rows.push_back({model.name, trial.name, format_ms(model.alone_p50_ms),
+                             format_ms(model.together_p50_ms)});
   }
   std::ranges::stable_sort(models.rows, {}, [](const Row& row) { return row[0]; });
   section.elements.insert(section.elements.end(), {totals, models});
@@ -86,11 +99,13 @@ Section isolation_section(const Record& record) {
 Section nodes_section(const Record& record) {
   Section section{"Nodes", {}, true};
   if (record.nodes.empty()) return section;
-  Table table{{"Node", "Frames", "Dropped", "Frames/s", "Busy", "Wait p50", "From capture p50", "p99"}, {}};
+  Table table{
+      {"Node", "Frames", "Dropped", "Frames/s", "Busy", "Wait p50", "From capture p50", "p99"}, {}};
   for (const FlowNode& node : record.nodes) {
-    table.rows.push_back({node.name, format_count(node.frames), format_count(node.dropped), number_text(node.frames_per_s),
-                          node.busy_share ? format_percent(node.busy_share) : "", typical_text(node.queue_wait),
-                          typical_text(node.latency), tail_text(node.latency)});
+    table.rows.push_back(
+        {node.name, format_count(node.frames), format_count(node.dropped),
+         number_text(node.frames_per_s), node.busy_share ? format_percent(node.busy_share) : "",
+         typical_text(node.queue_wait), typical_text(node.latency), tail_text(node.latency)});
   }
   section.elements.emplace_back(table);
   for (const FlowNode& node : record.nodes) {
@@ -107,12 +122,14 @@ Section node_work_section(const Record& record) {
   Table stages{{"Node", "Stage", "p50", "p99"}, {}, 2};
   Facts facts;
   for (const FlowNode& node : record.nodes) {
-    if (node.busy_share) bars.bars.push_back({node.name, *node.busy_share, format_percent(node.busy_share)});
+    if (node.busy_share)
+      bars.bars.push_back({node.name, *node.busy_share, format_percent(node.busy_share)});
     for (const NodeStage& stage : node.stages)
       stages.rows.push_back({node.name, spaced(stage.name), typical_text(stage), tail_text(stage)});
     std::string text = node.model ? describe_model(*node.model) : node.type;
     if (!node.inputs.empty()) text += "; fed by " + join(node.inputs);
-    if (node.objects_per_frame) text += fmt::format("; {} objects a frame", format_number(*node.objects_per_frame));
+    if (node.objects_per_frame)
+      text += fmt::format("; {} objects a frame", format_number(*node.objects_per_frame));
     facts.entries.emplace_back(node.name, text);
   }
   section.elements.emplace_back(facts);

@@ -20,7 +20,9 @@ TimeUnit unit_for(const Timing& timing) {
 
 Chart histogram_chart(const Timing& timing, const Histogram& histogram) {
   const TimeUnit unit = unit_for(timing);
-  Chart chart{timing.scope == "flow" ? "Frames by latency" : "Inferences by latency", unit.name, {{Trace::Style::bars, {}}}};
+  Chart chart{timing.scope == "flow" ? "Frames by latency" : "Inferences by latency",
+              unit.name,
+              {{Trace::Style::bars, {}}}};
   for (size_t bin = 0; bin < histogram.edges_ms.size(); ++bin) {
     const int64_t count = bin < histogram.counts.size() ? histogram.counts[bin] : 0;
     chart.traces[0].points.push_back(

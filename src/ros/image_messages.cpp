@@ -96,9 +96,9 @@ ImageMessage ImageMessage::read(Reader& in) {
 Image ImageMessage::colour() const {
   using enum PixelFormat;
   static const std::map<std::string, PixelFormat> formats = {
-      {"rgb8", rgb},   {"bgr8", bgr},    {"8UC3", bgr},  {"rgba8", rgba},       {"bgra8", bgra},
-      {"8UC4", bgra},  {"mono8", grey},  {"8UC1", grey}, {"yuv422_yuy2", yuyv}, {"yuyv", yuyv},
-      {"uyvy", uyvy},  {"yuv422", uyvy}, {"nv12", nv12}};
+      {"rgb8", rgb},  {"bgr8", bgr},    {"8UC3", bgr},  {"rgba8", rgba},       {"bgra8", bgra},
+      {"8UC4", bgra}, {"mono8", grey},  {"8UC1", grey}, {"yuv422_yuy2", yuyv}, {"yuyv", yuyv},
+      {"uyvy", uyvy}, {"yuv422", uyvy}, {"nv12", nv12}};
   if (!formats.contains(encoding))
     throw InputError("Headroom does not read the encoding '{:.40}'", encoding);
   return to_colour(data, {formats.at(encoding), size, step});
@@ -141,12 +141,9 @@ Calibration Calibration::load(const fs::path& file) {
     return static_cast<int>(std::clamp<double>(number_in(entry_of(root, key)), 0, max_side));
   };
   const headroom::Node* model = root.find("distortion_model");
-  return {{side("image_width"), side("image_height")},
-          model != nullptr ? model->text : "plumb_bob",
-          matrix_in(root, "distortion_coefficients"),
-          matrix_in(root, "camera_matrix", 9),
-          matrix_in(root, "rectification_matrix", 9),
-          matrix_in(root, "projection_matrix", 12)};
+  return {{side("image_width"), side("image_height")}, model != nullptr ? model->text : "plumb_bob",
+          matrix_in(root, "distortion_coefficients"),  matrix_in(root, "camera_matrix", 9),
+          matrix_in(root, "rectification_matrix", 9),  matrix_in(root, "projection_matrix", 12)};
 }
 
 void write_camera_info(Writer& out, const Header& header, Size size,

@@ -63,6 +63,7 @@ struct Calibration {
   static Calibration load(const fs::path& file);
 };
 
-void write_camera_info(Writer& out, const Header& header, Size size, const Calibration& calibration);
+void write_camera_info(Writer& out, const Header& header, Size size,
+                       const Calibration& calibration);
 
 }  // namespace headroom::ros

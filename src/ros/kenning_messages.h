@@ -1,5 +1,5 @@
-// Of kenning_computer_vision_msgs, which Antmicro's GUI and nodes use. Boxes are in fractions of the
-// frame, and keypoints in fractions of their box.
+// Of kenning_computer_vision_msgs, which Antmicro's GUI and nodes use. Boxes are in fractions of
+// the frame, and keypoints in fractions of their box.
 #pragma once
 
 #include "ros/result_messages.h"

@@ -1,4 +1,5 @@
-// MCAP, the format of ROS 2's bags. It is read from the front, so a bag that was never closed works.
+// MCAP, the format of ROS 2's bags. It is read from the front, so a bag that was never closed
+// works.
 #pragma once
 
 #include <functional>

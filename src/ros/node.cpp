@@ -94,9 +94,12 @@ std::string Node::describe() const {
 Endpoint Node::open(const std::string& name, const std::string& dds_name, const std::string& type,
                     Qos qos, bool writes) {
   const std::string wire_type = dds_type(type);
-  const HeadroomEndpointRequest request{dds_name.c_str(),        wire_type.c_str(),
-                                        writes ? 1 : 0,          qos.is_reliable ? 1 : 0,
-                                        qos.is_transient_local ? 1 : 0, qos.depth};
+  const HeadroomEndpointRequest request{dds_name.c_str(),
+                                        wire_type.c_str(),
+                                        writes ? 1 : 0,
+                                        qos.is_reliable ? 1 : 0,
+                                        qos.is_transient_local ? 1 : 0,
+                                        qos.depth};
   HeadroomEndpoint* handle = nullptr;
   HeadroomGuid guid{};
   try {

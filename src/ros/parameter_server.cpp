@@ -57,8 +57,9 @@ ParameterServer::ParameterServer(Node& node, List list, Set set, const Server::C
         {"describe_parameters", "DescribeParameters", &Self::describe},
         {"set_parameters", "SetParameters", &Self::set_each},
         {"set_parameters_atomically", "SetParametersAtomically", &Self::set_all}}) {
-    servers_.emplace_back(node, fmt::format("~/{}", name), fmt::format("rcl_interfaces/srv/{}", type),
-                          std::bind_front(answer, this), complain);
+    servers_.emplace_back(node, fmt::format("~/{}", name),
+                          fmt::format("rcl_interfaces/srv/{}", type), std::bind_front(answer, this),
+                          complain);
   }
 }
 

@@ -36,7 +36,8 @@ Object read_detection(Reader& in, Reading& reading) {
   const auto width = in.get<double>();
   const auto height = in.get<double>();
   in.text();
-  return {reading.label_for(best ? best->second : "object"), best ? best->first : 1,
+  return {reading.label_for(best ? best->second : "object"),
+          best ? best->first : 1,
           {x - width / 2, y - height / 2, width, height}};
 }
 

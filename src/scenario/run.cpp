@@ -95,7 +95,8 @@ ScenarioRun::ScenarioRun(Scenario scenario, const Texts& command, Progress& prog
     : scenario_(std::move(scenario)), progress_(progress) {
   Record& record = outcome_.record = {.kind = "benchmark", .name = scenario_name(scenario_)};
   // The wrong machine is refused before anything is downloaded.
-  gpu_ = describe_machine(scenario_.platform.parameters, scenario_.device, command, record, progress);
+  gpu_ =
+      describe_machine(scenario_.platform.parameters, scenario_.device, command, record, progress);
   record.ceiling = recall_ceiling(*record.context, gpu_ ? &*gpu_ : nullptr);
 
   if (const Text reason = why_unmeasurable(scenario_.runtime)) throw MachineError("{}", *reason);

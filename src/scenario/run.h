@@ -20,8 +20,8 @@ struct Outcome {
 // The report's title, or else the model's name.
 std::string scenario_name(const Scenario& scenario);
 
-// Fills in the context, the platform and the device's state, and returns the GPU if `device` is one.
-// Refuses a machine that is not the one that `platform` names.
+// Fills in the context, the platform and the device's state, and returns the GPU if `device` is
+// one. Refuses a machine that is not the one that `platform` names.
 std::optional<HeadroomGpu> describe_machine(const Parameters& platform, Device device,
                                             const std::vector<std::string>& command, Record& record,
                                             Progress& progress);

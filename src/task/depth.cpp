@@ -67,7 +67,8 @@ class Depth final : public Task {
     const auto [input, placement] = scene.fit();
     return [this, outputs = scene.run_main(input), batch = input.shape[0], at = placement] {
       const Tensor output = as_floats(outputs).at(output_);
-      const PlaneView map = without_padding({floats_of(output), map_size(output, batch).value()}, at);
+      const PlaneView map =
+          without_padding({floats_of(output), map_size(output, batch).value()}, at);
       Result result{.depth = Plane(map.size)};
       for (int y = 0; y < map.size.height; ++y)
         std::copy_n(map.row(y), map.size.width, result.depth.row(y));
@@ -169,8 +170,8 @@ TaskType depth_task() {
        .help = "Kenning's way to say input_size.",
        .min = 1,
        .max = 16384}};
-  return {"depth", image_input_parameters() + own + depth_range_parameters() + output, Content::pictures,
-          [](TaskSetup setup) -> std::unique_ptr<Task> {
+  return {"depth", image_input_parameters() + own + depth_range_parameters() + output,
+          Content::pictures, [](TaskSetup setup) -> std::unique_ptr<Task> {
             return std::make_unique<Depth>(std::move(setup));
           }};
 }

@@ -18,7 +18,8 @@ enum class DepthKind {
 inline const std::vector<std::string> depth_kind_names = {"metric", "relative", "relative_inverse"};
 
 inline DepthKind depth_kind_named(const std::string& name) {
-  return static_cast<DepthKind>(std::ranges::find(depth_kind_names, name) - depth_kind_names.begin());
+  return static_cast<DepthKind>(std::ranges::find(depth_kind_names, name) -
+                                depth_kind_names.begin());
 }
 
 struct DepthErrors {

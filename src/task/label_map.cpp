@@ -116,7 +116,7 @@ LabelMap map_labels(const Labels& labels, std::vector<std::string> model_names, 
     map_by_number(labels, offset, map);
   } else if (!model_names.empty()) {
     map_by_name(labels, model_names, map);
-  } else {
+  } else if (!labels.empty()) {
     map_by_order(labels, offset, map);
   }
   std::ranges::transform(model_names, map.class_names.begin(), short_name);

@@ -38,7 +38,8 @@ Warp PoseCrop::sampling(bool udp, uint8_t outside) const {
       const float shift = zoom * (length / 2 - centre);
       return Sampling{-double{shift} / zoom, 1.0 / zoom};
     };
-    return {along(centre_x_, width_, input_.width), along(centre_y_, height_, input_.height), outside};
+    return {along(centre_x_, width_, input_.width), along(centre_y_, height_, input_.height),
+            outside};
   }
   // MMPose fits the map to the centre, the middle of the left edge, and a point as far below that.
   const float left = centre_x_ - width_ / 2;

@@ -17,7 +17,8 @@ Json objects_json(const Result& result) {
   const Legend& legend = *result.legend;
   Json objects = Json::array();
   for (const Object& object : result.objects) {
-    Json entry = {{"class", legend.class_name(object.label)}, {"score", in_millionths(object.score)}};
+    Json entry = {{"class", legend.class_name(object.label)},
+                  {"score", in_millionths(object.score)}};
     if (legend.names_every_class) entry["label"] = object.label;
     if (const Box& box = object.box; legend.kind != ResultKind::classes) {
       entry["box"] = {in_hundredths(box.x), in_hundredths(box.y), in_hundredths(box.width),

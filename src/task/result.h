@@ -35,7 +35,8 @@ struct Legend {
 
   std::string class_name(int64_t label) const {
     if (!has_classes) return "object";
-    const bool is_named = label >= 0 && label < std::ssize(class_names) && !class_names[label].empty();
+    const bool is_named =
+        label >= 0 && label < std::ssize(class_names) && !class_names[label].empty();
     return is_named ? class_names[label] : std::to_string(label);
   }
 };

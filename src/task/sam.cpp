@@ -100,10 +100,12 @@ class Sam final : public Task {
   void finish() override { results_.finish(); }
 
   Remainder look(Scene& scene) override {
-    if (settings_.exemplar_image && !std::exchange(knows_exemplar_, true)) learn_exemplar({}, scene);
+    if (settings_.exemplar_image && !std::exchange(knows_exemplar_, true))
+      learn_exemplar({}, scene);
     const auto [input, placement] = scene.fit();
-    const std::vector<Tensor> outputs =
-        settings_.mode == SamMode::exemplar ? scene.run_main(input) : scene.run_main_and_keep(input);
+    const std::vector<Tensor> outputs = settings_.mode == SamMode::exemplar
+                                            ? scene.run_main(input)
+                                            : scene.run_main_and_keep(input);
     SamDecoder decoder(scene, features_of(outputs, 0), placement, options_);
     return nothing_left({modes_.segment(decoder, {{}, scene.picture()}, {}).objects});
   }

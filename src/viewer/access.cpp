@@ -65,7 +65,8 @@ std::string random_token() {
 void check_token(const std::string& token) {
   constexpr size_t shortest = 8;
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("-_.~+/=").find(static_cast<char>(c)) != std::string::npos;
+    return std::isalnum(c) != 0 ||
+           std::string_view("-_.~+/=").find(static_cast<char>(c)) != std::string::npos;
   };
   if (token.size() < shortest || !std::ranges::all_of(token, is_plain))
     throw InputError("a token has {} or more of letters, digits and -_.~+/=", shortest);

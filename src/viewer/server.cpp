@@ -101,12 +101,12 @@ Server::Server(Access access, std::optional<int> port, Content& content)
   http_->set_tcp_nodelay(true);
   http_->set_keep_alive_max_count(100'000);
   http_->set_payload_max_length(max_request_bytes);
-  http_->set_default_headers(
-      {{"Content-Security-Policy", "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"},
-       {"X-Content-Type-Options", "nosniff"},
-       {"Cross-Origin-Resource-Policy", "same-origin"},
-       {"Referrer-Policy", "same-origin"},
-       {"Cache-Control", "no-store"}});
+  http_->set_default_headers({{"Content-Security-Policy",
+                               "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"},
+                              {"X-Content-Type-Options", "nosniff"},
+                              {"Cross-Origin-Resource-Policy", "same-origin"},
+                              {"Referrer-Policy", "same-origin"},
+                              {"Cache-Control", "no-store"}});
   add_routes(content);
 
   port_ = port.value_or(usual_port);
@@ -137,7 +137,8 @@ void Server::add_routes(Content& content) {
   });
   http_->Get("/", [](const Request&, Response& response) { send_file("page.html", response); });
   for (const std::string name : {"style.css", "page.js", "panel.js", "overlay.js"}) {
-    http_->Get("/" + name, [name](const Request&, Response& response) { send_file(name, response); });
+    http_->Get("/" + name,
+               [name](const Request&, Response& response) { send_file(name, response); });
   }
   for (const auto& [path, part] : {std::pair("/layout", &Content::layout),
                                    {"/status", &Content::status},

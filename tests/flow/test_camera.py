@@ -53,7 +53,10 @@ def test_it_takes_a_format_that_is_fast_enough(headroom, camera):
 @pytest.mark.parametrize(
     ("parameters", "cause"),
     [
-        ({"width": 200, "height": 100}, "no mode YUV or MJPEG 200x100; it has yuyv 128x64 at 30, 15"),
+        (
+            {"width": 200, "height": 100},
+            "no mode YUV or MJPEG 200x100; it has yuyv 128x64 at 30, 15",
+        ),
         ({"format": "grey"}, "no mode grey 128x64"),
         ({"rate": 60}, "128x64 at 60"),
         ({"controls": {"gain": 1}}, "no control 'gain'; it has brightness"),
@@ -102,7 +105,9 @@ def test_an_unplugged_camera_comes_back_with_its_controls(headroom, camera):
     assert camera.changes() == ["Auto Exposure=1", "Exposure Time, Absolute=100"] * 2
 
 
-@pytest.mark.parametrize(("name", "file"), [("yuyv", "damaged"), ("yuyv", "YUYV"), ("mjpeg", "MJPG")])
+@pytest.mark.parametrize(
+    ("name", "file"), [("yuyv", "damaged"), ("yuyv", "YUYV"), ("mjpeg", "MJPG")]
+)
 def test_a_damaged_frame_is_counted_and_skipped(headroom, camera, name, file):
     running = Running(headroom, watched(camera, format=name))
     running.gives()

@@ -74,7 +74,9 @@ def test_after_sigkill_the_rest_end_by_themselves(headroom, victim):
 def test_a_killed_worker_loses_only_its_own_frames(headroom):
     models = depth("in"), depth("in", name="other")
     source = pictures(25, loop=True)
-    running = Running(headroom, flow(source, *models, lines("depth", "other"), isolation="processes"))
+    running = Running(
+        headroom, flow(source, *models, lines("depth", "other"), isolation="processes")
+    )
     running.gives(20, "depth")
     worker = running.helper("--flow-worker", "depth")
     # Stopped first, so that it dies with a frame in hand.

@@ -6,7 +6,17 @@ from pathlib import Path
 import pytest
 import yaml
 from support.cli import DEMO, ROOT, outside_data, write
-from support.flows import depth, finder, flow, lines, node, pattern, pose, read_lines, write_pictures
+from support.flows import (
+    depth,
+    finder,
+    flow,
+    lines,
+    node,
+    pattern,
+    pose,
+    read_lines,
+    write_pictures,
+)
 
 
 def resolved(headroom, file, *flags):
@@ -62,7 +72,9 @@ def test_nodes_come_in_any_order_and_with_kennings_ports(headroom):
     model = depth()["parameters"]
     nodes = [
         unnamed("JSONLines", ["map"], path="out.jsonl"),
-        unnamed("kenning.runners.modelruntime_runner.ModelRuntimeRunner", ["cam"], ["map"], **model),
+        unnamed(
+            "kenning.runners.modelruntime_runner.ModelRuntimeRunner", ["cam"], ["map"], **model
+        ),
         unnamed("TestPattern", outputs=["cam"], count=2, realtime=False),
     ]
     file = write("flow.yml", yaml.safe_dump(nodes))
@@ -76,7 +88,9 @@ def test_flags_change_the_file(headroom):
     flags = ("--set=in.rate=5", "--set=runtime.threads=3", "--set=depth.runtime.threads=2")
     nodes = resolved(headroom, file, *flags)
     assert nodes["in"]["parameters"]["rate"] == 5
-    threads = [nodes[n]["parameters"]["runtime"]["parameters"]["threads"] for n in ("finder", "depth")]
+    threads = [
+        nodes[n]["parameters"]["runtime"]["parameters"]["threads"] for n in ("finder", "depth")
+    ]
     assert threads == [3, 2]
     assert "has no node 'dept'" in headroom.refusal("check", file, "--set=dept.priority=1")
     headroom("flow", file, "--source", write_pictures(3), "--frames", 2)
@@ -118,8 +132,14 @@ KENNINGS = {
 
 
 @pytest.mark.parametrize("name", KENNINGS)
-def test_kennings_own_flows_are_valid(headroom, name):
-    source, model, sink = resolved(headroom, outside_data(f"kenning/scenarios/{name}")).values()
+def test_kennings_own_flows_are_valid(headroom, server, monkeypatch, model, name):
+    monkeypatch.setenv("HEADROOM_KENNING_MIRROR", server.url)
+    file = outside_data(f"kenning/scenarios/{name}")
+    if "rtmo" in name:
+        # Its users export that model themselves.
+        assert "cannot read ./rtmpose_onnx/mmpose_rtmo.onnx" in headroom.refusal("check", file)
+        write("rtmpose_onnx/mmpose_rtmo.onnx", model.read_bytes())
+    source, model, sink = resolved(headroom, file).values()
     assert (source["type"], sink["type"]) == KENNINGS[name]
     assert model["inputs"] == [source["name"]]
     assert model["name"] in sink["inputs"]

@@ -60,7 +60,13 @@ def finder_and_pose():
 
     return (
         runner("finder", ["in"], "YOLO26Seg", found | {"class_names": ["person"]}, {}),
-        runner("pose", ["finder"], "TopDownPose", traced("pose", reddest, (2, 3, 128, 96)), {"priority": 1}),
+        runner(
+            "pose",
+            ["finder"],
+            "TopDownPose",
+            traced("pose", reddest, (2, 3, 128, 96)),
+            {"priority": 1},
+        ),
     )
 
 
@@ -109,7 +115,9 @@ def test_each_result_is_of_its_own_frame(headroom, isolation):
     file = flow(pictures(20, loop=True), *models, lines("pose", "depth"), frames=600)
     record = headroom.record("flow", file, "--device=cuda", "--isolation", isolation)
     assert all(x["model"]["preprocessing"] == "gpu" for x in record["nodes"] if x["model"])
-    for number, (posed, deep) in enumerate(zip(read_lines("pose"), read_lines("depth"), strict=True)):
+    for number, (posed, deep) in enumerate(
+        zip(read_lines("pose"), read_lines("depth"), strict=True)
+    ):
         [person] = posed["objects"]
         assert person["box"] == PERSON
         assert np.abs(np.array(person["keypoints"])[:, :2] - dot_of(number % 20)).max() < 1.5

@@ -32,7 +32,13 @@ def on_gpu(headroom, tmp_path, monkeypatch):
 
     def model(name, fault="none", **parameters):
         path = stand_in_model(tmp_path, monkeypatch, f"{fault} picture")
-        return runner(name, ["in"], "ImageClassifier", {"model_path": str(path)}, {"device": "cuda"} | parameters)
+        return runner(
+            name,
+            ["in"],
+            "ImageClassifier",
+            {"model_path": str(path)},
+            {"device": "cuda"} | parameters,
+        )
 
     return model
 
@@ -87,9 +93,12 @@ def test_mps_gives_each_its_share_and_is_always_stopped(headroom, on_gpu, how):
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"), [("broken", "not supported on this device"), ("deserted", "only 0 of the 1")]
+    ("fault", "cause"),
+    [("broken", "not supported on this device"), ("deserted", "only 0 of the 1")],
 )
-def test_a_run_that_is_not_under_mps_is_not_reported_as_one(headroom, on_gpu, monkeypatch, fault, cause):
+def test_a_run_that_is_not_under_mps_is_not_reported_as_one(
+    headroom, on_gpu, monkeypatch, fault, cause
+):
     monkeypatch.setenv("STAND_IN_MPS", fault)
     file = flow(pattern(), on_gpu("a"), lines("a"), isolation="mps")
     assert cause in headroom("flow", file, code=3).stderr
@@ -120,5 +129,7 @@ def test_all_three_are_compared(headroom, on_gpu):
 def test_on_a_cpu_mps_is_left_out(headroom):
     file = flow(pictures(3), *three_models(), lines("pose"))
     assert "no model is on one" in headroom.refusal("flow", file, "--isolation", "mps")
-    trials = headroom.record("flow", file, "--compare-isolation", "--duration", 0.3)["flow"]["trials"]
+    trials = headroom.record("flow", file, "--compare-isolation", "--duration", 0.3)["flow"][
+        "trials"
+    ]
     assert [bool(trial["failure"]) for trial in trials] == [False, False, True]

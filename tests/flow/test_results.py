@@ -82,7 +82,7 @@ def test_the_records_figures_are_those_of_the_lines(headroom):
 
 @pytest.mark.parametrize("isolation", ISOLATIONS)
 def test_a_busy_model_gets_the_newest_live_frame_and_is_named(headroom, isolation):
-    source = pattern(width=1280, height=720, rate=2000, preload=2)
+    source = pattern(width=1280, height=720, rate=2000, preload=2, loop=True)
     file = flow(source, depth("in"), lines("depth"), frames=200, isolation=isolation)
     record = headroom.record("flow", file)
     model = nodes_of(record)["depth"]
@@ -90,7 +90,7 @@ def test_a_busy_model_gets_the_newest_live_frame_and_is_named(headroom, isolatio
     assert seen == sorted(set(seen))
     assert seen[-1] == 199
     assert model["frames"] == len(seen) == 200 - model["dropped"] < 200
-    assert finding(record, "flow-bottleneck")["title"] == "depth is the bottleneck."
+    assert finding(record, "flow-bottleneck")["message"] == "depth is the bottleneck."
     assert f"depth: {model['dropped']} of 200" in finding(record, "frames-dropped")["evidence"]
 
 
@@ -105,7 +105,7 @@ def test_a_stuck_sink_holds_a_recording_back_and_loses_nothing(headroom):
     assert [entry["frame"] for entry in entries] == list(range(3000))
     # No more were made than the pipe and a short queue hold.
     assert sum(entry["captured_at_ns"] < opened_ns for entry in entries) < 700
-    assert finding(running.record(), "flow-bottleneck")["title"] == "lines is the bottleneck."
+    assert finding(running.record(), "flow-bottleneck")["message"] == "lines is the bottleneck."
 
 
 def test_a_duration_ends_a_live_flow(headroom):
@@ -134,7 +134,9 @@ def test_a_score_is_that_of_a_run(headroom):
     blocks = {"model_wrapper": scenario["model_wrapper"], "dataset": scenario["dataset"]}
     source = node("DatasetSource", "in", dataset=scenario["dataset"])
     model = node("ModelRuntimeRunner", "model", "in", **blocks)
-    quality = headroom.record("flow", flow(source, model, node("Score", "score", "model")))["quality"]
+    quality = headroom.record("flow", flow(source, model, node("Score", "score", "model")))[
+        "quality"
+    ]
     expected = headroom.record("run", example, *QUICK)["quality"]
     assert 0.5 < quality["top1"] == expected["top1"]
     assert quality["count"] == expected["count"]
@@ -143,7 +145,10 @@ def test_a_score_is_that_of_a_run(headroom):
 def test_objects_are_scored_too(headroom):
     files = sorted(Path(write_pictures(2)).resolve().iterdir())
     left_half = [[20, 12, 60, 12, 60, 52, 20, 52]]
-    marks = [{"category_id": 1, "bbox": PERSON, "segmentation": left_half}]
+    marks = [
+        {"image_id": number, "category_id": 1, "bbox": PERSON, "segmentation": left_half}
+        for number in (1, 2)
+    ]
     write_annotations(".", files, ["person", "cat"], marks)
     where = {"annotations": "truth.json", "dataset_root": "pictures"}
     source = node("DatasetSource", "in", dataset={"type": "COCODataset", "parameters": where})

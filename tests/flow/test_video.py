@@ -120,7 +120,9 @@ def stream(headroom):
 @needs_ffmpeg
 def test_a_dropped_stream_is_retried_and_its_password_is_kept_secret(headroom, stream):
     stream.switch_on()
-    running = Running(headroom, flow(node("RTSP", "in", url=stream.url), depth("in"), lines("depth")))
+    running = Running(
+        headroom, flow(node("RTSP", "in", url=stream.url), depth("in"), lines("depth"))
+    )
     running.gives()
     stream.switch_off()
     running.says("trying again")
@@ -190,7 +192,9 @@ def test_a_pipeline_takes_every_frame(headroom):
     ],
 )
 def test_a_pipeline_that_cannot_run_is_named(headroom, pipeline, cause):
-    process = headroom.start("flow", flow(node("GStreamerSource", "in", pipeline=pipeline), lines("in")))
+    process = headroom.start(
+        "flow", flow(node("GStreamerSource", "in", pipeline=pipeline), lines("in"))
+    )
     assert cause in process.communicate(timeout=60)[1]
     assert process.returncode in (2, 3)
 

@@ -114,7 +114,12 @@ def browser(monkeypatch):
     if not shutil.which("chromedriver"):
         pytest.skip("there is no chromedriver")
     options = webdriver.ChromeOptions()
-    for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "disable-background-networking"):
+    for flag in (
+        "headless",
+        "no-sandbox",
+        "disable-dev-shm-usage",
+        "disable-background-networking",
+    ):
         options.add_argument(f"--{flag}")
     options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
@@ -128,14 +133,19 @@ def find(within, selector):
 
 
 def text_of(browser, selector):
-    return browser.execute_script("return document.querySelector(arguments[0])?.innerText", selector) or ""
+    return (
+        browser.execute_script("return document.querySelector(arguments[0])?.innerText", selector)
+        or ""
+    )
 
 
 def drawn(browser, index):
     """A panel's caption and its canvas, of one moment and at the frame's size."""
     script = """const panel = document.querySelectorAll("#panels section")[arguments[0]];
         return [panel.querySelector(".about").textContent, panel.querySelector("canvas").toDataURL()]"""
-    wait_until(lambda: re.match(r"frame", text_of(browser, f"section:nth-child({index + 1}) .about")))
+    wait_until(
+        lambda: re.match(r"frame", text_of(browser, f"section:nth-child({index + 1}) .about"))
+    )
     caption, url = browser.execute_script(script, index)
     pixels = np.array(Image.open(io.BytesIO(base64.b64decode(url.split(",")[1]))), int)[..., :3]
     step = pixels.shape[1] // WIDTH
@@ -181,7 +191,11 @@ def test_the_page_asks_for_the_token_and_sets_a_control(headroom, browser, monke
     viewer = Viewer(headroom, node("Camera", "in", device=camera.device), token=TOKEN)
     browser.get(viewer.url)
     find(browser, "input[name=token]").send_keys(TOKEN, Keys.ENTER)
-    wait_until(lambda: "in.brightness" in text_of(browser, "#controls") and "gives" in text_of(browser, "#log"))
+    wait_until(
+        lambda: (
+            "in.brightness" in text_of(browser, "#controls") and "gives" in text_of(browser, "#log")
+        )
+    )
     assert TOKEN not in browser.current_url
     browser.execute_script(
         """const slider = document.getElementsByName("in.brightness")[0];
@@ -198,5 +212,9 @@ def test_names_stay_text_in_the_page(headroom, browser):
     model["parameters"]["model_wrapper"]["parameters"]["class_names"] = [name, "cat"]
     viewer = Viewer(headroom, pattern(), model, depth("in", name=name), shown=["finder", name])
     browser.get(viewer.url)
-    wait_until(lambda: all(name in text_of(browser, part) for part in ("#nodes", ".filters:has([type=checkbox])")))
+    wait_until(
+        lambda: all(
+            name in text_of(browser, part) for part in ("#nodes", ".filters:has([type=checkbox])")
+        )
+    )
     assert browser.execute_script("return document.getElementById('planted')") is None

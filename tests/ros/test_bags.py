@@ -72,7 +72,9 @@ def test_each_encoding_gives_the_same_picture(headroom):
 
 def test_one_of_several_topics_must_be_named(headroom):
     write_bag({"/front": images(2), "/back": images(3)})
-    assert "has pictures on /back, /front" in headroom.refusal("flow", flow(pattern(), lines("in")), "--source", "bag")
+    assert "has pictures on /back, /front" in headroom.refusal(
+        "flow", flow(pattern(), lines("in")), "--source", "bag"
+    )
     play(headroom, topic="back")
     assert len(read_lines()) == 3
 
@@ -86,4 +88,6 @@ def test_a_bag_that_was_never_closed_gives_what_it_has(headroom):
 
 def test_a_bag_in_sqlite_is_told_how_to_convert(headroom):
     write_bag({"/front": images(1)}, storage=StoragePlugin.SQLITE3)
-    assert "ros2 bag convert" in headroom.refusal("flow", flow(pattern(), lines("in")), "--source", "bag")
+    assert "ros2 bag convert" in headroom.refusal(
+        "flow", flow(pattern(), lines("in")), "--source", "bag"
+    )

@@ -79,7 +79,9 @@ def test_it_receives_pictures_and_results(headroom, subscribe):
 
 
 @pytest.mark.parametrize(("distro", "gid_size"), [("humble", 24), ("jazzy", 16)])
-def test_the_graph_has_the_gids_of_the_distribution(headroom, subscribe, monkeypatch, distro, gid_size):
+def test_the_graph_has_the_gids_of_the_distribution(
+    headroom, subscribe, monkeypatch, distro, gid_size
+):
     monkeypatch.setenv("ROS_DISTRO", distro)
     running = publishing(headroom)
     running.says("publishing /depth/depth")
@@ -89,4 +91,6 @@ def test_the_graph_has_the_gids_of_the_distribution(headroom, subscribe, monkeyp
     assert (own.namespace, own.name) == ("/", "headroom")
     # Four topics, and the replies of the six services for parameters.
     assert len(own.writers) == 10
-    assert {bytes(gid.data[:12]) for gid in own.writers + own.readers} == {bytes(graph.gid.data[:12])}
+    assert {bytes(gid.data[:12]) for gid in own.writers + own.readers} == {
+        bytes(graph.gid.data[:12])
+    }

@@ -77,8 +77,12 @@ def test_it_is_listed_with_its_topics_until_it_ends(headroom, peer):
         "/robot/finder/masks": ["sensor_msgs/msg/Image"],
     }
     graph = peer.node
-    running.until(lambda: dict(graph.get_publisher_names_and_types_by_node("eyes", "/robot")) == published)
-    running.until(lambda: "/front" in dict(graph.get_subscriber_names_and_types_by_node("eyes", "/robot")))
+    running.until(
+        lambda: dict(graph.get_publisher_names_and_types_by_node("eyes", "/robot")) == published
+    )
+    running.until(
+        lambda: "/front" in dict(graph.get_subscriber_names_and_types_by_node("eyes", "/robot"))
+    )
     running.stop()
     # Sooner than its lease of 20 s runs out.
     wait_until(lambda: graph.get_node_names() == ["peer"], 15)
@@ -123,7 +127,10 @@ def test_a_cameras_controls_are_parameters(headroom, peer, monkeypatch):
         return peer.call(kind, f"/headroom/{name}", **fields)
 
     def changes(**values):
-        return [Parameter(f"in.{name}", value=value).to_parameter_msg() for name, value in values.items()]
+        return [
+            Parameter(f"in.{name}", value=value).to_parameter_msg()
+            for name, value in values.items()
+        ]
 
     assert "in.brightness" in call("list_parameters").result.names
     [limits] = call("describe_parameters", names=["in.brightness"]).descriptors[0].integer_range
@@ -182,7 +189,9 @@ def test_kennings_messages_hold_the_frame_and_its_result(headroom, peer):
 
 @pytest.mark.parametrize("isolation", ["threads", "processes"])
 def test_a_model_is_a_service(headroom, peer, isolation):
-    running = Running(headroom, flow(finder(service="find"), depth(service="~/deep"), isolation=isolation))
+    running = Running(
+        headroom, flow(finder(service="find"), depth(service="~/deep"), isolation=isolation)
+    )
     sent = image_of(picture(5), header=header_of(5))
     found = peer.call(Infer, "/find", image=sent)
     assert found.success
@@ -199,7 +208,9 @@ def test_a_model_is_a_service(headroom, peer, isolation):
 
 def test_a_model_is_kennings_service(headroom, peer):
     Running(headroom, flow(finder(service="find", messages="kenning")))
-    answer = peer.call(SegmentCVNodeSrv, "/find", input=kenning.VideoFrameMsg(frame=image_of(picture(0))))
+    answer = peer.call(
+        SegmentCVNodeSrv, "/find", input=kenning.VideoFrameMsg(frame=image_of(picture(0)))
+    )
     assert (answer.success, list(answer.segmentation.classes)) == (True, ["person", "cat"])
 
 
@@ -243,7 +254,9 @@ def test_720p_arrives_whole_and_in_order(headroom, peer):
 
 def test_a_viewer_that_others_can_reach_needs_a_token(headroom):
     """Here, because nothing outside this namespace can reach it."""
-    running = Running(headroom, flow(pattern(), node("Viewer", "viewer", "in", host="0.0.0.0", port=0)))
+    running = Running(
+        headroom, flow(pattern(), node("Viewer", "viewer", "in", host="0.0.0.0", port=0))
+    )
     token = running.says("it will ask for this: (.+)")[1]
     url = f"http://127.0.0.1:{running.says(r'open http://.*:([0-9]+)/')[1]}/layout"
     with pytest.raises(HTTPError, match="401"):

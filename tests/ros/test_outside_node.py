@@ -90,14 +90,22 @@ def as_kennings_action(peer):
 
 def evaluate(headroom, **parameters):
     files = sorted(Path(write_pictures(COUNT)).resolve().iterdir())
-    marks = [{"category_id": 1, "bbox": PERSON}, {"category_id": 2, "bbox": CAT}]
+    marks = [
+        {"image_id": number + 1, "category_id": category, "bbox": box}
+        for number in range(COUNT)
+        for category, box in ((1, PERSON), (2, CAT))
+    ]
     write_annotations(".", files, ["person", "cat"], marks)
     where = {"annotations": "truth.json", "dataset_root": "pictures"}
     source = node("DatasetSource", "in", dataset={"type": "COCODataset", "parameters": where})
     theirs = node("ROS2Model", "theirs", "in", **parameters)
-    record = headroom.record("flow", flow(source, theirs, node("Score", "score", "theirs"), lines("theirs")))
+    record = headroom.record(
+        "flow", flow(source, theirs, node("Score", "score", "theirs"), lines("theirs"))
+    )
     for entry in read_lines():
-        assert entry["objects"][0]["score"] == pytest.approx(0.5 + int(Path(entry["file"]).stem) / 100)
+        assert entry["objects"][0]["score"] == pytest.approx(
+            0.5 + int(Path(entry["file"]).stem) / 100
+        )
     return record
 
 

@@ -34,11 +34,14 @@ class Camera:
         self.device = str(self.folder / "video0")
         self.pluggings = itertools.count()
         y, u, v = video_levels(scene())
-        write(self.folder / "YUYV", padded(np.dstack([y[:, ::2], u[:, ::2], y[:, 1::2], v[:, ::2]])))
+        write(
+            self.folder / "YUYV", padded(np.dstack([y[:, ::2], u[:, ::2], y[:, 1::2], v[:, ::2]]))
+        )
         write(self.folder / "NV12", padded(y) + padded(np.dstack([u, v])[::2, ::2]))
         self.compress(scene())
         self.plug()
         monkeypatch.setenv("STAND_IN_CAMERA", str(self.folder))
+        monkeypatch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0")
         monkeypatch.setenv("LD_PRELOAD", str(BUILD / "lib/libstand_in_camera.so"))
 
     def compress(self, pixels):
@@ -46,7 +49,9 @@ class Camera:
         file = io.BytesIO()
         Image.fromarray(pixels).save(file, "JPEG", quality=95, subsampling="4:2:2")
         jpeg = file.getvalue()
-        write(self.folder / "MJPG", jpeg[: jpeg.index(b"\xff\xc4")] + jpeg[jpeg.index(b"\xff\xda") :])
+        write(
+            self.folder / "MJPG", jpeg[: jpeg.index(b"\xff\xc4")] + jpeg[jpeg.index(b"\xff\xda") :]
+        )
 
     def plug(self):
         write(self.folder / "new", f"stand-in camera {next(self.pluggings)}").rename(self.device)

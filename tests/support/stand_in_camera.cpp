@@ -3,8 +3,8 @@
 //
 // STAND_IN_CAMERA names a folder. Its file `video0` is the device, which is unplugged when that is
 // removed. Each frame holds the bytes of the file named as its format, such as `YUYV`, and a row of
-// those has 16 bytes of padding. While a file `busy` or `damaged` is there, so are the camera or its
-// frames. Each control that is set is added to the file `controls`.
+// those has 16 bytes of padding. While a file `busy` or `damaged` is there, so are the camera or
+// its frames. Each control that is set is added to the file `controls`.
 #include <dlfcn.h>
 #include <linux/videodev2.h>
 #include <poll.h>
@@ -154,9 +154,12 @@ class Driver {
   static int tell(const Mode& mode, v4l2_format& format) {
     if (format.type != capture) return EINVAL;
     const uint32_t row = (mode.format == V4L2_PIX_FMT_YUYV ? 2 * mode.width : mode.width) + 16;
-    format.fmt.pix = {mode.width,      mode.height,
-                      mode.format,     V4L2_FIELD_NONE,
-                      mode.format == V4L2_PIX_FMT_MJPEG ? 0 : row, buffer_bytes,
+    format.fmt.pix = {mode.width,
+                      mode.height,
+                      mode.format,
+                      V4L2_FIELD_NONE,
+                      mode.format == V4L2_PIX_FMT_MJPEG ? 0 : row,
+                      buffer_bytes,
                       V4L2_COLORSPACE_SRGB};
     return 0;
   }
@@ -172,7 +175,8 @@ class Driver {
     v4l2_fract& interval = timing.parm.capture.timeperframe;
     if (timing.type != capture) return EINVAL;
     const double wanted = static_cast<double>(interval.denominator) / interval.numerator;
-    rate_ = std::ranges::min(mode_->rates, {}, [&](double rate) { return std::abs(rate - wanted); });
+    rate_ =
+        std::ranges::min(mode_->rates, {}, [&](double rate) { return std::abs(rate - wanted); });
     interval = {1, rate_};
     return 0;
   }
@@ -206,7 +210,8 @@ class Driver {
   }
 
   int dequeue(v4l2_buffer& buffer) {
-    if (buffer.type != capture || buffer.memory != V4L2_MEMORY_MMAP || !is_streaming_) return EINVAL;
+    if (buffer.type != capture || buffer.memory != V4L2_MEMORY_MMAP || !is_streaming_)
+      return EINVAL;
     expose();
     if (filled_.empty()) return EAGAIN;
     buffer = filled_.front();
@@ -259,7 +264,8 @@ class Driver {
 
   static int list(v4l2_querymenu& entry) {
     if (entry.id != V4L2_CID_EXPOSURE_AUTO || (entry.index != 1 && entry.index != 3)) return EINVAL;
-    set_text(entry.name, entry.index == 1 ? "Manual Mode" : "Aperture Priority Mode");
+    std::snprintf(reinterpret_cast<char*>(entry.name), sizeof entry.name, "%s Mode",
+                  entry.index == 1 ? "Manual" : "Aperture Priority");
     return 0;
   }
 
@@ -269,7 +275,8 @@ class Driver {
     if (control.type == V4L2_CTRL_TYPE_CTRL_CLASS || (sets && is_inactive(given.id))) return EACCES;
     if (sets) {
       control.value = std::clamp(given.value, control.min, control.max);
-      std::ofstream(file("controls"), std::ios::app) << control.name << '=' << control.value << '\n';
+      std::ofstream(file("controls"), std::ios::app)
+          << control.name << '=' << control.value << '\n';
     }
     given.value = control.value;
     return 0;
@@ -286,9 +293,11 @@ class Driver {
   std::map<uint32_t, Control> controls_ = {
       {V4L2_CID_USER_CLASS, {"User Controls", V4L2_CTRL_TYPE_CTRL_CLASS, 0, 0, 0, 0}},
       {V4L2_CID_BRIGHTNESS, {"Brightness", V4L2_CTRL_TYPE_INTEGER, -64, 64, 2, 0}},
-      {V4L2_CID_AUTO_WHITE_BALANCE, {"White Balance, Automatic", V4L2_CTRL_TYPE_BOOLEAN, 0, 1, 1, 1}},
+      {V4L2_CID_AUTO_WHITE_BALANCE,
+       {"White Balance, Automatic", V4L2_CTRL_TYPE_BOOLEAN, 0, 1, 1, 1}},
       {V4L2_CID_EXPOSURE_AUTO, {"Auto Exposure", V4L2_CTRL_TYPE_MENU, 0, 3, 1, 3}},
-      {V4L2_CID_EXPOSURE_ABSOLUTE, {"Exposure Time, Absolute", V4L2_CTRL_TYPE_INTEGER, 3, 2047, 1, 250}}};
+      {V4L2_CID_EXPOSURE_ABSOLUTE,
+       {"Exposure Time, Absolute", V4L2_CTRL_TYPE_INTEGER, 3, 2047, 1, 250}}};
 };
 
 // The device's file holds a number that tells one plugging from the next, even once it is removed.
@@ -299,7 +308,7 @@ struct Device {
   explicit Device(int descriptor) {
     static std::mutex mutex;
     static auto& drivers = *new std::map<std::string, Driver>;
-    struct stat about {};
+    struct stat about{};
     if (descriptor < 0 || fstat(descriptor, &about) != 0 || !S_ISREG(about.st_mode)) return;
     std::string text(32, '\0');
     if (pread(descriptor, text.data(), text.size(), 0) < 0 || !text.starts_with("stand-in camera"))
@@ -324,7 +333,8 @@ extern "C" int ioctl(int descriptor, unsigned long request, ...) noexcept {
   void* argument = va_arg(rest, void*);
   va_end(rest);
   const Device device(descriptor);
-  if (device.driver == nullptr) return real<decltype(ioctl)>("ioctl")(descriptor, request, argument);
+  if (device.driver == nullptr)
+    return real<decltype(ioctl)>("ioctl")(descriptor, request, argument);
   const std::scoped_lock lock(device.driver->mutex);
   const int cause = device.is_unplugged ? ENODEV : device.driver->answer(request, argument);
   errno = cause;
@@ -347,7 +357,8 @@ extern "C" int poll(pollfd* files, nfds_t count, int timeout_ms) {
   for (const auto end = Clock::now() + timeout_ms * 1ms;; std::this_thread::sleep_for(1ms)) {
     const Device device(files->fd);
     const std::scoped_lock lock(device.driver->mutex);
-    files->revents = device.is_unplugged ? static_cast<short>(POLLERR | POLLHUP) : device.driver->events();
+    files->revents =
+        device.is_unplugged ? static_cast<short>(POLLERR | POLLHUP) : device.driver->events();
     if (files->revents != 0 || Clock::now() >= end) return files->revents != 0 ? 1 : 0;
   }
 }

@@ -44,6 +44,13 @@ int setting(const char* name, int usual) {
   return value != nullptr ? std::stoi(value) : usual;
 }
 
+// By its number or its UUID.
+int only_visible(int usual) {
+  const char* value = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (value != nullptr && std::strncmp(value, "GPU-a", 5) == 0) return value[5] - '0';
+  return setting("CUDA_VISIBLE_DEVICES", usual);
+}
+
 template <typename T, typename Value>
 CUresult give(T* target, Value value) {
   *target = value;
@@ -110,12 +117,8 @@ CUresult cuGetErrorString(CUresult /*error*/, const char** text) {
   return give(text, "stand-in error");
 }
 CUresult cuDriverGetVersion(int* version) { return give(version, 12020); }
-CUresult cuDeviceGetCount(int* count) {
-  return give(count, setting("CUDA_VISIBLE_DEVICES", -1) < 0 ? 2 : 1);
-}
-CUresult cuDeviceGet(CUdevice* device, int index) {
-  return give(device, setting("CUDA_VISIBLE_DEVICES", index));
-}
+CUresult cuDeviceGetCount(int* count) { return give(count, only_visible(-1) < 0 ? 2 : 1); }
+CUresult cuDeviceGet(CUdevice* device, int index) { return give(device, only_visible(index)); }
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice /*device*/) {
   return give(bytes, size_t{8} << 30U);
 }

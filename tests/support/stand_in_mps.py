@@ -30,8 +30,14 @@ def clients():
     """Processes that have the driver loaded, and know of this daemon."""
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            knows = f"CUDA_MPS_PIPE_DIRECTORY={FOLDER}\0".encode() in (process / "environ").read_bytes()
-            if knows and "stand_in_driver" in (process / "maps").read_text() and FAULT != "deserted":
+            knows = (
+                f"CUDA_MPS_PIPE_DIRECTORY={FOLDER}\0".encode() in (process / "environ").read_bytes()
+            )
+            if (
+                knows
+                and "stand_in_driver" in (process / "maps").read_text()
+                and FAULT != "deserted"
+            ):
                 yield process.name
 
 

@@ -60,7 +60,9 @@ extern "C" __global__ void resample(const HeadroomResampling work) {
   float levels[3] = {};
   if (is_kept) mix(work, x, y, levels);
   for (int c = 0; c < 3; ++c) {
-    const float level = work.source[c] == 0 ? levels[0] : work.source[c] == 1 ? levels[1] : levels[2];
+    const float level = work.source[c] == 0   ? levels[0]
+                        : work.source[c] == 1 ? levels[1]
+                                              : levels[2];
     store(work.target, work.target_type, work.channels_first ? c * plane + at : 3 * at + c,
           is_kept ? level * work.scale[c] + work.offset[c] : work.padding[c]);
   }
