@@ -142,7 +142,8 @@ def text_of(browser, selector):
 def drawn(browser, index):
     """A panel's caption and its canvas, of one moment and at the frame's size."""
     script = """const panel = document.querySelectorAll("#panels section")[arguments[0]];
-        return [panel.querySelector(".about").textContent, panel.querySelector("canvas").toDataURL()]"""
+        return [panel.querySelector(".about").textContent,
+                panel.querySelector("canvas").toDataURL()]"""
     wait_until(
         lambda: re.match(r"frame", text_of(browser, f"section:nth-child({index + 1}) .about"))
     )

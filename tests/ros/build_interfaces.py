@@ -32,7 +32,9 @@ THEIRS = {
         "msg/VideoFrameMsg": "sensor_msgs/Image frame; uint64 frame_id; string video_id",
         "msg/BoxMsg": "float32 xmin; float32 ymin; float32 xmax; float32 ymax",
         "msg/MaskMsg": "uint8[] data; int64[] dimension",
-        "msg/SegmentationMsg": "MaskMsg[] masks; BoxMsg[] boxes; string[] classes; float32[] scores",
+        "msg/SegmentationMsg": (
+            "MaskMsg[] masks; BoxMsg[] boxes; string[] classes; float32[] scores"
+        ),
         "msg/KeyPoint2dMsg": "float32 x; float32 y; int32 id",
         "msg/PoseMsg": "KeyPoint2dMsg[] keypoints",
         "msg/PoseEstimationMsg": "PoseMsg[] poses; SegmentationMsg segmentation",
@@ -40,7 +42,9 @@ THEIRS = {
         "msg/FrameSegmentationMsg": f"{FRAME}; SegmentationMsg segmentation",
         "msg/FramePoseEstimationMsg": f"{FRAME}; PoseEstimationMsg estimation",
         "msg/FrameDepthEstimationMsg": f"{FRAME}; DepthEstimationMsg depth",
-        "srv/SegmentCVNodeSrv": "VideoFrameMsg input; ---; bool success; SegmentationMsg segmentation",
+        "srv/SegmentCVNodeSrv": (
+            "VideoFrameMsg input; ---; bool success; SegmentationMsg segmentation"
+        ),
         "action/SegmentationAction": (
             "VideoFrameMsg[] input; ---; bool success; VideoFrameMsg[] frames; "
             "SegmentationMsg[] segmentations; ---"
