@@ -146,6 +146,7 @@ def bench(board: Scoreboard, folder: Path) -> None:
     print(flat_out["context"]["gpu"]["name"], "with PyTorch", torch.__version__)
     rate = flat_out["timing"]["inferences_per_s"]
     board.at_least("People in a frame", flat_out["nodes"][2]["objects_per_frame"], PEOPLE - 0.5)
+    board.at_least("CUDA graphs", sum(x["model"]["cuda_graph"] for x in flat_out["nodes"][1:]), 3)
     board.show("Headroom, frames/s", rate)
     board.at_least("Headroom over the faster bare replay", rate / max(bare.values()), 0.8)
     board.at_least("Headroom over eager processes", rate / eager, 3)

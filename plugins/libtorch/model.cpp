@@ -34,18 +34,36 @@ torch::jit::Module read_module(const ModelOptions& options) {
   }
 }
 
+// Null unless the node is a constant tensor.
+const at::Tensor* tensor_of(const torch::jit::Node& node) {
+  const bool has_one = node.kind() == c10::prim::Constant && node.hasAttribute(c10::attr::value) &&
+                       node.kindOf(c10::attr::value) == torch::jit::AttributeKind::t;
+  return has_one ? &node.t(c10::attr::value) : nullptr;
+}
+
+// The tracer stores Python's numbers as tensors, which loading has put on the GPU with the weights.
+// Arithmetic on shapes would then wait for the GPU, which no CUDA graph allows.
+void keep_numbers_on_host(torch::jit::Block& block) {
+  for (torch::jit::Node* node : block.nodes()) {
+    for (torch::jit::Block* inner : node->blocks()) keep_numbers_on_host(*inner);
+    const at::Tensor* constant = tensor_of(*node);
+    if (constant == nullptr || constant->dim() > 0 ||
+        (constant->scalar_type() != c10::kLong && constant->scalar_type() != c10::kDouble))
+      continue;
+    const at::Tensor number = constant->cpu();
+    node->t_(c10::attr::value, number)->output()->inferTypeFrom(number);
+  }
+}
+
 // A frozen module has no parameters left: its weights are constants of the graph.
 std::optional<c10::ScalarType> weight_type(const torch::jit::Module& module) {
   for (const at::Tensor& parameter : module.parameters()) {
     if (parameter.is_floating_point()) return parameter.scalar_type();
   }
   for (const torch::jit::Node* node : module.get_method("forward").graph()->nodes()) {
-    if (node->kind() != c10::prim::Constant || !node->hasAttribute(c10::attr::value) ||
-        node->kindOf(c10::attr::value) != torch::jit::AttributeKind::t) {
-      continue;
-    }
-    const at::Tensor& constant = node->t(c10::attr::value);
-    if (constant.is_floating_point() && constant.dim() > 1) return constant.scalar_type();
+    const at::Tensor* constant = tensor_of(*node);
+    if (constant != nullptr && constant->is_floating_point() && constant->dim() > 1)
+      return constant->scalar_type();
   }
   return {};
 }
@@ -94,6 +112,10 @@ Model load_model(const ModelOptions& options) {
   if (!module.find_method("forward")) throw BadInput(options.path + " has no forward method");
   const bool frozen = !module.hasattr("training");
   if (!frozen) module.eval();
+  for (const torch::jit::Module& part : module.modules()) {
+    for (const torch::jit::Method& method : part.get_methods())
+      keep_numbers_on_host(*method.graph()->block());
+  }
   convert_weights(options, module, model);
 
   model.precision = weight_type(module).value_or(options.precision.value_or(c10::kFloat));

@@ -103,6 +103,15 @@ def test_the_gpu_makes_the_input_that_the_cpu_does(headroom, settings, precision
     assert np.abs(made - expected).max() < np.ptp(expected) / 128
 
 
+def test_a_trace_that_computes_with_shapes_gets_a_graph(headroom):
+    def halved(_, x):
+        return x[:, 0].reshape(1, x.shape[2] // 2, x.shape[3] * 2) * 0.5
+
+    wrapper = traced("depth", halved, (1, 3, 56, 70))
+    file = flow(pictures(1), runner("depth", ["in"], "DepthEstimator", wrapper, {}), lines("depth"))
+    assert nodes_of(headroom.record("flow", file, "--device=cuda"))["depth"]["model"]["cuda_graph"]
+
+
 def need_mps(isolation):
     if isolation == "mps" and not shutil.which("nvidia-cuda-mps-control"):
         pytest.skip("there is no MPS")

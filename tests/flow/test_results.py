@@ -82,16 +82,16 @@ def test_the_records_figures_are_those_of_the_lines(headroom):
 
 @pytest.mark.parametrize("isolation", ISOLATIONS)
 def test_a_busy_model_gets_the_newest_live_frame_and_is_named(headroom, isolation):
-    source = pattern(width=1280, height=720, rate=2000, preload=2, loop=True)
-    file = flow(source, depth("in"), lines("depth"), frames=200, isolation=isolation)
+    source = pattern(width=1920, height=1080, rate=250, preload=2, loop=True)
+    file = flow(source, depth("in"), lines("depth"), frames=100, isolation=isolation)
     record = headroom.record("flow", file)
     model = nodes_of(record)["depth"]
     seen = [entry["frame"] for entry in read_lines()]
     assert seen == sorted(set(seen))
-    assert seen[-1] == 199
-    assert model["frames"] == len(seen) == 200 - model["dropped"] < 200
+    assert seen[-1] == 99
+    assert model["frames"] == len(seen) == 100 - model["dropped"] < 100
     assert finding(record, "flow-bottleneck")["message"] == "depth is the bottleneck."
-    assert f"depth: {model['dropped']} of 200" in finding(record, "frames-dropped")["evidence"]
+    assert f"depth: {model['dropped']} of 100" in finding(record, "frames-dropped")["evidence"]
 
 
 def test_a_stuck_sink_holds_a_recording_back_and_loses_nothing(headroom):

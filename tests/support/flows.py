@@ -132,6 +132,13 @@ def descendants(pid):
     return found
 
 
+def command_of(pid):
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_bytes()
+    except OSError:
+        return b""
+
+
 def is_alive(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
@@ -168,8 +175,7 @@ class Running:
         ending = "".join(f"\0{argument}" for argument in arguments).encode() + b"\0"
 
         def find():
-            pids = descendants(self.process.pid)
-            return [p for p in pids if Path(f"/proc/{p}/cmdline").read_bytes().endswith(ending)]
+            return [pid for pid in descendants(self.process.pid) if command_of(pid).endswith(ending)]
 
         return self.until(find)[0]
 
