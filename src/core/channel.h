@@ -16,25 +16,38 @@ struct SocketPair {
 
 SocketPair make_socket_pair();
 
-// Any thread may send, and one receives.
+// Any thread may send, and one receives. SIGPIPE must be ignored, or may end the process.
 class Channel {
  public:
-  explicit Channel(FileDescriptor socket);
+  // It keeps copies of its own.
+  explicit Channel(const FileDescriptor& socket);
+  Channel(FileDescriptor input, FileDescriptor output);
 
-  // False if the other end is gone.
-  bool send(const Json& message);
-  // Whether `receive` would return at once.
+  // The other end counts as gone once it has given, or taken, no byte for that long.
+  void set_patience(std::optional<double> reading_s, std::optional<double> writing_s);
+
+  // False if the other end is gone. `bytes` travel beside the message, with no encoding.
+  bool send(const Json& message, std::string_view bytes = {});
+  // Whether `receive` would find something.
   bool wait(double seconds) const;
   // Empty once the other end is gone.
   std::optional<Json> receive();
-  // The other end then receives no more, and may still send.
+  // Those of the last message that was received.
+  const std::string& bytes() const { return bytes_; }
+  // Of a socket. The other end then receives no more, and may still send.
   void hang_up();
 
  private:
-  bool fill(char* bytes, size_t count) const;
+  bool fill(void* target, size_t count) const;
+  bool pour(std::string_view bytes) const;
 
-  FileDescriptor socket_;
+  FileDescriptor input_;
+  FileDescriptor output_;
+  int reading_ms_ = -1;
+  int writing_ms_ = -1;
   std::mutex sending_;
+  bool is_broken_ = false;
+  std::string bytes_;
 };
 
 }  // namespace headroom

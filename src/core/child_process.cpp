@@ -127,6 +127,5 @@ void become_supervised() {
   std::ofstream("/proc/self/oom_score_adj") << 1000;
 }
 
-fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
 
 }  // namespace headroom

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/files.h"
+#include "core/installation.h"
 
 namespace headroom {
 
@@ -52,7 +53,6 @@ class ChildProcess {
   std::optional<ChildExit> exit_;
 };
 
-fs::path own_executable();
 
 // As in "crashed (Aborted)".
 std::string describe(ChildExit exit);

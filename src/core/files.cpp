@@ -9,6 +9,14 @@
 #include <cstdlib>
 
 namespace headroom {
+namespace {
+
+thread_local ReadLog* read_log = nullptr;
+
+}  // namespace
+
+ReadLog::ReadLog() { read_log = this; }
+ReadLog::~ReadLog() { read_log = nullptr; }
 
 FileDescriptor::~FileDescriptor() {
   if (fd_ >= 0) close(fd_);
@@ -25,6 +33,7 @@ Error file_error(std::string_view verb, const fs::path& path, int error_number) 
 FileDescriptor open_file(const fs::path& path, int flags) {
   FileDescriptor file(open(path.c_str(), flags | O_CLOEXEC, 0666));
   if (!file) throw file_error((flags & O_ACCMODE) == O_RDONLY ? "read" : "write", path, errno);
+  if (read_log != nullptr && (flags & O_ACCMODE) == O_RDONLY) read_log->files.insert(path);
   return file;
 }
 
@@ -32,6 +41,7 @@ std::ifstream open_stream(const fs::path& path) {
   if (fs::is_directory(path)) throw file_error("read", path, EISDIR);
   std::ifstream stream(path, std::ios::binary);
   if (!stream) throw file_error("read", path, errno);
+  if (read_log != nullptr) read_log->files.insert(path);
   return stream;
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include <set>
 
 namespace headroom {
 
@@ -56,6 +57,17 @@ std::vector<fs::path> entries_of(const fs::path& folder);
 bool stays_inside(const fs::path& relative);
 // Whether `path` lies in `folder` once links are followed.
 bool resolves_inside(const fs::path& path, const fs::path& folder);
+
+// Notes which files this thread opens for reading while it lives, to learn what a reader needs.
+class ReadLog {
+ public:
+  ReadLog();
+  ReadLog(const ReadLog&) = delete;
+  ReadLog& operator=(const ReadLog&) = delete;
+  ~ReadLog();
+
+  std::set<fs::path> files;
+};
 
 // A new folder, removed with its content at the end of the scope.
 class TemporaryFolder {

@@ -7,13 +7,20 @@
 
 namespace headroom {
 
-fs::path find_plugin(std::string_view name) {
-  std::vector<fs::path> folders = {own_executable().parent_path().parent_path() / "lib/headroom"};
+std::vector<fs::path> plugin_folders() {
+  std::vector<fs::path> folders;
   if (const auto extra = environment("HEADROOM_PLUGIN_DIR")) {
     if (fs::path(*extra).is_relative()) throw InputError("HEADROOM_PLUGIN_DIR must be absolute");
-    folders.insert(folders.begin(), *extra);
+    folders.emplace_back(*extra);
   }
-  for (const fs::path& folder : folders) {
+  if (const auto own = user_folder("XDG_DATA_HOME", ".local/share"); own && own->is_absolute())
+    folders.push_back(*own / "plugins");
+  folders.push_back(installation_folder() / "lib/headroom");
+  return folders;
+}
+
+fs::path find_plugin(std::string_view name) {
+  for (const fs::path& folder : plugin_folders()) {
     if (fs::path file = folder / fmt::format("{}.so", name); fs::exists(file)) return file;
   }
   return {};

@@ -8,8 +8,10 @@
 
 namespace headroom {
 
-// lib/headroom beside the binary's folder, after HEADROOM_PLUGIN_DIR if that is set. Never the
-// working directory. Empty if the plug-in is in neither.
+// HEADROOM_PLUGIN_DIR, the user's own folder and the installation's, in that order. Never the
+// working directory.
+std::vector<fs::path> plugin_folders();
+// Empty if it is in none of them.
 fs::path find_plugin(std::string_view name);
 
 // Loads a plug-in and returns its table of functions, which starts with its ABI version. It stays

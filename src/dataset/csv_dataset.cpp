@@ -4,6 +4,7 @@
 #include "dataset/dataset.h"
 #include "image/image.h"
 #include "resource/cache.h"
+#include "dataset/folders.h"
 
 namespace headroom {
 namespace {
@@ -92,10 +93,10 @@ void read_csv(const Parameters& parameters, const SampleVisitor& visit) {
                        reader.where(), layout.separator);
     }
     std::ranges::replace(name, '\\', '/');
-    if (!fs::is_regular_file(root / name)) {
-      throw InputError("{}: there is no file {}", reader.where(), (root / name).string());
-    }
-    if (!visit({name, root / name, cell(layout.label), layout.name ? cell(*layout.name) : ""}))
+    const fs::path file = path_from(root, name);
+    if (!fs::is_regular_file(file))
+      throw InputError("{}: there is no file {}", reader.where(), file.string());
+    if (!visit({name, file, cell(layout.label), layout.name ? cell(*layout.name) : ""}))
       return;
   }
 }

@@ -78,6 +78,11 @@ ParameterSpec root_parameter(std::string help) {
           .required = true};
 }
 
+void prepare_dataset(Block& dataset, Progress& progress) {
+  const auto& prepare = type_of(dataset_types(), dataset).prepare;
+  if (prepare && !dataset.parameters.has(prepared_by_host)) prepare(dataset.parameters, progress);
+}
+
 void fetch_root(Parameters& parameters, Progress& progress) {
   parameters.set(
       "dataset_root",

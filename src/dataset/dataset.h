@@ -32,6 +32,10 @@ struct DatasetType : BlockType {
 
 const Registry<DatasetType>& dataset_types();
 
+// Runs its type's `prepare`, unless the host that sent it has.
+void prepare_dataset(Block& dataset, Progress& progress);
+inline constexpr const char* prepared_by_host = "prepared_by_host";
+
 DatasetType image_folder_dataset();
 DatasetType csv_dataset();
 DatasetType pet_dataset();

@@ -50,9 +50,18 @@ bool for_each_picture(const fs::path& folder, const PathVisitor& visit) {
   return walk_pictures(folder, 0, visit);
 }
 
+fs::path path_from(const fs::path& folder, const fs::path& name) {
+  if (name.is_absolute() && std::ranges::count(name, host_root_name) == 0) {
+    for (fs::path root = folder; root.has_relative_path(); root = root.parent_path()) {
+      if (root.filename() == host_root_name) return root / name.relative_path();
+    }
+  }
+  return folder / name;
+}
+
 fs::path first_of(const fs::path& folder, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
-    if (fs::exists(folder / name)) return folder / name;
+    if (fs::path path = path_from(folder, name); fs::exists(path)) return path;
   }
   return {};
 }

@@ -16,6 +16,11 @@ bool for_each_sorted(const fs::path& folder, const PathVisitor& visit);
 // In that order, and in the folders below too.
 bool for_each_picture(const fs::path& folder, const PathVisitor& visit);
 
+// On a target, a dataset lies in a folder of this name, at the path that it has on the host.
+inline constexpr const char* host_root_name = "host-root";
+// `folder / name`, where an absolute name starts from that root if the folder lies below one.
+fs::path path_from(const fs::path& folder, const fs::path& name);
+
 // The first that exists in `folder`, or an empty path.
 fs::path first_of(const fs::path& folder, const std::vector<std::string>& names);
 

@@ -91,7 +91,7 @@ std::vector<fs::path> possible_roots(const Node& document, const fs::path& folde
   const Node* node = value_of(document, "path");
   if (node == nullptr) return {folder};
   const fs::path path = listed_path(node->text);
-  return {folder / path, fs::current_path() / path, folder};
+  return {path_from(folder, path), fs::current_path() / path, folder};
 }
 
 YoloLayout described_layout(const fs::path& file, const std::string& split) {

@@ -116,7 +116,7 @@ MpsDaemon::MpsDaemon(const Text& folder, const HeadroomGpu& gpu)
 
 MpsDaemon::MpsDaemon(const Text& folder, const HeadroomGpu& gpu, SocketPair sockets)
     : environment_(only_this_gpu(gpu)),
-      channel_(std::move(sockets.ours)),
+      channel_(sockets.ours),
       keeper_([&]() -> ChildProcess {
         const FileDescriptor nothing = open_file("/dev/null", O_RDWR);
         const FileDescriptor theirs = std::move(sockets.theirs);
@@ -156,6 +156,7 @@ int run_mps_keeper(const std::string& folder) {
   // A signal to Headroom's whole group must not reach it.
   setsid();
   ignore_interrupts();
+  std::signal(SIGPIPE, SIG_IGN);
   Channel channel{FileDescriptor(keeper_channel_fd)};
   try {
     keep_daemon(folder, channel);

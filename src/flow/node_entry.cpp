@@ -3,7 +3,6 @@
 #include "core/text.h"
 #include "dataset/dataset.h"
 #include "optimize/optimizers.h"
-#include "platform/host.h"
 #include "scenario/source.h"
 #include "task/presets.h"
 
@@ -225,15 +224,11 @@ void check_is_for_models(const Override& override, const std::vector<NodeEntry>&
 }
 
 void suit_models_to_flow(std::vector<FileNode>& nodes) {
-  const auto models =
-      std::ranges::count_if(nodes, [](const FileNode& node) { return node.scenario.has_value(); });
   for (size_t index = 0; index < nodes.size(); ++index) {
     for (std::optional<Scenario>* scenario : {&nodes[index].scenario, &nodes[index].stand_in}) {
       if (!*scenario) continue;
       suit_thresholds(nodes[index], wanted_score(nodes, index),
                       (*scenario)->model_wrapper.parameters);
-      if (Parameters& runtime = (*scenario)->runtime.parameters; !runtime.has("threads"))
-        runtime.set("threads", std::max<int64_t>(1, physical_core_count(SystemFiles()) / models));
     }
   }
 }

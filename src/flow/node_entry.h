@@ -36,7 +36,7 @@ std::vector<NodeEntry> list_entries(const Node& list);
 // Refuses an override that names neither a node nor a block of the models.
 void check_is_for_models(const Override& override, const std::vector<NodeEntry>& entries);
 
-// A benchmark's defaults keep every faint object for AP's sake, and use every core.
+// A benchmark's defaults keep every faint object for AP's sake.
 void suit_models_to_flow(std::vector<FileNode>& nodes);
 
 }  // namespace headroom::flow

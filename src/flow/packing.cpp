@@ -34,11 +34,15 @@ Json pack(const Result& result) {
     objects.push_back({label, score, box.x, box.y, box.width, box.height, mask.width, mask.height,
                        pack_items(mask.runs), pack_items(keypoints)});
   }
-  return {objects, result.depth.size.width, result.depth.size.height,
-          pack_items(result.depth.values)};
+  return {objects, result.depth.size.width, result.depth.size.height};
 }
 
-Result unpack_result(const Json& json) {
+std::string_view bytes_of_depth(const Result& result) {
+  const std::vector<float>& values = result.depth.values;
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)};
+}
+
+Result unpack_result(const Json& json, std::string_view depth) {
   Result result;
   for (const Json& item : json[0]) {
     Object& object = result.objects.emplace_back(
@@ -47,7 +51,8 @@ Result unpack_result(const Json& json) {
     unpack_items(item[9], object.keypoints);
   }
   result.depth.size = {json[1], json[2]};
-  unpack_items(json[3], result.depth.values);
+  result.depth.values.resize(depth.size() / sizeof(float));
+  std::ranges::copy(depth, reinterpret_cast<char*>(result.depth.values.data()));
   return result;
 }
 

@@ -7,6 +7,7 @@
 #include "measure/device_lock.h"
 #include "resource/cache.h"
 #include "runtime/device_choice.h"
+#include "platform/host.h"
 
 namespace headroom::flow {
 namespace {
@@ -16,25 +17,11 @@ using Texts = std::vector<std::string>;
 // Enough for a p99 at 30 frames a second.
 constexpr double usual_trial_s = 15;
 
-void fall_back_to_stand_in(FileNode& node, Progress& progress) {
-  const Resource model = parse_resource(node.scenario.value().model_location);
-  try {
-    if (model.is_repository()) {
-      repository_files(model, progress);
-    } else if (model.is_remote()) {
-      fetch_file(model, progress);
-    }
-  } catch (const Error& error) {
-    if (error.code() == ExitCode::interrupted) throw;
-    progress.note(fmt::format("{}: {}. A stand-in with random weights runs in its place.",
-                              node.plan.name, error.what()));
-    node.scenario = node.stand_in;
-  }
-}
-
-void prepare_model(FileNode& node, Progress& progress) {
-  if (node.stand_in) fall_back_to_stand_in(node, progress);
-  const Scenario& scenario = node.scenario.value();
+void prepare_model(FileNode& node, int64_t threads, Progress& progress) {
+  fall_back_to_stand_in(node, progress);
+  Scenario& scenario = node.scenario.value();
+  if (Parameters& runtime = scenario.runtime.parameters; !runtime.has("threads"))
+    runtime.set("threads", threads);
   if (const Text reason = why_unmeasurable(scenario.runtime)) throw MachineError("{}", *reason);
   const Optimization optimization(scenario, progress);
   node.plan.job = optimization.result_job();
@@ -146,8 +133,11 @@ class FlowRun {
               .frames = file_.settings.find<int64_t>("frames"),
               .duration_s = file_.settings.find<double>("duration"),
               .ros_names = file_.ros_names};
+    const auto models = std::ranges::count_if(
+        file_.nodes, [](const FileNode& node) { return node.scenario.has_value(); });
+    const auto threads = std::max<int64_t>(1, physical_core_count(SystemFiles()) / std::max<int64_t>(1, models));
     for (FileNode& node : file_.nodes) {
-      if (node.scenario) node.blame([&] { prepare_model(node, progress_); });
+      if (node.scenario) node.blame([&] { prepare_model(node, threads, progress_); });
       plan.nodes.push_back(node.plan);
     }
     record_.scenario = resolved_json(file_);
@@ -247,6 +237,23 @@ class FlowRun {
 };
 
 }  // namespace
+
+void fall_back_to_stand_in(FileNode& node, Progress& progress) {
+  if (!node.stand_in) return;
+  const Resource model = parse_resource(node.scenario.value().model_location);
+  try {
+    if (model.is_repository()) {
+      repository_files(model, progress);
+    } else if (model.is_remote()) {
+      fetch_file(model, progress);
+    }
+  } catch (const Error& error) {
+    if (error.code() == ExitCode::interrupted) throw;
+    progress.note(fmt::format("{}: {}. A stand-in with random weights runs in its place.",
+                              node.plan.name, error.what()));
+    node.scenario = node.stand_in;
+  }
+}
 
 Outcome run_flow(FlowFile file, const Texts& command, Progress& progress) {
   return FlowRun(std::move(file), command, progress).run();

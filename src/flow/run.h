@@ -6,6 +6,9 @@
 
 namespace headroom::flow {
 
+// If the node allows that, and its weights cannot be downloaded.
+void fall_back_to_stand_in(FileNode& node, Progress& progress);
+
 Outcome run_flow(FlowFile file, const std::vector<std::string>& command, Progress& progress);
 
 // Tries its models under each isolation, on some frames of its source and with no sinks.

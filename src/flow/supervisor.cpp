@@ -39,7 +39,7 @@ class EngineWatch {
         progress_.note("Other programs can join its MPS with " + join(plan_.gpu_environment, " "));
     }
     SocketPair sockets = make_socket_pair();
-    Channel channel(std::move(sockets.ours));
+    Channel channel(std::exchange(sockets.ours, FileDescriptor()));
     ChildProcess engine({own_executable(), engine_argument},
                         {open_file("/dev/null", O_RDONLY).get(), output_.write_end(),
                          output_.write_end(), std::exchange(sockets.theirs, FileDescriptor()).get(),

@@ -67,7 +67,7 @@ std::vector<ResultKind> kinds_of(const FileNode& model) {
   if (task == "detr" || task == "darknet") return {boxes};
   if (task == "yolact" || contains(task, "sam")) return {masks};
   if (contains(task, "pose") || contains(task, "rtmo")) return {poses};
-  if (task != "yolo") {
+  if (task != "yolo" && task != "plugin") {
     throw InputError(
         "a flow runs models that find classes, objects, masks, poses or depth, and {} does not; "
         "name such a preset as the model_wrapper's type",

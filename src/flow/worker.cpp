@@ -33,7 +33,7 @@ class ChannelPort final : public Port {
   void deliver(Packet /*packet*/, Result result, const Effort& effort) override {
     Json answer = {{"effort", pack(effort)}};
     answer["result"] = pack(result);
-    channel_.send(answer);
+    channel_.send(answer, bytes_of_depth(result));
   }
 
   void refuse(Packet /*packet*/, const std::string& why) override {

@@ -48,7 +48,7 @@ class WorkerProcess {
  private:
   WorkerProcess(const std::string& name, int frames, const std::vector<std::string>& environment,
                 SocketPair sockets)
-      : channel_(std::move(sockets.ours)),
+      : channel_(sockets.ours),
         child_({own_executable(), model_worker_argument, name},
                {open_file("/dev/null", O_RDONLY).get(), output_.write_end(), output_.write_end(),
                 sockets.theirs.get(), frames},
@@ -172,7 +172,7 @@ class WorkerModel final : public ModelNode {
     if (message.contains("refusal")) return port.refuse(std::move(packet), message.at("refusal"));
     if (message.contains("lost")) return port.lose(std::move(packet));
     deaths_ = 0;
-    Result result = unpack_result(message.at("result"));
+    Result result = unpack_result(message.at("result"), worker_->channel().bytes());
     result.legend = legend_;
     port.deliver(std::move(packet), std::move(result), unpack_effort(message.at("effort")));
   }

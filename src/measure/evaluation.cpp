@@ -52,14 +52,14 @@ std::vector<TensorSpec> declared_inputs(const Job& job, const std::string& hash,
 }
 
 Evaluation::Evaluation(Job job, const std::string& name, Progress& progress)
-    : record_(run_pass(std::move(job), outputs_pass, folder_->path(),
+    : scratch_(std::make_shared<TemporaryFolder>()), folder_(scratch_->path()), record_(run_pass(std::move(job), outputs_pass, folder_,
                        fmt::format("Checking {}: ", name), progress)) {}
 
 std::optional<std::vector<Tensor>> Evaluation::outputs(size_t batch) const {
-  if (!fs::exists(output_file(folder_->path(), batch, 0))) return {};
+  if (!fs::exists(output_file(folder_, batch, 0))) return {};
   std::vector<Tensor> tensors;
   for (const TensorInfo& output : record_.model.value().outputs) {
-    const fs::path file = output_file(folder_->path(), batch, tensors.size());
+    const fs::path file = output_file(folder_, batch, tensors.size());
     // A list of tensors may be shorter for one sample than for another.
     if (!fs::exists(file)) break;
     tensors.emplace_back(load_npy(file)).name = output.name;

@@ -16,16 +16,23 @@ std::vector<TensorSpec> declared_inputs(const Job& job, const std::string& hash,
 class Evaluation {
  public:
   Evaluation(Job job, const std::string& name, Progress& progress);
+  // One that another machine has made.
+  Evaluation(fs::path folder, Record record) : folder_(std::move(folder)), record_(std::move(record)) {}
 
+  const fs::path& folder() const { return folder_; }
   // With the runtime, the model's inputs and outputs, and the quality if there is a dataset.
   const Record& record() const { return record_; }
   // Empty past the last one that was kept.
   std::optional<std::vector<Tensor>> outputs(size_t batch) const;
 
  private:
-  std::shared_ptr<TemporaryFolder> folder_ = std::make_shared<TemporaryFolder>();
+  std::shared_ptr<TemporaryFolder> scratch_;
+  fs::path folder_;
   Record record_;
 };
+
+void to_json(Json& json, const TensorSpec& value);
+void from_json(const Json& json, TensorSpec& value);
 
 // The worker's side.
 inline constexpr const char* inputs_pass = "inputs";

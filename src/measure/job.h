@@ -48,6 +48,9 @@ struct WorkerEvent {
   std::string error;
 };
 
+void to_json(Json& json, const Block& value);
+void from_json(const Json& json, Block& value);
+
 std::string encode(const Job& job);
 std::string encode(const WorkerEvent& event);
 Job decode_job(std::string_view text);

@@ -96,8 +96,7 @@ NodeType dataset_source() {
                             read_dataset);
   type.prepare = [](Parameters& parameters, Progress& progress) {
     Block dataset = dataset_in(parameters);
-    if (const auto& prepare = type_of(dataset_types(), dataset).prepare)
-      prepare(dataset.parameters, progress);
+    prepare_dataset(dataset, progress);
     Selection{dataset, {}};
     parameters.set("dataset", {{"type", dataset.type}, {"parameters", dataset.parameters.json()}});
   };

@@ -42,7 +42,9 @@ ParameterSpecs shared_parameters() {
           {"cache", boolean, "Take the result from the cache, if it is there.", true},
           {"python", text,
            "An interpreter that has the maker's package, in place of the pinned environment."},
-          inert_parameter("location", "Every optimizer runs on this machine.")};
+          {.name = "location",
+           .help = "Where it runs with --target. One that needs the device always runs there.",
+           .choices = {"host", "target"}}};
 }
 
 ParameterSpecs calibration_parameters() {

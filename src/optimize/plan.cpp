@@ -110,6 +110,10 @@ bool Step::takes_samples() const {
          parameters.find<std::string>("precision").value_or("fp32") != "fp32";
 }
 
+bool Step::needs_device() const {
+  return type->environment.empty() || (type->compiles && type->environment == "torch");
+}
+
 bool Step::calibrates() const {
   return takes_samples() && parameters.get<std::string>("precision") != "fp16";
 }

@@ -12,6 +12,8 @@ struct Step {
   // Whether it needs real samples, for ranges or to tell which layers suffer.
   bool takes_samples() const;
   bool calibrates() const;
+  // Whether it can run only on the device that it compiles for.
+  bool needs_device() const;
 };
 
 // Fails, naming both formats, where there is no way from one to the next.

@@ -24,8 +24,7 @@ struct Tool {
 
 Tool find_tool(const Step& step, const Target& target, Progress& progress) {
   const OptimizerType& type = *step.type;
-  if (!target.native &&
-      (type.environment.empty() || (type.compiles && type.environment == "torch"))) {
+  if (!target.native && step.needs_device()) {
     throw MachineError("{} must run on the device that it compiles for, which is {}", type.name,
                        target.name);
   }

@@ -165,18 +165,22 @@ Text parse_capability(std::string text) {
   return parse_number(text) && contains(text, ".") ? text : Text();
 }
 
+std::vector<fs::path> users_platform_files() {
+  const auto folder = user_folder("XDG_CONFIG_HOME", ".config");
+  std::vector<fs::path> files = folder ? entries_of(*folder / "platforms") : std::vector<fs::path>();
+  std::erase_if(files, [](const fs::path& file) {
+    return file.extension() != ".yml" && file.extension() != ".yaml";
+  });
+  return files;
+}
+
 Catalog::Catalog(const std::vector<fs::path>& files) {
   Node all{Node::Kind::map};
   for (const EmbeddedFile& file : embedded_files()) {
     if (file.path.starts_with("platforms/"))
       add_entries(parse_document(file.content, std::string(file.path)), all);
   }
-  if (const auto folder = user_folder("XDG_CONFIG_HOME", ".config")) {
-    for (const fs::path& file : entries_of(*folder / "platforms")) {
-      if (file.extension() == ".yml" || file.extension() == ".yaml")
-        add_entries(load_document(file), all);
-    }
-  }
+  for (const fs::path& file : users_platform_files()) add_entries(load_document(file), all);
   for (const fs::path& file : files) add_entries(load_document(file), all);
   for (const Node& entry : all.children) {
     // Names that start with a dot are only there to be built on.

@@ -22,6 +22,9 @@ struct PlatformDefinition {
 // "8.7" from that or from "sm_87". Empty if it is neither.
 Text parse_capability(std::string text);
 
+// Those in the configuration folder.
+std::vector<fs::path> users_platform_files();
+
 class Catalog {
  public:
   // The built-in definitions, then those in the user's configuration folder, then `files`. A later

@@ -10,10 +10,18 @@ namespace headroom {
 SystemFiles SystemFiles::recording(fs::path root) {
   SystemFiles files(std::move(root));
   files.recorded_ = std::make_shared<std::map<fs::path, std::string>>();
+  files.questions_ = std::make_shared<Questions>();
+  return files;
+}
+
+SystemFiles SystemFiles::off_the_record() const {
+  SystemFiles files = *this;
+  files.recorded_.reset();
   return files;
 }
 
 Text SystemFiles::text(const fs::path& path) const {
+  if (questions_) questions_->files.insert(path);
   const fs::path file = root_ / path.relative_path();
   try {
     // A link in a copied tree would otherwise read this machine, and pass it off as the other.
@@ -33,6 +41,7 @@ Number SystemFiles::number(const fs::path& path, double factor) const {
 }
 
 std::vector<fs::path> SystemFiles::glob(const fs::path& pattern) const {
+  if (questions_) questions_->patterns.insert(pattern);
   std::vector<fs::path> matches = {"/"};
   for (const fs::path& step : pattern.relative_path()) {
     std::vector<fs::path> longer;

@@ -18,9 +18,19 @@ class SystemFiles {
   // Keeps all that is read through it and its copies, for a snapshot.
   static SystemFiles recording(fs::path root);
 
+  // The same tree, for what a snapshot must not hold.
+  SystemFiles off_the_record() const;
+
   const fs::path& root() const { return root_; }
   // Paths that were only listed have no content.
   const std::map<fs::path, std::string>& recorded() const { return *recorded_; }
+
+  // All that was asked for, whether it was there or not.
+  struct Questions {
+    std::set<std::string> files;
+    std::set<std::string> patterns;
+  };
+  const Questions& questions() const { return *questions_; }
 
   // Without the white space around it.
   Text text(const fs::path& path) const;
@@ -31,6 +41,7 @@ class SystemFiles {
  private:
   fs::path root_;
   std::shared_ptr<std::map<fs::path, std::string>> recorded_;
+  std::shared_ptr<Questions> questions_;
 };
 
 // The rest of the line that starts with `key`, as in "MemTotal: 123 kB", without the separator.

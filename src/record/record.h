@@ -35,6 +35,8 @@ struct Context {
   std::string headroom_version;
   std::string started_at;
   std::vector<std::string> command;
+  // As the user named it, if it is not the machine that the command was given on.
+  Text target;
   Text os;
   Text kernel;
   Text architecture;

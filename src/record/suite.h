@@ -30,6 +30,19 @@ struct SuiteRow {
   std::vector<LlmResult> llm;
   std::optional<QualityFigure> quality;
   std::optional<Picture> picture;
+
+  // Of a fleet.
+  Text target;
+  Text mode;
+  // Against a baseline that has this row.
+  Number baseline_p50_ms;
+  Number baseline_ratio;
+  Number baseline_quality;
 };
+
+// As in "orin-1, 15W". Empty for this machine as it is.
+inline std::string place_of(const SuiteRow& row) {
+  return row.target.value_or("") + (row.target && row.mode ? ", " : "") + row.mode.value_or("");
+}
 
 }  // namespace headroom

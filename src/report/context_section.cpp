@@ -75,6 +75,7 @@ void add_runtime(Facts& facts, const RuntimeInfo& runtime, bool knows_of_graphs)
 }
 
 void add_machine(Facts& facts, const Context& context) {
+  add(facts, "Target", context.target);
   if (const auto& gpu = context.gpu) {
     // A log may tell only some of this.
     std::string text =

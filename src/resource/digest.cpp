@@ -9,25 +9,18 @@
 #include "core/interrupt.h"
 
 namespace headroom {
-namespace {
 
-class Hash {
- public:
-  Hash() { ensure(EVP_DigestInit_ex(state_.get(), EVP_sha256(), nullptr) == 1, "SHA-256"); }
+Hash::Hash() : state_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  ensure(EVP_DigestInit_ex(state_.get(), EVP_sha256(), nullptr) == 1, "SHA-256");
+}
 
-  void add(std::string_view bytes) { EVP_DigestUpdate(state_.get(), bytes.data(), bytes.size()); }
+void Hash::add(std::string_view bytes) { EVP_DigestUpdate(state_.get(), bytes.data(), bytes.size()); }
 
-  std::string finish() {
-    std::array<unsigned char, 32> digest{};
-    EVP_DigestFinal_ex(state_.get(), digest.data(), nullptr);
-    return fmt::format("{:02x}", fmt::join(digest, ""));
-  }
-
- private:
-  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
-};
-
-}  // namespace
+std::string Hash::finish() {
+  std::array<unsigned char, 32> digest{};
+  EVP_DigestFinal_ex(state_.get(), digest.data(), nullptr);
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
 
 std::string sha256(std::string_view bytes) {
   Hash hash;

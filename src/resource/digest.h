@@ -4,8 +4,22 @@
 #include <string_view>
 
 #include "core/files.h"
+#include <memory>
+
+struct evp_md_ctx_st;
 
 namespace headroom {
+
+// SHA-256, of bytes that come in pieces.
+class Hash {
+ public:
+  Hash();
+  void add(std::string_view bytes);
+  std::string finish();
+
+ private:
+  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> state_;
+};
 
 // In lower-case hexadecimal.
 std::string sha256(std::string_view bytes);

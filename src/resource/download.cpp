@@ -22,6 +22,15 @@ constexpr long range_not_satisfiable = 416;
 constexpr int max_attempts = 20;
 
 // One GET request, with its redirects.
+// A libcurl that has moved, as in a package, looks for certificates where it was built.
+std::optional<std::string> certificate_file() {
+  if (auto chosen = environment("SSL_CERT_FILE")) return chosen;
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"}) {
+    if (fs::exists(file)) return file;
+  }
+  return {};
+}
+
 class Request {
  public:
   std::function<void(std::string_view)> on_body;
@@ -46,7 +55,7 @@ class Request {
     // libcurl withholds this header when a redirect changes the host, port or scheme.
     if (!resource.bearer_token.empty())
       add_header("Authorization: Bearer " + resource.bearer_token);
-    if (const auto bundle = environment("SSL_CERT_FILE")) set(CURLOPT_CAINFO, bundle->c_str());
+    if (const auto bundle = certificate_file()) set(CURLOPT_CAINFO, bundle->c_str());
     set(CURLOPT_ERRORBUFFER, detail_.data());
     set(CURLOPT_WRITEFUNCTION, receive_body);
     set(CURLOPT_WRITEDATA, this);

@@ -4,6 +4,7 @@
 #include "runtime/device_choice.h"
 #include "runtime/diffusers.h"
 #include "runtime/llm_session.h"
+#include "core/plugin_manifest.h"
 
 namespace headroom {
 namespace {
@@ -193,6 +194,17 @@ RuntimeType keras_runtime() {
           Device::Kind::cpu};
 }
 
+// Its files are of a format of their own, which no optimizer reads or makes.
+RuntimeType outside_runtime(const PluginManifest& manifest) {
+  RuntimeType type{{manifest.name, manifest.summary, shared_parameters() + manifest.parameters},
+                   manifest.name, {}, manifest.plugin};
+  if (const Node* extension = manifest.text.find("extension")) {
+    if (!extension->text.starts_with('.')) extension->fail("an extension starts with a dot");
+    type.extensions = {lower(extension->text)};
+  }
+  return type;
+}
+
 }  // namespace
 
 ParameterSpecs tensorrt_parameters() {
@@ -207,13 +219,13 @@ ParameterSpecs tensorrt_parameters() {
 }
 
 const Registry<RuntimeType>& runtime_types() {
-  static const Registry<RuntimeType> types = {
-      onnx_runtime(),        torch_runtime(),
-      tensorrt_runtime(),    litert_runtime(),
-      tvm_runtime(),         iree_runtime(),
-      aotinductor_runtime(), eager_runtime(),
-      keras_runtime(),       llama_runtime(shared_parameters()),
-      diffusers_runtime()};
+  static const Registry<RuntimeType> types = [] {
+    Registry<RuntimeType> all = {onnx_runtime(), torch_runtime(), tensorrt_runtime(), litert_runtime(), tvm_runtime(), iree_runtime(),
+      aotinductor_runtime(), eager_runtime(), keras_runtime(), llama_runtime(shared_parameters()), diffusers_runtime()};
+    for (const PluginManifest& manifest : plugin_manifests("runtime", {"extension"}))
+      add_plugin_type(manifest, outside_runtime(manifest), all);
+    return all;
+  }();
   return types;
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/registry.h"
 #include "scenario/pipeline.h"
 #include "task/presets.h"
+#include "scenario/handover.h"
 
 namespace headroom {
 namespace {
@@ -34,6 +35,7 @@ Block wrapper_for(const Block& main, const std::string& name, const Text& preset
 }  // namespace
 
 std::map<std::string, Scenario> side_scenarios(const Scenario& scenario) {
+  if (scenario.handover) return scenario.handover->sides;
   const Parameters& given = scenario.model_wrapper.parameters;
   const TaskType& task = task_of(scenario.model_wrapper);
   std::map<std::string, Scenario> sides;

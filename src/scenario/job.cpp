@@ -15,7 +15,7 @@ Catalog load_catalog(const Parameters& platform, Progress& progress) {
   return Catalog(files);
 }
 
-Job make_job(const Scenario& scenario, const FetchedModel& model, Progress& progress) {
+Job make_feeding_job(const Scenario& scenario, const FetchedModel& model, Progress& progress) {
   const auto local = [&](const Json& location) {
     return fetch_file(parse_resource(location), progress).string();
   };
@@ -28,10 +28,7 @@ Job make_job(const Scenario& scenario, const FetchedModel& model, Progress& prog
     throw InputError("{} runs in a Python process, with one stream", job.runtime.type);
   if (scenario.inference_loop)
     job.sample_limit = scenario.inference_loop->parameters.find<int64_t>("inference_limit");
-  if (job.dataset) {
-    if (const auto& prepare = type_of(dataset_types(), *job.dataset).prepare)
-      prepare(job.dataset->parameters, progress);
-  }
+  if (job.dataset) prepare_dataset(*job.dataset, progress);
   for (const char* name : {"class_names_file", "exemplar_image", "exemplar_mask", "people_file"}) {
     Parameters& wrapper = job.model_wrapper.parameters;
     if (wrapper.has(name)) wrapper.set(name, local(wrapper.get<Json>(name)));
@@ -42,6 +39,11 @@ Job make_job(const Scenario& scenario, const FetchedModel& model, Progress& prog
   if (inputs.empty() && job.benchmark.get<Json>("shape").empty())
     job.benchmark.set("shape", shapes_from_io_spec(model.file));
 
+  return job;
+}
+
+Job make_job(const Scenario& scenario, const FetchedModel& model, Progress& progress) {
+  Job job = make_feeding_job(scenario, model, progress);
   Parameters& runtime = job.runtime.parameters;
   if (!runtime.has("threads")) {
     runtime.set("threads", std::max(1, physical_core_count(SystemFiles()) /

@@ -12,5 +12,7 @@ Catalog load_catalog(const Parameters& platform, Progress& progress);
 // What a worker needs to run this model as the scenario says. It fetches the data, and installs
 // what the runtime lacks.
 Job make_job(const Scenario& scenario, const FetchedModel& model, Progress& progress);
+// Only the part of it that makes inputs, which needs no runtime.
+Job make_feeding_job(const Scenario& scenario, const FetchedModel& model, Progress& progress);
 
 }  // namespace headroom

@@ -75,18 +75,28 @@ void refuse_overwriting(const std::vector<Step>& plan, const FetchedModel& origi
 
 }  // namespace
 
-Optimization::Optimization(Scenario scenario, Progress& progress)
-    : scenario_(std::move(scenario)), progress_(progress) {
+Optimization::Optimization(Scenario scenario, Progress& progress, std::optional<Target> elsewhere)
+    : scenario_(std::move(scenario)), progress_(progress), elsewhere_(std::move(elsewhere)) {
   const std::string& wanted = type_of(runtime_types(), scenario_.runtime).format;
-  models_.push_back(settle_detector(fetch_original(scenario_, progress), scenario_, progress));
+  if (const auto& done = scenario_.handover) {
+    std::tie(models_, steps_, declared_, shapes_, batch_) =
+        std::tie(done->models, done->steps, done->declared, done->shapes, done->batch);
+  } else {
+    models_.push_back(settle_detector(fetch_original(scenario_, progress), scenario_, progress));
+  }
   const std::vector<Step> plan = plan_steps(original().info.format, scenario_.optimizers, wanted);
-  add_side_graphs();
+  add_side_graphs(!elsewhere_ || !plan.empty());
   if (plan.empty()) return;
+
   refuse_overwriting(plan, original());
   if (std::ranges::any_of(plan, &Step::calibrates)) hold_out_calibration(scenario_, progress);
   const Parameters& platform = scenario_.platform.parameters;
-  target_ = find_target(platform, load_catalog(platform, progress), scenario_.device);
+  target_ = elsewhere_ ? *elsewhere_
+                       : find_target(platform, load_catalog(platform, progress), scenario_.device);
+  if (steps_.empty() && !runs_elsewhere(plan[0])) settle_inputs(plan);
   run_steps(plan);
+  has_steps_left_ = steps_.size() < plan.size();
+  if (elsewhere_) return;
   // Those kernels do not exist for FP8, and ONNX Runtime asks for them all the same.
   if (steps_.back().precision == "float8") scenario_ = as_stated(scenario_);
   if (static_cast<double>(result().info.size_bytes) / 1e6 > target_.memory_mb.value_or(INFINITY)) {
@@ -95,9 +105,24 @@ Optimization::Optimization(Scenario scenario, Progress& progress)
   }
 }
 
-void Optimization::add_side_graphs() {
+bool Optimization::runs_elsewhere(const Step& step) const {
+  return elsewhere_ && (step.needs_device() || step.parameters.find<std::string>("location") == "target");
+}
+
+Handover Optimization::handover() const {
+  return {models_, sides_, steps_, declared_, shapes_, batch_,
+          steps_.empty() || !runs_in_python(original_scenario({}).runtime)};
+}
+
+// A runtime that is not going to run here is not installed either.
+void Optimization::add_side_graphs(bool may_run) {
   for (const auto& [name, scenario] : side_scenarios(scenario_)) {
-    const Optimization side(scenario, progress_);
+    const Optimization side(scenario, progress_, elsewhere_);
+    if (elsewhere_) {
+      sides_[name] = side.scenario();
+      sides_[name].handover = std::make_shared<Handover>(side.handover());
+    }
+    if (!may_run) continue;
     const Job job = side.result_job();
     side_graphs_[name] = {side.result().file, job.runtime, job.model.server};
     if (scenario.model_wrapper.type != scenario_.model_wrapper.type)
@@ -114,8 +139,8 @@ Job Optimization::job_for(const Scenario& scenario, const FetchedModel& model) c
   return job;
 }
 
-void Optimization::run_steps(const std::vector<Step>& plan) {
-  Job job = make_job(original_scenario({}), original(), progress_);
+void Optimization::settle_inputs(const std::vector<Step>& plan) {
+  const Job job = make_job(original_scenario({}), original(), progress_);
   declared_ = declared_inputs(job, original().hash(), progress_);
   if (const auto size =
           std::ranges::any_of(plan, fixes_shapes) ? varying_size(job, declared_) : std::nullopt) {
@@ -124,11 +149,16 @@ void Optimization::run_steps(const std::vector<Step>& plan) {
                     "original too. model_wrapper.input_size chooses another.",
                     to_string(*size)));
     scenario_.model_wrapper.parameters.set("input_size", *size);
-    job.model_wrapper.parameters.set("input_size", *size);
   }
+}
+
+void Optimization::run_steps(const std::vector<Step>& plan) {
+  if (steps_.size() == plan.size()) return;
+  Job job = make_feeding_job(original_scenario({}), original(), progress_);
   const Shape batches = batches_of(scenario_);
   const bool batch_is_free = has_free_batch(declared_);
-  for (Step step : plan) {
+  for (Step step : std::span(plan).subspan(steps_.size())) {
+    if (runs_elsewhere(step)) return;
     // What keeps its batch open is made once for all batch sizes.
     job.batch = batches.empty() || (batch_is_free && !fixes_shapes(step)) ? Count() : batches[0];
     const Examples examples = make_examples(job, declared_, step, progress_);
@@ -174,8 +204,15 @@ Scenario Optimization::scenario_for(size_t model, Device device) const {
   return scenario;
 }
 
+// On a target, a model has no location to be fetched from.
+Scenario Optimization::with_model(Scenario scenario, const FetchedModel& model) const {
+  if (scenario_.handover)
+    scenario.handover = std::make_shared<Handover>(Handover{{model}, scenario_.handover->sides});
+  return scenario;
+}
+
 Scenario Optimization::original_scenario(Device device) const {
-  Scenario scenario = scenario_for(0, device);
+  Scenario scenario = with_model(scenario_for(0, device), original());
   scenario.model_format = original().info.format;
   // The reference is the model as it was saved.
   if (scenario.runtime.parameters.has("precision"))
@@ -217,7 +254,7 @@ Scenario Optimization::for_result(Scenario scenario) const {
   }
   scenario.model_location = result().file;
   scenario.model_format = result().info.format;
-  return fed_as_original(std::move(scenario));
+  return fed_as_original(with_model(std::move(scenario), result()));
 }
 
 Job Optimization::result_job() const { return job_for(fed_as_original(scenario_), result()); }
@@ -233,6 +270,10 @@ Evaluation Optimization::evaluate(const Scenario& scenario, size_t model, Count 
 }
 
 Evaluation Optimization::evaluate_original(Count limit) const {
+  if (!has_original()) {
+    if (const auto& reference = scenario_.handover->reference) return *reference;
+    throw MachineError("{}", scenario_.handover->reference_failure);
+  }
   return evaluate(as_stated(original_scenario({})), 0, limit);
 }
 

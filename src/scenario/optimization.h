@@ -4,13 +4,20 @@
 #include "measure/evaluation.h"
 #include "optimize/step.h"
 #include "scenario/job.h"
+#include "scenario/handover.h"
 
 namespace headroom {
 
 class Optimization {
  public:
   // Fetches the model, and runs whichever steps lead from it to the runtime: as a rule none.
-  Optimization(Scenario scenario, Progress& progress);
+  // With `elsewhere`, it leaves out the steps from the first that must run there.
+  Optimization(Scenario scenario, Progress& progress, std::optional<Target> elsewhere = {});
+
+  // What has been done, for that other machine. It has no reference yet.
+  Handover handover() const;
+  bool has_steps_left() const { return has_steps_left_; }
+  bool has_original() const { return !scenario_.handover || scenario_.handover->has_original; }
 
   // With what calibration has taken from the dataset.
   const Scenario& scenario() const { return scenario_; }
@@ -33,7 +40,10 @@ class Optimization {
 
  private:
   void run_steps(const std::vector<Step>& plan);
-  void add_side_graphs();
+  void add_side_graphs(bool may_run);
+  bool runs_elsewhere(const Step& step) const;
+  void settle_inputs(const std::vector<Step>& plan);
+  Scenario with_model(Scenario scenario, const FetchedModel& model) const;
   Job job_for(const Scenario& scenario, const FetchedModel& model) const;
   Scenario scenario_for(size_t model, Device device) const;
   Scenario fed_as_original(Scenario scenario) const;
@@ -42,12 +52,15 @@ class Optimization {
 
   Scenario scenario_;
   Progress& progress_;
+  std::optional<Target> elsewhere_;
   Target target_;
+  bool has_steps_left_ = false;
   // The original, and then each step's result.
   std::vector<FetchedModel> models_;
   std::vector<OptimizationStep> steps_;
   // Optimizers leave these as they are.
   std::map<std::string, SideGraph> side_graphs_;
+  std::map<std::string, Scenario> sides_;
   std::map<std::string, std::string> side_sources_;
   // Of side graphs that are models of their own, with what their files told.
   Json side_parameters_;

@@ -21,14 +21,13 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-// Their outputs are compared with the original's. The answers come from the whole dataset later.
-constexpr int64_t compared_samples = 32;
-// Where nothing else will be scored.
-constexpr int64_t scored_samples = 200;
-
 // On the same device, or else on the CPU: its runtime may not be installed for the GPU.
 std::optional<Record> measure_original(const Optimization& optimization, const Texts& command,
                                        Progress& progress) {
+  if (!optimization.has_original()) {
+    progress.note("The original needs Python, so it is checked on the host and not timed.");
+    return {};
+  }
   std::string failure;
   for (const Device device : {optimization.scenario().device, Device()}) {
     Scenario scenario = optimization.original_scenario(device);

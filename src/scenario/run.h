@@ -9,6 +9,11 @@
 
 namespace headroom {
 
+// The samples whose outputs are compared with the original's. The answers come from the whole dataset later.
+inline constexpr int64_t compared_samples = 32;
+// Where nothing else will be scored.
+inline constexpr int64_t scored_samples = 200;
+
 struct Outcome {
   Record record;
   // What cut the run short. The record is then marked partial.

@@ -3,6 +3,7 @@
 
 #include "core/block.h"
 #include "core/tensor.h"
+#include <memory>
 
 namespace headroom {
 
@@ -16,6 +17,8 @@ struct Override {
 
 // From "block.parameter=value".
 Override parse_override(const std::string& text);
+
+struct Handover;
 
 struct Scenario {
   Block platform;
@@ -34,6 +37,8 @@ struct Scenario {
   Device device;
   // Parameters that have no effect, and the like.
   std::vector<std::string> notes;
+  // Set on a target, where it stands in for the model's location.
+  std::shared_ptr<const Handover> handover;
 };
 
 inline bool has_random_weights(const Scenario& scenario) {

@@ -41,18 +41,18 @@ std::vector<Override> dataset_overrides(const Node& location, Content wanted) {
           {"dataset", {type.second}, location}};
 }
 
-std::vector<Override> usual_optimizers(const Scenario& scenario, Progress& progress) {
+std::vector<Override> usual_optimizers(const Scenario& scenario, Machine& machine) {
   constexpr const char* origin = "--optimize";
   const Parameters& platform = scenario.platform.parameters;
-  const Catalog catalog = load_catalog(platform, progress);
+  const Catalog catalog = load_catalog(platform, machine.progress());
   if (const Text name = platform.find<std::string>("name")) {
     const std::vector<std::string>& preferred = catalog.named(*name).default_optimizer;
     if (!preferred.empty()) return {chain_override({preferred[0]}, origin)};
   }
-  const Target target = find_target(platform, catalog, scenario.device);
+  const Target target = machine.target_for(scenario.platform, scenario.device);
   if (!scenario.device.is_cuda()) return {chain_override({onnx_compiler}, origin)};
   // An engine is the fastest, but can only be built on the device.
-  const bool has_tensorrt = !find_plugin("tensorrt").empty();
+  const bool has_tensorrt = machine.facts().has_plugin("tensorrt");
   const char* type = !target.native ? "TVMCompiler"
                      : has_tensorrt ? "TensorRTCompiler"
                                     : onnx_compiler;

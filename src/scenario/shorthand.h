@@ -4,6 +4,7 @@
 #include "core/progress.h"
 #include "dataset/dataset.h"
 #include "scenario/scenario.h"
+#include "scenario/machine.h"
 
 namespace headroom {
 
@@ -15,6 +16,6 @@ std::vector<Override> dataset_overrides(const Node& location, Content wanted);
 Override chain_override(const std::vector<std::string>& types, const std::string& origin);
 
 // What suits the scenario's platform and device, where the user has not said.
-std::vector<Override> usual_optimizers(const Scenario& scenario, Progress& progress);
+std::vector<Override> usual_optimizers(const Scenario& scenario, Machine& machine);
 
 }  // namespace headroom

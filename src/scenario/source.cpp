@@ -73,7 +73,16 @@ Node& pick_optimizer(Node& list, const Override& override, std::vector<std::stri
   return list.children.back();
 }
 
+std::string host_in(const Node& protocol) {
+  const Node* parameters = protocol.find("parameters");
+  return parameters != nullptr && is_present(parameters->find("host")) ? parameters->find("host")->text : "HOST";
+}
+
 }  // namespace
+
+bool is_network_protocol(const Node& block) {
+  return block.find("type") != nullptr && short_type(*block.find("type")) == "NetworkProtocol";
+}
 
 Node& child_of(Node& map, const std::string& key, const std::string& where) {
   if (map.kind == Node::Kind::null) map.kind = Node::Kind::map;
@@ -149,6 +158,12 @@ void ScenarioSource::refuse_unsupported() const {
     const Node* block = root_.find(key);
     if (!is_present(block)) continue;
     const Node* type = block->find("type");
+    if (is_network_protocol(*block)) {
+      throw MachineError(
+          "{}: Headroom does not support Kenning's NetworkProtocol, and needs no server. Add "
+          "`--target USER@{}` to measure there over ssh",
+          block->where, host_in(*block));
+    }
     refuse(*block, type != nullptr ? fmt::format("Kenning's {} ({})", key, short_type(*type))
                                    : "Kenning's " + key);
   }

@@ -9,6 +9,8 @@ namespace headroom {
 
 // Kenning's dotted names end in the class, which is all that tells them apart.
 std::string short_type(const Node& type);
+bool is_network_protocol(const Node& block);
+
 // Makes it if it is missing, and a map of null. `where` is what asks for it.
 Node& child_of(Node& map, const std::string& key, const std::string& where);
 // Kenning's is a list of nodes, and Headroom's may also have that under `nodes`.

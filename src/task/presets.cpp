@@ -10,6 +10,8 @@
 #include "task/pose.h"
 #include "task/sam.h"
 #include "task/text_to_image.h"
+#include "task/plugin_decoder.h"
+#include <deque>
 
 namespace headroom {
 namespace {
@@ -49,16 +51,22 @@ const std::vector<TaskType>& task_types() {
   return types;
 }
 
+// With the `defaults` that the entry gives.
+ParameterSpecs parameters_in(const Node& entry, const TaskType& task, const std::string& name) {
+  ParameterSpecs specs = model_parameters() + task.parameters;
+  if (const Node* node = entry.find("defaults")) {
+    const Parameters defaults = read_parameters(specs, *node, name);
+    for (ParameterSpec& spec : specs) spec.default_value = defaults.json().value(spec.name, Json());
+  }
+  return specs;
+}
+
 Preset read_preset(const Node& entry) {
   entry.expect_keys({"summary", "task", "defaults", "inert", "licence", "licence_restriction"},
                     "a preset");
   const auto task = std::ranges::find(task_types(), entry.find("task")->text, &TaskType::name);
   ensure(task != task_types().end(), "a known task in the preset " + entry.key);
-  ParameterSpecs specs = model_parameters() + task->parameters;
-  if (const Node* node = entry.find("defaults")) {
-    const Parameters defaults = read_parameters(specs, *node, entry.key);
-    for (ParameterSpec& spec : specs) spec.default_value = defaults.json().value(spec.name, Json());
-  }
+  ParameterSpecs specs = parameters_in(entry, *task, entry.key);
   if (const Node* inert = entry.find("inert")) {
     for (const Node& reason : inert->children) {
       specs.push_back(inert_parameter(reason.key, reason.text, Arity::list));
@@ -85,6 +93,12 @@ const Registry<Preset>& presets() {
       if (!file.path.starts_with("presets/")) continue;
       const Node document = parse_document(file.content, std::string(file.path));
       for (const Node& entry : document.children) list.push_back(read_preset(entry));
+    }
+    static std::deque<TaskType> outside_tasks;
+    for (const PluginManifest& manifest : plugin_manifests("task", {"defaults"})) {
+      const TaskType& task = outside_tasks.emplace_back(plugin_task(manifest));
+      const ParameterSpecs specs = parameters_in(manifest.text, task, manifest.name);
+      add_plugin_type(manifest, {{manifest.name, manifest.summary, specs}, &task}, list);
     }
     return list;
   }();

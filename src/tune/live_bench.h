@@ -1,15 +1,17 @@
-// Measures variants on this machine, and keeps each result so that a search can resume.
+// Decides how long each variant is measured, and keeps each result so that a search can resume.
 #pragma once
 
 #include "scenario/optimization.h"
 #include "tune/search.h"
+#include "scenario/machine.h"
+#include "tune/trials.h"
 
 namespace headroom {
 
 class LiveBench final : public Bench {
  public:
   LiveBench(const std::vector<Variant>& variants, Goal goal, double budget_s,
-            std::vector<std::string> command, Progress& progress);
+            Machine& machine, Trials& trials);
 
   Attempt screen(const Variant& variant, int heat) override;
   Attempt score(const Variant& variant) override;
@@ -25,22 +27,15 @@ class LiveBench final : public Bench {
   Attempt attempt(const Variant& variant, const std::string& stage,
                   const std::function<Record()>& work);
   void check_budget(double share) const;
-  const Optimization& optimized(const Variant& variant);
-  Record time(const Variant& variant, const char* limit, double value);
 
   Goal goal_;
   double budget_s_;
-  std::vector<std::string> command_;
+  Trials& trials_;
   Progress& progress_;
   int64_t start_ns_;
   fs::path journal_;
   int64_t resumed_count_ = 0;
   std::optional<Error> first_failure_;
-  // By family and batch size.
-  std::map<std::pair<std::string, Count>, Optimization> optimized_;
-  std::map<std::pair<std::string, Count>, Error> failures_;
-  // The original's outputs, by what it is fed.
-  std::map<std::string, Evaluation> references_;
 };
 
 }  // namespace headroom

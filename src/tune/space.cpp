@@ -1,9 +1,7 @@
 #include "tune/space.h"
 
-#include "core/plugin.h"
 #include "core/text.h"
 #include "dataset/dataset.h"
-#include "platform/host.h"
 #include "runtime/registry.h"
 #include "scenario/detector_files.h"
 #include "scenario/examples.h"
@@ -47,8 +45,8 @@ Override set(std::string block, std::string parameter, const std::string& value)
 
 class Space {
  public:
-  Space(std::string target, std::vector<Override> overrides, Progress& progress)
-      : target_(std::move(target)), overrides_(std::move(overrides)), progress_(progress) {
+  Space(std::string target, std::vector<Override> overrides, MachineFacts machine, Progress& progress)
+      : target_(std::move(target)), overrides_(std::move(overrides)), machine_(std::move(machine)), progress_(progress) {
     base_ = load_scenario(target_, overrides_);
     if (base_.model_format == gguf_format)
       throw InputError(
@@ -95,7 +93,7 @@ class Space {
     threads_ = request.threads;
     if (threads_.empty() && base_.runtime.parameters.has("threads"))
       threads_ = {base_.runtime.parameters.get<int64_t>("threads")};
-    const int64_t cores = physical_core_count(SystemFiles());
+    const int64_t cores = machine_.core_count;
     if (threads_.empty() && !on_gpu) {
       for (int64_t count = 1; count < cores; count *= 2) threads_.push_back(count);
       threads_.push_back(cores);
@@ -117,7 +115,7 @@ class Space {
     const RuntimeType& runtime = runtime_of_format(route.format);
     const Texts& usual = base_.device.is_cuda() ? route.on_gpu : route.on_cpu;
     if (usual.empty()) return skip("it does not run on " + to_string(base_.device));
-    if (!is_asked && !runtime.plugin.empty() && find_plugin(runtime.plugin).empty()) return;
+    if (!is_asked && !runtime.plugin.empty() && !machine_.has_plugin(runtime.plugin)) return;
     try {
       plan_steps(format_, {}, route.format);
     } catch (const InputError&) {
@@ -198,6 +196,7 @@ class Space {
 
   std::string target_;
   std::vector<Override> overrides_;
+  MachineFacts machine_;
   Progress& progress_;
   Scenario base_;
   std::string format_;
@@ -218,8 +217,8 @@ Texts searchable_runtimes() {
 
 std::vector<Variant> list_variants(const std::string& target, std::vector<Override> overrides,
                                    const SpaceRequest& request, const Goal& goal,
-                                   Progress& progress) {
-  Space space(target, std::move(overrides), progress);
+                                   Machine& machine) {
+  Space space(target, std::move(overrides), machine.facts(), machine.progress());
   space.choose_settings(request, goal);
   space.add_written();
   for (const Route& route : routes()) space.add_route(route, request);

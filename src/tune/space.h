@@ -3,6 +3,7 @@
 
 #include "core/progress.h"
 #include "tune/variant.h"
+#include "scenario/machine.h"
 
 namespace headroom {
 
@@ -18,6 +19,6 @@ std::vector<std::string> searchable_runtimes();
 
 std::vector<Variant> list_variants(const std::string& target, std::vector<Override> overrides,
                                    const SpaceRequest& request, const Goal& goal,
-                                   Progress& progress);
+                                   Machine& machine);
 
 }  // namespace headroom

@@ -3,7 +3,6 @@
 #include <yaml-cpp/yaml.h>
 
 #include "core/text.h"
-#include "platform/gpu.h"
 #include "platform/host.h"
 #include "runtime/registry.h"
 #include "scenario/examples.h"
@@ -47,14 +46,11 @@ void hold_out_for_all(std::vector<Variant>& variants, Progress& progress) {
 }
 
 // What is wrong for every variant is the user's to mend, and not a table of failures.
-void check_machine(const std::vector<Variant>& variants, Progress& progress) {
+void check_machine(const std::vector<Variant>& variants, Machine& machine) {
   const Scenario& first = variants[0].scenario;
-  const Parameters& platform = first.platform.parameters;
-  confirm_platform(platform, load_catalog(platform, progress), SystemFiles(),
-                   platform.has("name") ? gpu_if_present(first.device.index) : std::nullopt);
-  if (std::ranges::all_of(variants,
-                          [](const Variant& one) { return one.scenario.device.is_cuda(); }))
-    find_gpu(first.device);
+  const bool all_need_gpu = std::ranges::all_of(
+      variants, [](const Variant& one) { return one.scenario.device.is_cuda(); });
+  machine.confirm(first.platform, all_need_gpu ? first.device : Device());
 }
 
 // A model that runs as it is has no original to be compared with.
@@ -107,7 +103,8 @@ void trim_block(const BlockKind& kind, Json& block) {
 
 }  // namespace
 
-Tuned tune(const TuneRequest& request, const Texts& command, Progress& progress) {
+Tuned tune(const TuneRequest& request, const Texts& command, Machine& machine, Trials& trials) {
+  Progress& progress = machine.progress();
   Goal goal = read_objective(request.objective.value_or("latency"), request.maximize);
   std::vector<Variant> variants;
   if (auto grid = load_grid(request.target, request.overrides)) {
@@ -117,19 +114,21 @@ Tuned tune(const TuneRequest& request, const Texts& command, Progress& progress)
     variants = std::move(grid->variants);
     if (!request.objective) goal = grid->goal;
   } else {
-    variants = list_variants(request.target, request.overrides, request.space, goal, progress);
+    variants = list_variants(request.target, request.overrides, request.space, goal, machine);
   }
   for (const std::string& note : variants[0].scenario.notes) progress.note(note);
   goal.limits = variants[0].scenario.benchmark.parameters.get<Texts>("require");
-  check_machine(variants, progress);
+  check_machine(variants, machine);
   hold_out_for_all(variants, progress);
 
-  LiveBench bench(variants, goal, request.budget_s, command, progress);
+  LiveBench bench(variants, goal, request.budget_s, machine, trials);
   Searcher searcher(variants, goal, bench, request.rounds);
   Tuned tuned;
   auto& [record, failure, trace] = tuned.outcome;
   try {
     request.exhaustive ? searcher.exhaust() : searcher.race();
+  } catch (const MachineLost& error) {
+    failure = MachineError("{}; the same command goes on from here", error.what());
   } catch (const Error& error) {
     if (error.code() != ExitCode::interrupted) throw;
     failure = Error(error.code(), "interrupted; the same command goes on from here");

@@ -3,6 +3,7 @@
 
 #include "scenario/run.h"
 #include "tune/space.h"
+#include "tune/trials.h"
 
 namespace headroom {
 
@@ -26,7 +27,7 @@ struct Tuned {
   std::optional<Scenario> winner;
 };
 
-Tuned tune(const TuneRequest& request, const std::vector<std::string>& command, Progress& progress);
+Tuned tune(const TuneRequest& request, const std::vector<std::string>& command, Machine& machine, Trials& trials);
 
 // As YAML, with only what differs from the defaults, and with paths that hold from any folder.
 std::string scenario_text(const Scenario& scenario);

@@ -1,0 +1,25 @@
+// Changes a Jetson's power mode, which Headroom does only when it is told that it may.
+#pragma once
+
+#include "platform/nvpmodel.h"
+
+namespace headroom {
+
+class PowerSwitch {
+ public:
+  PowerSwitch() = default;
+  PowerSwitch(const PowerSwitch&) = delete;
+  PowerSwitch& operator=(const PowerSwitch&) = delete;
+  // Restores, as well as it can.
+  ~PowerSwitch();
+
+  // By its name or its number in nvpmodel.conf. Fails unless the board then says that it is in it.
+  void set(const std::string& mode);
+  // The mode from before the first `set`.
+  void restore();
+
+ private:
+  Count first_id_;
+};
+
+}  // namespace headroom
