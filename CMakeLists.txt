@@ -33,7 +33,7 @@ find_library(YAML_LIBRARY yaml-cpp REQUIRED)
 include(cmake/Unity.cmake)
 add_subdirectory(src)
 # The binary and its plug-ins, without the tests.
-add_custom_target(product DEPENDS headroom)
+add_custom_target(product DEPENDS headroom headroom_library)
 
 include(cmake/Plugin.cmake)
 foreach(plugin cuda cupti probe onnxruntime libtorch tensorrt litert tvm llama ffmpeg gstreamer dds)
@@ -43,6 +43,8 @@ foreach(plugin cuda cupti probe onnxruntime libtorch tensorrt litert tvm llama f
     message(STATUS "Plug-in ${plugin}: left out, not in HEADROOM_PLUGINS")
   endif()
 endforeach()
+
+include(cmake/Install.cmake)
 
 if(HEADROOM_TESTS)
   add_subdirectory(tests)

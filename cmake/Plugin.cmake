@@ -2,6 +2,8 @@
 
 get_filename_component(HEADROOM_ROOT "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
 
+set(HEADROOM_PLUGIN_DESTINATION lib/headroom CACHE STRING "Where plug-ins are installed, below the prefix")
+
 function(headroom_plugin name)
   set(target ${name}_plugin)
   add_library(${target} MODULE ${ARGN})
@@ -16,6 +18,12 @@ function(headroom_plugin name)
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON
     LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib/headroom")
+  foreach(property BUILD_RPATH INSTALL_RPATH)
+    set_property(TARGET ${target} APPEND PROPERTY ${property} $ORIGIN/bundled)
+  endforeach()
+  # An SDK that it links stays where it was found.
+  set_property(TARGET ${target} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${target} LIBRARY DESTINATION "${HEADROOM_PLUGIN_DESTINATION}")
   if(TARGET product)
     add_dependencies(product ${target})
   endif()

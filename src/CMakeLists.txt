@@ -11,8 +11,21 @@ add_custom_command(OUTPUT embedded.cpp
   VERBATIM)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/cli/[^/]*$")
-add_library(headroom_core STATIC ${sources} embedded.cpp)
+file(GLOB headers CONFIGURE_DEPENDS */*.h "${PROJECT_SOURCE_DIR}/include/headroom/*.h")
+list(JOIN sources "\n" source_lines)
+list(JOIN headers "\n" header_lines)
+list(JOIN data_paths "\n" data_lines)
+file(GENERATE OUTPUT identified.txt CONTENT "${source_lines}\n${header_lines}\n${data_lines}\n")
+add_custom_command(OUTPUT embedded_id.cpp
+  COMMAND ${CMAKE_COMMAND} -DLIST=identified.txt -DOUTPUT=embedded_id.cpp -P "${PROJECT_SOURCE_DIR}/cmake/BuildId.cmake"
+  DEPENDS ${sources} ${headers} ${data_paths} "${CMAKE_CURRENT_BINARY_DIR}/identified.txt"
+  VERBATIM)
+
+list(FILTER sources EXCLUDE REGEX "/(api|cli)/[^/]*$")
+add_library(headroom_core STATIC ${sources} embedded.cpp embedded_id.cpp)
+set_source_files_properties(embedded_id.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+# The same objects go into the command and into the shared library.
+target_compile_options(headroom_core PUBLIC -fPIC -fvisibility=hidden)
 headroom_unite_folders(headroom_core ${sources})
 target_include_directories(headroom_core PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_compile_definitions(headroom_core PUBLIC HEADROOM_VERSION="${PROJECT_VERSION}")
@@ -46,6 +59,23 @@ file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(headroom ${command_line})
 headroom_unite_folders(headroom ${command_line})
 target_link_libraries(headroom PRIVATE headroom_core CLI11::CLI11)
+
+file(GLOB api CONFIGURE_DEPENDS api/*.cpp)
+add_library(headroom_library SHARED ${api})
+headroom_unite_folders(headroom_library ${api})
+target_link_libraries(headroom_library PRIVATE headroom_core)
+target_link_options(headroom_library PRIVATE LINKER:--exclude-libs,ALL)
+target_include_directories(headroom_library INTERFACE $<INSTALL_INTERFACE:include>)
+target_compile_features(headroom_library INTERFACE cxx_std_17)
+set_target_properties(headroom_library PROPERTIES OUTPUT_NAME headroom EXPORT_NAME Headroom SOVERSION 0
+  DEFINE_SYMBOL "" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+
+# Where a package, or a copy on a target, has the libraries that the machine may lack.
+foreach(property BUILD_RPATH INSTALL_RPATH)
+  set_property(TARGET headroom headroom_library APPEND PROPERTY ${property} $ORIGIN/../lib/headroom/bundled)
+endforeach()
+
 if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
   target_precompile_headers(headroom REUSE_FROM headroom_core)
+  target_precompile_headers(headroom_library REUSE_FROM headroom_core)
 endif()

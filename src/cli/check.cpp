@@ -32,21 +32,23 @@ std::string scenario_summary(const Scenario& scenario) {
 }  // namespace
 
 ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console) {
-  if (flags.target.empty() && flags.preset.empty())
+  if (flags.subject.empty() && flags.preset.empty())
     throw InputError("name a scenario or a model, as in `headroom check scenario.yml`");
-  if (is_suite_file(flags.target)) return check_suite_command(flags, json, console);
-  if (flow::is_flow_file(flags.target)) return check_flow_command(flags, json, console);
-  const std::vector<Override> overrides = scenario_overrides(flags, console);
+  if (is_suite_file(flags.subject)) return check_suite_command(flags, json, console);
+  if (flow::is_flow_file(flags.subject)) return check_flow_command(flags, json, console);
+  flags.site.address();
+  Machine here(console);
+  const std::vector<Override> overrides = scenario_overrides(flags, here);
   std::vector<std::string> notes;
   std::vector<Scenario> scenarios;
   std::string summary = "a report on earlier measurements";
-  if (is_report_alone(flags.target, overrides)) {
-    load_report_block(flags.target, overrides, notes);
-  } else if (const auto grid = load_grid(flags.target, overrides)) {
+  if (is_report_alone(flags.subject, overrides)) {
+    load_report_block(flags.subject, overrides, notes);
+  } else if (const auto grid = load_grid(flags.subject, overrides)) {
     for (const Variant& variant : grid->variants) scenarios.push_back(variant.scenario);
     summary = fmt::format("a grid of {} candidates for `headroom tune`", scenarios.size());
   } else {
-    summary = scenario_summary(scenarios.emplace_back(load_scenario(flags.target, overrides)));
+    summary = scenario_summary(scenarios.emplace_back(load_scenario(flags.subject, overrides)));
   }
   for (const Scenario& scenario : scenarios) {
     for (const auto& more : {scenario.notes, check_scenario(scenario)})
@@ -64,7 +66,7 @@ ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console) 
     record.language_model = weigh_language_model(scenarios[0]);
   console.print(json ? record_text(record)
                      : one_line(redact(fmt::format(
-                           "{} is valid: {}.", flags.target.empty() ? flags.preset : flags.target,
+                           "{} is valid: {}.", flags.subject.empty() ? flags.preset : flags.subject,
                            summary))) +
                            '\n');
   return ExitCode::done;

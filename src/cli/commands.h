@@ -1,17 +1,32 @@
-// What main.cpp parses, and the commands that take it. Each is in a file of its own.
+// What arguments.cpp parses, and the commands that take it. Each is in a file of its own.
 #pragma once
 
 #include <map>
 
 #include "cli/console.h"
 #include "record/record.h"
+#include "remote/site.h"
 #include "tune/tune.h"
 
 namespace headroom {
 
+// --target and --launcher.
+struct SiteFlags {
+  // Only a suite may have several.
+  std::vector<std::string> targets;
+  Text launcher;
+
+  std::vector<std::string> launcher_words() const;
+  Address address() const;
+  // For what runs here alone.
+  void refuse(const char* what) const;
+};
+
 // The flags that make or change a scenario.
 struct ScenarioFlags {
-  std::string target;
+  // A model, a scenario, a suite or a flow.
+  std::string subject;
+  SiteFlags site;
   std::vector<std::string> sets;
   // By the name of a parameter of the `benchmark` block.
   std::map<std::string, std::vector<std::string>> benchmark;
@@ -32,10 +47,25 @@ struct ScenarioFlags {
 };
 
 // With those of --optimize, which for `auto` depend on the platform.
-std::vector<Override> scenario_overrides(const ScenarioFlags& flags, Progress& progress);
+std::vector<Override> scenario_overrides(const ScenarioFlags& flags, Machine& machine);
+
+// From "5%", or "5". Empty for an empty text.
+Number read_share(const std::string& text, const char* flag);
 
 // "--warm-up" for "warm_up".
 std::string flag_name(std::string parameter);
+
+struct SuiteFlags {
+  std::vector<std::string> only;
+  Count jobs;
+  bool may_set_modes = false;
+  std::string baseline;
+  std::string fail_if_slower;
+  std::string fail_if_worse;
+
+  // For what is not a suite.
+  void refuse() const;
+};
 
 struct RunOptions {
   ScenarioFlags scenario;
@@ -43,13 +73,12 @@ struct RunOptions {
   std::string out;
   bool json = false;
   // It came by --cfg. Otherwise `report` takes it for a result.
-  bool target_is_scenario = false;
+  bool subject_is_scenario = false;
   // The stages that were asked for. `run` is all three.
   bool optimize = false;
   bool test = false;
   bool report = false;
-  // Of a suite's rows.
-  std::vector<std::string> only;
+  SuiteFlags suite;
   // What follows --.
   std::vector<std::string> program;
   Number media_s;
@@ -63,6 +92,9 @@ struct ListOptions {
   std::string name;
   bool schema = false;
   bool markdown = false;
+  bool man = false;
+  // A shell's name.
+  std::string completions;
 };
 
 struct PlatformsOptions {
@@ -74,6 +106,7 @@ struct PlatformsOptions {
 
 struct DeviceOptions {
   std::vector<std::string> command;
+  SiteFlags site;
   std::string device;
   std::vector<std::string> platform_files;
   std::string out;

@@ -13,19 +13,6 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-// "5%", or "5".
-Number read_share(const std::string& text, const char* flag) {
-  if (text.empty()) return {};
-  const Number percent = parse_number(
-      trim(std::string_view(text).substr(0, text.size() - (text.ends_with('%') ? 1 : 0))));
-  if (!percent || *percent < 0 || *percent > 1000)
-    throw InputError("{} takes a percentage, as in 5%, and not '{}'", flag, text);
-  if (!text.ends_with('%') && *percent > 0 && *percent < 1)
-    throw InputError("{} {} may mean {}% or {:g}%; write the % sign", flag, text, text,
-                     100 * *percent);
-  return *percent / 100;
-}
-
 // Their own names if those tell them apart, or else the paths that they were given by.
 void name_apart(const Texts& targets, std::vector<Record>& records) {
   const auto are_distinct = [&] {
@@ -65,10 +52,11 @@ std::vector<Record> measure_sides(const CompareCommandOptions& options, double m
                                   Console& console) {
   std::vector<Scenario> scenarios;
   ScenarioFlags flags = options.scenario;
+  Machine here(console);
   for (const std::string& target : options.targets) {
-    flags.target = target;
+    flags.subject = target;
     for (const std::string& note :
-         scenarios.emplace_back(load_scenario(target, scenario_overrides(flags, console))).notes)
+         scenarios.emplace_back(load_scenario(target, scenario_overrides(flags, here))).notes)
       console.note(note);
     for (const char* file : {"predictions", "render"}) {
       Parameters& benchmark = scenarios.back().benchmark.parameters;

@@ -3,6 +3,8 @@
 #include "doctor/snapshot.h"
 #include "resource/archive.h"
 #include "scenario/device.h"
+#include "remote/system_copy.h"
+#include "core/text.h"
 
 namespace headroom {
 
@@ -14,9 +16,19 @@ ExitCode doctor_command(const DoctorOptions& options, Console& console) {
   if (!options.snapshot.empty() && fs::exists(options.snapshot))
     throw InputError("{} is already there", options.snapshot);
 
+  const Device gpu = parse_device(common.device.empty() ? "cuda" : common.device);
+  const Catalog catalog({common.platform_files.begin(), common.platform_files.end()});
+  const Address address = common.site.address();
   fs::path root = fs::absolute(options.root).lexically_normal();
   std::optional<TemporaryFolder> unpacked;
-  if (fs::is_regular_file(root)) {
+  std::vector<std::string> kernel;
+  if (address.is_remote()) {
+    if (root != "/") throw InputError("name a target or a copied tree; not both");
+    RemoteShell shell(address, console);
+    root = unpacked.emplace().path();
+    copy_system_files(shell, root, [&](const SystemFiles& files) { examine_machine(files, gpu, catalog); });
+    kernel = words(shell.run("learn the system", "uname -r -m"));
+  } else if (fs::is_regular_file(root)) {
     extract_archive(root, unpacked.emplace().path(), console);
     root = unpacked->path();
   }
@@ -26,10 +38,11 @@ ExitCode doctor_command(const DoctorOptions& options, Console& console) {
                      options.root);
   }
   const SystemFiles files = SystemFiles::recording(root);
-  Record record =
-      examine_machine(files, parse_device(common.device.empty() ? "cuda" : common.device),
-                      Catalog({common.platform_files.begin(), common.platform_files.end()}));
-  record.context->command = common.command;
+  Record record = examine_machine(files, gpu, catalog);
+  Context& context = record.context.value();
+  context.command = common.command;
+  if (address.is_remote()) context.target = address.name();
+  if (kernel.size() == 2) std::tie(context.kernel, context.architecture) = std::pair(kernel[0], kernel[1]);
   deliver(record, common.json, results, console);
   if (!options.snapshot.empty()) {
     write_atomically(options.snapshot, make_snapshot(files));

@@ -6,6 +6,7 @@
 #include "resource/uri.h"
 #include "scenario/shorthand.h"
 #include "task/presets.h"
+#include "scenario/source.h"
 
 namespace headroom {
 namespace {
@@ -44,17 +45,24 @@ void add_benchmark_flag(const ParameterSpec& spec, const Texts& values,
   }
 }
 
-bool has_optimizers(const std::string& target) {
-  if (!is_scenario_file(target)) return false;
-  const Node root = load_document(target);
+bool has_optimizers(const std::string& subject) {
+  if (!is_scenario_file(subject)) return false;
+  const Node root = load_document(subject);
   return root.find("optimizers") != nullptr && !root.find("optimizers")->children.empty();
+}
+
+// The target takes its place.
+bool has_network_protocol(const std::string& subject) {
+  if (!is_scenario_file(subject)) return false;
+  const Node root = load_document(subject);
+  return root.find("protocol") != nullptr && is_network_protocol(*root.find("protocol"));
 }
 
 // Such a model is not converted: its runtime loads it in the precision.
 bool draws_from_prompts(const ScenarioFlags& flags) {
   Node type;
-  if (is_scenario_file(flags.target)) {
-    const Node root = load_document(flags.target);
+  if (is_scenario_file(flags.subject)) {
+    const Node root = load_document(flags.subject);
     const Node* wrapper = root.find("model_wrapper");
     if (wrapper != nullptr && wrapper->find("type") != nullptr) type = *wrapper->find("type");
   }
@@ -66,6 +74,39 @@ bool draws_from_prompts(const ScenarioFlags& flags) {
 }
 
 }  // namespace
+
+Number read_share(const std::string& text, const char* flag) {
+  if (text.empty()) return {};
+  const Number percent = parse_number(
+      trim(std::string_view(text).substr(0, text.size() - (text.ends_with('%') ? 1 : 0))));
+  if (!percent || *percent < 0 || *percent > 1000)
+    throw InputError("{} takes a percentage, as in 5%, and not '{}'", flag, text);
+  if (!text.ends_with('%') && *percent > 0 && *percent < 1)
+    throw InputError("{} {} may mean {}% or {:g}%; write the % sign", flag, text, text,
+                     100 * *percent);
+  return *percent / 100;
+}
+
+Texts SiteFlags::launcher_words() const { return launcher ? split_launcher(*launcher) : Texts(); }
+
+Address SiteFlags::address() const {
+  if (targets.size() > 1) throw InputError("several targets need a suite; docs/remote.md shows one");
+  Address address{targets.empty() ? "" : targets[0], launcher_words()};
+  address.check();
+  return address;
+}
+
+void SiteFlags::refuse(const char* what) const {
+  if (!targets.empty() || launcher) throw InputError("{} measures nothing, so it takes no target or launcher", what);
+}
+
+void SuiteFlags::refuse() const {
+  if (!only.empty()) throw InputError("--only picks rows of a suite, and this is none");
+  for (const auto& [flag, is_given] : {std::pair("--jobs", jobs.has_value()), {"--set-power-modes", may_set_modes}, {"--baseline", !baseline.empty()},
+                                       {"--fail-if-slower", !fail_if_slower.empty()}, {"--fail-if-worse", !fail_if_worse.empty()}}) {
+    if (is_given) throw InputError("{} is for a suite, and this is none", flag);
+  }
+}
 
 std::string flag_name(std::string parameter) {
   std::ranges::replace(parameter, '_', '-');
@@ -88,9 +129,12 @@ std::vector<Override> ScenarioFlags::overrides(const std::vector<Override>& chai
   add("model_wrapper", "stand_in", stand_in ? "true" : "", "--stand-in");
   add("optimizers", "precision", precision, "--precision");
   add("model_wrapper", "type", preset, "--preset");
+  const bool is_remote = !site.targets.empty() || site.launcher;
+  if (is_remote && has_network_protocol(subject)) all.push_back({"protocol", {}, {.where = "--target"}});
   if (platform == "host") {
-    all.push_back({"platform", {"name"}, {.where = "--platform"}});
-    all.push_back({"platform", {"mode"}, {.where = "--platform"}});
+    // As a flag's own, it would let this machine's lack of a GPU decide for a target.
+    const Node nothing{.where = is_remote ? "the flag --platform" : "--platform"};
+    for (const char* name : {"name", "mode"}) all.push_back({"platform", {name}, nothing});
   } else {
     add("platform", "name", platform, "--platform");
   }
@@ -105,7 +149,7 @@ std::vector<Override> ScenarioFlags::overrides(const std::vector<Override>& chai
   return all;
 }
 
-std::vector<Override> scenario_overrides(const ScenarioFlags& flags, Progress& progress) {
+std::vector<Override> scenario_overrides(const ScenarioFlags& flags, Machine& machine) {
   if (!flags.precision.empty() && draws_from_prompts(flags)) {
     ScenarioFlags others = flags;
     others.precision.clear();
@@ -121,10 +165,10 @@ std::vector<Override> scenario_overrides(const ScenarioFlags& flags, Progress& p
              !set.starts_with("model_wrapper.");
     });
     return flags.overrides(
-        usual_optimizers(load_scenario(flags.target, where.overrides(plain)), progress));
+        usual_optimizers(load_scenario(flags.subject, where.overrides(plain)), machine));
   }
   const bool needs_one =
-      !flags.precision.empty() && flags.optimizers.empty() && !has_optimizers(flags.target);
+      !flags.precision.empty() && flags.optimizers.empty() && !has_optimizers(flags.subject);
   return needs_one ? flags.overrides(plain) : flags.overrides();
 }
 

@@ -2,7 +2,6 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "core/text.h"
-#include "flow/run.h"
 #include "record/serialize.h"
 
 namespace headroom {
@@ -42,14 +41,14 @@ bool writes_standard_output(const flow::FlowFile& file) {
 }  // namespace
 
 ExitCode flow_command(const FlowOptions& options, Console& console) {
-  if (options.scenario.target.empty())
+  if (options.scenario.subject.empty())
     throw InputError("name a flow, as in `headroom flow flow.yml`");
   flow::FlowChanges changes{options.scenario.overrides(), options.source};
   if (!options.isolation.empty())
     changes.overrides.push_back(
         {"flow", {"isolation"}, {Node::Kind::scalar, "", options.isolation, "--isolation"}});
   read_ros_arguments(options.ros_arguments, changes);
-  flow::FlowFile file = flow::load_flow(options.scenario.target, changes);
+  flow::FlowFile file = flow::load_flow(options.scenario.subject, changes);
   for (const std::string& note : file.notes) console.note(note);
   if (!options.compare_isolation && writes_standard_output(file)) {
     if (options.json) throw InputError("--json and a JSONLines both write to standard output");
@@ -61,13 +60,12 @@ ExitCode flow_command(const FlowOptions& options, Console& console) {
                               : fresh_folder(file.settings.get<std::string>("name"));
   const ResultFiles files = folder.empty() ? ResultFiles() : ResultFiles::in_folder(folder);
   check_writable(files);
-  const auto run = options.compare_isolation ? flow::compare_isolations : flow::run_flow;
-  return deliver_outcome(run(std::move(file), options.command, console), options.json, files,
-                         console);
+  const auto site = make_site(options.scenario.site.address(), options.command, console);
+  return deliver_outcome(site->run_flow(std::move(file), options.compare_isolation), options.json, files, console);
 }
 
 ExitCode check_flow_command(const ScenarioFlags& flags, bool json, Console& console) {
-  const flow::FlowFile file = flow::load_flow(flags.target, {flags.overrides()});
+  const flow::FlowFile file = flow::load_flow(flags.subject, {flags.overrides()});
   for (const auto& notes : {file.notes, flow::check_flow(file)}) {
     for (const std::string& note : notes) console.note(note);
   }
@@ -78,7 +76,7 @@ ExitCode check_flow_command(const ScenarioFlags& flags, bool json, Console& cons
                       .scenario = resolved_json(file)};
   console.print(
       json ? record_text(record)
-           : one_line(fmt::format("{} is valid: a flow of {}.", flags.target, join(names))) + '\n');
+           : one_line(fmt::format("{} is valid: a flow of {}.", flags.subject, join(names))) + '\n');
   return ExitCode::done;
 }
 

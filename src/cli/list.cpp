@@ -3,6 +3,7 @@
 #include "flow/flow_file.h"
 #include "report/terminal.h"
 #include "scenario/kinds.h"
+#include "cli/shell_help.h"
 
 namespace headroom {
 namespace {
@@ -118,6 +119,10 @@ ExitCode list_command(const ListOptions& options, Console& console) {
   std::string text;
   if (options.schema) {
     text = dump_json(scenario_schema(), 2) + '\n';
+  } else if (options.man) {
+    text = man_page();
+  } else if (!options.completions.empty()) {
+    text = completions_for(options.completions);
   } else if (options.markdown) {
     text = "# Blocks and their parameters\n\n`headroom list --markdown` writes this page.\n";
     for (const BlockKind& kind : listed_kinds()) text += reference_of(kind);

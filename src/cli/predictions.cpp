@@ -10,10 +10,11 @@
 namespace headroom {
 
 ExitCode predictions_command(const RunOptions& options, Console& console) {
+  options.scenario.site.refuse("`report`");
   const auto& flags = options.scenario.benchmark;
   if (flags.at("predictions").empty() || options.annotations.empty())
     throw InputError("scoring a file takes both --predictions and --annotations");
-  if (!options.scenario.target.empty() || options.test || !options.scenario.measurements.empty())
+  if (!options.scenario.subject.empty() || options.test || !options.scenario.measurements.empty())
     throw InputError(
         "--annotations scores a file of predictions alone; to score a model, use --dataset");
   const std::vector<Requirement> limits(flags.at("require").begin(), flags.at("require").end());

@@ -44,10 +44,7 @@ ExitCode probe_command(const ProbeOptions& options, Console& console) {
 
   const auto device =
       common.device.empty() ? std::nullopt : std::optional(parse_device(common.device));
-  Outcome outcome =
-      probe_machine(request, device,
-                    Catalog({common.platform_files.begin(), common.platform_files.end()}), console);
-  outcome.record.context->command = common.command;
+  const Outcome outcome = make_site(common.site.address(), common.command, console)->probe(request, {device, {common.platform_files.begin(), common.platform_files.end()}});
   deliver(outcome.record, common.json, files, console);
   if (outcome.failure) throw Error(*outcome.failure);
   return ExitCode::done;

@@ -32,7 +32,8 @@ Parameters read_settings(const ScenarioFlags& flags) {
 
 ExitCode program_command(const RunOptions& options, Console& console) {
   const ScenarioFlags& flags = options.scenario;
-  if (!flags.target.empty()) throw InputError("name a model or, after --, a program; not both");
+  if (!flags.subject.empty()) throw InputError("name a model or, after --, a program; not both");
+  options.suite.refuse();
   const Parameters settings = read_settings(flags);
   for (const std::string& expression : settings.get<Texts>("require")) Requirement{expression};
   const ProgramJob job{options.program,
@@ -53,10 +54,7 @@ ExitCode program_command(const RunOptions& options, Console& console) {
 
   std::optional<Device> device;
   if (settings.has("device")) device = parse_device(settings.get<std::string>("device"));
-  Outcome outcome =
-      time_program(job, name, device,
-                   Catalog({flags.platform_files.begin(), flags.platform_files.end()}), console);
-  outcome.record.context->command = options.command;
+  Outcome outcome = make_site(flags.site.address(), options.command, console)->time(job, name, {device, {flags.platform_files.begin(), flags.platform_files.end()}});
   judge_record(settings.get<Texts>("require"), outcome);
   return deliver_outcome(outcome, options.json, files, console);
 }

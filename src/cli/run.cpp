@@ -49,11 +49,12 @@ ExitCode report_on_several(const Texts& results, const RunOptions& options, Para
 
 ExitCode report_alone(const RunOptions& options, Console& console) {
   ScenarioFlags flags = options.scenario;
-  const bool target_is_result =
-      !flags.target.empty() && flags.measurements.empty() && !options.target_is_scenario;
-  if (target_is_result) flags.measurements = {std::exchange(flags.target, "")};
+  flags.site.refuse("`report`");
+  const bool subject_is_result =
+      !flags.subject.empty() && flags.measurements.empty() && !options.subject_is_scenario;
+  if (subject_is_result) flags.measurements = {std::exchange(flags.subject, "")};
   Texts notes;
-  const Parameters report = load_report_block(flags.target, flags.overrides(), notes).parameters;
+  const Parameters report = load_report_block(flags.subject, flags.overrides(), notes).parameters;
   for (const std::string& note : notes) console.note(note);
   const Texts results = report.find<Texts>("measurements").value_or(Texts());
   if (results.empty())
@@ -76,7 +77,7 @@ ExitCode report_alone(const RunOptions& options, Console& console) {
   return ExitCode::done;
 }
 
-ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Console& console) {
+ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Site& site, Console& console) {
   if (scenario.optimizers.empty()) {
     console.note("The scenario has no optimizers, so the model stays as it is.");
     return ExitCode::done;
@@ -90,7 +91,7 @@ ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Console& c
                         folder / ("optimized" + type_of(optimizer_types(), last).extension));
   const ResultFiles files = folder.empty() ? ResultFiles() : ResultFiles::in_folder(folder);
   check_writable(files);
-  return deliver_outcome(optimize_scenario(scenario, options.command, console), options.json, files,
+  return deliver_outcome(site.optimize(scenario), options.json, files,
                          console);
 }
 
@@ -104,24 +105,25 @@ ExitCode run_command(const RunOptions& options, Console& console) {
     if (options.optimize) throw InputError("there is nothing to report on without `test`");
     return report_alone(options, console);
   }
-  if (options.scenario.target.empty() && options.scenario.preset.empty())
+  if (options.scenario.subject.empty() && options.scenario.preset.empty())
     throw InputError("name a model or a scenario, as in `headroom run model.onnx`");
-  if (is_suite_file(options.scenario.target)) return run_suite_command(options, console);
-  if (!options.only.empty()) throw InputError("--only picks rows of a suite, and this is none");
+  if (is_suite_file(options.scenario.subject)) return run_suite_command(options, console);
+  options.suite.refuse();
   ScenarioFlags flags = options.scenario;
   // A bare model that is only to be optimized gets what suits the platform.
-  if (!options.test && flags.optimizers.empty() && !is_scenario_file(flags.target))
+  if (!options.test && flags.optimizers.empty() && !is_scenario_file(flags.subject))
     flags.optimizers = {"auto"};
-  Scenario scenario = load_scenario(flags.target, scenario_overrides(flags, console));
+  const auto site = make_site(flags.site.address(), options.command, console);
+  Scenario scenario = load_scenario(flags.subject, scenario_overrides(flags, *site));
   if (!options.optimize) take_compiled_model(scenario);
   for (const std::string& note : scenario.notes) console.note(note);
-  if (!options.test) return optimize_alone(scenario, options, console);
+  if (!options.test) return optimize_alone(scenario, options, *site, console);
   const ResultFiles usual =
       options.json ? ResultFiles() : ResultFiles::in_folder(fresh_folder(scenario_name(scenario)));
   ResultFiles files = choose_files(options, scenario.report.parameters, usual);
   if (scenario.benchmark.parameters.get<bool>("profile")) files.add_trace();
   check_writable(files);
-  return deliver_outcome(run_scenario(scenario, options.command, console), options.json, files,
+  return deliver_outcome(site.run(scenario), options.json, files,
                          console);
 }
 

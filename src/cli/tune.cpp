@@ -7,18 +7,19 @@ namespace headroom {
 
 ExitCode tune_command(const TuneOptions& options, Console& console) {
   const ScenarioFlags& flags = options.scenario;
-  if (flags.target.empty() && flags.preset.empty())
+  if (flags.subject.empty() && flags.preset.empty())
     throw InputError("name a model or a scenario, as in `headroom tune model.onnx`");
   const fs::path folder = !options.out.empty() || options.json
                               ? fs::path(options.out)
-                              : fresh_folder("tune-" + fs::path(flags.target).stem().string());
+                              : fresh_folder("tune-" + fs::path(flags.subject).stem().string());
   ResultFiles files = folder.empty() ? ResultFiles() : ResultFiles::in_folder(folder);
   check_writable(files);
 
   TuneRequest request = options.request;
-  request.target = flags.target;
-  request.overrides = scenario_overrides(flags, console);
-  const Tuned tuned = tune(request, options.command, console);
+  request.subject = flags.subject;
+  const auto site = make_site(flags.site.address(), options.command, console);
+  request.overrides = scenario_overrides(flags, *site);
+  const Tuned tuned = tune(request, options.command, *site, *site->trials());
   if (tuned.winner && !folder.empty()) {
     write_atomically(folder / "winner.yml", scenario_text(*tuned.winner));
     console.note("The winner, as a scenario: " + (folder / "winner.yml").string());

@@ -80,7 +80,11 @@ ParameterSpec root_parameter(std::string help) {
 
 void prepare_dataset(Block& dataset, Progress& progress) {
   const auto& prepare = type_of(dataset_types(), dataset).prepare;
-  if (prepare && !dataset.parameters.has(prepared_by_host)) prepare(dataset.parameters, progress);
+  if (const auto changes = dataset.parameters.find<Json>(prepared_by_host)) {
+    for (const auto& [name, value] : changes->items()) dataset.parameters.set(name, value);
+  } else if (prepare) {
+    prepare(dataset.parameters, progress);
+  }
 }
 
 void fetch_root(Parameters& parameters, Progress& progress) {

@@ -32,7 +32,7 @@ struct DatasetType : BlockType {
 
 const Registry<DatasetType>& dataset_types();
 
-// Runs its type's `prepare`, unless the host that sent it has.
+// Runs its type's `prepare`, or takes over what that came to on the host that sent it.
 void prepare_dataset(Block& dataset, Progress& progress);
 inline constexpr const char* prepared_by_host = "prepared_by_host";
 

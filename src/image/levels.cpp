@@ -3,7 +3,7 @@
 namespace headroom {
 
 // Before AVX2, x86-64 cannot be relied on to pick every third byte of a vector.
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 [[gnu::target_clones("avx2", "default")]]
 #endif
 void spread_levels(const uint8_t* pixels, int count, const std::array<LevelRow, 3>& rows) {

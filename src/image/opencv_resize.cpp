@@ -91,7 +91,7 @@ AxisWeights opencv_weights(int source_size, int size, int first, int wanted) {
 
 }  // namespace
 
-#if defined(__x86_64__) && !defined(__clang__)
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 [[gnu::target_clones("avx2", "default"), gnu::flatten]]
 #endif
 Image resize_as_opencv(const Image& image, Size size, Window window, bool cubic) {

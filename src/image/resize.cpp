@@ -115,7 +115,7 @@ const Filter& filter_named(std::string_view name) {
 constexpr size_t lanes = 32;
 
 // Before AVX2, x86-64 cannot be relied on to multiply vectors of 32 bits.
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 [[gnu::target_clones("avx2", "default")]]
 #endif
 // Mixes lines of `length` bytes, a multiple of `lanes`, that follow one another from `source`.

@@ -84,7 +84,7 @@ Benchmark::Benchmark(Job job, const HeadroomGpu* gpu, Record& record)
   by_batch_.resize(batches_.size());
 }
 
-std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress) {
+std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress, const RecordListener& so_far) {
   const DeviceLock lock(gpu_, record_.name, progress);
   const size_t done = by_batch_[0].size() * batches_.size();
   const size_t total = done + repeats * batches_.size();
@@ -102,6 +102,11 @@ std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress) {
       trial.run.cuda_graph = runtime->cuda_graph;
     }
     if (trial.failure) return trial.failure;
+    if (!so_far) continue;
+    Record record = record_;
+    auto trials = by_batch_;
+    take_results(trials, job_, record);
+    so_far(record);
   }
   return {};
 }

@@ -6,6 +6,8 @@
 
 namespace headroom {
 
+using RecordListener = std::function<void(const Record&)>;
+
 // Measures a job at each of its batch sizes, in fresh processes. Between calls it holds neither
 // the device nor a process, so that several can take turns.
 class Benchmark {
@@ -14,7 +16,8 @@ class Benchmark {
   Benchmark(Job job, const HeadroomGpu* gpu, Record& record);
 
   // Runs each batch size this many more times. Returns the failure that ended it early, if one did.
-  std::optional<Error> measure(size_t repeats, Progress& progress);
+  // `so_far` is shown the record as it would be concluded, after each run.
+  std::optional<Error> measure(size_t repeats, Progress& progress, const RecordListener& so_far = {});
   // Each run's p50 or mean so far, at the first batch size.
   std::vector<double> latencies_ms() const;
   // Adds all that was measured to the record.

@@ -7,10 +7,13 @@
 
 namespace headroom {
 
+// Not in TMPDIR, which may differ between users.
+fs::path lock_file(const std::string& key) {
+  return fs::path(environment("HEADROOM_LOCK_DIR").value_or("/tmp")) / fmt::format("headroom-{}.lock", key);
+}
+
 DeviceLock::DeviceLock(const HeadroomGpu* gpu, const std::string& purpose, Progress& progress,
                        bool loads_cpu) {
-  // Not TMPDIR, which may differ between users.
-  const fs::path folder = environment("HEADROOM_LOCK_DIR").value_or("/tmp");
   const passwd* user = getpwuid(getuid());
   const std::string self =
       fmt::format("process {} of {} ({})", getpid(),
@@ -18,7 +21,7 @@ DeviceLock::DeviceLock(const HeadroomGpu* gpu, const std::string& purpose, Progr
   const auto take = [&](std::optional<FileLock>& lock, const std::string& key,
                         const std::string& name, FileLock::Kind kind) {
     lock.emplace(
-        folder / fmt::format("headroom-{}.lock", key), kind, self, [&](const std::string& holder) {
+        lock_file(key), kind, self, [&](const std::string& holder) {
           progress.note(
               fmt::format("Waiting for {}, which is in use by Headroom's {}", name, holder));
         });

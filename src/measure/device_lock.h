@@ -8,6 +8,9 @@
 
 namespace headroom {
 
+// The same for every user of this machine.
+fs::path lock_file(const std::string& key);
+
 // Keeps other Headroom runs, of any user, off a device while it is measured. A run on a GPU also
 // needs an undisturbed host thread, so it shares the CPU with other GPUs' runs but with no CPU run.
 class DeviceLock {

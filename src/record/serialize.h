@@ -8,6 +8,8 @@ namespace headroom {
 void to_json(Json& json, const Record& value);
 void from_json(const Json& json, Record& value);
 void from_json(const Json& json, RuntimeInfo& value);
+void to_json(Json& json, const Context& value);
+void from_json(const Json& json, Context& value);
 void to_json(Json& json, const ModelInfo& value);
 void from_json(const Json& json, ModelInfo& value);
 void to_json(Json& json, const Probe& value);

@@ -40,6 +40,8 @@ struct SuiteRow {
   Number baseline_quality;
 };
 
+inline bool was_measured(const SuiteRow& row) { return row.status == "done" || row.status == "missed"; }
+
 // As in "orin-1, 15W". Empty for this machine as it is.
 inline std::string place_of(const SuiteRow& row) {
   return row.target.value_or("") + (row.target && row.mode ? ", " : "") + row.mode.value_or("");

@@ -90,6 +90,7 @@ void add_machine(Facts& facts, const Context& context) {
                       gpu->cuda_version));
     if (gpu->power_limit_w) add(facts, "Power limit", format_quantity(gpu->power_limit_w, "W"));
   }
+  add(facts, "Target", context.target);
   add(facts, "Board", context.board);
   add(facts, "Jetson Linux", context.l4t_version);
   add(facts, "Power mode", context.power_mode);

@@ -9,12 +9,13 @@
 
 #include "record/serialize.h"
 #include "report/page.h"
+#include "report/suite_exports.h"
 
 namespace headroom {
 namespace {
 
 std::vector<fs::path> paths_of(const ResultFiles& files) {
-  std::vector<fs::path> paths = {files.json, files.html, files.markdown, files.trace};
+  std::vector<fs::path> paths = {files.json, files.html, files.markdown, files.trace, files.csv, files.junit};
   std::erase(paths, fs::path());
   return paths;
 }
@@ -72,16 +73,19 @@ void write_results(const Record& record, const ResultFiles& files, Progress& pro
   const std::vector<fs::path> paths = paths_of(files);
   if (paths.empty()) return;
   const Page page = make_page(record);
+  const auto content_of = [&](const fs::path& path) {
+    if (path == files.json) return record_text(record);
+    if (path == files.html) return render_html(page);
+    if (path == files.markdown) return render_markdown(page);
+    if (path == files.csv) return render_csv(record);
+    return path == files.junit ? render_junit(record) : std::string(trace);
+  };
   std::list<TemporaryFolder> drafts;
   for (const fs::path& path : paths) {
     make_folders(folder_of(path));
     const FileDescriptor draft =
         open_file(drafts.emplace_back(folder_of(path)).path() / "draft", O_WRONLY | O_CREAT);
-    const auto render = path == files.html ? render_html : render_markdown;
-    write_all(draft.get(), path,
-              path == files.trace  ? std::string(trace)
-              : path == files.json ? record_text(record)
-                                   : render(page));
+    write_all(draft.get(), path, content_of(path));
     if (fsync(draft.get()) != 0) throw file_error("write", path, errno);
   }
   // Two runs into one folder take turns here.

@@ -12,6 +12,9 @@ struct ResultFiles {
   fs::path html;
   fs::path markdown;
   fs::path trace;
+  // Of a suite.
+  fs::path csv;
+  fs::path junit;
 
   static ResultFiles in_folder(const fs::path& folder);
   // Beside the Record, if that is written.

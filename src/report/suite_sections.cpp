@@ -14,8 +14,6 @@ namespace {
 
 using SuiteRows = std::vector<SuiteRow>;
 
-bool was_measured(const SuiteRow& row) { return row.status == "done" || row.status == "missed"; }
-
 template <typename Value, typename Format>
 std::string cell_if_known(const std::optional<Value>& value, const Format& format) {
   // NOLINTNEXTLINE(bugprone-optional-value-conversion): only some formats take an optional.
@@ -46,7 +44,7 @@ void add_filled_columns(Table table, Section& section) {
 
 Table suite_figures_table(const SuiteRows& rows) {
   Table table{{"Model", "Weights", "Parameters", "p50", "p99", "Per second", "Quality", "Peak RAM",
-               "Peak GPU", "Energy"},
+               "Peak GPU", "Energy", "p50 to baseline"},
               {},
               2};
   for (const SuiteRow& row : rows) {
@@ -57,7 +55,8 @@ Table suite_figures_table(const SuiteRows& rows) {
                           row.quality ? row.quality->label + " " + format_figure(*row.quality) : "",
                           cell_if_known(row.peak_rss_mb, format_megabytes),
                           cell_if_known(row.peak_gpu_mb, format_megabytes),
-                          cell_if_known(row.energy_j, format_joules)});
+                          cell_if_known(row.energy_j, format_joules),
+ row.baseline_ratio ? fmt::format("{:+.1f}%", 100 * (*row.baseline_ratio - 1)) : ""});
   }
   return table;
 }
@@ -153,6 +152,23 @@ Section overview_section(const SuiteRows& rows) {
   return section;
 }
 
+// The comparison that a fleet is for: a line for each row, and a column for each place.
+void add_fleet_table(const SuiteRows& rows, Section& section) {
+  Table table{{"p50"}, {}};
+  for (const SuiteRow& row : rows) {
+    if (std::find(table.header.begin() + 1, table.header.end(), place_of(row)) == table.header.end()) table.header.push_back(place_of(row));
+  }
+  if (table.header.size() < 3) return;
+  const bool has_groups = rows.front().group != rows.back().group;
+  for (const SuiteRow& row : rows) {
+    const std::string name = (has_groups ? row.group + ", " : "") + row.name;
+    if (table.rows.empty() || table.rows.back()[0] != name) table.rows.emplace_back(table.header.size(), "-")[0] = name;
+    const auto column = std::find(table.header.begin() + 1, table.header.end(), place_of(row)) - table.header.begin();
+    table.rows.back()[column] = was_measured(row) ? time_if_known(row.p50_ms) + (row.status == "missed" ? " (missed)" : "") : row.status;
+  }
+  section.elements.emplace_back(std::move(table));
+}
+
 Section setups_section(const SuiteRows& rows) {
   Table table{{"Group", "Model", "Measured with", "Its own result", "When"}, {}, 4};
   for (const SuiteRow& row : rows) {
@@ -170,14 +186,17 @@ Section setups_section(const SuiteRows& rows) {
 std::vector<Section> suite_sections(const Record& record) {
   if (record.suite.empty()) return {};
   std::vector<SuiteRows> groups;
-  for (const SuiteRow& row : record.suite) {
+  SuiteRows placed = record.suite;
+  for (SuiteRow& row : placed) {
+    if (!place_of(row).empty()) row.name += " on " + place_of(row);
     auto group =
         std::ranges::find(groups, row.group, [](const SuiteRows& rows) { return rows[0].group; });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(row);
   }
   std::vector<Section> sections = {overview_section(record.suite)};
+  add_fleet_table(record.suite, sections[0]);
   std::ranges::transform(groups, std::back_inserter(sections), group_section);
-  sections.push_back(setups_section(record.suite));
+  sections.push_back(setups_section(placed));
   return sections;
 }
 

@@ -10,11 +10,7 @@ namespace headroom {
 
 MachineFacts Machine::facts() {
   const SystemFiles files;
-  const Context here = describe_host(files);
-  MachineFacts facts{physical_core_count(files),
-                     {},
-                     {here.cpu.value_or(""), here.power_mode.value_or(""),
-                      files.text("/proc/sys/kernel/hostname").value_or("")}};
+  MachineFacts facts{physical_core_count(files), {}, files.text("/proc/sys/kernel/hostname").value_or(""), describe_host(files)};
   for (const RuntimeType& runtime : runtime_types()) {
     if (!runtime.plugin.empty() && !find_plugin(runtime.plugin).empty())
       facts.plugins.push_back(runtime.plugin);

@@ -11,8 +11,8 @@ struct MachineFacts {
   int core_count = 1;
   // Of the runtimes' plug-ins, those that it has.
   std::vector<std::string> plugins;
-  // Differs between machines, and between the power modes of one.
-  std::vector<std::string> identity;
+  std::string host_name;
+  Context context;
 
   bool has_plugin(const std::string& name) const { return std::ranges::count(plugins, name) > 0; }
 };

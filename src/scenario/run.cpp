@@ -109,17 +109,25 @@ ScenarioRun::ScenarioRun(Scenario scenario, const Texts& command, Progress& prog
   benchmark_ = std::make_unique<Benchmark>(std::move(job), gpu, record);
 }
 
-std::optional<Error> ScenarioRun::measure(size_t repeats) {
-  return outcome_.failure = benchmark_->measure(repeats, progress_);
+std::optional<Error> ScenarioRun::measure(size_t repeats, const RecordListener& so_far) {
+  const RecordListener completing = [&](Record record) {
+    complete(record);
+    so_far(record);
+  };
+  return outcome_.failure = benchmark_->measure(repeats, progress_, so_far ? completing : nullptr);
+}
+
+void ScenarioRun::complete(Record& record) const {
+  add_precision(record);
+  complete_language_record(scenario_, optimization_->result().file, record);
+  if (record.runtime) record.runtime->settings = redact_json(record.runtime->settings);
 }
 
 Outcome ScenarioRun::finish(const std::optional<Record>& original) {
   auto& [record, failure, trace] = outcome_;
   const Parameters& settings = scenario_.benchmark.parameters;
   benchmark_->conclude();
-  add_precision(record);
-  complete_language_record(scenario_, optimization_->result().file, record);
-  if (record.runtime) record.runtime->settings = redact_json(record.runtime->settings);
+  complete(record);
   if (failure && !record.timing && (failure->code() == ExitCode::bad_input || !record.runtime))
     throw Error(*failure);
   try {
@@ -142,12 +150,12 @@ Outcome ScenarioRun::finish(const std::optional<Record>& original) {
   return outcome_;
 }
 
-Outcome run_scenario(const Scenario& scenario, const Texts& command, Progress& progress) {
+Outcome run_scenario(const Scenario& scenario, const Texts& command, Progress& progress, const RecordListener& so_far) {
   ScenarioRun run(scenario, command, progress);
   const Parameters& benchmark = scenario.benchmark.parameters;
   // Only its layers tell in what precision an engine really runs.
   if (run.optimization().result().info.format == tensorrt_format) run.want_layers();
-  const bool failed = run.measure(benchmark.get<size_t>("repeats")).has_value();
+  const bool failed = run.measure(benchmark.get<size_t>("repeats"), so_far).has_value();
   if (failed || run.optimization().steps().empty() || benchmark.get<bool>("skip_original"))
     return run.finish();
   Outcome outcome = run.finish(measure_original(run.optimization(), command, progress));

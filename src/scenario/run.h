@@ -40,7 +40,7 @@ class ScenarioRun {
   ScenarioRun& operator=(const ScenarioRun&) = delete;
 
   // Returns the failure that ended it early, if one did.
-  std::optional<Error> measure(size_t repeats);
+  std::optional<Error> measure(size_t repeats, const RecordListener& so_far = {});
   std::vector<double> latencies_ms() const { return benchmark_->latencies_ms(); }
   // Has `finish` time the layers, also where no profile is asked for.
   void want_layers() { wants_layers_ = true; }
@@ -49,6 +49,8 @@ class ScenarioRun {
   Outcome finish(const std::optional<Record>& original = {});
 
  private:
+  void complete(Record& record) const;
+
   Scenario scenario_;
   Progress& progress_;
   Outcome outcome_;
@@ -58,8 +60,9 @@ class ScenarioRun {
   std::unique_ptr<Benchmark> benchmark_;
 };
 
+// `so_far` is shown what has been measured, after each process.
 Outcome run_scenario(const Scenario& scenario, const std::vector<std::string>& command,
-                     Progress& progress);
+                     Progress& progress, const RecordListener& so_far = {});
 
 // The optimizers alone, for whichever platform the scenario names.
 Outcome optimize_scenario(const Scenario& scenario, const std::vector<std::string>& command,

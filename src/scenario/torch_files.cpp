@@ -69,25 +69,26 @@ FetchedModel without_weights(const Resource& resource, const Parameters& wrapper
           {.source = resource.display, .format = pytorch_format, .sha256 = sha256_of_file(config)}};
 }
 
-// What a .py file imports from its own folder is part of the model.
 std::string hash_sources(const fs::path& folder) {
-  std::map<fs::path, std::string> hashes;
-  size_t seen = 0;
-  for (auto entry =
-           fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied);
-       entry != end(entry) && ++seen < max_source_entries; ++entry) {
-    const fs::path& path = entry->path();
-    if (path.filename().string().starts_with('.') || fs::exists(path / "pyvenv.cfg"))
-      entry.disable_recursion_pending();
-    if (path.extension() == ".py" && entry->is_regular_file())
-      hashes[path.lexically_relative(folder)] = sha256_of_file(path);
-  }
   std::string all;
-  for (const auto& [path, hash] : hashes) all += path.string() + hash;
+  for (const fs::path& path : python_sources(folder)) all += path.lexically_relative(folder).string() + sha256_of_file(path);
   return sha256(all);
 }
 
 }  // namespace
+
+std::set<fs::path> python_sources(const fs::path& folder) {
+  std::set<fs::path> sources;
+  size_t seen = 0;
+  for (auto entry = fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied);
+       entry != end(entry) && ++seen < max_source_entries; ++entry) {
+    const fs::path& path = entry->path();
+    if (path.filename().string().starts_with('.') || fs::exists(path / "pyvenv.cfg"))
+      entry.disable_recursion_pending();
+    if (path.extension() == ".py" && entry->is_regular_file()) sources.insert(path);
+  }
+  return sources;
+}
 
 void add_part(const fs::path& file, const std::string& name, ModelInfo& info) {
   info.external_data_sha256[name] = sha256_of_file(file);

@@ -16,4 +16,7 @@ bool is_pickle(const fs::path& file);
 FetchedModel fetch_torch_model(const Resource& resource, const Parameters& wrapper,
                                Progress& progress);
 
+// What a .py file may import from its own folder, which is part of the model.
+std::set<fs::path> python_sources(const fs::path& folder);
+
 }  // namespace headroom

@@ -14,12 +14,15 @@
 #include "resource/digest.h"
 #include "resource/uri.h"
 #include "scenario/kinds.h"
+#include "core/interrupt.h"
 
 namespace headroom {
 namespace {
 
 // It is written last, and only beside a result that is whole.
 constexpr const char* identity_file = "identity";
+// Apart from it, so that the results of a target that is down still count.
+constexpr const char* target_file = "target";
 constexpr size_t max_stamped_files = 200'000;
 
 // Sizes and times, since hashing every model again would take minutes.
@@ -79,7 +82,8 @@ std::set<std::string> choosing_variables() {
 }
 
 // All that would make an earlier result the wrong one.
-std::string identity_of(const Scenario& scenario) {
+std::string identity_of(const Cell& cell) {
+  const Scenario& scenario = cell.scenario.value();
   Json resolved = resolved_json(scenario);
   resolved.erase("report");
   Json stamps = Json::array();
@@ -87,11 +91,14 @@ std::string identity_of(const Scenario& scenario) {
     for (const Json& block : blocks.is_array() ? blocks : Json::array({blocks}))
       stamp_locations(kind, block, stamps);
   }
+  if (cell.address.is_remote()) {
+    return sha256(dump_json({HEADROOM_VERSION, resolved, stamps, cell.address.target, cell.address.launcher, cell.mode.value_or("")}));
+  }
   const SystemFiles files;
   const Context here = describe_host(files);
   const auto gpu = scenario.device.is_cuda() ? gpu_if_present(scenario.device.index) : std::nullopt;
   return sha256(dump_json({HEADROOM_VERSION, resolved, stamps, choosing_variables(),
-                           here.cpu.value_or(""), here.power_mode.value_or(""),
+                           here.cpu.value_or(""), cell.mode.value_or(here.power_mode.value_or("")),
                            gpu ? gpu->name + gpu->driver_version.value_or("") : "",
                            files.text("/proc/sys/kernel/hostname").value_or("")}));
 }
@@ -106,22 +113,40 @@ std::string folder_name(const std::string& title) {
   return name.empty() ? short_hash(title) : name;
 }
 
-std::optional<Record> RowStore::recall(const Scenario& scenario) const {
+// Empty if it cannot be asked, or only by waiting in a launcher's queue.
+Text RowStore::identity_of_target() const {
+  if (!site_.is_remote() || !cell_.address.launcher.empty()) return {};
   try {
-    if (read_file(folder_ / identity_file, mebibyte) != identity_of(scenario)) return {};
+    const MachineFacts facts = site_.facts();
+    const Context& there = facts.context;
+    return sha256(dump_json({facts.host_name, there.cpu.value_or(""), there.board.value_or(""), there.kernel.value_or(""),
+                             cell_.mode.value_or(there.power_mode.value_or(""))}));
+  } catch (const MachineLost&) {
+    return {};
+  }
+}
+
+std::optional<Record> RowStore::recall() const {
+  try {
+    if (read_file(folder_ / identity_file, mebibyte) != identity_of(cell_)) return {};
+    if (const Text target = interrupting_signal() == 0 && fs::exists(folder_ / target_file) ? identity_of_target() : Text();
+        target && read_file(folder_ / target_file, mebibyte) != *target)
+      return {};
     return load_record(ResultFiles::in_folder(folder_).json);
   } catch (const Error&) {
     return {};  // What is missing or damaged is measured again.
   }
 }
 
-void RowStore::save(const Scenario& scenario, const Outcome& outcome, Progress& progress) const {
+void RowStore::save(const Outcome& outcome) const {
   ResultFiles files = ResultFiles::in_folder(folder_);
   if (!outcome.trace.empty()) files.add_trace();
-  fs::remove(folder_ / identity_file);
-  write_results(outcome.record, files, progress, outcome.trace);
+  for (const char* name : {identity_file, target_file}) fs::remove(folder_ / name);
+  write_results(outcome.record, files, site_.progress(), outcome.trace);
+  if (outcome.failure) return;
+  if (const Text target = identity_of_target()) write_atomically(folder_ / target_file, *target);
   // Taken now, because a run may itself download or write files that the scenario names.
-  if (!outcome.failure) write_atomically(folder_ / identity_file, identity_of(scenario));
+  write_atomically(folder_ / identity_file, identity_of(cell_));
 }
 
 }  // namespace headroom

@@ -1,7 +1,7 @@
 // Each row's Record and report in a folder of its own, so that a later run can take them over.
 #pragma once
 
-#include "scenario/run.h"
+#include "suite/suite.h"
 
 namespace headroom {
 
@@ -10,14 +10,19 @@ std::string folder_name(const std::string& title);
 
 class RowStore {
  public:
-  explicit RowStore(fs::path folder) : folder_(std::move(folder)) {}
+  // The cell has a scenario.
+  RowStore(fs::path folder, const Cell& cell, Site& site) : folder_(std::move(folder)), cell_(cell), site_(site) {}
 
   // A whole result of the same scenario, on the same local files and the same machine.
-  std::optional<Record> recall(const Scenario& scenario) const;
-  void save(const Scenario& scenario, const Outcome& outcome, Progress& progress) const;
+  std::optional<Record> recall() const;
+  void save(const Outcome& outcome) const;
 
  private:
+  Text identity_of_target() const;
+
   fs::path folder_;
+  const Cell& cell_;
+  Site& site_;
 };
 
 }  // namespace headroom

@@ -4,11 +4,13 @@
 
 #include "core/text.h"
 #include "resource/uri.h"
+#include "remote/address.h"
 
 namespace headroom {
 namespace {
 
 constexpr size_t max_rows = 1000;
+constexpr size_t max_targets = 1000;
 
 const Node* given(const Node& map, const char* key) {
   const Node* node = map.find(key);
@@ -36,6 +38,94 @@ Override read_setting(const Node& setting) {
   return override;
 }
 
+void add_settings(const Node& level, std::vector<Override>& overrides) {
+  const Node* settings = given(level, "set");
+  if (settings == nullptr) return;
+  if (settings->kind != Node::Kind::map) settings->fail("'set' takes a map, as in {{runtime.threads: 2}}");
+  std::ranges::transform(settings->children, std::back_inserter(overrides), read_setting);
+}
+
+void add_axes(const Node& level, std::vector<Node>& axes) {
+  const Node* matrix = given(level, "matrix");
+  if (matrix == nullptr) return;
+  if (matrix->kind != Node::Kind::map) matrix->fail("'matrix' takes a map, as in {{benchmark.batch: [1, 4]}}");
+  for (const Node& axis : matrix->children) {
+    if (axis.kind != Node::Kind::list || axis.children.empty()) axis.fail("in a matrix, '{}' takes a list of values", axis.key);
+    std::erase_if(axes, [&](const Node& outer) { return outer.key == axis.key; });
+    axes.push_back(axis);
+  }
+}
+
+// A block goes by its type.
+std::string label_of(const Node& value) {
+  if (value.kind == Node::Kind::scalar) return value.text;
+  if (const Node* type = value.find("type"); type != nullptr && value.children.size() == 1) return type->text;
+  std::vector<std::string> parts;
+  for (const Node& part : value.children) {
+    const bool is_named = part.kind == Node::Kind::scalar && !part.key.empty() && part.key != "type";
+    parts.push_back((is_named ? part.key + "=" : "") + label_of(part));
+  }
+  return parts.empty() ? "none" : join(parts, " ");
+}
+
+// As in "resnet50 (batch 4, threads 2)".
+std::vector<RowSource> combinations_of(const RowSource& row) {
+  std::vector<RowSource> all = {row};
+  for (const Node& axis : row.matrix) {
+    if (all.size() * axis.children.size() > max_rows) axis.fail("a suite has at most {} rows", max_rows);
+    std::vector<RowSource> wider;
+    for (const RowSource& narrow : all) {
+      for (Node value : axis.children) {
+        value.key = axis.key;
+        RowSource& one = wider.emplace_back(narrow);
+        one.overrides.push_back(read_setting(value));
+        one.name += fmt::format("{}{} {}{}", &axis == &row.matrix.front() ? " (" : ", ", split(axis.key, '.').back(), label_of(value),
+                                &axis == &row.matrix.back() ? ")" : "");
+      }
+    }
+    all = std::move(wider);
+  }
+  return all;
+}
+
+// A single one stands for a list of one.
+std::vector<Node> items_of(const Node& level, const char* key) {
+  const Node* node = given(level, key);
+  if (node == nullptr) return {};
+  std::vector<Node> items = node->kind == Node::Kind::list ? node->children : std::vector{*node};
+  if (items.size() > max_targets) node->fail("a suite has at most {} {}", max_targets, key);
+  for (Node& item : items) item.key = key;
+  return items;
+}
+
+std::vector<std::string> read_modes(const Node& level) {
+  std::vector<std::string> modes;
+  for (const Node& mode : items_of(level, "modes")) {
+    if (std::ranges::count(modes, text_of(mode)) > 0) mode.fail("the mode {} is named twice", mode.text);
+    modes.push_back(mode.text);
+  }
+  return modes;
+}
+
+std::vector<SuiteTarget> read_targets(const Node& root) {
+  std::vector<SuiteTarget> targets;
+  for (const Node& node : items_of(root, "targets")) {
+    const bool is_map = node.kind == Node::Kind::map;
+    if (is_map) node.expect_keys({"host", "modes", "set"}, "a target");
+    if (is_map && given(node, "host") == nullptr) node.fail("a target needs a host");
+    SuiteTarget target{text_of(is_map ? *node.find("host") : node), read_modes(node)};
+    try {
+      Address{target.host}.check();
+    } catch (const InputError& error) {
+      node.fail("{}", error.what());
+    }
+    if (std::ranges::count(targets, target.host, &SuiteTarget::host) > 0) node.fail("the target {} is named twice", target.host);
+    add_settings(node, target.overrides);
+    targets.push_back(std::move(target));
+  }
+  return targets;
+}
+
 std::string locate(const Node& target, const fs::path& folder) {
   const std::string& text = text_of(target);
   const Resource resource = parse_resource(text);
@@ -45,16 +135,13 @@ std::string locate(const Node& target, const fs::path& folder) {
 
 // The suite, a group and a row may each say these. The innermost wins.
 RowSource inherit(RowSource row, const Node& level, const fs::path& folder) {
-  if (const Node* target = given(level, "scenario")) row.target = locate(*target, folder);
+  if (const Node* target = given(level, "scenario")) row.subject = locate(*target, folder);
   if (const Node* preset = given(level, "preset")) {
     row.preset = text_of(*preset);
     row.overrides.push_back({"model_wrapper", {"type"}, *preset});
   }
-  if (const Node* settings = given(level, "set")) {
-    if (settings->kind != Node::Kind::map)
-      settings->fail("'set' takes a map, as in {{runtime.threads: 2}}");
-    std::ranges::transform(settings->children, std::back_inserter(row.overrides), read_setting);
-  }
+  add_settings(level, row.overrides);
+  add_axes(level, row.matrix);
   return row;
 }
 
@@ -63,14 +150,14 @@ RowSource read_row(const RowSource& group, Node node, const fs::path& folder) {
     node.key = "scenario";
     node = {.kind = Node::Kind::map, .where = node.where, .children = {node}};
   }
-  node.expect_keys({"name", "scenario", "preset", "set"}, "a row");
+  node.expect_keys({"name", "scenario", "preset", "set", "matrix"}, "a row");
   RowSource row = inherit(group, node, folder);
   row.where = node.where;
-  if (row.target.empty() && row.preset.empty()) node.fail("a row needs a scenario or a preset");
+  if (row.subject.empty() && row.preset.empty()) node.fail("a row needs a scenario or a preset");
   if (const Node* name = given(node, "name")) {
     row.name = text_of(*name);
   } else if (row.preset.empty() || (given(node, "scenario") && !given(node, "preset"))) {
-    row.name = fs::path(parse_resource(row.target).display).stem();
+    row.name = fs::path(parse_resource(row.subject).display).stem();
   } else {
     row.name = row.preset;
   }
@@ -79,30 +166,40 @@ RowSource read_row(const RowSource& group, Node node, const fs::path& folder) {
 
 }  // namespace
 
-bool is_suite_file(const std::string& target) {
-  return is_scenario_file(target) && fs::is_regular_file(target) &&
-         load_document(target).find("groups") != nullptr;
+bool is_suite_file(const std::string& subject) {
+  if (!is_scenario_file(subject) || !fs::is_regular_file(subject)) return false;
+  const Node root = load_document(subject);
+  return root.find("groups") != nullptr || root.find("rows") != nullptr;
 }
 
 SuiteFile read_suite_file(const std::string& file) {
   const Node root = load_document(file);
   const fs::path folder = fs::path(file).parent_path();
-  root.expect_keys({"suite", "scenario", "preset", "set", "groups"}, "a suite");
+  root.expect_keys({"suite", "scenario", "preset", "set", "matrix", "groups", "rows", "targets", "modes"}, "a suite");
   const Node* title = given(root, "suite");
-  SuiteFile suite{title != nullptr ? text_of(*title) : fs::path(file).stem().string()};
-  const RowSource common = inherit({}, root, folder);
+  SuiteFile suite{title != nullptr ? text_of(*title) : fs::path(file).stem().string(), {}, read_targets(root), read_modes(root)};
   std::set<std::pair<std::string, std::string>> names;
+  const auto add_rows = [&](const RowSource& group, const std::vector<Node>& entries) {
+    for (const Node& entry : entries) {
+      for (RowSource& row : combinations_of(read_row(group, entry, folder))) {
+        if (!names.emplace(row.group, row.name).second)
+          entry.fail("{} has two rows called '{}'; give one a name", row.group, row.name);
+        suite.rows.push_back(std::move(row));
+      }
+      if (suite.rows.size() > max_rows) entry.fail("a suite has at most {} rows", max_rows);
+    }
+  };
+  const RowSource common = inherit({"Models"}, root, folder);
+  if (root.find("rows") != nullptr) {
+    add_rows(common, list_of(root, "rows", "a suite"));
+    if (given(root, "groups") == nullptr) return suite;
+  }
   for (const Node& node : list_of(root, "groups", "a suite")) {
-    node.expect_keys({"name", "scenario", "preset", "set", "rows"}, "a group");
+    node.expect_keys({"name", "scenario", "preset", "set", "matrix", "rows"}, "a group");
     if (given(node, "name") == nullptr) node.fail("a group needs a name");
     RowSource group = inherit(common, node, folder);
     group.group = text_of(*node.find("name"));
-    for (const Node& entry : list_of(node, "rows", "a group")) {
-      const RowSource& row = suite.rows.emplace_back(read_row(group, entry, folder));
-      if (!names.emplace(row.group, row.name).second)
-        entry.fail("{} has two rows called '{}'; give one a name", row.group, row.name);
-      if (suite.rows.size() > max_rows) entry.fail("a suite has at most {} rows", max_rows);
-    }
+    add_rows(group, list_of(node, "rows", "a group"));
   }
   return suite;
 }

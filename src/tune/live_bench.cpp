@@ -25,8 +25,8 @@ constexpr auto journal_life = std::chrono::hours(24);
 
 // All that would make an earlier search's figures the wrong ones.
 std::string search_identity(const std::vector<Variant>& variants, const Goal& goal, Machine& machine) {
-  Json identity = {HEADROOM_VERSION, goal.key, goal.limits};
-  for (const std::string& part : machine.facts().identity) identity.push_back(part);
+  const MachineFacts facts = machine.facts();
+  Json identity = {HEADROOM_VERSION, goal.key, goal.limits, facts.context.cpu.value_or(""), facts.context.power_mode.value_or(""), facts.host_name};
   std::map<std::string, std::string> hashes;
   for (const Variant& variant : variants) {
     const Scenario& scenario = variant.scenario;

@@ -3,7 +3,6 @@
 #include <yaml-cpp/yaml.h>
 
 #include "core/text.h"
-#include "platform/host.h"
 #include "runtime/registry.h"
 #include "scenario/examples.h"
 #include "scenario/kinds.h"
@@ -107,18 +106,20 @@ Tuned tune(const TuneRequest& request, const Texts& command, Machine& machine, T
   Progress& progress = machine.progress();
   Goal goal = read_objective(request.objective.value_or("latency"), request.maximize);
   std::vector<Variant> variants;
-  if (auto grid = load_grid(request.target, request.overrides)) {
+  if (auto grid = load_grid(request.subject, request.overrides)) {
     const SpaceRequest& space = request.space;
     if (!space.runtimes.empty() || !space.precisions.empty() || !space.threads.empty())
-      throw InputError("{} has a grid of its own, which says what to try", request.target);
+      throw InputError("{} has a grid of its own, which says what to try", request.subject);
     variants = std::move(grid->variants);
     if (!request.objective) goal = grid->goal;
   } else {
-    variants = list_variants(request.target, request.overrides, request.space, goal, machine);
+    variants = list_variants(request.subject, request.overrides, request.space, goal, machine);
   }
   for (const std::string& note : variants[0].scenario.notes) progress.note(note);
   goal.limits = variants[0].scenario.benchmark.parameters.get<Texts>("require");
   check_machine(variants, machine);
+  Context context = machine.facts().context;
+  context.command = command;
   hold_out_for_all(variants, progress);
 
   LiveBench bench(variants, goal, request.budget_s, machine, trials);
@@ -139,7 +140,7 @@ Tuned tune(const TuneRequest& request, const Texts& command, Machine& machine, T
     record = searcher.winning_record();
     record.scenario = resolved_json(*tuned.winner);
   } else {
-    record.context.emplace(describe_host(SystemFiles())).command = command;
+    record.context = context;
   }
   record.kind = "search";
   record.name = scenario_name(variants[0].scenario);

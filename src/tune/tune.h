@@ -8,7 +8,8 @@
 namespace headroom {
 
 struct TuneRequest {
-  std::string target;
+  // A model or a scenario.
+  std::string subject;
   std::vector<Override> overrides;
   SpaceRequest space;
   // latency, throughput, energy or a key of the Record. By default a grid's own, or else latency.

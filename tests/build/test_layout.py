@@ -8,8 +8,8 @@ from support.cli import BUILD, ROOT
 
 # From the top down, as in docs/architecture.md.
 ROWS = [
-    {"cli"},
-    {"scenario", "tune", "suite", "flow"},
+    {"cli", "api"},
+    {"scenario", "tune", "suite", "flow", "remote"},
     {"explain", "report"},
     {"measure", "probe", "doctor", "logs", "nodes"},
     {"runtime", "task", "dataset", "optimize", "platform", "telemetry", "camera", "ros", "viewer"},

@@ -1,0 +1,135 @@
+// Headroom as a library: run a model on pictures, time your own code, and read Records.
+// docs/library.md shows it in use.
+#ifndef HEADROOM_HEADROOM_H
+#define HEADROOM_HEADROOM_H
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#pragma GCC visibility push(default)
+namespace headroom::api {
+
+// All that these functions throw by themselves.
+class Error : public std::runtime_error {
+ public:
+  Error(int code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  // As the command's exit code: 2 for bad input, 3 if this machine cannot, 70 for a bug.
+  int code() const { return code_; }
+
+ private:
+  int code_;
+};
+
+// Eight bits a channel, row by row with no padding: grey, or red, green and blue.
+struct Image {
+  int width = 0;
+  int height = 0;
+  int channels = 3;
+  std::vector<uint8_t> pixels;
+};
+
+// JPEG, PNG, GIF or WebP, turned upright.
+Image load_image(const std::string& path);
+
+struct Keypoint {
+  double x = 0;
+  double y = 0;
+  double score = 0;
+};
+
+// In the picture's pixels. A classifier's has only a label, a name and a score.
+struct Object {
+  int64_t label = 0;
+  std::string name;
+  double score = 0;
+  double x = 0;
+  double y = 0;
+  double width = 0;
+  double height = 0;
+  std::vector<Keypoint> keypoints;
+  // Grey, of the picture's size, and 255 inside. It has no pixels if the model gives no masks.
+  Image mask;
+};
+
+struct Result {
+  // Best first.
+  std::vector<Object> objects;
+  // Row by row, at the model's resolution and covering the whole picture.
+  std::vector<float> depth;
+  int depth_width = 0;
+  int depth_height = 0;
+};
+
+struct ModelOptions {
+  // A model's path or URI, or a scenario. Empty for the preset's own weights.
+  std::string model = {};
+  std::string preset = {};
+  // As in "ONNXRuntime". By default the model's format decides.
+  std::string runtime = {};
+  // cpu, cuda or cuda:N.
+  std::string device = {};
+  // Each as --set takes it: "runtime.threads=2".
+  std::vector<std::string> settings = {};
+};
+
+// It runs in this process, and must stay on the thread that made it.
+class Model {
+ public:
+  // Downloads and converts as `headroom run` does, with the same cache.
+  explicit Model(const ModelOptions& options);
+  Model(Model&&) noexcept;
+  Model& operator=(Model&&) noexcept;
+  ~Model();
+
+  // Preprocessing, inference and postprocessing. It has ended on return, also on a GPU.
+  Result infer(const Image& image);
+  // For a top-down pose model, on the people that a detector has found.
+  Result infer(const Image& image, const std::vector<Object>& people);
+
+ private:
+  class Loaded;
+  std::unique_ptr<Loaded> loaded_;
+};
+
+// A result.json. Keys are those of docs/record.md, as in "timing.p50_ms" or "runs.0.batch".
+class Record {
+ public:
+  // A file, or the folder that holds a result.json.
+  static Record load(const std::string& path);
+  static Record parse(const std::string& json);
+
+  // Empty where the Record has nothing, as for what could not be measured. A value of another
+  // type is an error. True and false are numbers, 1 and 0.
+  std::optional<double> number(const std::string& key) const;
+  std::optional<std::string> text(const std::string& key) const;
+  std::string json() const;
+  // Writes result.json, report.html and report.md.
+  void save(const std::string& folder) const;
+
+ private:
+  struct Content;
+  explicit Record(std::shared_ptr<const Content> content) : content_(std::move(content)) {}
+  std::shared_ptr<const Content> content_;
+};
+
+struct BenchmarkOptions {
+  std::string name = "callable";
+  // With neither, it runs for 1 to 15 seconds, until p50 is known to 1%.
+  std::optional<int64_t> iterations = {};
+  std::optional<double> duration_s = {};
+  // By default, until it stops getting faster.
+  std::optional<double> warm_up_s = {};
+};
+
+// Times `work`, which must return only when its work has ended. What it throws passes through.
+Record benchmark(const std::function<void()>& work, const BenchmarkOptions& options = {});
+
+}  // namespace headroom::api
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,136 @@
+#include "remote/agent.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <random>
+
+#include "core/interrupt.h"
+#include "core/json_fields.h"
+#include "dataset/dataset.h"
+#include "flow/packing.h"
+#include "record/serialize.h"
+#include "remote/courier.h"
+#include "remote/host_line.h"
+#include "remote/inbound_store.h"
+#include "remote/site.h"
+#include "remote/wire.h"
+#include "resource/cache.h"
+
+namespace headroom {
+namespace {
+
+DeviceChoice unpack_choice(const Json& json) {
+  DeviceChoice choice{{}, json.at("platform_files")};
+  fields::decode(json, "device", choice.device);
+  return choice;
+}
+
+class Agent {
+ public:
+  explicit Agent(HostLine& host)
+      : host_(host),
+        cache_(fs::absolute(cache_folder())),
+        workspace_(cache_ / "jobs" / fmt::format("{}-{:08x}", std::time(nullptr), std::random_device()())),
+        store_(cache_) {}
+
+  void serve() {
+    host_.send({{"answer", {{"cache", cache_}, {"workspace", workspace_}}}});
+    while (const auto letter = host_.next()) {
+      const Json& message = letter->message;
+      if (message.contains("put")) {
+        store_.put(message["put"], letter->bytes, message.at("is_last"));
+        continue;
+      }
+      try {
+        host_.send({{"answer", answer(message.at("ask"), message)}});
+      } catch (const std::exception& exception) {
+        host_.send({{"error", flow::pack(as_error(exception))}, {"is_ending", interrupting_signal() != 0}});
+      }
+    }
+    // It stays if something in it has not reached the host.
+    std::error_code not_empty;
+    fs::remove(workspace_, not_empty);
+  }
+
+ private:
+  Json answer(const std::string& question, const Json& asked) {
+    if (question == "begin") {
+      trials_ = site_.emplace(asked.at("command"), host_).trials();
+      return site_->facts().host_name;
+    }
+    Site& site = site_.value();
+    if (question == "facts") return site.facts();
+    if (question == "target") return site.target_for(asked.at("platform"), asked.at("device"));
+    if (question == "missing") return store_.missing(asked.at("sizes"));
+    if (question == "time_variant") return trials_->time(asked.at("variant"), asked.at("pace"));
+    if (question == "score_variant") return trials_->score(asked.at("variant"));
+    if (question == "fingerprint") {
+      Block dataset = asked.at("dataset");
+      prepare_dataset(dataset, host_);
+      return fingerprint_of(dataset);
+    }
+    if (question == "confirm") {
+      site.confirm(asked.at("platform"), asked.at("device"));
+    } else if (question == "link") {
+      store_.link(asked.at("tree"), asked.at("entries"));
+    } else if (question == "collect") {
+      return_files(workspace_ / asked.at("folder").get<std::string>());
+    } else if (question == "power_mode") {
+      site.set_power_mode(asked.at("mode").is_null() ? Text() : asked["mode"].get<std::string>());
+    } else {
+      return pack_outcome(work(site, question, asked));
+    }
+    return nullptr;
+  }
+
+  Outcome work(Site& site, const std::string& question, const Json& asked) {
+    if (question == "optimize") return site.optimize(asked.at("scenario"));
+    if (question == "probe") return site.probe(asked.at("request"), unpack_choice(asked.at("choice")));
+    if (question == "time_program") return site.time(asked.at("job"), asked.at("name"), unpack_choice(asked.at("choice")));
+    if (question == "flow") return site.run_flow(unpack_flow(asked.at("file")), asked.at("compares_isolations"));
+    ensure(question == "run", "a known question");
+    return run_scenario(asked.at("scenario"), site.command(), host_, [&](const Record& record) { host_.send({{"so_far", record}}); });
+  }
+
+  Json pack_outcome(const Outcome& outcome) {
+    if (!host_.send({{"alive", true}})) write_atomically(workspace_ / "result.json", record_text(outcome.record));
+    Json packed = {{"record", outcome.record}, {"trace", outcome.trace}};
+    if (outcome.failure) packed["failure"] = flow::pack(*outcome.failure);
+    return packed;
+  }
+
+  void return_files(const fs::path& folder) {
+    if (!fs::exists(folder)) return;
+    for (const fs::path& file : files_below(folder)) {
+      std::ifstream stream = open_stream(file);
+      for (std::string piece(mebibyte, '\0'); stream;) {
+        stream.read(piece.data(), std::ssize(piece));
+        if (!host_.send({{"file", file.lexically_relative(folder)}, {"is_last", !stream}}, std::string_view(piece).substr(0, stream.gcount()))) return;
+      }
+    }
+    fs::remove_all(folder);
+  }
+
+  HostLine& host_;
+  fs::path cache_;
+  fs::path workspace_;
+  InboundStore store_;
+  std::optional<Site> site_;
+  std::unique_ptr<Trials> trials_;
+};
+
+}  // namespace
+
+void run_agent(double patience_s) {
+  catch_interrupts();
+  // Its threads end with the process.
+  HostLine host(patience_s);
+  Agent(host).serve();
+  // What a user's program has left in the background.
+  std::signal(SIGTERM, SIG_IGN);
+  kill(0, SIGTERM);
+  _exit(0);
+}
+
+}  // namespace headroom

@@ -1,0 +1,37 @@
+// What host and agent say to each other, as JSON. Both are of one build, so none of it is a format.
+#pragma once
+
+#include "flow/flow_file.h"
+#include "measure/program.h"
+#include "probe/probe.h"
+#include "scenario/machine.h"
+#include "scenario/run.h"
+#include "tune/trials.h"
+
+namespace headroom {
+
+void to_json(Json& json, const Device& value);
+void from_json(const Json& json, Device& value);
+void to_json(Json& json, const Target& value);
+void from_json(const Json& json, Target& value);
+void to_json(Json& json, const MachineFacts& value);
+void from_json(const Json& json, MachineFacts& value);
+void to_json(Json& json, const ProbeRequest& value);
+void from_json(const Json& json, ProbeRequest& value);
+void to_json(Json& json, const ProgramJob& value);
+void from_json(const Json& json, ProgramJob& value);
+void to_json(Json& json, const Pace& value);
+void from_json(const Json& json, Pace& value);
+// Reading one refuses a type of block whose plug-in this machine lacks.
+void to_json(Json& json, const Scenario& value);
+void from_json(const Json& json, Scenario& value);
+void to_json(Json& json, const Variant& value);
+void from_json(const Json& json, Variant& value);
+
+Json pack_flow(const flow::FlowFile& file);
+flow::FlowFile unpack_flow(const Json& json);
+
+// Of its samples' names and labels in their order, and of which have annotations.
+std::string fingerprint_of(const Block& prepared_dataset);
+
+}  // namespace headroom

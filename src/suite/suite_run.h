@@ -1,0 +1,12 @@
+// Measures a suite's cells, each machine's one after another and the machines side by side.
+#pragma once
+
+#include "suite/baseline.h"
+
+namespace headroom {
+
+// Cells are kept below `folder`, and taken over from there. If it is empty, nothing is kept.
+Outcome run_suite(const Suite& suite, const fs::path& folder, const std::optional<Baseline>& baseline,
+                  const std::vector<std::string>& command, Progress& progress);
+
+}  // namespace headroom
