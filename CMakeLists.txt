@@ -30,12 +30,13 @@ find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
 find_library(WEBP_LIBRARY webp REQUIRED)
 find_library(YAML_LIBRARY yaml-cpp REQUIRED)
 
+include(cmake/Plugin.cmake)
+include(cmake/StaticArchive.cmake)
 include(cmake/Unity.cmake)
 add_subdirectory(src)
 # The binary and its plug-ins, without the tests.
 add_custom_target(product DEPENDS headroom headroom_library)
 
-include(cmake/Plugin.cmake)
 foreach(plugin cuda cupti probe onnxruntime libtorch tensorrt litert tvm llama ffmpeg gstreamer dds)
   if(NOT HEADROOM_PLUGINS OR plugin IN_LIST HEADROOM_PLUGINS)
     add_subdirectory(plugins/${plugin})

@@ -2,7 +2,12 @@
 
 get_filename_component(HEADROOM_ROOT "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
 
-set(HEADROOM_PLUGIN_DESTINATION lib/headroom CACHE STRING "Where plug-ins are installed, below the prefix")
+# Adds a folder in which a target looks for libraries, in the build tree and once installed.
+function(headroom_load_from target folder)
+  foreach(property BUILD_RPATH INSTALL_RPATH)
+    set_property(TARGET ${target} APPEND PROPERTY ${property} "${folder}")
+  endforeach()
+endfunction()
 
 function(headroom_plugin name)
   set(target ${name}_plugin)
@@ -18,12 +23,10 @@ function(headroom_plugin name)
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON
     LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib/headroom")
-  foreach(property BUILD_RPATH INSTALL_RPATH)
-    set_property(TARGET ${target} APPEND PROPERTY ${property} $ORIGIN/bundled)
-  endforeach()
+  headroom_load_from(${target} $ORIGIN/bundled)
   # An SDK that it links stays where it was found.
   set_property(TARGET ${target} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS ${target} LIBRARY DESTINATION "${HEADROOM_PLUGIN_DESTINATION}")
+  install(TARGETS ${target} LIBRARY DESTINATION lib/headroom)
   if(TARGET product)
     add_dependencies(product ${target})
   endif()

@@ -1,4 +1,5 @@
-# The core's libraries for linux-aarch64, for `./dev cross`. Header-only ones come from .env/main.
+# The core's libraries for linux-aarch64, which its package bundles. Later libcurls need ICU.
+# Header-only ones come from .env/main.
 name: headroom-cross-libraries
 channels:
   - conda-forge
@@ -7,7 +8,7 @@ dependencies:
   - fmt=12.1.0
   - giflib=5.2.2
   - libarchive=3.8.5
-  - libcurl=8.23.0
+  - libcurl=8.18.0
   - libjpeg-turbo=3.2.0
   - libpng=1.6.59
   - libwebp-base=1.6.0

@@ -71,8 +71,9 @@ set_target_properties(headroom_library PROPERTIES OUTPUT_NAME headroom EXPORT_NA
   DEFINE_SYMBOL "" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
 
 # Where a package, or a copy on a target, has the libraries that the machine may lack.
-foreach(property BUILD_RPATH INSTALL_RPATH)
-  set_property(TARGET headroom headroom_library APPEND PROPERTY ${property} $ORIGIN/../lib/headroom/bundled)
+foreach(target headroom headroom_library)
+  headroom_load_from(${target} $ORIGIN/../lib/headroom/bundled)
+  set_property(TARGET ${target} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
 endforeach()
 
 if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)

@@ -17,6 +17,7 @@ def headroom(tmp_path, monkeypatch):
     monkeypatch.setenv("HEADROOM_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("HEADROOM_LOCK_DIR", str(tmp_path))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     # A test that downloads points these at its own server. No other may reach a real host.
     mirrors = [f"HEADROOM_{site}_MIRROR" for site in ("KENNING", "GITHUB", "COCO", "OPEN_IMAGES")]
     for name in ("HF_ENDPOINT", *mirrors):

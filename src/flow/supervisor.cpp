@@ -96,7 +96,10 @@ class EngineWatch {
   // CUDA runs without MPS if it cannot reach the daemon, and says nothing.
   void check_mps() {
     const int64_t workers = std::ranges::count_if(plan_.nodes, is_on_gpu);
-    if (const int64_t clients = mps_.value().client_count(); clients < workers)
+    int64_t clients = mps_.value().client_count();
+    // Ctrl-C also reaches the program that asks the daemon.
+    if (clients < workers && interrupting_signal() != 0) clients = mps_->client_count();
+    if (clients < workers)
       seen_.failure =
           MachineError("only {} of the {} workers joined the MPS daemon", clients, workers);
   }

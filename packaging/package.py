@@ -1,0 +1,116 @@
+"""Makes the tarball and the .deb of one build. `./dev package` runs it."""
+
+import argparse
+import gzip
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import bundle
+
+ROOT = Path(__file__).resolve().parents[1]
+ENVIRONMENTS = ROOT / ".env"
+PATCHELF = ENVIRONMENTS / "package-libraries/bin/patchelf"
+# They load their SDK when they run, in whichever version is there. headroom-build-plugins makes the rest.
+PLUGINS = {"cuda", "cupti", "probe", "onnxruntime", "litert", "tvm"}
+HEADER_ONLY = ("cli11", "cpp-httplib", "nlohmann_json")
+DEBIAN_NAMES = {"x86_64": "amd64", "aarch64": "arm64"}
+# From below /usr, to the same place below /opt/headroom.
+LINKED = (
+    *("bin/headroom", "bin/headroom-build-plugins", "share/man/man1/headroom.1", "share/doc/headroom"),
+    *("share/bash-completion/completions/headroom", "share/zsh/vendor-completions/_headroom"),
+    "share/fish/vendor_completions.d/headroom.fish",
+)
+
+
+def run(*command: object) -> None:
+    subprocess.run([str(part) for part in command], check=True, stdout=subprocess.DEVNULL)
+
+
+def lay_out(build: Path, architecture: str, tree: Path, work: Path) -> None:
+    run(ENVIRONMENTS / "main/bin/cmake", "--install", build, "--prefix", tree)
+    plugins = {path.stem: path for path in (tree / "lib/headroom").glob("*.so")}
+    if missing := PLUGINS - plugins.keys():
+        sys.exit(f"{build} lacks the plug-ins {', '.join(sorted(missing))}")
+    for name in plugins.keys() - PLUGINS:
+        plugins[name].unlink()
+
+    is_cross = architecture != "x86_64"
+    main = bundle.components_of(ENVIRONMENTS / "main")
+    offered = bundle.components_of(ENVIRONMENTS / ("cross-libraries" if is_cross else "package-libraries"))
+    bundled = tree / "lib/headroom/bundled"
+    bundled.mkdir()
+    shared = {bundle.add_onnxruntime(bundled, architecture, work)}
+    shared |= bundle.add_libraries(tree, bundled, offered, PATCHELF)
+    compiled_in = {main[name] for name in HEADER_ONLY} | {(offered if is_cross else main)["libarchive"]}
+    bundle.add_licences(tree / "share/doc/headroom/third-party", shared, compiled_in)
+
+    strip = ENVIRONMENTS / ("cross-tools" if is_cross else "main") / f"bin/{architecture}-conda-linux-gnu-strip"
+    for file in bundle.elf_files(tree):
+        run(strip, "--strip-unneeded", file)
+        # A RUNPATH, unlike an RPATH, does not reach into the vendors' libraries that are loaded later.
+        path = Path("$ORIGIN", os.path.relpath(bundled, file.parent))
+        run(PATCHELF, "--set-rpath", path, file)
+    (tree / "lib/headroom/cxx").mkdir()
+    for name in ("libstdc++.so.6", "libgcc_s.so.1"):
+        (tree / "lib/headroom/cxx" / name).symlink_to(f"../bundled/{name}")
+
+
+def write_tarball(tree: Path, file: Path) -> None:
+    def unowned(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+        return entry.replace(uid=0, gid=0, uname="root", gname="root")
+
+    with gzip.open(file, "wb") as packed, tarfile.open(fileobj=packed, mode="w") as archive:
+        archive.add(tree, tree.name, filter=unowned)
+
+
+def write_deb(tree: Path, version: str, architecture: str, file: Path) -> None:
+    root = tree.parent / "deb"
+    shutil.copytree(tree, root / "opt/headroom", symlinks=True)
+    for name in LINKED:
+        link = root / "usr" / name
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(os.path.relpath(root / "opt/headroom" / name, link.parent))
+    kibibytes = sum(path.lstat().st_size for path in root.rglob("*")) // 1024
+    (root / "DEBIAN").mkdir()
+    (root / "DEBIAN/control").write_text(
+        f"Package: headroom\nVersion: {version}\nArchitecture: {DEBIAN_NAMES[architecture]}\n"
+        f"Maintainer: The Headroom project\nInstalled-Size: {kibibytes}\nSection: devel\n"
+        "Priority: optional\nDepends: libc6 (>= 2.35)\nRecommends: ca-certificates, openssh-client\n"
+        "Suggests: cmake, g++, nlohmann-json3-dev\n"
+        "Description: Optimize, benchmark and run AI models on edge devices\n"
+        " It measures a model's speed, quality and energy on real runtimes, explains\n"
+        " the gap to what the hardware can do, and runs several models live.\n"
+    )
+    run("dpkg-deb", "--root-owner-group", "-Zxz", "--build", root, file)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("architecture", choices=DEBIAN_NAMES)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("--out", type=Path, default=ROOT / "dist")
+    options = parser.parse_args()
+    if not shutil.which("dpkg-deb"):
+        sys.exit("the .deb needs dpkg-deb")
+    os.umask(0o022)
+    version = re.findall(r"project\(Headroom VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0]
+    name = f"headroom-{version}-linux-{options.architecture}"
+    options.out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        lay_out(options.build, options.architecture, work / name, work)
+        write_tarball(work / name, work / f"{name}.tar.gz")
+        write_deb(work / name, version, options.architecture, work / f"{name}.deb")
+        for file in sorted(work.glob(f"{name}.*")):
+            print(f"{options.out / file.name}: {file.stat().st_size / 1e6:.1f} MB")
+            shutil.move(file, options.out / file.name)
+
+
+if __name__ == "__main__":
+    main()
