@@ -39,7 +39,7 @@ void close_session(void* session) { delete &self(session); }
 
 int describe(void* /*session*/, const char** json, HeadroomError* /*error*/) {
   *json = R"({"runtime": {"version": "1.0", "device": "cpu", "precision": "float32"}, "can_capture": false,
-              "inputs": [{"name": "picture", "type": 1, "shape": [-1, 3, 64, 64]}]})";
+              "inputs": [{"name": "picture", "type": "float32", "shape": [-1, 3, 64, 64]}]})";
   return HEADROOM_OK;
 }
 

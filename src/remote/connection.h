@@ -1,5 +1,4 @@
-// The host's end of a conversation with Headroom's agent on a target. docs/architecture.md lists
-// the messages.
+// The host's end of a conversation with Headroom's agent on a target.
 #pragma once
 
 #include <functional>

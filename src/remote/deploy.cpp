@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "core/tool.h"
 #include "resource/digest.h"
+#include "remote/courier.h"
 
 namespace headroom {
 namespace {
@@ -48,6 +49,13 @@ Bundle gather_own_files() {
     const auto is_bundled = [&](const auto& library) { return bundle.contains(library.first); };
     if (plugin.extension() == ".so" && std::ranges::all_of(libraries_of(plugin), is_bundled))
       bundle["lib/headroom" / plugin.filename()] = plugin;
+  }
+  // So that the target can build the others.
+  for (const fs::path part : {"bin", "share/headroom/source"}) {
+    if (!fs::exists(installation_folder() / "share/headroom/source")) break;
+    for (const fs::path& file : files_below(installation_folder() / part)) {
+      if (part != "bin" || file.filename() == "headroom-build-plugins") bundle[file.lexically_relative(installation_folder())] = file;
+    }
   }
   bundle["bin/headroom"] = own_executable();
   return bundle;
