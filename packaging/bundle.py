@@ -57,7 +57,15 @@ def elf_files(tree: Path) -> list[Path]:
 def add_onnxruntime(bundled: Path, architecture: str, work: Path) -> Component:
     """Microsoft's own build for the CPU, which needs no other library."""
     folder = work / "onnxruntime"
-    download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
+    download = [
+        sys.executable,
+        "-m",
+        "pip",
+        "download",
+        "--quiet",
+        "--no-deps",
+        "--only-binary=:all:",
+    ]
     wanted = [f"--platform=manylinux_2_28_{architecture}", f"onnxruntime=={ONNXRUNTIME_VERSION}"]
     subprocess.run([*download, f"--dest={folder}", *wanted], check=True)
     (folder / "info/licenses").mkdir(parents=True)
@@ -69,7 +77,9 @@ def add_onnxruntime(bundled: Path, architecture: str, work: Path) -> Component:
     return Component("onnxruntime", ONNXRUNTIME_VERSION, "MIT", folder)
 
 
-def add_libraries(tree: Path, bundled: Path, offered: dict[str, Component], patchelf: Path) -> set[Component]:
+def add_libraries(
+    tree: Path, bundled: Path, offered: dict[str, Component], patchelf: Path
+) -> set[Component]:
     owners = {file: component for component in offered.values() for file in component.files}
     used = set()
     waiting = elf_files(tree)

@@ -22,7 +22,12 @@ HEADER_ONLY = ("cli11", "cpp-httplib", "nlohmann_json")
 DEBIAN_NAMES = {"x86_64": "amd64", "aarch64": "arm64"}
 # From below /usr, to the same place below /opt/headroom.
 LINKED = (
-    *("bin/headroom", "bin/headroom-build-plugins", "share/man/man1/headroom.1", "share/doc/headroom"),
+    *(
+        "bin/headroom",
+        "bin/headroom-build-plugins",
+        "share/man/man1/headroom.1",
+        "share/doc/headroom",
+    ),
     *("share/bash-completion/completions/headroom", "share/zsh/vendor-completions/_headroom"),
     "share/fish/vendor_completions.d/headroom.fish",
 )
@@ -42,15 +47,23 @@ def lay_out(build: Path, architecture: str, tree: Path, work: Path) -> None:
 
     is_cross = architecture != "x86_64"
     main = bundle.components_of(ENVIRONMENTS / "main")
-    offered = bundle.components_of(ENVIRONMENTS / ("cross-libraries" if is_cross else "package-libraries"))
+    offered = bundle.components_of(
+        ENVIRONMENTS / ("cross-libraries" if is_cross else "package-libraries")
+    )
     bundled = tree / "lib/headroom/bundled"
     bundled.mkdir()
     shared = {bundle.add_onnxruntime(bundled, architecture, work)}
     shared |= bundle.add_libraries(tree, bundled, offered, PATCHELF)
-    compiled_in = {main[name] for name in HEADER_ONLY} | {(offered if is_cross else main)["libarchive"]}
+    compiled_in = {main[name] for name in HEADER_ONLY} | {
+        (offered if is_cross else main)["libarchive"]
+    }
     bundle.add_licences(tree / "share/doc/headroom/third-party", shared, compiled_in)
 
-    strip = ENVIRONMENTS / ("cross-tools" if is_cross else "main") / f"bin/{architecture}-conda-linux-gnu-strip"
+    strip = (
+        ENVIRONMENTS
+        / ("cross-tools" if is_cross else "main")
+        / f"bin/{architecture}-conda-linux-gnu-strip"
+    )
     for file in bundle.elf_files(tree):
         run(strip, "--strip-unneeded", file)
         # A RUNPATH, unlike an RPATH, does not reach into the vendors' libraries that are loaded later.
@@ -99,7 +112,9 @@ def main() -> None:
     if not shutil.which("dpkg-deb"):
         sys.exit("the .deb needs dpkg-deb")
     os.umask(0o022)
-    version = re.findall(r"project\(Headroom VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0]
+    version = re.findall(r"project\(Headroom VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[
+        0
+    ]
     name = f"headroom-{version}-linux-{options.architecture}"
     options.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:

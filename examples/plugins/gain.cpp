@@ -26,10 +26,13 @@ int refuse(HeadroomError* error, int code, const char* why) {
   return code;
 }
 
-int open_session(const char* model, const char* /*request*/, const HeadroomStream* stream, void** session, HeadroomError* error) {
-  if (stream != nullptr) return refuse(error, HEADROOM_MACHINE_CANNOT, "GainRuntime is for the CPU");
+int open_session(const char* model, const char* /*request*/, const HeadroomStream* stream,
+                 void** session, HeadroomError* error) {
+  if (stream != nullptr)
+    return refuse(error, HEADROOM_MACHINE_CANNOT, "GainRuntime is for the CPU");
   float gain = 0;
-  if (!(std::ifstream(model) >> gain)) return refuse(error, HEADROOM_BAD_INPUT, "the model is not a number");
+  if (!(std::ifstream(model) >> gain))
+    return refuse(error, HEADROOM_BAD_INPUT, "the model is not a number");
   *session = new Session();
   self(*session).gain = gain;
   return HEADROOM_OK;
@@ -38,12 +41,14 @@ int open_session(const char* model, const char* /*request*/, const HeadroomStrea
 void close_session(void* session) { delete &self(session); }
 
 int describe(void* /*session*/, const char** json, HeadroomError* /*error*/) {
-  *json = R"({"runtime": {"version": "1.0", "device": "cpu", "precision": "float32"}, "can_capture": false,
+  *json =
+      R"({"runtime": {"version": "1.0", "device": "cpu", "precision": "float32"}, "can_capture": false,
               "inputs": [{"name": "picture", "type": "float32", "shape": [-1, 3, 64, 64]}]})";
   return HEADROOM_OK;
 }
 
-int set_inputs(void* session, const HeadroomTensor* inputs, size_t /*count*/, HeadroomError* /*error*/) {
+int set_inputs(void* session, const HeadroomTensor* inputs, size_t /*count*/,
+               HeadroomError* /*error*/) {
   const HeadroomTensor& given = inputs[0];
   const auto* values = static_cast<const float*>(given.data);
   self(session).shape.assign(given.shape, given.shape + given.rank);
@@ -58,15 +63,19 @@ int enqueue(void* session, HeadroomError* /*error*/) {
   return HEADROOM_OK;
 }
 
-int get_outputs(void* session, int /*to_host*/, const HeadroomTensor** outputs, size_t* count, HeadroomError* /*error*/) {
+int get_outputs(void* session, int /*to_host*/, const HeadroomTensor** outputs, size_t* count,
+                HeadroomError* /*error*/) {
   Session& own = self(session);
-  own.view = {"heat", float32, HEADROOM_HOST, 4, own.shape.data(), own.strides.data(), own.output.data()};
+  own.view = {"heat",           float32, HEADROOM_HOST, 4, own.shape.data(), own.strides.data(),
+              own.output.data()};
   *outputs = &own.view;
   *count = 1;
   return HEADROOM_OK;
 }
 
-int capture(void* /*session*/, HeadroomError* error) { return refuse(error, HEADROOM_MACHINE_CANNOT, "it has no CUDA graph"); }
+int capture(void* /*session*/, HeadroomError* error) {
+  return refuse(error, HEADROOM_MACHINE_CANNOT, "it has no CUDA graph");
+}
 
 int end_profile(void* /*session*/, const char** json, HeadroomError* /*error*/) {
   *json = "[]";
@@ -76,6 +85,8 @@ int end_profile(void* /*session*/, const char** json, HeadroomError* /*error*/) 
 }  // namespace
 
 HEADROOM_EXPORT const HeadroomRuntimeApi* headroom_runtime_plugin() {
-  static const HeadroomRuntimeApi table = {HEADROOM_RUNTIME_ABI, open_session, close_session, describe, set_inputs, enqueue, get_outputs, capture, end_profile};
+  static const HeadroomRuntimeApi table = {
+      HEADROOM_RUNTIME_ABI, open_session, close_session, describe, set_inputs, enqueue,
+      get_outputs,          capture,      end_profile};
   return &table;
 }

@@ -24,8 +24,10 @@ class Callable final : public Workload {
 void check_options(const BenchmarkOptions& options) {
   const auto is_a_time = [](double seconds) { return seconds >= 0 && seconds <= 1e7; };
   if (options.iterations.value_or(1) < 1) throw InputError("iterations must be at least 1");
-  if (options.duration_s == 0.0 || !is_a_time(options.duration_s.value_or(1))) throw InputError("duration_s must be above 0, and at most 1e7");
-  if (!is_a_time(options.warm_up_s.value_or(0))) throw InputError("warm_up_s must be from 0 to 1e7");
+  if (options.duration_s == 0.0 || !is_a_time(options.duration_s.value_or(1)))
+    throw InputError("duration_s must be above 0, and at most 1e7");
+  if (!is_a_time(options.warm_up_s.value_or(0)))
+    throw InputError("warm_up_s must be from 0 to 1e7");
 }
 
 }  // namespace

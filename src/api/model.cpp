@@ -8,23 +8,28 @@
 namespace headroom::api {
 namespace {
 
-Image public_image(headroom::Image image) { return {image.width, image.height, image.channels, std::move(image.pixels)}; }
+Image public_image(headroom::Image image) {
+  return {image.width, image.height, image.channels, std::move(image.pixels)};
+}
 
 headroom::Image own_image(const Image& given) {
   if (given.width < 1 || given.height < 1 || (given.channels != 1 && given.channels != 3))
     throw InputError("an image has a size, and 1 or 3 channels");
   headroom::Image image(given.width, given.height, given.channels);
   if (given.pixels.size() != image.pixels.size())
-    throw InputError("an image of {}x{}x{} has {} bytes, not {}", given.width, given.height, given.channels, image.pixels.size(), given.pixels.size());
+    throw InputError("an image of {}x{}x{} has {} bytes, not {}", given.width, given.height,
+                     given.channels, image.pixels.size(), given.pixels.size());
   image.pixels = given.pixels;
   return image;
 }
 
 Result public_result(headroom::Result found, const Legend& legend) {
-  Result result{{}, std::move(found.depth.values), found.depth.width, found.depth.height};
+  Result result{{}, std::move(found.depth.values), found.depth.size.width, found.depth.size.height};
   for (const headroom::Object& one : found.objects) {
     if (!is_finite(one)) throw InputError("the model gave NaN or infinity");
-    Object& object = result.objects.emplace_back(Object{one.label, legend.class_name(one.label), one.score, one.box.x, one.box.y, one.box.width, one.box.height});
+    Object& object =
+        result.objects.emplace_back(Object{one.label, legend.class_name(one.label), one.score,
+                                           one.box.x, one.box.y, one.box.width, one.box.height});
     for (const auto& [x, y, score] : one.keypoints) object.keypoints.push_back({x, y, score});
     if (!one.mask.runs.empty()) object.mask = public_image(mask_image(one.mask));
   }
@@ -33,7 +38,9 @@ Result public_result(headroom::Result found, const Legend& legend) {
 
 Job job_from(const ModelOptions& options) {
   std::vector<Override> overrides;
-  for (const auto& [key, value] : {std::pair("model_wrapper.type=", options.preset), {"runtime.type=", options.runtime}, {"benchmark.device=", options.device}}) {
+  for (const auto& [key, value] : {std::pair("model_wrapper.type=", options.preset),
+                                   {"runtime.type=", options.runtime},
+                                   {"benchmark.device=", options.device}}) {
     if (!value.empty()) overrides.push_back(parse_override(key + value));
   }
   std::ranges::transform(options.settings, std::back_inserter(overrides), parse_override);
@@ -41,8 +48,10 @@ Job job_from(const ModelOptions& options) {
   Scenario scenario = load_scenario(options.model, overrides);
   const TaskType& task = task_of(scenario.model_wrapper);
   if (!task.make_task || (task.feeds_on != Content::pictures && task.feeds_on != Content::classes))
-    throw InputError("{} does not say how to look at a picture; name a preset that does", scenario.model_wrapper.type);
-  for (const char* file : {"predictions", "render"}) scenario.benchmark.parameters.set(file, nullptr);
+    throw InputError("{} does not say how to look at a picture; name a preset that does",
+                     scenario.model_wrapper.type);
+  for (const char* file : {"predictions", "render"})
+    scenario.benchmark.parameters.set(file, nullptr);
   // Only calibration would read it.
   if (scenario.optimizers.empty()) scenario.dataset.reset();
   Progress silent;
@@ -61,14 +70,20 @@ Image load_image(const std::string& path) {
 
 class Model::Loaded {
  public:
-  explicit Loaded(const Job& job) : scene_(job, 0), legend_(scene_.legend()), takes_people_(flow::takes_people(job.model_wrapper)) {}
+  explicit Loaded(const Job& job)
+      : scene_(job, 0),
+        legend_(scene_.legend()),
+        takes_people_(flow::takes_people(job.model_wrapper)) {}
 
   Result look(const Image& image, const std::vector<Object>* people) {
-    if (people != nullptr && !takes_people_) throw InputError("only a top-down pose model takes people");
+    if (people != nullptr && !takes_people_)
+      throw InputError("only a top-down pose model takes people");
     std::vector<headroom::Object> boxes;
     for (const Object& one : people != nullptr ? *people : std::vector<Object>())
       boxes.push_back({one.label, one.score, {one.x, one.y, one.width, one.height}});
-    const flow::Packet packet{.frame = std::make_shared<const flow::Frame>(flow::frame_of(own_image(image))), .passage = std::make_shared<flow::Passage>()};
+    const flow::Packet packet{
+        .frame = std::make_shared<const flow::Frame>(flow::frame_of(own_image(image))),
+        .passage = std::make_shared<flow::Passage>()};
     if (scene_.needs_fitting(*packet.frame->image)) scene_.fit_to(*packet.frame->image);
     flow::Effort effort;
     const Remainder rest = scene_.look(packet, people != nullptr ? &boxes : nullptr, effort);
@@ -81,7 +96,8 @@ class Model::Loaded {
   bool takes_people_;
 };
 
-Model::Model(const ModelOptions& options) : loaded_(with_public_errors([&] { return std::make_unique<Loaded>(job_from(options)); })) {}
+Model::Model(const ModelOptions& options)
+    : loaded_(with_public_errors([&] { return std::make_unique<Loaded>(job_from(options)); })) {}
 Model::Model(Model&&) noexcept = default;
 Model& Model::operator=(Model&&) noexcept = default;
 Model::~Model() = default;

@@ -13,12 +13,16 @@ struct Record::Content {
 
 Record Record::load(const std::string& path) {
   return with_public_errors([&] {
-    return Record(std::make_shared<const Content>(load_record(fs::is_directory(path) ? ResultFiles::in_folder(path).json : fs::path(path))));
+    return Record(std::make_shared<const Content>(
+        load_record(fs::is_directory(path) ? ResultFiles::in_folder(path).json : fs::path(path))));
   });
 }
 
 Record Record::parse(const std::string& json) {
-  return with_public_errors([&] { return Record(std::make_shared<const Content>(read_record(parse_json(json, "the text"), "the text"))); });
+  return with_public_errors([&] {
+    return Record(
+        std::make_shared<const Content>(read_record(parse_json(json, "the text"), "the text")));
+  });
 }
 
 std::optional<double> Record::number(const std::string& key) const {
@@ -44,7 +48,8 @@ std::string Record::json() const { return record_text(content_->record); }
 
 void Record::save(const std::string& folder) const {
   Progress silent;
-  with_public_errors([&] { write_results(content_->record, ResultFiles::in_folder(folder), silent); });
+  with_public_errors(
+      [&] { write_results(content_->record, ResultFiles::in_folder(folder), silent); });
 }
 
 }  // namespace headroom::api

@@ -27,19 +27,30 @@ void add_site_flags(CLI::App& command, SiteFlags& flags) {
   add_repeatable(command, "--target", flags.targets, "Measure on USER@HOST, over ssh")
       ->type_name("HOST")
       ->check([](const std::string& target) { return target.empty() ? "it is empty" : ""; });
-  command.add_option_function<std::string>("--launcher", [&flags](const std::string& text) { flags.launcher = text; },
-                     "Or through a command, as in 'srun --exclusive'; {target} is the target");
+  command.add_option_function<std::string>(
+      "--launcher", [&flags](const std::string& text) { flags.launcher = text; },
+      "Or through a command, as in 'srun --exclusive'; {target} is the target");
 }
 
 void add_suite_flags(CLI::App& command, SuiteFlags& flags) {
-  CLI::Option* baseline = command.add_option("--baseline", flags.baseline, "An earlier result, which rows must not fall behind");
+  CLI::Option* baseline = command.add_option("--baseline", flags.baseline,
+                                             "An earlier result, which rows must not fall behind");
   for (CLI::Option* option :
-       {add_repeatable(command, "--only", flags.only, "Measure only the rows with this text in their group, name, target or mode"),
-        command.add_option("--jobs", flags.jobs, "Rows at a time; by default one on each target")->check(CLI::Range(1, 256)),
-        command.add_flag("--set-power-modes", flags.may_set_modes, "Let it set its `modes` with nvpmodel, and restore the first"),
+       {add_repeatable(command, "--only", flags.only,
+                       "Measure only the rows with this text in their group, name, target or mode"),
+        command.add_option("--jobs", flags.jobs, "Rows at a time; by default one on each target")
+            ->check(CLI::Range(1, 256)),
+        command.add_flag("--set-power-modes", flags.may_set_modes,
+                         "Let it set its `modes` with nvpmodel, and restore the first"),
         baseline->check([](const std::string& path) { return path.empty() ? "it is empty" : ""; }),
-        command.add_option("--fail-if-slower", flags.fail_if_slower, "Than the baseline; by default 10%")->needs(baseline),
-        command.add_option("--fail-if-worse", flags.fail_if_worse, "In quality, of the baseline's figure; by default 1%")->needs(baseline)})
+        command
+            .add_option("--fail-if-slower", flags.fail_if_slower,
+                        "Than the baseline; by default 10%")
+            ->needs(baseline),
+        command
+            .add_option("--fail-if-worse", flags.fail_if_worse,
+                        "In quality, of the baseline's figure; by default 1%")
+            ->needs(baseline)})
     option->group("Suites");
 }
 
@@ -314,7 +325,8 @@ void declare_arguments(CLI::App& app, AllOptions& options) {
   blocks->add_flag("--schema", list.schema, "Print the JSON Schema of scenarios");
   blocks->add_flag("--markdown", list.markdown, "Print the reference page");
   blocks->add_flag("--man", list.man, "Print the man page");
-  blocks->add_option("--completions", list.completions, "Print a shell's completions")->check(CLI::IsMember({"bash", "zsh", "fish"}));
+  blocks->add_option("--completions", list.completions, "Print a shell's completions")
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}));
 
   CLI::App* devices = app.add_subcommand("platforms", "Show the devices that Headroom knows");
   devices->add_option("name", platforms.name, "One of them, or `host`");

@@ -1,10 +1,10 @@
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "core/text.h"
 #include "doctor/snapshot.h"
+#include "remote/system_copy.h"
 #include "resource/archive.h"
 #include "scenario/device.h"
-#include "remote/system_copy.h"
-#include "core/text.h"
 
 namespace headroom {
 
@@ -26,7 +26,8 @@ ExitCode doctor_command(const DoctorOptions& options, Console& console) {
     if (root != "/") throw InputError("name a target or a copied tree; not both");
     RemoteShell shell(address, console);
     root = unpacked.emplace().path();
-    copy_system_files(shell, root, [&](const SystemFiles& files) { examine_machine(files, gpu, catalog); });
+    copy_system_files(shell, root,
+                      [&](const SystemFiles& files) { examine_machine(files, gpu, catalog); });
     kernel = words(shell.run("learn the system", "uname -r -m"));
   } else if (fs::is_regular_file(root)) {
     extract_archive(root, unpacked.emplace().path(), console);
@@ -42,7 +43,8 @@ ExitCode doctor_command(const DoctorOptions& options, Console& console) {
   Context& context = record.context.value();
   context.command = common.command;
   if (address.is_remote()) context.target = address.name();
-  if (kernel.size() == 2) std::tie(context.kernel, context.architecture) = std::pair(kernel[0], kernel[1]);
+  if (kernel.size() == 2)
+    std::tie(context.kernel, context.architecture) = std::pair(kernel[0], kernel[1]);
   deliver(record, common.json, results, console);
   if (!options.snapshot.empty()) {
     write_atomically(options.snapshot, make_snapshot(files));

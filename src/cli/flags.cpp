@@ -5,8 +5,8 @@
 #include "optimize/optimizers.h"
 #include "resource/uri.h"
 #include "scenario/shorthand.h"
-#include "task/presets.h"
 #include "scenario/source.h"
+#include "task/presets.h"
 
 namespace headroom {
 namespace {
@@ -90,20 +90,25 @@ Number read_share(const std::string& text, const char* flag) {
 Texts SiteFlags::launcher_words() const { return launcher ? split_launcher(*launcher) : Texts(); }
 
 Address SiteFlags::address() const {
-  if (targets.size() > 1) throw InputError("several targets need a suite; docs/remote.md shows one");
+  if (targets.size() > 1)
+    throw InputError("several targets need a suite; docs/remote.md shows one");
   Address address{targets.empty() ? "" : targets[0], launcher_words()};
   address.check();
   return address;
 }
 
 void SiteFlags::refuse(const char* what) const {
-  if (!targets.empty() || launcher) throw InputError("{} measures nothing, so it takes no target or launcher", what);
+  if (!targets.empty() || launcher)
+    throw InputError("{} measures nothing, so it takes no target or launcher", what);
 }
 
 void SuiteFlags::refuse() const {
   if (!only.empty()) throw InputError("--only picks rows of a suite, and this is none");
-  for (const auto& [flag, is_given] : {std::pair("--jobs", jobs.has_value()), {"--set-power-modes", may_set_modes}, {"--baseline", !baseline.empty()},
-                                       {"--fail-if-slower", !fail_if_slower.empty()}, {"--fail-if-worse", !fail_if_worse.empty()}}) {
+  for (const auto& [flag, is_given] : {std::pair("--jobs", jobs.has_value()),
+                                       {"--set-power-modes", may_set_modes},
+                                       {"--baseline", !baseline.empty()},
+                                       {"--fail-if-slower", !fail_if_slower.empty()},
+                                       {"--fail-if-worse", !fail_if_worse.empty()}}) {
     if (is_given) throw InputError("{} is for a suite, and this is none", flag);
   }
 }
@@ -130,7 +135,8 @@ std::vector<Override> ScenarioFlags::overrides(const std::vector<Override>& chai
   add("optimizers", "precision", precision, "--precision");
   add("model_wrapper", "type", preset, "--preset");
   const bool is_remote = !site.targets.empty() || site.launcher;
-  if (is_remote && has_network_protocol(subject)) all.push_back({"protocol", {}, {.where = "--target"}});
+  if (is_remote && has_network_protocol(subject))
+    all.push_back({"protocol", {}, {.where = "--target"}});
   if (platform == "host") {
     // As a flag's own, it would let this machine's lack of a GPU decide for a target.
     const Node nothing{.where = is_remote ? "the flag --platform" : "--platform"};

@@ -61,7 +61,8 @@ ExitCode flow_command(const FlowOptions& options, Console& console) {
   const ResultFiles files = folder.empty() ? ResultFiles() : ResultFiles::in_folder(folder);
   check_writable(files);
   const auto site = make_site(options.scenario.site.address(), options.command, console);
-  return deliver_outcome(site->run_flow(std::move(file), options.compare_isolation), options.json, files, console);
+  return deliver_outcome(site->run_flow(std::move(file), options.compare_isolation), options.json,
+                         files, console);
 }
 
 ExitCode check_flow_command(const ScenarioFlags& flags, bool json, Console& console) {
@@ -75,8 +76,9 @@ ExitCode check_flow_command(const ScenarioFlags& flags, bool json, Console& cons
                       .name = file.settings.get<std::string>("name"),
                       .scenario = resolved_json(file)};
   console.print(
-      json ? record_text(record)
-           : one_line(fmt::format("{} is valid: a flow of {}.", flags.subject, join(names))) + '\n');
+      json
+          ? record_text(record)
+          : one_line(fmt::format("{} is valid: a flow of {}.", flags.subject, join(names))) + '\n');
   return ExitCode::done;
 }
 

@@ -1,9 +1,9 @@
 #include "cli/commands.h"
+#include "cli/shell_help.h"
 #include "core/text.h"
 #include "flow/flow_file.h"
 #include "report/terminal.h"
 #include "scenario/kinds.h"
-#include "cli/shell_help.h"
 
 namespace headroom {
 namespace {

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "cli/arguments.h"
+#include "core/installation.h"
 #include "core/interrupt.h"
 #include "core/secrets.h"
 #include "flow/engine.h"
@@ -13,7 +14,6 @@
 #include "optimize/native_compiler.h"
 #include "probe/probe_process.h"
 #include "remote/agent.h"
-#include "core/installation.h"
 
 namespace headroom {
 namespace {
@@ -44,7 +44,8 @@ void read_stages(Texts& arguments, RunOptions& options) {
 ExitCode dispatch(Texts arguments, Console& console) {
   Texts command = {"headroom"};
   std::ranges::transform(arguments, std::back_inserter(command), redact);
-  AllOptions options{{.command = command}, {{command}}, {{command}}, {{command}}, {command}, {command}, {command}};
+  AllOptions options{
+      {.command = command}, {{command}}, {{command}}, {{command}}, {command}, {command}, {command}};
   auto& [run, probe, doctor, explain, compare, tune, flow, cameras, list, platforms] = options;
   const std::string first = arguments.empty() ? "" : arguments[0];
   if (const auto program = first == "run" ? take_after("--", arguments) : std::nullopt) {
@@ -71,7 +72,8 @@ ExitCode dispatch(Texts arguments, Console& console) {
   const CLI::App& chosen = *app.get_subcommands()[0];
   const std::string& name = chosen.get_name();
   if (!run.program.empty()) return program_command(run, console);
-  if (!run.annotations.empty() || (name == "report" && !run.test && chosen.count("--predictions") > 0))
+  if (!run.annotations.empty() ||
+      (name == "report" && !run.test && chosen.count("--predictions") > 0))
     return predictions_command(run, console);
   if (name == "explain") return explain_command(explain, console);
   if (name == "compare") return compare_command(compare, console);
@@ -102,7 +104,8 @@ int main(int argc, char** argv) {
   if (argc == 3 && std::string_view(argv[1]) == flow::mps_keeper_argument)
     return flow::run_mps_keeper(argv[2]);
   if (argc == 3 && std::string_view(argv[1]) == agent_argument) run_agent(std::stod(argv[2]));
-  if (argc == 2 && std::string_view(argv[1]) == "--build-id") return std::puts(std::string(build_id()).c_str()) < 0 ? 1 : 0;
+  if (argc == 2 && std::string_view(argv[1]) == "--build-id")
+    return std::puts(std::string(build_id()).c_str()) < 0 ? 1 : 0;
   catch_interrupts();
   Console console;
   try {

@@ -77,7 +77,8 @@ ExitCode report_alone(const RunOptions& options, Console& console) {
   return ExitCode::done;
 }
 
-ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Site& site, Console& console) {
+ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Site& site,
+                        Console& console) {
   if (scenario.optimizers.empty()) {
     console.note("The scenario has no optimizers, so the model stays as it is.");
     return ExitCode::done;
@@ -91,8 +92,7 @@ ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Site& site
                         folder / ("optimized" + type_of(optimizer_types(), last).extension));
   const ResultFiles files = folder.empty() ? ResultFiles() : ResultFiles::in_folder(folder);
   check_writable(files);
-  return deliver_outcome(site.optimize(scenario), options.json, files,
-                         console);
+  return deliver_outcome(site.optimize(scenario), options.json, files, console);
 }
 
 }  // namespace
@@ -123,8 +123,7 @@ ExitCode run_command(const RunOptions& options, Console& console) {
   ResultFiles files = choose_files(options, scenario.report.parameters, usual);
   if (scenario.benchmark.parameters.get<bool>("profile")) files.add_trace();
   check_writable(files);
-  return deliver_outcome(site.run(scenario), options.json, files,
-                         console);
+  return deliver_outcome(site->run(scenario), options.json, files, console);
 }
 
 }  // namespace headroom

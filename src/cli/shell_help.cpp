@@ -26,11 +26,14 @@ std::vector<CommandHelp> declared_commands() {
   declare_arguments(app, options);
   std::vector<CommandHelp> commands;
   for (const CLI::App* command : std::as_const(app).get_subcommands({})) {
-    CommandHelp& found = commands.emplace_back(CommandHelp{command->get_name(), command->get_description()});
+    CommandHelp& found =
+        commands.emplace_back(CommandHelp{command->get_name(), command->get_description()});
     for (const CLI::Option* option : command->get_options()) {
       if (option->get_name() == "--help") continue;
-      const std::string name = option->get_lnames().empty() ? option->get_name() : "--" + option->get_lnames()[0];
-      found.flags.push_back({name, option->get_description(), option->get_items_expected_max() > 0});
+      const std::string name =
+          option->get_lnames().empty() ? option->get_name() : "--" + option->get_lnames()[0];
+      found.flags.push_back(
+          {name, option->get_description(), option->get_items_expected_max() > 0});
     }
   }
   return commands;
@@ -38,20 +41,25 @@ std::vector<CommandHelp> declared_commands() {
 
 // Flags whose values are names that Headroom knows.
 std::map<std::string, std::vector<std::string>> known_values() {
-  std::map<std::string, std::vector<std::string>> values = {{"--device", {"cpu", "cuda"}}, {"--platform", {"host"}}};
+  std::map<std::string, std::vector<std::string>> values = {{"--device", {"cpu", "cuda"}},
+                                                            {"--platform", {"host"}}};
   for (const Preset& preset : presets()) values["--preset"].push_back(preset.name);
   const Catalog catalog;
-  for (const PlatformDefinition& platform : catalog.all()) values["--platform"].push_back(platform.info.name);
+  for (const PlatformDefinition& platform : catalog.all())
+    values["--platform"].push_back(platform.info.name);
   // Users' own names would be shell text.
   for (auto& [flag, names] : values) {
     std::erase_if(names, [](const std::string& name) {
-      return !std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; });
+      return !std::ranges::all_of(
+          name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; });
     });
   }
   return values;
 }
 
-std::string roff(const std::string& text) { return "\\&" + replace_all(replace_all(text, "\\", "\\e"), "-", "\\-"); }
+std::string roff(const std::string& text) {
+  return "\\&" + replace_all(replace_all(text, "\\", "\\e"), "-", "\\-");
+}
 
 // Where nothing is offered, bash falls back on files.
 std::string bash_completions() {
@@ -62,10 +70,12 @@ std::string bash_completions() {
     for (const FlagHelp& flag : command.flags) {
       if (flag.name.starts_with("--")) flags.push_back(flag.name);
     }
-    by_command += fmt::format("      {}) words='{}' ;;\n", names.emplace_back(command.name), join(flags, " "));
+    by_command += fmt::format("      {}) words='{}' ;;\n", names.emplace_back(command.name),
+                              join(flags, " "));
   }
   std::string by_flag;
-  for (const auto& [flag, values] : known_values()) by_flag += fmt::format("      {}) words='{}' ;;\n", flag, join(values, " "));
+  for (const auto& [flag, values] : known_values())
+    by_flag += fmt::format("      {}) words='{}' ;;\n", flag, join(values, " "));
   return fmt::format(R"(_headroom() {{
   local current=${{COMP_WORDS[COMP_CWORD]}} words=
   if ((COMP_CWORD == 1)); then
@@ -80,11 +90,14 @@ std::string bash_completions() {
   COMPREPLY=($(compgen -W "$words" -- "$current"))
 }}
 complete -o default -F _headroom headroom
-)", join(names, " "), by_command, by_flag);
+)",
+                     join(names, " "), by_command, by_flag);
 }
 
 std::string zsh_completions() {
-  const auto quoted = [](const std::string& text) { return "'" + replace_all(text, "'", R"('\'')") + "'"; };
+  const auto quoted = [](const std::string& text) {
+    return "'" + replace_all(text, "'", R"('\'')") + "'";
+  };
   const auto values = known_values();
   std::string names;
   std::string by_command;
@@ -93,8 +106,12 @@ std::string zsh_completions() {
     by_command += fmt::format("  {}) _arguments", command.name);
     for (const FlagHelp& flag : command.flags) {
       if (!flag.name.starts_with("--")) continue;
-      const std::string value = values.contains(flag.name) ? fmt::format(":name:({})", join(values.at(flag.name), " ")) : ":value:_files";
-      by_command += " \\\n    " + quoted(fmt::format("*{}[{}]{}", flag.name, replace_all(flag.help, "]", "\\]"), flag.takes_value ? value : ""));
+      const std::string value = values.contains(flag.name)
+                                    ? fmt::format(":name:({})", join(values.at(flag.name), " "))
+                                    : ":value:_files";
+      by_command += " \\\n    " +
+                    quoted(fmt::format("*{}[{}]{}", flag.name, replace_all(flag.help, "]", "\\]"),
+                                       flag.takes_value ? value : ""));
     }
     by_command += " '*:file:_files' ;;\n";
   }
@@ -109,20 +126,26 @@ shift words
 ((CURRENT--))
 case $words[1] in
 {}esac
-)", names, by_command);
+)",
+                     names, by_command);
 }
 
 std::string fish_completions() {
-  const auto quoted = [](const std::string& text) { return "'" + replace_all(replace_all(text, "\\", "\\\\"), "'", "\\'") + "'"; };
+  const auto quoted = [](const std::string& text) {
+    return "'" + replace_all(replace_all(text, "\\", "\\\\"), "'", "\\'") + "'";
+  };
   const auto values = known_values();
   std::string script;
   for (const CommandHelp& command : declared_commands()) {
-    script += fmt::format("complete -c headroom -f -n __fish_use_subcommand -a {} -d {}\n", command.name, quoted(command.help));
+    script += fmt::format("complete -c headroom -f -n __fish_use_subcommand -a {} -d {}\n",
+                          command.name, quoted(command.help));
     for (const FlagHelp& flag : command.flags) {
       if (!flag.name.starts_with("--")) continue;
-      const std::string value = values.contains(flag.name) ? " -x -a " + quoted(join(values.at(flag.name), " ")) : " -r";
-      script += fmt::format("complete -c headroom -n '__fish_seen_subcommand_from {}' -l {}{} -d {}\n", command.name, flag.name.substr(2),
-                            flag.takes_value ? value : "", quoted(flag.help));
+      const std::string value =
+          values.contains(flag.name) ? " -x -a " + quoted(join(values.at(flag.name), " ")) : " -r";
+      script += fmt::format(
+          "complete -c headroom -n '__fish_seen_subcommand_from {}' -l {}{} -d {}\n", command.name,
+          flag.name.substr(2), flag.takes_value ? value : "", quoted(flag.help));
     }
   }
   return script;
@@ -147,7 +170,9 @@ headroom \- optimize, benchmark and run AI models on edge devices
       continue;
     }
     for (const FlagHelp& flag : command.flags) {
-      page += fmt::format(".TP\n\\fB{}\\fR{}\n{}\n", roff(flag.name), flag.takes_value && flag.name.starts_with("--") ? " \\fIvalue\\fR" : "", roff(flag.help));
+      page += fmt::format(".TP\n\\fB{}\\fR{}\n{}\n", roff(flag.name),
+                          flag.takes_value && flag.name.starts_with("--") ? " \\fIvalue\\fR" : "",
+                          roff(flag.help));
     }
   }
   return page + R"(.SH EXIT STATUS
@@ -158,7 +183,9 @@ The manual is in share/doc/headroom of the installation.
 }
 
 std::string completions_for(const std::string& shell) {
-  return shell == "bash" ? bash_completions() : shell == "zsh" ? zsh_completions() : fish_completions();
+  return shell == "bash"  ? bash_completions()
+         : shell == "zsh" ? zsh_completions()
+                          : fish_completions();
 }
 
 }  // namespace headroom

@@ -12,7 +12,8 @@ namespace {
 Suite load_with_flags(const ScenarioFlags& flags, const SuiteFlags& own, Console& console) {
   if (!flags.measurements.empty() || !flags.report_path.empty())
     throw InputError("a suite writes many files; name their folder with --out");
-  const FleetFlags fleet{flags.site.targets, flags.site.launcher_words(), own.jobs, own.may_set_modes};
+  const FleetFlags fleet{flags.site.targets, flags.site.launcher_words(), own.jobs,
+                         own.may_set_modes};
   const CellFlags of_cell = [&flags](const Cell& cell, Machine& machine) {
     ScenarioFlags its = flags;
     its.subject = cell.source.subject;
@@ -25,12 +26,14 @@ Suite load_with_flags(const ScenarioFlags& flags, const SuiteFlags& own, Console
   return suite;
 }
 
-std::optional<Baseline> read_baseline(const SuiteFlags& flags, const Suite& suite, Console& console) {
+std::optional<Baseline> read_baseline(const SuiteFlags& flags, const Suite& suite,
+                                      Console& console) {
   if (flags.baseline.empty()) return {};
   const Tolerance usual;
   return Baseline(flags.baseline,
                   {read_share(flags.fail_if_slower, "--fail-if-slower").value_or(usual.slower),
-                   read_share(flags.fail_if_worse, "--fail-if-worse").value_or(usual.worse)}, suite, console);
+                   read_share(flags.fail_if_worse, "--fail-if-worse").value_or(usual.worse)},
+                  suite, console);
 }
 
 }  // namespace
@@ -42,7 +45,9 @@ ExitCode run_suite_command(const RunOptions& options, Console& console) {
   pick_cells(options.suite.only, suite);
   const std::optional<Baseline> baseline = read_baseline(options.suite, suite, console);
   // With no date in it, so that the same command resumes.
-  const fs::path folder = !options.out.empty() || options.json ? fs::path(options.out) : fs::path("headroom-results") / folder_name(suite.name);
+  const fs::path folder = !options.out.empty() || options.json
+                              ? fs::path(options.out)
+                              : fs::path("headroom-results") / folder_name(suite.name);
   ResultFiles files;
   if (!folder.empty()) {
     files = ResultFiles::in_folder(folder);
@@ -51,16 +56,21 @@ ExitCode run_suite_command(const RunOptions& options, Console& console) {
   }
   // Its rows would be taken over, and compared with themselves.
   const fs::path against = options.suite.baseline;
-  if (std::error_code absent; baseline && (fs::equivalent(against, folder, absent) || fs::equivalent(against, files.json, absent)))
-    throw InputError("the baseline is in {}, where this run would resume; name another folder with --out", folder.string());
+  if (std::error_code absent; baseline && (fs::equivalent(against, folder, absent) ||
+                                           fs::equivalent(against, files.json, absent)))
+    throw InputError(
+        "the baseline is in {}, where this run would resume; name another folder with --out",
+        folder.string());
   check_writable(files);
-  return deliver_outcome(run_suite(suite, folder, baseline, options.command, console), options.json, files, console);
+  return deliver_outcome(run_suite(suite, folder, baseline, options.command, console), options.json,
+                         files, console);
 }
 
 ExitCode check_suite_command(const ScenarioFlags& flags, bool json, Console& console) {
   const Suite suite = load_with_flags(flags, {.may_set_modes = true}, console);
   for (const std::string& note : check_suite(suite)) console.note(note);
-  const std::string verdict = fmt::format("{} is valid: a suite of {} rows.", flags.subject, suite.cells.size());
+  const std::string verdict =
+      fmt::format("{} is valid: a suite of {} rows.", flags.subject, suite.cells.size());
   console.print(json ? record_text(describe_suite(suite)) : one_line(verdict) + '\n');
   return ExitCode::done;
 }

@@ -127,5 +127,4 @@ void become_supervised() {
   std::ofstream("/proc/self/oom_score_adj") << 1000;
 }
 
-
 }  // namespace headroom

@@ -53,7 +53,6 @@ class ChildProcess {
   std::optional<ChildExit> exit_;
 };
 
-
 // As in "crashed (Aborted)".
 std::string describe(ChildExit exit);
 // The end of what a child printed, to follow a message: "; its last words: ...", or "".

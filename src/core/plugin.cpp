@@ -2,10 +2,11 @@
 
 #include <dlfcn.h>
 
-#include "core/child_process.h"
-#include "core/environment.h"
 #include <algorithm>
 #include <array>
+
+#include "core/child_process.h"
+#include "core/environment.h"
 
 namespace headroom {
 
@@ -31,7 +32,8 @@ fs::path find_plugin(std::string_view name) {
 namespace {
 
 std::string how_to_add_plugin(std::string_view name) {
-  constexpr std::array for_own_sdks = {"tensorrt", "libtorch", "ffmpeg", "gstreamer", "dds", "llama"};
+  constexpr std::array for_own_sdks = {"tensorrt",  "libtorch", "ffmpeg",
+                                       "gstreamer", "dds",      "llama"};
   if (std::ranges::count(for_own_sdks, name) == 0) return "docs/building.md says how to add it";
   return fmt::format("`headroom-build-plugins {}` builds it, as docs/building.md says", name);
 }
@@ -41,7 +43,8 @@ std::string how_to_add_plugin(std::string_view name) {
 const void* load_plugin(std::string_view name, const char* entry_point, uint32_t abi_version) {
   const fs::path file = find_plugin(name);
   if (file.empty()) {
-    throw MachineError("this build of Headroom has no {} plug-in; {}", name, how_to_add_plugin(name));
+    throw MachineError("this build of Headroom has no {} plug-in; {}", name,
+                       how_to_add_plugin(name));
   }
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, entry_point) : nullptr;

@@ -46,8 +46,8 @@ std::vector<PluginManifest> plugin_manifests(const std::string& kind,
       if (its_kind != "runtime" && its_kind != "task") root.fail("its kind is runtime or task");
       if (its_kind != kind) continue;
       root.expect_keys(own_keys, "a plug-in's manifest");
-      PluginManifest& manifest = manifests.emplace_back(
-          PluginManifest{{manifest_text(root, "type"), manifest_text(root, "summary")}, name, root});
+      PluginManifest& manifest = manifests.emplace_back(PluginManifest{
+          {manifest_text(root, "type"), manifest_text(root, "summary")}, name, root});
       if (const Node* declared = root.find("parameters")) {
         for (const Node& entry : declared->children)
           manifest.parameters.push_back(read_declaration(entry));

@@ -2,9 +2,9 @@
 #include "core/text.h"
 #include "dataset/csv_reader.h"
 #include "dataset/dataset.h"
+#include "dataset/folders.h"
 #include "image/image.h"
 #include "resource/cache.h"
-#include "dataset/folders.h"
 
 namespace headroom {
 namespace {
@@ -96,8 +96,7 @@ void read_csv(const Parameters& parameters, const SampleVisitor& visit) {
     const fs::path file = path_from(root, name);
     if (!fs::is_regular_file(file))
       throw InputError("{}: there is no file {}", reader.where(), file.string());
-    if (!visit({name, file, cell(layout.label), layout.name ? cell(*layout.name) : ""}))
-      return;
+    if (!visit({name, file, cell(layout.label), layout.name ? cell(*layout.name) : ""})) return;
   }
 }
 

@@ -115,9 +115,7 @@ MpsDaemon::MpsDaemon(const Text& folder, const HeadroomGpu& gpu)
     : MpsDaemon(folder, gpu, make_socket_pair()) {}
 
 MpsDaemon::MpsDaemon(const Text& folder, const HeadroomGpu& gpu, SocketPair sockets)
-    : environment_(only_this_gpu(gpu)),
-      channel_(sockets.ours),
-      keeper_([&]() -> ChildProcess {
+    : environment_(only_this_gpu(gpu)), channel_(sockets.ours), keeper_([&]() -> ChildProcess {
         const FileDescriptor nothing = open_file("/dev/null", O_RDWR);
         const FileDescriptor theirs = std::move(sockets.theirs);
         return {{own_executable(), mps_keeper_argument, folder.value_or("")},

@@ -5,9 +5,9 @@
 #include "explain/isolation.h"
 #include "flow/supervisor.h"
 #include "measure/device_lock.h"
+#include "platform/host.h"
 #include "resource/cache.h"
 #include "runtime/device_choice.h"
-#include "platform/host.h"
 
 namespace headroom::flow {
 namespace {
@@ -135,7 +135,8 @@ class FlowRun {
               .ros_names = file_.ros_names};
     const auto models = std::ranges::count_if(
         file_.nodes, [](const FileNode& node) { return node.scenario.has_value(); });
-    const auto threads = std::max<int64_t>(1, physical_core_count(SystemFiles()) / std::max<int64_t>(1, models));
+    const auto threads =
+        std::max<int64_t>(1, physical_core_count(SystemFiles()) / std::max<int64_t>(1, models));
     for (FileNode& node : file_.nodes) {
       if (node.scenario) node.blame([&] { prepare_model(node, threads, progress_); });
       plan.nodes.push_back(node.plan);

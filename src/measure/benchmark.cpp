@@ -84,7 +84,8 @@ Benchmark::Benchmark(Job job, const HeadroomGpu* gpu, Record& record)
   by_batch_.resize(batches_.size());
 }
 
-std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress, const RecordListener& so_far) {
+std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress,
+                                        const RecordListener& so_far) {
   const DeviceLock lock(gpu_, record_.name, progress);
   const size_t done = by_batch_[0].size() * batches_.size();
   const size_t total = done + repeats * batches_.size();

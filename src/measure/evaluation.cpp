@@ -52,8 +52,10 @@ std::vector<TensorSpec> declared_inputs(const Job& job, const std::string& hash,
 }
 
 Evaluation::Evaluation(Job job, const std::string& name, Progress& progress)
-    : scratch_(std::make_shared<TemporaryFolder>()), folder_(scratch_->path()), record_(run_pass(std::move(job), outputs_pass, folder_,
-                       fmt::format("Checking {}: ", name), progress)) {}
+    : scratch_(std::make_shared<TemporaryFolder>()),
+      folder_(scratch_->path()),
+      record_(run_pass(std::move(job), outputs_pass, folder_, fmt::format("Checking {}: ", name),
+                       progress)) {}
 
 std::optional<std::vector<Tensor>> Evaluation::outputs(size_t batch) const {
   if (!fs::exists(output_file(folder_, batch, 0))) return {};

@@ -17,7 +17,8 @@ class Evaluation {
  public:
   Evaluation(Job job, const std::string& name, Progress& progress);
   // One that another machine has made.
-  Evaluation(fs::path folder, Record record) : folder_(std::move(folder)), record_(std::move(record)) {}
+  Evaluation(fs::path folder, Record record)
+      : folder_(std::move(folder)), record_(std::move(record)) {}
 
   const fs::path& folder() const { return folder_; }
   // With the runtime, the model's inputs and outputs, and the quality if there is a dataset.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataset/selection.h"
+#include "record/values.h"
 #include "ros/image_messages.h"
 #include "task/result.h"
 

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "nodes/frame.h"
+#include "record/flow.h"
 #include "stats/duration_counts.h"
 
 namespace headroom::flow {

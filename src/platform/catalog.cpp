@@ -167,7 +167,8 @@ Text parse_capability(std::string text) {
 
 std::vector<fs::path> users_platform_files() {
   const auto folder = user_folder("XDG_CONFIG_HOME", ".config");
-  std::vector<fs::path> files = folder ? entries_of(*folder / "platforms") : std::vector<fs::path>();
+  std::vector<fs::path> files =
+      folder ? entries_of(*folder / "platforms") : std::vector<fs::path>();
   std::erase_if(files, [](const fs::path& file) {
     return file.extension() != ".yml" && file.extension() != ".yaml";
   });

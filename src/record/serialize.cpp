@@ -10,8 +10,9 @@ namespace headroom {
 
 HEADROOM_JSON_FIELDS(GpuInfo, name, compute_capability, sm_count, memory_mb, integrated,
                      cuda_version, driver_version, power_limit_w)
-HEADROOM_JSON_FIELDS(Context, headroom_version, started_at, command, target, os, kernel, architecture,
-                     board, l4t_version, cpu, cpu_count, cpu_governor, memory_mb, power_mode, gpu)
+HEADROOM_JSON_FIELDS(Context, headroom_version, started_at, command, target, os, kernel,
+                     architecture, board, l4t_version, cpu, cpu_count, cpu_governor, memory_mb,
+                     power_mode, gpu)
 HEADROOM_JSON_FIELDS(PowerMode, id, name, is_default, gpu_clock_mhz, sm_count, peak_tops)
 HEADROOM_JSON_FIELDS(PlatformInfo, name, display_name, compute_capability, mode, sm_count,
                      gpu_clock_mhz, tensor_clock_mhz, peak_tops, memory_gb, bandwidth_gb_per_s,

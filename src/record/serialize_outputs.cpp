@@ -19,6 +19,7 @@ HEADROOM_JSON_FIELDS(LanguageModel, architecture, quantization, file_count, laye
                      bandwidth_source, prompt, completion)
 HEADROOM_JSON_FIELDS(SuiteRow, group, name, status, reason, resumed, result, setup, weights,
                      licence_restriction, parameter_count, p50_ms, p99_ms, samples_per_s,
-                     peak_rss_mb, peak_gpu_mb, energy_j, stage_ms, llm, quality, picture, target, mode, baseline_p50_ms, baseline_ratio, baseline_quality)
+                     peak_rss_mb, peak_gpu_mb, energy_j, stage_ms, llm, quality, picture, target,
+                     mode, baseline_p50_ms, baseline_ratio, baseline_quality)
 
 }  // namespace headroom

@@ -40,7 +40,9 @@ struct SuiteRow {
   Number baseline_quality;
 };
 
-inline bool was_measured(const SuiteRow& row) { return row.status == "done" || row.status == "missed"; }
+inline bool was_measured(const SuiteRow& row) {
+  return row.status == "done" || row.status == "missed";
+}
 
 // As in "orin-1, 15W". Empty for this machine as it is.
 inline std::string place_of(const SuiteRow& row) {

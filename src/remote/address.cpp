@@ -16,17 +16,23 @@ constexpr size_t max_target_length = 300;
 
 void Address::check() const {
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("._@:%+[]/-").find(static_cast<char>(c)) != std::string::npos;
+    return std::isalnum(c) != 0 ||
+           std::string_view("._@:%+[]/-").find(static_cast<char>(c)) != std::string::npos;
   };
-  if (target.starts_with('-') || target.size() > max_target_length || !std::ranges::all_of(target, is_plain)) {
-    throw InputError("a target is HOST, USER@HOST or ssh://USER@HOST:PORT, not '{}'; ssh's options go in ~/.ssh/config",
-                     target.substr(0, max_target_length));
+  if (target.starts_with('-') || target.size() > max_target_length ||
+      !std::ranges::all_of(target, is_plain)) {
+    throw InputError(
+        "a target is HOST, USER@HOST or ssh://USER@HOST:PORT, not '{}'; ssh's options go in "
+        "~/.ssh/config",
+        target.substr(0, max_target_length));
   }
   if (launcher.empty()) return;
   const bool has_place = contains(join(launcher), target_placeholder);
-  if (has_place && target.empty()) throw InputError("the launcher has {}, and no target is named", target_placeholder);
+  if (has_place && target.empty())
+    throw InputError("the launcher has {}, and no target is named", target_placeholder);
   if (!has_place && !target.empty())
-    throw InputError("the launcher would ignore the target; say where it goes, as in 'srun -w {}'", target_placeholder);
+    throw InputError("the launcher would ignore the target; say where it goes, as in 'srun -w {}'",
+                     target_placeholder);
 }
 
 std::vector<std::string> Address::shell_command() const {

@@ -31,7 +31,8 @@ class Agent {
   explicit Agent(HostLine& host)
       : host_(host),
         cache_(fs::absolute(cache_folder())),
-        workspace_(cache_ / "jobs" / fmt::format("{}-{:08x}", std::time(nullptr), std::random_device()())),
+        workspace_(cache_ / "jobs" /
+                   fmt::format("{}-{:08x}", std::time(nullptr), std::random_device()())),
         store_(cache_) {}
 
   void serve() {
@@ -45,7 +46,8 @@ class Agent {
       try {
         host_.send({{"answer", answer(message.at("ask"), message)}});
       } catch (const std::exception& exception) {
-        host_.send({{"error", flow::pack(as_error(exception))}, {"is_ending", interrupting_signal() != 0}});
+        host_.send({{"error", flow::pack(as_error(exception))},
+                    {"is_ending", interrupting_signal() != 0}});
       }
     }
     // It stays if something in it has not reached the host.
@@ -86,15 +88,20 @@ class Agent {
 
   Outcome work(Site& site, const std::string& question, const Json& asked) {
     if (question == "optimize") return site.optimize(asked.at("scenario"));
-    if (question == "probe") return site.probe(asked.at("request"), unpack_choice(asked.at("choice")));
-    if (question == "time_program") return site.time(asked.at("job"), asked.at("name"), unpack_choice(asked.at("choice")));
-    if (question == "flow") return site.run_flow(unpack_flow(asked.at("file")), asked.at("compares_isolations"));
+    if (question == "probe")
+      return site.probe(asked.at("request"), unpack_choice(asked.at("choice")));
+    if (question == "time_program")
+      return site.time(asked.at("job"), asked.at("name"), unpack_choice(asked.at("choice")));
+    if (question == "flow")
+      return site.run_flow(unpack_flow(asked.at("file")), asked.at("compares_isolations"));
     ensure(question == "run", "a known question");
-    return run_scenario(asked.at("scenario"), site.command(), host_, [&](const Record& record) { host_.send({{"so_far", record}}); });
+    return run_scenario(asked.at("scenario"), site.command(), host_,
+                        [&](const Record& record) { host_.send({{"so_far", record}}); });
   }
 
   Json pack_outcome(const Outcome& outcome) {
-    if (!host_.send({{"alive", true}})) write_atomically(workspace_ / "result.json", record_text(outcome.record));
+    if (!host_.send({{"alive", true}}))
+      write_atomically(workspace_ / "result.json", record_text(outcome.record));
     Json packed = {{"record", outcome.record}, {"trace", outcome.trace}};
     if (outcome.failure) packed["failure"] = flow::pack(*outcome.failure);
     return packed;
@@ -106,7 +113,9 @@ class Agent {
       std::ifstream stream = open_stream(file);
       for (std::string piece(mebibyte, '\0'); stream;) {
         stream.read(piece.data(), std::ssize(piece));
-        if (!host_.send({{"file", file.lexically_relative(folder)}, {"is_last", !stream}}, std::string_view(piece).substr(0, stream.gcount()))) return;
+        if (!host_.send({{"file", file.lexically_relative(folder)}, {"is_last", !stream}},
+                        std::string_view(piece).substr(0, stream.gcount())))
+          return;
       }
     }
     fs::remove_all(folder);

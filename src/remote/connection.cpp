@@ -15,7 +15,8 @@ namespace headroom {
 Connection::Connection(const Address& address, Progress& progress)
     : progress_(progress),
       shell_(address, progress),
-      channel_(shell_.become({deploy(shell_, progress), agent_argument, std::to_string(target_patience_s())})) {
+      channel_(shell_.become(
+          {deploy(shell_, progress), agent_argument, std::to_string(target_patience_s())})) {
   channel_.set_patience(target_patience_s(), target_patience_s());
   const Json greeting = await_answer({});
   cache_ = greeting.at("cache").get<std::string>();
@@ -49,7 +50,8 @@ Json Connection::await_answer(const Listener& listener) {
     if (!message) break;
     if (message->contains("error")) {
       const Error error = error_from(message->at("error"));
-      if (is_lost_ = message->at("is_ending") == true && interrupting_signal() == 0; is_lost_) throw MachineLost("{}", error.what());
+      if (is_lost_ = message->at("is_ending") == true && interrupting_signal() == 0; is_lost_)
+        throw MachineLost("{}", error.what());
       throw Error(error);
     }
     put_in_our_terms(*message);
@@ -58,7 +60,8 @@ Json Connection::await_answer(const Listener& listener) {
       progress_.note(message->at("note").get<std::string>());
     } else if (message->contains("activity")) {
       const Json& fraction = message->at("fraction");
-      progress_.update(message->at("activity").get<std::string>(), fraction.is_null() ? Number() : fraction.get<double>());
+      progress_.update(message->at("activity").get<std::string>(),
+                       fraction.is_null() ? Number() : fraction.get<double>());
     } else if (listener && !message->contains("alive")) {
       // The rest of the answer would otherwise be taken for that of the next question.
       is_lost_ = true;
@@ -72,7 +75,8 @@ Json Connection::await_answer(const Listener& listener) {
 
 Error Connection::error_from(const Json& packed) const {
   const Error error = flow::unpack_error(packed);
-  if (error.code() != ExitCode::interrupted) return {error.code(), fmt::format("on {}: {}", name(), in_our_terms(error.what()))};
+  if (error.code() != ExitCode::interrupted)
+    return {error.code(), fmt::format("on {}: {}", name(), in_our_terms(error.what()))};
   return interrupting_signal() != 0 ? error : MachineError("Headroom was stopped on {}", name());
 }
 

@@ -17,7 +17,8 @@ class Connection {
   // For what comes before an answer and is not progress.
   using Listener = std::function<void(const Json& message, std::string_view bytes)>;
   // Throws the agent's error, with the target's name, or MachineLost. Ctrl-C is passed on.
-  Json ask(const std::string& question, Json details = Json::object(), const Listener& listener = {});
+  Json ask(const std::string& question, Json details = Json::object(),
+           const Listener& listener = {});
   // With no answer.
   void tell(const Json& message, std::string_view bytes = {});
 

@@ -6,7 +6,7 @@
 
 #include "core/interrupt.h"
 #include "core/mapping.h"
-#include "record/units.h"
+#include "record/byte_size.h"
 #include "remote/inbound_store.h"
 #include "resource/cache.h"
 
@@ -22,15 +22,19 @@ std::string remembered_digest(const fs::path& file) {
   struct stat status{};
   if (stat(file.c_str(), &status) != 0) throw file_error("read", file, errno);
   // A write in the same tick of the disk's clock would go unseen.
-  if (status.st_size < remembered_from_bytes || status.st_ctim.tv_sec + 2 > std::time(nullptr)) return sha256_of_file(file);
-  const fs::path note = cache_folder() / "digests" / sha256(fmt::format("{} {} {} {} {}", fs::canonical(file).string(), status.st_ino,
-      status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec));
+  if (status.st_size < remembered_from_bytes || status.st_ctim.tv_sec + 2 > std::time(nullptr))
+    return sha256_of_file(file);
+  const fs::path note =
+      cache_folder() / "digests" /
+      sha256(fmt::format("{} {} {} {} {}", fs::canonical(file).string(), status.st_ino,
+                         status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec));
   if (!fs::exists(note)) write_atomically(note, sha256_of_file(file));
   return read_file(note, mebibyte);
 }
 
 bool holds_weights(const fs::path& name) {
-  return !name.has_parent_path() && name.string().starts_with("weights-") && name.extension() == ".bin";
+  return !name.has_parent_path() && name.string().starts_with("weights-") &&
+         name.extension() == ".bin";
 }
 
 }  // namespace
@@ -48,7 +52,8 @@ std::set<fs::path> files_below(const fs::path& folder) {
     } else if (entry->is_regular_file()) {
       files.insert(entry->path());
     }
-    if (files.size() > max_sent_files) throw InputError("{} has over {} files to send", folder.string(), max_sent_files);
+    if (files.size() > max_sent_files)
+      throw InputError("{} has over {} files to send", folder.string(), max_sent_files);
   }
   return files;
 }
@@ -58,7 +63,8 @@ const std::string& Courier::digest(const fs::path& file) {
   return digests_.at(file);
 }
 
-void Courier::upload(const fs::path& file, const std::string& hash, uintmax_t total, uintmax_t& done) {
+void Courier::upload(const fs::path& file, const std::string& hash, uintmax_t total,
+                     uintmax_t& done) {
   std::ifstream stream = open_stream(file);
   for (std::string piece(piece_bytes, '\0'); stream;) {
     throw_if_interrupted();
@@ -66,7 +72,8 @@ void Courier::upload(const fs::path& file, const std::string& hash, uintmax_t to
                      static_cast<double>(done) / static_cast<double>(total + 1));
     stream.read(piece.data(), std::ssize(piece));
     const auto count = static_cast<size_t>(stream.gcount());
-    connection_.tell({{"put", hash}, {"is_last", !stream}}, std::string_view(piece).substr(0, count));
+    connection_.tell({{"put", hash}, {"is_last", !stream}},
+                     std::string_view(piece).substr(0, count));
     done += count;
   }
 }
@@ -77,7 +84,8 @@ fs::path Courier::send_tree(const std::set<fs::path>& paths) {
   Hash identity;
   for (const fs::path& path : paths) {
     throw_if_interrupted();
-    progress_.update("Reading " + path.filename().string(), static_cast<double>(entries.size()) / static_cast<double>(paths.size()));
+    progress_.update("Reading " + path.filename().string(),
+                     static_cast<double>(entries.size()) / static_cast<double>(paths.size()));
     const std::string hash = fs::is_directory(path) ? "" : digest(path);
     if (!hash.empty()) by_hash[hash] = path;
     entries.push_back(Json::array({path_in_tree(path), hash.empty() ? Json() : Json(hash)}));
@@ -105,7 +113,8 @@ fs::path Courier::send_tree(const std::set<fs::path>& paths) {
   return root;
 }
 
-fs::path Courier::send(const fs::path& path, std::set<fs::path> companions, const std::string& shown) {
+fs::path Courier::send(const fs::path& path, std::set<fs::path> companions,
+                       const std::string& shown) {
   companions.insert(path);
   fs::path there = send_tree(companions) / path_in_tree(path);
   connection_.translate(there, shown);
@@ -130,23 +139,29 @@ void Courier::collect() {
     const fs::path folder = wanted.parent_path();
     const TemporaryFolder scratch(folder);
     const fs::path part = scratch.path() / "part";
-    connection_.ask("collect", {{"folder", std::to_string(collected_count_)}}, [&](const Json& message, std::string_view piece) {
-      const fs::path name = message.at("file").get<std::string>();
-      // A target writes what was asked for, and a model's weights beside it, but nothing else here.
-      if (!stays_inside(name) || name.empty() || (*name.begin() != wanted.filename() && !holds_weights(name)))
-        throw MachineError("{} sent {}, which nobody asked for", connection_.name(), name.string());
-      progress_.update("Fetching " + name.string(), {});
-      write_all(open_file(part, O_WRONLY | O_CREAT | O_APPEND).get(), folder / name, piece);
-      if (message.at("is_last") != true) return;
-      make_folders((folder / name).parent_path());
-      fs::rename(part, folder / name);
-    });
+    connection_.ask("collect", {{"folder", std::to_string(collected_count_)}},
+                    [&](const Json& message, std::string_view piece) {
+                      const fs::path name = message.at("file").get<std::string>();
+                      // A target writes what was asked for, and a model's weights beside it, but
+                      // nothing else here.
+                      if (!stays_inside(name) || name.empty() ||
+                          (*name.begin() != wanted.filename() && !holds_weights(name)))
+                        throw MachineError("{} sent {}, which nobody asked for", connection_.name(),
+                                           name.string());
+                      progress_.update("Fetching " + name.string(), {});
+                      write_all(open_file(part, O_WRONLY | O_CREAT | O_APPEND).get(), folder / name,
+                                piece);
+                      if (message.at("is_last") != true) return;
+                      make_folders((folder / name).parent_path());
+                      fs::rename(part, folder / name);
+                    });
   }
 }
 
 void Courier::tell_traffic() {
   if (sent_bytes_ + spared_bytes_ == 0) return;
-  progress_.note(fmt::format("Sent {} to {}, which had {} already.", format_bytes(std::exchange(sent_bytes_, 0)), connection_.name(),
+  progress_.note(fmt::format("Sent {} to {}, which had {} already.",
+                             format_bytes(std::exchange(sent_bytes_, 0)), connection_.name(),
                              format_bytes(std::exchange(spared_bytes_, 0))));
 }
 

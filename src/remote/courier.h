@@ -9,7 +9,8 @@ namespace headroom {
 
 class Courier {
  public:
-  Courier(Connection& connection, Progress& progress) : connection_(connection), progress_(progress) {}
+  Courier(Connection& connection, Progress& progress)
+      : connection_(connection), progress_(progress) {}
 
   // Sends the content that the target lacks. Returns the folder there in which these files and
   // folders have the absolute paths that they have here.

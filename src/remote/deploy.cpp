@@ -8,8 +8,8 @@
 #include "core/environment.h"
 #include "core/text.h"
 #include "core/tool.h"
-#include "resource/digest.h"
 #include "remote/courier.h"
+#include "resource/digest.h"
 
 namespace headroom {
 namespace {
@@ -28,7 +28,8 @@ Bundle libraries_of(const fs::path& file) {
   static const std::regex of_glibc(R"((lib(c|m|mvec|dl|rt|util|pthread|resolv)\.so|.*ld-linux).*)");
   Bundle libraries;
   for (const std::string& line : split(read_file(scratch.path() / "log", mebibyte), '\n')) {
-    if (std::smatch parts; std::regex_match(line, parts, found) && !std::regex_match(parts.str(1), of_glibc))
+    if (std::smatch parts;
+        std::regex_match(line, parts, found) && !std::regex_match(parts.str(1), of_glibc))
       libraries[fs::path(bundled_folder) / parts.str(1)] = parts.str(2);
   }
   return libraries;
@@ -54,7 +55,8 @@ Bundle gather_own_files() {
   for (const fs::path part : {"bin", "share/headroom/source"}) {
     if (!fs::exists(installation_folder() / "share/headroom/source")) break;
     for (const fs::path& file : files_below(installation_folder() / part)) {
-      if (part != "bin" || file.filename() == "headroom-build-plugins") bundle[file.lexically_relative(installation_folder())] = file;
+      if (part != "bin" || file.filename() == "headroom-build-plugins")
+        bundle[file.lexically_relative(installation_folder())] = file;
     }
   }
   bundle["bin/headroom"] = own_executable();
@@ -72,15 +74,18 @@ std::string stamp_of_own_files() {
 }
 
 fs::path find_package(const std::string& architecture, const std::string& target) {
-  const std::string name = fmt::format("headroom-{}-linux-{}.tar.gz", HEADROOM_VERSION, architecture);
+  const std::string name =
+      fmt::format("headroom-{}-linux-{}.tar.gz", HEADROOM_VERSION, architecture);
   const fs::path beside = installation_folder().parent_path();
   std::vector<fs::path> folders = {beside / "dist", beside};
   if (const Text folder = environment("HEADROOM_PACKAGE_DIR")) folders = {*folder};
   for (const fs::path& folder : folders) {
     if (fs::is_regular_file(folder / name)) return folder / name;
   }
-  throw MachineError("{} is {}, and this Headroom is not. Install the same version there, or set "
-                     "HEADROOM_PACKAGE_DIR to a folder that has {}", target, architecture, name);
+  throw MachineError(
+      "{} is {}, and this Headroom is not. Install the same version there, or set "
+      "HEADROOM_PACKAGE_DIR to a folder that has {}",
+      target, architecture, name);
 }
 
 bool is_this_build(RemoteShell& shell, const fs::path& command) {
@@ -88,46 +93,61 @@ bool is_this_build(RemoteShell& shell, const fs::path& command) {
 }
 
 // It gets its name once it is whole and runs, so that several hosts may do this at once.
-void copy_build(const std::optional<fs::path>& package, const fs::path& folder, RemoteShell& shell, Progress& progress) {
+void copy_build(const std::optional<fs::path>& package, const fs::path& folder, RemoteShell& shell,
+                Progress& progress) {
   progress.note(fmt::format("Copying Headroom to {}:{}", shell.name(), folder.string()));
-  const fs::path work(trim(shell.run("make a folder", R"(mkdir -p "$1" && work=$(mktemp -d "$1/part.XXXXXX") &&
-      trap 'rm -rf "$work"' EXIT && echo "$work")", {folder.parent_path()})));
+  const fs::path work(
+      trim(shell.run("make a folder", R"(mkdir -p "$1" && work=$(mktemp -d "$1/part.XXXXXX") &&
+      trap 'rm -rf "$work"' EXIT && echo "$work")",
+                     {folder.parent_path()})));
   if (package) {
     shell.upload(*package, work / "package");
-    shell.run("unpack Headroom", R"(tar -xzf "$1/package" -C "$1" --strip-components=1 && rm "$1/package")", {work});
+    shell.run("unpack Headroom",
+              R"(tar -xzf "$1/package" -C "$1" --strip-components=1 && rm "$1/package")", {work});
   } else {
     const Bundle bundle = gather_own_files();
     double done = 0;
     for (const auto& [name, file] : bundle) {
-      progress.update("Copying " + name.filename().string(), done++ / static_cast<double>(bundle.size()));
+      progress.update("Copying " + name.filename().string(),
+                      done++ / static_cast<double>(bundle.size()));
       shell.upload(file, work / name);
     }
   }
-  const std::string found = shell.run("start this build of Headroom, which needs Ubuntu 22.04 or newer,",
-                                      R"("$1/bin/headroom" --build-id)", {work});
+  const std::string found =
+      shell.run("start this build of Headroom, which needs Ubuntu 22.04 or newer,",
+                R"("$1/bin/headroom" --build-id)", {work});
   if (trim(found) != build_id()) {
-    throw MachineError("{} was built from another source than this Headroom; `./dev package` makes one that fits",
-                       package.value_or(own_executable()).string());
+    throw MachineError(
+        "{} was built from another source than this Headroom; `./dev package` makes one that fits",
+        package.value_or(own_executable()).string());
   }
   shell.run("install Headroom", R"(mv -T "$1" "$2" 2>/dev/null || rm -r "$1"
-      find "$3" -mindepth 1 -maxdepth 1 -mtime +30 -exec rm -rf {} + || true)", {work, folder, folder.parent_path()});
+      find "$3" -mindepth 1 -maxdepth 1 -mtime +30 -exec rm -rf {} + || true)",
+            {work, folder, folder.parent_path()});
 }
 
 }  // namespace
 
 std::string deploy(RemoteShell& shell, Progress& progress) {
   if (is_this_build(shell, "headroom")) return "headroom";
-  const std::vector<std::string> facts = split(shell.run("learn the system",
-      R"(uname -s && uname -m && echo "${HEADROOM_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/headroom}")"), '\n');
-  if (facts.size() < 3 || facts[0] != "Linux") throw MachineError("{} does not run Linux", shell.name());
+  const std::vector<std::string> facts = split(
+      shell.run(
+          "learn the system",
+          R"(uname -s && uname -m && echo "${HEADROOM_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/headroom}")"),
+      '\n');
+  if (facts.size() < 3 || facts[0] != "Linux")
+    throw MachineError("{} does not run Linux", shell.name());
   const std::string& architecture = facts[1];
   utsname here{};
   uname(&here);
   const bool is_alike = architecture == static_cast<const char*>(here.machine);
-  const fs::path folder = fs::path(facts[2]) / "builds" / fmt::format("{}-{}", build_id(), is_alike ? stamp_of_own_files() : architecture);
+  const fs::path folder =
+      fs::path(facts[2]) / "builds" /
+      fmt::format("{}-{}", build_id(), is_alike ? stamp_of_own_files() : architecture);
   // What has not been used for a month is removed.
   if (!shell.attempt(R"(test -x "$1/bin/headroom" && touch "$1")", {folder}).succeeded)
-    copy_build(is_alike ? std::nullopt : std::optional(find_package(architecture, shell.name())), folder, shell, progress);
+    copy_build(is_alike ? std::nullopt : std::optional(find_package(architecture, shell.name())),
+               folder, shell, progress);
   return folder / "bin/headroom";
 }
 

@@ -11,11 +11,13 @@ namespace headroom {
 class Heartbeat {
  public:
   Heartbeat(double patience_s, std::function<void()> beat)
-      : thread_([pause = std::chrono::duration<double>(patience_s / 6), beat = std::move(beat)](const std::stop_token& stop) {
+      : thread_([pause = std::chrono::duration<double>(patience_s / 6),
+                 beat = std::move(beat)](const std::stop_token& stop) {
           std::mutex mutex;
           std::unique_lock lock(mutex);
           std::condition_variable_any stopped;
-          while (!stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) beat();
+          while (!stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); }))
+            beat();
         }) {}
 
  private:

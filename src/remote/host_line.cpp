@@ -20,12 +20,15 @@ constexpr double update_pause_s = 0.5;
 // For the work to stop, its result to be saved, and a power mode to be restored.
 constexpr std::chrono::seconds grace(90);
 
-FileDescriptor private_copy(int descriptor) { return FileDescriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 3)); }
+FileDescriptor private_copy(int descriptor) {
+  return FileDescriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 3));
+}
 
 }  // namespace
 
 HostLine::HostLine(double patience_s)
-    : channel_(private_copy(STDIN_FILENO), private_copy(STDOUT_FILENO)), heartbeat_(patience_s, [this] {
+    : channel_(private_copy(STDIN_FILENO), private_copy(STDOUT_FILENO)),
+      heartbeat_(patience_s, [this] {
         if (is_busy_) channel_.send({{"alive", true}});
       }) {
   channel_.set_patience(patience_s, patience_s);
@@ -36,7 +39,8 @@ HostLine::HostLine(double patience_s)
   fcntl(output_.read_end.get(), F_SETFL, O_NONBLOCK);
   std::thread([this] { listen(); }).detach();
   std::thread([this] {
-    for (pollfd printed{output_.read_end.get(), POLLIN, 0};; poll(&printed, 1, -1)) forward_output();
+    for (pollfd printed{output_.read_end.get(), POLLIN, 0};; poll(&printed, 1, -1))
+      forward_output();
   }).detach();
 }
 
@@ -77,7 +81,8 @@ std::optional<HostLine::Letter> HostLine::next() {
   std::unique_lock lock(mutex_);
   is_busy_ = false;
   // After Ctrl-C the host still fetches what there is. After a scheduler's signal it may not.
-  while (!changed_.wait_for(lock, std::chrono::seconds(5), [&] { return is_cut_ || !letters_.empty(); })) {
+  while (!changed_.wait_for(lock, std::chrono::seconds(5),
+                            [&] { return is_cut_ || !letters_.empty(); })) {
     if (interrupting_signal() != 0) return {};
   }
   if (is_cut_) return {};

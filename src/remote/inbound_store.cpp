@@ -5,24 +5,28 @@
 #include <unistd.h>
 
 #include "dataset/folders.h"
-#include "record/units.h"
+#include "record/byte_size.h"
 
 namespace headroom {
 
-fs::path tree_root(const fs::path& cache, const std::string& tree) { return cache / "received/trees" / tree / host_root_name; }
+fs::path tree_root(const fs::path& cache, const std::string& tree) {
+  return cache / "received/trees" / tree / host_root_name;
+}
 
 std::vector<std::string> InboundStore::missing(const Json& sizes) const {
   std::vector<std::string> hashes;
   uintmax_t needed = 0;
   for (const Json& entry : sizes) {
     // A power cut may leave a file short.
-    if (std::error_code absent; fs::file_size(content(entry.at(0)), absent) == entry.at(1)) continue;
+    if (std::error_code absent; fs::file_size(content(entry.at(0)), absent) == entry.at(1))
+      continue;
     hashes.push_back(entry.at(0));
     needed += entry.at(1).get<uintmax_t>();
   }
   make_folders(content(""));
   if (const uintmax_t room = fs::space(content("")).available; room < needed) {
-    throw MachineError("the files take {}, and {} has {} free", format_bytes(needed), cache_.string(), format_bytes(room));
+    throw MachineError("the files take {}, and {} has {} free", format_bytes(needed),
+                       cache_.string(), format_bytes(room));
   }
   return hashes;
 }
@@ -37,7 +41,8 @@ void InboundStore::append(const std::string& hash, std::string_view piece, bool 
   // Trees share it, so nothing may write to it.
   fchmod(part_.get(), 0444);
   part_ = FileDescriptor();
-  if (std::exchange(hash_, {}).finish() != hash) throw MachineError("a file changed while it was sent");
+  if (std::exchange(hash_, {}).finish() != hash)
+    throw MachineError("a file changed while it was sent");
   fs::rename(part, content(hash));
 }
 

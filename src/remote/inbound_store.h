@@ -1,4 +1,5 @@
-// What a target keeps of its hosts' files: each content once, by its hash, and trees of links to it.
+// What a target keeps of its hosts' files: each content once, by its hash, and trees of links to
+// it.
 #pragma once
 
 #include "core/files.h"

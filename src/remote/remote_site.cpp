@@ -16,7 +16,8 @@ class RemoteSite::RemoteTrials final : public Trials {
   explicit RemoteTrials(RemoteSite& site) : site_(site) {}
 
   Record time(const Variant& variant, const Pace& pace) override {
-    return site_.record_from(site_.ask("time_variant", {{"variant", shipped(variant, {})}, {"pace", pace}}));
+    return site_.record_from(
+        site_.ask("time_variant", {{"variant", shipped(variant, {})}, {"pace", pace}}));
   }
 
   Record score(const Variant& variant) override {
@@ -29,8 +30,10 @@ class RemoteSite::RemoteTrials final : public Trials {
  private:
   Variant shipped(Variant variant, Comparing comparing) {
     Scenario& scenario = variant.scenario;
-    for (Block& optimizer : scenario.optimizers) optimizer.parameters.set("compiled_model_path", nullptr);
-    for (const char* file : {"predictions", "render"}) scenario.benchmark.parameters.set(file, nullptr);
+    for (Block& optimizer : scenario.optimizers)
+      optimizer.parameters.set("compiled_model_path", nullptr);
+    for (const char* file : {"predictions", "render"})
+      scenario.benchmark.parameters.set(file, nullptr);
     const std::pair key(variant.family, variant.batch());
     if (failures_.contains(key)) throw Error(failures_.at(key));
     try {
@@ -61,11 +64,13 @@ void RemoteSite::connect() {
   } catch (const Error& error) {
     link_.reset();
     if (error.code() != ExitCode::machine_cannot) throw;
-    throw MachineLost(unreachable_.emplace("{}", error.what()));
+    unreachable_ = MachineLost("{}", error.what());
+    throw MachineLost(*unreachable_);
   }
 }
 
-Json RemoteSite::ask(const std::string& question, Json details, const Connection::Listener& listener) {
+Json RemoteSite::ask(const std::string& question, Json details,
+                     const Connection::Listener& listener) {
   return link_.value().connection.ask(question, std::move(details), listener);
 }
 
@@ -84,15 +89,18 @@ MachineFacts RemoteSite::facts() {
 
 void RemoteSite::confirm(const Block& platform, Device device) {
   connect();
-  ask("confirm", {{"platform", link_.value().shipment.ship_platform(platform)}, {"device", device}});
+  ask("confirm",
+      {{"platform", link_.value().shipment.ship_platform(platform)}, {"device", device}});
 }
 
 Target RemoteSite::target_for(const Block& platform, Device device) {
   connect();
-  Target target = ask("target", {{"platform", link_.value().shipment.ship_platform(platform)}, {"device", device}});
+  Target target = ask(
+      "target", {{"platform", link_.value().shipment.ship_platform(platform)}, {"device", device}});
   if (!platform.parameters.has("name")) target.name = link_.value().place;
   // A compiler that is told `native` looks at the processor that it runs on.
-  target.native = target.native && !device.is_cuda() && target.hardware == find_target({}, Catalog(), {}).hardware;
+  target.native = target.native && !device.is_cuda() &&
+                  target.hardware == find_target({}, Catalog(), {}).hardware;
   if (!target.native && !target.cpu_core && target.architecture == "x86_64") {
     if (contains(target.hardware, " avx2")) target.cpu_core = "x86-64-v3";
     if (contains(target.hardware, " avx512vl")) target.cpu_core = "x86-64-v4";
@@ -104,12 +112,14 @@ std::optional<Optimization> RemoteSite::begin(const Scenario& scenario) {
   // The wrong machine is refused before anything is downloaded.
   confirm(scenario.platform, scenario.device);
   if (is_too_large_to_hand_over(scenario)) return {};
-  return std::make_optional<Optimization>(scenario, progress(), target_for(scenario.platform, scenario.device));
+  return std::make_optional<Optimization>(scenario, progress(),
+                                          target_for(scenario.platform, scenario.device));
 }
 
 Scenario RemoteSite::hand_over(const Scenario& scenario, Comparing comparing) {
   const std::optional<Optimization> done = begin(scenario);
-  return link_.value().shipment.ship(done ? done->scenario() : scenario, done ? &*done : nullptr, comparing);
+  return link_.value().shipment.ship(done ? done->scenario() : scenario, done ? &*done : nullptr,
+                                     comparing);
 }
 
 Outcome RemoteSite::work(const std::string& question, Json details, int output_fd) {
@@ -117,15 +127,18 @@ Outcome RemoteSite::work(const std::string& question, Json details, int output_f
   link.shipment.courier().tell_traffic();
   std::optional<Outcome> outcome;
   try {
-    const Json answer = ask(question, std::move(details), [&](const Json& message, std::string_view bytes) {
-      if (message.contains("so_far")) outcome = {record_from(message["so_far"]), {}};
-      if (message.contains("output")) write_all(output_fd, "standard output", bytes);
-    });
+    const Json answer =
+        ask(question, std::move(details), [&](const Json& message, std::string_view bytes) {
+          if (message.contains("so_far")) outcome = {record_from(message["so_far"]), {}};
+          if (message.contains("output")) write_all(output_fd, "standard output", bytes);
+        });
     outcome = {record_from(answer.at("record")), {}, answer.at("trace")};
-    if (answer.contains("failure")) outcome->failure = link.connection.error_from(answer["failure"]);
+    if (answer.contains("failure"))
+      outcome->failure = link.connection.error_from(answer["failure"]);
     link.shipment.courier().collect();
   } catch (const MachineLost& lost) {
-    const std::string message = fmt::format("{}; what it had by then stays there in {}", lost.what(), link.connection.workspace().string());
+    const std::string message = fmt::format("{}; what it had by then stays there in {}",
+                                            lost.what(), link.connection.workspace().string());
     if (!outcome) throw MachineLost("{}", message);
     outcome->failure = MachineError("{}", message);
     judge_record({}, *outcome);
@@ -151,14 +164,16 @@ Outcome RemoteSite::optimize(const Scenario& scenario) {
 
 Json RemoteSite::pack_choice(const DeviceChoice& choice) {
   connect();
-  return {{"device", fields::encode(choice.device)}, {"platform_files", link_.value().shipment.ship_platform_files(choice.platform_files)}};
+  return {{"device", fields::encode(choice.device)},
+          {"platform_files", link_.value().shipment.ship_platform_files(choice.platform_files)}};
 }
 
 Outcome RemoteSite::probe(const ProbeRequest& request, const DeviceChoice& choice) {
   return work("probe", {{"request", request}, {"choice", pack_choice(choice)}});
 }
 
-Outcome RemoteSite::time(const ProgramJob& job, const std::string& name, const DeviceChoice& choice) {
+Outcome RemoteSite::time(const ProgramJob& job, const std::string& name,
+                         const DeviceChoice& choice) {
   const Json details = {{"job", job}, {"name", name}, {"choice", pack_choice(choice)}};
   link_.value().connection.relay_errors(true);
   return work("time_program", details, job.output_fd);
@@ -177,7 +192,8 @@ Outcome RemoteSite::run_flow(flow::FlowFile file, bool compares_isolations) {
     });
   }
   file.platform = shipment.ship_platform(file.platform);
-  return work("flow", {{"file", pack_flow(file)}, {"compares_isolations", compares_isolations}}, prints ? STDOUT_FILENO : STDERR_FILENO);
+  return work("flow", {{"file", pack_flow(file)}, {"compares_isolations", compares_isolations}},
+              prints ? STDOUT_FILENO : STDERR_FILENO);
 }
 
 std::unique_ptr<Trials> RemoteSite::trials() { return std::make_unique<RemoteTrials>(*this); }

@@ -8,7 +8,8 @@ namespace headroom {
 
 class RemoteSite final : public Site {
  public:
-  RemoteSite(Address address, Words command, Progress& progress) : Site(std::move(command), progress), address_(std::move(address)) {}
+  RemoteSite(Address address, Words command, Progress& progress)
+      : Site(std::move(command), progress), address_(std::move(address)) {}
 
   MachineFacts facts() override;
   void confirm(const Block& platform, Device device) override;
@@ -27,7 +28,8 @@ class RemoteSite final : public Site {
   class RemoteTrials;
 
   struct Link {
-    Link(const Address& address, Progress& progress) : connection(address, progress), shipment(connection, progress) {}
+    Link(const Address& address, Progress& progress)
+        : connection(address, progress), shipment(connection, progress) {}
     Connection connection;
     Shipment shipment;
     // The target, or the name of the machine that a launcher chose.

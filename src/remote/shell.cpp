@@ -23,7 +23,9 @@ constexpr size_t max_reply_bytes = 256 * mebibyte;
 constexpr int poll_ms = 100;
 constexpr const char* end_of_reply = R"(printf '\n%s %d\n' "$mark" $?)";
 
-std::string shell_word(const std::string& text) { return "'" + replace_all(text, "'", R"('\'')") + "'"; }
+std::string shell_word(const std::string& text) {
+  return "'" + replace_all(text, "'", R"('\'')") + "'";
+}
 
 bool ends_within(ChildProcess& process, double seconds) {
   for (const int64_t end_ns = now_ns() + to_ns(seconds); !process.poll() && now_ns() < end_ns;)
@@ -47,7 +49,8 @@ RemoteShell::RemoteShell(Address address, Progress& progress)
       errors_(memfd_create("errors", MFD_CLOEXEC)) {
   address.check();
   // A queue takes its time, and so does a person who is asked for a password.
-  const bool may_take_long = !address.launcher.empty() || FileDescriptor(open("/dev/tty", O_RDONLY | O_CLOEXEC));
+  const bool may_take_long =
+      !address.launcher.empty() || FileDescriptor(open("/dev/tty", O_RDONLY | O_CLOEXEC));
   const double patience_s = target_patience_s();
   // Ctrl-C must leave the connection up, so that what was measured can come back.
   std::vector<std::string> command = {"sh", "-c", R"(trap "" INT TERM HUP; exec "$@")", "headroom"};
@@ -75,7 +78,8 @@ RemoteShell::~RemoteShell() {
 std::string RemoteShell::read_errors() {
   std::string text;
   std::array<char, 4096> piece{};
-  for (ssize_t got = 0; (got = pread(errors_.get(), piece.data(), piece.size(), errors_read_)) > 0; errors_read_ += got)
+  for (ssize_t got = 0; (got = pread(errors_.get(), piece.data(), piece.size(), errors_read_)) > 0;
+       errors_read_ += got)
     text.append(piece.data(), got);
   return text;
 }
@@ -83,13 +87,15 @@ std::string RemoteShell::read_errors() {
 MachineLost RemoteShell::lost(std::string_view what) {
   ends_within(process_.value(), 1);
   process_->kill();
-  return MachineLost("{} {}{}", has_answered_ ? what : "cannot reach", name_, last_words(read_errors()));
+  return MachineLost("{} {}{}", has_answered_ ? what : "cannot reach", name_,
+                     last_words(read_errors()));
 }
 
 void RemoteShell::write(std::string_view bytes) {
   for (int64_t moved_ns = now_ns(); !bytes.empty();) {
     throw_if_interrupted();
-    const ssize_t sent = send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    const ssize_t sent =
+        send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent > 0) {
       bytes.remove_prefix(sent);
       moved_ns = now_ns();
@@ -122,18 +128,22 @@ RemoteShell::Reply RemoteShell::await_reply(Number patience_s) {
     if (got <= 0) break;
     heard_ns = now_ns();
     text.append(piece.data(), got);
-    const size_t end = text.find("\n" + mark_ + " ", text.size() - std::min(text.size(), mark_.size() + 8));
-    if (end != std::string::npos && text.ends_with('\n')) return {text.ends_with(" 0\n"), text.substr(0, end)};
+    const size_t end =
+        text.find("\n" + mark_ + " ", text.size() - std::min(text.size(), mark_.size() + 8));
+    if (end != std::string::npos && text.ends_with('\n'))
+      return {text.ends_with(" 0\n"), text.substr(0, end)};
   }
   throw lost("lost the connection to");
 }
 
-RemoteShell::Reply RemoteShell::attempt(const char* script, const std::vector<std::string>& arguments) {
+RemoteShell::Reply RemoteShell::attempt(const char* script,
+                                        const std::vector<std::string>& arguments) {
   start(fmt::format("{{ {}\n}} </dev/null; {}", script, end_of_reply).c_str(), arguments);
   return await_reply(4 * target_patience_s());
 }
 
-std::string RemoteShell::run(std::string_view purpose, const char* script, const std::vector<std::string>& arguments) {
+std::string RemoteShell::run(std::string_view purpose, const char* script,
+                             const std::vector<std::string>& arguments) {
   read_errors();
   Reply reply = attempt(script, arguments);
   if (reply.succeeded) return std::move(reply.output);
@@ -145,8 +155,10 @@ std::string RemoteShell::run(std::string_view purpose, const char* script, const
 void RemoteShell::upload(const fs::path& file, const fs::path& destination) {
   const Mapping content = Mapping::read_only(file);
   // If it failed halfway, the shell would take the rest for commands.
-  const std::string script = fmt::format(R"(mkdir -p "$1" && {0} && head -c "$3" >"$2" && chmod 755 "$2" || exit; {0})", end_of_reply);
-  start(script.c_str(), {destination.parent_path(), destination, std::to_string(content.view().size())});
+  const std::string script = fmt::format(
+      R"(mkdir -p "$1" && {0} && head -c "$3" >"$2" && chmod 755 "$2" || exit; {0})", end_of_reply);
+  start(script.c_str(),
+        {destination.parent_path(), destination, std::to_string(content.view().size())});
   await_reply(target_patience_s());
   write(content.view());
   await_reply(4 * target_patience_s());

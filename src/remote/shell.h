@@ -27,7 +27,8 @@ class RemoteShell {
   // `script` is fixed text. All that varies goes in `arguments`, which it sees as "$1" and on.
   Reply attempt(const char* script, const std::vector<std::string>& arguments = {});
   // Returns its output, or fails with "cannot PURPOSE".
-  std::string run(std::string_view purpose, const char* script, const std::vector<std::string>& arguments = {});
+  std::string run(std::string_view purpose, const char* script,
+                  const std::vector<std::string>& arguments = {});
   void upload(const fs::path& file, const fs::path& destination);
   // Replaces the shell by a program, whose standard input and output the result is.
   const FileDescriptor& become(const std::vector<std::string>& command);

@@ -29,7 +29,8 @@ std::set<fs::path> parts_of(const FetchedModel& model) {
   const bool is_folder = fs::is_directory(model.file);
   const fs::path folder = is_folder ? model.file : model.file.parent_path();
   std::set<fs::path> parts = io_spec_beside(model.file);
-  if (model.file.extension() == ".py") std::ranges::copy(python_sources(folder), std::inserter(parts, parts.end()));
+  if (model.file.extension() == ".py")
+    std::ranges::copy(python_sources(folder), std::inserter(parts, parts.end()));
   std::vector<std::string> names;
   if (is_folder) names = {"config.json", "model_index.json"};
   for (const auto& [name, hash] : model.info.external_data_sha256) names.push_back(name);
@@ -64,16 +65,23 @@ bool is_too_large_to_hand_over(const Scenario& scenario) {
 std::string Shipment::ship_location(const std::string& location, bool is_folder) {
   const Resource resource = parse_resource(location);
   // Such as a library that only the target has.
-  if (!resource.is_remote() && resource.path.is_absolute() && !fs::exists(resource.path)) return location;
+  if (!resource.is_remote() && resource.path.is_absolute() && !fs::exists(resource.path))
+    return location;
   is_folder = is_folder || (!resource.is_remote() && fs::is_directory(resource.path));
-  const fs::path path = is_folder ? fetch_folder(resource, progress_) : fetch_file(resource, progress_);
-  return courier_.send(path, is_folder ? files_below(path) : std::set<fs::path>(), resource.display);
+  const fs::path path =
+      is_folder ? fetch_folder(resource, progress_) : fetch_file(resource, progress_);
+  return courier_.send(path, is_folder ? files_below(path) : std::set<fs::path>(),
+                       resource.display);
 }
 
-void Shipment::ship_locations(Block& block, const BlockType& type, const std::vector<std::string>& except) {
+void Shipment::ship_locations(Block& block, const BlockType& type,
+                              const std::vector<std::string>& except) {
   for (const ParameterSpec& spec : type.parameters) {
-    if (spec.type != ValueType::location || spec.inert || !block.parameters.has(spec.name) || std::ranges::count(except, spec.name) > 0) continue;
-    const bool is_folder = (spec.name == "calibration" && type.name == benchmark_types()[0].name) || spec.name == kennings_calibration ||
+    if (spec.type != ValueType::location || spec.inert || !block.parameters.has(spec.name) ||
+        std::ranges::count(except, spec.name) > 0)
+      continue;
+    const bool is_folder = (spec.name == "calibration" && type.name == benchmark_types()[0].name) ||
+                           spec.name == kennings_calibration ||
                            (spec.name == "path" && type.name == "ImageFolder");
     // A single value iterates as a list of one.
     Json value = block.parameters.get<Json>(spec.name);
@@ -97,13 +105,17 @@ void Shipment::ship_dataset(Block& dataset) {
       const auto spec = std::ranges::find(type.parameters, name, &ParameterSpec::name);
       const bool is_changed = value != dataset.parameters.json().value(name, Json());
       if (is_changed) changes[name] = value;
-      const bool is_location = spec != type.parameters.end() ? spec->type == ValueType::location : is_changed;
-      if (!is_location || name == kennings_calibration || !value.is_string() || !fs::exists(value.get<fs::path>())) continue;
+      const bool is_location =
+          spec != type.parameters.end() ? spec->type == ValueType::location : is_changed;
+      if (!is_location || name == kennings_calibration || !value.is_string() ||
+          !fs::exists(value.get<fs::path>()))
+        continue;
       files.insert(value.get<fs::path>());
       places.push_back(name);
     }
     const fs::path root = courier_.send_tree(files);
-    for (const std::string& name : places) changes[name] = root / path_in_tree(prepared.parameters.get<fs::path>(name));
+    for (const std::string& name : places)
+      changes[name] = root / path_in_tree(prepared.parameters.get<fs::path>(name));
     Block there = dataset;
     there.parameters.set(prepared_by_host, changes);
     // A score on other samples than the user's would look just as right.
@@ -129,7 +141,8 @@ void Shipment::ship_handover(Handover& handover) {
     original.file = courier_.send_tree(io_spec_beside(original.file)) / path_in_tree(original.file);
   }
   // A step's result has its folder to itself.
-  for (FetchedModel& model : std::span(handover.models).subspan(1)) ship_model(model, files_below(model.file.parent_path()));
+  for (FetchedModel& model : std::span(handover.models).subspan(1))
+    ship_model(model, files_below(model.file.parent_path()));
   for (auto& [name, side] : handover.sides) {
     auto done = std::make_shared<Handover>(*side.handover);
     ship_handover(*done);
@@ -142,7 +155,9 @@ void Shipment::ship_large_model(Scenario& scenario) {
   if (has_random_weights(scenario)) return;
   Parameters& wrapper = scenario.model_wrapper.parameters;
   const bool is_gguf = scenario.model_format == gguf_format;
-  FetchedModel model = is_gguf ? GgufSource(scenario).fetch(progress_) : fetch_pipeline(parse_resource(scenario.model_location), false, progress_);
+  FetchedModel model =
+      is_gguf ? GgufSource(scenario).fetch(progress_)
+              : fetch_pipeline(parse_resource(scenario.model_location), false, progress_);
   ship_model(model, {});
   scenario.model_location = model.file;
   // It has been converted.
@@ -160,7 +175,8 @@ void Shipment::ship_large_model(Scenario& scenario) {
 }
 
 void Shipment::redirect(Parameters& parameters, const char* name) {
-  if (const Text path = parameters.find<std::string>(name)) parameters.set(name, courier_.expect(*path));
+  if (const Text path = parameters.find<std::string>(name))
+    parameters.set(name, courier_.expect(*path));
 }
 
 Scenario Shipment::ship_blocks(Scenario scenario, bool may_calibrate) {
@@ -174,7 +190,8 @@ Scenario Shipment::ship_blocks(Scenario scenario, bool may_calibrate) {
     ship_dataset(*scenario.dataset);
     Parameters& dataset = scenario.dataset->parameters;
     if (may_calibrate && dataset.has(kennings_calibration))
-      dataset.set(kennings_calibration, ship_location(dataset.get<std::string>(kennings_calibration), true));
+      dataset.set(kennings_calibration,
+                  ship_location(dataset.get<std::string>(kennings_calibration), true));
   }
   return scenario;
 }
@@ -189,7 +206,9 @@ Scenario Shipment::ship(Scenario scenario, const Optimization* done, Comparing c
   if (!handover->has_original && comparing.is_wanted) {
     try {
       const Evaluation found = done->evaluate_original(comparing.sample_limit);
-      handover->reference.emplace(courier_.send(found.folder(), files_below(found.folder()), "the original's outputs"), found.record());
+      handover->reference.emplace(
+          courier_.send(found.folder(), files_below(found.folder()), "the original's outputs"),
+          found.record());
     } catch (const MachineLost&) {
       throw;
     } catch (const Error& error) {
@@ -216,14 +235,16 @@ std::vector<fs::path> Shipment::ship_platform_files(const std::vector<fs::path>&
 
 Block Shipment::ship_platform(Block platform) {
   constexpr const char* name = "platforms_definitions";
-  platform.parameters.set(name, ship_platform_files(platform.parameters.get<std::vector<fs::path>>(name)));
+  platform.parameters.set(
+      name, ship_platform_files(platform.parameters.get<std::vector<fs::path>>(name)));
   return platform;
 }
 
 void Shipment::ship_node(flow::NodePlan& node) {
   Parameters& parameters = node.block.parameters;
   ship_locations(node.block, node.type(), {});
-  if (node.type().role == flow::Role::sink && parameters.find<std::string>("path") != "-") redirect(parameters, "path");
+  if (node.type().role == flow::Role::sink && parameters.find<std::string>("path") != "-")
+    redirect(parameters, "path");
   if (node.type().role == flow::Role::source && parameters.has("dataset")) {
     auto dataset = parameters.get<Block>("dataset");
     ship_dataset(dataset);

@@ -18,7 +18,8 @@ bool is_too_large_to_hand_over(const Scenario& scenario);
 
 class Shipment {
  public:
-  Shipment(Connection& connection, Progress& progress) : connection_(connection), courier_(connection, progress), progress_(progress) {}
+  Shipment(Connection& connection, Progress& progress)
+      : connection_(connection), courier_(connection, progress), progress_(progress) {}
 
   // `done` is the host's share of it, or null for a model that is too large to hand over.
   Scenario ship(Scenario scenario, const Optimization* done, Comparing comparing = {});

@@ -11,25 +11,32 @@ namespace headroom {
 
 Outcome Site::run(const Scenario& scenario) { return run_scenario(scenario, command_, progress()); }
 
-Outcome Site::optimize(const Scenario& scenario) { return optimize_scenario(scenario, command_, progress()); }
+Outcome Site::optimize(const Scenario& scenario) {
+  return optimize_scenario(scenario, command_, progress());
+}
 
 Outcome Site::probe(const ProbeRequest& request, const DeviceChoice& choice) {
-  Outcome outcome = probe_machine(request, choice.device, Catalog(choice.platform_files), progress());
+  Outcome outcome =
+      probe_machine(request, choice.device, Catalog(choice.platform_files), progress());
   outcome.record.context.value().command = command_;
   return outcome;
 }
 
 Outcome Site::time(const ProgramJob& job, const std::string& name, const DeviceChoice& choice) {
-  Outcome outcome = time_program(job, name, choice.device, Catalog(choice.platform_files), progress());
+  Outcome outcome =
+      time_program(job, name, choice.device, Catalog(choice.platform_files), progress());
   outcome.record.context.value().command = command_;
   return outcome;
 }
 
 Outcome Site::run_flow(flow::FlowFile file, bool compares_isolations) {
-  return (compares_isolations ? flow::compare_isolations : flow::run_flow)(std::move(file), command_, progress());
+  return (compares_isolations ? flow::compare_isolations : flow::run_flow)(std::move(file),
+                                                                           command_, progress());
 }
 
-std::unique_ptr<Trials> Site::trials() { return std::make_unique<LocalTrials>(command_, progress()); }
+std::unique_ptr<Trials> Site::trials() {
+  return std::make_unique<LocalTrials>(command_, progress());
+}
 
 void Site::set_power_mode(const Text& mode) {
   if (!mode) {
@@ -38,16 +45,19 @@ void Site::set_power_mode(const Text& mode) {
     return;
   }
   if (!power_lock_) {
-    power_lock_.emplace(lock_file("power"), FileLock::Kind::exclusive, fmt::format("process {}", getpid()), [&](const std::string& holder) {
-      progress().note(fmt::format("Waiting for {}, which sweeps the power modes", holder));
-    });
+    power_lock_.emplace(
+        lock_file("power"), FileLock::Kind::exclusive, fmt::format("process {}", getpid()),
+        [&](const std::string& holder) {
+          progress().note(fmt::format("Waiting for {}, which sweeps the power modes", holder));
+        });
   }
   // Not under someone else's measurement.
   const DeviceLock lock(nullptr, "a change of power mode", progress());
   power_.set(*mode);
 }
 
-std::unique_ptr<Site> make_site(const Address& address, const Site::Words& command, Progress& progress) {
+std::unique_ptr<Site> make_site(const Address& address, const Site::Words& command,
+                                Progress& progress) {
   address.check();
   if (address.is_remote()) return std::make_unique<RemoteSite>(address, command, progress);
   return std::make_unique<Site>(command, progress);

@@ -45,6 +45,7 @@ class Site : public Machine {
 };
 
 // It connects when it is first needed, and again after a loss.
-std::unique_ptr<Site> make_site(const Address& address, const Site::Words& command, Progress& progress);
+std::unique_ptr<Site> make_site(const Address& address, const Site::Words& command,
+                                Progress& progress);
 
 }  // namespace headroom

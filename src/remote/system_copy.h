@@ -8,6 +8,7 @@ namespace headroom {
 
 // Copies into `root` all that `reader` asks for. What it asks depends on what it has found, so it
 // is called until it asks nothing new. Nothing is written on the other machine.
-void copy_system_files(RemoteShell& shell, const fs::path& root, const std::function<void(const SystemFiles&)>& reader);
+void copy_system_files(RemoteShell& shell, const fs::path& root,
+                       const std::function<void(const SystemFiles&)>& reader);
 
 }  // namespace headroom

@@ -146,7 +146,8 @@ std::string describe_setup(const Record& record) {
   if (record.kind == "comparison") return "What is faster, and why";
   if (record.kind == "optimization") return "What the optimizers made of it";
   if (record.kind == "predictions") return "Scored by COCO's rules";
-  if (record.kind == "suite" && record.context && !record.context->cpu_count) return "A suite, on other machines";
+  if (record.kind == "suite" && record.context && !record.context->cpu_count)
+    return "A suite, on other machines";
   if ((record.kind == "suite" || record.flow) && record.context) {
     const Context& context = *record.context;
     const Text hardware = context.board ? context.board

@@ -15,7 +15,8 @@ namespace headroom {
 namespace {
 
 std::vector<fs::path> paths_of(const ResultFiles& files) {
-  std::vector<fs::path> paths = {files.json, files.html, files.markdown, files.trace, files.csv, files.junit};
+  std::vector<fs::path> paths = {files.json,  files.html, files.markdown,
+                                 files.trace, files.csv,  files.junit};
   std::erase(paths, fs::path());
   return paths;
 }

@@ -9,7 +9,9 @@ namespace headroom {
 namespace {
 
 // On one line, and in valid UTF-8.
-std::string exported_text(const std::string& text) { return one_line(Json::parse(dump_json(text)).get<std::string>()); }
+std::string exported_text(const std::string& text) {
+  return one_line(Json::parse(dump_json(text)).get<std::string>());
+}
 
 // A spreadsheet would take some texts for formulas.
 std::string csv_text(const Text& value) {
@@ -22,31 +24,53 @@ std::string csv_text(const Text& value) {
 std::string csv_number(Number value) { return value ? fmt::format("{}", *value) : ""; }
 
 std::vector<std::pair<const char*, Number>> exported_figures(const SuiteRow& row) {
-  return {{"p50_ms", row.p50_ms}, {"p99_ms", row.p99_ms}, {"samples_per_s", row.samples_per_s}, {"peak_rss_mb", row.peak_rss_mb},
-          {"peak_gpu_mb", row.peak_gpu_mb}, {"energy_j", row.energy_j}, {"quality", row.quality ? row.quality->value : Number()},
-          {"baseline_p50_ms", row.baseline_p50_ms}, {"baseline_ratio", row.baseline_ratio}, {"baseline_quality", row.baseline_quality}};
+  return {{"p50_ms", row.p50_ms},
+          {"p99_ms", row.p99_ms},
+          {"samples_per_s", row.samples_per_s},
+          {"peak_rss_mb", row.peak_rss_mb},
+          {"peak_gpu_mb", row.peak_gpu_mb},
+          {"energy_j", row.energy_j},
+          {"quality", row.quality ? row.quality->value : Number()},
+          {"baseline_p50_ms", row.baseline_p50_ms},
+          {"baseline_ratio", row.baseline_ratio},
+          {"baseline_quality", row.baseline_quality}};
 }
 
 std::vector<std::pair<const char*, Text>> exported_texts(const SuiteRow& row) {
-  return {{"group", row.group}, {"name", row.name}, {"target", row.target}, {"mode", row.mode}, {"status", row.status}, {"reason", row.reason},
-          {"resumed", row.resumed ? "true" : "false"}, {"weights", row.weights}, {"setup", row.setup}, {"result", row.result},
+  return {{"group", row.group},
+          {"name", row.name},
+          {"target", row.target},
+          {"mode", row.mode},
+          {"status", row.status},
+          {"reason", row.reason},
+          {"resumed", row.resumed ? "true" : "false"},
+          {"weights", row.weights},
+          {"setup", row.setup},
+          {"result", row.result},
           {"quality_key", row.quality ? row.quality->key : Text()}};
 }
 
-std::string attribute(const std::string& text) { return '"' + escape_html(exported_text(text)) + '"'; }
+std::string attribute(const std::string& text) {
+  return '"' + escape_html(exported_text(text)) + '"';
+}
 
 std::string test_case(const SuiteRow& row) {
   const std::string place = place_of(row);
-  std::string xml = fmt::format("    <testcase classname={} name={}>\n", attribute(row.group), attribute(row.name + (place.empty() ? "" : " on " + place)));
+  std::string xml = fmt::format("    <testcase classname={} name={}>\n", attribute(row.group),
+                                attribute(row.name + (place.empty() ? "" : " on " + place)));
   if (row.status != "done") {
-    const char* element = row.status == "missed" ? "failure" : row.status == "skipped" ? "skipped" : "error";
-    xml += fmt::format("      <{} message={}/>\n", element, attribute(row.reason.value_or(row.status)));
+    const char* element = row.status == "missed"    ? "failure"
+                          : row.status == "skipped" ? "skipped"
+                                                    : "error";
+    xml += fmt::format("      <{} message={}/>\n", element,
+                       attribute(row.reason.value_or(row.status)));
   }
   std::vector<std::string> figures;
   for (const auto& [name, value] : exported_figures(row)) {
     if (value) figures.push_back(fmt::format("{}={}", name, *value));
   }
-  if (!figures.empty()) xml += fmt::format("      <system-out>{}</system-out>\n", join(figures, " "));
+  if (!figures.empty())
+    xml += fmt::format("      <system-out>{}</system-out>\n", join(figures, " "));
   return xml + "    </testcase>\n";
 }
 
@@ -67,10 +91,14 @@ std::string render_csv(const Record& suite) {
 }
 
 std::string render_junit(const Record& suite) {
-  const auto count = [&](const char* status) { return std::ranges::count(suite.suite, status, &SuiteRow::status); };
+  const auto count = [&](const char* status) {
+    return std::ranges::count(suite.suite, status, &SuiteRow::status);
+  };
   std::string xml = fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name={} tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n",
-      attribute(suite.name), suite.suite.size(), count("missed"), count("failed") + count("untried"), count("skipped"));
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name={} tests=\"{}\" "
+      "failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n",
+      attribute(suite.name), suite.suite.size(), count("missed"),
+      count("failed") + count("untried"), count("skipped"));
   for (const SuiteRow& row : suite.suite) xml += test_case(row);
   return xml + "  </testsuite>\n</testsuites>\n";
 }

@@ -48,15 +48,15 @@ Table suite_figures_table(const SuiteRows& rows) {
               {},
               2};
   for (const SuiteRow& row : rows) {
-    table.rows.push_back({row.name, was_measured(row) ? row.weights.value_or("") : row.status,
-                          cell_if_known(row.parameter_count, parameters_cell),
-                          time_if_known(row.p50_ms), time_if_known(row.p99_ms),
-                          cell_if_known(row.samples_per_s, format_number),
-                          row.quality ? row.quality->label + " " + format_figure(*row.quality) : "",
-                          cell_if_known(row.peak_rss_mb, format_megabytes),
-                          cell_if_known(row.peak_gpu_mb, format_megabytes),
-                          cell_if_known(row.energy_j, format_joules),
- row.baseline_ratio ? fmt::format("{:+.1f}%", 100 * (*row.baseline_ratio - 1)) : ""});
+    table.rows.push_back(
+        {row.name, was_measured(row) ? row.weights.value_or("") : row.status,
+         cell_if_known(row.parameter_count, parameters_cell), time_if_known(row.p50_ms),
+         time_if_known(row.p99_ms), cell_if_known(row.samples_per_s, format_number),
+         row.quality ? row.quality->label + " " + format_figure(*row.quality) : "",
+         cell_if_known(row.peak_rss_mb, format_megabytes),
+         cell_if_known(row.peak_gpu_mb, format_megabytes),
+         cell_if_known(row.energy_j, format_joules),
+         row.baseline_ratio ? fmt::format("{:+.1f}%", 100 * (*row.baseline_ratio - 1)) : ""});
   }
   return table;
 }
@@ -156,15 +156,21 @@ Section overview_section(const SuiteRows& rows) {
 void add_fleet_table(const SuiteRows& rows, Section& section) {
   Table table{{"p50"}, {}};
   for (const SuiteRow& row : rows) {
-    if (std::find(table.header.begin() + 1, table.header.end(), place_of(row)) == table.header.end()) table.header.push_back(place_of(row));
+    if (std::find(table.header.begin() + 1, table.header.end(), place_of(row)) ==
+        table.header.end())
+      table.header.push_back(place_of(row));
   }
   if (table.header.size() < 3) return;
   const bool has_groups = rows.front().group != rows.back().group;
   for (const SuiteRow& row : rows) {
     const std::string name = (has_groups ? row.group + ", " : "") + row.name;
-    if (table.rows.empty() || table.rows.back()[0] != name) table.rows.emplace_back(table.header.size(), "-")[0] = name;
-    const auto column = std::find(table.header.begin() + 1, table.header.end(), place_of(row)) - table.header.begin();
-    table.rows.back()[column] = was_measured(row) ? time_if_known(row.p50_ms) + (row.status == "missed" ? " (missed)" : "") : row.status;
+    if (table.rows.empty() || table.rows.back()[0] != name)
+      table.rows.emplace_back(table.header.size(), "-")[0] = name;
+    const auto column = std::find(table.header.begin() + 1, table.header.end(), place_of(row)) -
+                        table.header.begin();
+    table.rows.back()[column] =
+        was_measured(row) ? time_if_known(row.p50_ms) + (row.status == "missed" ? " (missed)" : "")
+                          : row.status;
   }
   section.elements.emplace_back(std::move(table));
 }

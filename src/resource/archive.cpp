@@ -24,8 +24,9 @@ class Extraction {
   Extraction(fs::path archive, fs::path folder)
       : archive_(std::move(archive)), folder_(std::move(folder)), size_(fs::file_size(archive_)) {
     // Not all of them: some start other programs, and LZO is under the GPL.
-    for (const auto support : {archive_read_support_filter_gzip, archive_read_support_filter_bzip2, archive_read_support_filter_xz,
-                               archive_read_support_filter_zstd, archive_read_support_filter_lz4})
+    for (const auto support : {archive_read_support_filter_gzip, archive_read_support_filter_bzip2,
+                               archive_read_support_filter_xz, archive_read_support_filter_zstd,
+                               archive_read_support_filter_lz4})
       support(reader_.get());
     archive_read_support_format_tar(reader_.get());
     archive_read_support_format_zip(reader_.get());

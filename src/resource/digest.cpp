@@ -14,7 +14,9 @@ Hash::Hash() : state_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
   ensure(EVP_DigestInit_ex(state_.get(), EVP_sha256(), nullptr) == 1, "SHA-256");
 }
 
-void Hash::add(std::string_view bytes) { EVP_DigestUpdate(state_.get(), bytes.data(), bytes.size()); }
+void Hash::add(std::string_view bytes) {
+  EVP_DigestUpdate(state_.get(), bytes.data(), bytes.size());
+}
 
 std::string Hash::finish() {
   std::array<unsigned char, 32> digest{};

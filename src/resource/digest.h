@@ -1,10 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "core/files.h"
-#include <memory>
 
 struct evp_md_ctx_st;
 

@@ -25,7 +25,8 @@ constexpr int max_attempts = 20;
 // A libcurl that has moved, as in a package, looks for certificates where it was built.
 std::optional<std::string> certificate_file() {
   if (auto chosen = environment("SSL_CERT_FILE")) return chosen;
-  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"}) {
+  for (const char* file :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"}) {
     if (fs::exists(file)) return file;
   }
   return {};

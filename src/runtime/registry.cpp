@@ -1,10 +1,10 @@
 #include "runtime/registry.h"
 
+#include "core/plugin_manifest.h"
 #include "core/text.h"
 #include "runtime/device_choice.h"
 #include "runtime/diffusers.h"
 #include "runtime/llm_session.h"
-#include "core/plugin_manifest.h"
 
 namespace headroom {
 namespace {
@@ -197,7 +197,9 @@ RuntimeType keras_runtime() {
 // Its files are of a format of their own, which no optimizer reads or makes.
 RuntimeType outside_runtime(const PluginManifest& manifest) {
   RuntimeType type{{manifest.name, manifest.summary, shared_parameters() + manifest.parameters},
-                   manifest.name, {}, manifest.plugin};
+                   manifest.name,
+                   {},
+                   manifest.plugin};
   if (const Node* extension = manifest.text.find("extension")) {
     if (!extension->text.starts_with('.')) extension->fail("an extension starts with a dot");
     type.extensions = {lower(extension->text)};
@@ -220,8 +222,12 @@ ParameterSpecs tensorrt_parameters() {
 
 const Registry<RuntimeType>& runtime_types() {
   static const Registry<RuntimeType> types = [] {
-    Registry<RuntimeType> all = {onnx_runtime(), torch_runtime(), tensorrt_runtime(), litert_runtime(), tvm_runtime(), iree_runtime(),
-      aotinductor_runtime(), eager_runtime(), keras_runtime(), llama_runtime(shared_parameters()), diffusers_runtime()};
+    Registry<RuntimeType> all = {onnx_runtime(),        torch_runtime(),
+                                 tensorrt_runtime(),    litert_runtime(),
+                                 tvm_runtime(),         iree_runtime(),
+                                 aotinductor_runtime(), eager_runtime(),
+                                 keras_runtime(),       llama_runtime(shared_parameters()),
+                                 diffusers_runtime()};
     for (const PluginManifest& manifest : plugin_manifests("runtime", {"extension"}))
       add_plugin_type(manifest, outside_runtime(manifest), all);
     return all;

@@ -6,9 +6,9 @@
 #include "resource/uri.h"
 #include "runtime/device_choice.h"
 #include "runtime/registry.h"
+#include "scenario/handover.h"
 #include "scenario/pipeline.h"
 #include "task/presets.h"
-#include "scenario/handover.h"
 
 namespace headroom {
 namespace {

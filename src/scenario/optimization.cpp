@@ -106,11 +106,17 @@ Optimization::Optimization(Scenario scenario, Progress& progress, std::optional<
 }
 
 bool Optimization::runs_elsewhere(const Step& step) const {
-  return elsewhere_ && (step.needs_device() || step.parameters.find<std::string>("location") == "target");
+  return elsewhere_ &&
+         (step.needs_device() || step.parameters.find<std::string>("location") == "target");
 }
 
 Handover Optimization::handover() const {
-  return {models_, sides_, steps_, declared_, shapes_, batch_,
+  return {models_,
+          sides_,
+          steps_,
+          declared_,
+          shapes_,
+          batch_,
           steps_.empty() || !runs_in_python(original_scenario({}).runtime)};
 }
 

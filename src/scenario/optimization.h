@@ -3,8 +3,8 @@
 
 #include "measure/evaluation.h"
 #include "optimize/step.h"
-#include "scenario/job.h"
 #include "scenario/handover.h"
+#include "scenario/job.h"
 
 namespace headroom {
 

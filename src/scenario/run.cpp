@@ -150,7 +150,8 @@ Outcome ScenarioRun::finish(const std::optional<Record>& original) {
   return outcome_;
 }
 
-Outcome run_scenario(const Scenario& scenario, const Texts& command, Progress& progress, const RecordListener& so_far) {
+Outcome run_scenario(const Scenario& scenario, const Texts& command, Progress& progress,
+                     const RecordListener& so_far) {
   ScenarioRun run(scenario, command, progress);
   const Parameters& benchmark = scenario.benchmark.parameters;
   // Only its layers tell in what precision an engine really runs.

@@ -9,7 +9,8 @@
 
 namespace headroom {
 
-// The samples whose outputs are compared with the original's. The answers come from the whole dataset later.
+// The samples whose outputs are compared with the original's. The answers come from the whole
+// dataset later.
 inline constexpr int64_t compared_samples = 32;
 // Where nothing else will be scored.
 inline constexpr int64_t scored_samples = 200;

@@ -1,9 +1,10 @@
 // A scenario in Kenning's format, read and checked without touching a device or the network.
 #pragma once
 
+#include <memory>
+
 #include "core/block.h"
 #include "core/tensor.h"
-#include <memory>
 
 namespace headroom {
 

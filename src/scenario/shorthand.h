@@ -3,8 +3,8 @@
 
 #include "core/progress.h"
 #include "dataset/dataset.h"
-#include "scenario/scenario.h"
 #include "scenario/machine.h"
+#include "scenario/scenario.h"
 
 namespace headroom {
 

@@ -75,7 +75,9 @@ Node& pick_optimizer(Node& list, const Override& override, std::vector<std::stri
 
 std::string host_in(const Node& protocol) {
   const Node* parameters = protocol.find("parameters");
-  return parameters != nullptr && is_present(parameters->find("host")) ? parameters->find("host")->text : "HOST";
+  return parameters != nullptr && is_present(parameters->find("host"))
+             ? parameters->find("host")->text
+             : "HOST";
 }
 
 }  // namespace

@@ -71,7 +71,8 @@ FetchedModel without_weights(const Resource& resource, const Parameters& wrapper
 
 std::string hash_sources(const fs::path& folder) {
   std::string all;
-  for (const fs::path& path : python_sources(folder)) all += path.lexically_relative(folder).string() + sha256_of_file(path);
+  for (const fs::path& path : python_sources(folder))
+    all += path.lexically_relative(folder).string() + sha256_of_file(path);
   return sha256(all);
 }
 
@@ -80,7 +81,8 @@ std::string hash_sources(const fs::path& folder) {
 std::set<fs::path> python_sources(const fs::path& folder) {
   std::set<fs::path> sources;
   size_t seen = 0;
-  for (auto entry = fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied);
+  for (auto entry =
+           fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied);
        entry != end(entry) && ++seen < max_source_entries; ++entry) {
     const fs::path& path = entry->path();
     if (path.filename().string().starts_with('.') || fs::exists(path / "pyvenv.cfg"))

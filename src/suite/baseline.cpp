@@ -7,19 +7,28 @@
 
 namespace headroom {
 
-Baseline::Baseline(const fs::path& path, Tolerance tolerance, const Suite& suite, Progress& progress)
-    : rows_(load_record(fs::is_directory(path) ? ResultFiles::in_folder(path).json : path).suite), tolerance_(tolerance) {
-  if (rows_.empty()) throw InputError("the baseline {} is not the result of a suite", path.string());
+Baseline::Baseline(const fs::path& path, Tolerance tolerance, const Suite& suite,
+                   Progress& progress)
+    : rows_(load_record(fs::is_directory(path) ? ResultFiles::in_folder(path).json : path).suite),
+      tolerance_(tolerance) {
+  if (rows_.empty())
+    throw InputError("the baseline {} is not the result of a suite", path.string());
   std::erase_if(rows_, [](const SuiteRow& row) { return !was_measured(row); });
-  const auto lacking = std::ranges::count_if(suite.cells, [&](const Cell& cell) { return find(cell.untried_row()) == nullptr; });
+  const auto lacking = std::ranges::count_if(
+      suite.cells, [&](const Cell& cell) { return find(cell.untried_row()) == nullptr; });
   if (lacking == std::ssize(suite.cells)) {
-    throw InputError("the baseline {} has measured none of these rows, such as '{}'", path.string(), suite.cells[0].title());
+    throw InputError("the baseline {} has measured none of these rows, such as '{}'", path.string(),
+                     suite.cells[0].title());
   }
-  if (lacking > 0) progress.note(fmt::format("The baseline lacks {} of the {} rows, which are not checked.", lacking, suite.cells.size()));
+  if (lacking > 0)
+    progress.note(fmt::format("The baseline lacks {} of the {} rows, which are not checked.",
+                              lacking, suite.cells.size()));
 }
 
 const SuiteRow* Baseline::find(const SuiteRow& row) const {
-  const auto key = [](const SuiteRow& one) { return std::tie(one.group, one.name, one.target, one.mode); };
+  const auto key = [](const SuiteRow& one) {
+    return std::tie(one.group, one.name, one.target, one.mode);
+  };
   const auto found = std::ranges::find(rows_, key(row), key);
   return found != rows_.end() ? &*found : nullptr;
 }
@@ -28,19 +37,23 @@ std::vector<std::string> Baseline::faults_of(const SuiteRow& row, const SuiteRow
   std::vector<std::string> faults;
   const auto check_speed = [&](const std::string& of, Number ratio) {
     if (ratio > 1 + tolerance_.slower)
-      faults.push_back(fmt::format("{:.1f}% slower than the baseline{}, with {:g}% allowed", 100 * (*ratio - 1), of, 100 * tolerance_.slower));
+      faults.push_back(fmt::format("{:.1f}% slower than the baseline{}, with {:g}% allowed",
+                                   100 * (*ratio - 1), of, 100 * tolerance_.slower));
   };
   check_speed("", row.baseline_ratio);
   for (const LlmResult& result : row.llm) {
     const auto before = std::ranges::find(was.llm, result.test, &LlmResult::test);
-    if (before != was.llm.end()) check_speed(" in " + result.test, before->tokens_per_s / result.tokens_per_s);
+    if (before != was.llm.end())
+      check_speed(" in " + result.test, before->tokens_per_s / result.tokens_per_s);
   }
   if (!was.quality) return faults;
   if (!row.baseline_quality) {
     faults.push_back(fmt::format("without the baseline's {}", was.quality->label));
-  } else if (const double loss = (was.quality->value - row.quality.value().value) * (was.quality->higher_is_better ? 1 : -1);
+  } else if (const double loss = (was.quality->value - row.quality.value().value) *
+                                 (was.quality->higher_is_better ? 1 : -1);
              !(loss <= tolerance_.worse * std::abs(was.quality->value))) {
-    faults.push_back(fmt::format("at {} {}, from the baseline's {}", was.quality->label, format_figure(*row.quality), format_figure(*was.quality)));
+    faults.push_back(fmt::format("at {} {}, from the baseline's {}", was.quality->label,
+                                 format_figure(*row.quality), format_figure(*was.quality)));
   }
   return faults;
 }
@@ -57,7 +70,8 @@ void Baseline::judge(SuiteRow& row) const {
   if ((row.weights == "stand-in") == (was->weights == "stand-in")) {
     row.baseline_p50_ms = was->p50_ms;
     if (row.p50_ms && was->p50_ms > 0.0) row.baseline_ratio = *row.p50_ms / *was->p50_ms;
-    if (row.quality && was->quality && row.quality->key == was->quality->key) row.baseline_quality = was->quality->value;
+    if (row.quality && was->quality && row.quality->key == was->quality->key)
+      row.baseline_quality = was->quality->value;
     faults = faults_of(row, *was);
   }
   if (faults.empty()) return;

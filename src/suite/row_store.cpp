@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "core/interrupt.h"
 #include "core/text.h"
 #include "graph/gguf.h"
 #include "graph/onnx.h"
@@ -14,7 +15,6 @@
 #include "resource/digest.h"
 #include "resource/uri.h"
 #include "scenario/kinds.h"
-#include "core/interrupt.h"
 
 namespace headroom {
 namespace {
@@ -92,7 +92,8 @@ std::string identity_of(const Cell& cell) {
       stamp_locations(kind, block, stamps);
   }
   if (cell.address.is_remote()) {
-    return sha256(dump_json({HEADROOM_VERSION, resolved, stamps, cell.address.target, cell.address.launcher, cell.mode.value_or("")}));
+    return sha256(dump_json({HEADROOM_VERSION, resolved, stamps, cell.address.target,
+                             cell.address.launcher, cell.mode.value_or("")}));
   }
   const SystemFiles files;
   const Context here = describe_host(files);
@@ -119,8 +120,9 @@ Text RowStore::identity_of_target() const {
   try {
     const MachineFacts facts = site_.facts();
     const Context& there = facts.context;
-    return sha256(dump_json({facts.host_name, there.cpu.value_or(""), there.board.value_or(""), there.kernel.value_or(""),
-                             cell_.mode.value_or(there.power_mode.value_or(""))}));
+    return sha256(
+        dump_json({facts.host_name, there.cpu.value_or(""), there.board.value_or(""),
+                   there.kernel.value_or(""), cell_.mode.value_or(there.power_mode.value_or(""))}));
   } catch (const MachineLost&) {
     return {};
   }
@@ -129,7 +131,9 @@ Text RowStore::identity_of_target() const {
 std::optional<Record> RowStore::recall() const {
   try {
     if (read_file(folder_ / identity_file, mebibyte) != identity_of(cell_)) return {};
-    if (const Text target = interrupting_signal() == 0 && fs::exists(folder_ / target_file) ? identity_of_target() : Text();
+    if (const Text target = interrupting_signal() == 0 && fs::exists(folder_ / target_file)
+                                ? identity_of_target()
+                                : Text();
         target && read_file(folder_ / target_file, mebibyte) != *target)
       return {};
     return load_record(ResultFiles::in_folder(folder_).json);

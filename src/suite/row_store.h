@@ -11,7 +11,8 @@ std::string folder_name(const std::string& title);
 class RowStore {
  public:
   // The cell has a scenario.
-  RowStore(fs::path folder, const Cell& cell, Site& site) : folder_(std::move(folder)), cell_(cell), site_(site) {}
+  RowStore(fs::path folder, const Cell& cell, Site& site)
+      : folder_(std::move(folder)), cell_(cell), site_(site) {}
 
   // A whole result of the same scenario, on the same local files and the same machine.
   std::optional<Record> recall() const;

@@ -14,7 +14,8 @@ using Texts = std::vector<std::string>;
 constexpr size_t max_cells = 10'000;
 
 Error of_cell(const Cell& cell, const Error& error) {
-  return {error.code(), fmt::format("{}: the row {}: {}", cell.source.where, cell.title(), error.what())};
+  return {error.code(),
+          fmt::format("{}: the row {}: {}", cell.source.where, cell.title(), error.what())};
 }
 
 Scenario load_row(const RowSource& row, const std::vector<Override>& flags) {
@@ -43,10 +44,12 @@ void refuse_shared_outputs(const Suite& suite) {
   std::set<fs::path> taken;
   for (const Cell& cell : suite.cells) {
     for (const char* name : {"render", "predictions"}) {
-      const Text path = cell.scenario ? cell.scenario->benchmark.parameters.find<std::string>(name) : Text();
+      const Text path =
+          cell.scenario ? cell.scenario->benchmark.parameters.find<std::string>(name) : Text();
       if (path && !taken.insert(fs::absolute(*path).lexically_normal()).second) {
         throw of_cell(cell, InputError("another row writes to {} too; set benchmark.{} for "
-                                       "each row in the suite's file", *path, name));
+                                       "each row in the suite's file",
+                                       *path, name));
       }
     }
   }
@@ -54,9 +57,11 @@ void refuse_shared_outputs(const Suite& suite) {
 
 // This machine, and whichever a launcher picks, is one with no name.
 std::vector<SuiteTarget> choose_targets(const SuiteFile& file, const FleetFlags& fleet) {
-  std::vector<SuiteTarget> targets = fleet.targets.empty() ? file.targets : std::vector<SuiteTarget>();
+  std::vector<SuiteTarget> targets =
+      fleet.targets.empty() ? file.targets : std::vector<SuiteTarget>();
   for (const std::string& host : fleet.targets) {
-    if (std::ranges::count(targets, host, &SuiteTarget::host) > 0) throw InputError("the target {} is named twice", host);
+    if (std::ranges::count(targets, host, &SuiteTarget::host) > 0)
+      throw InputError("the target {} is named twice", host);
     const auto known = std::ranges::find(file.targets, host, &SuiteTarget::host);
     targets.push_back(known != file.targets.end() ? *known : SuiteTarget{host});
   }
@@ -73,7 +78,11 @@ std::vector<SuiteTarget> choose_targets(const SuiteFile& file, const FleetFlags&
 }  // namespace
 
 SuiteRow Cell::untried_row() const {
-  return {.group = source.group, .name = source.name, .status = "untried", .target = address.target.empty() ? Text() : address.target, .mode = mode};
+  return {.group = source.group,
+          .name = source.name,
+          .status = "untried",
+          .target = address.target.empty() ? Text() : address.target,
+          .mode = mode};
 }
 
 std::string Cell::title() const {
@@ -85,12 +94,14 @@ Scenario Suite::scenario_for(const Cell& cell, Machine& machine) const {
   Scenario scenario = load_row(cell.source, flags(cell, machine));
   // Each target would write its own engine over the last one's.
   if (cell.address.is_remote()) {
-    for (Block& optimizer : scenario.optimizers) optimizer.parameters.set("compiled_model_path", nullptr);
+    for (Block& optimizer : scenario.optimizers)
+      optimizer.parameters.set("compiled_model_path", nullptr);
   }
   return scenario;
 }
 
-Suite load_suite(const std::string& file, CellFlags flags, const FleetFlags& fleet, Progress& progress) {
+Suite load_suite(const std::string& file, CellFlags flags, const FleetFlags& fleet,
+                 Progress& progress) {
   const SuiteFile source = read_suite_file(file);
   const std::vector<SuiteTarget> targets = choose_targets(source, fleet);
   Suite suite{source.name, {}, std::move(flags), fleet.jobs.value_or(std::ssize(targets))};
@@ -100,7 +111,8 @@ Suite load_suite(const std::string& file, CellFlags flags, const FleetFlags& fle
       std::ranges::copy(target.overrides, std::back_inserter(cell.source.overrides));
       if (target.modes.empty()) suite.cells.push_back(cell);
       for (const std::string& mode : target.modes) suite.cells.emplace_back(cell).mode = mode;
-      if (suite.cells.size() > max_cells) throw InputError("rows, targets and modes make over {} cells", max_cells);
+      if (suite.cells.size() > max_cells)
+        throw InputError("rows, targets and modes make over {} cells", max_cells);
     }
   }
   Machine here(progress);
@@ -119,7 +131,8 @@ void pick_cells(const Texts& texts, Suite& suite) {
     for (Cell& cell : suite.cells) {
       if (contains(lower(cell.title()), lower(text))) is_found = cell.is_picked = true;
     }
-    if (!is_found) throw InputError("no row has '{}' in its title, such as '{}'", text, suite.cells[0].title());
+    if (!is_found)
+      throw InputError("no row has '{}' in its title, such as '{}'", text, suite.cells[0].title());
   }
 }
 

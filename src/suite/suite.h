@@ -45,7 +45,8 @@ struct Suite {
 
 // Reads every cell's scenario, so that a mistake in the last shows before the first is measured.
 // No target is asked anything.
-Suite load_suite(const std::string& file, CellFlags flags, const FleetFlags& fleet, Progress& progress);
+Suite load_suite(const std::string& file, CellFlags flags, const FleetFlags& fleet,
+                 Progress& progress);
 
 // Leaves picked only the cells that have one of these texts in their title, in any case.
 void pick_cells(const std::vector<std::string>& texts, Suite& suite);

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "core/text.h"
-#include "resource/uri.h"
 #include "remote/address.h"
+#include "resource/uri.h"
 
 namespace headroom {
 namespace {
@@ -41,16 +41,19 @@ Override read_setting(const Node& setting) {
 void add_settings(const Node& level, std::vector<Override>& overrides) {
   const Node* settings = given(level, "set");
   if (settings == nullptr) return;
-  if (settings->kind != Node::Kind::map) settings->fail("'set' takes a map, as in {{runtime.threads: 2}}");
+  if (settings->kind != Node::Kind::map)
+    settings->fail("'set' takes a map, as in {{runtime.threads: 2}}");
   std::ranges::transform(settings->children, std::back_inserter(overrides), read_setting);
 }
 
 void add_axes(const Node& level, std::vector<Node>& axes) {
   const Node* matrix = given(level, "matrix");
   if (matrix == nullptr) return;
-  if (matrix->kind != Node::Kind::map) matrix->fail("'matrix' takes a map, as in {{benchmark.batch: [1, 4]}}");
+  if (matrix->kind != Node::Kind::map)
+    matrix->fail("'matrix' takes a map, as in {{benchmark.batch: [1, 4]}}");
   for (const Node& axis : matrix->children) {
-    if (axis.kind != Node::Kind::list || axis.children.empty()) axis.fail("in a matrix, '{}' takes a list of values", axis.key);
+    if (axis.kind != Node::Kind::list || axis.children.empty())
+      axis.fail("in a matrix, '{}' takes a list of values", axis.key);
     std::erase_if(axes, [&](const Node& outer) { return outer.key == axis.key; });
     axes.push_back(axis);
   }
@@ -59,10 +62,12 @@ void add_axes(const Node& level, std::vector<Node>& axes) {
 // A block goes by its type.
 std::string label_of(const Node& value) {
   if (value.kind == Node::Kind::scalar) return value.text;
-  if (const Node* type = value.find("type"); type != nullptr && value.children.size() == 1) return type->text;
+  if (const Node* type = value.find("type"); type != nullptr && value.children.size() == 1)
+    return type->text;
   std::vector<std::string> parts;
   for (const Node& part : value.children) {
-    const bool is_named = part.kind == Node::Kind::scalar && !part.key.empty() && part.key != "type";
+    const bool is_named =
+        part.kind == Node::Kind::scalar && !part.key.empty() && part.key != "type";
     parts.push_back((is_named ? part.key + "=" : "") + label_of(part));
   }
   return parts.empty() ? "none" : join(parts, " ");
@@ -72,14 +77,16 @@ std::string label_of(const Node& value) {
 std::vector<RowSource> combinations_of(const RowSource& row) {
   std::vector<RowSource> all = {row};
   for (const Node& axis : row.matrix) {
-    if (all.size() * axis.children.size() > max_rows) axis.fail("a suite has at most {} rows", max_rows);
+    if (all.size() * axis.children.size() > max_rows)
+      axis.fail("a suite has at most {} rows", max_rows);
     std::vector<RowSource> wider;
     for (const RowSource& narrow : all) {
       for (Node value : axis.children) {
         value.key = axis.key;
         RowSource& one = wider.emplace_back(narrow);
         one.overrides.push_back(read_setting(value));
-        one.name += fmt::format("{}{} {}{}", &axis == &row.matrix.front() ? " (" : ", ", split(axis.key, '.').back(), label_of(value),
+        one.name += fmt::format("{}{} {}{}", &axis == &row.matrix.front() ? " (" : ", ",
+                                split(axis.key, '.').back(), label_of(value),
                                 &axis == &row.matrix.back() ? ")" : "");
       }
     }
@@ -101,7 +108,8 @@ std::vector<Node> items_of(const Node& level, const char* key) {
 std::vector<std::string> read_modes(const Node& level) {
   std::vector<std::string> modes;
   for (const Node& mode : items_of(level, "modes")) {
-    if (std::ranges::count(modes, text_of(mode)) > 0) mode.fail("the mode {} is named twice", mode.text);
+    if (std::ranges::count(modes, text_of(mode)) > 0)
+      mode.fail("the mode {} is named twice", mode.text);
     modes.push_back(mode.text);
   }
   return modes;
@@ -119,7 +127,8 @@ std::vector<SuiteTarget> read_targets(const Node& root) {
     } catch (const InputError& error) {
       node.fail("{}", error.what());
     }
-    if (std::ranges::count(targets, target.host, &SuiteTarget::host) > 0) node.fail("the target {} is named twice", target.host);
+    if (std::ranges::count(targets, target.host, &SuiteTarget::host) > 0)
+      node.fail("the target {} is named twice", target.host);
     add_settings(node, target.overrides);
     targets.push_back(std::move(target));
   }
@@ -175,9 +184,14 @@ bool is_suite_file(const std::string& subject) {
 SuiteFile read_suite_file(const std::string& file) {
   const Node root = load_document(file);
   const fs::path folder = fs::path(file).parent_path();
-  root.expect_keys({"suite", "scenario", "preset", "set", "matrix", "groups", "rows", "targets", "modes"}, "a suite");
+  root.expect_keys(
+      {"suite", "scenario", "preset", "set", "matrix", "groups", "rows", "targets", "modes"},
+      "a suite");
   const Node* title = given(root, "suite");
-  SuiteFile suite{title != nullptr ? text_of(*title) : fs::path(file).stem().string(), {}, read_targets(root), read_modes(root)};
+  SuiteFile suite{title != nullptr ? text_of(*title) : fs::path(file).stem().string(),
+                  {},
+                  read_targets(root),
+                  read_modes(root)};
   std::set<std::pair<std::string, std::string>> names;
   const auto add_rows = [&](const RowSource& group, const std::vector<Node>& entries) {
     for (const Node& entry : entries) {

@@ -21,7 +21,8 @@ using Visit = std::vector<size_t>;
 
 std::string describe_ending(const SuiteRow& row) {
   if (row.reason) return row.status + ": " + *row.reason;
-  return (row.resumed ? "measured earlier" : "done") + (row.p50_ms ? ", " + format_ms(row.p50_ms) : "");
+  return (row.resumed ? "measured earlier" : "done") +
+         (row.p50_ms ? ", " + format_ms(row.p50_ms) : "");
 }
 
 // One thread's share of a console.
@@ -58,7 +59,9 @@ std::vector<Visit> plan_visits(const std::vector<Cell>& cells) {
     first_in_mode.emplace(std::pair(address.target, cells[i].mode), i);
   }
   for (Visit& visit : visits)
-    std::ranges::stable_sort(visit, {}, [&](size_t i) { return first_in_mode.at({cells[i].address.target, cells[i].mode}); });
+    std::ranges::stable_sort(visit, {}, [&](size_t i) {
+      return first_in_mode.at({cells[i].address.target, cells[i].mode});
+    });
   return visits;
 }
 
@@ -66,7 +69,8 @@ Outcome measure_cell(const Cell& cell, const Scenario& scenario, Site& site) {
   for (const std::string& note : scenario.notes) site.progress().note(note);
   if (cell.mode) site.set_power_mode(cell.mode);
   Outcome outcome = site.run(scenario);
-  if (cell.mode && !outcome.failure && site.facts().context.power_mode != outcome.record.context.value().power_mode) {
+  if (cell.mode && !outcome.failure &&
+      site.facts().context.power_mode != outcome.record.context.value().power_mode) {
     outcome.failure = MachineError("the power mode was changed during the measurement");
     judge_record({}, outcome);
   }
@@ -75,8 +79,14 @@ Outcome measure_cell(const Cell& cell, const Scenario& scenario, Site& site) {
 
 class SuiteRun {
  public:
-  SuiteRun(const Suite& suite, fs::path folder, const std::optional<Baseline>& baseline, const Site::Words& command, Progress& progress)
-      : suite_(suite), folder_(std::move(folder)), baseline_(baseline), command_(command), progress_(progress), record_(describe_suite(suite)) {
+  SuiteRun(const Suite& suite, fs::path folder, const std::optional<Baseline>& baseline,
+           const Site::Words& command, Progress& progress)
+      : suite_(suite),
+        folder_(std::move(folder)),
+        baseline_(baseline),
+        command_(command),
+        progress_(progress),
+        record_(describe_suite(suite)) {
     if (is_here()) {
       record_.context.emplace(describe_host(SystemFiles())).command = command;
     } else {
@@ -88,7 +98,8 @@ class SuiteRun {
       fs::path place = fs::path("rows") / folder_name(row.group) / folder_name(row.name);
       if (!place_of(row).empty()) place /= folder_name(place_of(row));
       const int number = ++uses[place];
-      places_.push_back(number == 1 ? place : fs::path(fmt::format("{}.{}", place.string(), number)));
+      places_.push_back(number == 1 ? place
+                                    : fs::path(fmt::format("{}.{}", place.string(), number)));
     }
   }
 
@@ -100,12 +111,14 @@ class SuiteRun {
     };
     {
       std::vector<std::jthread> others;
-      for (int64_t job = 1; job < std::min(suite_.jobs, std::ssize(visits)); ++job) others.emplace_back(work);
+      for (int64_t job = 1; job < std::min(suite_.jobs, std::ssize(visits)); ++job)
+        others.emplace_back(work);
       work();
     }
     std::vector<SuiteRow> shown;
     for (size_t i = 0; i < suite_.cells.size(); ++i) {
-      if (suite_.cells[i].is_picked || record_.suite[i].resumed) shown.push_back(std::move(record_.suite[i]));
+      if (suite_.cells[i].is_picked || record_.suite[i].resumed)
+        shown.push_back(std::move(record_.suite[i]));
     }
     record_.suite = std::move(shown);
     return conclude();
@@ -128,7 +141,8 @@ class SuiteRun {
       } catch (const std::exception& exception) {
         progress.note(exception.what());
         const std::scoped_lock lock(mutex_);
-        unrestored_ = MachineError("the power mode may not have been restored: {}", exception.what());
+        unrestored_ =
+            MachineError("the power mode may not have been restored: {}", exception.what());
       }
       site.reset();
     }
@@ -136,7 +150,8 @@ class SuiteRun {
 
   void attempt_cell(size_t i, Site& site) {
     SuiteRow& row = record_.suite[i];
-    const std::string title = fmt::format("Row {} of {}, {}", i + 1, suite_.cells.size(), suite_.cells[i].title());
+    const std::string title =
+        fmt::format("Row {} of {}, {}", i + 1, suite_.cells.size(), suite_.cells[i].title());
     site.progress().update(title, {});
     try {
       run_cell(suite_.cells[i], places_[i], site, row);
@@ -161,7 +176,10 @@ class SuiteRun {
     row.resumed = earlier.has_value();
     if (!earlier && (!cell.is_picked || interrupting_signal() != 0)) return;
     // What `auto` stands for depends on the target.
-    const Outcome outcome = earlier ? Outcome{*earlier} : measure_cell(cell, is_here() ? *cell.scenario : suite_.scenario_for(cell, site), site);
+    const Outcome outcome =
+        earlier ? Outcome{*earlier}
+                : measure_cell(cell, is_here() ? *cell.scenario : suite_.scenario_for(cell, site),
+                               site);
     if (!folder_.empty()) {
       if (!earlier) store.save(outcome);
       row.result = place / "result.json";
@@ -171,30 +189,40 @@ class SuiteRun {
     take_record(outcome.record, row);
     if (!is_here()) return;
     if (!record_.platform && !cell.mode) record_.platform = outcome.record.platform;
-    if (!record_.context->gpu && outcome.record.context) record_.context->gpu = outcome.record.context->gpu;
+    if (!record_.context->gpu && outcome.record.context)
+      record_.context->gpu = outcome.record.context->gpu;
     if (cell.mode) record_.context->power_mode.reset();
   }
 
   std::optional<Error> failure() const {
-    const auto count = [&](const char* status) { return std::ranges::count(record_.suite, status, &SuiteRow::status); };
+    const auto count = [&](const char* status) {
+      return std::ranges::count(record_.suite, status, &SuiteRow::status);
+    };
     const auto total = std::ssize(record_.suite);
     if (count("untried") > 0)
-      return Error(ExitCode::interrupted, fmt::format("interrupted with {} of {} rows untried", count("untried"), total));
+      return Error(ExitCode::interrupted,
+                   fmt::format("interrupted with {} of {} rows untried", count("untried"), total));
     if (unrestored_) return unrestored_;
     if (count("failed") > 0) {
       const bool has_bug = std::ranges::count(errors_, ExitCode::bug, &Error::code) > 0;
-      return Error(has_bug ? ExitCode::bug : ExitCode::machine_cannot, fmt::format("{} of {} rows failed", count("failed"), total));
+      return Error(has_bug ? ExitCode::bug : ExitCode::machine_cannot,
+                   fmt::format("{} of {} rows failed", count("failed"), total));
     }
     if (count("skipped") == total) return MachineError("every row was skipped");
     if (count("missed") == 0) return {};
-    return Error(ExitCode::limit_missed, fmt::format("{} of {} rows missed a limit", count("missed"), total));
+    return Error(ExitCode::limit_missed,
+                 fmt::format("{} of {} rows missed a limit", count("missed"), total));
   }
 
   Outcome conclude() {
-    // The wrong machine, say, needs one line and no report. A fleet's CI reads its files, whatever happens.
-    const auto is_the_first = [&](const Error& error) { return std::string_view(error.what()) == errors_[0].what(); };
+    // The wrong machine, say, needs one line and no report. A fleet's CI reads its files, whatever
+    // happens.
+    const auto is_the_first = [&](const Error& error) {
+      return std::string_view(error.what()) == errors_[0].what();
+    };
     const auto has_figures = [](const SuiteRow& row) { return row.setup || row.result; };
-    if (is_here() && errors_.size() > 1 && std::ranges::all_of(errors_, is_the_first) && std::ranges::none_of(record_.suite, has_figures))
+    if (is_here() && errors_.size() > 1 && std::ranges::all_of(errors_, is_the_first) &&
+        std::ranges::none_of(record_.suite, has_figures))
       throw Error(errors_[0]);
     Outcome outcome{record_, failure()};
     if (outcome.failure && outcome.failure->code() == ExitCode::interrupted) {
@@ -219,14 +247,17 @@ class SuiteRun {
 
 }  // namespace
 
-Outcome run_suite(const Suite& suite, const fs::path& folder, const std::optional<Baseline>& baseline,
-                  const std::vector<std::string>& command, Progress& progress) {
+Outcome run_suite(const Suite& suite, const fs::path& folder,
+                  const std::optional<Baseline>& baseline, const std::vector<std::string>& command,
+                  Progress& progress) {
   std::optional<FileLock> lock;
   if (!folder.empty()) {
     make_folders(folder / "rows");
-    lock.emplace(folder / "rows/lock", FileLock::Kind::exclusive, fmt::format("process {}", getpid()), [&](const std::string& holder) {
-      progress.note(fmt::format("Waiting for {}, which runs a suite in {}", holder, folder.string()));
-    });
+    lock.emplace(folder / "rows/lock", FileLock::Kind::exclusive,
+                 fmt::format("process {}", getpid()), [&](const std::string& holder) {
+                   progress.note(fmt::format("Waiting for {}, which runs a suite in {}", holder,
+                                             folder.string()));
+                 });
   }
   return SuiteRun(suite, folder, baseline, command, progress).run();
 }

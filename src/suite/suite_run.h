@@ -6,7 +6,8 @@
 namespace headroom {
 
 // Cells are kept below `folder`, and taken over from there. If it is empty, nothing is kept.
-Outcome run_suite(const Suite& suite, const fs::path& folder, const std::optional<Baseline>& baseline,
-                  const std::vector<std::string>& command, Progress& progress);
+Outcome run_suite(const Suite& suite, const fs::path& folder,
+                  const std::optional<Baseline>& baseline, const std::vector<std::string>& command,
+                  Progress& progress);
 
 }  // namespace headroom

@@ -49,7 +49,9 @@ class PluginDecoder final : public Decoder {
       const HeadroomObject& one = found[i];
       const Box box = Box::from_corners(one.left, one.top, one.right, one.bottom);
       if (one.score > threshold && has_finite_edges(box))
-        proposals.push_back({box, one.score, checked_label(static_cast<double>(one.label), contract_.class_count), i});
+        proposals.push_back({box, one.score,
+                             checked_label(static_cast<double>(one.label), contract_.class_count),
+                             i});
     }
     keep_best(proposals, top_k_of(parameters_));
     std::vector<Object> objects;
@@ -70,13 +72,15 @@ class PluginDecoder final : public Decoder {
       throw MachineError("the task's plug-in gave an object without its keypoints or its mask");
     for (size_t i = 0; std::cmp_less(i, contract_.keypoint_count); ++i) {
       const float* point = found.keypoints + 3 * i;
-      object.keypoints.push_back({placement.image_x(point[0]), placement.image_y(point[1]), point[2]});
+      object.keypoints.push_back(
+          {placement.image_x(point[0]), placement.image_y(point[1]), point[2]});
     }
     if (has_masks()) object.mask = mask_in_picture(found.mask, placement);
   }
 
   Mask mask_in_picture(const uint8_t* cells, const Placement& placement) const {
-    const Box input = to_image({0, 0, 1.0 * placement.input.width, 1.0 * placement.input.height}, placement);
+    const Box input =
+        to_image({0, 0, 1.0 * placement.input.width, 1.0 * placement.input.height}, placement);
     const auto cell = [](int pixel, double start, double length, int count) {
       return static_cast<int64_t>(std::floor((pixel + 0.5 - start) / length * count));
     };

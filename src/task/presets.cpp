@@ -1,5 +1,7 @@
 #include "task/presets.h"
 
+#include <deque>
+
 #include "core/embedded.h"
 #include "core/text.h"
 #include "task/classification.h"
@@ -7,11 +9,10 @@
 #include "task/detectors.h"
 #include "task/features.h"
 #include "task/language.h"
+#include "task/plugin_decoder.h"
 #include "task/pose.h"
 #include "task/sam.h"
 #include "task/text_to_image.h"
-#include "task/plugin_decoder.h"
-#include <deque>
 
 namespace headroom {
 namespace {

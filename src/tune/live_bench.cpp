@@ -24,9 +24,15 @@ constexpr double exploring_share = 0.75;
 constexpr auto journal_life = std::chrono::hours(24);
 
 // All that would make an earlier search's figures the wrong ones.
-std::string search_identity(const std::vector<Variant>& variants, const Goal& goal, Machine& machine) {
+std::string search_identity(const std::vector<Variant>& variants, const Goal& goal,
+                            Machine& machine) {
   const MachineFacts facts = machine.facts();
-  Json identity = {HEADROOM_VERSION, goal.key, goal.limits, facts.context.cpu.value_or(""), facts.context.power_mode.value_or(""), facts.host_name};
+  Json identity = {HEADROOM_VERSION,
+                   goal.key,
+                   goal.limits,
+                   facts.context.cpu.value_or(""),
+                   facts.context.power_mode.value_or(""),
+                   facts.host_name};
   std::map<std::string, std::string> hashes;
   for (const Variant& variant : variants) {
     const Scenario& scenario = variant.scenario;
@@ -121,7 +127,8 @@ Attempt LiveBench::measure(const Variant& variant, int round, double expected_ms
                                                                                    : 0.5));
     const bool is_slow = 2 * needed * expected_ms > 1e3 * full_s;
     if (!is_slow) return trials_.time(variant, {.duration_s = full_s});
-    return trials_.time(variant, {static_cast<int64_t>(std::max(needed, std::ceil(1e3 * full_s / expected_ms)))});
+    return trials_.time(
+        variant, {static_cast<int64_t>(std::max(needed, std::ceil(1e3 * full_s / expected_ms)))});
   });
 }
 

@@ -1,17 +1,17 @@
 // Decides how long each variant is measured, and keeps each result so that a search can resume.
 #pragma once
 
+#include "scenario/machine.h"
 #include "scenario/optimization.h"
 #include "tune/search.h"
-#include "scenario/machine.h"
 #include "tune/trials.h"
 
 namespace headroom {
 
 class LiveBench final : public Bench {
  public:
-  LiveBench(const std::vector<Variant>& variants, Goal goal, double budget_s,
-            Machine& machine, Trials& trials);
+  LiveBench(const std::vector<Variant>& variants, Goal goal, double budget_s, Machine& machine,
+            Trials& trials);
 
   Attempt screen(const Variant& variant, int heat) override;
   Attempt score(const Variant& variant) override;

@@ -45,8 +45,12 @@ Override set(std::string block, std::string parameter, const std::string& value)
 
 class Space {
  public:
-  Space(std::string target, std::vector<Override> overrides, MachineFacts machine, Progress& progress)
-      : target_(std::move(target)), overrides_(std::move(overrides)), machine_(std::move(machine)), progress_(progress) {
+  Space(std::string target, std::vector<Override> overrides, MachineFacts machine,
+        Progress& progress)
+      : target_(std::move(target)),
+        overrides_(std::move(overrides)),
+        machine_(std::move(machine)),
+        progress_(progress) {
     base_ = load_scenario(target_, overrides_);
     if (base_.model_format == gguf_format)
       throw InputError(

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/progress.h"
-#include "tune/variant.h"
 #include "scenario/machine.h"
+#include "tune/variant.h"
 
 namespace headroom {
 
@@ -18,7 +18,6 @@ struct SpaceRequest {
 std::vector<std::string> searchable_runtimes();
 
 std::vector<Variant> list_variants(const std::string& target, std::vector<Override> overrides,
-                                   const SpaceRequest& request, const Goal& goal,
-                                   Machine& machine);
+                                   const SpaceRequest& request, const Goal& goal, Machine& machine);
 
 }  // namespace headroom

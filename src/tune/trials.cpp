@@ -56,29 +56,29 @@ Record LocalTrials::time(const Variant& variant, const Pace& pace) {
 }
 
 Record LocalTrials::score(const Variant& variant) {
-    const Optimization& optimization = optimized(variant);
-    const Evaluation found = optimization.evaluate_result({});
-    Record record = found.record();
-    record.timing.reset();
-    record.model.reset();
-    optimization.describe(record);
+  const Optimization& optimization = optimized(variant);
+  const Evaluation found = optimization.evaluate_result({});
+  Record record = found.record();
+  record.timing.reset();
+  record.model.reset();
+  optimization.describe(record);
 
-    const bool is_own_original =
-        optimization.steps().empty() && !variant.scenario.runtime.parameters.has("precision");
+  const bool is_own_original =
+      optimization.steps().empty() && !variant.scenario.runtime.parameters.has("precision");
 
-    const Json fed = resolved_json(optimization.scenario());
-    const std::string key = dump_json(
-        {fed["model_wrapper"], fed.value("dataset", Json()), variant.batch().value_or(0)});
-    if (is_own_original) {
-      // In FP32 on the CPU it is the reference for the others, with no run of its own.
-      if (!variant.scenario.device.is_cuda() && record.model->weight_type == "float32")
-        references_.emplace(key, found);
-      record.fidelity = compare_outputs(found, found);
-      return record;
-    }
-    if (!references_.contains(key)) references_.emplace(key, optimization.evaluate_original({}));
-    record.fidelity = compare_outputs(references_.at(key), found);
+  const Json fed = resolved_json(optimization.scenario());
+  const std::string key =
+      dump_json({fed["model_wrapper"], fed.value("dataset", Json()), variant.batch().value_or(0)});
+  if (is_own_original) {
+    // In FP32 on the CPU it is the reference for the others, with no run of its own.
+    if (!variant.scenario.device.is_cuda() && record.model->weight_type == "float32")
+      references_.emplace(key, found);
+    record.fidelity = compare_outputs(found, found);
     return record;
+  }
+  if (!references_.contains(key)) references_.emplace(key, optimization.evaluate_original({}));
+  record.fidelity = compare_outputs(references_.at(key), found);
+  return record;
 }
 
 }  // namespace headroom

@@ -28,7 +28,8 @@ struct Tuned {
   std::optional<Scenario> winner;
 };
 
-Tuned tune(const TuneRequest& request, const std::vector<std::string>& command, Machine& machine, Trials& trials);
+Tuned tune(const TuneRequest& request, const std::vector<std::string>& command, Machine& machine,
+           Trials& trials);
 
 // As YAML, with only what differs from the defaults, and with paths that hold from any folder.
 std::string scenario_text(const Scenario& scenario);

@@ -25,18 +25,28 @@ def prefix(tmp_path_factory):
 def test_the_librarys_example_classifies_as_the_command_does(headroom, prefix, tmp_path):
     program = build_example("library", prefix, tmp_path, BIN / "cmake", *TOOLS) / "classify"
     picture = sorted(DEMO.glob("images/*/*"))[0]
-    lines = subprocess.check_output([program, DEMO / "model.onnx", "FashionMNIST", picture], text=True).splitlines()
-    assert lines[0].split(":")[0].lower().replace(" ", "_") == picture.parent.name.lower().replace("-", "_")
+    lines = subprocess.check_output(
+        [program, DEMO / "model.onnx", "FashionMNIST", picture], text=True
+    ).splitlines()
+    assert lines[0].split(":")[0].lower().replace(" ", "_") == picture.parent.name.lower().replace(
+        "-", "_"
+    )
     timing = headroom.record("report", "timed")["timing"]
     assert lines[-1] == f"p50 {timing['p50_ms']:g} ms"
-    failed = subprocess.run([program, "gone.onnx", "FashionMNIST", picture], capture_output=True, text=True)
+    failed = subprocess.run(
+        [program, "gone.onnx", "FashionMNIST", picture], capture_output=True, text=True
+    )
     assert (failed.returncode, "gone.onnx" in failed.stderr) == (2, True)
 
 
 def test_the_library_exports_only_its_api(prefix):
-    symbols = subprocess.check_output([BIN / "nm", "-DC", "--defined-only", prefix / "lib/libheadroom.so"], text=True)
+    symbols = subprocess.check_output(
+        [BIN / "nm", "-DC", "--defined-only", prefix / "lib/libheadroom.so"], text=True
+    )
     assert "headroom::api::Model::infer" in symbols
-    assert not [line for line in symbols.splitlines() if " T " in line and "headroom::api::" not in line]
+    assert not [
+        line for line in symbols.splitlines() if " T " in line and "headroom::api::" not in line
+    ]
 
 
 @pytest.mark.unsanitized
@@ -44,7 +54,10 @@ def test_a_runtime_and_a_task_from_outside_the_tree(headroom, prefix, tmp_path, 
     installed = Headroom([prefix / "bin/headroom"])
     write("half.gain", "0.5")
     assert "Peaks" in installed.refusal("run", "half.gain", "--preset", "Peaks")
-    monkeypatch.setenv("HEADROOM_PLUGIN_DIR", str(build_example("plugins", prefix, tmp_path, BIN / "cmake", *TOOLS)))
+    monkeypatch.setenv(
+        "HEADROOM_PLUGIN_DIR",
+        str(build_example("plugins", prefix, tmp_path, BIN / "cmake", *TOOLS)),
+    )
     assert "radius" in installed("list", "Peaks").stdout
     write_spots("pictures/spots.png")
     flags = ("--preset", "Peaks", "--dataset", "pictures", "--set", "model_wrapper.radius=2")
@@ -55,7 +68,10 @@ def test_a_runtime_and_a_task_from_outside_the_tree(headroom, prefix, tmp_path, 
     assert found[0]["score"] / found[1]["score"] == pytest.approx(1.25, rel=0.02)
 
     model = flows.runner("peaks", ["in"], "Peaks", {"model_path": "half.gain"}, {})
-    installed.record("flow", flows.flow(flows.node("ImageFolder", "in", path="pictures"), model, flows.lines("peaks")))
+    installed.record(
+        "flow",
+        flows.flow(flows.node("ImageFolder", "in", path="pictures"), model, flows.lines("peaks")),
+    )
     assert len(flows.read_lines()[0]["objects"]) >= 2
     assert "not a number" in installed.refusal("run", write("bad.gain", "x"))
 
@@ -67,12 +83,20 @@ def test_it_runs_from_where_it_was_moved(prefix, tmp_path):
 
 @pytest.mark.parametrize(
     ("words", "offered"),
-    [("fl", "flow"), ("run --laun", "--launcher"), ("doctor --ro", "--root"), ("run --preset FashionM", "FashionMNIST")],
+    [
+        ("fl", "flow"),
+        ("run --laun", "--launcher"),
+        ("doctor --ro", "--root"),
+        ("run --preset FashionM", "FashionMNIST"),
+    ],
 )
 def test_bash_completes(prefix, words, offered):
     script = '. "$0"; COMP_WORDS=(headroom "$@"); COMP_CWORD=$#; _headroom; echo "${COMPREPLY[@]}"'
     file = prefix / "share/bash-completion/completions/headroom"
-    assert subprocess.check_output(["bash", "-c", script, file, *words.split()], text=True).strip() == offered
+    assert (
+        subprocess.check_output(["bash", "-c", script, file, *words.split()], text=True).strip()
+        == offered
+    )
 
 
 def test_fish_completes(prefix):
@@ -80,14 +104,18 @@ def test_fish_completes(prefix):
         pytest.skip("there is no fish")
     script = 'source $argv[1]; complete -C "headroom run --laun"'
     file = prefix / "share/fish/vendor_completions.d/headroom.fish"
-    assert subprocess.check_output(["fish", "-N", "-c", script, file], text=True).startswith("--launcher\t")
+    assert subprocess.check_output(["fish", "-N", "-c", script, file], text=True).startswith(
+        "--launcher\t"
+    )
 
 
 def test_zsh_reads_its_completions(prefix):
     if not shutil.which("zsh"):
         pytest.skip("there is no zsh")
     script = '_arguments() { print -l -- "$@"; }; words=(headroom run -); CURRENT=3; . "$0"'
-    specs = subprocess.check_output(["zsh", "-fc", script, prefix / "share/zsh/vendor-completions/_headroom"], text=True)
+    specs = subprocess.check_output(
+        ["zsh", "-fc", script, prefix / "share/zsh/vendor-completions/_headroom"], text=True
+    )
     assert "*--target[Measure on USER@HOST, over ssh]:value:_files" in specs.splitlines()
 
 
@@ -95,5 +123,13 @@ def test_the_man_page_has_every_flag(headroom, prefix):
     page = (prefix / "share/man/man1/headroom.1").read_text().replace("\\-", "-")
     for command in ("run", "tune", "flow", "doctor"):
         section = page.split(f".SS {command}\n")[1].split(".SS ")[0]
-        flags = {word for word in headroom(command, "--help").stdout.split() if word.startswith("--") and word.replace("-", "").isalpha()}
-        assert not {flag for flag in flags if flag not in section} - {"--help", "--json-cfg", "--iterations"}
+        flags = {
+            word
+            for word in headroom(command, "--help").stdout.split()
+            if word.startswith("--") and word.replace("-", "").isalpha()
+        }
+        assert not {flag for flag in flags if flag not in section} - {
+            "--help",
+            "--json-cfg",
+            "--iterations",
+        }

@@ -40,8 +40,12 @@ def without_checkout(*command):
 def test_it_is_small_and_needs_only_an_old_glibc(architecture, tmp_path):
     assert package(architecture, "tar.gz").stat().st_size <= 30e6
     prefix = unpack(architecture, tmp_path)
-    files = [path for path in prefix.rglob("*") if path.is_file() and path.read_bytes()[:4] == b"\x7fELF"]
-    assert {"headroom", "cuda.so", "libonnxruntime.so.1", "libstdc++.so.6"} <= {path.name for path in files}
+    files = [
+        path for path in prefix.rglob("*") if path.is_file() and path.read_bytes()[:4] == b"\x7fELF"
+    ]
+    assert {"headroom", "cuda.so", "libonnxruntime.so.1", "libstdc++.so.6"} <= {
+        path.name for path in files
+    }
     for file in files:
         text = subprocess.check_output([ROOT / ".env/main/bin/readelf", "-hdVW", file], text=True)
         assert {"x86_64": "X86-64", "aarch64": "AArch64"}[architecture] in text
@@ -73,21 +77,32 @@ def test_only_what_apache_allows_is_bundled(monkeypatch, licence, shared, compil
     monkeypatch.syspath_prepend(ROOT / "packaging")
     from bundle import allows_bundling
 
-    assert [allows_bundling(licence, is_shared) for is_shared in (True, False)] == [shared, compiled_in]
+    assert [allows_bundling(licence, is_shared) for is_shared in (True, False)] == [
+        shared,
+        compiled_in,
+    ]
 
 
 @pytest.mark.system
 def test_the_tarball_runs_the_demo(headroom, tmp_path, monkeypatch):
     prefix = unpack("x86_64", tmp_path)
     command = without_checkout("env", "LD_BIND_NOW=1", prefix / "bin/headroom")
-    assert run_demo(prefix, tmp_path, command)["quality"]["top1"] == headroom.quick(DEMO / "scenario.yml")["quality"]["top1"]
+    assert (
+        run_demo(prefix, tmp_path, command)["quality"]["top1"]
+        == headroom.quick(DEMO / "scenario.yml")["quality"]["top1"]
+    )
 
 
 @pytest.mark.system
 def test_the_deb_installs_and_runs_the_demo(tmp_path):
     root = tmp_path / "root"
     (root / "var/lib/dpkg").mkdir(parents=True)
-    install = ["dpkg", f"--root={root}", "--force-depends,not-root,bad-path", f"--log={tmp_path}/log"]
+    install = [
+        "dpkg",
+        f"--root={root}",
+        "--force-depends,not-root,bad-path",
+        f"--log={tmp_path}/log",
+    ]
     subprocess.run([*install, "--install", package("x86_64", "deb")], check=True)
     assert (root / "usr/share/man/man1/headroom.1").read_text().startswith(".TH HEADROOM")
     record = run_demo(root / "opt/headroom", tmp_path, without_checkout(root / "usr/bin/headroom"))
@@ -98,7 +113,9 @@ def test_the_deb_installs_and_runs_the_demo(tmp_path):
 def test_the_systems_compiler_builds_against_the_tarball(headroom, tmp_path):
     prefix, environment = unpack("x86_64", tmp_path), bare_environment(tmp_path)
     program = build_example("library", prefix, tmp_path, "cmake", env=environment) / "classify"
-    command = without_checkout(program, DEMO / "model.onnx", "FashionMNIST", next(DEMO.glob("images/*/*")))
+    command = without_checkout(
+        program, DEMO / "model.onnx", "FashionMNIST", next(DEMO.glob("images/*/*"))
+    )
     assert "p50 " in subprocess.check_output(command, env=environment, text=True)
 
 
@@ -108,9 +125,15 @@ def test_one_command_builds_the_plug_ins_for_the_systems_own_libraries(headroom,
     packaged = Headroom([prefix / "bin/headroom"])
     shutil.copy(ROOT / "examples/flows/photos.mp4", ".")
     flow = tmp_path / "flow.yml"
-    flow.write_text("nodes: [{type: Video, name: in, parameters: {path: photos.mp4}}, {type: JSONLines, inputs: [in], parameters: {path: out.jsonl}}]")
-    assert "headroom-build-plugins ffmpeg" in packaged.refusal("flow", flow, env=environment, code=3)
-    said = subprocess.check_output([prefix / "bin/headroom-build-plugins"], env=environment, text=True)
+    flow.write_text(
+        "nodes: [{type: Video, name: in, parameters: {path: photos.mp4}}, {type: JSONLines, inputs: [in], parameters: {path: out.jsonl}}]"
+    )
+    assert "headroom-build-plugins ffmpeg" in packaged.refusal(
+        "flow", flow, env=environment, code=3
+    )
+    said = subprocess.check_output(
+        [prefix / "bin/headroom-build-plugins"], env=environment, text=True
+    )
     assert "ffmpeg: built" in said
     assert "llama: left out, no llama.h" in said
     packaged("flow", flow, "--frames", 3, env=environment)
@@ -124,16 +147,28 @@ def test_plain_cmake_builds_a_clone_that_runs_the_demo(tmp_path):
     runtime = unpack("x86_64", tmp_path) / "lib/headroom/bundled/libonnxruntime.so.1"
     (tmp_path / "ort").mkdir()
     shutil.copy(runtime, tmp_path / "ort")
-    headers = shutil.copytree(ROOT / ".env/main/include/onnxruntime/core/session", tmp_path / "ort/include")
+    headers = shutil.copytree(
+        ROOT / ".env/main/include/onnxruntime/core/session", tmp_path / "ort/include"
+    )
     for command in (
         ["git", "-c", "safe.directory=*", "clone", "--quiet", ROOT.as_uri(), "clone"],
-        ["cmake", "-S", "clone", "-B", "clone/build", "-DCMAKE_CXX_FLAGS_RELEASE=-O0", f"-DONNXRUNTIME_INCLUDE_DIR={headers}"],
+        [
+            "cmake",
+            "-S",
+            "clone",
+            "-B",
+            "clone/build",
+            "-DCMAKE_CXX_FLAGS_RELEASE=-O0",
+            f"-DONNXRUNTIME_INCLUDE_DIR={headers}",
+        ],
         ["cmake", "--build", "clone/build", "--parallel", str(os.cpu_count())],
         ["cmake", "--install", "clone/build", "--prefix", "installed"],
     ):
         subprocess.run(command, cwd=tmp_path, env=environment, check=True)
     shutil.rmtree(tmp_path / "clone")
-    command = without_checkout("env", f"HEADROOM_ONNXRUNTIME={tmp_path}/ort", tmp_path / "installed/bin/headroom")
+    command = without_checkout(
+        "env", f"HEADROOM_ONNXRUNTIME={tmp_path}/ort", tmp_path / "installed/bin/headroom"
+    )
     assert run_demo(tmp_path / "installed", tmp_path, command)["quality"]["top1"] > 0.8
 
 
@@ -141,7 +176,13 @@ def test_plain_cmake_builds_a_clone_that_runs_the_demo(tmp_path):
 def test_the_aarch64_package_benchmarks_a_model_and_reads_a_jetson(headroom, tmp_path):
     prefix = unpack("aarch64", tmp_path)
     # With QEMU_EXECVE the worker is emulated too.
-    command = ["env", f"QEMU_LD_PREFIX={SYSROOT}", f"QEMU_EXECVE={QEMU}", QEMU, prefix / "bin/headroom"]
+    command = [
+        "env",
+        f"QEMU_LD_PREFIX={SYSROOT}",
+        f"QEMU_EXECVE={QEMU}",
+        QEMU,
+        prefix / "bin/headroom",
+    ]
     record = run_demo(prefix, tmp_path, command)
     assert (record["context"]["architecture"], record["timing"]["count"]) == ("aarch64", 10)
     assert record["runtime"]["library"].startswith(str(prefix))
@@ -157,7 +198,10 @@ def test_an_aarch64_target_is_sent_its_package(headroom, tmp_path, monkeypatch):
     if not can_mount():
         pytest.skip("mount namespaces are not allowed here")
     sshd = Sshd(tmp_path / "ssh")
-    emulator, sysroot = shutil.copy(QEMU, tmp_path), shutil.copytree(SYSROOT / "lib64", tmp_path / "sysroot/lib64", symlinks=True).parent
+    emulator, sysroot = (
+        shutil.copy(QEMU, tmp_path),
+        shutil.copytree(SYSROOT / "lib64", tmp_path / "sysroot/lib64", symlinks=True).parent,
+    )
     (sysroot / "lib").symlink_to("lib64")
     board = sshd.add("board", QEMU_LD_PREFIX=sysroot, QEMU_EXECVE=emulator)
     # Its uname says aarch64, and its tar puts the emulator before the command that it unpacks.

@@ -32,16 +32,23 @@ def test_a_scenario_scores_the_same_and_its_record_names_the_hosts_files(headroo
 
 def test_downloads_are_the_hosts(headroom, board, model, server):
     server.files["/m.onnx"] = model.read_bytes()
-    assert headroom.quick(f"{server.url}/m.onnx", *ON_BOARD)["model"]["source"] == f"{server.url}/m.onnx"
+    assert (
+        headroom.quick(f"{server.url}/m.onnx", *ON_BOARD)["model"]["source"]
+        == f"{server.url}/m.onnx"
+    )
     assert {entry.name for entry in board.cache.iterdir()} == {"builds", "received"}
 
 
 def test_external_weights_and_given_inputs_travel(headroom, board):
-    graph = make_model("(float[1,512] x) => (float[1,512] y) { y = Mul(x, w) }", w=np.ones(512, np.float32))
+    graph = make_model(
+        "(float[1,512] x) => (float[1,512] y) { y = Mul(x, w) }", w=np.ones(512, np.float32)
+    )
     Path("m/w").mkdir(parents=True)
     onnx.save(graph, "m/m.onnx", save_as_external_data=True, location="w/all.bin")
     np.save("x.npy", np.ones((1, 512), np.float32))
-    here, there = (headroom.quick("m/m.onnx", "--input", "x.npy", *where) for where in ((), ON_BOARD))
+    here, there = (
+        headroom.quick("m/m.onnx", "--input", "x.npy", *where) for where in ((), ON_BOARD)
+    )
     assert there["model"] == here["model"]
 
 
@@ -49,7 +56,10 @@ def test_annotations_that_are_read_late_travel_and_outputs_come_back(headroom, b
     wrapper = flows.finder()["parameters"]["model_wrapper"]
     for number in range(3):
         picture(tmp_path / f"set/images/val/{number}.png", 128, 64)
-        write(f"set/labels/val/{number}.txt", "0 0.47 0.5 0.625 0.625\n" if number else "1 0.1 0.1 0.1 0.1\n")
+        write(
+            f"set/labels/val/{number}.txt",
+            "0 0.47 0.5 0.625 0.625\n" if number else "1 0.1 0.1 0.1 0.1\n",
+        )
     write("set/data.yaml", f"path: {tmp_path}/set\nval: images/val\nnames: [person, cat]\n")
     scenario = write("s.json", json.dumps({"model_wrapper": wrapper}))
 
@@ -59,7 +69,10 @@ def test_annotations_that_are_read_late_travel_and_outputs_come_back(headroom, b
 
     here, there = run("here"), run("there", *ON_BOARD)
     assert there["quality"] == here["quality"]
-    files = [{p.relative_to(top): p.read_bytes() for p in Path(top).rglob("*.*")} for top in ("here", "there")]
+    files = [
+        {p.relative_to(top): p.read_bytes() for p in Path(top).rglob("*.*")}
+        for top in ("here", "there")
+    ]
     assert files[0] == files[1]
     assert len(files[0]) == 4
     assert not list(board.cache.glob("jobs/*"))
@@ -93,7 +106,10 @@ def test_the_wrong_board_is_refused_before_anything_is_sent(headroom, board, mod
 
 
 def test_a_network_protocol_needs_a_target_and_gives_way_to_it(headroom, board, model):
-    protocol = {"type": "kenning.protocols.network.NetworkProtocol", "parameters": {"host": "orin", "port": 12345}}
+    protocol = {
+        "type": "kenning.protocols.network.NetworkProtocol",
+        "parameters": {"host": "orin", "port": 12345},
+    }
     content = {"model_wrapper": {"parameters": {"model_path": str(model)}}, "protocol": protocol}
     scenario = write("s.yml", yaml.dump(content))
     assert "--target USER@orin" in headroom.refusal("run", scenario, code=3)
@@ -131,7 +147,9 @@ def test_a_flow_takes_its_files_along_and_brings_its_sinks_back(headroom, board)
     assert found(map(json.loads, printed.splitlines())) == here
 
 
-@pytest.mark.parametrize("name", [path.stem for path in sorted((ROOT / "tests/support/trees").iterdir())])
+@pytest.mark.parametrize(
+    "name", [path.stem for path in sorted((ROOT / "tests/support/trees").iterdir())]
+)
 def test_doctor_needs_only_a_shell(headroom, sshd, name):
     if not can_mount():
         pytest.skip("mount namespaces are not allowed here")

@@ -15,7 +15,9 @@ ON_BOARD = ("--target", "board")
 
 def heavy_model(path="heavy.onnx", seed=0):
     weights = np.random.default_rng(seed).random((1000, 1000), np.float32)
-    return write_model(path, "(float[1,1000] x) => (float[1,1000] y) { y = MatMul(x, w) }", w=weights)
+    return write_model(
+        path, "(float[1,1000] x) => (float[1,1000] y) { y = MatMul(x, w) }", w=weights
+    )
 
 
 def test_it_copies_itself_and_a_model_once(headroom, sshd, tmp_path):
@@ -48,11 +50,15 @@ def test_a_file_that_was_left_short_is_sent_again(headroom, board):
     assert headroom.quick("heavy.onnx", *ON_BOARD)["timing"]["count"] == 10
 
 
-def test_an_installed_headroom_serves_only_if_it_is_of_the_same_source(headroom, board, model, builds):
+def test_an_installed_headroom_serves_only_if_it_is_of_the_same_source(
+    headroom, board, model, builds
+):
     headroom.quick(model, *ON_BOARD)
     copy = next(builds.glob("*/bin/headroom"))
     used = board.folder / "used"
-    installed = write(board.folder / "bin/headroom", f'#!/bin/sh\necho "$1" >>{used}\nexec {copy} "$@"\n')
+    installed = write(
+        board.folder / "bin/headroom", f'#!/bin/sh\necho "$1" >>{used}\nexec {copy} "$@"\n'
+    )
     installed.chmod(0o755)
     headroom.quick(model, *ON_BOARD)
     assert used.read_text().split() == ["--build-id", "--agent"]
@@ -61,12 +67,16 @@ def test_an_installed_headroom_serves_only_if_it_is_of_the_same_source(headroom,
 
 
 def test_another_processor_needs_its_package(headroom, board, model, monkeypatch):
-    uname = write(board.folder / "bin/uname", '#!/bin/sh\n[ "$1" = -m ] && echo riscv64 || echo Linux\n')
+    uname = write(
+        board.folder / "bin/uname", '#!/bin/sh\n[ "$1" = -m ] && echo riscv64 || echo Linux\n'
+    )
     uname.chmod(0o755)
     assert "-linux-riscv64.tar.gz" in headroom.refusal("run", model, *ON_BOARD, code=3)
 
 
-@pytest.mark.parametrize("name", ["-oProxyCommand=touch pwned", "a;touch pwned", "$(touch pwned)", "a b", ""])
+@pytest.mark.parametrize(
+    "name", ["-oProxyCommand=touch pwned", "a;touch pwned", "$(touch pwned)", "a b", ""]
+)
 def test_a_name_that_is_not_a_host_never_reaches_ssh(headroom, model, tmp_path, monkeypatch, name):
     write("bin/ssh", "#!/bin/sh\ntouch started\n").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
@@ -93,14 +103,29 @@ def test_ssh_says_why_it_cannot_connect(headroom, board, sshd, model):
 
 
 def start_third_repeat(headroom, board, model, **options):
-    process = headroom.start("run", model, *ON_BOARD, "--repeats", 50, "--duration", 0.5, "--warm-up", 0, "--out", "out", **options)
+    process = headroom.start(
+        "run",
+        model,
+        *ON_BOARD,
+        "--repeats",
+        50,
+        "--duration",
+        0.5,
+        "--warm-up",
+        0,
+        "--out",
+        "out",
+        **options,
+    )
     seen = set()
     wait_until(lambda: seen.update(board.workers()) or len(seen) >= 3)
     return process
 
 
 @pytest.mark.parametrize("how", ["closed", "silent"])
-def test_a_lost_connection_keeps_the_finished_repeats_and_leaves_nothing_running(headroom, board, model, monkeypatch, how):
+def test_a_lost_connection_keeps_the_finished_repeats_and_leaves_nothing_running(
+    headroom, board, model, monkeypatch, how
+):
     monkeypatch.setenv("HEADROOM_TARGET_TIMEOUT", "4")
     process = start_third_repeat(headroom, board, model)
     if how == "closed":
@@ -149,7 +174,9 @@ def test_a_launcher_stands_in_for_ssh(headroom, model, tmp_path, monkeypatch):
     record = headroom.quick(model, "--target", "n7", "--launcher", "'./my launcher' node={target}")
     assert (record["context"]["target"], Path("places").read_text()) == ("n7", "node=n7\n")
     assert headroom.quick(model, "--launcher", "env")["context"]["target"] == os.uname().nodename
-    assert "would ignore the target" in headroom.refusal("run", model, "--target", "n7", "--launcher", "env")
+    assert "would ignore the target" in headroom.refusal(
+        "run", model, "--target", "n7", "--launcher", "env"
+    )
     assert "no target" in headroom.refusal("run", model, "--launcher", "env {target}")
     assert "not closed" in headroom.refusal("run", model, "--launcher", "env 'a")
     assert "not found" in headroom.refusal("run", model, "--launcher", "no-such-launcher", code=3)

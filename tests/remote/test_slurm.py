@@ -12,7 +12,9 @@ from support.cli import BUILD, DEMO, write
 
 pytestmark = [
     pytest.mark.system,
-    pytest.mark.skipif(not shutil.which("slurmctld") or os.geteuid() != 0, reason="it needs slurm-wlm, and root"),
+    pytest.mark.skipif(
+        not shutil.which("slurmctld") or os.geteuid() != 0, reason="it needs slurm-wlm, and root"
+    ),
 ]
 
 CONFIGURATION = """ClusterName=test
@@ -49,13 +51,29 @@ until [ -z "$(squeue --noheader)" ]; do sleep 0.2; done
 """
 
 
-@pytest.mark.parametrize("where", [("--partition boards", "--jobs", "2"), ("--nodelist {target}", "--target", "node")])
+@pytest.mark.parametrize(
+    "where", [("--partition boards", "--jobs", "2"), ("--nodelist {target}", "--target", "node")]
+)
 def test_each_row_is_a_job(headroom, tmp_path, monkeypatch, where):
-    monkeypatch.setenv("SLURM_CONF", str(write(tmp_path / "slurm.conf", CONFIGURATION.format(tmp_path))))
-    suite = write("suite.yml", yaml.dump({"rows": [str(DEMO / "scenario.yml")], "matrix": {"benchmark.batch": [1, 2, 4]}}))
+    monkeypatch.setenv(
+        "SLURM_CONF", str(write(tmp_path / "slurm.conf", CONFIGURATION.format(tmp_path)))
+    )
+    suite = write(
+        "suite.yml",
+        yaml.dump({"rows": [str(DEMO / "scenario.yml")], "matrix": {"benchmark.batch": [1, 2, 4]}}),
+    )
     alone = ["unshare", "--net", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
     launcher = ["--launcher", f"srun --unbuffered --exclusive {where[0]}", *where[1:]]
-    command = [BUILD / "bin/headroom", "run", suite, "--iterations", "100", "--out", "out", *launcher]
+    command = [
+        BUILD / "bin/headroom",
+        "run",
+        suite,
+        "--iterations",
+        "100",
+        "--out",
+        "out",
+        *launcher,
+    ]
     subprocess.run([*alone, "sh", "-c", CLUSTER, "-", *command], check=True, timeout=300)
     rows = json.loads(Path("out/result.json").read_text())["suite"]
     assert [row["status"] for row in rows] == ["done"] * 3

@@ -28,8 +28,14 @@ def against(headroom):
         row["quality"]["value"] *= quality
         row.update(changes)
         write("base.json", json.dumps(record))
-        result = headroom("run", suite, *QUICK, "--out", "out", "--baseline", "base.json", *flags, code=code)
-        return result.stderr if code == 2 else json.loads(Path("out/result.json").read_text())["suite"][0]
+        result = headroom(
+            "run", suite, *QUICK, "--out", "out", "--baseline", "base.json", *flags, code=code
+        )
+        return (
+            result.stderr
+            if code == 2
+            else json.loads(Path("out/result.json").read_text())["suite"][0]
+        )
 
     return run
 
@@ -53,7 +59,9 @@ def test_a_row_may_not_be_worse(against):
 def test_a_baseline_that_nothing_could_fail_against_is_refused(headroom, against):
     assert "none of these rows" in against(name="another", code=2)
     assert "none of these rows" in against(target="orin", code=2)
-    assert "would resume" in headroom.refusal("run", "suite.yml", "--out", "out", "--baseline", "out")
+    assert "would resume" in headroom.refusal(
+        "run", "suite.yml", "--out", "out", "--baseline", "out"
+    )
     own = next(Path("out/rows").rglob("result.json"))
     assert "not the result of a suite" in headroom.refusal("run", "suite.yml", "--baseline", own)
     assert "is for a suite" in headroom.refusal("run", DEMO / "scenario.yml", "--baseline", "out")
@@ -69,7 +77,13 @@ def test_a_row_that_the_baseline_has_may_not_be_skipped(headroom, model):
 
 def test_names_stay_text_in_csv_and_xml(headroom, model):
     names = ["=cmd|' /C calc'!A0", ' @a, "b"', "<b>&\x01 ż", "-1"]
-    headroom("run", write_suite(scenario=str(model), rows=[{"name": name} for name in names]), *QUICK, "--out", "out")
+    headroom(
+        "run",
+        write_suite(scenario=str(model), rows=[{"name": name} for name in names]),
+        *QUICK,
+        "--out",
+        "out",
+    )
     with Path("out/results.csv").open(newline="") as file:
         found = [row["name"] for row in csv.DictReader(file)]
     assert found == ["'" + names[0], "'" + names[1], "<b>&  ż", "'-1"]
@@ -79,7 +93,11 @@ def test_names_stay_text_in_csv_and_xml(headroom, model):
 
 def test_an_inner_matrix_replaces_an_axis_and_adds_others(headroom, model):
     inner = {"benchmark.batch": [8], "optimizers": [[], [{"type": "ONNXCompiler"}]]}
-    suite = write_suite(scenario=str(model), matrix={"benchmark.batch": [1, 2]}, rows=[{"name": "a"}, {"name": "b", "matrix": inner}])
+    suite = write_suite(
+        scenario=str(model),
+        matrix={"benchmark.batch": [1, 2]},
+        rows=[{"name": "a"}, {"name": "b", "matrix": inner}],
+    )
     assert [row["name"] for row in headroom.record("check", suite)["suite"]] == [
         *("a (batch 1)", "a (batch 2)"),
         *("b (batch 8, optimizers none)", "b (batch 8, optimizers ONNXCompiler)"),

@@ -175,7 +175,9 @@ class Running:
         ending = "".join(f"\0{argument}" for argument in arguments).encode() + b"\0"
 
         def find():
-            return [pid for pid in descendants(self.process.pid) if command_of(pid).endswith(ending)]
+            return [
+                pid for pid in descendants(self.process.pid) if command_of(pid).endswith(ending)
+            ]
 
         return self.until(find)[0]
 

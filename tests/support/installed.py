@@ -25,7 +25,10 @@ def run_demo(prefix, home, command=None):
 def build_example(name, prefix, folder, cmake, *definitions, **options):
     source = shutil.copytree(Path(prefix, "share/headroom/examples", name), folder / name)
     built = folder / f"{name}-build"
-    for arguments in (["-S", source, "-B", built, f"-DCMAKE_PREFIX_PATH={prefix}", *definitions], ["--build", built]):
+    for arguments in (
+        ["-S", source, "-B", built, f"-DCMAKE_PREFIX_PATH={prefix}", *definitions],
+        ["--build", built],
+    ):
         subprocess.run([cmake, *arguments], check=True, **options)
     return built
 

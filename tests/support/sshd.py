@@ -75,7 +75,10 @@ class Target:
         found = {}
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
-                if f"HEADROOM_CACHE_DIR={self.cache}\0".encode() in (process / "environ").read_bytes():
+                if (
+                    f"HEADROOM_CACHE_DIR={self.cache}\0".encode()
+                    in (process / "environ").read_bytes()
+                ):
                     found[int(process.name)] = (process / "cmdline").read_bytes()
         return found
 
@@ -91,7 +94,9 @@ class Sshd:
         self.bin, self.port = folder / "bin", free_port()
         folder.mkdir()
         for key in ("host", "user"):
-            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
+            subprocess.run(
+                ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True
+            )
         write(folder / "known_hosts", "board " + (folder / "host.pub").read_text())
         write(folder / "config", "")
         ssh = f'#!/bin/sh\nexec {shutil.which("ssh")} -F {folder}/config "$@"\n'
@@ -132,7 +137,9 @@ class Sshd:
         inner = shlex.quote(" && ".join([*mounts, "exec $SSH_ORIGINAL_COMMAND"]))
         lines = [f"export {key}={shlex.quote(str(value))}" for key, value in variables.items()]
         lines += ["cd", "echo Welcome to the board"]
-        lines.append(f"exec unshare -rm sh -c {inner}" if can_mount() else "exec $SSH_ORIGINAL_COMMAND")
+        lines.append(
+            f"exec unshare -rm sh -c {inner}" if can_mount() else "exec $SSH_ORIGINAL_COMMAND"
+        )
         login = write(target.folder / "login", "\n".join(lines) + "\n")
         with (self.folder / "config").open("a") as config:
             config.write(
