@@ -112,8 +112,8 @@ def add_licences(folder: Path, shared: set[Component], compiled_in: set[Componen
         lines.append(f"| {component.name} | {component.version} | {component.licence} | {how} |\n")
     (folder / "README.md").write_text(
         "# Other people's software in this package\n\n"
-        "Each has its licence in the folder of its name. ONNX Runtime is Microsoft's build and the rest\n"
-        "are conda-forge's, whose feedstock of that name has the recipe and names the source. Their code is\n"
-        "unchanged, and those in `lib/headroom/bundled` can be replaced by your own builds.\n\n"
+        "Each has its licence in the folder of its name. ONNX Runtime is Microsoft's build.\n"
+        "The rest are conda-forge's, whose feedstock has the recipe and names the source.\n"
+        "Their code is unchanged, and you can replace those in `lib/headroom/bundled`.\n\n"
         "| Name | Version | Licence | Where |\n|---|---|---|---|\n" + "".join(lines)
     )

@@ -16,7 +16,7 @@ import bundle
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENTS = ROOT / ".env"
 PATCHELF = ENVIRONMENTS / "package-libraries/bin/patchelf"
-# They load their SDK when they run, in whichever version is there. headroom-build-plugins makes the rest.
+# They load their SDK when they run, in any version. headroom-build-plugins makes the rest.
 PLUGINS = {"cuda", "cupti", "probe", "onnxruntime", "litert", "tvm"}
 HEADER_ONLY = ("cli11", "cpp-httplib", "nlohmann_json")
 DEBIAN_NAMES = {"x86_64": "amd64", "aarch64": "arm64"}
@@ -66,7 +66,7 @@ def lay_out(build: Path, architecture: str, tree: Path, work: Path) -> None:
     )
     for file in bundle.elf_files(tree):
         run(strip, "--strip-unneeded", file)
-        # A RUNPATH, unlike an RPATH, does not reach into the vendors' libraries that are loaded later.
+        # A RUNPATH, unlike an RPATH, does not reach into vendors' libraries.
         path = Path("$ORIGIN", os.path.relpath(bundled, file.parent))
         run(PATCHELF, "--set-rpath", path, file)
     (tree / "lib/headroom/cxx").mkdir()
@@ -94,7 +94,8 @@ def write_deb(tree: Path, version: str, architecture: str, file: Path) -> None:
     (root / "DEBIAN/control").write_text(
         f"Package: headroom\nVersion: {version}\nArchitecture: {DEBIAN_NAMES[architecture]}\n"
         f"Maintainer: The Headroom project\nInstalled-Size: {kibibytes}\nSection: devel\n"
-        "Priority: optional\nDepends: libc6 (>= 2.35)\nRecommends: ca-certificates, openssh-client\n"
+        "Priority: optional\nDepends: libc6 (>= 2.35)\n"
+        "Recommends: ca-certificates, openssh-client\n"
         "Suggests: cmake, g++, nlohmann-json3-dev\n"
         "Description: Optimize, benchmark and run AI models on edge devices\n"
         " It measures a model's speed, quality and energy on real runtimes, explains\n"

@@ -138,9 +138,8 @@ std::vector<Override> ScenarioFlags::overrides(const std::vector<Override>& chai
   if (is_remote && has_network_protocol(subject))
     all.push_back({"protocol", {}, {.where = "--target"}});
   if (platform == "host") {
-    // As a flag's own, it would let this machine's lack of a GPU decide for a target.
-    const Node nothing{.where = is_remote ? "the flag --platform" : "--platform"};
-    for (const char* name : {"name", "mode"}) all.push_back({"platform", {name}, nothing});
+    for (const char* name : {"name", "mode"})
+      all.push_back({"platform", {name}, {.where = "--platform"}});
   } else {
     add("platform", "name", platform, "--platform");
   }
@@ -152,6 +151,10 @@ std::vector<Override> ScenarioFlags::overrides(const std::vector<Override>& chai
   add("report", "report_path", report_path, "--report-path");
   add("report", "report_name", report_name, "--report-name");
   std::ranges::transform(sets, std::back_inserter(all), parse_override);
+  // Cleared by a flag, the platform would be this machine's CPU if this machine has no GPU.
+  for (Override& override : all) {
+    if (is_remote && override.block == "platform") override.value.where.insert(0, "the flag ");
+  }
   return all;
 }
 

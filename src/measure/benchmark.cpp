@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "measure/device_lock.h"
+#include "platform/nvpmodel.h"
 #include "stats/descriptive.h"
 #include "telemetry/summary.h"
 
@@ -70,6 +71,16 @@ void take_results(std::vector<std::vector<Trial>>& by_batch, const Job& job, Rec
   }
 }
 
+// As by someone else's sweep, also while this run waited for the device.
+std::optional<Error> change_of_mode(const Context& context) {
+  if (!context.power_mode) return {};
+  const SystemFiles files;
+  const Text now = current_mode_name(files, read_nvpmodel_conf(files));
+  if (now == context.power_mode) return {};
+  return MachineError("the power mode changed from {} to {} during the run", *context.power_mode,
+                      now.value_or("an unknown one"));
+}
+
 }  // namespace
 
 Benchmark::Benchmark(Job job, const HeadroomGpu* gpu, Record& record)
@@ -102,6 +113,7 @@ std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress,
       ensure(runtime->device == job_.device, "the runtime to use the device that it was given");
       trial.run.cuda_graph = runtime->cuda_graph;
     }
+    if (!trial.failure) trial.failure = change_of_mode(record_.context.value());
     if (trial.failure) return trial.failure;
     if (!so_far) continue;
     Record record = record_;

@@ -9,9 +9,29 @@
 #include "core/clock.h"
 #include "core/output_tail.h"
 #include "core/text.h"
+#include "resource/cache.h"
+#include "resource/digest.h"
 
 namespace headroom {
 namespace {
+
+// Holds the first mode and the one that was set. A reboot keeps the mode, and so must keep this.
+// Boards may share a home folder.
+fs::path pending_file() {
+  const SystemFiles files;
+  return cache_folder() / "power-modes" /
+         short_hash(files.text("/proc/sys/kernel/hostname").value_or("") +
+                    files.text("/etc/machine-id").value_or(""));
+}
+
+// Empty if the board's owner has chosen another mode since.
+Count pending_first_id() {
+  if (!fs::exists(pending_file())) return {};
+  const std::vector<std::string> ids = words(read_file(pending_file(), mebibyte));
+  return ids.size() == 2 && parse_integer(ids[1]) == current_mode_id(SystemFiles())
+             ? parse_integer(ids[0])
+             : Count();
+}
 
 // It goes on after Ctrl-C, which is when a mode has to be restored.
 void switch_to(int64_t id, const std::string& name) {
@@ -37,29 +57,35 @@ void switch_to(int64_t id, const std::string& name) {
 
 PowerSwitch::~PowerSwitch() {
   try {
-    restore();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): nobody is left to tell.
+    if (first_id_) restore();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nobody is left to tell.
   }
 }
 
 void PowerSwitch::set(const std::string& mode) {
   const SystemFiles files;
   const NvpmodelConf conf = read_nvpmodel_conf(files);
+  if (!first_id_) first_id_ = pending_first_id();
   if (!first_id_) first_id_ = current_mode_id(files);
   if (conf.modes.empty() || !first_id_)
     throw MachineError("this machine tells of no power mode that could be set and restored");
   std::vector<std::string> names;
   for (const ConfiguredMode& known : conf.modes) {
     const std::string name = lower(names.emplace_back(known.name));
-    if (name == lower(mode) || name == "mode_" + lower(mode) || parse_integer(mode) == known.id)
-      return switch_to(known.id, known.name);
+    if (name != lower(mode) && name != "mode_" + lower(mode) && parse_integer(mode) != known.id)
+      continue;
+    switch_to(known.id, known.name);
+    return write_atomically(pending_file(), fmt::format("{} {}", *first_id_, known.id));
   }
   throw MachineError("there is no power mode {}; there are {}", mode, join(names));
 }
 
 void PowerSwitch::restore() {
-  if (const Count id = std::exchange(first_id_, {}))
+  if (const Count id = first_id_ ? std::exchange(first_id_, {}) : pending_first_id())
     switch_to(*id, fmt::format("mode {}, in which it was before", *id));
+  fs::remove(pending_file());
 }
+
+bool PowerSwitch::is_pending() { return fs::exists(pending_file()); }
 
 }  // namespace headroom

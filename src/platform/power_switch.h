@@ -15,8 +15,10 @@ class PowerSwitch {
 
   // By its name or its number in nvpmodel.conf. Fails unless the board then says that it is in it.
   void set(const std::string& mode);
-  // The mode from before the first `set`.
+  // The mode from before the first `set`, also if a process that was killed made that.
   void restore();
+  // Whether some process has set a mode, and not restored the first.
+  static bool is_pending();
 
  private:
   Count first_id_;

@@ -10,7 +10,6 @@
 #include "dataset/dataset.h"
 #include "flow/packing.h"
 #include "record/serialize.h"
-#include "remote/courier.h"
 #include "remote/host_line.h"
 #include "remote/inbound_store.h"
 #include "remote/site.h"
@@ -50,9 +49,6 @@ class Agent {
                     {"is_ending", interrupting_signal() != 0}});
       }
     }
-    // It stays if something in it has not reached the host.
-    std::error_code not_empty;
-    fs::remove(workspace_, not_empty);
   }
 
  private:
@@ -78,6 +74,8 @@ class Agent {
       store_.link(asked.at("tree"), asked.at("entries"));
     } else if (question == "collect") {
       return_files(workspace_ / asked.at("folder").get<std::string>());
+    } else if (question == "clear") {
+      fs::remove_all(workspace_);
     } else if (question == "power_mode") {
       site.set_power_mode(asked.at("mode").is_null() ? Text() : asked["mode"].get<std::string>());
     } else {
@@ -100,8 +98,11 @@ class Agent {
   }
 
   Json pack_outcome(const Outcome& outcome) {
-    if (!host_.send({{"alive", true}}))
+    // Until the host says that it has it. A send may succeed, and never arrive.
+    try {
       write_atomically(workspace_ / "result.json", record_text(outcome.record));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the host still gets it.
+    }
     Json packed = {{"record", outcome.record}, {"trace", outcome.trace}};
     if (outcome.failure) packed["failure"] = flow::pack(*outcome.failure);
     return packed;
@@ -109,7 +110,8 @@ class Agent {
 
   void return_files(const fs::path& folder) {
     if (!fs::exists(folder)) return;
-    for (const fs::path& file : files_below(folder)) {
+    for (const fs::path file : fs::recursive_directory_iterator(folder)) {
+      if (!fs::is_regular_file(file)) continue;
       std::ifstream stream = open_stream(file);
       for (std::string piece(mebibyte, '\0'); stream;) {
         stream.read(piece.data(), std::ssize(piece));
@@ -118,7 +120,6 @@ class Agent {
           return;
       }
     }
-    fs::remove_all(folder);
   }
 
   HostLine& host_;

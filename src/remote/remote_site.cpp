@@ -1,5 +1,6 @@
 #include "remote/remote_site.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/json_fields.h"
@@ -98,13 +99,6 @@ Target RemoteSite::target_for(const Block& platform, Device device) {
   Target target = ask(
       "target", {{"platform", link_.value().shipment.ship_platform(platform)}, {"device", device}});
   if (!platform.parameters.has("name")) target.name = link_.value().place;
-  // A compiler that is told `native` looks at the processor that it runs on.
-  target.native = target.native && !device.is_cuda() &&
-                  target.hardware == find_target({}, Catalog(), {}).hardware;
-  if (!target.native && !target.cpu_core && target.architecture == "x86_64") {
-    if (contains(target.hardware, " avx2")) target.cpu_core = "x86-64-v3";
-    if (contains(target.hardware, " avx512vl")) target.cpu_core = "x86-64-v4";
-  }
   return target;
 }
 
@@ -112,8 +106,15 @@ std::optional<Optimization> RemoteSite::begin(const Scenario& scenario) {
   // The wrong machine is refused before anything is downloaded.
   confirm(scenario.platform, scenario.device);
   if (is_too_large_to_hand_over(scenario)) return {};
-  return std::make_optional<Optimization>(scenario, progress(),
-                                          target_for(scenario.platform, scenario.device));
+  Target target = target_for(scenario.platform, scenario.device);
+  // A compiler that is told `native` looks at the processor that it runs on.
+  target.native = target.native && !scenario.device.is_cuda() &&
+                  target.hardware == find_target({}, Catalog(), {}).hardware;
+  if (!target.native && !target.cpu_core && target.architecture == "x86_64") {
+    if (contains(target.hardware, " avx2")) target.cpu_core = "x86-64-v3";
+    if (contains(target.hardware, " avx512vl")) target.cpu_core = "x86-64-v4";
+  }
+  return std::make_optional<Optimization>(scenario, progress(), target);
 }
 
 Scenario RemoteSite::hand_over(const Scenario& scenario, Comparing comparing) {
@@ -136,6 +137,7 @@ Outcome RemoteSite::work(const std::string& question, Json details, int output_f
     if (answer.contains("failure"))
       outcome->failure = link.connection.error_from(answer["failure"]);
     link.shipment.courier().collect();
+    ask("clear", Json::object());
   } catch (const MachineLost& lost) {
     const std::string message = fmt::format("{}; what it had by then stays there in {}",
                                             lost.what(), link.connection.workspace().string());
@@ -144,7 +146,9 @@ Outcome RemoteSite::work(const std::string& question, Json details, int output_f
     judge_record({}, *outcome);
   } catch (const Error& error) {
     if (!outcome) throw;
-    outcome->failure = error;
+    outcome->failure = Error(
+        error.code(), fmt::format("{}; what did not come back stays on {} in {}", error.what(),
+                                  link.place, link.connection.workspace().string()));
     judge_record({}, *outcome);
   }
   return *std::move(outcome);
@@ -174,6 +178,13 @@ Outcome RemoteSite::probe(const ProbeRequest& request, const DeviceChoice& choic
 
 Outcome RemoteSite::time(const ProgramJob& job, const std::string& name,
                          const DeviceChoice& choice) {
+  // On nothing, a filter would end at once with a plausible time.
+  if (struct stat input{}; fstat(STDIN_FILENO, &input) == 0) {
+    if (S_ISREG(input.st_mode) && input.st_size > 0)
+      throw InputError(
+          "standard input does not reach a target; give the program a file that is there");
+    if (S_ISFIFO(input.st_mode)) progress().note("Standard input does not reach a target.");
+  }
   const Json details = {{"job", job}, {"name", name}, {"choice", pack_choice(choice)}};
   link_.value().connection.relay_errors(true);
   return work("time_program", details, job.output_fd);
@@ -199,9 +210,10 @@ Outcome RemoteSite::run_flow(flow::FlowFile file, bool compares_isolations) {
 std::unique_ptr<Trials> RemoteSite::trials() { return std::make_unique<RemoteTrials>(*this); }
 
 void RemoteSite::set_power_mode(const Text& mode) {
-  // An agent that is cut off restores it by itself.
-  if (!mode && (!link_ || link_->connection.is_lost())) return;
+  // After a loss it is asked again, since an agent that was killed has restored nothing.
+  if (!mode && !has_set_mode_) return;
   connect();
+  has_set_mode_ = mode.has_value();
   ask("power_mode", {{"mode", fields::encode(mode)}});
 }
 

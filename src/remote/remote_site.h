@@ -51,6 +51,7 @@ class RemoteSite final : public Site {
   std::optional<Link> link_;
   // A machine that is down is waited for once.
   std::optional<MachineLost> unreachable_;
+  bool has_set_mode_ = false;
 };
 
 }  // namespace headroom

@@ -48,10 +48,9 @@ RemoteShell::RemoteShell(Address address, Progress& progress)
       mark_(fmt::format("headroom-{:x}{:x}", std::random_device()(), std::random_device()())),
       errors_(memfd_create("errors", MFD_CLOEXEC)) {
   address.check();
-  // A queue takes its time, and so does a person who is asked for a password.
-  const bool may_take_long =
-      !address.launcher.empty() || FileDescriptor(open("/dev/tty", O_RDONLY | O_CLOEXEC));
-  const double patience_s = target_patience_s();
+  // A queue takes any time, and a person who is asked for a password some.
+  const bool may_prompt = static_cast<bool>(FileDescriptor(open("/dev/tty", O_RDONLY | O_CLOEXEC)));
+  const double patience_s = target_patience_s() * (may_prompt ? 4 : 2);
   // Ctrl-C must leave the connection up, so that what was measured can come back.
   std::vector<std::string> command = {"sh", "-c", R"(trap "" INT TERM HUP; exec "$@")", "headroom"};
   std::ranges::copy(address.shell_command(), std::back_inserter(command));
@@ -62,7 +61,7 @@ RemoteShell::RemoteShell(Address address, Progress& progress)
     socket_ = std::move(ends.ours);
   }
   write(fmt::format("mark={}; {}\n", mark_, end_of_reply));
-  await_reply(may_take_long ? Number() : 4 * patience_s);
+  await_reply(address.launcher.empty() ? patience_s : Number());
   has_answered_ = true;
 }
 

@@ -11,6 +11,7 @@
 #include "runtime/registry.h"
 #include "scenario/diffusers_files.h"
 #include "scenario/gguf_files.h"
+#include "scenario/text_to_image.h"
 #include "scenario/torch_files.h"
 #include "task/presets.h"
 
@@ -155,9 +156,9 @@ void Shipment::ship_large_model(Scenario& scenario) {
   if (has_random_weights(scenario)) return;
   Parameters& wrapper = scenario.model_wrapper.parameters;
   const bool is_gguf = scenario.model_format == gguf_format;
-  FetchedModel model =
-      is_gguf ? GgufSource(scenario).fetch(progress_)
-              : fetch_pipeline(parse_resource(scenario.model_location), false, progress_);
+  FetchedModel model = is_gguf ? GgufSource(scenario).fetch(progress_)
+                               : fetch_pipeline(parse_resource(scenario.model_location),
+                                                never_needs_full_weights(scenario), progress_);
   ship_model(model, {});
   scenario.model_location = model.file;
   // It has been converted.
@@ -243,8 +244,10 @@ Block Shipment::ship_platform(Block platform) {
 void Shipment::ship_node(flow::NodePlan& node) {
   Parameters& parameters = node.block.parameters;
   ship_locations(node.block, node.type(), {});
-  if (node.type().role == flow::Role::sink && parameters.find<std::string>("path") != "-")
-    redirect(parameters, "path");
+  if (node.type().role == flow::Role::sink) {
+    if (parameters.find<std::string>("path") != "-") redirect(parameters, "path");
+    redirect(parameters, "predictions");
+  }
   if (node.type().role == flow::Role::source && parameters.has("dataset")) {
     auto dataset = parameters.get<Block>("dataset");
     ship_dataset(dataset);

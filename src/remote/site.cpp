@@ -39,11 +39,7 @@ std::unique_ptr<Trials> Site::trials() {
 }
 
 void Site::set_power_mode(const Text& mode) {
-  if (!mode) {
-    power_.restore();
-    power_lock_.reset();
-    return;
-  }
+  if (!mode && !power_lock_ && !PowerSwitch::is_pending()) return;
   if (!power_lock_) {
     power_lock_.emplace(
         lock_file("power"), FileLock::Kind::exclusive, fmt::format("process {}", getpid()),
@@ -51,9 +47,16 @@ void Site::set_power_mode(const Text& mode) {
           progress().note(fmt::format("Waiting for {}, which sweeps the power modes", holder));
         });
   }
-  // Not under someone else's measurement.
-  const DeviceLock lock(nullptr, "a change of power mode", progress());
-  power_.set(*mode);
+  // Not under someone else's measurement, unless Ctrl-C leaves no time to wait.
+  std::optional<DeviceLock> lock;
+  try {
+    lock.emplace(nullptr, "a change of power mode", progress());
+  } catch (const Error&) {
+    if (mode) throw;
+  }
+  if (mode) return power_.set(*mode);
+  power_.restore();
+  power_lock_.reset();
 }
 
 std::unique_ptr<Site> make_site(const Address& address, const Site::Words& command,

@@ -35,7 +35,13 @@ Block wrapper_for(const Block& main, const std::string& name, const Text& preset
 }  // namespace
 
 std::map<std::string, Scenario> side_scenarios(const Scenario& scenario) {
-  if (scenario.handover) return scenario.handover->sides;
+  if (scenario.handover) {
+    // Threads may have been settled since the host made these.
+    std::map<std::string, Scenario> sides = scenario.handover->sides;
+    for (auto& [name, side] : sides)
+      side.runtime.parameters.set("threads", scenario.runtime.parameters.get<Json>("threads"));
+    return sides;
+  }
   const Parameters& given = scenario.model_wrapper.parameters;
   const TaskType& task = task_of(scenario.model_wrapper);
   std::map<std::string, Scenario> sides;

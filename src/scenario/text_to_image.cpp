@@ -111,6 +111,11 @@ Text why_too_large_for(const PlatformInfo& platform, const Scenario& scenario) {
   return reason ? fmt::format("{} {}.", scenario.model_wrapper.type, *reason) : Text();
 }
 
+bool never_needs_full_weights(Scenario scenario) {
+  scenario.model_wrapper.parameters.set("check_memory", false);
+  return picture_precision(scenario) == "fp16" && why_no_reference(scenario, {});
+}
+
 FetchedModel fetch_text_to_image(const Scenario& scenario, Progress& progress) {
   const Parameters& wrapper = scenario.model_wrapper.parameters;
   const std::string precision = picture_precision(scenario);

@@ -14,4 +14,7 @@ Text why_too_large_for(const PlatformInfo& platform, const Scenario& scenario);
 // The recipe holds what DiffusersRuntime needs to know of those decisions.
 FetchedModel fetch_text_to_image(const Scenario& scenario, Progress& progress);
 
+// Whether FP16 files serve, however much memory the device has.
+bool never_needs_full_weights(Scenario scenario);
+
 }  // namespace headroom

@@ -41,6 +41,8 @@ std::vector<std::string> Baseline::faults_of(const SuiteRow& row, const SuiteRow
                                    100 * (*ratio - 1), of, 100 * tolerance_.slower));
   };
   check_speed("", row.baseline_ratio);
+  if (!row.baseline_ratio && row.llm.empty())
+    faults.emplace_back("not comparable, since it or the baseline has too few samples for a p50");
   for (const LlmResult& result : row.llm) {
     const auto before = std::ranges::find(was.llm, result.test, &LlmResult::test);
     if (before != was.llm.end())

@@ -21,6 +21,15 @@ Error of_cell(const Cell& cell, const Error& error) {
 Scenario load_row(const RowSource& row, const std::vector<Override>& flags) {
   std::vector<Override> all = row.overrides;
   all.insert(all.end(), flags.begin(), flags.end());
+  // The row would be named for a value that it did not run with.
+  for (size_t axis = 0; axis < row.matrix.size(); ++axis) {
+    const Override& own = all.at(row.first_axis + axis);
+    for (const Override& later : std::span(all).subspan(row.first_axis + row.matrix.size())) {
+      const bool covers = std::ranges::mismatch(later.path, own.path).in1 == later.path.end();
+      if (later.block == own.block && covers)
+        later.value.fail("it would replace {}, which the matrix varies", row.matrix[axis].key);
+    }
+  }
   Scenario scenario = load_scenario(row.subject, all);
   scenario.report.parameters.set("report_name", row.name);
   return scenario;

@@ -76,6 +76,7 @@ std::string label_of(const Node& value) {
 // As in "resnet50 (batch 4, threads 2)".
 std::vector<RowSource> combinations_of(const RowSource& row) {
   std::vector<RowSource> all = {row};
+  all[0].first_axis = row.overrides.size();
   for (const Node& axis : row.matrix) {
     if (all.size() * axis.children.size() > max_rows)
       axis.fail("a suite has at most {} rows", max_rows);

@@ -17,6 +17,8 @@ struct RowSource {
   std::vector<Override> overrides;
   // Settings with a list of values each. The row stands for all their combinations.
   std::vector<Node> matrix;
+  // Where the values of this combination start among the overrides.
+  size_t first_axis = 0;
 };
 
 struct SuiteTarget {

@@ -67,11 +67,13 @@ std::vector<Visit> plan_visits(const std::vector<Cell>& cells) {
 
 Outcome measure_cell(const Cell& cell, const Scenario& scenario, Site& site) {
   for (const std::string& note : scenario.notes) site.progress().note(note);
-  if (cell.mode) site.set_power_mode(cell.mode);
+  if (!cell.mode) return site.run(scenario);
+  site.set_power_mode(cell.mode);
+  const Text verified = site.facts().context.power_mode;
+  // The run itself refuses a change from then on.
   Outcome outcome = site.run(scenario);
-  if (cell.mode && !outcome.failure &&
-      site.facts().context.power_mode != outcome.record.context.value().power_mode) {
-    outcome.failure = MachineError("the power mode was changed during the measurement");
+  if (!outcome.failure && outcome.record.context.value().power_mode != verified) {
+    outcome.failure = MachineError("the power mode was changed before the measurement");
     judge_record({}, outcome);
   }
   return outcome;

@@ -33,6 +33,9 @@ std::string search_identity(const std::vector<Variant>& variants, const Goal& go
                    facts.context.cpu.value_or(""),
                    facts.context.power_mode.value_or(""),
                    facts.host_name};
+  // Boards often share a host name.
+  if (facts.context.target)
+    identity.push_back(*facts.context.target + facts.context.board.value_or(""));
   std::map<std::string, std::string> hashes;
   for (const Variant& variant : variants) {
     const Scenario& scenario = variant.scenario;

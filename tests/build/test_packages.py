@@ -126,7 +126,8 @@ def test_one_command_builds_the_plug_ins_for_the_systems_own_libraries(headroom,
     shutil.copy(ROOT / "examples/flows/photos.mp4", ".")
     flow = tmp_path / "flow.yml"
     flow.write_text(
-        "nodes: [{type: Video, name: in, parameters: {path: photos.mp4}}, {type: JSONLines, inputs: [in], parameters: {path: out.jsonl}}]"
+        "nodes: [{type: Video, name: in, parameters: {path: photos.mp4}},"
+        " {type: JSONLines, inputs: [in], parameters: {path: out.jsonl}}]"
     )
     assert "headroom-build-plugins ffmpeg" in packaged.refusal(
         "flow", flow, env=environment, code=3
@@ -208,7 +209,8 @@ def test_an_aarch64_target_is_sent_its_package(headroom, tmp_path, monkeypatch):
     scripts = {
         "uname": '[ "$1" = -m ] && echo aarch64 || echo Linux',
         "tar": f"""/usr/bin/tar "$@" && cd "$4/bin" && mv headroom real &&
-            printf '#!/bin/sh\\nexec {emulator} "${{0%%/*}}/real" "$@"\\n' >headroom && chmod +x headroom""",
+            printf '#!/bin/sh\\nexec {emulator} "${{0%%/*}}/real" "$@"\\n' >headroom &&
+            chmod +x headroom""",
     }
     for name, script in scripts.items():
         (board.folder / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")

@@ -12,6 +12,7 @@ from support import flows
 from support.boards import on_board, write_tree
 from support.cli import DEMO, QUICK, ROOT, write
 from support.datasets import picture
+from support.detections import write_annotations
 from support.models import make_model
 from support.sshd import can_mount
 
@@ -121,6 +122,8 @@ def test_a_program_runs_there_with_its_arguments_and_its_output_here(headroom, b
     result = headroom("run", *ON_BOARD, "--", "sh", "-c", script, "-", "$(id) *")
     assert result.stdout.startswith(f"$(id) * in {board.folder}\n")
     assert "oops" in result.stderr
+    with write("input", "text").open() as text:
+        assert "standard input" in headroom.refusal("run", *ON_BOARD, "--", "cat", stdin=text)
     assert "on board: " in headroom("run", *ON_BOARD, "--", "false", code=3).stderr
 
 
@@ -167,3 +170,28 @@ def test_doctor_needs_only_a_shell(headroom, sshd, name):
     for key in local["device_state"].keys() - of_this_moment:
         assert there["device_state"][key] == local["device_state"][key], key
     assert not list(board.cache.iterdir())
+
+
+def test_a_score_of_a_flow_brings_its_predictions_back(headroom, board):
+    flows.write_pictures(2)
+    source = flows.node(
+        "DatasetSource",
+        "in",
+        dataset={
+            "type": "COCODataset",
+            "parameters": {"annotations": "truth.json", "dataset_root": "pictures"},
+        },
+    )
+    write_annotations(
+        ".",
+        sorted(Path("pictures").iterdir()),
+        ["person", "cat"],
+        [{"category_id": 1, "bbox": flows.PERSON}],
+    )
+    file = flows.flow(
+        source, flows.finder("in"), flows.node("Score", "score", "finder", predictions="found.json")
+    )
+    there = headroom.record("flow", file, *ON_BOARD)
+    found = Path("found.json").read_text()
+    assert there["quality"] == headroom.record("flow", file)["quality"]
+    assert found == Path("found.json").read_text()

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import signal
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,7 +17,7 @@ from support.sshd import can_mount
 # As the real one, it writes the mode's number. Mode 3 needs a reboot.
 NVPMODEL = """#!/bin/sh
 echo "$2" >>"$HOME/switches"
-[ "$2" != 3 ] || { echo "Reboot required. DO YOU WANT TO REBOOT NOW?"; read answer; echo "$answer" >"$HOME/answer"; exit 0; }
+[ "$2" != 3 ] || { echo "REBOOT NOW?"; read answer; echo "$answer" >"$HOME/answer"; exit 0; }
 echo "pmode:000$2" >/var/lib/nvpmodel/status
 """
 
@@ -180,3 +181,14 @@ def test_a_launcher_is_started_for_each_cell_that_is_not_finished(headroom, mode
         done = run(headroom, "--launcher", "./launch", "--jobs", 2)
         assert [(row["status"], row["resumed"]) for row in done] == [("done", resumed)] * 3
         assert Path("launches").read_text() == "\n" * 3
+
+
+def test_the_mode_is_restored_after_the_agent_was_killed(headroom, orin, model):
+    write_suite(model, targets=["orin"], modes=["15W"])
+    process = headroom.start("run", "suite.yml", "--set-power-modes", "--duration", 100)
+    wait_until(orin.workers)
+    for pid in orin.processes():
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    assert process.wait(60) == 3
+    assert orin.switches() == ["1", "0"]

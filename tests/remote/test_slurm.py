@@ -40,8 +40,8 @@ hostname node
 ip link set lo up && ip address add 127.0.0.2/8 dev lo
 echo '127.0.0.1 node localhost' >hosts && mount --bind hosts /etc/hosts
 head -c 128 /dev/urandom >munge.key && chmod 600 munge.key
-munged --force --key-file="$PWD/munge.key" --socket="$PWD/munge.socket" --pid-file="$PWD/munge.pid" \
-    --log-file="$PWD/munge.log" --seed-file="$PWD/munge.seed"
+munged --force --key-file="$PWD/munge.key" --socket="$PWD/munge.socket" \
+    --pid-file="$PWD/munge.pid" --log-file="$PWD/munge.log" --seed-file="$PWD/munge.seed"
 mkdir state spool
 slurmctld -D >slurmctld.log 2>&1 &
 slurmd -D >slurmd.log 2>&1 &

@@ -42,6 +42,7 @@ def against(headroom):
 
 def test_a_row_may_be_a_little_slower_than_its_baseline(against):
     assert against(time=1 / 1.09)["baseline_ratio"] == pytest.approx(1.09)
+    assert "too few samples" in against(p50_ms=None, code=1)["reason"]
     assert against(time=2)["status"] == "done"
     assert "11.0% slower than the baseline" in against(time=1 / 1.11, code=1)["reason"]
     assert "11.0% slower" in ElementTree.parse("out/junit.xml").find(".//failure").get("message")
@@ -115,6 +116,13 @@ def test_an_inner_matrix_replaces_an_axis_and_adds_others(headroom, model):
         ({"targets": ["-oProxyCommand=x"]}, "a target is HOST"),
         ({"targets": [{"modes": [1]}]}, "needs a host"),
         ({"targets": [f"t{n}" for n in range(200)], "modes": list(range(200))}, "over 10000 cells"),
+        (
+            {
+                "matrix": {"runtime.threads": [1]},
+                "targets": [{"host": "a", "set": {"runtime.threads": 2}}],
+            },
+            "the matrix varies",
+        ),
         ({"launcher": "srun"}, "launcher"),
     ],
 )

@@ -143,8 +143,10 @@ class Sshd:
         login = write(target.folder / "login", "\n".join(lines) + "\n")
         with (self.folder / "config").open("a") as config:
             config.write(
-                f"Host {name}\n HostName 127.0.0.1\n Port {target.cable.port}\n User {getpass.getuser()}\n"
-                f" IdentityFile {self.folder}/user\n IdentitiesOnly yes\n IdentityAgent none\n BatchMode yes\n"
+                f"Host {name}\n HostName 127.0.0.1\n Port {target.cable.port}\n"
+                f" User {getpass.getuser()}\n"
+                f" IdentityFile {self.folder}/user\n IdentitiesOnly yes\n"
+                " IdentityAgent none\n BatchMode yes\n"
                 f" UserKnownHostsFile {self.folder}/known_hosts\n HostKeyAlias board\n"
                 f" StrictHostKeyChecking yes\n SetEnv TARGET_LOGIN={login}\n"
             )
