@@ -3,8 +3,8 @@
 option(HEADROOM_STATIC_ARCHIVE "Link libarchive statically, as packages must" OFF)
 if(HEADROOM_STATIC_ARCHIVE)
   cmake_path(GET LibArchive_LIBRARY PARENT_PATH folder)
-  set(needs bz2 iconv lz4 lzma zstd)
-  list(TRANSFORM needs REPLACE ".+" "${folder}/lib\\0.so")
+  set(needs libbz2.so libiconv.so liblz4.so liblzma.so.5 libzstd.so)
+  list(TRANSFORM needs PREPEND "${folder}/")
   set_target_properties(LibArchive::LibArchive PROPERTIES
     IMPORTED_LOCATION "${folder}/libarchive.a"
     INTERFACE_LINK_LIBRARIES "${needs};ZLIB::ZLIB;OpenSSL::Crypto"

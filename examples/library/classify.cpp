@@ -20,7 +20,9 @@ int main(int argc, char** argv) try {
   for (const api::Object& object : model.infer(picture).objects)
     std::cout << object.name << ": " << object.score << '\n';
 
-  api::benchmark([&] { model.infer(picture); }).save("timed");
+  api::BenchmarkOptions how;
+  how.duration_s = 1;
+  api::benchmark([&] { model.infer(picture); }, how).save("timed");
   const api::Record record = api::Record::load("timed");
   if (const auto p50_ms = record.number("timing.p50_ms")) std::cout << "p50 " << *p50_ms << " ms\n";
   return 0;

@@ -110,7 +110,7 @@ class Agent {
 
   void return_files(const fs::path& folder) {
     if (!fs::exists(folder)) return;
-    for (const fs::path file : fs::recursive_directory_iterator(folder)) {
+    for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
       if (!fs::is_regular_file(file)) continue;
       std::ifstream stream = open_stream(file);
       for (std::string piece(mebibyte, '\0'); stream;) {

@@ -106,10 +106,14 @@ class PluginDecoder final : public Decoder {
 
 TaskType plugin_task(const PluginManifest& manifest) {
   const ParameterSpecs shared = {score_threshold_parameter(0), top_k_parameter(100)};
-  return detection_task("plugin", shared + manifest.parameters,
-                        [plugin = manifest.plugin](const Parameters& parameters) {
-                          return std::make_unique<PluginDecoder>(plugin, parameters);
-                        });
+  TaskType task = detection_task("plugin", shared + manifest.parameters,
+                                 [plugin = manifest.plugin](const Parameters& parameters) {
+                                   return std::make_unique<PluginDecoder>(plugin, parameters);
+                                 });
+  // A classifier's crop would lose the objects at the edges.
+  std::ranges::find(task.parameters, "resize_mode", &ParameterSpec::name)->default_value =
+      "stretch";
+  return task;
 }
 
 }  // namespace headroom

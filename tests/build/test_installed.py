@@ -17,7 +17,7 @@ TOOLS = ("-GNinja", f"-DCMAKE_MAKE_PROGRAM={BIN}/ninja", f"-DCMAKE_CXX_COMPILER=
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
-    subprocess.run([BIN / "cmake", "--install", BUILD, "--prefix", folder / "first"], check=True)
+    subprocess.check_output([BIN / "cmake", "--install", BUILD, "--prefix", folder / "first"])
     return (folder / "first").rename(folder / "moved here")
 
 
@@ -28,9 +28,7 @@ def test_the_librarys_example_classifies_as_the_command_does(headroom, prefix, t
     lines = subprocess.check_output(
         [program, DEMO / "model.onnx", "FashionMNIST", picture], text=True
     ).splitlines()
-    assert lines[0].split(":")[0].lower().replace(" ", "_") == picture.parent.name.lower().replace(
-        "-", "_"
-    )
+    assert lines[0].split(":")[0] == picture.parent.name
     timing = headroom.record("report", "timed")["timing"]
     assert lines[-1] == f"p50 {timing['p50_ms']:g} ms"
     failed = subprocess.run(
@@ -41,7 +39,8 @@ def test_the_librarys_example_classifies_as_the_command_does(headroom, prefix, t
 
 def test_the_library_exports_only_its_api(prefix):
     symbols = subprocess.check_output(
-        [BIN / "nm", "-DC", "--defined-only", prefix / "lib/libheadroom.so"], text=True
+        [next(BIN.glob("*-gnu-nm")), "-DC", "--defined-only", prefix / "lib/libheadroom.so"],
+        text=True,
     )
     assert "headroom::api::Model::infer" in symbols
     assert not [

@@ -47,7 +47,9 @@ def test_it_is_small_and_needs_only_an_old_glibc(architecture, tmp_path):
         path.name for path in files
     }
     for file in files:
-        text = subprocess.check_output([ROOT / ".env/main/bin/readelf", "-hdVW", file], text=True)
+        text = subprocess.check_output(
+            [next(ROOT.glob(".env/main/bin/*-readelf")), "-hdVW", file], text=True
+        )
         assert {"x86_64": "X86-64", "aarch64": "AArch64"}[architecture] in text
         needs = text.partition("Version needs section")[2]
         versions = re.findall(r"Name: GLIBC_(\S+)", needs)

@@ -37,7 +37,7 @@ def test_downloads_are_the_hosts(headroom, board, model, server):
         headroom.quick(f"{server.url}/m.onnx", *ON_BOARD)["model"]["source"]
         == f"{server.url}/m.onnx"
     )
-    assert {entry.name for entry in board.cache.iterdir()} == {"builds", "received"}
+    assert {entry.name for entry in board.cache.iterdir()} == {"builds", "jobs", "received"}
 
 
 def test_external_weights_and_given_inputs_travel(headroom, board):

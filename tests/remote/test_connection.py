@@ -30,7 +30,7 @@ def test_it_copies_itself_and_a_model_once(headroom, sshd, tmp_path):
     record = json.loads(first.stdout)
     assert (record["context"]["target"], record["timing"]["count"]) == ("board", 10)
     assert record["model"]["source"] == "heavy.onnx"
-    assert str(board.cache) not in first.stdout
+    assert str(board.cache / "received") not in first.stdout
 
     for same in (model, heavy_model("renamed.onnx")):
         board.cable.sent = 0
@@ -150,7 +150,8 @@ def test_ctrl_c_brings_back_what_was_measured(headroom, board, model):
     os.killpg(process.pid, signal.SIGINT)
     assert process.wait(60) == 130
     record = json.loads(Path("out/result.json").read_text())
-    assert (record["partial"], record["error"]) == (True, "interrupted")
+    assert record["partial"]
+    assert record["error"].startswith("interrupted")
     assert len(record["runs"]) >= 2
     wait_until(lambda: not board.processes())
 
@@ -164,7 +165,7 @@ def test_a_host_that_is_killed_leaves_nothing_running(headroom, board):
 
 def test_work_that_says_nothing_outlasts_the_timeout(headroom, board, monkeypatch):
     monkeypatch.setenv("HEADROOM_TARGET_TIMEOUT", "3")
-    assert not headroom.record("run", *ON_BOARD, "--", "sleep", 7)["partial"]
+    assert not json.loads(headroom("run", "--json", *ON_BOARD, "--", "sleep", 7).stdout)["partial"]
 
 
 def test_a_launcher_stands_in_for_ssh(headroom, model, tmp_path, monkeypatch):

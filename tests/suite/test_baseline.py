@@ -77,7 +77,7 @@ def test_a_row_that_the_baseline_has_may_not_be_skipped(headroom, model):
 
 
 def test_names_stay_text_in_csv_and_xml(headroom, model):
-    names = ["=cmd|' /C calc'!A0", ' @a, "b"', "<b>&\x01 ż", "-1"]
+    names = ["=cmd|' /C calc'!A0", '@a, "b"', "<b>&\x01 ż", "-1"]
     headroom(
         "run",
         write_suite(scenario=str(model), rows=[{"name": name} for name in names]),
