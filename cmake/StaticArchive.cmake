@@ -8,5 +8,5 @@ if(HEADROOM_STATIC_ARCHIVE)
   set_target_properties(LibArchive::LibArchive PROPERTIES
     IMPORTED_LOCATION "${folder}/libarchive.a"
     INTERFACE_LINK_LIBRARIES "${needs};ZLIB::ZLIB;OpenSSL::Crypto"
-    INTERFACE_LINK_OPTIONS LINKER:--exclude-libs,libarchive.a)
+    INTERFACE_LINK_OPTIONS LINKER:--gc-sections,--exclude-libs,libarchive.a)
 endif()

@@ -104,10 +104,13 @@ def add_licences(folder: Path, shared: set[Component], compiled_in: set[Componen
         is_shared = component in shared
         if not allows_bundling(component.licence, is_shared):
             sys.exit(f"{component.name} is under {component.licence}, and may not be bundled")
-        texts = component.folder / "info/licenses"
-        if not texts.is_dir():
-            sys.exit(f"{component.name} comes with no licence text in {texts}")
+        places = (component.folder / place / "licenses" for place in ("info", "share"))
+        if not (texts := next(filter(Path.is_dir, places), None)):
+            sys.exit(f"{component.name} comes with no licence text")
         shutil.copytree(texts, folder / component.name)
+        # GCC's libraries bring only the exception.
+        if component.licence.startswith("GPL-3.0"):
+            shutil.copy("/usr/share/common-licenses/GPL-3", folder / component.name)
         how = "lib/headroom/bundled" if is_shared else "compiled in"
         lines.append(f"| {component.name} | {component.version} | {component.licence} | {how} |\n")
     (folder / "README.md").write_text(

@@ -76,7 +76,7 @@ def lay_out(build: Path, architecture: str, tree: Path, work: Path) -> None:
 
 def write_tarball(tree: Path, file: Path) -> None:
     def unowned(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-        return entry.replace(uid=0, gid=0, uname="root", gname="root")
+        return entry.replace(uid=0, gid=0, uname="root", gname="root", deep=False)
 
     with gzip.open(file, "wb") as packed, tarfile.open(fileobj=packed, mode="w") as archive:
         archive.add(tree, tree.name, filter=unowned)
