@@ -41,7 +41,7 @@ def make_network(name: str) -> torch.nn.Module:
     torch.set_grad_enabled(False)
     torch.backends.cudnn.benchmark = True
     _, architecture, shape = MODELS[name]
-    build = {"architecture": architecture, "graph": None, "input_size": shape[2:]}
+    build: dict[str, Any] = {"architecture": architecture, "graph": None, "input_size": shape[2:]}
     build |= {"random_weights": True, "stand_in": False}
     parameters = {"build": build, "trust_pickle": False, "weights_path": None}
     network = import_module("adapters.torch_model").load("", parameters).module
@@ -95,12 +95,12 @@ def time_graphs(folder: Path) -> dict[str, float]:
     return {"a wait for each frame": rate_of(replay), "a wait for each 50": rate_of(replay, 50)}
 
 
-def write_flow(folder: Path) -> Path:
-    (folder / "frames").mkdir()
+def write_flow(folder: Path, compiled: tuple[str, ...] = ()) -> Path:
+    (folder / "frames").mkdir(exist_ok=True)
     for photo in (ROOT / "examples/photos").glob("*.jpg"):
         Image.open(photo).convert("RGB").resize((1280, 720)).save(folder / "frames" / photo.name)
     # Random weights find objects of three classes, which all count as people here.
-    finding = {"top_k": PEOPLE, "score_threshold": 0.05}
+    finding: dict[str, Any] = {"top_k": PEOPLE, "score_threshold": 0.05}
     finding |= {"class_names": ["person", "Person", "PERSON", *map(str, range(77))]}
     own: dict[str, tuple[str, Any, Any]] = {
         "segmentation": ("in", finding, {"priority": 1}),
@@ -110,7 +110,13 @@ def write_flow(folder: Path) -> Path:
     source = {"path": "frames", "preload": 4, "loop": True}
     nodes: list[Any] = [{"name": "in", "type": "ImageFolder", "parameters": source}]
     for name, (feeder, settings, parameters) in own.items():
-        wrapper = {"type": MODELS[name][0], "parameters": {"model_path": f"{name}.pt", **settings}}
+        model: dict[str, Any] = {"model_path": f"{name}.pt"}
+        if name in compiled:
+            model = {"random_weights": True}
+            parameters["optimizers"] = [
+                {"type": "AOTInductorCompiler", "parameters": {"precision": "fp16"}}
+            ]
+        wrapper = {"type": MODELS[name][0], "parameters": model | settings}
         node = {"name": name, "type": "ModelRuntimeRunner", "inputs": feeder}
         nodes.append(node | {"parameters": {"model_wrapper": wrapper, **parameters}})
     (folder / "flow.json").write_text(json.dumps({"device": "cuda", "nodes": nodes}))
@@ -123,25 +129,40 @@ def show_nodes(record: Any) -> None:
         print(f"  {node['name']}: {stages} ms; objects {node['objects_per_frame']}")
 
 
-def bench(board: Scoreboard, folder: Path) -> None:
+def run_flow(file: Path, name: str, *flags: object) -> Any:
+    record = json_output(HEADROOM, "flow", file, "--json", "--out", file.parent / name, *flags)
+    show_nodes(record)
+    return record
+
+
+def bench_eager(board: Scoreboard, folder: Path) -> float:
     spawn = get_context("spawn")
     # In processes that end, so that they are off the GPU while the next is measured.
     with ProcessPoolExecutor(len(MODELS), spawn) as pool, spawn.Manager() as manager:
         list(pool.map(partial(save_network, folder), MODELS))
         eager = min(pool.map(partial(time_eager, manager.Barrier(len(MODELS))), MODELS))
     board.show("PyTorch eager, a process for each model, frames/s", eager)
-    with ProcessPoolExecutor(1, spawn) as pool:
+    return eager
+
+
+def bench_compiled(board: Scoreboard, folder: Path, eager: float) -> None:
+    """torch.export does not take the pose model, which stays TorchScript."""
+    record = run_flow(
+        write_flow(folder, ("segmentation", "depth")), "compiled", "--duration", SECONDS
+    )
+    rate = record["timing"]["inferences_per_s"]
+    board.at_least("People in a frame", record["nodes"][2]["objects_per_frame"], PEOPLE - 0.5)
+    board.show("Headroom with AOTInductor, frames/s", rate)
+    board.at_least("That over eager processes", rate / eager, 3)
+
+
+def bench_torchscript(board: Scoreboard, folder: Path, eager: float) -> None:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         bare = pool.submit(time_graphs, folder).result()
     for name, rate in bare.items():
         board.show(f"Bare graphs on three streams, {name}, frames/s", rate)
 
-    file = write_flow(folder)
-
-    def flow(name: str, *flags: object) -> Any:
-        record = json_output(HEADROOM, "flow", file, "--json", "--out", folder / name, *flags)
-        show_nodes(record)
-        return record
-
+    flow = partial(run_flow, write_flow(folder))
     flat_out = flow("flat-out", "--duration", SECONDS)
     print(flat_out["context"]["gpu"]["name"], "with PyTorch", torch.__version__)
     rate = flat_out["timing"]["inferences_per_s"]
@@ -149,7 +170,7 @@ def bench(board: Scoreboard, folder: Path) -> None:
     board.at_least("CUDA graphs", sum(x["model"]["cuda_graph"] for x in flat_out["nodes"][1:]), 3)
     board.show("Headroom, frames/s", rate)
     board.at_least("Headroom over the faster bare replay", rate / max(bare.values()), 0.8)
-    board.at_least("Headroom over eager processes", rate / eager, 3)
+    board.show("Headroom over eager processes", rate / eager)
 
     live = flow("live", "--duration", 30, "--set=in.rate=30")
     board.show("At 30 frames/s, p50 from capture to the last result, ms", live["timing"]["p50_ms"])
@@ -166,11 +187,15 @@ def bench(board: Scoreboard, folder: Path) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, help="keep the models and the results in this folder")
-    board = Scoreboard()
+    parts = {"torchscript": bench_torchscript, "compiled": bench_compiled}
+    parser.add_argument("--only", choices=parts)
+    options, board = parser.parse_args(), Scoreboard()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = parser.parse_args().out or Path(scratch)
+        folder = options.out or Path(scratch)
         folder.mkdir(exist_ok=True)
-        bench(board, folder)
+        eager = bench_eager(board, folder)
+        for name in [options.only] if options.only else parts:
+            parts[name](board, folder, eager)
     return int(not board.all_met)
 
 

@@ -41,7 +41,7 @@ class Pipeline {
   bool is_live_ = false;
   bool has_pushed_ = false;
   GstSample* sample_ = nullptr;
-  GstMapInfo mapped_{};
+  GstMapInfo mapped_{.flags = GST_MAP_READ};
   guint64 next_number_ = GST_BUFFER_OFFSET_NONE;
 };
 

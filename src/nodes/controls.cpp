@@ -3,7 +3,7 @@
 namespace headroom::flow {
 
 void Controls::attach(const std::string& node, const std::shared_ptr<const Camera>& camera,
-                      Values values) {
+                      const Values& values) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = cameras_[node];
   for (const auto& [name, value] : values) camera->set_control(name, value);

@@ -15,7 +15,8 @@ class Controls {
   explicit Controls(Log log) : log_(std::move(log)) {}
 
   // Sets `values`, and then what the user has changed since, which a camera forgets when unplugged.
-  void attach(const std::string& node, const std::shared_ptr<const Camera>& camera, Values values);
+  void attach(const std::string& node, const std::shared_ptr<const Camera>& camera,
+              const Values& values);
 
   std::vector<CameraControl> list() const;
   void set(const std::string& name, const std::string& value);

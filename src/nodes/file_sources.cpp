@@ -64,7 +64,7 @@ NodeType video_source() {
       read_video);
   type.prepare = [](Parameters& parameters, Progress& progress) {
     const fs::path file = fetch_file(parse_resource(parameters.get<std::string>("path")), progress);
-    VideoReader{file};
+    const VideoReader opens(file);
     parameters.set("path", file);
   };
   return type;
@@ -97,7 +97,7 @@ NodeType dataset_source() {
   type.prepare = [](Parameters& parameters, Progress& progress) {
     Block dataset = dataset_in(parameters);
     prepare_dataset(dataset, progress);
-    Selection{dataset, {}};
+    const Selection is_sound(dataset, {});
     parameters.set("dataset", {{"type", dataset.type}, {"parameters", dataset.parameters.json()}});
   };
   return type;

@@ -43,7 +43,7 @@ double target_patience_s() {
   return *seconds;
 }
 
-RemoteShell::RemoteShell(Address address, Progress& progress)
+RemoteShell::RemoteShell(const Address& address, Progress& progress)
     : name_(address.name()),
       mark_(fmt::format("headroom-{:x}{:x}", std::random_device()(), std::random_device()())),
       errors_(memfd_create("errors", MFD_CLOEXEC)) {

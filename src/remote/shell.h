@@ -15,7 +15,7 @@ double target_patience_s();
 class RemoteShell {
  public:
   // Returns once the shell answers.
-  RemoteShell(Address address, Progress& progress);
+  RemoteShell(const Address& address, Progress& progress);
   RemoteShell(const RemoteShell&) = delete;
   RemoteShell& operator=(const RemoteShell&) = delete;
   ~RemoteShell();

@@ -37,7 +37,7 @@ struct Fields {
   template <typename Number>
   Number get() {
     Number value;
-    std::memcpy(&value, bytes(sizeof value).data(), sizeof value);
+    bytes(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
   std::string_view text() { return bytes(get<uint32_t>()); }

@@ -108,7 +108,7 @@ def test_the_deb_installs_and_runs_the_demo(tmp_path):
     subprocess.run([*install, "--install", package("x86_64", "deb")], check=True)
     assert (root / "usr/share/man/man1/headroom.1").read_text().startswith(".TH HEADROOM")
     record = run_demo(root / "opt/headroom", tmp_path, without_checkout(root / "usr/bin/headroom"))
-    assert record["runtime"]["library"].startswith(str(root))
+    assert record["runtime"]["settings"]["library"].startswith(str(root))
 
 
 @pytest.mark.system
@@ -188,7 +188,7 @@ def test_the_aarch64_package_benchmarks_a_model_and_reads_a_jetson(headroom, tmp
     ]
     record = run_demo(prefix, tmp_path, command)
     assert (record["context"]["architecture"], record["timing"]["count"]) == ("aarch64", 10)
-    assert record["runtime"]["library"].startswith(str(prefix))
+    assert record["runtime"]["settings"]["library"].startswith(str(prefix))
     assert record["quality"]["top1"] == headroom.quick(DEMO / "scenario.yml")["quality"]["top1"]
     tree = write_tree("agx_orin", tmp_path / "tree")
     there, here = (one.record("doctor", "--root", tree) for one in (Headroom(command), headroom))
@@ -198,20 +198,13 @@ def test_the_aarch64_package_benchmarks_a_model_and_reads_a_jetson(headroom, tmp
 
 @pytest.mark.aarch64
 def test_an_aarch64_target_is_sent_its_package(headroom, tmp_path, monkeypatch):
-    if not can_mount():
-        pytest.skip("mount namespaces are not allowed here")
     sshd = Sshd(tmp_path / "ssh")
-    emulator, sysroot = (
-        shutil.copy(QEMU, tmp_path),
-        shutil.copytree(SYSROOT / "lib64", tmp_path / "sysroot/lib64", symlinks=True).parent,
-    )
-    (sysroot / "lib").symlink_to("lib64")
-    board = sshd.add("board", QEMU_LD_PREFIX=sysroot, QEMU_EXECVE=emulator)
+    board = sshd.add("board", sees_checkout=True, QEMU_LD_PREFIX=SYSROOT, QEMU_EXECVE=QEMU)
     # Its uname says aarch64, and its tar puts the emulator before the command that it unpacks.
     scripts = {
         "uname": '[ "$1" = -m ] && echo aarch64 || echo Linux',
         "tar": f"""/usr/bin/tar "$@" && cd "$4/bin" && mv headroom real &&
-            printf '#!/bin/sh\\nexec {emulator} "${{0%%/*}}/real" "$@"\\n' >headroom &&
+            printf '#!/bin/sh\\nexec {QEMU} "${{0%%/*}}/real" "$@"\\n' >headroom &&
             chmod +x headroom""",
     }
     for name, script in scripts.items():

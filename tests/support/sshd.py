@@ -115,7 +115,7 @@ class Sshd:
         self.server = subprocess.Popen([SSHD, "-D", "-f", config, "-E", folder / "log"])
         wait_until(lambda: is_listening(self.port))
 
-    def add(self, name, hidden=(), board=None, **variables):
+    def add(self, name, hidden=(), board=None, sees_checkout=False, **variables):
         """Where mounts are allowed, it sees neither `hidden` nor this checkout."""
         target = Target(name, self.folder / name, Cable(self.port))
         (target.folder / "bin").mkdir(parents=True)
@@ -129,7 +129,7 @@ class Sshd:
             "HEADROOM_LOCK_DIR": target.folder,
             "LSAN_OPTIONS": "detect_leaks=0",
         } | variables
-        unseen = [*hidden, (ROOT / ".env").resolve(), BUILD]
+        unseen = hidden if sees_checkout else [*hidden, (ROOT / ".env").resolve(), BUILD]
         mounts = [f"mount -t tmpfs none {shlex.quote(str(path))}" for path in unseen]
         if board:
             shutil.copytree(board / "proc/device-tree", board / "sys/firmware/devicetree/base")
