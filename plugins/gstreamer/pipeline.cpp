@@ -84,7 +84,7 @@ void Pipeline::release_sample() {
   if (mapped_.data != nullptr) gst_buffer_unmap(gst_sample_get_buffer(sample_), &mapped_);
   gst_sample_unref(sample_);
   sample_ = nullptr;
-  mapped_.memory = nullptr;
+  mapped_.data = nullptr;
 }
 
 // A live source stamps a buffer with the pipeline's running time at its capture.

@@ -36,7 +36,7 @@ struct Fields {
   }
   template <typename Number>
   Number get() {
-    Number value;
+    Number value{};
     bytes(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
