@@ -49,7 +49,12 @@ std::string advice_for(const FlowNode& node, const NodeStage* stage) {
 }
 
 MaybeFinding flow_bottleneck(const Record& record) {
-  const auto busiest = std::ranges::max_element(record.nodes, {}, &FlowNode::busy_share);
+  // A source that gives a model more than it can take holds nothing back, however busy it is.
+  const bool outruns_a_model = std::ranges::any_of(
+      record.nodes, [](const FlowNode& node) { return node.model && node.dropped > 0; });
+  const auto busiest = std::ranges::max_element(record.nodes, {}, [&](const FlowNode& node) {
+    return outruns_a_model && node.role == "source" ? Number() : node.busy_share;
+  });
   if (busiest == record.nodes.end() || !busiest->busy_share || !busiest->work) return {};
   const FlowNode& node = *busiest;
   const auto longest = std::ranges::max_element(node.stages, {}, &NodeStage::mean_ms);
