@@ -13,7 +13,7 @@ install(FILES cmake/HeadroomConfig.cmake "${CMAKE_BINARY_DIR}/HeadroomConfigVers
 
 install(FILES LICENSE README.md DESTINATION share/doc/headroom)
 install(DIRECTORY docs/ DESTINATION share/doc/headroom/docs)
-install(DIRECTORY examples DESTINATION share/headroom PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY examples ros DESTINATION share/headroom PATTERN __pycache__ EXCLUDE)
 install(FILES packaging/Dockerfile packaging/headroom-flow@.service DESTINATION share/headroom)
 # For headroom-build-plugins.
 install(DIRECTORY include plugins DESTINATION share/headroom/source)

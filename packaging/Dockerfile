@@ -1,4 +1,4 @@
-# Headroom on JetPack 6, with the plug-ins for its TensorRT and GStreamer.
+# Headroom on JetPack 6, with the plug-ins for its TensorRT, FFmpeg and GStreamer.
 # Untried: it has been neither built nor run, on a Jetson or elsewhere.
 #
 # In the folder that has the .deb, with NVIDIA's l4t-jetpack image for your Jetson Linux:

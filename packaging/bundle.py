@@ -11,7 +11,7 @@ from pathlib import Path
 
 ONNXRUNTIME_VERSION = "1.24.2"
 # Every machine has these.
-OF_GLIBC = re.compile(r"lib(c|m|dl|rt|util|pthread|resolv)\.so|ld-linux")
+OF_GLIBC = re.compile(r"lib(c|m|mvec|dl|rt|util|pthread|resolv)\.so|ld-linux")
 PERMISSIVE = {
     *("0BSD", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "bzip2-1.0.6", "curl", "IJG", "MIT"),
     *("Zlib", "zlib-acknowledgement", "GPL-3.0-only WITH GCC-exception-3.1"),
