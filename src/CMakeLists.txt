@@ -36,11 +36,13 @@ set_source_files_properties(viewer/server.cpp PROPERTIES
   COMPILE_OPTIONS "-O1;-idirafter${HTTPLIB_INCLUDE_DIR}" SKIP_PRECOMPILE_HEADERS ON)
 # Debian splits cpp-httplib into a header and a library.
 cmake_path(GET HTTPLIB_INCLUDE_DIR PARENT_PATH httplib_prefix)
-find_library(HTTPLIB_LIBRARY cpp-httplib NO_DEFAULT_PATH PATHS "${httplib_prefix}/lib")
+find_library(HTTPLIB_LIBRARY cpp-httplib NO_DEFAULT_PATH
+  PATHS "${httplib_prefix}/lib/${CMAKE_LIBRARY_ARCHITECTURE}" "${httplib_prefix}/lib")
 if(HTTPLIB_LIBRARY)
   find_package(PkgConfig REQUIRED)
-  pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
-  target_link_libraries(headroom_core PRIVATE PkgConfig::HTTPLIB)
+  pkg_check_modules(HTTPLIB REQUIRED cpp-httplib)
+  set_property(SOURCE viewer/server.cpp APPEND PROPERTY COMPILE_OPTIONS ${HTTPLIB_CFLAGS_OTHER})
+  target_link_libraries(headroom_core PRIVATE ${HTTPLIB_LIBRARY})
 endif()
 target_precompile_headers(headroom_core PRIVATE
   <algorithm> <filesystem> <fstream> <functional> <optional> <span>
