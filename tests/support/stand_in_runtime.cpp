@@ -21,6 +21,7 @@ class StandIn {
       shape_[1] = strides_[0] = 12;
     }
     std::puts("a vendor's banner");
+    std::fflush(stdout);
     if (fault_ == "aborts-on-load") crash();
   }
 
