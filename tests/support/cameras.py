@@ -41,7 +41,7 @@ class Camera:
         self.compress(scene())
         self.plug()
         monkeypatch.setenv("STAND_IN_CAMERA", str(self.folder))
-        monkeypatch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0")
+        monkeypatch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0", prepend=":")
         monkeypatch.setenv("LD_PRELOAD", str(BUILD / "lib/libstand_in_camera.so"))
 
     def compress(self, pixels):
