@@ -12,10 +12,8 @@ struct Record::Content {
 };
 
 Record Record::load(const std::string& path) {
-  return with_public_errors([&] {
-    return Record(std::make_shared<const Content>(
-        load_record(fs::is_directory(path) ? ResultFiles::in_folder(path).json : fs::path(path))));
-  });
+  return with_public_errors(
+      [&] { return Record(std::make_shared<const Content>(load_record(result_file(path)))); });
 }
 
 Record Record::parse(const std::string& json) {

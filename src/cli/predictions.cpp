@@ -24,10 +24,7 @@ ExitCode predictions_command(const RunOptions& options, Console& console) {
   if (!options.out.empty() || (!options.json && options.scenario.report_path.empty()))
     files = ResultFiles::in_folder(options.out.empty() ? fresh_folder(predictions.stem())
                                                        : fs::path(options.out));
-  if (const fs::path path = options.scenario.report_path; !path.empty()) {
-    files.markdown = path.extension() == ".html" ? fs::path(path).replace_extension(".md") : path;
-    files.html = fs::path(path).replace_extension(".html");
-  }
+  if (!options.scenario.report_path.empty()) files.put_reports_at(options.scenario.report_path);
   check_writable(files);
 
   Outcome outcome{

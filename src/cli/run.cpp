@@ -23,11 +23,8 @@ ResultFiles choose_files(const RunOptions& options, const Parameters& report,
       files.html = fs::path(files.json).replace_extension(".html");
     }
   }
-  if (report.has("report_path") && (options.out.empty() || !options.scenario.report_path.empty())) {
-    const fs::path path = report.get<std::string>("report_path");
-    files.markdown = path.extension() == ".html" ? fs::path(path).replace_extension(".md") : path;
-    files.html = fs::path(path).replace_extension(".html");
-  }
+  if (report.has("report_path") && (options.out.empty() || !options.scenario.report_path.empty()))
+    files.put_reports_at(report.get<std::string>("report_path"));
   if (!options.report) files.html = files.markdown = "";
   if (!options.test) files.json = "";
   return files;
@@ -62,8 +59,7 @@ ExitCode report_alone(const RunOptions& options, Console& console) {
         "there is nothing to report on: name a result, as in `headroom report result.json`");
   if (results.size() > 1) return report_on_several(results, options, report, console);
 
-  const fs::path source =
-      fs::is_directory(results[0]) ? ResultFiles::in_folder(results[0]).json : fs::path(results[0]);
+  const fs::path source = result_file(results[0]);
   Record record = load_record(source);
   if (!record.context) throw InputError("{} holds no measurement to report on", source.string());
   record.name = report.find<std::string>("report_name").value_or(record.name);

@@ -30,6 +30,9 @@ bool may_try_again(const FileDescriptor& end, int16_t event, int patience_ms) {
 
 }  // namespace
 
+Json pack_error(const Error& error) { return {{"code", error.code()}, {"message", error.what()}}; }
+Error unpack_error(const Json& json) { return {json.at("code"), json.at("message")}; }
+
 SocketPair make_socket_pair() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)

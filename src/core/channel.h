@@ -16,6 +16,9 @@ struct SocketPair {
 
 SocketPair make_socket_pair();
 
+Json pack_error(const Error& error);
+Error unpack_error(const Json& json);
+
 // Any thread may send, and one receives. SIGPIPE must be ignored, or may end the process.
 class Channel {
  public:

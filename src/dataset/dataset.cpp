@@ -4,6 +4,7 @@
 #include "dataset/prompt_dataset.h"
 #include "dataset/text_dataset.h"
 #include "resource/cache.h"
+#include "resource/digest.h"
 
 namespace headroom {
 namespace {
@@ -85,6 +86,17 @@ void prepare_dataset(Block& dataset, Progress& progress) {
   } else if (prepare) {
     prepare(dataset.parameters, progress);
   }
+}
+
+std::string fingerprint_of(const Block& prepared_dataset) {
+  Hash hash;
+  type_of(dataset_types(), prepared_dataset)
+      .read(prepared_dataset.parameters, [&](const Sample& sample) {
+        hash.add(dump_json(Json::array(
+            {sample.file.filename(), sample.label, sample.text, sample.truth != nullptr})));
+        return true;
+      });
+  return hash.finish();
 }
 
 void fetch_root(Parameters& parameters, Progress& progress) {

@@ -36,6 +36,9 @@ const Registry<DatasetType>& dataset_types();
 void prepare_dataset(Block& dataset, Progress& progress);
 inline constexpr const char* prepared_by_host = "prepared_by_host";
 
+// Of its samples' names and labels in their order, and of which have annotations.
+std::string fingerprint_of(const Block& prepared_dataset);
+
 DatasetType image_folder_dataset();
 DatasetType csv_dataset();
 DatasetType pet_dataset();

@@ -138,7 +138,7 @@ class Engine {
 
   // Vendor libraries' exit handlers can crash or hang, and have nothing to save.
   [[noreturn]] void end(const std::optional<Error>& failure) {
-    channel_.send({{"end", failure ? pack(*failure) : Json()}});
+    channel_.send({{"end", failure ? pack_error(*failure) : Json()}});
     _exit(0);
   }
 

@@ -11,7 +11,6 @@
 #include "core/clock.h"
 #include "core/mapping.h"
 #include "core/text.h"
-#include "flow/packing.h"
 
 namespace headroom::flow {
 namespace {
@@ -160,7 +159,7 @@ int run_mps_keeper(const std::string& folder) {
     keep_daemon(folder, channel);
     return 0;
   } catch (const std::exception& exception) {
-    channel.send({{"error", pack(as_error(exception))}});
+    channel.send({{"error", pack_error(as_error(exception))}});
     return 1;
   }
 }

@@ -61,8 +61,5 @@ Json pack(const Effort& effort) {
 }
 Effort unpack_effort(const Json& json) { return {json.at("stages"), json.at("thread_ns")}; }
 
-Json pack(const Error& error) { return {{"code", error.code()}, {"message", error.what()}}; }
-Error unpack_error(const Json& json) { return {json.at("code"), json.at("message")}; }
-
 }  // namespace flow
 }  // namespace headroom

@@ -1,4 +1,4 @@
-// Results and errors as they pass between the processes of one build.
+// Results as they pass between the processes of one build.
 #pragma once
 
 #include "nodes/tally.h"
@@ -15,8 +15,5 @@ Result unpack_result(const Json& json, std::string_view depth = {});
 
 Json pack(const Effort& effort);
 Effort unpack_effort(const Json& json);
-
-Json pack(const Error& error);
-Error unpack_error(const Json& json);
 
 }  // namespace headroom::flow

@@ -44,7 +44,7 @@ class ChannelPort final : public Port {
 
   // Vendor libraries' exit handlers can crash or hang, and have nothing to save.
   [[noreturn]] void fail(const Error& error) override {
-    channel_.send({{"error", pack(error)}});
+    channel_.send({{"error", pack_error(error)}});
     _exit(static_cast<int>(error.code()));
   }
 

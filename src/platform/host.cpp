@@ -33,6 +33,10 @@ std::string describe_machine(const PlatformDefinition* detected, const SystemFil
 }  // namespace
 
 // From "# R36 (release), REVISION: 4.3, GCID: ...".
+std::string host_name(const SystemFiles& files) {
+  return files.text("/proc/sys/kernel/hostname").value_or("");
+}
+
 Text l4t_version(const SystemFiles& files) {
   const auto parts = words(files.text("/etc/nv_tegra_release").value_or(""));
   if (parts.size() < 5 || !parts[1].starts_with('R') || parts[3] != "REVISION:") return {};

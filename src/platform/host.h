@@ -9,6 +9,7 @@ namespace headroom {
 bool is_tegra(const SystemFiles& files);
 // As in "p3701-0005".
 Text module_number(const SystemFiles& files);
+std::string host_name(const SystemFiles& files);
 Text l4t_version(const SystemFiles& files);
 std::vector<int> usable_cpus();
 // Everything of a Record's context that the files tell.

@@ -9,6 +9,7 @@
 #include "core/clock.h"
 #include "core/output_tail.h"
 #include "core/text.h"
+#include "platform/host.h"
 #include "resource/cache.h"
 #include "resource/digest.h"
 
@@ -20,8 +21,7 @@ namespace {
 fs::path pending_file() {
   const SystemFiles files;
   return cache_folder() / "power-modes" /
-         short_hash(files.text("/proc/sys/kernel/hostname").value_or("") +
-                    files.text("/etc/machine-id").value_or(""));
+         short_hash(host_name(files) + files.text("/etc/machine-id").value_or(""));
 }
 
 // Empty if the board's owner has chosen another mode since.

@@ -1,7 +1,7 @@
 #include "remote/address.h"
 
 #include <algorithm>
-#include <optional>
+#include <utility>
 
 #include "core/error.h"
 #include "core/text.h"

@@ -8,7 +8,6 @@
 #include "core/interrupt.h"
 #include "core/json_fields.h"
 #include "dataset/dataset.h"
-#include "flow/packing.h"
 #include "record/serialize.h"
 #include "remote/host_line.h"
 #include "remote/inbound_store.h"
@@ -45,7 +44,7 @@ class Agent {
       try {
         host_.send({{"answer", answer(message.at("ask"), message)}});
       } catch (const std::exception& exception) {
-        host_.send({{"error", flow::pack(as_error(exception))},
+        host_.send({{"error", pack_error(as_error(exception))},
                     {"is_ending", interrupting_signal() != 0}});
       }
     }
@@ -104,7 +103,7 @@ class Agent {
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the host still gets it.
     }
     Json packed = {{"record", outcome.record}, {"trace", outcome.trace}};
-    if (outcome.failure) packed["failure"] = flow::pack(*outcome.failure);
+    if (outcome.failure) packed["failure"] = pack_error(*outcome.failure);
     return packed;
   }
 

@@ -6,7 +6,6 @@
 #include "core/interrupt.h"
 #include "core/text.h"
 #include "dataset/dataset.h"
-#include "flow/packing.h"
 #include "remote/agent.h"
 #include "remote/deploy.h"
 
@@ -74,7 +73,7 @@ Json Connection::await_answer(const Listener& listener) {
 }
 
 Error Connection::error_from(const Json& packed) const {
-  const Error error = flow::unpack_error(packed);
+  const Error error = unpack_error(packed);
   if (error.code() != ExitCode::interrupted)
     return {error.code(), fmt::format("on {}: {}", name(), in_our_terms(error.what()))};
   return interrupting_signal() != 0 ? error : MachineError("Headroom was stopped on {}", name());

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <thread>
 
 #include "remote/heartbeat.h"
 #include "remote/shell.h"
@@ -30,7 +29,6 @@ class Connection {
 
   // From now on, messages and answers say `ours` where the target says `theirs`.
   void translate(const std::string& theirs, const std::string& ours) { names_[theirs] = ours; }
-  std::string in_our_terms(std::string text) const;
   // The target's own failure, as it is told here.
   Error error_from(const Json& packed) const;
   // What is printed on the target's standard error then shows on ours.
@@ -38,6 +36,7 @@ class Connection {
 
  private:
   Json await_answer(const Listener& listener);
+  std::string in_our_terms(std::string text) const;
   void put_in_our_terms(Json& json) const;
   [[noreturn]] void give_up();
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "core/interrupt.h"
-#include "core/mapping.h"
 #include "record/byte_size.h"
 #include "remote/inbound_store.h"
 #include "resource/cache.h"

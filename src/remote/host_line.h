@@ -24,7 +24,6 @@ class HostLine final : public Progress {
   std::optional<Letter> next();
   // After all that was printed. False if the host is gone.
   bool send(const Json& message, std::string_view bytes = {});
-  bool is_cut() const { return is_cut_; }
 
   void update(std::string_view activity, std::optional<double> fraction) override;
   void note(std::string_view message) override;

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "core/json_fields.h"
-#include "core/secrets.h"
 #include "core/text.h"
 #include "flow/run.h"
 #include "record/serialize.h"

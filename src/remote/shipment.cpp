@@ -2,10 +2,8 @@
 
 #include "core/text.h"
 #include "dataset/dataset.h"
-#include "graph/gguf.h"
 #include "measure/settings.h"
 #include "optimize/optimizers.h"
-#include "remote/wire.h"
 #include "resource/cache.h"
 #include "runtime/formats.h"
 #include "runtime/registry.h"

@@ -4,7 +4,6 @@
 
 #include "flow/run.h"
 #include "measure/device_lock.h"
-#include "platform/gpu.h"
 #include "remote/remote_site.h"
 
 namespace headroom {

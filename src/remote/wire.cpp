@@ -1,10 +1,8 @@
 #include "remote/wire.h"
 
 #include "core/json_fields.h"
-#include "dataset/dataset.h"
 #include "record/serialize.h"
 #include "record/serialize_optimization.h"
-#include "resource/digest.h"
 #include "scenario/kinds.h"
 
 namespace headroom {
@@ -90,17 +88,6 @@ flow::FlowFile unpack_flow(const Json& json) {
     fields::decode(entry, "given", node.given);
   }
   return file;
-}
-
-std::string fingerprint_of(const Block& prepared_dataset) {
-  Hash hash;
-  type_of(dataset_types(), prepared_dataset)
-      .read(prepared_dataset.parameters, [&](const Sample& sample) {
-        hash.add(dump_json(Json::array(
-            {sample.file.filename(), sample.label, sample.text, sample.truth != nullptr})));
-        return true;
-      });
-  return hash.finish();
 }
 
 }  // namespace headroom

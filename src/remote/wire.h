@@ -31,7 +31,4 @@ void from_json(const Json& json, Variant& value);
 Json pack_flow(const flow::FlowFile& file);
 flow::FlowFile unpack_flow(const Json& json);
 
-// Of its samples' names and labels in their order, and of which have annotations.
-std::string fingerprint_of(const Block& prepared_dataset);
-
 }  // namespace headroom

@@ -55,6 +55,15 @@ void ResultFiles::add_trace() {
                                            : fs::path(json).replace_extension(".trace.json");
 }
 
+void ResultFiles::put_reports_at(const fs::path& path) {
+  markdown = path.extension() == ".html" ? fs::path(path).replace_extension(".md") : path;
+  html = fs::path(path).replace_extension(".html");
+}
+
+fs::path result_file(const fs::path& path) {
+  return fs::is_directory(path) ? ResultFiles::in_folder(path).json : path;
+}
+
 void check_writable(const ResultFiles& files) {
   const std::vector<fs::path> paths = paths_of(files);
   for (const fs::path& path : paths) {

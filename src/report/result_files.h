@@ -19,7 +19,12 @@ struct ResultFiles {
   static ResultFiles in_folder(const fs::path& folder);
   // Beside the Record, if that is written.
   void add_trace();
+  // The Markdown and the HTML, from the path of either.
+  void put_reports_at(const fs::path& path);
 };
+
+// Users may name a result by its folder.
+fs::path result_file(const fs::path& path);
 
 // Fails now on what would fail after a long run. It leaves nothing behind.
 void check_writable(const ResultFiles& files);

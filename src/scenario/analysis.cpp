@@ -65,8 +65,7 @@ Record explain_files(const ExplainRequest& request, const Catalog& catalog, Prog
     } else if (is_model(file)) {
       if (std::exchange(model, file)) throw InputError("explain takes one model at a time");
     } else {
-      importer.read_file(fs::is_directory(file) ? ResultFiles::in_folder(file).json
-                                                : fs::path(file));
+      importer.read_file(result_file(file));
       names.push_back(fs::path(file).filename());
     }
   }

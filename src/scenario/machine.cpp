@@ -10,10 +10,7 @@ namespace headroom {
 
 MachineFacts Machine::facts() {
   const SystemFiles files;
-  MachineFacts facts{physical_core_count(files),
-                     {},
-                     files.text("/proc/sys/kernel/hostname").value_or(""),
-                     describe_host(files)};
+  MachineFacts facts{physical_core_count(files), {}, host_name(files), describe_host(files)};
   for (const RuntimeType& runtime : runtime_types()) {
     if (!runtime.plugin.empty() && !find_plugin(runtime.plugin).empty())
       facts.plugins.push_back(runtime.plugin);

@@ -9,8 +9,7 @@ namespace headroom {
 
 Baseline::Baseline(const fs::path& path, Tolerance tolerance, const Suite& suite,
                    Progress& progress)
-    : rows_(load_record(fs::is_directory(path) ? ResultFiles::in_folder(path).json : path).suite),
-      tolerance_(tolerance) {
+    : rows_(load_record(result_file(path)).suite), tolerance_(tolerance) {
   if (rows_.empty())
     throw InputError("the baseline {} is not the result of a suite", path.string());
   std::erase_if(rows_, [](const SuiteRow& row) { return !was_measured(row); });

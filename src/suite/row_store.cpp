@@ -98,10 +98,10 @@ std::string identity_of(const Cell& cell) {
   const SystemFiles files;
   const Context here = describe_host(files);
   const auto gpu = scenario.device.is_cuda() ? gpu_if_present(scenario.device.index) : std::nullopt;
-  return sha256(dump_json({HEADROOM_VERSION, resolved, stamps, choosing_variables(),
-                           here.cpu.value_or(""), cell.mode.value_or(here.power_mode.value_or("")),
-                           gpu ? gpu->name + gpu->driver_version.value_or("") : "",
-                           files.text("/proc/sys/kernel/hostname").value_or("")}));
+  return sha256(
+      dump_json({HEADROOM_VERSION, resolved, stamps, choosing_variables(), here.cpu.value_or(""),
+                 cell.mode.value_or(here.power_mode.value_or("")),
+                 gpu ? gpu->name + gpu->driver_version.value_or("") : "", host_name(files)}));
 }
 
 }  // namespace
