@@ -7,6 +7,10 @@ endif()
 # Never built here, but clang-tidy needs its command.
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE headroom_core)
+# Tests build these against an installation.
+file(GLOB examples CONFIGURE_DEPENDS ../examples/*/*.cpp)
+add_library(example_sources OBJECT EXCLUDE_FROM_ALL ${examples})
+target_include_directories(example_sources PRIVATE ../include)
 
 add_library(stand_in_runtime MODULE support/stand_in_runtime.cpp)
 target_include_directories(stand_in_runtime PRIVATE ../include ../plugins)
