@@ -11,7 +11,7 @@ void read_camera(const Setup& setup, const Emit& emit) {
   Controls::Values values;
   for (const auto& [name, value] : parameters.json().at("controls").items())
     values.emplace_back(name, value);
-  setup.around.controls().attach(setup.name, camera, std::move(values));
+  setup.around.controls().attach(setup.name, camera, values);
 
   Capture capture(camera, {parameters.find<std::string>("format"), size_in(parameters),
                            parameters.find<double>("rate")});
