@@ -39,9 +39,16 @@ std::string graph_advice(const Record& record) {
   if (record.kind == "import")
     return "Add --useCudaGraph, and capture a graph in your program too. A larger batch also "
            "helps.";
-  return record.runtime->cuda_graph_failure
-             ? "Make the model fit a CUDA graph (see graph-capture-failed), or use a larger batch."
-             : "Replay a CUDA graph, with --set runtime.cuda_graph=true, or use a larger batch.";
+  if (record.runtime->cuda_graph_failure)
+    return "Make the model fit a CUDA graph (see graph-capture-failed), or use a larger batch.";
+  if (record.runtime->timed_in_python)
+    return "A runtime in Python replays no CUDA graph: convert the model, as with ONNXCompiler, or "
+           "use a larger batch.";
+  const Json::json_pointer asked("/runtime/parameters/cuda_graph");
+  if (record.scenario.contains(asked) && record.scenario.at(asked) == true)
+    return "Make the model fit a CUDA graph, which needs tensors of fixed shapes that stay on the "
+           "GPU, or use a larger batch.";
+  return "Replay a CUDA graph, with --set runtime.cuda_graph=true, or use a larger batch.";
 }
 
 MaybeFinding inference_is_launch_bound(const Record& record) {

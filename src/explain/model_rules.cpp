@@ -4,6 +4,7 @@
 #include "explain/rules.h"
 #include "record/activities.h"
 #include "record/units.h"
+#include "telemetry/summary.h"
 
 namespace headroom {
 namespace {
@@ -118,6 +119,22 @@ MaybeFinding graph_capture_failed(const Record& record) {
                  *reason, "Graphs need fixed shapes, no work on the CPU and no branch on data."};
 }
 
+// People choose a board by the peak, which may be only what a library borrowed because it was free.
+MaybeFinding memory_spike(const Run& run) {
+  const bool shares_ram = run.memory.peak_system_rise_mb.has_value();
+  const Number peak_mb = shares_ram ? run.memory.peak_system_rise_mb : run.memory.peak_gpu_mb;
+  const Number steady_mb = steady_rise(
+      run, shares_ram ? &TelemetrySample::system_memory_mb : &TelemetrySample::gpu_memory_mb);
+  if (!peak_mb || !steady_mb || *peak_mb < 1.5 * *steady_mb + 250) return {};
+  return Finding{
+      "memory-spike", severity::warning,
+      "The peak of memory is far above what the model holds while it runs.",
+      fmt::format("The peak is {}, and the most during the timed inferences {}.",
+                  format_megabytes(peak_mb), format_megabytes(steady_mb)),
+      "See the timeline for when. In the first run, likely cuDNN tries its algorithms in "
+      "whatever is free, and a smaller device would do. While loading, it is needed."};
+}
+
 MaybeFinding random_weights(const Record& record) {
   if (!record.model || !record.model->random_weights) return {};
   if (record.model->stand_in) {
@@ -152,9 +169,12 @@ MaybeFinding restricted_licence(const Record& record) {
 }  // namespace
 
 std::vector<Rule> model_rules() {
-  return {nan_output,      constant_output,    quality_at_chance,
-          classes_swapped, cpu_fallback,       graph_capture_failed,
-          random_weights,  restricted_licence, classes_not_scored};
+  return {
+      nan_output,         constant_output,
+      quality_at_chance,  classes_swapped,
+      cpu_fallback,       graph_capture_failed,
+      random_weights,     restricted_licence,
+      classes_not_scored, [](const Record& record) { return in_any_run(record, memory_spike); }};
 }
 
 }  // namespace headroom

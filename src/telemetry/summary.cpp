@@ -134,6 +134,12 @@ void summarize_telemetry(Run& run, const Text& power_source, bool integrated_gpu
   if (integrated_gpu) memory.peak_system_rise_mb = rise(own, &TelemetrySample::system_memory_mb);
 }
 
+Number steady_rise(const Run& run, Number TelemetrySample::* field) {
+  const Number most = max_of(known(steady_samples(run), field));
+  if (!most || !(run.timeline[0].*field)) return {};
+  return *most - *(run.timeline[0].*field);
+}
+
 Energy combine_energy(const std::vector<const Run*>& runs) {
   double joules = 0;
   double seconds = 0;

@@ -12,6 +12,9 @@ inline constexpr const char* reference_phase = "reference";
 // Fills in the run's telemetry, energy and memory from its timeline, phases and timing.
 void summarize_telemetry(Run& run, const Text& power_source, bool integrated_gpu);
 
+// How far a memory in the timeline stood above its start, at most, while the model was timed.
+Number steady_rise(const Run& run, Number TelemetrySample::* field);
+
 // Of several runs of one thing.
 Energy combine_energy(const std::vector<const Run*>& runs);
 Memory combine_memory(const std::vector<const Run*>& runs);

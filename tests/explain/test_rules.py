@@ -62,6 +62,17 @@ def program(busy_ms):
     return result(program={"wall_s": 1}, profile={"gpu_busy_ms": busy_ms, "gpu_span_ms": 900})
 
 
+def memory(peak, field, *levels_mb):
+    """The levels are at the start, in the first run and while it is timed."""
+    run = {
+        "memory": {peak: max(levels_mb) - levels_mb[0]},
+        "phases": [{"name": "steady state", "start_s": 1.5, "end_s": 3}],
+        "timeline": [{"at_s": at, field: level} for at, level in enumerate(levels_mb)],
+    }
+    return result(runs=[run])
+
+
+OWN_GPU, SHARED_GPU = ("peak_gpu_mb", "gpu_memory_mb"), ("peak_system_rise_mb", "system_memory_mb")
 TRT, CLOCKS, LLAMA = sample("trtexec.log"), sample("jetson_clocks.txt"), sample("llama-bench.md")
 ENQUEUE = ("mean = 0.5 ms, median = 0.5", "mean = 3.9 ms, median = 3.9")
 BUSY_CORE = ("20%@2201", "99%@2201")
@@ -161,6 +172,8 @@ CASES = [
     ),
     ("idle-clock-ramp", tegrastats("99%@[1300,1300]", "99%@[306,306]"), tegrastats()),
     ("shape-change-cost", onnxruntime(6e5), onnxruntime(2.2e3)),
+    ("memory-spike", memory(*OWN_GPU, 500, 9000, 2500), memory(*OWN_GPU, 500, 9000, 8000)),
+    ("memory-spike", memory(*SHARED_GPU, 4e3, 7e3, 5e3), memory(*SHARED_GPU, 4e3, 4.3e3, 4.1e3)),
     ("clocks-not-pinned", CLOCKS.replace("MinFreq=2201600", "MinFreq=729600"), CLOCKS),
     ("clocks-not-pinned", tegrastats("40%@[1300,1300]", "40%@[306,306]"), tegrastats()),
     ("clock-below-mode", CLOCKS.replace("1300500000", "624750000"), CLOCKS),
@@ -189,6 +202,24 @@ def test_a_rule(headroom, name, fires, silent):
 )
 def test_a_healthy_run_gets_no_warning(headroom, text):
     assert {entry["severity"] for entry in explain(headroom, text, *ORIN)["findings"]} <= {"info"}
+
+
+def test_a_memory_spike_counts_from_the_start(headroom):
+    found = finding(explain(headroom, memory(*OWN_GPU, 100, 900, 400)), "memory-spike")
+    assert re.findall(r"\d+ MB", found["evidence"]) == ["800 MB", "300 MB"]
+
+
+@pytest.mark.parametrize(
+    ("asked", "in_python", "advice"),
+    [(False, False, "cuda_graph=true"), (True, False, "fixed shapes"), (True, True, "convert")],
+)
+def test_a_graph_is_advised_in_a_way_that_can_work(headroom, asked, in_python, advice):
+    text = result(
+        runtime={"device": "cuda:0", "timed_in_python": in_python},
+        scenario={"runtime": {"parameters": {"cuda_graph": asked}}},
+        profile={"inferences": 10, "gpu_busy_ms": 15},
+    )
+    assert advice in finding(explain(headroom, text), "launch-bound")["advice"]
 
 
 @pytest.mark.parametrize(("first", "second"), [(60, 35), (35, 60)])
