@@ -48,12 +48,18 @@ std::string advice_for(const FlowNode& node, const NodeStage* stage) {
          "variant with `headroom tune`.";
 }
 
+// A source, or a sink that keeps up, holds no live frame back, however busy it is. A model with no
+// time to spare does, even if the frames are dropped at the model before it.
+bool may_cost_frames(const FlowNode& node) {
+  if (node.role == "source") return false;
+  return node.dropped > 0 || (node.role == "model" && node.busy_share >= full_share);
+}
+
 MaybeFinding flow_bottleneck(const Record& record) {
-  // A source that gives a model more than it can take holds nothing back, however busy it is.
   const bool outruns_a_model = std::ranges::any_of(
-      record.nodes, [](const FlowNode& node) { return node.model && node.dropped > 0; });
+      record.nodes, [](const FlowNode& node) { return node.role == "model" && node.dropped > 0; });
   const auto busiest = std::ranges::max_element(record.nodes, {}, [&](const FlowNode& node) {
-    return outruns_a_model && node.role == "source" ? Number() : node.busy_share;
+    return !outruns_a_model || may_cost_frames(node) ? node.busy_share : Number();
   });
   if (busiest == record.nodes.end() || !busiest->busy_share || !busiest->work) return {};
   const FlowNode& node = *busiest;
