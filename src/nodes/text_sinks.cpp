@@ -16,7 +16,8 @@ Json depth_json(const Result& result, bool with_values) {
   float least = NAN;
   float most = NAN;
   for (const float value : depth.values) {
-    if (!std::isfinite(value)) continue;
+    // Nearly every value leaves here, so the loop need not wait for the one before.
+    if ((value >= least && value <= most) || !std::isfinite(value)) continue;
     if (!(least <= value)) least = value;
     if (!(most >= value)) most = value;
   }
