@@ -264,12 +264,13 @@ class TensorRtSession {
     for (Binding& output : outputs_) {
       const nvinfer1::Dims dims = context_->getTensorShape(output.name);
       check<BadInput>(dims.nbDims >= 0, "the inputs' sizes do not fit the engine");
-      if (has_open_axis(to_shape(dims))) {
+      Shape shape = to_shape(dims);
+      if (has_open_axis(shape)) {
         sized_by_data_ = true;
         output.set_shape({0});  // Until it has run.
         check(context_->setOutputAllocator(output.name, &output), "TensorRT refuses an allocator");
       } else {
-        output.set_shape(to_shape(dims));
+        output.set_shape(std::move(shape));
         allocate(output);
       }
     }
