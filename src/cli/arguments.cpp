@@ -1,11 +1,10 @@
 #include "cli/arguments.h"
 
+#include "core/text.h"
 #include "measure/settings.h"
 
 namespace headroom {
 namespace {
-
-using Texts = std::vector<std::string>;
 
 // It may be repeated, and takes one value each time so that it cannot swallow the model's name.
 CLI::Option* add_repeatable(CLI::App& command, const std::string& name, Texts& values,

@@ -11,8 +11,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 // Their own names if those tell them apart, or else the paths that they were given by.
 void name_apart(const Texts& targets, std::vector<Record>& records) {
   const auto are_distinct = [&] {

@@ -11,8 +11,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 Node scalar(const std::string& text, const std::string& flag) {
   return {.kind = Node::Kind::scalar, .text = text, .where = flag};
 }

@@ -6,6 +6,7 @@
 #include "core/installation.h"
 #include "core/interrupt.h"
 #include "core/secrets.h"
+#include "core/text.h"
 #include "flow/engine.h"
 #include "flow/mps.h"
 #include "flow/worker.h"
@@ -17,8 +18,6 @@
 
 namespace headroom {
 namespace {
-
-using Texts = std::vector<std::string>;
 
 // Returns what follows `marker`, and takes both out.
 std::optional<Texts> take_after(const std::string& marker, Texts& arguments) {

@@ -11,8 +11,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 // The few of a benchmark's parameters that mean something for a program, checked as those are.
 Parameters read_settings(const ScenarioFlags& flags) {
   const Texts usable = {"device", "repeats", "timeout", "require", "profile"};

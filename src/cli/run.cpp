@@ -3,13 +3,12 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "core/text.h"
 #include "record/serialize.h"
 #include "suite/suite_file.h"
 
 namespace headroom {
 namespace {
-
-using Texts = std::vector<std::string>;
 
 // --out wins over what a scenario file says, and the flags that name one file win over both.
 ResultFiles choose_files(const RunOptions& options, const Parameters& report,

@@ -9,6 +9,8 @@
 
 namespace headroom {
 
+using Texts = std::vector<std::string>;
+
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 bool contains(std::string_view text, std::string_view part);

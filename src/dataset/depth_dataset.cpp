@@ -10,7 +10,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
 using PairVisitor = std::function<bool(Sample, const fs::path& depth)>;
 
 // Rounding the sides of a smaller map changes its proportions by up to this.

@@ -7,7 +7,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
 // Takes a prompt and its "file:line", and returns whether to go on.
 using PromptVisitor = std::function<bool(const std::string&, const std::string&)>;
 

@@ -6,8 +6,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 constexpr int64_t max_keypoints = 10'000;
 
 Texts spellings_of(const std::string& split) {

@@ -2,6 +2,7 @@
 
 #include "core/interrupt.h"
 #include "core/secrets.h"
+#include "core/text.h"
 #include "explain/isolation.h"
 #include "flow/supervisor.h"
 #include "measure/device_lock.h"
@@ -11,8 +12,6 @@
 
 namespace headroom::flow {
 namespace {
-
-using Texts = std::vector<std::string>;
 
 // Enough for a p99 at 30 frames a second.
 constexpr double usual_trial_s = 15;

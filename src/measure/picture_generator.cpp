@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "core/text.h"
 #include "dataset/prompt_dataset.h"
 #include "dataset/selection.h"
 #include "image/drawing.h"
@@ -15,8 +16,6 @@
 
 namespace headroom {
 namespace {
-
-using Texts = std::vector<std::string>;
 
 constexpr int64_t max_named_pictures = 10;
 constexpr std::array usual_prompts = {

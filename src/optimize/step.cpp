@@ -12,8 +12,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 constexpr const char* description_file = "step.json";
 constexpr const char* model_folder = "model";
 

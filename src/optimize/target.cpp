@@ -8,8 +8,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 // Kenning's files also hold triples, and TVM's targets that have one.
 std::string read_architecture(const std::string& text, const std::string& here) {
   if (contains(text, "aarch64") || contains(text, "arm64")) return "aarch64";

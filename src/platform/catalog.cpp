@@ -7,8 +7,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 ParameterSpec positive(std::string name, ValueType type = ValueType::number) {
   return {.name = std::move(name), .type = type, .min = 0.001, .max = 1e12};
 }

@@ -13,8 +13,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 constexpr std::string_view source_folder = "python/";
 
 std::string_view embedded(const std::string& path) {

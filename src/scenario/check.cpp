@@ -1,6 +1,7 @@
 #include "scenario/check.h"
 
 #include "core/plugin.h"
+#include "core/text.h"
 #include "dataset/selection.h"
 #include "platform/peaks.h"
 #include "resource/archive.h"
@@ -12,8 +13,6 @@
 #include "task/presets.h"
 
 namespace headroom {
-
-using Texts = std::vector<std::string>;
 
 namespace {
 

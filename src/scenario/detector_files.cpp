@@ -11,8 +11,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 bool has_class_names(const Parameters& wrapper) {
   return !wrapper.get<Json>("class_names").empty() || wrapper.has("class_names_file");
 }

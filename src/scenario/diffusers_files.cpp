@@ -13,8 +13,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 constexpr const char* pipeline_index = "model_index.json";
 // The format's own limit.
 constexpr size_t max_tensor_list_bytes = 100'000'000;

@@ -16,8 +16,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 // Each model among these files, by its first part. A projector for pictures is none.
 Texts models_among(Texts files) {
   std::erase_if(files, [](const std::string& file) {

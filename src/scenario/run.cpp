@@ -19,8 +19,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 // On the same device, or else on the CPU: its runtime may not be installed for the GPU.
 std::optional<Record> measure_original(const Optimization& optimization, const Texts& command,
                                        Progress& progress) {

@@ -10,8 +10,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 constexpr const char* config_file = "config.json";
 constexpr size_t max_source_entries = 20'000;
 

@@ -9,8 +9,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 constexpr size_t max_cells = 10'000;
 
 Error of_cell(const Cell& cell, const Error& error) {

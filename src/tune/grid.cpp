@@ -9,8 +9,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 constexpr const char* grid_key = "optimization_parameters";
 constexpr size_t max_combinations = 4096;
 

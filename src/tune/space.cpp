@@ -11,8 +11,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 constexpr const char* origin = "tune";
 
 struct Route {

@@ -12,8 +12,6 @@
 namespace headroom {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 Goal read_objective(const std::string& name, bool maximize) {
   const std::map<std::string, Goal> named = {{"latency", {}},
                                              {"throughput", {"timing.samples_per_s", true}},
