@@ -87,7 +87,7 @@ SideDetector::SideDetector(const Block& wrapper, std::string graph, Stages& stag
 }
 
 std::vector<Object> SideDetector::detect(const Image& image, Stages& stages) {
-  const Tensor input = input_.allocate(image);
+  const Tensor input = input_.room_for(image);
   const Placement placement = input_.write(image, input, 0);
   stages.lap((graph_ + "_preprocess").c_str());
   const std::vector<Tensor> outputs = as_floats(stages.run(graph_, {input}));

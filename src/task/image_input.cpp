@@ -322,6 +322,15 @@ Tensor ImageInput::allocate(const Image& image) const {
   return Tensor::allocate(name_, table_.type, shape_for({image.width, image.height}));
 }
 
+Tensor ImageInput::room_for(const Image& image) {
+  const Shape shape = shape_for({image.width, image.height});
+  if (!room_.owner || room_.size() < element_count(shape)) room_ = allocate(image);
+  Tensor part = room_;
+  part.shape = shape;
+  part.strides = contiguous_strides(shape);
+  return part;
+}
+
 Placement ImageInput::placement(Size image, const Tensor& input) const {
   const Size size = size_of_input(input);
   return {image, size, place(image, size)};

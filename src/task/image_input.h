@@ -55,6 +55,8 @@ class ImageInput {
   bool varies() const { return varies_; }
   // A batch of one for this picture: of its own size, if that varies.
   Tensor allocate(const Image& image) const;
+  // The same in the last call's memory, if it fits: fresh pages cost more than preprocessing does.
+  Tensor room_for(const Image& image);
 
   Shape shape_for(Size image) const;
 
@@ -98,6 +100,7 @@ class ImageInput {
   std::optional<int> pad_level_;
   std::string filter_;
   bool bgr_ = false;
+  Tensor room_;
   double pixel_max_ = 1;
   std::vector<double> mean_;
   std::vector<double> std_;

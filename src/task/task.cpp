@@ -10,8 +10,8 @@ void Task::preprocess(const Image& image, const Tensor& input, int64_t slot) con
   image_input().write(image, input, slot);
 }
 
-Task::Prepared Task::prepare(std::span<const LoadedSample> batch, Stages& stages) const {
-  Prepared prepared{varies_shape() ? image_input().allocate(batch[0].image) : stages.input(), {}};
+Task::Prepared Task::prepare(std::span<const LoadedSample> batch, Stages& stages) {
+  Prepared prepared{varies_shape() ? input_.value().room_for(batch[0].image) : stages.input(), {}};
   for (int64_t slot = 0; slot < prepared.input.shape[0]; ++slot) {
     const LoadedSample& loaded = batch[std::min(slot, std::ssize(batch) - 1)];
     try {

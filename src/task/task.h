@@ -115,7 +115,7 @@ class Task {
     std::vector<Placement> placements;
   };
   // Preprocesses whole pictures, and laps that. A short batch is filled up with its last one.
-  Prepared prepare(std::span<const LoadedSample> batch, Stages& stages) const;
+  Prepared prepare(std::span<const LoadedSample> batch, Stages& stages);
 
  private:
   TaskSetup setup_;
