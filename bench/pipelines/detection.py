@@ -4,8 +4,10 @@ YOLACT and YOLOv4 are left out unless their checkouts are named, as reference_de
 """
 
 import contextlib
+import itertools
 import json
 import os
+import shutil
 import statistics
 import sys
 import tempfile
@@ -19,6 +21,9 @@ from reference_detection import make_pipeline  # type: ignore[import-not-found] 
 PHOTOS = ROOT / "examples/photos"
 # For the models that take less than a second.
 ROUNDS = 5
+# Each of our rounds is a new process, whose first pictures pay for fresh memory. The reference's
+# rounds share one.
+COPIES = 4
 PRESETS = {
     "yolo11n.onnx": "YOLO11",
     "yolo11n-seg.onnx": "YOLO11Seg",
@@ -31,8 +36,8 @@ PRESETS = {
 SOURCES = {"yolact-resnet50.pth": "HEADROOM_YOLACT_SOURCE", "yolov4": "HEADROOM_YOLOV4_SOURCE"}
 
 
-def compare(case: Path) -> dict[str, float]:
-    files = sorted(PHOTOS.rglob("*.jpg"))
+def compare(case: Path, photos: Path) -> dict[str, float]:
+    files = sorted(photos.iterdir())
     pipeline = make_pipeline(case)
     pipeline(files[0])
 
@@ -40,7 +45,7 @@ def compare(case: Path) -> dict[str, float]:
     flags += {"yolov4": ["--random-weights"], "DETR": []}.get(case.name, [str(case)])
     if case.suffix != ".onnx":
         flags += ["--set", "runtime.type=PyTorchEagerRuntime"]
-    flags += ["--set", "dataset.type=ImagesDataset", "--set", f"dataset.dataset_root={PHOTOS}"]
+    flags += ["--set", "dataset.type=ImagesDataset", "--set", f"dataset.dataset_root={photos}"]
     ours, theirs = [], []
     for _ in range(ROUNDS if case.suffix == ".onnx" else 1):
         theirs.append(statistics.mean(pipeline(file).milliseconds for file in files))
@@ -52,7 +57,11 @@ def compare(case: Path) -> dict[str, float]:
 def main() -> None:
     cases = sys.argv[1:] or [c for c in PRESETS if c not in SOURCES or SOURCES[c] in os.environ]
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(sys.stderr):
-        figures = {PRESETS[case]: compare(Path(folder, case)) for case in cases}
+        photos = Path(folder, "photos")
+        photos.mkdir()
+        for file, copy in itertools.product(PHOTOS.glob("*.jpg"), range(COPIES)):
+            shutil.copy(file, photos / f"{copy}-{file.name}")
+        figures = {PRESETS[case]: compare(Path(folder, case), photos) for case in cases}
     print(json.dumps(figures))
 
 
