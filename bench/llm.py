@@ -1,6 +1,7 @@
 """Tokens/s against llama-bench, and perplexity against llama-perplexity, on the same GGUF."""
 
 import argparse
+import math
 import os
 import re
 import statistics
@@ -29,6 +30,15 @@ def smollm2() -> Path:
     steps = cache.glob("optimized/*/step.json")
     step = next(file for file in steps if record["model"]["sha256"] in file.read_text())
     return step.parent / "model/model.gguf"
+
+
+def median_interval(values: list[float]) -> str:
+    """From order statistics, so that a reader can tell a difference from a noisy machine."""
+    rank = math.floor(len(values) / 2 - 0.98 * math.sqrt(len(values)))
+    if rank < 1:
+        return "too few rounds for an interval"
+    ordered = sorted(values)
+    return f"95% interval {ordered[rank - 1]:.3f} to {ordered[-rank]:.3f}"
 
 
 class Contest:
@@ -81,7 +91,9 @@ class Contest:
                 own = [one[test] for one in rates]
                 spread = f"from {min(own):.5g} to {max(own):.5g}"
                 board.show(f"{name}: {who}, tokens/s", statistics.median(own), spread)
-            ratio = statistics.median(a[test] / b[test] for a, b in zip(ours, theirs, strict=True))
+            ratios = [a[test] / b[test] for a, b in zip(ours, theirs, strict=True)]
+            ratio = statistics.median(ratios)
+            board.show(f"{name}: the ratio", ratio, median_interval(ratios))
             board.at_most(f"{name}: difference, %", 100 * abs(ratio - 1), 3)
 
     def compare_perplexity(self, board: Scoreboard) -> None:
