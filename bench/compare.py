@@ -67,7 +67,7 @@ def bench_verdicts(board: Scoreboard, scratch: Path) -> None:
 
 
 def bench_tegrastats(board: Scoreboard, scratch: Path) -> None:
-    block = (ROOT / "tests/logs/samples/tegrastats.log").read_bytes() * 100
+    block = (ROOT / "tests/analysis/logs/samples/tegrastats.log").read_bytes() * 100
     log = scratch / "tegrastats.log"
     with log.open("wb") as file:
         while file.tell() < 200e6:

@@ -1,6 +1,6 @@
 file(GLOB data CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
   "${PROJECT_SOURCE_DIR}/platforms/*.yml" "${PROJECT_SOURCE_DIR}/presets/*.yml" report/*.css
-  logs/*.yml viewer/*.css viewer/*.html viewer/*.js
+  analysis/logs/*.yml flow/viewer/*.css flow/viewer/*.html flow/viewer/*.js
   "${PROJECT_SOURCE_DIR}/python/*.py" "${PROJECT_SOURCE_DIR}/python/adapters/*.py"
   "${PROJECT_SOURCE_DIR}/python/families/*.py" "${PROJECT_SOURCE_DIR}/python/environments/*")
 # Headroom compiles these plug-ins on first use, so it carries their sources and all that they include.
@@ -20,8 +20,8 @@ add_custom_command(OUTPUT embedded.cpp
   DEPENDS ${data_paths} "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake"
   VERBATIM)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-file(GLOB headers CONFIGURE_DEPENDS */*.h)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h)
 list(JOIN sources "\n" source_lines)
 list(JOIN headers "\n" header_lines)
 list(JOIN data_paths "\n" data_lines)
@@ -43,7 +43,7 @@ target_link_libraries(headroom_core PUBLIC
   CURL::libcurl fmt::fmt GIF::GIF JPEG::JPEG LibArchive::LibArchive nlohmann_json::nlohmann_json
   OpenSSL::Crypto PNG::PNG Threads::Threads ZLIB::ZLIB ${UTF8PROC_LIBRARY} ${WEBP_LIBRARY}
   ${LIBYAML_LIBRARY} ${CMAKE_DL_LIBS})
-set_source_files_properties(viewer/server.cpp PROPERTIES
+set_source_files_properties(flow/viewer/server.cpp PROPERTIES
   COMPILE_OPTIONS "-O1;-idirafter${HTTPLIB_INCLUDE_DIR}" SKIP_PRECOMPILE_HEADERS ON)
 # Debian splits cpp-httplib into a header and a library.
 cmake_path(GET HTTPLIB_INCLUDE_DIR PARENT_PATH httplib_prefix)
@@ -52,7 +52,7 @@ find_library(HTTPLIB_LIBRARY cpp-httplib NO_DEFAULT_PATH
 if(HTTPLIB_LIBRARY)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(HTTPLIB REQUIRED cpp-httplib)
-  set_property(SOURCE viewer/server.cpp APPEND PROPERTY COMPILE_OPTIONS ${HTTPLIB_CFLAGS_OTHER})
+  set_property(SOURCE flow/viewer/server.cpp APPEND PROPERTY COMPILE_OPTIONS ${HTTPLIB_CFLAGS_OTHER})
   target_link_libraries(headroom_core PRIVATE ${HTTPLIB_LIBRARY})
 endif()
 target_precompile_headers(headroom_core PRIVATE
@@ -60,12 +60,12 @@ target_precompile_headers(headroom_core PRIVATE
   <fmt/format.h> <nlohmann/json.hpp>)
 
 # These loops measure the CPU, so they are optimized and fused in every kind of build.
-set_source_files_properties(probe/cpu_kernels.cpp PROPERTIES
+set_source_files_properties(hardware/probe/cpu_kernels.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-ffp-contract=fast" SKIP_PRECOMPILE_HEADERS ON)
 
 # Loops over pixels, which GCC vectorizes only at this level.
-set_source_files_properties(image/levels.cpp image/opencv_resize.cpp image/plane.cpp
-  image/raw_pixels.cpp image/resize.cpp image/warp.cpp objects/mask.cpp task/heatmap_peak.cpp task/sam_upscaler.cpp
+set_source_files_properties(media/image/levels.cpp media/image/opencv_resize.cpp media/image/plane.cpp
+  media/image/raw_pixels.cpp media/image/resize.cpp media/image/warp.cpp media/objects/mask.cpp tasks/pose/heatmap_peak.cpp tasks/segment_anything/sam_upscaler.cpp
   PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)

@@ -22,7 +22,7 @@ endif()
 
 find_package(GTest REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${sources})
 headroom_unite_folders(unit_tests ${sources})
 target_include_directories(unit_tests PRIVATE . ../plugins)

@@ -17,7 +17,7 @@ import torch
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(ROOT / "tests/task"))
+sys.path.insert(0, str(ROOT / "tests/tasks/depth"))
 from reference_depth import processor_for  # type: ignore[import-not-found]  # noqa: E402
 
 PHOTOS = ROOT / "examples/photos"

@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path += [str(ROOT / "bench"), str(ROOT / "tests/task")]
+sys.path += [str(ROOT / "bench"), str(ROOT / "tests/tasks/detection")]
 from common import HEADROOM, json_output  # noqa: E402
 from reference_detection import make_pipeline  # type: ignore[import-not-found]  # noqa: E402
 

@@ -13,7 +13,7 @@ from typing import Any
 import onnx
 import torch
 
-FOLDERS = ("bench", "tests/support", "tests/task")
+FOLDERS = ("bench", "tests/support", "tests/tasks/pose")
 sys.path[:0] = [str(Path(__file__).resolve().parents[2] / name) for name in FOLDERS]
 import reference_pose  # type: ignore[import-not-found]  # noqa: E402
 from common import measure  # noqa: E402

@@ -24,7 +24,7 @@ from PIL import Image
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 from common import ROOT, measure
 
-sys.path.insert(0, str(ROOT / "tests/task"))
+sys.path.insert(0, str(ROOT / "tests/tasks/segment_anything"))
 import reference_sam as reference  # type: ignore[import-not-found]
 
 PHOTOS = ROOT / "examples/photos"

@@ -1,10 +1,10 @@
 #include "api/boundary.h"
-#include "core/clock.h"
+#include "app/scenario/run.h"
+#include "base/clock.h"
+#include "hardware/platform/host.h"
 #include "measure/stopping.h"
 #include "measure/summary.h"
-#include "platform/host.h"
 #include "record/serialize.h"
-#include "scenario/run.h"
 
 namespace headroom::api {
 namespace {

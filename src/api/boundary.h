@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/error.h"
-#include "core/sudo.h"
+#include "base/error.h"
+#include "base/sudo.h"
 #include "headroom/headroom.h"
 
 namespace headroom::api {

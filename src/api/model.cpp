@@ -1,11 +1,11 @@
+#include "analysis/explain/findings.h"
 #include "api/boundary.h"
-#include "explain/findings.h"
-#include "flow/model_scene.h"
-#include "flow/plan.h"
-#include "objects/mask.h"
-#include "scenario/machine.h"
-#include "scenario/run.h"
-#include "task/presets.h"
+#include "app/scenario/machine.h"
+#include "app/scenario/run.h"
+#include "flow/engine/model_scene.h"
+#include "flow/engine/plan.h"
+#include "media/objects/mask.h"
+#include "tasks/presets.h"
 
 namespace headroom::api {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/arguments.h"
 
-#include "core/text.h"
+#include "base/text.h"
 #include "measure/settings.h"
 
 namespace headroom {

@@ -1,8 +1,8 @@
 #include "cli/build_plugins.h"
 
-#include "core/plugin.h"
-#include "software/missing.h"
-#include "software/plugin_builder.h"
+#include "base/plugin.h"
+#include "hardware/software/missing.h"
+#include "hardware/software/plugin_builder.h"
 
 namespace headroom {
 namespace {

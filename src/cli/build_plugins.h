@@ -2,8 +2,8 @@
 // where Headroom would not look.
 #pragma once
 
+#include "base/text.h"
 #include "cli/console.h"
-#include "core/text.h"
 
 namespace headroom {
 

@@ -1,6 +1,6 @@
-#include "camera/camera.h"
+#include "base/text.h"
 #include "cli/commands.h"
-#include "core/text.h"
+#include "media/camera/camera.h"
 #include "report/terminal.h"
 
 namespace headroom {

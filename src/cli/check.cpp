@@ -1,16 +1,16 @@
-#include "scenario/check.h"
+#include "app/scenario/check.h"
 
 #include <set>
 
+#include "app/flow/flow_file.h"
+#include "app/scenario/language_model.h"
+#include "app/suite/suite_file.h"
+#include "app/tune/grid.h"
+#include "base/secrets.h"
+#include "base/text.h"
 #include "cli/commands.h"
-#include "core/secrets.h"
-#include "core/text.h"
-#include "flow/flow_file.h"
 #include "record/serialize.h"
 #include "runtime/formats.h"
-#include "scenario/language_model.h"
-#include "suite/suite_file.h"
-#include "tune/grid.h"
 
 namespace headroom {
 namespace {

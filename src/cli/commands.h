@@ -3,10 +3,10 @@
 
 #include <map>
 
+#include "app/remote/site.h"
+#include "app/tune/tune.h"
 #include "cli/console.h"
 #include "record/record.h"
-#include "remote/site.h"
-#include "tune/tune.h"
 
 namespace headroom {
 

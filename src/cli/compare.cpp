@@ -1,17 +1,17 @@
 #include <set>
 
+#include "analysis/explain/slowdown.h"
+#include "app/scenario/analysis.h"
+#include "app/scenario/input_files.h"
+#include "app/scenario/limits.h"
+#include "base/interrupt.h"
+#include "base/secrets.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "core/interrupt.h"
-#include "core/secrets.h"
-#include "core/text.h"
-#include "explain/slowdown.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
 #include "runtime/registry.h"
-#include "scenario/analysis.h"
-#include "scenario/input_files.h"
-#include "scenario/limits.h"
 
 namespace headroom {
 namespace {

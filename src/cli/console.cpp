@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "core/clock.h"
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/secrets.h"
-#include "core/text.h"
+#include "base/clock.h"
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/secrets.h"
+#include "base/text.h"
 
 namespace headroom {
 namespace {

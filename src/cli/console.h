@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/progress.h"
+#include "base/progress.h"
 
 namespace headroom {
 

@@ -1,10 +1,10 @@
+#include "app/remote/system_copy.h"
+#include "app/scenario/device.h"
+#include "base/resource/archive.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "core/text.h"
-#include "doctor/snapshot.h"
-#include "remote/system_copy.h"
-#include "resource/archive.h"
-#include "scenario/device.h"
+#include "hardware/doctor/snapshot.h"
 
 namespace headroom {
 

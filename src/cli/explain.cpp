@@ -1,9 +1,9 @@
 #include <unistd.h>
 
+#include "app/scenario/analysis.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "core/text.h"
-#include "scenario/analysis.h"
 
 namespace headroom {
 

@@ -1,12 +1,12 @@
 // Every flag that changes a scenario is shorthand for an override.
+#include "app/scenario/shorthand.h"
+#include "app/scenario/source.h"
+#include "base/resource/uri.h"
+#include "base/text.h"
 #include "cli/commands.h"
-#include "core/text.h"
 #include "measure/settings.h"
 #include "optimize/optimizers.h"
-#include "resource/uri.h"
-#include "scenario/shorthand.h"
-#include "scenario/source.h"
-#include "task/presets.h"
+#include "tasks/presets.h"
 
 namespace headroom {
 namespace {

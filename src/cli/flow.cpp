@@ -1,8 +1,8 @@
 // `flow`, and `check` of a flow.
+#include "app/flow/flow_outputs.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "core/text.h"
-#include "flow/flow_outputs.h"
 #include "record/serialize.h"
 
 namespace headroom {

@@ -1,9 +1,9 @@
+#include "app/flow/flow_file.h"
+#include "app/scenario/kinds.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/shell_help.h"
-#include "core/text.h"
-#include "flow/flow_file.h"
 #include "report/terminal.h"
-#include "scenario/kinds.h"
 
 namespace headroom {
 namespace {

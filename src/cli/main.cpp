@@ -2,22 +2,22 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "app/remote/agent.h"
+#include "base/installation.h"
+#include "base/interrupt.h"
+#include "base/resource/cache.h"
+#include "base/secrets.h"
+#include "base/sudo.h"
+#include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/build_plugins.h"
-#include "core/installation.h"
-#include "core/interrupt.h"
-#include "core/secrets.h"
-#include "core/sudo.h"
-#include "core/text.h"
-#include "flow/engine.h"
-#include "flow/mps.h"
-#include "flow/worker.h"
+#include "flow/engine/engine.h"
+#include "flow/engine/mps.h"
+#include "flow/engine/worker.h"
+#include "hardware/probe/probe_process.h"
 #include "measure/job.h"
 #include "measure/worker.h"
 #include "optimize/native_compiler.h"
-#include "probe/probe_process.h"
-#include "remote/agent.h"
-#include "resource/cache.h"
 
 namespace headroom {
 namespace {

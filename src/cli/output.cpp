@@ -2,8 +2,8 @@
 
 #include <fmt/chrono.h>
 
-#include "core/text.h"
-#include "explain/findings.h"
+#include "analysis/explain/findings.h"
+#include "base/text.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
 #include "report/page.h"

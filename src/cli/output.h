@@ -1,9 +1,9 @@
 // Where a Record goes, for every command that makes one.
 #pragma once
 
+#include "app/scenario/run.h"
 #include "cli/console.h"
 #include "report/result_files.h"
-#include "scenario/run.h"
 
 namespace headroom {
 

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
-#include "platform/gpu.h"
-#include "platform/host.h"
-#include "platform/peaks.h"
+#include "hardware/platform/gpu.h"
+#include "hardware/platform/host.h"
+#include "hardware/platform/peaks.h"
 #include "record/serialize.h"
 #include "report/platform_text.h"
 

@@ -1,12 +1,12 @@
 // `report --predictions FILE --annotations FILE`
-#include "scenario/predictions.h"
+#include "app/scenario/predictions.h"
 
+#include "app/scenario/limits.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "platform/host.h"
+#include "hardware/platform/host.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
-#include "scenario/limits.h"
 
 namespace headroom {
 

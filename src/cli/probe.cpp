@@ -1,7 +1,7 @@
+#include "app/scenario/device.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "core/text.h"
-#include "scenario/device.h"
 
 namespace headroom {
 namespace {

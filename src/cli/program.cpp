@@ -1,12 +1,12 @@
 // `run -- COMMAND`.
 #include <unistd.h>
 
+#include "app/scenario/device.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "core/text.h"
 #include "measure/settings.h"
 #include "record/requirement.h"
-#include "scenario/device.h"
 
 namespace headroom {
 namespace {

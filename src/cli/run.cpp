@@ -1,15 +1,15 @@
 // `run`, and its stages `optimize`, `test` and `report`.
-#include "scenario/run.h"
+#include "app/scenario/run.h"
 
+#include "analysis/explain/rules.h"
+#include "app/scenario/input_files.h"
+#include "app/scenario/limits.h"
+#include "app/suite/suite_file.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "core/text.h"
-#include "explain/rules.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
-#include "scenario/input_files.h"
-#include "scenario/limits.h"
-#include "suite/suite_file.h"
 
 namespace headroom {
 namespace {

@@ -1,8 +1,8 @@
 #include "cli/shell_help.h"
 
+#include "base/text.h"
 #include "cli/arguments.h"
-#include "core/text.h"
-#include "task/presets.h"
+#include "tasks/presets.h"
 
 namespace headroom {
 namespace {

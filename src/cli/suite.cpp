@@ -1,10 +1,10 @@
 // `run` and `check`, of a suite.
+#include "app/suite/row_store.h"
+#include "app/suite/suite_run.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "core/text.h"
 #include "record/serialize.h"
-#include "suite/row_store.h"
-#include "suite/suite_run.h"
 
 namespace headroom {
 namespace {

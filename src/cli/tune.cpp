@@ -1,4 +1,4 @@
-#include "tune/tune.h"
+#include "app/tune/tune.h"
 
 #include "cli/commands.h"
 #include "cli/output.h"

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "core/json_fields.h"
-#include "objects/mask.h"
-#include "stats/descriptive.h"
+#include "base/json_fields.h"
+#include "base/stats/descriptive.h"
+#include "media/objects/mask.h"
 
 namespace headroom {
 

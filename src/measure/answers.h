@@ -1,9 +1,9 @@
 // What a task made of each sample of a check, kept so that another model's can be held against it.
 #pragma once
 
-#include "core/files.h"
+#include "base/files.h"
 #include "record/optimization.h"
-#include "task/result.h"
+#include "tasks/result.h"
 
 namespace headroom {
 

@@ -1,10 +1,10 @@
 #include "measure/benchmark.h"
 
-#include "core/text.h"
+#include "base/stats/descriptive.h"
+#include "base/text.h"
+#include "hardware/platform/nvpmodel.h"
+#include "hardware/telemetry/summary.h"
 #include "measure/device_lock.h"
-#include "platform/nvpmodel.h"
-#include "stats/descriptive.h"
-#include "telemetry/summary.h"
 
 namespace headroom {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/progress.h"
+#include "base/progress.h"
 #include "measure/profile.h"
 #include "measure/supervisor.h"
 

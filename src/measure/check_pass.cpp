@@ -1,11 +1,11 @@
 #include "measure/check_pass.h"
 
-#include "core/clock.h"
-#include "dataset/folders.h"
-#include "dataset/picture_datasets.h"
+#include "base/clock.h"
+#include "base/resource/cache.h"
+#include "data/folders.h"
+#include "data/picture_datasets.h"
 #include "measure/output_checks.h"
 #include "measure/sample_files.h"
-#include "resource/cache.h"
 
 namespace headroom {
 namespace {

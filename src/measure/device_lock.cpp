@@ -3,7 +3,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include "core/environment.h"
+#include "base/environment.h"
 
 namespace headroom {
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "core/file_lock.h"
-#include "core/progress.h"
+#include "base/file_lock.h"
+#include "base/progress.h"
 #include "headroom/cuda_plugin.h"
 
 namespace headroom {

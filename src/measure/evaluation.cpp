@@ -1,12 +1,12 @@
 #include "measure/evaluation.h"
 
-#include "core/json_fields.h"
-#include "dataset/npy.h"
-#include "graph/onnx.h"
+#include "base/json_fields.h"
+#include "base/resource/cache.h"
+#include "base/resource/dependencies.h"
+#include "base/resource/digest.h"
+#include "data/npy.h"
 #include "measure/supervisor.h"
-#include "resource/cache.h"
-#include "resource/dependencies.h"
-#include "resource/digest.h"
+#include "model/onnx/onnx.h"
 #include "runtime/registry.h"
 
 namespace headroom {

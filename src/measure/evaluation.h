@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "core/progress.h"
+#include "base/progress.h"
 #include "measure/answers.h"
 #include "measure/job.h"
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "resource/digest.h"
+#include "base/resource/digest.h"
 
 namespace headroom {
 namespace {

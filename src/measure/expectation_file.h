@@ -4,8 +4,8 @@
 
 #include <fstream>
 
-#include "core/files.h"
-#include "task/perplexity.h"
+#include "base/files.h"
+#include "tasks/text_generation/perplexity.h"
 
 namespace headroom {
 

@@ -1,6 +1,6 @@
 #include "measure/feed.h"
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace headroom {
 

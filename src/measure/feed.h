@@ -2,7 +2,7 @@
 
 #include "measure/input_plan.h"
 #include "measure/job.h"
-#include "task/presets.h"
+#include "tasks/presets.h"
 
 namespace headroom {
 

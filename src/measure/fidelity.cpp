@@ -4,7 +4,7 @@
 
 #include "measure/unaligned_outputs.h"
 #include "record/quality_figure.h"
-#include "task/paired_answers.h"
+#include "tasks/paired_answers.h"
 
 namespace headroom {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "measure/language_generator.h"
 #include "measure/picture_generator.h"
-#include "task/language.h"
-#include "task/presets.h"
+#include "tasks/presets.h"
+#include "tasks/text_generation/language.h"
 
 namespace headroom {
 

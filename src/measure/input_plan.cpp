@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/likely_shape.h"
-#include "core/text.h"
-#include "dataset/npy.h"
+#include "base/likely_shape.h"
+#include "base/text.h"
+#include "data/npy.h"
 
 namespace headroom {
 namespace {

@@ -1,6 +1,6 @@
 #include "measure/job.h"
 
-#include "core/json_fields.h"
+#include "base/json_fields.h"
 #include "record/serialize.h"
 
 namespace headroom {

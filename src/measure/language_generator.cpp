@@ -3,11 +3,11 @@
 #include <cmath>
 #include <random>
 
-#include "core/clock.h"
+#include "base/clock.h"
+#include "base/stats/descriptive.h"
+#include "base/stats/intervals.h"
 #include "measure/text_scoring.h"
-#include "stats/descriptive.h"
-#include "stats/intervals.h"
-#include "task/language.h"
+#include "tasks/text_generation/language.h"
 
 namespace headroom {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <link.h>
 
-#include "core/files.h"
+#include "base/files.h"
 
 namespace headroom {
 

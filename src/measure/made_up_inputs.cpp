@@ -5,9 +5,9 @@
 #include <random>
 #include <set>
 
-#include "core/error.h"
-#include "core/likely_shape.h"
-#include "core/text.h"
+#include "base/error.h"
+#include "base/likely_shape.h"
+#include "base/text.h"
 
 namespace headroom {
 namespace {

@@ -2,8 +2,8 @@
 // the work that is to be timed, so each input gets values that suit its use, or is refused.
 #pragma once
 
-#include "core/tensor.h"
-#include "graph/data_flow.h"
+#include "base/tensor.h"
+#include "model/onnx/data_flow.h"
 
 namespace headroom {
 

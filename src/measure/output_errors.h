@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "core/tensor.h"
+#include "base/tensor.h"
 #include "record/optimization.h"
 
 namespace headroom {

@@ -4,15 +4,15 @@
 #include <cstdio>
 #include <cstring>
 
-#include "core/text.h"
-#include "dataset/prompt_dataset.h"
-#include "dataset/selection.h"
-#include "image/drawing.h"
+#include "base/text.h"
+#include "data/prompt_dataset.h"
+#include "data/selection.h"
+#include "hardware/telemetry/summary.h"
 #include "measure/summary.h"
+#include "media/image/drawing.h"
 #include "runtime/python_session.h"
-#include "task/gallery.h"
-#include "task/presets.h"
-#include "telemetry/summary.h"
+#include "tasks/gallery.h"
+#include "tasks/presets.h"
 
 namespace headroom {
 namespace {

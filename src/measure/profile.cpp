@@ -1,6 +1,6 @@
 #include "measure/profile.h"
 
-#include "core/plugin.h"
+#include "base/plugin.h"
 #include "measure/profile_pass.h"
 #include "measure/supervisor.h"
 #include "measure/trace_summary.h"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/progress.h"
+#include "base/progress.h"
+#include "hardware/telemetry/sampler.h"
 #include "measure/job.h"
-#include "telemetry/sampler.h"
 
 namespace headroom {
 

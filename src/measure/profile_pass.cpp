@@ -1,12 +1,12 @@
 #include "measure/profile_pass.h"
 
-#include "core/clock.h"
-#include "core/json_fields.h"
-#include "core/plugin.h"
+#include "base/clock.h"
+#include "base/json_fields.h"
+#include "base/plugin.h"
+#include "base/stats/descriptive.h"
 #include "headroom/trace_plugin.h"
 #include "measure/input_plan.h"
 #include "record/serialize_analysis.h"
-#include "stats/descriptive.h"
 
 namespace headroom {
 

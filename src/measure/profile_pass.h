@@ -1,7 +1,7 @@
 // What a worker does in place of timing, when its job is to profile.
 #pragma once
 
-#include "core/files.h"
+#include "base/files.h"
 #include "measure/lane.h"
 
 namespace headroom {

@@ -5,19 +5,19 @@
 #include <csignal>
 #include <future>
 
-#include "core/child_process.h"
-#include "core/clock.h"
-#include "core/interrupt.h"
-#include "core/plugin.h"
-#include "core/text.h"
+#include "base/child_process.h"
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "base/plugin.h"
+#include "base/stats/descriptive.h"
+#include "base/text.h"
+#include "hardware/telemetry/host_sensor.h"
+#include "hardware/telemetry/summary.h"
 #include "measure/device_lock.h"
 #include "measure/piped_input.h"
 #include "measure/profile.h"
 #include "measure/summary.h"
 #include "measure/trace_summary.h"
-#include "stats/descriptive.h"
-#include "telemetry/host_sensor.h"
-#include "telemetry/summary.h"
 
 namespace headroom {
 namespace {

@@ -1,8 +1,8 @@
 // Times a user's own program from its start to its end, with the device's telemetry.
 #pragma once
 
-#include "core/error.h"
-#include "core/progress.h"
+#include "base/error.h"
+#include "base/progress.h"
 #include "headroom/cuda_plugin.h"
 #include "record/record.h"
 

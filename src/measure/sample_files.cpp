@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/error.h"
-#include "dataset/npy.h"
-#include "image/image.h"
+#include "base/error.h"
+#include "data/npy.h"
+#include "media/image/image.h"
 
 namespace headroom {
 

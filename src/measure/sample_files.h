@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "core/block.h"
-#include "core/tensor.h"
+#include "base/block.h"
+#include "base/tensor.h"
 #include "record/values.h"
 
 namespace headroom {

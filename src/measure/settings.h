@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/block.h"
+#include "base/block.h"
 
 namespace headroom {
 

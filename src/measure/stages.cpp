@@ -1,6 +1,6 @@
 #include "measure/stages.h"
 
-#include "core/clock.h"
+#include "base/clock.h"
 #include "measure/summary.h"
 
 namespace headroom {

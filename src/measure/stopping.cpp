@@ -1,7 +1,7 @@
 #include "measure/stopping.h"
 
-#include "core/clock.h"
-#include "stats/intervals.h"
+#include "base/clock.h"
+#include "base/stats/intervals.h"
 
 namespace headroom {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/clock.h"
-#include "stats/descriptive.h"
-#include "stats/intervals.h"
+#include "base/clock.h"
+#include "base/stats/descriptive.h"
+#include "base/stats/intervals.h"
 
 namespace headroom {
 namespace {

@@ -7,15 +7,15 @@
 #include <array>
 #include <csignal>
 
-#include "core/child_process.h"
-#include "core/clock.h"
-#include "core/interrupt.h"
-#include "core/mapping.h"
-#include "core/output_tail.h"
-#include "core/text.h"
+#include "base/child_process.h"
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "base/mapping.h"
+#include "base/output_tail.h"
+#include "base/text.h"
+#include "hardware/telemetry/host_sensor.h"
+#include "hardware/telemetry/summary.h"
 #include "record/units.h"
-#include "telemetry/host_sensor.h"
-#include "telemetry/summary.h"
 
 namespace headroom {
 namespace {

@@ -2,10 +2,10 @@
 // out-of-memory kill or a hang ends in a clear message, with everything measured until then.
 #pragma once
 
-#include "core/progress.h"
+#include "base/progress.h"
+#include "hardware/telemetry/sampler.h"
 #include "measure/job.h"
 #include "measure/summary.h"
-#include "telemetry/sampler.h"
 
 namespace headroom {
 

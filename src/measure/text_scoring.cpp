@@ -1,8 +1,8 @@
 #include "measure/text_scoring.h"
 
-#include "core/clock.h"
-#include "dataset/dataset.h"
-#include "task/language.h"
+#include "base/clock.h"
+#include "data/dataset.h"
+#include "tasks/text_generation/language.h"
 
 namespace headroom {
 namespace {

@@ -5,8 +5,8 @@
 #include <thread>
 #include <vector>
 
-#include "core/clock.h"
-#include "stats/descriptive.h"
+#include "base/clock.h"
+#include "base/stats/descriptive.h"
 
 namespace headroom {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_set>
 
-#include "core/mapping.h"
+#include "base/mapping.h"
 #include "record/activities.h"
 
 namespace headroom {

@@ -1,7 +1,7 @@
 // What the CUPTI plug-in and a runtime's own profiler recorded, on one clock.
 #pragma once
 
-#include "core/files.h"
+#include "base/files.h"
 #include "headroom/trace_plugin.h"
 #include "runtime/session.h"
 

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "core/clock.h"
+#include "base/clock.h"
+#include "base/stats/descriptive.h"
 #include "record/activities.h"
-#include "stats/descriptive.h"
 
 namespace headroom {
 namespace {

@@ -7,10 +7,12 @@
 #include <mutex>
 #include <thread>
 
-#include "core/child_process.h"
-#include "core/clock.h"
-#include "core/mapping.h"
-#include "core/text.h"
+#include "base/child_process.h"
+#include "base/clock.h"
+#include "base/mapping.h"
+#include "base/text.h"
+#include "hardware/telemetry/host_sensor.h"
+#include "hardware/telemetry/summary.h"
 #include "measure/check_pass.h"
 #include "measure/generator.h"
 #include "measure/lane.h"
@@ -18,8 +20,6 @@
 #include "measure/profile_pass.h"
 #include "measure/stages.h"
 #include "measure/stopping.h"
-#include "telemetry/host_sensor.h"
-#include "telemetry/summary.h"
 
 namespace headroom {
 namespace {

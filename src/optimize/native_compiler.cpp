@@ -2,18 +2,18 @@
 
 #include <unistd.h>
 
-#include "core/mapping.h"
-#include "core/plugin.h"
-#include "graph/nodes.h"
+#include "base/mapping.h"
+#include "base/plugin.h"
+#include "base/resource/cache.h"
+#include "base/resource/digest.h"
+#include "hardware/platform/gpu.h"
+#include "hardware/software/tensorrt.h"
 #include "headroom/compiler_plugin.h"
-#include "platform/gpu.h"
-#include "precision/cpu_session.h"
-#include "precision/fp16.h"
+#include "model/onnx/nodes.h"
+#include "optimize/precision/cpu_session.h"
+#include "optimize/precision/fp16.h"
 #include "record/serialize_optimization.h"
-#include "resource/cache.h"
-#include "resource/digest.h"
 #include "runtime/stream.h"
-#include "software/tensorrt.h"
 
 namespace headroom {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "core/parameters.h"
-#include "core/tensor.h"
-#include "core/tool.h"
+#include "base/parameters.h"
+#include "base/tensor.h"
+#include "base/tool.h"
 
 namespace headroom {
 

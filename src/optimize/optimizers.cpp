@@ -1,6 +1,6 @@
 #include "optimize/optimizers.h"
 
-#include "core/text.h"
+#include "base/text.h"
 #include "runtime/registry.h"
 
 namespace headroom {

@@ -1,8 +1,8 @@
 // The `optimizers` of a scenario, and the converters that Headroom puts between them.
 #pragma once
 
-#include "core/block.h"
-#include "core/tensor.h"
+#include "base/block.h"
+#include "base/tensor.h"
 
 namespace headroom {
 

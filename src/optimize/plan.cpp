@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "runtime/registry.h"
 
 namespace headroom {

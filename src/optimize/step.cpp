@@ -1,16 +1,16 @@
 #include "optimize/step.h"
 
-#include "core/clock.h"
-#include "core/installation.h"
-#include "core/json_fields.h"
-#include "core/output_files.h"
-#include "core/text.h"
+#include "base/clock.h"
+#include "base/installation.h"
+#include "base/json_fields.h"
+#include "base/output_files.h"
+#include "base/resource/cache.h"
+#include "base/resource/dependencies.h"
+#include "base/resource/digest.h"
+#include "base/text.h"
+#include "hardware/software/python.h"
 #include "optimize/native_compiler.h"
 #include "record/serialize_optimization.h"
-#include "resource/cache.h"
-#include "resource/dependencies.h"
-#include "resource/digest.h"
-#include "software/python.h"
 
 namespace headroom {
 namespace {

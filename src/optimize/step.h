@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "core/progress.h"
+#include "base/progress.h"
 #include "optimize/plan.h"
 #include "optimize/target.h"
 

@@ -1,9 +1,9 @@
 #include "optimize/target.h"
 
-#include "core/json_fields.h"
-#include "core/text.h"
-#include "platform/gpu.h"
-#include "platform/host.h"
+#include "base/json_fields.h"
+#include "base/text.h"
+#include "hardware/platform/gpu.h"
+#include "hardware/platform/host.h"
 
 namespace headroom {
 namespace {

@@ -1,8 +1,8 @@
 // What to compile for.
 #pragma once
 
-#include "core/tensor.h"
-#include "platform/catalog.h"
+#include "base/tensor.h"
+#include "hardware/platform/catalog.h"
 
 namespace headroom {
 

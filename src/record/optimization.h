@@ -1,7 +1,7 @@
 // The sections of a Record that say how a model was optimized, what that cost, and what was tried.
 #pragma once
 
-#include "core/json.h"
+#include "base/json.h"
 #include "record/outputs.h"
 
 namespace headroom {

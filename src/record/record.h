@@ -3,7 +3,7 @@
 // key.
 #pragma once
 
-#include "core/json.h"
+#include "base/json.h"
 #include "record/cache_listing.h"
 #include "record/comparison.h"
 #include "record/device_state.h"

@@ -1,6 +1,6 @@
 #include "record/serialize.h"
 
-#include "core/json_fields.h"
+#include "base/json_fields.h"
 #include "record/serialize_analysis.h"
 #include "record/serialize_flow.h"
 #include "record/serialize_optimization.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/files.h"
+#include "base/files.h"
 #include "record/record.h"
 
 namespace headroom {

@@ -1,4 +1,4 @@
-#include "core/json_fields.h"
+#include "base/json_fields.h"
 #include "record/serialize.h"
 
 namespace headroom {

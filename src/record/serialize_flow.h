@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/json.h"
+#include "base/json.h"
 #include "record/flow.h"
 
 namespace headroom {

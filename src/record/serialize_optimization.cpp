@@ -1,6 +1,6 @@
 #include "record/serialize_optimization.h"
 
-#include "core/json_fields.h"
+#include "base/json_fields.h"
 #include "record/serialize_outputs.h"
 
 namespace headroom {

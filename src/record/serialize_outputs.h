@@ -1,7 +1,7 @@
 // JSON for the sections that show a model's outputs, a language model's needs, and a suite.
 #pragma once
 
-#include "core/json.h"
+#include "base/json.h"
 #include "record/language.h"
 #include "record/suite.h"
 

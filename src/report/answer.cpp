@@ -1,7 +1,7 @@
 // The first screen: how fast, how good, at what cost, and how far to trust it.
 #include <fmt/format.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "record/quality_figure.h"
 #include "record/units.h"
 #include "report/sections.h"

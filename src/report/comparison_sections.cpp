@@ -1,7 +1,7 @@
 // B against A: the verdict, what differed, and where the time went.
 #include <fmt/format.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "record/quality_figure.h"
 #include "record/units.h"
 #include "report/sections.h"

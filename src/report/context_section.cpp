@@ -1,8 +1,8 @@
 // Everything that someone needs to repeat the measurement, or to see why theirs differs.
 #include <fmt/format.h>
 
-#include "core/tensor.h"
-#include "core/text.h"
+#include "base/tensor.h"
+#include "base/text.h"
 #include "record/units.h"
 #include "report/sections.h"
 

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "record/units.h"
 #include "report/sections.h"
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "core/tensor.h"
-#include "core/text.h"
+#include "base/tensor.h"
+#include "base/text.h"
 #include "record/units.h"
 #include "report/sections.h"
 

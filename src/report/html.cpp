@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/embedded.h"
+#include "base/embedded.h"
 #include "record/units.h"
 #include "report/page.h"
 #include "report/svg.h"

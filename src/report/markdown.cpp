@@ -2,7 +2,7 @@
 // too.
 #include <fmt/format.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "record/units.h"
 #include "report/page.h"
 

@@ -1,7 +1,7 @@
 // What the optimizers did, and what a search tried.
 #include <fmt/format.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "record/quality_figure.h"
 #include "record/units.h"
 #include "report/sections.h"

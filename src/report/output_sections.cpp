@@ -1,7 +1,7 @@
 // Pictures of what a model gave, and the quality of every task but classification.
 #include <fmt/format.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "record/quality_figure.h"
 #include "record/units.h"
 #include "report/sections.h"

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/tensor.h"
-#include "core/text.h"
+#include "base/tensor.h"
+#include "base/text.h"
 #include "record/units.h"
 #include "report/sections.h"
 

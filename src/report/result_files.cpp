@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <list>
 
-#include "core/file_stamp.h"
+#include "base/file_stamp.h"
 #include "record/serialize.h"
 #include "report/page.h"
 #include "report/suite_exports.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/output_files.h"
-#include "core/progress.h"
+#include "base/output_files.h"
+#include "base/progress.h"
 #include "record/record.h"
 
 namespace headroom {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "record/quality_figure.h"
 #include "record/units.h"
 #include "report/sections.h"

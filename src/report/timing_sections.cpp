@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/stats/descriptive.h"
 #include "record/units.h"
 #include "report/sections.h"
-#include "stats/descriptive.h"
 
 namespace headroom {
 namespace {

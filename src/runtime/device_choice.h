@@ -1,8 +1,8 @@
 // Which device a runtime block runs on.
 #pragma once
 
-#include "core/block.h"
-#include "core/tensor.h"
+#include "base/block.h"
+#include "base/tensor.h"
 
 namespace headroom {
 

@@ -1,9 +1,9 @@
 #include "runtime/llm_session.h"
 
-#include "core/json_fields.h"
-#include "core/plugin.h"
+#include "base/json_fields.h"
+#include "base/plugin.h"
+#include "hardware/software/plugin_builder.h"
 #include "record/serialize.h"
-#include "software/plugin_builder.h"
 
 namespace headroom {
 namespace {

@@ -1,17 +1,17 @@
 #include "runtime/model.h"
 
-#include "core/environment.h"
-#include "graph/fp16_scales.h"
-#include "graph/onnx.h"
+#include "base/environment.h"
+#include "hardware/software/onnxruntime.h"
+#include "hardware/software/plugin_builder.h"
+#include "hardware/software/python.h"
+#include "hardware/software/tensorrt.h"
+#include "model/onnx/fp16_scales.h"
+#include "model/onnx/onnx.h"
 #include "runtime/device_choice.h"
 #include "runtime/plugin_session.h"
 #include "runtime/python_session.h"
 #include "runtime/quantized_session.h"
 #include "runtime/registry.h"
-#include "software/onnxruntime.h"
-#include "software/plugin_builder.h"
-#include "software/python.h"
-#include "software/tensorrt.h"
 
 namespace headroom {
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <memory>
 
-#include "core/block.h"
-#include "core/tool.h"
+#include "base/block.h"
+#include "base/tool.h"
 #include "runtime/session.h"
 #include "runtime/stream.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/plugin_session.h"
 
-#include "core/plugin.h"
+#include "base/plugin.h"
 #include "headroom/runtime_plugin.h"
 
 namespace headroom {

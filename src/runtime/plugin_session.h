@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/files.h"
+#include "base/files.h"
 #include "runtime/session.h"
 #include "runtime/stream.h"
 

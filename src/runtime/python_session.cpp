@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "core/clock.h"
-#include "core/sudo.h"
+#include "base/clock.h"
+#include "base/sudo.h"
 
 namespace headroom {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/tool.h"
+#include "base/tool.h"
 #include "runtime/session.h"
 
 namespace headroom {

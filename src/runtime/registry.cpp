@@ -1,7 +1,7 @@
 #include "runtime/registry.h"
 
-#include "core/plugin_manifest.h"
-#include "core/text.h"
+#include "base/plugin_manifest.h"
+#include "base/text.h"
 #include "runtime/device_choice.h"
 #include "runtime/diffusers.h"
 #include "runtime/llm_session.h"

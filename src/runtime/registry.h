@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/block.h"
-#include "core/tensor.h"
+#include "base/block.h"
+#include "base/tensor.h"
 #include "runtime/formats.h"
 
 namespace headroom {

@@ -1,6 +1,6 @@
 #include "runtime/session.h"
 
-#include "core/json_fields.h"
+#include "base/json_fields.h"
 #include "record/serialize.h"
 
 namespace headroom {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/tensor.h"
+#include "base/tensor.h"
 #include "record/record.h"
 
 namespace headroom {

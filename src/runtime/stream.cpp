@@ -1,6 +1,6 @@
 #include "runtime/stream.h"
 
-#include "core/cuda.h"
+#include "base/cuda.h"
 
 namespace headroom {
 

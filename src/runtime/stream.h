@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/tensor.h"
+#include "base/tensor.h"
 #include "headroom/cuda_plugin.h"
 
 namespace headroom {

@@ -7,45 +7,50 @@ import pytest
 from support.cli import BUILD, ROOT
 
 # From the top down, as in docs/architecture.md.
-ROWS = [
+LAYERS = [
     {"cli", "api"},
-    {"scenario", "tune", "suite", "flow", "remote"},
-    {"explain", "report"},
-    {"measure", "probe", "doctor", "logs", "nodes"},
-    {
-        "runtime",
-        "task",
-        "dataset",
-        "optimize",
-        "precision",
-        "software",
-        "platform",
-        "telemetry",
-        "camera",
-        "ros",
-        "viewer",
-    },
-    {"record", "stats", "graph", "image", "objects", "resource"},
-    {"core"},
+    {"app"},
+    {"flow"},
+    {"report"},
+    {"analysis"},
+    {"optimize"},
+    {"measure"},
+    {"tasks"},
+    {"data"},
+    {"runtime"},
+    {"model"},
+    {"hardware"},
+    {"media"},
+    {"record"},
+    {"base"},
 ]
+SOURCES = sorted(path for path in (ROOT / "src").rglob("*") if path.suffix in (".h", ".cpp"))
 
 
 def included_folders(folder):
     text = "".join(path.read_text() for path in folder.iterdir() if path.suffix in (".h", ".cpp"))
-    return set(re.findall(r'#include "(\w+)/', text)) - {folder.name, "headroom"}
+    return set(re.findall(r'#include "([\w/]+)/', text)) - {"headroom"}
 
 
-def test_includes_never_point_up_and_form_no_cycle():
-    row_of = {name: index for index, row in enumerate(ROWS) for name in row}
-    uses = {path.name: included_folders(path) for path in (ROOT / "src").iterdir() if path.is_dir()}
-    assert uses.keys() == row_of.keys()
-    assert not [(a, b) for a, used in uses.items() for b in used if row_of[b] < row_of[a]]
-    graphlib.TopologicalSorter(uses).prepare()
+def folder_uses():
+    names = {str(path.parent.relative_to(ROOT / "src")) for path in SOURCES}
+    return {name: included_folders(ROOT / "src" / name) - {name} for name in names}
+
+
+def test_includes_never_point_to_a_higher_layer():
+    depth = {name: index for index, layer in enumerate(LAYERS) for name in layer}
+    uses = {(a, b) for a, used in folder_uses().items() for b in used}
+    assert {a.split("/")[0] for a, _ in uses} == depth.keys()
+    assert not {(a, b) for a, b in uses if depth[b.split("/")[0]] < depth[a.split("/")[0]]}
+
+
+def test_folders_form_no_cycle():
+    graphlib.TopologicalSorter(folder_uses()).prepare()
 
 
 @pytest.mark.parametrize("folder", sorted((ROOT / "plugins").iterdir()), ids=lambda path: path.name)
 def test_plug_ins_see_only_the_c_interface(folder):
-    assert included_folders(folder) <= {"common"}
+    assert included_folders(folder) <= {"common", folder.name}
 
 
 def test_the_binary_links_no_vendor_sdk():
@@ -65,7 +70,7 @@ def local_names(path):
 def test_local_names_differ_within_a_folder():
     """A folder is compiled as one unit, where two functions of one name would overload silently."""
     files = defaultdict(list)
-    for path in (*ROOT.glob("src/*/*.cpp"), *ROOT.glob("plugins/*/*.cpp")):
+    for path in (*ROOT.glob("src/**/*.cpp"), *ROOT.glob("plugins/*/*.cpp")):
         if path.name == "sparse_gemm.cpp":  # It is compiled apart.
             continue
         for name in local_names(path):

@@ -19,7 +19,7 @@ from support.gguf import HEADERS  # noqa: E402
 from support.graphs import GRAPHS  # noqa: E402
 
 WORK = ROOT / "build/fuzz"
-SAMPLES = ROOT / "tests/logs/samples"
+SAMPLES = ROOT / "tests/analysis/logs/samples"
 
 
 def samples(*patterns):

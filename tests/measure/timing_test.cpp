@@ -1,6 +1,6 @@
 #include <thread>
 
-#include "core/clock.h"
+#include "base/clock.h"
 #include "measure/stopping.h"
 #include "measure/summary.h"
 #include "support/gtest.h"

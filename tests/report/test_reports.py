@@ -101,7 +101,7 @@ def test_stored_records_open_whole(headroom, path):
 def test_the_manual_names_every_key(headroom):
     records = [headroom.quick(DEMO / "scenario.yml", "--require", "partial==false")]
     records += [headroom.record("platforms"), *(json.loads(path.read_text()) for path in STORED)]
-    logs = sorted((ROOT / "tests/logs/samples").iterdir())
+    logs = sorted((ROOT / "tests/analysis/logs/samples").iterdir())
     records += [headroom.record("explain", path) for path in logs]
     manual = (ROOT / "docs/record.md").read_text()
     named = {word for span in re.findall("`(.*?)`", manual) for word in re.findall(r"\w+", span)}

@@ -1,5 +1,5 @@
 // What flows and models of several graphs will need of every runtime, on the CPU and on a GPU.
-#include "platform/gpu.h"
+#include "hardware/platform/gpu.h"
 #include "runtime/device_choice.h"
 #include "runtime/model.h"
 #include "runtime/registry.h"

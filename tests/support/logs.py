@@ -2,7 +2,7 @@
 
 from support.cli import ROOT, write
 
-SAMPLES = ROOT / "tests/logs/samples"
+SAMPLES = ROOT / "tests/analysis/logs/samples"
 ORIN = ("--platform", "jetson_agx_orin_64gb")
 
 

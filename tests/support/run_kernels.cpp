@@ -1,9 +1,9 @@
 // Runs each of the probe's own kernels through the plug-in, for compute-sanitizer to watch.
 #include <cstdio>
 
-#include "core/plugin.h"
+#include "base/plugin.h"
+#include "hardware/probe/compute.h"
 #include "headroom/probe_plugin.h"
-#include "probe/compute.h"
 
 int main() {
   using namespace headroom;

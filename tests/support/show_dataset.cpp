@@ -4,9 +4,9 @@
 //   show_dataset write VIDEO RATE PICTURE...
 #include <iostream>
 
-#include "dataset/dataset.h"
-#include "dataset/guess.h"
-#include "dataset/video.h"
+#include "data/dataset.h"
+#include "data/guess.h"
+#include "data/video.h"
 
 namespace headroom {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/document.h"
-#include "platform/system_files.h"
+#include "base/document.h"
+#include "hardware/platform/system_files.h"
 
 namespace headroom {
 

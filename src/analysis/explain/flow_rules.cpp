@@ -1,0 +1,253 @@
+#include <fmt/format.h>
+
+#include "analysis/explain/rules.h"
+#include "base/text.h"
+#include "record/units.h"
+
+namespace headroom {
+namespace {
+
+// Below it, a node has time to spare.
+constexpr double full_share = 0.8;
+
+// What `say` has of each node, or nothing if it has nothing of any.
+Text of_nodes(const Record& record, const std::function<Text(const FlowNode&)>& say) {
+  std::vector<std::string> parts;
+  for (const FlowNode& node : record.nodes) {
+    if (const Text part = say(node)) parts.push_back(node.name + ": " + *part);
+  }
+  return parts.empty() ? Text() : join(parts, "; ") + ".";
+}
+
+Text of_models(const Record& record, const std::function<Text(const NodeModel&)>& say) {
+  return of_nodes(record,
+                  [&](const FlowNode& node) { return node.model ? say(*node.model) : Text(); });
+}
+
+MaybeFinding if_any(const Text& evidence, Finding finding) {
+  if (!evidence) return {};
+  finding.evidence = *evidence;
+  return finding;
+}
+
+std::string advice_for(const FlowNode& node, const NodeStage* stage) {
+  if (node.role == "source")
+    return "Use a smaller size or an uncompressed format, or a hardware decoder through a "
+           "GStreamerSource.";
+  if (node.role == "sink")
+    return "Give it fewer or smaller frames; for video, use a hardware encoder through a "
+           "GStreamerSink.";
+  if (!node.model)
+    return "That time includes the way there and back. If the node can overlap frames, raise "
+           "in_flight.";
+  if (stage != nullptr && stage->name == "postprocess")
+    return "Raise its score_threshold or lower its top_k, so that it decodes fewer objects.";
+  if (stage != nullptr && stage->name == "preprocess")
+    return "Use smaller frames, or a runtime whose input is made on the GPU.";
+  return "Run that model alone with `headroom run --profile` to see why, or search for a faster "
+         "variant with `headroom tune`.";
+}
+
+// A source, or a sink that keeps up, holds no live frame back, however busy it is. A model with no
+// time to spare does, even if the frames are dropped at the model before it.
+bool may_cost_frames(const FlowNode& node) {
+  if (node.role == "source") return false;
+  return node.dropped > 0 || (node.role == "model" && node.busy_share >= full_share);
+}
+
+MaybeFinding flow_bottleneck(const Record& record) {
+  const bool outruns_a_model = std::ranges::any_of(
+      record.nodes, [](const FlowNode& node) { return node.role == "model" && node.dropped > 0; });
+  const auto busiest = std::ranges::max_element(record.nodes, {}, [&](const FlowNode& node) {
+    return !outruns_a_model || may_cost_frames(node) ? node.busy_share : Number();
+  });
+  if (busiest == record.nodes.end() || !busiest->busy_share || !busiest->work) return {};
+  const FlowNode& node = *busiest;
+  const auto longest = std::ranges::max_element(node.stages, {}, &NodeStage::mean_ms);
+  const NodeStage* stage = longest != node.stages.end() ? &*longest : nullptr;
+  std::string evidence =
+      fmt::format("It is busy {} of the time, with {} for a frame", format_percent(node.busy_share),
+                  format_ms(node.work->mean_ms));
+  if (node.stages.size() > 1)
+    evidence += fmt::format(", {} of it in {}", format_ms(stage->mean_ms), stage->name);
+  evidence +=
+      node.dropped > 0 ? fmt::format(". It dropped {} frames.", format_count(node.dropped)) : ".";
+  const bool is_live = record.flow && record.flow->live;
+  if (is_live && *node.busy_share < full_share && node.dropped == 0) {
+    return Finding{
+        "flow-bottleneck", severity::info,
+        fmt::format(
+            "The source sets the pace. {} is the busiest node, and would hold it back first.",
+            node.name),
+        evidence, "Nothing needs to be faster at this rate."};
+  }
+  return Finding{"flow-bottleneck",
+                 is_live && node.dropped > 0 ? severity::warning : severity::info,
+                 fmt::format("{} is the bottleneck.", node.name),
+                 evidence,
+                 advice_for(node, stage),
+                 node.busy_share};
+}
+
+MaybeFinding frames_dropped(const Record& record) {
+  const Text evidence = of_nodes(record, [](const FlowNode& node) {
+    return node.dropped == 0 ? Text()
+                             : fmt::format("{} of {}", format_count(node.dropped),
+                                           format_count(node.dropped + node.frames));
+  });
+  return if_any(evidence, {"frames-dropped", severity::warning, "Some frames were dropped.", "",
+                           "A node that is busy goes without a live frame. Lower the source's "
+                           "rate, or make that node faster."});
+}
+
+MaybeFinding malformed_frames(const Record& record) {
+  const Text evidence = of_nodes(record, [](const FlowNode& node) {
+    return node.malformed == 0 ? Text() : format_count(node.malformed);
+  });
+  return if_any(evidence, {"malformed-frames", severity::warning,
+                           "Malformed frames or messages were skipped.", "",
+                           "The log says what was wrong with them."});
+}
+
+MaybeFinding node_restarted(const Record& record) {
+  const Text evidence = of_nodes(record, [](const FlowNode& node) {
+    return node.restarts == 0 ? Text() : fmt::format("{} time(s)", format_count(node.restarts));
+  });
+  return if_any(evidence, {"node-restarted", severity::warning,
+                           "A source was lost or a worker died, and the rates include the gap.", "",
+                           "The log says why."});
+}
+
+MaybeFinding source_died(const Record& record) {
+  const Text evidence = of_nodes(record, [](const FlowNode& node) {
+    return node.lost ? fmt::format("after {} frames", format_count(node.frames)) : Text();
+  });
+  return if_any(evidence,
+                {"source-died", severity::error, "A source was lost, and never came back.", "",
+                 "Check the camera, the stream or the publisher. The log has what it last said."});
+}
+
+MaybeFinding source_silent(const Record& record) {
+  constexpr double shortest_s = 1;
+  constexpr double fewest_periods = 5;
+  const double duration_s = record.flow.value().duration_s.value_or(0);
+  const Text evidence = of_nodes(record, [&](const FlowNode& node) {
+    const double silence_s = node.longest_silence_s.value_or(0);
+    const double period_s =
+        (duration_s - silence_s) / static_cast<double>(std::max<int64_t>(node.frames, 1));
+    return node.lost || silence_s < std::max(shortest_s, fewest_periods * period_s)
+               ? Text()
+               : fmt::format("no frame for {:.1f} s of {:.1f} s", silence_s, duration_s);
+  });
+  return if_any(
+      evidence,
+      {"source-silent", severity::warning, "A source fell silent, which lowers the rates.", "",
+       "Check what feeds it. A limit on timing.samples_per_s fails such a run."});
+}
+
+MaybeFinding flow_nan_output(const Record& record) {
+  const Text evidence = of_nodes(record, [](const FlowNode& node) {
+    const bool is_trained = !node.model || node.model->weights == "real";
+    return node.non_finite > 0 && is_trained
+               ? fmt::format("on {} of {} frames", format_count(node.non_finite),
+                             format_count(node.non_finite + node.frames))
+               : Text();
+  });
+  return if_any(
+      evidence,
+      {"nan-output", severity::error, "A model's output holds NaN or infinity.", "",
+       "Run that model alone with `headroom run`. In FP16, look for a layer that overflows."});
+}
+
+MaybeFinding flow_optimization_damage(const Record& record) {
+  MaybeFinding worst;
+  for (const FlowNode& node : record.nodes) {
+    if (!node.model || node.model->optimization.empty()) continue;
+    const std::vector<OptimizationStep>& steps = node.model->optimization;
+    MaybeFinding damage =
+        optimization_damage({.model = ModelInfo{.random_weights = node.model->weights != "real"},
+                             .optimization = steps,
+                             .fidelity = steps.back().fidelity});
+    if (!damage ||
+        (worst && (worst->severity == severity::error || damage->severity != severity::error)))
+      continue;
+    damage->evidence.insert(0, node.name + ": ");
+    worst = damage;
+  }
+  return worst;
+}
+
+MaybeFinding flow_stand_in(const Record& record) {
+  const Text evidence = of_models(record, [](const NodeModel& model) {
+    return model.weights == "stand-in" ? "a shrunken " + model.preset : Text();
+  });
+  return if_any(
+      evidence,
+      {"stand-in", severity::warning,
+       "Stand-ins ran, so these figures say nothing of the real models.", "",
+       "Use the real weights, or --random-weights to time the models at their real size."});
+}
+
+MaybeFinding flow_random_weights(const Record& record) {
+  const Text evidence = of_models(record, [](const NodeModel& model) {
+    return model.weights == "random" ? model.preset : Text();
+  });
+  return if_any(
+      evidence,
+      {"random-weights", severity::info, "The weights are random, so the results mean nothing.", "",
+       "With trained weights, the time after each model follows what is in the picture."});
+}
+
+MaybeFinding flow_graph_failed(const Record& record) {
+  return if_any(of_models(record, &NodeModel::cuda_graph_failure),
+                {"graph-capture-failed", severity::warning,
+                 "A model ran without a CUDA graph, so each kernel paid for its own launch.", "",
+                 "Graphs need fixed shapes, no work on the CPU and no branch on data."});
+}
+
+MaybeFinding flow_cpu_fallback(const Record& record) {
+  const Text evidence = of_models(record, [](const NodeModel& model) {
+    return model.cpu_fallback_count > 0 ? fmt::format("{} node(s)", *model.cpu_fallback_count)
+                                        : Text();
+  });
+  return if_any(evidence, {"cpu-fallback", severity::info, "Parts of a model ran on the CPU.", "",
+                           "`headroom run` names them, and says what they cost."});
+}
+
+MaybeFinding preprocessing_on_cpu(const Record& record) {
+  return if_any(
+      of_models(record, &NodeModel::preprocessing_reason),
+      {"preprocessing-on-cpu", severity::info, "A model on the GPU had its input made on the CPU.",
+       "", "The GPU does it for native runtimes, if CUDA's libnvrtc is on the library path."});
+}
+
+MaybeFinding flow_licence(const Record& record) {
+  const Text evidence = of_models(record, [](const NodeModel& model) {
+    const Text& text = model.licence_restriction;
+    return text && text->ends_with('.') ? text->substr(0, text->size() - 1) : text;
+  });
+  return if_any(evidence,
+                {"restricted-licence", severity::info, "A model's licence restricts its use.", "",
+                 "Read the licence before you ship it."});
+}
+
+}  // namespace
+
+std::vector<Rule> flow_rules() {
+  return {flow_optimization_damage,
+          flow_nan_output,
+          source_died,
+          source_silent,
+          flow_stand_in,
+          flow_bottleneck,
+          frames_dropped,
+          malformed_frames,
+          node_restarted,
+          flow_graph_failed,
+          flow_cpu_fallback,
+          preprocessing_on_cpu,
+          flow_random_weights,
+          flow_licence};
+}
+
+}  // namespace headroom

@@ -1,0 +1,131 @@
+// What holds a language model back, and whether it is still itself.
+#include <fmt/format.h>
+
+#include "analysis/explain/rules.h"
+#include "record/byte_size.h"
+
+namespace headroom {
+namespace {
+
+// From the shallowest context to the deepest.
+std::vector<LlmResult> generations(const Record& record) {
+  std::vector<LlmResult> rows = record.llm;
+  std::erase_if(rows, [](const LlmResult& row) { return !row.bytes_per_token; });
+  return rows;
+}
+
+MaybeFinding too_large(const Record& record) {
+  const auto& model = record.language_model;
+  if (!model || !model->needed_bytes || !model->available_bytes) return {};
+  if (static_cast<double>(*model->needed_bytes) <=
+      0.9 * static_cast<double>(*model->available_bytes))
+    return {};
+  const bool fits = model->fits == true;
+  return Finding{
+      fits ? "memory-tight" : "does-not-fit", severity::warning,
+      fits ? "The model barely fits, and llama.cpp's working buffers come on top."
+           : "The weights and the KV cache do not fit in memory.",
+      fmt::format("They need {} for {} tokens, against the {} {}.",
+                  format_bytes(model->needed_bytes),
+                  format_count(model->context_tokens.value_or(0)),
+                  format_bytes(model->available_bytes), model->memory.value_or("available")),
+      "Use a smaller quantization, a shorter context, or runtime.kv_cache_type=q8_0. On a card, "
+      "runtime.gpu_layers leaves some layers to the CPU."};
+}
+
+MaybeFinding partly_offloaded(const Record& record) {
+  const auto& model = record.language_model;
+  if (!model || !(model->gpu_layers > 0) || model->gpu_layers > model->layer_count) return {};
+  const int64_t all = *model->layer_count + 1;
+  return Finding{
+      "cpu-fallback", severity::warning,
+      fmt::format("{} of {} layers ran on the CPU.", all - *model->gpu_layers, all),
+      fmt::format("runtime.gpu_layers is {}.", *model->gpu_layers),
+      "The CPU's layers set the pace. If a smaller quantization fits whole, compare it."};
+}
+
+MaybeFinding generic_build(const Record& record) {
+  if (!record.language_model || !record.runtime || !record.context ||
+      record.language_model->gpu_layers > record.language_model->layer_count)
+    return {};
+  const Json& settings = record.runtime->settings;
+  if (!settings.is_object() || !settings.contains("cpu_features")) return {};
+  const bool is_arm = record.context->architecture == "aarch64";
+  const char* wanted = is_arm ? "DOTPROD" : "AVX2";
+  if ((!is_arm && record.context->architecture != "x86_64") ||
+      settings["cpu_features"].contains(wanted))
+    return {};
+  return Finding{
+      "generic-build", severity::warning,
+      fmt::format("This llama.cpp does not use {}, so it may understate the CPU.", wanted),
+      fmt::format("Its CPU back end lists {}.", dump_json(settings["cpu_features"])),
+      "Build llama.cpp on this machine, and name its folder in runtime.library."};
+}
+
+MaybeFinding share_of_bandwidth(const Record& record) {
+  const std::vector<LlmResult> rows = generations(record);
+  if (rows.empty() || !rows[0].bandwidth_share || !record.language_model) return {};
+  const LlmResult& row = rows[0];
+  const double share = *row.bandwidth_share;
+  const std::string evidence = fmt::format(
+      "A token reads {} of active weights and KV cache, so {} tokens/s are {} of the {} {} GB/s.",
+      format_bytes(row.bytes_per_token), format_number(row.tokens_per_s), format_percent(share),
+      record.language_model->bandwidth_source.value_or("known"),
+      format_number(record.language_model->bandwidth_gb_per_s.value_or(0)));
+  if (share > 1.1) {
+    return Finding{
+        "above-peak", severity::info,
+        "Tokens come faster than the memory could deliver the weights.", evidence,
+        "So some are read from a cache, and a larger model will not scale from this one."};
+  }
+  if (share >= 0.5) {
+    return Finding{"memory-bound",
+                   severity::info,
+                   "The memory's bandwidth sets the pace.",
+                   evidence,
+                   "More TOPS will not help. Use a smaller quantization, or fewer active weights.",
+                   std::min(share, 1.0)};
+  }
+  return Finding{
+      "below-bandwidth", severity::info,
+      "Generation is well below what the memory's bandwidth allows.", evidence,
+      row.gpu_layers > 0
+          ? "Small layers wait on kernel launches, so narrower weights will gain little. "
+            "Check the clocks, and that CUDA graphs are on."
+          : "The cores set the pace. Try more threads, and a build for this CPU."};
+}
+
+MaybeFinding slows_with_depth(const Record& record) {
+  const std::vector<LlmResult> rows = generations(record);
+  if (rows.size() < 2 || !(rows.back().tokens_per_s < 0.67 * rows[0].tokens_per_s)) return {};
+  const LlmResult& deep = rows.back();
+  return Finding{
+      "slows-with-context", severity::info, "Generation slows down as the context fills.",
+      fmt::format(
+          "{} tokens/s after {} tokens, and {} after {}. A token then reads {} in place of {}.",
+          format_number(rows[0].tokens_per_s), format_count(rows[0].context_depth.value_or(0)),
+          format_number(deep.tokens_per_s), format_count(deep.context_depth.value_or(0)),
+          format_bytes(deep.bytes_per_token), format_bytes(rows[0].bytes_per_token)),
+      "Plan with the deeper figure. Try runtime.flash_attention either way, and a narrower "
+      "runtime.kv_cache_type."};
+}
+
+MaybeFinding drifts_from_reference(const Record& record) {
+  if (!record.quality || !(record.quality->kl_divergence > 0.1)) return {};
+  const Quality& quality = *record.quality;
+  return Finding{
+      "diverges-from-reference", severity::warning,
+      "The model's predictions are far from the reference's.",
+      fmt::format("The KL divergence is {}, and the likeliest token is the same {} of the time.",
+                  format_number(*quality.kl_divergence), format_percent(quality.same_token_share)),
+      "Use a wider quantization, or one made with an importance matrix."};
+}
+
+}  // namespace
+
+std::vector<Rule> language_rules() {
+  return {too_large,          partly_offloaded, generic_build,
+          share_of_bandwidth, slows_with_depth, drifts_from_reference};
+}
+
+}  // namespace headroom

@@ -1,0 +1,38 @@
+#include "analysis/logs/known_messages.h"
+
+#include "base/document.h"
+#include "base/embedded.h"
+#include "base/parameters.h"
+
+namespace headroom {
+
+const std::vector<KnownMessage>& known_messages() {
+  static const std::vector<KnownMessage> messages = [] {
+    const std::string path = "src/analysis/logs/known_messages.yml";
+    const auto file = std::ranges::find(embedded_files(), path, &EmbeddedFile::path);
+    ensure(file != embedded_files().end(), path + " to be built in");
+    const ParameterSpecs keys = {
+        {.name = "phrases", .arity = Arity::list, .required = true},
+        {"cause"},
+        {"needs"},
+        {.name = "fatal", .type = ValueType::boolean, .default_value = false},
+        {"finding"},
+        {.name = "severity", .default_value = "warning"},
+        {.name = "message", .default_value = ""},
+        {.name = "advice", .required = true}};
+    std::vector<KnownMessage> read;
+    const Node document = parse_document(file->content, path);
+    for (const Node& entry : document.children) {
+      const Parameters values = read_parameters(keys, entry, entry.key);
+      read.push_back({entry.key, values.get<std::vector<std::string>>("phrases"),
+                      values.find<std::string>("cause"), values.find<std::string>("needs"),
+                      values.get<bool>("fatal"), values.find<std::string>("finding"),
+                      values.get<std::string>("severity"), values.get<std::string>("message"),
+                      values.get<std::string>("advice")});
+    }
+    return read;
+  }();
+  return messages;
+}
+
+}  // namespace headroom

@@ -1,0 +1,17 @@
+// Parts that complete each other, such as a kernel table and an API table, are of one run. Parts
+// that tell the same thing twice are two runs, and are never added up.
+#pragma once
+
+#include "analysis/logs/tegrastats.h"
+
+namespace headroom {
+
+// Its reader saw a title or a header, and no row that it could read.
+bool is_empty(const Part& part);
+
+// `files` holds each file's parts. The top level shows the run that is `wanted`, or else the first
+// that did something on a GPU.
+Record merge_parts(std::vector<std::deque<Part>> files, const TegrastatsReader& tegrastats,
+                   Count wanted, Import summary);
+
+}  // namespace headroom

@@ -1,0 +1,42 @@
+// What nvprof's and nsys's tables have in common.
+#pragma once
+
+#include "analysis/logs/log.h"
+
+namespace headroom {
+
+struct ProfilerRow {
+  Activity activity;
+  double percent = 0;
+  double mean_ms = 0;
+  // The least step of the printed times, by which they may be off.
+  double rounding_ms = 0;
+
+  // Whether the total, the count, the mean and the extremes can all be true. A row that lost a
+  // digit or a column fails this.
+  bool adds_up() const;
+};
+
+bool is_api_name(std::string_view name);
+
+// The rows of one table, on their way into a part's Record.
+class ProfilerTable {
+ public:
+  enum class Kind { gpu, api };
+
+  ProfilerTable(Kind kind, Record& record) : kind_(kind), record_(&record) {}
+
+  Kind kind() const { return kind_; }
+  void add(ProfilerRow row);
+  // Says in the Record if rows are missing, which the percentages show.
+  void finish();
+
+ private:
+  Kind kind_;
+  Record* record_;
+  std::map<std::string, int> cut_names_;
+  double percent_ = 0;
+  int64_t rows_ = 0;
+};
+
+}  // namespace headroom

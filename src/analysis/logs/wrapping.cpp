@@ -1,0 +1,122 @@
+#include "analysis/logs/wrapping.h"
+
+#include <algorithm>
+
+#include "analysis/logs/cells.h"
+#include "base/text.h"
+
+namespace headroom {
+namespace {
+
+constexpr size_t least_width = 60;
+constexpr size_t greatest_width = 400;
+// A line falls this far short of the width if it was broken at a word, or in a gap that was
+// trimmed.
+constexpr size_t ragged_columns = 16;
+
+size_t columns_of(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80; });
+}
+
+bool has_one_decimal(std::string_view word) {
+  return word.size() >= 3 && contains(".,", word.substr(word.size() - 2, 1));
+}
+
+// nsys starts a row with a percentage and a total. The rest of a broken row has fewer figures.
+bool starts_with_figures(std::string_view text) {
+  const std::string_view share = take_word(text);
+  if (share.empty() || !is_digit(share[0])) return false;
+  if (share.ends_with('%')) return true;
+  if (share.size() > 5 || !has_one_decimal(share)) return false;
+  for (int count = 0; count < 4; ++count) {
+    const std::string_view word = take_word(text);
+    if (word.empty() || !is_digit(word[0]) || (count == 0 && has_one_decimal(word))) return false;
+  }
+  return true;
+}
+
+// Returns whether the line starts a row of figures, or is one that a tool or a collector has
+// tagged.
+bool starts_row(const UnprefixedLine& line) {
+  const std::string_view text = line.text;
+  // The rest of a broken row of Markdown may start with a bar too, but has no model's name after
+  // it.
+  if (text.starts_with("| ")) return text.size() > 30 && !is_digit(text[2]) && text[2] != ' ';
+  if (text.starts_with('[') && text.size() > 3 && (text[2] == ']' || text[3] == '/')) return true;
+  return line.had_prefix || text.starts_with("&&&& ") || text.starts_with("GPU activities:") ||
+         text.starts_with("API calls:") || starts_with_figures(text);
+}
+
+// These continue no line. What follows them proves no wrapping either, since it may be anything.
+bool starts_heading(std::string_view text) {
+  const auto starts = {"Time (%)", "Time(%)", "Type ", "** ", "=="};
+  return std::ranges::any_of(starts, [&](const char* start) { return text.starts_with(start); });
+}
+
+// A row's last figure may end just at the width, with its name on the next line.
+bool parts_figure_from_name(std::string_view before, std::string_view after) {
+  const std::string_view last = before.substr(before.rfind(' ') + 1);
+  const std::string_view first = take_word(after);
+  return !last.empty() && is_digit(last[0]) && contains(last, ".") && first.size() > 2 &&
+         !is_digit(first[0]) && !contains(".,", first.substr(0, 1));
+}
+
+struct Piece {
+  size_t columns = 0;
+  bool starts_row = false;
+  bool starts_heading = false;
+};
+
+}  // namespace
+
+void join_wrapped_lines(std::vector<Line>& lines, PrefixRemover& prefixes) {
+  std::vector<Piece> pieces;
+  size_t width = 0;
+  for (const Line& line : lines) {
+    const UnprefixedLine own = prefixes.remove(line.text);
+    const Piece& piece = pieces.emplace_back(
+        Piece{columns_of(line.text), starts_row(own), starts_heading(own.text)});
+    if (piece.starts_row) width = std::max(width, piece.columns);
+    if (width > greatest_width) return;
+  }
+  if (width < least_width) return;
+  const auto is_continued = [&](size_t index) {
+    return index + 1 < lines.size() && lines[index + 1].number == lines[index].number + 1 &&
+           !pieces[index + 1].starts_row && !pieces[index + 1].starts_heading &&
+           pieces[index + 1].columns <= width && pieces[index].columns <= width &&
+           pieces[index].columns + ragged_columns > width;
+  };
+  size_t long_rows = 0;
+  size_t continued_rows = 0;
+  size_t full_rows = 0;
+  bool keeps_gaps = false;
+  for (size_t index = 0; index < lines.size(); ++index) {
+    if (!pieces[index].starts_row || pieces[index].columns + ragged_columns <= width) continue;
+    // A row may happen to end just short of the width, so only a full one counts against wrapping.
+    const bool is_full = pieces[index].columns == width;
+    long_rows += is_full || is_continued(index) ? 1 : 0;
+    continued_rows += is_continued(index) ? 1 : 0;
+    full_rows += is_full && is_continued(index) ? 1 : 0;
+    keeps_gaps |= is_continued(index) && lines[index + 1].text.starts_with(' ');
+  }
+  if (continued_rows < 2 || 3 * continued_rows < 2 * long_rows) return;
+  const bool breaks_in_words = keeps_gaps || 2 * full_rows >= continued_rows;
+
+  std::vector<Line> joined;
+  bool goes_on = false;
+  bool is_row = false;
+  for (size_t index = 0; index < lines.size(); ++index) {
+    if (goes_on) {
+      const bool is_seamless = breaks_in_words && pieces[index - 1].columns == width &&
+                               !parts_figure_from_name(joined.back().text, lines[index].text);
+      joined.back().text.append(is_seamless ? "" : " ").append(lines[index].text);
+    } else {
+      joined.push_back(std::move(lines[index]));
+      is_row = pieces[index].starts_row || pieces[index].starts_heading;
+    }
+    goes_on = is_continued(index) && (is_row || pieces[index].columns == width);
+  }
+  lines = std::move(joined);
+}
+
+}  // namespace headroom

@@ -1,0 +1,245 @@
+#include "app/flow/flow_file.h"
+
+#include "app/flow/flow_outputs.h"
+#include "app/flow/node_entry.h"
+#include "app/flow/wiring.h"
+#include "app/scenario/check.h"
+#include "app/scenario/limits.h"
+#include "app/scenario/preflight.h"
+#include "app/scenario/source.h"
+#include "base/resource/uri.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "flow/nodes/types.h"
+#include "record/requirement.h"
+
+namespace headroom::flow {
+namespace {
+
+constexpr size_t max_nodes = 64;
+
+// Kenning's list is the same as a map with that list as its `nodes`.
+Node read_root(const std::string& path) {
+  if (!is_scenario_file(path))
+    throw InputError("a flow's name ends in .yml or .json, and {} does not", path);
+  Node root = load_document(path);
+  if (root.find("model_wrapper") != nullptr)
+    root.fail("this is a scenario, not a flow; `headroom run` runs those");
+  if (root.find("format_version") != nullptr)
+    root.fail("this is a result, not a flow; `headroom report` reads those");
+  if (root.kind == Node::Kind::list) {
+    root.key = "nodes";
+    root = Node{.kind = Node::Kind::map, .where = root.where, .children = {root}};
+  }
+  std::vector<std::string> keys = {"nodes", "platform"};
+  for (const ParameterSpec& spec : flow_settings().parameters) keys.push_back(spec.name);
+  root.expect_keys(keys, "a flow");
+  const Node* nodes = root.find("nodes");
+  if (nodes == nullptr || nodes->kind != Node::Kind::list || nodes->children.empty())
+    root.fail("a flow needs a list of nodes");
+  if (nodes->children.size() > max_nodes) nodes->fail("a flow has at most {} nodes", max_nodes);
+  return root;
+}
+
+// `run`'s flags reach a flow as overrides of the benchmark.
+Text setting_for(const Override& override) {
+  if (override.block == "flow") return override.path.at(0);
+  if (override.block == "report" && override.path.at(0) == "report_name") return "name";
+  if (override.block != "benchmark") return {};
+  const std::string& key = override.path.at(0);
+  if (key == "device" || key == "duration" || key == "require") return key;
+  if (key == "iterations") return "frames";
+  override.value.fail("a flow has no {}", key);
+}
+
+void set_child(Node& map, const std::string& key, const Node& value) {
+  Node& target = child_of(map, key, value.where) = value;
+  target.key = key;
+}
+
+void replace_source(const std::string& location, std::vector<FileNode>& nodes) {
+  const auto is_source = [](const FileNode& node) { return node.plan.type().role == Role::source; };
+  if (const auto count = std::ranges::count_if(nodes, is_source); count != 1)
+    throw InputError("--source replaces a flow's only source, and this has {}", count);
+  FileNode& source = *std::ranges::find_if(nodes, is_source);
+  source.plan.block = source_for(location);
+  source.plan.written_type = source.plan.block.type;
+  source.where = "--source";
+}
+
+void name_ros_node(const FlowChanges& changes, const Text& kennings_name, FlowFile& file) {
+  ros::Names& names = file.ros_names;
+  names.node =
+      file.settings.find<std::string>("ros_node").value_or(kennings_name.value_or(names.node));
+  names.space = file.settings.get<std::string>("ros_namespace");
+  names.remaps = changes.ros_remaps;
+  names.check();
+  for (const FileNode& node : file.nodes) {
+    const Block& block = node.plan.block;
+    for (const char* key : {"topic", "result_topic", "service", "action"}) {
+      if (block.type != "ROS2Bag" && block.parameters.has(key))
+        node.blame([&] { names.resolve(block.parameters.get<std::string>(key)); });
+    }
+  }
+}
+
+}  // namespace
+
+const BlockType& flow_settings() {
+  using enum ValueType;
+  static const BlockType type = {
+      "flow",
+      "What stands beside `nodes` and `platform` at the top of a flow.",
+      {{"name", text, "The report's title. By default the file's name."},
+       {.name = "isolation",
+        .help = "Models run in threads of one process, in a process each, or in those under MPS.",
+        .default_value = thread_isolation,
+        .choices = {thread_isolation, process_isolation, mps_isolation}},
+       {"device", text, "cpu, cuda or cuda:N, for every model."},
+       {.name = "frames", .type = integer, .help = "Each source ends after this many.", .min = 1},
+       {.name = "duration",
+        .type = number,
+        .help = "The flow ends this many seconds after its first frame.",
+        .min = 0.001,
+        .max = 1e9},
+       {.name = "require",
+        .help = "Limits on the Record, such as timing.p99_ms<33.",
+        .default_value = Json::array(),
+        .arity = Arity::list},
+       {"ros_node", text, "Its name as a ROS 2 node. By default headroom."},
+       {"ros_namespace", text, "That node's namespace.", "/"},
+       {"mps_folder", text,
+        "Where the MPS daemon listens, for other programs to join. By default a new folder."}}};
+  return type;
+}
+
+void FileNode::blame(const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const Error& error) {
+    if (error.code() == ExitCode::interrupted) throw;
+    throw Error(error.code(), fmt::format("{}: {}: {}", where, plan.name, error.what()));
+  }
+}
+
+bool is_flow_file(const std::string& path) {
+  return is_scenario_file(path) && is_flow(load_document(path));
+}
+
+FlowFile load_flow(const std::string& path, const FlowChanges& changes, Machine& machine) {
+  Node root = read_root(path);
+  std::vector<NodeEntry> entries = list_entries(*root.find("nodes"));
+  ModelDefaults defaults{path, machine};
+  for (const Override& override : changes.overrides) {
+    if (const auto entry = std::ranges::find(entries, override.block, &NodeEntry::name);
+        entry != entries.end()) {
+      entry->apply(override);
+    } else if (const Text key = setting_for(override)) {
+      if (key == "require") {
+        add_limits(child_of(root, *key, override.value.where), override.value);
+      } else {
+        set_child(root, *key, override.value);
+      }
+      if (key == "device") defaults.overrides.push_back({"benchmark", {*key}, override.value});
+    } else {
+      check_is_for_models(override, entries);
+      defaults.overrides.push_back(override);
+    }
+  }
+
+  FlowFile file;
+  Node settings = root;
+  std::erase_if(settings.children,
+                [](const Node& node) { return node.key == "nodes" || node.key == "platform"; });
+  file.settings = read_parameters(flow_settings().parameters, settings, "a flow");
+  if (!file.settings.has("name")) file.settings.set("name", fs::path(path).stem());
+  for (const Json& limit : file.settings.get<Json>("require"))
+    Requirement{limit.get<std::string>()};
+  if (file.settings.has("device")) parse_device(file.settings.get<std::string>("device"));
+  if (const Node* platform = root.find("platform"))
+    set_child(defaults.content, "platform", *platform);
+  if (file.settings.has("device")) defaults.device = *root.find("device");
+  file.platform = ScenarioSource(path, defaults.overrides_of("platform"), &defaults.content)
+                      .read("platform", file.notes);
+
+  Text kennings_name;
+  for (const NodeEntry& entry : entries) {
+    file.nodes.push_back(entry.read(defaults, file.notes));
+    if (const Node* name = entry.parameter("node_name"); name != nullptr && !kennings_name)
+      kennings_name = name->text;
+  }
+  if (!changes.source.empty()) replace_source(changes.source, file.nodes);
+  for (const FileNode& node : file.nodes) {
+    if (const auto& check = node.plan.type().check)
+      node.blame([&] { check(node.plan.block.parameters); });
+  }
+  wire(file.nodes);
+  suit_models_to_flow(file.nodes);
+  name_ros_node(changes, kennings_name, file);
+  refuse_shared_files(path, file);
+  return file;
+}
+
+std::vector<std::string> check_flow(const FlowFile& file) {
+  check_limit_keys(file.settings.get<Texts>("require"));
+  std::vector<std::string> notes;
+  for (const FileNode& node : file.nodes) {
+    const NodeType& type = node.plan.type();
+    Parameters parameters = node.plan.block.parameters;
+    const auto note = [&](const std::string& text) {
+      notes.push_back(node.plan.name + ": " + text);
+    };
+    node.blame([&] {
+      Progress silent;
+      if (node.scenario) std::ranges::for_each(check_scenario(*node.scenario, silent).notes, note);
+      if (const auto dataset = parameters.find<Json>("dataset");
+          dataset && type.role == Role::source) {
+        Texts own;
+        check_dataset({dataset->at("type"), Parameters(dataset->at("parameters"))},
+                      parameters.find<int64_t>("limit"), own, silent);
+        std::ranges::for_each(own, note);
+      }
+      for (const char* name : {"path", "predictions"}) {
+        const Text output = type.role == Role::sink ? parameters.find<std::string>(name) : Text();
+        if (!output || output == "-") continue;
+        if (fs::is_directory(*output)) throw file_error("write", *output, EISDIR);
+        check_can_write(*output);
+      }
+      bool reads_files = false;
+      for (const ParameterSpec& spec : type.parameters) {
+        if (spec.type != ValueType::location || !parameters.has(spec.name)) continue;
+        if (parse_resource(parameters.get<std::string>(spec.name)).is_remote())
+          return note(fmt::format("Its {} was not checked, since it would have to be downloaded.",
+                                  spec.name));
+        reads_files = true;
+      }
+      if (reads_files) type.prepare(parameters, silent);
+    });
+  }
+  return notes;
+}
+
+Json resolved_json(const FlowFile& file) {
+  Json json = file.settings.json();
+  json["platform"] = {{"type", file.platform.type},
+                      {"parameters", file.platform.parameters.json()}};
+  for (const FileNode& node : file.nodes) {
+    Json entry = {{"name", node.plan.name},
+                  {"type", node.plan.block.type},
+                  {"parameters", node.plan.block.parameters.json()},
+                  {"inputs", Json::array()}};
+    for (const size_t input : node.plan.inputs)
+      entry["inputs"].push_back(file.nodes[input].plan.name);
+    if (node.scenario) {
+      const Json scenario = resolved_json(*node.scenario);
+      entry["parameters"]["device"] = to_string(node.scenario->device);
+      for (const char* key : model_blocks) {
+        if (scenario.contains(key)) entry["parameters"][key] = scenario[key];
+      }
+    }
+    json["nodes"].push_back(std::move(entry));
+  }
+  return redact_json(json);
+}
+
+}  // namespace headroom::flow

@@ -1,0 +1,37 @@
+// The files that a flow's sinks write.
+#pragma once
+
+#include "app/flow/flow_file.h"
+#include "base/output_files.h"
+
+namespace headroom::flow {
+
+// Returns the local files that the flow's nodes read.
+FileSet files_read_by(const FlowFile& file);
+
+// Refuses a sink that would write over an input, the flow's own file, or another sink's file.
+void refuse_shared_files(const std::string& flow_path, const FlowFile& file);
+
+// Keeps a running flow's files safe from a power cut. It has their content written to the disk, and
+// keeps a partial Record beside each video, as NAME.partial.json, for as long as it lives.
+class Checkpoints {
+ public:
+  Checkpoints(const Plan& plan, Progress& progress);
+  Checkpoints(const Checkpoints&) = delete;
+  Checkpoints& operator=(const Checkpoints&) = delete;
+  ~Checkpoints();
+
+  void sync_files() const;
+  // The Record is written ever less often as the flow goes on, to spare a board's flash memory.
+  bool is_record_due() const;
+  void write(const Record& partial);
+
+ private:
+  Progress& progress_;
+  std::vector<fs::path> files_;
+  std::vector<fs::path> records_;
+  Count first_ns_;
+  int64_t next_ns_ = 0;
+};
+
+}  // namespace headroom::flow

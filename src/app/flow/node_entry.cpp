@@ -1,0 +1,242 @@
+#include "app/flow/node_entry.h"
+
+#include "app/scenario/shorthand.h"
+#include "app/scenario/source.h"
+#include "base/text.h"
+#include "data/dataset.h"
+#include "flow/engine/model_scene.h"
+#include "optimize/optimizers.h"
+#include "tasks/presets.h"
+
+namespace headroom::flow {
+namespace {
+
+constexpr size_t max_name_length = 64;
+// As many as a scene with a few people has.
+constexpr int random_objects = 5;
+
+bool is_given(const Node* node) { return node != nullptr && node->kind != Node::Kind::null; }
+
+bool is_model_block(const std::string& key) {
+  return std::ranges::count(model_blocks, key) > 0 ||
+         std::ranges::count(optimizer_types(), key, &BlockType::name) > 0;
+}
+
+const NodeType& type_in(const Node& entry) {
+  if (!is_given(entry.find("type"))) entry.fail("a node needs a type, such as Camera");
+  const Node& given = *entry.find("type");
+  const std::string name = short_type(given);
+  std::vector<std::string> names;
+  for (const NodeType& type : node_types()) {
+    if (type.name == name) return type;
+    names.push_back(type.name);
+  }
+  if (std::ranges::count(presets(), name, &BlockType::name) > 0)
+    given.fail("{} is a preset: name it in the model_wrapper of a {}", name, runner_type);
+  given.fail("unknown node type '{}'; the nearest is '{}'", given.text, nearest(name, names));
+}
+
+std::string usual_name(const NodeEntry& entry) {
+  const Node* wrapper = entry.parameter("model_wrapper");
+  const bool names_preset = wrapper != nullptr && is_given(wrapper->find("type"));
+  return names_preset ? short_type(*wrapper->find("type")) : type_in(entry.text).name;
+}
+
+// One name, a list of them, or Kenning's map from ports to names.
+std::vector<Node> names_in(const Node* node) {
+  if (!is_given(node)) return {};
+  std::vector<Node> names = node->kind == Node::Kind::scalar ? std::vector{*node} : node->children;
+  for (const Node& name : names) {
+    if (name.kind != Node::Kind::scalar) name.fail("{} holds names", node->key);
+  }
+  return names;
+}
+
+// Moves the blocks out of the parameters.
+Node take_blocks(Node& entry, const std::vector<std::string>& keys, Node content) {
+  Node& parameters = child_of(entry, "parameters", entry.where);
+  content.where = entry.where;
+  for (const std::string& key : keys) {
+    if (is_given(parameters.find(key))) child_of(content, key, entry.where) = *parameters.find(key);
+  }
+  std::erase_if(parameters.children,
+                [&](const Node& child) { return std::ranges::count(keys, child.key) > 0; });
+  return content;
+}
+
+// Kenning's way to say that the model decides.
+void drop_open_batch(Node& content) {
+  if (content.find("runtime") == nullptr || content.find("runtime")->find("parameters") == nullptr)
+    return;
+  Node& runtime = child_of(child_of(content, "runtime", ""), "parameters", "");
+  std::erase_if(runtime.children,
+                [](const Node& one) { return one.key == "batch_size" && one.text == "-1"; });
+}
+
+void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defaults,
+                FileNode& node) {
+  if (content.find("model_wrapper") == nullptr)
+    entry.text.fail("a {} needs a model_wrapper", runner_type);
+  drop_open_batch(content);
+  std::vector<Override> overrides;
+  if (defaults.device) overrides.push_back({"benchmark", {"device"}, *defaults.device});
+  for (const char* key : {"device", "batch"}) {
+    if (const Node* value = entry.parameter(key)) overrides.push_back({"benchmark", {key}, *value});
+  }
+  overrides.insert(overrides.end(), defaults.overrides.begin(), defaults.overrides.end());
+  overrides.insert(overrides.end(), entry.overrides.begin(), entry.overrides.end());
+
+  const auto load = [&] {
+    return for_live_frames(load_scenario(defaults.path, overrides, defaults.machine, &content));
+  };
+  const Scenario& scenario = node.scenario.emplace(load());
+  if (entry.parameter("batch") != nullptr && !takes_people(scenario.model_wrapper))
+    entry.parameter("batch")->fail("batch is for top-down pose; others take a frame at a time");
+  const ScenarioSource source(defaults.path, overrides, &content);
+  for (const char* key : {"score_threshold", "top_k"}) {
+    if (source.given("model_wrapper", key) != nullptr) node.given.insert(key);
+  }
+  if (!node.plan.block.parameters.get<bool>("or_stand_in") || has_random_weights(scenario)) return;
+  overrides.push_back(
+      {"model_wrapper", {"stand_in"}, {Node::Kind::scalar, "", "true", entry.text.where}});
+  node.stand_in = load();
+}
+
+Json read_dataset(const NodeEntry& entry, const Node& content, const std::string& path,
+                  std::vector<std::string>& notes) {
+  const ScenarioSource source(path, entry.overrides, &content);
+  if (!source.has("dataset")) entry.text.fail("a DatasetSource needs a dataset");
+  const Block dataset = source.read("dataset", notes);
+  const DatasetType& type = type_of(dataset_types(), dataset);
+  if (!type.read || (type.content != Content::pictures && type.content != Content::classes))
+    entry.text.fail("{} has no pictures", dataset.type);
+  return {{"type", dataset.type}, {"parameters", dataset.parameters.json()}};
+}
+
+void suit_thresholds(const FileNode& node, Number wanted, Parameters& wrapper) {
+  const auto is_open = [&](const char* key) {
+    return wrapper.json().contains(key) && !node.given.contains(key);
+  };
+  if (wrapper.find<bool>("random_weights") == true) {
+    if (is_open("top_k")) wrapper.set("top_k", random_objects);
+  } else if (is_open("score_threshold") && wrapper.has("score_threshold") &&
+             wrapper.has("draw_threshold")) {
+    const double least = std::min(wrapper.get<double>("draw_threshold"), wanted.value_or(1));
+    wrapper.set("score_threshold", std::max(wrapper.get<double>("score_threshold"), least));
+  }
+}
+
+// The least score that a node after this one asks for.
+Number wanted_score(const std::vector<FileNode>& nodes, size_t model) {
+  Number least;
+  for (const FileNode& node : nodes) {
+    if (std::ranges::count(node.plan.inputs, model) == 0) continue;
+    if (node.plan.type().intake == Intake::joined_all) return 0;
+    for (const char* key : {"people_threshold", "threshold"}) {
+      if (const Number own = node.plan.block.parameters.find<double>(key))
+        least = std::min(*own, least.value_or(*own));
+    }
+  }
+  return least;
+}
+
+}  // namespace
+
+std::vector<Override> ModelDefaults::overrides_of(const std::string& block) const {
+  std::vector<Override> own = overrides;
+  std::erase_if(own, [&](const Override& override) { return override.block != block; });
+  return own;
+}
+
+const Node* NodeEntry::parameter(const std::string& key) const {
+  const Node* parameters = text.find("parameters");
+  return parameters != nullptr && is_given(parameters->find(key)) ? parameters->find(key) : nullptr;
+}
+
+void NodeEntry::apply(const Override& override) {
+  const std::vector<std::string>& path = override.path;
+  const std::string& where = override.value.where;
+  if (is_model_block(path.at(0))) {
+    Override inner = path.size() > 1 ? parse_override(join(path, ".") + "=") : Override{path[0]};
+    inner.value = override.value;
+    return overrides.push_back(std::move(inner));
+  }
+  Node* target =
+      path[0] == "type" || path[0] == "inputs" ? &text : &child_of(text, "parameters", where);
+  for (const std::string& step : path) target = &child_of(*target, step, where);
+  *target = override.value;
+  target->key = path.back();
+}
+
+FileNode NodeEntry::read(const ModelDefaults& defaults, std::vector<std::string>& notes) const {
+  const NodeType& type = type_in(text);
+  const bool runs_model = type.name == runner_type;
+  const bool has_dataset = type.name == "DatasetSource";
+  if (!overrides.empty() && !runs_model && !has_dataset)
+    overrides[0].value.fail("{} has no {}", name, overrides[0].block);
+  std::vector<std::string> keys;
+  if (runs_model) keys.assign(model_blocks.begin(), model_blocks.end());
+  if (has_dataset) keys = {"dataset"};
+  Node own = text;
+  const Node content = take_blocks(own, keys, defaults.content);
+
+  const ScenarioSource anchored(defaults.path, {}, &defaults.content);
+  FileNode node{{name, type.name, anchored.read_as(type, own, notes)},
+                text.where,
+                names_in(text.find("inputs")),
+                names_in(text.find("outputs"))};
+  Block& block = node.plan.block;
+  if (type.translate) node.blame([&] { block = type.translate(block.parameters); });
+  if (has_dataset)
+    block.parameters.set("dataset", read_dataset(*this, content, defaults.path, notes));
+  if (runs_model) {
+    read_model(*this, content, defaults, node);
+    notes.insert(notes.end(), node.scenario->notes.begin(), node.scenario->notes.end());
+  }
+  return node;
+}
+
+std::vector<NodeEntry> list_entries(const Node& list) {
+  std::vector<NodeEntry> entries;
+  const auto is_taken = [&](const std::string& name) {
+    return std::ranges::count(entries, name, &NodeEntry::name) > 0;
+  };
+  for (const Node& text : list.children) {
+    text.expect_keys({"name", "type", "parameters", "inputs", "outputs"}, "a node");
+    const Node* given = text.find("name");
+    const std::string name = is_given(given) ? std::string(trim(given->text)) : "";
+    if (is_given(given) && (name.empty() || name.size() > max_name_length || contains(name, ".")))
+      given->fail("a node's name has 1 to {} characters, and no dot", max_name_length);
+    if (!name.empty() && is_taken(name)) given->fail("another node is named '{}' too", name);
+    entries.push_back({name, text});
+  }
+  for (NodeEntry& entry : entries) {
+    if (!entry.name.empty()) continue;
+    std::string name = usual_name(entry);
+    for (int number = 2; is_taken(name); ++number)
+      name = fmt::format("{}-{}", usual_name(entry), number);
+    entry.name = name;
+  }
+  return entries;
+}
+
+void check_is_for_models(const Override& override, const std::vector<NodeEntry>& entries) {
+  if (override.block == "platform" || override.block == precision_flag ||
+      is_model_block(override.block))
+    return;
+  std::vector<std::string> names(entries.size());
+  std::ranges::transform(entries, names.begin(), &NodeEntry::name);
+  override.value.fail("the flow has no node '{}'; it has {}", override.block, join(names));
+}
+
+void suit_models_to_flow(std::vector<FileNode>& nodes) {
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    for (std::optional<Scenario>* scenario : {&nodes[index].scenario, &nodes[index].stand_in}) {
+      if (!*scenario) continue;
+      suit_thresholds(nodes[index], wanted_score(nodes, index),
+                      (*scenario)->model_wrapper.parameters);
+    }
+  }
+}
+
+}  // namespace headroom::flow

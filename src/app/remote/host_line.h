@@ -1,0 +1,49 @@
+// An agent's line to its host, which is watched also while the agent works.
+#pragma once
+
+#include <atomic>
+#include <deque>
+
+#include "app/remote/heartbeat.h"
+#include "base/channel.h"
+#include "base/child_process.h"
+#include "base/progress.h"
+
+namespace headroom {
+
+class HostLine final : public Progress {
+ public:
+  // Takes standard input and output over. What is then printed there goes to the host as messages.
+  explicit HostLine(double patience_s);
+
+  struct Letter {
+    Json message;
+    std::string bytes;
+  };
+  // Empty once the host is gone, or the agent was told to stop and has been idle since.
+  std::optional<Letter> next();
+  // After all that was printed. False if the host is gone.
+  bool send(const Json& message, std::string_view bytes = {});
+
+  void update(std::string_view activity, std::optional<double> fraction) override;
+  void note(std::string_view message) override;
+
+ private:
+  void listen();
+  // As Ctrl-C in a terminal does, and once.
+  void interrupt();
+  void forward_output();
+
+  Channel channel_;
+  Pipe output_ = make_pipe();
+  std::mutex forwarding_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Letter> letters_;
+  std::atomic<bool> is_busy_ = false;
+  std::atomic<bool> is_cut_ = false;
+  int64_t updated_ns_ = 0;
+  Heartbeat heartbeat_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,250 @@
+#include "app/remote/remote_site.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "app/flow/run.h"
+#include "app/remote/wire.h"
+#include "app/scenario/identity.h"
+#include "base/json_fields.h"
+#include "base/text.h"
+#include "measure/piped_input.h"
+#include "record/serialize.h"
+
+namespace headroom {
+
+class RemoteSite::RemoteTrials final : public Trials {
+ public:
+  explicit RemoteTrials(RemoteSite& site) : site_(site) {}
+
+  Record time(const Variant& variant, const Pace& pace) override {
+    return site_.record_from(
+        site_.ask("time_variant", {{"variant", shipped(variant, {})}, {"pace", pace}}));
+  }
+
+  Record score(const Variant& variant) override {
+    Variant there = shipped(variant, {true});
+    // The agent keeps each family's first handover, which had no reference.
+    there.family += ", scored";
+    return site_.record_from(site_.ask("score_variant", {{"variant", there}}));
+  }
+
+  std::string stamp_software(const Record& record) override { return site_.stamp_software(record); }
+
+ private:
+  Variant shipped(Variant variant, Comparing comparing) {
+    Scenario& scenario = variant.scenario;
+    for (Block& optimizer : scenario.optimizers)
+      optimizer.parameters.set("compiled_model_path", nullptr);
+    for (const char* file : {"predictions", "render"})
+      scenario.benchmark.parameters.set(file, nullptr);
+    const std::pair key(variant.family, variant.batch());
+    if (failures_.contains(key)) throw Error(failures_.at(key));
+    try {
+      if (!begun_.contains(key)) begun_.emplace(key, site_.begin(scenario));
+    } catch (const Error& error) {
+      failures_.emplace(key, error);
+      throw;
+    }
+    const std::optional<Optimization>& done = begun_.at(key);
+    // With what only the original's files told.
+    if (done) scenario.model_wrapper = done->scenario().model_wrapper;
+    scenario = site_.link_.value().shipment.ship(scenario, done ? &*done : nullptr, comparing);
+    return variant;
+  }
+
+  RemoteSite& site_;
+  std::map<std::pair<std::string, Count>, std::optional<Optimization>> begun_;
+  std::map<std::pair<std::string, Count>, Error> failures_;
+};
+
+void RemoteSite::connect() {
+  if (unreachable_) throw MachineLost(*unreachable_);
+  if (link_ && !link_->connection.is_lost()) return;
+  try {
+    Link& link = link_.emplace(address_, progress());
+    const std::string host_name = link.connection.ask("begin", {{"command", command()}});
+    link.place = address_.target.empty() ? host_name : address_.target;
+  } catch (const Error& error) {
+    link_.reset();
+    if (error.code() != ExitCode::machine_cannot) throw;
+    unreachable_ = MachineLost("{}", error.what());
+    throw MachineLost(*unreachable_);
+  }
+}
+
+Json RemoteSite::ask(const std::string& question, Json details,
+                     const Connection::Listener& listener) {
+  return link_.value().connection.ask(question, std::move(details), listener);
+}
+
+Record RemoteSite::record_from(const Json& json) const {
+  auto record = json.get<Record>();
+  if (record.context) record.context->target = link_.value().place;
+  return record;
+}
+
+MachineFacts RemoteSite::facts() {
+  connect();
+  MachineFacts facts = ask("facts", Json::object());
+  facts.context.target = link_.value().place;
+  return facts;
+}
+
+Accelerator RemoteSite::ask_accelerator() {
+  connect();
+  return ask("accelerator", Json::object());
+}
+
+void RemoteSite::confirm(const Block& platform, Device device) {
+  connect();
+  ask("confirm",
+      {{"platform", link_.value().shipment.ship_platform(platform)}, {"device", device}});
+}
+
+Target RemoteSite::target_for(const Block& platform, Device device) {
+  connect();
+  Target target = ask(
+      "target", {{"platform", link_.value().shipment.ship_platform(platform)}, {"device", device}});
+  if (!platform.parameters.has("name")) target.name = link_.value().place;
+  return target;
+}
+
+std::optional<Optimization> RemoteSite::begin(const Scenario& scenario) {
+  // The wrong machine is refused before anything is downloaded.
+  confirm(scenario.platform, scenario.device);
+  if (is_too_large_to_hand_over(scenario)) return {};
+  Target target = target_for(scenario.platform, scenario.device);
+  // A compiler that is told `native` looks at the processor that it runs on.
+  target.native = target.native && !scenario.device.is_cuda() &&
+                  target.hardware == find_target({}, Catalog(), {}).hardware;
+  if (!target.native && !target.cpu_core && target.architecture == "x86_64") {
+    if (contains(target.hardware, " avx2")) target.cpu_core = "x86-64-v3";
+    if (contains(target.hardware, " avx512vl")) target.cpu_core = "x86-64-v4";
+  }
+  return std::make_optional<Optimization>(scenario, progress(), target);
+}
+
+Scenario RemoteSite::hand_over(const Scenario& scenario, Comparing comparing) {
+  const std::optional<Optimization> done = begin(scenario);
+  return link_.value().shipment.ship(done ? done->scenario() : scenario, done ? &*done : nullptr,
+                                     comparing);
+}
+
+Outcome RemoteSite::work(const std::string& question, Json details, int output_fd,
+                         const RecordListener& so_far) {
+  Link& link = link_.value();
+  link.shipment.courier().tell_traffic();
+  std::optional<Outcome> outcome;
+  try {
+    const Json answer =
+        ask(question, std::move(details), [&](const Json& message, std::string_view bytes) {
+          if (message.contains("so_far")) {
+            outcome = {record_from(message["so_far"]), {}};
+            if (so_far) so_far(outcome->record);
+          }
+          if (message.contains("output")) write_all(output_fd, "standard output", bytes);
+        });
+    outcome = {record_from(answer.at("record")), {}, answer.at("trace")};
+    if (answer.contains("failure"))
+      outcome->failure = link.connection.error_from(answer["failure"]);
+    link.shipment.courier().collect();
+    ask("clear", Json::object());
+  } catch (const MachineLost& lost) {
+    const std::string message = fmt::format("{}; what it had by then stays there in {}",
+                                            lost.what(), link.connection.workspace().string());
+    if (!outcome) throw MachineLost("{}", message);
+    outcome->failure = MachineError("{}", message);
+    judge_record({}, *outcome);
+  } catch (const Error& error) {
+    if (!outcome) throw;
+    outcome->failure = Error(
+        error.code(), fmt::format("{}; what did not come back stays on {} in {}", error.what(),
+                                  link.place, link.connection.workspace().string()));
+    judge_record({}, *outcome);
+  }
+  return *std::move(outcome);
+}
+
+Outcome RemoteSite::run(const Scenario& scenario) {
+  Outcome outcome = work("run", {{"scenario", hand_over(scenario, {true, compared_samples})}});
+  // The target was sent the converted file.
+  if (const Text asked = scenario.model_wrapper.parameters.find<std::string>("weight_type"))
+    outcome.record.scenario["model_wrapper"]["parameters"]["weight_type"] = *asked;
+  return outcome;
+}
+
+Outcome RemoteSite::optimize(const Scenario& scenario) {
+  return work("optimize", {{"scenario", hand_over(scenario, {true, scored_samples})}});
+}
+
+Json RemoteSite::pack_choice(const DeviceChoice& choice) {
+  connect();
+  return {{"device", fields::encode(choice.device)},
+          {"platform_files", link_.value().shipment.ship_platform_files(choice.platform_files)}};
+}
+
+Outcome RemoteSite::probe(const ProbeRequest& request, const DeviceChoice& choice) {
+  return work("probe", {{"request", request}, {"choice", pack_choice(choice)}});
+}
+
+Outcome RemoteSite::time(const ProgramJob& job, const std::string& name,
+                         const DeviceChoice& choice) {
+  const Json details = {{"job", job}, {"name", name}, {"choice", pack_choice(choice)}};
+  // On nothing, a filter would end at once with a plausible time.
+  struct stat input{};
+  if (PipedInput::now().waiting_bytes > 0 ||
+      (fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode) && input.st_size > 0))
+    throw InputError(
+        "standard input does not reach a target; give the program a file that is there");
+  link_.value().connection.relay_errors(true);
+  return work("time_program", details, job.output_fd);
+}
+
+Outcome RemoteSite::run_flow(flow::FlowFile file, bool compares_isolations,
+                             const RecordListener& so_far) {
+  confirm(file.platform, {});
+  Shipment& shipment = link_.value().shipment;
+  bool prints = false;
+  for (flow::FileNode& node : file.nodes) {
+    prints = prints || node.plan.block.parameters.find<Json>("path") == Json("-");
+    node.blame([&] {
+      if (!node.scenario) return shipment.ship_node(node.plan);
+      flow::fall_back_to_stand_in(node, progress());
+      node.scenario = hand_over(*node.scenario, {true, compared_samples});
+    });
+  }
+  file.platform = shipment.ship_platform(file.platform);
+  return work("flow", {{"file", pack_flow(file)}, {"compares_isolations", compares_isolations}},
+              prints ? STDOUT_FILENO : STDERR_FILENO, so_far);
+}
+
+std::unique_ptr<Trials> RemoteSite::trials() { return std::make_unique<RemoteTrials>(*this); }
+
+// The converters ran on the host, and the runtime on the target.
+std::string RemoteSite::stamp_software(const Record& record) {
+  connect();
+  return Site::stamp_software(record) +
+         ask("stamp", {{"software", software_of(record)}}).get<std::string>();
+}
+
+Record RemoteSite::cache(const std::optional<PruneRequest>& request) {
+  connect();
+  Json details = Json::object();
+  if (request) {
+    details = {{"names", request->names},
+               {"keep_bytes", fields::encode(request->keep_bytes)},
+               {"unused_days", fields::encode(request->unused_days)}};
+  }
+  return ask("cache", details);
+}
+
+void RemoteSite::set_power_mode(const Text& mode) {
+  // After a loss it is asked again, since an agent that was killed has restored nothing.
+  if (!mode && !has_set_mode_) return;
+  connect();
+  has_set_mode_ = mode.has_value();
+  ask("power_mode", {{"mode", fields::encode(mode)}});
+}
+
+}  // namespace headroom

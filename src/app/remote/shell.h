@@ -1,0 +1,57 @@
+// A POSIX shell on another machine, which is all that Headroom expects to find there.
+#pragma once
+
+#include "app/remote/address.h"
+#include "app/scenario/machine.h"
+#include "base/channel.h"
+#include "base/child_process.h"
+#include "base/progress.h"
+
+namespace headroom {
+
+// How long either end bears the other's silence: HEADROOM_TARGET_TIMEOUT, or 30.
+double target_patience_s();
+
+class RemoteShell {
+ public:
+  // Returns once the shell answers.
+  RemoteShell(const Address& address, Progress& progress);
+  RemoteShell(const RemoteShell&) = delete;
+  RemoteShell& operator=(const RemoteShell&) = delete;
+  ~RemoteShell();
+
+  struct Reply {
+    bool succeeded;
+    std::string output;
+  };
+  // `script` is fixed text. All that varies goes in `arguments`, which it sees as "$1" and on.
+  Reply attempt(const char* script, const std::vector<std::string>& arguments = {});
+  // Returns its output, or fails with "cannot PURPOSE".
+  std::string run(std::string_view purpose, const char* script,
+                  const std::vector<std::string>& arguments = {});
+  void upload(const fs::path& file, const fs::path& destination);
+  // Replaces the shell by a program, whose standard input and output the result is.
+  const FileDescriptor& become(const std::vector<std::string>& command);
+
+  const std::string& name() const { return name_; }
+  // What has been printed on standard error since the last call.
+  std::string read_errors();
+  // With the last words of ssh, or of what ran there.
+  MachineLost lost(std::string_view what);
+
+ private:
+  void write(std::string_view bytes);
+  void start(const char* script, const std::vector<std::string>& arguments);
+  Reply await_reply(std::optional<double> patience_s);
+
+  std::string name_;
+  // Ends each reply. Nothing that a machine prints by itself holds it.
+  std::string mark_;
+  FileDescriptor socket_;
+  FileDescriptor errors_;
+  off_t errors_read_ = 0;
+  std::optional<ChildProcess> process_;
+  bool has_answered_ = false;
+};
+
+}  // namespace headroom

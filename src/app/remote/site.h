@@ -1,0 +1,58 @@
+// Where commands do their work: on this machine, or on a target.
+#pragma once
+
+#include "app/flow/flow_file.h"
+#include "app/remote/address.h"
+#include "app/scenario/device.h"
+#include "app/scenario/machine.h"
+#include "app/tune/trials.h"
+#include "base/file_lock.h"
+#include "base/resource/eviction.h"
+#include "hardware/platform/power_switch.h"
+
+namespace headroom {
+
+// The machine and the definitions that a probe or a program is to use.
+struct DeviceChoice {
+  std::optional<Device> device;
+  std::vector<fs::path> platform_files;
+};
+
+// This base class is the machine that it runs on.
+class Site : public Machine {
+ public:
+  using Words = std::vector<std::string>;
+
+  // `command` is the user's, for the Records.
+  Site(Words command, Progress& progress) : Machine(progress), command_(std::move(command)) {}
+
+  virtual Outcome run(const Scenario& scenario);
+  virtual Outcome optimize(const Scenario& scenario);
+  virtual Outcome probe(const ProbeRequest& request, const DeviceChoice& choice);
+  virtual Outcome time(const ProgramJob& job, const std::string& name, const DeviceChoice& choice);
+  // `so_far` is shown a partial Record every few seconds.
+  virtual Outcome run_flow(flow::FlowFile file, bool compares_isolations,
+                           const RecordListener& so_far);
+  virtual std::unique_ptr<Trials> trials();
+  // Returns a hash that changes with that machine's copy of the software that made the Record.
+  virtual std::string stamp_software(const Record& record);
+  // Lists the cache, after it has pruned it if there is a request.
+  virtual Record cache(const std::optional<PruneRequest>& request);
+  // Sets and verifies it. With no mode, restores the first, as the end of the site does.
+  virtual void set_power_mode(const Text& mode);
+
+  virtual bool is_remote() const { return false; }
+  const Words& command() const { return command_; }
+
+ private:
+  Words command_;
+  // Two that took turns would each restore the other's mode.
+  std::optional<FileLock> power_lock_;
+  PowerSwitch power_;
+};
+
+// It connects when it is first needed, and again after a loss.
+std::unique_ptr<Site> make_site(const Address& address, const Site::Words& command,
+                                Progress& progress);
+
+}  // namespace headroom

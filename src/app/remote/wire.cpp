@@ -1,0 +1,98 @@
+#include "app/remote/wire.h"
+
+#include "app/scenario/kinds.h"
+#include "base/json_fields.h"
+#include "record/serialize.h"
+#include "record/serialize_optimization.h"
+
+namespace headroom {
+
+void to_json(Json& json, const Device& value) { json = to_string(value); }
+void from_json(const Json& json, Device& value) { value = parse_device(json.get<std::string>()); }
+
+HEADROOM_JSON_FIELDS(Target, name, device, architecture, native, compute_capability, memory_mb,
+                     flags, cpu_core, saturates_int8, hardware)
+HEADROOM_JSON_FIELDS(MachineFacts, core_count, plugins, host_name, context)
+HEADROOM_JSON_FIELDS(GpuRuntime, title, lack)
+HEADROOM_JSON_FIELDS(Accelerator, gpu, absence, is_broken, tensorrt, onnxruntime, has_libtorch)
+HEADROOM_JSON_FIELDS(Fallback, optimizers, runtime)
+HEADROOM_JSON_FIELDS(ProbeRequest, parts, precisions, gemms, duration_s)
+HEADROOM_JSON_FIELDS(ProgramJob, arguments, repeats, timeout_s, media_s, profile)
+HEADROOM_JSON_FIELDS(Pace, iterations, duration_s, is_brief)
+HEADROOM_JSON_FIELDS(Variant, name, family, line, scenario)
+HEADROOM_JSON_FIELDS(FetchedModel, file, info, recipe)
+
+namespace {
+
+Json pack_handover(const Handover& value) {
+  Json json;
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_ENCODE_FIELD, models, sides, steps, declared,
+                                           shapes, batch, has_original, reference_failure))
+  if (value.reference)
+    json["reference"] = {{"folder", value.reference->folder()},
+                         {"record", value.reference->record()}};
+  return json;
+}
+
+Handover unpack_handover(const Json& json) {
+  Handover value;
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_DECODE_FIELD, models, sides, steps, declared,
+                                           shapes, batch, has_original, reference_failure))
+  if (json.contains("reference"))
+    value.reference.emplace(json["reference"].at("folder").get<fs::path>(),
+                            json["reference"].at("record").get<Record>());
+  return value;
+}
+
+}  // namespace
+
+void to_json(Json& json, const Scenario& value) {
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(
+      HEADROOM_ENCODE_FIELD, platform, dataset, model_wrapper, optimizers, runtime, benchmark,
+      report, inference_loop, model_location, model_format, device, reason, fallbacks, is_auto,
+      has_gpu_onnxruntime, takes_any_picture, usual_batch))
+  if (value.handover) json["handover"] = pack_handover(*value.handover);
+}
+
+void from_json(const Json& json, Scenario& value) {
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(
+      HEADROOM_DECODE_FIELD, platform, dataset, model_wrapper, optimizers, runtime, benchmark,
+      report, inference_loop, model_location, model_format, device, reason, fallbacks, is_auto,
+      has_gpu_onnxruntime, takes_any_picture, usual_batch))
+  if (json.contains("handover"))
+    value.handover = std::make_shared<Handover>(unpack_handover(json["handover"]));
+  for (const auto& [kind, type] :
+       {std::pair("runtime", value.runtime.type), {"model_wrapper", value.model_wrapper.type}}) {
+    if (std::ranges::count(block_kind(kind).types, type, &BlockType::name) == 0)
+      throw MachineError("{} comes from a plug-in, which has to be installed here too", type);
+  }
+}
+
+Json pack_flow(const flow::FlowFile& file) {
+  Json nodes = Json::array();
+  for (const flow::FileNode& node : file.nodes)
+    nodes.push_back({{"plan", pack(node.plan)},
+                     {"where", node.where},
+                     {"scenario", fields::encode(node.scenario)},
+                     {"given", node.given}});
+  return {{"settings", file.settings.json()},
+          {"platform", file.platform},
+          {"nodes", nodes},
+          {"ros", pack(flow::Plan{.ros_names = file.ros_names})}};
+}
+
+flow::FlowFile unpack_flow(const Json& json) {
+  flow::FlowFile file{Parameters(json.at("settings")),
+                      json.at("platform"),
+                      {},
+                      flow::unpack_plan(json.at("ros")).ros_names};
+  for (const Json& entry : json.at("nodes")) {
+    flow::FileNode& node = file.nodes.emplace_back(
+        flow::FileNode{flow::unpack_node(entry.at("plan")), entry.at("where")});
+    fields::decode(entry, "scenario", node.scenario);
+    fields::decode(entry, "given", node.given);
+  }
+  return file;
+}
+
+}  // namespace headroom

@@ -1,0 +1,37 @@
+// What host and agent say to each other, as JSON. Both are of one build, so none of it is a format.
+#pragma once
+
+#include "app/flow/flow_file.h"
+#include "app/scenario/machine.h"
+#include "app/scenario/run.h"
+#include "app/tune/trials.h"
+#include "hardware/probe/probe.h"
+#include "hardware/software/accelerator.h"
+#include "measure/program.h"
+
+namespace headroom {
+
+void to_json(Json& json, const Device& value);
+void from_json(const Json& json, Device& value);
+void to_json(Json& json, const Target& value);
+void from_json(const Json& json, Target& value);
+void to_json(Json& json, const MachineFacts& value);
+void from_json(const Json& json, MachineFacts& value);
+void to_json(Json& json, const Accelerator& value);
+void from_json(const Json& json, Accelerator& value);
+void to_json(Json& json, const ProbeRequest& value);
+void from_json(const Json& json, ProbeRequest& value);
+void to_json(Json& json, const ProgramJob& value);
+void from_json(const Json& json, ProgramJob& value);
+void to_json(Json& json, const Pace& value);
+void from_json(const Json& json, Pace& value);
+// Reading one refuses a type of block whose plug-in this machine lacks.
+void to_json(Json& json, const Scenario& value);
+void from_json(const Json& json, Scenario& value);
+void to_json(Json& json, const Variant& value);
+void from_json(const Json& json, Variant& value);
+
+Json pack_flow(const flow::FlowFile& file);
+flow::FlowFile unpack_flow(const Json& json);
+
+}  // namespace headroom

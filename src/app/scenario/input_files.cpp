@@ -1,0 +1,179 @@
+#include "app/scenario/input_files.h"
+
+#include "app/scenario/torch_files.h"
+#include "base/resource/uri.h"
+#include "base/text.h"
+#include "data/dataset.h"
+#include "data/dataset_files.h"
+#include "model/gguf/gguf.h"
+#include "model/onnx/onnx.h"
+#include "record/values.h"
+
+namespace headroom {
+namespace {
+
+// A run writes to these. The runtime's save_model_path counts as the scenario's model, if at all.
+constexpr std::array output_parameters = {"predictions",         "render",
+                                          "compiled_model_path", "timing_cache",
+                                          "save_model_path",     "output_video_file_path"};
+// These may name a folder of samples or of weights. A dataset's own reader lists its folder.
+constexpr std::array folder_parameters = {"model_path",
+                                          "graphs",
+                                          "vae_path",
+                                          "reference_model",
+                                          "path",
+                                          "calibration",
+                                          "external_calibration_dataset"};
+// A link may lead back to a folder above it.
+constexpr int max_folder_depth = 32;
+
+// Results may be written into the same folders, and are no part of the input.
+bool is_sample_or_weights(const fs::path& file) {
+  constexpr std::array extensions = {".npy",  ".mcap", ".safetensors", ".bin", ".pt", ".pth",
+                                     ".gguf", ".onnx", ".model",       ".txt", ".py"};
+  const std::string name = lower(file.filename().string());
+  if (name.ends_with(".json"))
+    return std::ranges::any_of(std::array{"config", "index", "token", "vocab"},
+                               [&](const char* part) { return contains(name, part); });
+  return has_image_extension(file) ||
+         std::ranges::count(extensions, fs::path(name).extension()) > 0;
+}
+
+void add_folder(const fs::path& folder, int depth, FileSet& visited, FileSet& files) {
+  std::error_code unreadable;
+  if (depth > max_folder_depth || !visited.insert(fs::canonical(folder, unreadable)).second) return;
+  for (const fs::path& entry : entries_of(folder)) {
+    if (entry.filename().string().starts_with('.')) continue;
+    if (fs::is_directory(entry, unreadable)) {
+      add_folder(entry, depth + 1, visited, files);
+    } else if (is_sample_or_weights(entry)) {
+      files.insert(entry);
+    }
+  }
+}
+
+// A model may keep its weights, its shapes and its classes in files beside it.
+void add_companions(const fs::path& file, FileSet& files) {
+  Texts names = gguf_part_names(file.filename());
+  try {
+    if (file.extension() == ".onnx") {
+      for (const auto& [name, size] : read_onnx(file).external_data) names.push_back(name);
+    }
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the run says what is wrong.
+  }
+  names.insert(names.end(), {file.filename().string() + ".json", file.stem().string() + ".cfg",
+                             "config.json", "preprocessor_config.json", "metadata.yaml"});
+  for (const std::string& name : names) {
+    if (fs::is_regular_file(file.parent_path() / name)) files.insert(file.parent_path() / name);
+  }
+  if (file.extension() == ".py") files.merge(python_sources(file.parent_path()));
+}
+
+// Returns nothing for a text that is no location, such as a prompt.
+std::optional<Resource> resource_in(const Json& value) {
+  try {
+    if (value.is_string()) return parse_resource(value.get<std::string>());
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch)
+  }
+  return {};
+}
+
+void add_named(const Json& value, bool may_be_folder, FileSet& files) {
+  if (value.is_structured()) {
+    for (const Json& item : value) add_named(item, may_be_folder, files);
+  }
+  const std::optional<Resource> resource = resource_in(value);
+  if (!resource || resource->is_remote() || resource->path.empty()) return;
+  std::error_code absent;
+  const fs::path path = fs::absolute(resource->path).lexically_normal();
+  if (fs::is_regular_file(path, absent)) {
+    files.insert(path);
+    if (may_be_folder) add_companions(path, files);
+  } else if (FileSet visited; may_be_folder && fs::is_directory(path, absent)) {
+    add_folder(path, 0, visited, files);
+  }
+}
+
+FileSet files_named_by_blocks(const Scenario& scenario) {
+  FileSet files;
+  add_named(scenario.model_location, true, files);
+  for (const Block* block :
+       {&scenario.platform, &scenario.model_wrapper, &scenario.runtime, &scenario.benchmark})
+    files.merge(files_named_in(block->parameters));
+  for (const Block& optimizer : scenario.optimizers)
+    files.merge(files_named_in(optimizer.parameters));
+  if (scenario.dataset) files.merge(files_named_in(scenario.dataset->parameters));
+  return files;
+}
+
+// Its files would join the samples, or take the place of the true depth maps.
+void refuse_writing_among(const fs::path& folder, const FileSet& samples) {
+  std::error_code absent;
+  for (const fs::path& file : samples) {
+    const bool is_sample = has_image_extension(file) || file.extension() == ".npy";
+    if ((is_sample && fs::equivalent(file.parent_path(), folder, absent)) ||
+        (file.extension() == ".npy" && resolves_inside(file, folder)))
+      throw InputError("that would write into {}, which holds the input {}; name another folder",
+                       folder.string(), file.filename().string());
+  }
+}
+
+}  // namespace
+
+FileSet files_named_in(const Parameters& parameters) {
+  FileSet files;
+  for (const auto& [name, value] : parameters.json().items()) {
+    if (std::ranges::count(output_parameters, name) == 0)
+      add_named(value, std::ranges::count(folder_parameters, name) > 0, files);
+  }
+  return files;
+}
+
+FileSet input_files(const Block& dataset) {
+  FileSet files = files_named_in(dataset.parameters);
+  const auto is_remote = [](const Json& value) {
+    const std::optional<Resource> resource = resource_in(value);
+    return resource && resource->is_remote();
+  };
+  const Json& values = dataset.parameters.json();
+  if (!type_of(dataset_types(), dataset).read ||
+      std::any_of(values.begin(), values.end(), is_remote))
+    return files;
+  try {
+    Block prepared = dataset;
+    prepared.parameters.set("download_dataset", false);
+    Progress silent;
+    {
+      ReadLog log;
+      prepare_dataset(prepared, silent);
+      files.merge(log.files);
+    }
+    files.merge(files_named_in(prepared.parameters));
+    files.merge(files_of_dataset(prepared));
+  } catch (const Error& error) {
+    if (error.code() == ExitCode::interrupted) throw;
+  }
+  return files;
+}
+
+FileSet input_files(const Scenario& scenario) {
+  FileSet files = files_named_by_blocks(scenario);
+  if (scenario.dataset) files.merge(input_files(*scenario.dataset));
+  return files;
+}
+
+void refuse_replacing_inputs(const Scenario& scenario) {
+  for (const char* name : {"predictions", "render"}) {
+    const Text output = scenario.benchmark.parameters.find<std::string>(name);
+    if (!output || !fs::exists(*output)) continue;
+    FileSet inputs = input_files(scenario);
+    refuse_replacing({*output}, [&] { return inputs; });
+    if (fs::is_directory(*output)) refuse_writing_among(*output, inputs);
+  }
+  for (const Block& optimizer : scenario.optimizers) {
+    if (const Text output = optimizer.parameters.find<std::string>("compiled_model_path"))
+      refuse_replacing({*output}, [&] { return files_named_by_blocks(scenario); });
+  }
+}
+
+}  // namespace headroom

@@ -1,0 +1,20 @@
+// The local files that a scenario reads. No output may replace one, and a result is stale once one
+// has changed. Nothing is downloaded to list them.
+#pragma once
+
+#include "app/scenario/scenario.h"
+#include "base/output_files.h"
+
+namespace headroom {
+
+// Returns the files that these parameters name for reading, with the files that belong to those.
+FileSet files_named_in(const Parameters& parameters);
+
+// Adds the samples and their labels to those. A dataset that cannot be read has only the former.
+FileSet input_files(const Block& dataset);
+FileSet input_files(const Scenario& scenario);
+
+// Refuses predictions, pictures or a compiled model that would take the place of an input.
+void refuse_replacing_inputs(const Scenario& scenario);
+
+}  // namespace headroom

@@ -1,0 +1,14 @@
+// The part of a scenario that leads from a model's file to its runtime.
+#pragma once
+
+#include "app/scenario/source.h"
+
+namespace headroom {
+
+// Fills in the optimizers, the runtime, and the model's location and format.
+void read_pipeline(const ScenarioSource& source, Scenario& scenario);
+
+// From the model's name alone.
+std::string format_of_model(const Scenario& scenario);
+
+}  // namespace headroom

@@ -1,0 +1,344 @@
+#include "app/scenario/scenario.h"
+
+#include <ranges>
+
+#include "app/scenario/choice.h"
+#include "app/scenario/frame_parameters.h"
+#include "app/scenario/gguf_files.h"
+#include "app/scenario/graphs.h"
+#include "app/scenario/hub_config.h"
+#include "app/scenario/input_files.h"
+#include "app/scenario/language_model.h"
+#include "app/scenario/pipeline.h"
+#include "app/scenario/shorthand.h"
+#include "app/scenario/text_to_image.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "data/dataset.h"
+#include "optimize/optimizers.h"
+#include "record/requirement.h"
+#include "runtime/formats.h"
+#include "tasks/presets.h"
+#include "tasks/text_generation/language.h"
+
+namespace headroom {
+namespace {
+
+constexpr size_t max_batch_sizes = 64;
+
+// A GGUF model is never bare: it takes tokens, not tensors.
+void imply_language_preset(ScenarioSource& source) {
+  if (source.names_type("model_wrapper")) return;
+  const auto model = source.given_location("model_wrapper", "model_path");
+  if (model && names_gguf(parse_resource(model->text)))
+    source.apply(
+        {"model_wrapper", {"type"}, {Node::Kind::scalar, "", language_preset, model->where}});
+}
+
+void settle_model(const ScenarioSource& source, Scenario& scenario) {
+  Parameters& wrapper = scenario.model_wrapper.parameters;
+  const std::string& preset = scenario.model_wrapper.type;
+  const bool stands_in = wrapper.find<bool>("stand_in") == true;
+  if (stands_in) wrapper.set("random_weights", true);
+  const bool is_built = has_random_weights(scenario) && wrapper.has("architecture");
+  if (stands_in && !is_built)
+    throw InputError("{} has no architecture to make a stand-in of", preset);
+  if (!is_built && !wrapper.has("model_path")) {
+    const Node* block = source.root().find("model_wrapper");
+    const Node* where = block->find("parameters") != nullptr ? block->find("parameters") : block;
+    where->fail("{} needs 'model_path'{}", preset,
+                wrapper.has("architecture") ? ", or --random-weights" : "");
+  }
+  const Node* given = source.given("model_wrapper", "model_path");
+  if (!wrapper.has("model_name") && (is_built || given == nullptr))
+    wrapper.set("model_name", preset);
+  if (is_built && given != nullptr)
+    scenario.notes.push_back(
+        fmt::format("{}: with random weights, {} is built and this model is not read.",
+                    given->where, wrapper.get<std::string>("architecture")));
+  if (!wrapper.has("input_size") && (wrapper.has("input_width") || wrapper.has("input_height"))) {
+    if (!wrapper.has("input_width") || !wrapper.has("input_height"))
+      throw InputError("input_width and input_height go together");
+    wrapper.set("input_size", {wrapper.get<int>("input_height"), wrapper.get<int>("input_width")});
+  }
+}
+
+// Most tasks have stages that only pictures can time.
+void supply_pictures(Scenario& scenario) {
+  const TaskType& task = task_of(scenario.model_wrapper);
+  if (scenario.dataset || !task.make_task || task.feeds_on != Content::pictures ||
+      !scenario.benchmark.parameters.get<Json>("input").empty())
+    return;
+  scenario.dataset = default_block(type_of(dataset_types(), {shapes_dataset_name, {}}));
+  // Whole batches, since a short one has less to postprocess.
+  const Shape batches = scenario.benchmark.parameters.find<Shape>("batch").value_or(Shape{1});
+  Parameters& dataset = scenario.dataset->parameters;
+  if (!batches.empty())
+    dataset.set("num_samples",
+                std::min<int64_t>(dataset.get<int64_t>("num_samples") * batches[0], 1'000'000));
+}
+
+// What --dataset names depends on what the model is fed.
+void read_dataset_flag(ScenarioSource& source, const std::vector<Override>& overrides,
+                       const Block& wrapper) {
+  const auto flag = std::ranges::find(overrides, dataset_flag, &Override::block);
+  if (flag == overrides.end()) return;
+  for (const Override& override : dataset_overrides(flag->value, task_of(wrapper).feeds_on))
+    source.apply(override);
+  for (const Override& override : std::span(flag, overrides.end())) {
+    if (override.block == "dataset") source.apply(override);
+  }
+}
+
+void check_outputs_wanted(const Scenario& scenario) {
+  const TaskType& task = task_of(scenario.model_wrapper);
+  const Parameters& benchmark = scenario.benchmark.parameters;
+  const bool sees = task.make_task && task.feeds_on == Content::pictures && scenario.dataset &&
+                    type_of(dataset_types(), *scenario.dataset).read;
+  refuse_replacing_inputs(scenario);
+  if (benchmark.has("predictions") && !sees)
+    throw InputError("{} has no predictions to write", scenario.model_wrapper.type);
+  if (benchmark.has("render") && !sees && task.feeds_on != Content::prompts)
+    throw InputError("{} has no pictures to render", scenario.model_wrapper.type);
+  if (task.format && (benchmark.get<int>("streams") > 1 || benchmark.get<bool>("profile")))
+    throw InputError("{} runs on one stream, and has no profile", scenario.model_wrapper.type);
+}
+
+// Kenning has the dataset and the runtime say what here is the benchmark's and the preset's to say.
+void adopt_kenning_parameters(const ScenarioSource& source, Scenario& scenario) {
+  Parameters& benchmark = scenario.benchmark.parameters;
+  const Count of_dataset = scenario.dataset
+                               ? scenario.dataset->parameters.find<int64_t>("inference_batch_size")
+                               : Count();
+  const Count of_runtime = scenario.runtime.parameters.find<int64_t>("batch_size");
+  if (!benchmark.has("batch") && (of_dataset || of_runtime)) {
+    if (of_dataset && of_runtime && of_dataset != of_runtime) {
+      source.given("runtime", "batch_size")
+          ->fail("batch_size is {}, and the dataset's inference_batch_size {}", *of_runtime,
+                 *of_dataset);
+    }
+    benchmark.set("batch", Json::array({of_dataset ? *of_dataset : *of_runtime}));
+  }
+  if (scenario.report.parameters.find<Json>("skip_unoptimized_model") == Json::array({true}))
+    benchmark.set("skip_original", true);
+  Parameters& wrapper = scenario.model_wrapper.parameters;
+  if (!scenario.dataset || !type_of(dataset_types(), *scenario.dataset).read) return;
+  const Parameters& dataset = scenario.dataset->parameters;
+  if (!benchmark.has("render") && dataset.has("output_video_file_path"))
+    benchmark.set("render", dataset.get<Json>("output_video_file_path"));
+  adopt_frame_parameters(source, scenario);
+  if (!wrapper.has("layout") && dataset.has("image_memory_layout") &&
+      wrapper.json().contains("layout"))
+    wrapper.set("layout", dataset.get<Json>("image_memory_layout"));
+  if (task_of(scenario.model_wrapper).feeds_on != Content::classes) return;
+  if (const Text kind = dataset.find<std::string>("preprocess_type")) {
+    const Node* own = source.given("model_wrapper", "normalization");
+    if (own != nullptr && wrapper.get<std::string>("normalization") != *kind) {
+      own->fail("normalization is {}, and the dataset's preprocess_type {}", own->text, *kind);
+    }
+    wrapper.set("normalization", *kind);
+  }
+}
+
+void check_agreement(const ScenarioSource& source, const Scenario& scenario) {
+  const Parameters& benchmark = scenario.benchmark.parameters;
+  for (const auto& expression : benchmark.get<std::vector<std::string>>("require"))
+    Requirement{expression};
+  for (const Json& shape : benchmark.get<Json>("shape")) parse_shape(shape.get<std::string>());
+  if (benchmark.find<int64_t>("iterations").value_or(INT64_MAX) <
+      benchmark.get<int64_t>("streams")) {
+    throw InputError("there are fewer iterations than streams");
+  }
+  if (benchmark.get<Json>("batch").size() > max_batch_sizes)
+    throw InputError("a sweep has at most {} batch sizes", max_batch_sizes);
+  if (scenario.report.parameters.get<Json>("measurements").size() > 1) {
+    source.given("report", "measurements")->fail("a run writes one file of measurements");
+  }
+  if (!scenario.dataset) return;
+  const Node& dataset = *source.root().find("dataset");
+  if (!benchmark.get<Json>("input").empty())
+    dataset.fail("a dataset and --input both say what to feed; give one");
+  const DatasetType& type = type_of(dataset_types(), *scenario.dataset);
+  if (!type.read) return;
+  if (scenario.model_wrapper.type == bare_model_preset) {
+    dataset.fail(
+        "scoring needs the model's preprocessing: name a preset, as in --preset ImageClassifier "
+        "(`headroom list` shows them)");
+  }
+  const Content wanted = task_of(scenario.model_wrapper).feeds_on;
+  const bool also_fits = type.content == Content::classes && wanted == Content::pictures;
+  if (type.content != wanted && !also_fits) {
+    constexpr std::array names = {"pictures with a class each", "pictures", "prompts", "text"};
+    dataset.fail("{} takes {}, and {} has {}", scenario.model_wrapper.type,
+                 names.at(static_cast<size_t>(wanted)), type.name,
+                 names.at(static_cast<size_t>(type.content)));
+  }
+}
+
+// How the optimizers came about, where the user did not list them.
+struct OptimizerChoice {
+  bool is_auto = false;
+  // --precision was given, and with the second it has added the only optimizer.
+  bool has_precision = false;
+  bool is_for_precision = false;
+};
+
+Scenario read_scenario(const std::string& target, const std::vector<Override>& overrides,
+                       Machine& machine, const Node* content, const OptimizerChoice& choice) {
+  const bool has_file = is_scenario_file(target);
+  std::vector<Override> all = overrides;
+  if (!has_file && !target.empty()) {
+    all.insert(all.begin(),
+               {"model_wrapper",
+                {"model_path"},
+                {.kind = Node::Kind::scalar, .text = target, .where = "the command line"}});
+  }
+  ScenarioSource source(has_file ? target : "", all, content);
+  source.refuse_unsupported();
+
+  Scenario scenario;
+  auto& notes = scenario.notes;
+  scenario.platform = source.read("platform", notes);
+
+  if (!source.has("model_wrapper"))
+    source.root().fail("a scenario needs a model_wrapper with a model_path");
+  imply_language_preset(source);
+  scenario.model_wrapper = source.read("model_wrapper", notes);
+  settle_model(source, scenario);
+  read_dataset_flag(source, overrides, scenario.model_wrapper);
+  if (source.has("dataset")) scenario.dataset = source.read("dataset", notes);
+  scenario.benchmark = source.read("benchmark", notes);
+  scenario.report = source.read("report", notes);
+  if (source.has("inference_loop")) scenario.inference_loop = source.read("inference_loop", notes);
+  read_pipeline(source, scenario);
+  check_agreement(source, scenario);
+  supply_pictures(scenario);
+  adopt_kenning_parameters(source, scenario);
+  scenario.open_parameters = open_parameters(source, scenario);
+  check_outputs_wanted(scenario);
+  if (scenario.model_format == diffusers_format) check_text_to_image(scenario);
+  choose_device(source, machine, scenario);
+  if (choice.is_auto) {
+    scenario.is_auto = true;
+    add_auto_fallbacks(source, !choice.has_precision, machine, scenario);
+  }
+  choose_runtime(source, !scenario.optimizers.empty() && !choice.is_for_precision, machine,
+                 scenario);
+  check_language_settings(scenario);
+  side_scenarios(scenario);
+  return scenario;
+}
+
+bool is_chain(const Override& override) {
+  return override.block == "optimizers" && override.path.empty();
+}
+
+bool is_of_optimizers(const Override& override) {
+  return override.block == "optimizers" ||
+         std::ranges::count(optimizer_types(), override.block, &BlockType::name) > 0;
+}
+
+// Returns the list of optimizers that the overrides give, or else the file.
+Node given_optimizers(const std::string& target, const std::vector<Override>& overrides,
+                      const Node* content) {
+  for (const Override& override : std::views::reverse(overrides)) {
+    if (is_chain(override)) return override.value;
+  }
+  const Node root = content != nullptr         ? *content
+                    : is_scenario_file(target) ? load_document(target)
+                                               : Node();
+  return root.find("optimizers") != nullptr ? *root.find("optimizers") : Node();
+}
+
+// Which optimizers suit depends on the device, so the scenario is first read with a plain one.
+std::vector<Override> resolve_auto(const std::string& target, std::vector<Override> overrides,
+                                   Machine& machine, const Node* content) {
+  std::erase_if(overrides, is_of_optimizers);
+  overrides.push_back(chain_override({onnx_compiler}, "--optimize"));
+  const ScenarioSource source(is_scenario_file(target) ? target : "", overrides, content);
+  Texts unheard;
+  const RuntimeType* named = source.names_type("runtime")
+                                 ? &type_of(runtime_types(), source.read("runtime", unheard))
+                                 : nullptr;
+  if (named == nullptr)
+    std::erase_if(overrides, [](const Override& one) { return one.block == "runtime"; });
+  return usual_optimizers(
+      read_scenario(target, overrides, machine, content, {.is_for_precision = true}), named,
+      machine);
+}
+
+}  // namespace
+
+bool is_scenario_file(const std::string& target) {
+  const std::string extension = lower(fs::path(target).extension().string());
+  return extension == ".yml" || extension == ".yaml" || extension == ".json";
+}
+
+Scenario load_scenario(const std::string& target, const std::vector<Override>& overrides,
+                       Machine& machine, const Node* content) {
+  OptimizerChoice choice;
+  std::vector<Override> all = overrides;
+  const Node optimizers = given_optimizers(target, all, content);
+  for (Override& override : all) {
+    const bool is_flag = override.block == precision_flag;
+    if (is_flag) override = {"optimizers", {"precision"}, override.value};
+    choice.is_for_precision |= is_flag && optimizers.children.empty();
+    choice.has_precision |=
+        is_of_optimizers(override) && !override.path.empty() && override.path.back() == "precision";
+  }
+  choice.is_auto = is_auto(optimizers);
+  if (choice.is_auto || choice.is_for_precision) {
+    const std::vector<Override> chain =
+        choice.is_auto ? resolve_auto(target, all, machine, content)
+                       : std::vector{chain_override({onnx_compiler}, precision_flag)};
+    std::erase_if(all, is_chain);
+    all.insert(all.begin(), chain.begin(), chain.end());
+  }
+  return read_scenario(target, all, machine, content, choice);
+}
+
+void take_compiled_model(Scenario& scenario) {
+  if (scenario.optimizers.empty()) return;
+  const Block& last = scenario.optimizers.back();
+  const Text path = last.parameters.find<std::string>("compiled_model_path");
+  if (!path || !fs::exists(*path)) return;
+  // A model that has changed since then goes through the optimizers again.
+  const fs::path original = parse_resource(scenario.model_location).path;
+  if (fs::is_regular_file(original) && fs::last_write_time(original) > fs::last_write_time(*path))
+    return;
+  scenario.notes.push_back(fmt::format("{} runs as it is, without its optimizers.", *path));
+  scenario.model_location = *path;
+  scenario.model_format = type_of(optimizer_types(), last).format;
+  scenario.runtime.parameters.set("save_model_path", *path);
+  scenario.optimizers.clear();
+  scenario.fallbacks.clear();
+}
+
+Block load_report_block(const std::string& file, const std::vector<Override>& overrides,
+                        std::vector<std::string>& notes) {
+  return ScenarioSource(file, overrides).read("report", notes);
+}
+
+Json resolved_json(const Scenario& scenario) {
+  Json json = Json::object();
+  const auto add = [&](const char* key, const std::optional<Block>& block) {
+    if (block) json[key] = {{"type", block->type}, {"parameters", block->parameters.json()}};
+  };
+  add("platform", scenario.platform);
+  add("dataset", scenario.dataset);
+  add("model_wrapper", scenario.model_wrapper);
+  // A value here would count as the user's choice when this is run.
+  for (const std::string& name : scenario.open_parameters)
+    json["model_wrapper"]["parameters"][name] = nullptr;
+  for (const Block& optimizer : scenario.optimizers)
+    json["optimizers"].push_back(
+        {{"type", optimizer.type}, {"parameters", optimizer.parameters.json()}});
+  add("runtime", scenario.runtime);
+  add("benchmark", scenario.benchmark);
+  add("inference_loop", scenario.inference_loop);
+  add("report", scenario.report);
+  json["benchmark"]["parameters"]["device"] = to_string(scenario.device);
+  return redact_json(json);
+}
+
+}  // namespace headroom

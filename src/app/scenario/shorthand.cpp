@@ -1,0 +1,45 @@
+#include "app/scenario/shorthand.h"
+
+#include "app/scenario/source.h"
+#include "base/resource/uri.h"
+#include "base/text.h"
+#include "data/guess.h"
+#include "optimize/optimizers.h"
+
+namespace headroom {
+
+Override chain_override(const std::vector<std::string>& types, const std::string& origin) {
+  if (types == Texts{auto_optimizers})
+    return {"optimizers", {}, {Node::Kind::scalar, "", auto_optimizers, origin}};
+  Node list{.kind = Node::Kind::list, .where = origin};
+  for (std::string type : types) {
+    // "tvm" is TVMCompiler.
+    for (const OptimizerType& known : optimizer_types()) {
+      if (lower(type) == lower(known.format) || lower(type + "Compiler") == lower(known.name))
+        type = known.name;
+    }
+    list.children.push_back({.kind = Node::Kind::map,
+                             .where = origin,
+                             .children = {{Node::Kind::scalar, "type", type, origin}}});
+  }
+  return {"optimizers", {}, list};
+}
+
+std::vector<Override> dataset_overrides(const Node& location, Content wanted) {
+  std::pair<std::string, std::string> type = {"ImageFolderDataset", "dataset_root"};
+  const std::string extension =
+      lower(fs::path(parse_resource(location.text).file_name()).extension().string());
+  if (wanted == Content::prompts || wanted == Content::text) {
+    type.first = wanted == Content::text ? "TextDataset" : "PromptDataset";
+  } else if (const auto guess =
+                 wanted == Content::pictures ? guess_dataset(location.text) : std::nullopt) {
+    type = *guess;
+  } else if (extension == ".csv" || extension == ".tsv" || extension == ".txt") {
+    type = {"CSVDataset", "labels"};
+  }
+  return {{"dataset", {}, {.where = location.where}},
+          {"dataset", {"type"}, {Node::Kind::scalar, "", type.first, location.where}},
+          {"dataset", {type.second}, location}};
+}
+
+}  // namespace headroom

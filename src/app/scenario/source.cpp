@@ -1,0 +1,273 @@
+#include "app/scenario/source.h"
+
+#include <ranges>
+
+#include "app/scenario/kinds.h"
+#include "app/scenario/limits.h"
+#include "base/resource/uri.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "optimize/optimizers.h"
+
+namespace headroom {
+namespace {
+
+bool is_present(const Node* node) { return node != nullptr && node->kind != Node::Kind::null; }
+
+[[noreturn]] void refuse(const Node& node, const std::string& what) {
+  throw MachineError("{}: Headroom does not support {}; `headroom list` shows what it has",
+                     node.where, what);
+}
+
+const BlockType& find_type(const BlockKind& kind, const Node& node) {
+  const std::string name = short_type(node);
+  std::vector<std::string> names;
+  for (const BlockType* type : kind.types) {
+    if (type->name == name) return *type;
+    names.push_back(type->name);
+  }
+  if (is_unsupported_type(name)) refuse(node, fmt::format("Kenning's {} (in {})", name, kind.key));
+  node.fail("unknown {} type '{}'; the nearest is '{}'", kind.key, node.text, nearest(name, names));
+}
+
+std::vector<std::string> top_level_keys() {
+  std::vector<std::string> keys = unsupported_keys();
+  for (const BlockKind& kind : block_kinds()) keys.push_back(kind.key);
+  keys.insert(keys.end(), {"optimization_parameters", "$schema"});
+  return keys;
+}
+
+const BlockType* optimizer_named(const std::string& name) {
+  const auto found = std::ranges::find(optimizer_types(), name, &BlockType::name);
+  return found != optimizer_types().end() ? &*found : nullptr;
+}
+
+void check_optimizers(const Node& list) {
+  if (is_present(&list) && list.kind != Node::Kind::list && !is_auto(list))
+    list.fail("optimizers must be a list, or auto");
+  for (const Node& optimizer : list.children)
+    optimizer.expect_keys({"type", "parameters"}, "an optimizer");
+}
+
+// By its position, by its type, or else the last that has the parameter. A position leaves `path`.
+Node& pick_optimizer(Node& list, const Override& override, std::vector<std::string>& path) {
+  check_optimizers(list);
+  const Node& value = override.value;
+  if (const auto index = parse_integer(path[0]); index && path.size() == 2) {
+    if (*index < 0 || *index >= std::ssize(list.children))
+      value.fail("the scenario has {} optimizer(s), counted from 0", list.children.size());
+    const std::string rest = path[1];
+    path = {rest.substr(0, rest.find('.'))};
+    if (contains(rest, ".")) path.push_back(rest.substr(rest.find('.') + 1));
+    return list.children[*index];
+  }
+  for (Node& node : std::views::reverse(list.children)) {
+    const Node* named = node.find("type");
+    const BlockType* type = named != nullptr ? optimizer_named(short_type(*named)) : nullptr;
+    if (type != nullptr &&
+        (override.block == "optimizers"
+             ? std::ranges::count(type->parameters, path[0], &ParameterSpec::name) > 0
+             : type->name == override.block))
+      return node;
+  }
+  if (override.block != "optimizers") value.fail("the scenario has no {}", override.block);
+  if (list.children.empty()) value.fail("the scenario has no optimizer; add one with --optimize");
+  return list.children.back();
+}
+
+std::string host_in(const Node& protocol) {
+  const Node* parameters = protocol.find("parameters");
+  return parameters != nullptr && is_present(parameters->find("host"))
+             ? parameters->find("host")->text
+             : "HOST";
+}
+
+}  // namespace
+
+bool is_auto(const Node& optimizers) {
+  return optimizers.kind == Node::Kind::scalar && optimizers.text == auto_optimizers;
+}
+
+bool is_network_protocol(const Node& block) {
+  return block.find("type") != nullptr && short_type(*block.find("type")) == "NetworkProtocol";
+}
+
+Node& child_of(Node& map, const std::string& key, const std::string& where) {
+  if (map.kind == Node::Kind::null) map.kind = Node::Kind::map;
+  if (map.kind != Node::Kind::map) map.fail("'{}' must be a map for {} to apply", map.key, where);
+  const auto found = std::ranges::find(map.children, key, &Node::key);
+  return found != map.children.end() ? *found
+                                     : map.children.emplace_back(Node{.key = key, .where = where});
+}
+
+std::string short_type(const Node& type) {
+  return std::string(trim(type.text.substr(type.text.rfind('.') + 1)));
+}
+
+bool is_flow(const Node& root) {
+  return root.find("nodes") != nullptr ? root.find("format_version") == nullptr
+                                       : root.kind == Node::Kind::list && !root.children.empty() &&
+                                             root.children[0].kind == Node::Kind::map;
+}
+
+Override parse_override(const std::string& text) {
+  const size_t equals = text.find('=');
+  std::vector<std::string> path = split(trim(text.substr(0, equals)), '.');
+  if (path.size() > 2 && path[1] == "parameters") path.erase(path.begin() + 1);
+  if (equals != std::string::npos && path == Texts{"optimizers"})
+    return {path[0], {}, parse_value(text.substr(equals + 1), "--set optimizers")};
+  if (equals == std::string::npos || path.size() < 2) {
+    throw InputError("--set takes block.parameter=value, as in runtime.threads=2, not '{}'",
+                     redact(text));
+  }
+  Override override{
+      path[0], {path[1]}, parse_value(text.substr(equals + 1), "--set " + join(path, "."))};
+  // The keys of a map may hold dots themselves.
+  if (path.size() > 2) override.path.push_back(join({path.begin() + 2, path.end()}, "."));
+  return override;
+}
+
+ScenarioSource::ScenarioSource(const std::string& file, const std::vector<Override>& overrides,
+                               const Node* content)
+    : file_(file), root_(content != nullptr ? *content : Node{.where = "the command line"}) {
+  if (content == nullptr && !file.empty()) root_ = load_document(file);
+  if (is_flow(root_)) root_.fail("this is a flow, not a scenario; `headroom flow` runs those");
+  if (root_.find("format_version") != nullptr)
+    root_.fail("this is a result, not a scenario; `headroom report` reads those");
+  if (root_.find("groups") != nullptr)
+    root_.fail("this is a suite, not a scenario; only `headroom run` and `check` take one");
+  root_.expect_keys(top_level_keys(), "a scenario");
+  if (has("optimization_parameters"))
+    root_.find("optimization_parameters")->fail("this is a grid to search; use `headroom tune`");
+  for (const Override& override : overrides) apply(override);
+  root_.expect_keys(top_level_keys(), "a scenario");
+  for (const BlockKind& kind : block_kinds()) {
+    const Node* block = root_.find(kind.key);
+    if (block != nullptr && kind.key == "optimizers") check_optimizers(*block);
+    if (block != nullptr && kind.key != "optimizers")
+      block->expect_keys({"type", "parameters"}, kind.key);
+  }
+}
+
+void ScenarioSource::apply(const Override& override) {
+  // `load_scenario` spells out a flag's shorthand, and `auto`, before it reads the optimizers.
+  if (override.block.starts_with("--")) return;
+  const std::string& where = override.value.where;
+  const bool of_optimizer =
+      override.block == "optimizers" || optimizer_named(override.block) != nullptr;
+  std::vector<std::string> path = override.path;
+  Node* target = &child_of(root_, of_optimizer ? "optimizers" : override.block, where);
+  if (of_optimizer && !path.empty() && is_auto(*target)) return;
+  if (of_optimizer && !path.empty()) target = &pick_optimizer(*target, override, path);
+  if (!path.empty() && path[0] != "type") target = &child_of(*target, "parameters", where);
+  for (const std::string& step : path) target = &child_of(*target, step, where);
+  if (override.block == "benchmark" && path == Texts{"require"})
+    return add_limits(*target, override.value);
+  const std::string key = target->key;
+  *target = override.value;
+  target->key = key;
+}
+
+void ScenarioSource::refuse_unsupported() const {
+  for (const std::string& key : unsupported_keys()) {
+    const Node* block = root_.find(key);
+    if (!is_present(block)) continue;
+    const Node* type = block->find("type");
+    if (is_network_protocol(*block)) {
+      throw MachineError(
+          "{}: Headroom does not support Kenning's NetworkProtocol, and needs no server. Add "
+          "`--target USER@{}` to measure there over ssh",
+          block->where, host_in(*block));
+    }
+    refuse(*block, type != nullptr ? fmt::format("Kenning's {} ({})", key, short_type(*type))
+                                   : "Kenning's " + key);
+  }
+}
+
+std::span<const Node> ScenarioSource::optimizers() const {
+  return has("optimizers") ? root_.find("optimizers")->children : std::span<const Node>();
+}
+
+bool ScenarioSource::names_type(const std::string& key) const {
+  return has(key) && is_present(root_.find(key)->find("type"));
+}
+
+bool ScenarioSource::was_cleared(const std::string& key, const std::string& parameter) const {
+  const Node* parameters = has(key) ? root_.find(key)->find("parameters") : nullptr;
+  const Node* node = parameters != nullptr ? parameters->find(parameter) : nullptr;
+  return node != nullptr && !is_present(node) && node->where.starts_with("--");
+}
+
+std::optional<Node> ScenarioSource::given_location(const std::string& key,
+                                                   const std::string& parameter) const {
+  if (given(key, parameter) == nullptr) return {};
+  Node node = *given(key, parameter);
+  if (node.kind != Node::Kind::scalar) node.fail("{} takes: path or URI", parameter);
+  anchor(node);
+  return node;
+}
+
+bool ScenarioSource::has(const std::string& key) const { return is_present(root_.find(key)); }
+
+const Node* ScenarioSource::given(const std::string& key, const std::string& parameter) const {
+  const Node* node = &root_;
+  for (const std::string& step : {key, std::string("parameters"), parameter}) {
+    node = node->find(step);
+    if (!is_present(node)) return nullptr;
+  }
+  return node;
+}
+
+// A relative path is beside the scenario or suite that names it if it exists there, and else from
+// the working directory, as Kenning has it.
+void ScenarioSource::anchor(Node& value) const {
+  for (Node& child : value.children) anchor(child);
+  if (value.kind != Node::Kind::scalar) return;
+  Resource resource;
+  try {
+    resource = parse_resource(value.text);
+  } catch (const InputError& error) {
+    value.fail("{}", error.what());
+  }
+  const std::string file = value.where.substr(0, value.where.rfind(':'));
+  const bool from_file = file != value.where && (file == file_ || is_scenario_file(file));
+  if (!from_file || resource.is_remote() || resource.path.is_absolute() || resource.path.empty())
+    return;
+  const fs::path beside = (fs::path(file).parent_path() / resource.path).lexically_normal();
+  if (fs::exists(beside))
+    value.text = beside.string() + (resource.sha256.empty() ? "" : "#sha256=" + resource.sha256);
+}
+
+Block ScenarioSource::read(const std::string& key, std::vector<std::string>& notes,
+                           const std::string& fallback_type) const {
+  return read(key, has(key) ? *root_.find(key) : Node{.where = root_.where}, notes, fallback_type);
+}
+
+Block ScenarioSource::read(const std::string& key, const Node& block,
+                           std::vector<std::string>& notes,
+                           const std::string& fallback_type) const {
+  const BlockKind& kind = block_kind(key);
+  Node type_name{.text = kind.default_type.empty() ? fallback_type : kind.default_type,
+                 .where = block.where};
+  if (is_present(block.find("type"))) type_name = *block.find("type");
+  if (type_name.text.empty())
+    block.fail("the {} needs a type, such as {}", key, kind.types[0]->name);
+  return read_as(find_type(kind, type_name), block, notes);
+}
+
+Block ScenarioSource::read_as(const BlockType& type, const Node& block,
+                              std::vector<std::string>& notes) const {
+  Node values =
+      block.find("parameters") != nullptr ? *block.find("parameters") : Node{.where = block.where};
+  for (Node& value : values.children) {
+    const auto spec = std::ranges::find(type.parameters, value.key, &ParameterSpec::name);
+    if (spec == type.parameters.end()) continue;
+    if (spec->type == ValueType::location) anchor(value);
+    if (spec->inert && is_present(&value)) {
+      notes.push_back(fmt::format("{}: {} has no effect. {}", value.where, value.key, spec->help));
+    }
+  }
+  return {type.name, read_parameters(type.parameters, values, type.name)};
+}
+
+}  // namespace headroom

@@ -1,0 +1,187 @@
+#include "app/tune/grid.h"
+
+#include <set>
+
+#include "base/text.h"
+#include "optimize/optimizers.h"
+#include "runtime/registry.h"
+
+namespace headroom {
+namespace {
+
+constexpr const char* grid_key = "optimization_parameters";
+constexpr size_t max_combinations = 4096;
+
+struct Choice {
+  Node node;
+  std::string label;
+};
+
+using Choices = std::vector<Choice>;
+
+void limit(size_t count, const Node& where) {
+  if (count > max_combinations) where.fail("a grid has at most {} combinations", max_combinations);
+}
+
+std::string text_of(const Node& value) {
+  Texts items;
+  for (const Node& item : value.children) items.push_back(text_of(item));
+  return value.kind == Node::Kind::null ? "null" : value.text + join(items, "+");
+}
+
+std::string type_in(const Node& block) {
+  const Node* type = block.find("type");
+  return type != nullptr ? type->text.substr(type->text.rfind('.') + 1) : "";
+}
+
+// One block for each combination of its parameters' values.
+Choices expand(const Node& block) {
+  block.expect_keys({"type", "parameters"}, "a block of a grid");
+  Choices choices = {{block, type_in(block)}};
+  const Node* parameters = block.find("parameters");
+  for (size_t i = 0; parameters != nullptr && i < parameters->children.size(); ++i) {
+    const Node& values = parameters->children[i];
+    if (values.kind != Node::Kind::list) continue;
+    if (values.children.empty()) values.fail("{} lists no value to try", values.key);
+    limit(choices.size() * values.children.size(), values);
+    Choices longer;
+    for (const Choice& choice : choices) {
+      for (const Node& value : values.children) {
+        Choice& next = longer.emplace_back(choice);
+        Node& slot = std::ranges::find(next.node.children, "parameters", &Node::key)->children[i];
+        (slot = value).key = values.key;
+        if (values.children.size() > 1)
+          next.label += fmt::format(" {}={}", values.key, text_of(value));
+      }
+    }
+    choices = std::move(longer);
+  }
+  return choices;
+}
+
+Choices alternatives(const Node& blocks) {
+  if (blocks.kind != Node::Kind::list) return expand(blocks);
+  Choices all;
+  for (const Node& block : blocks.children) {
+    std::ranges::move(expand(block), std::back_inserter(all));
+    limit(all.size(), blocks);
+  }
+  return all;
+}
+
+// Any of the optimizers may be left out, though not all. Their order stays.
+Choices chains(const Node& blocks) {
+  Choices all = {{{.kind = Node::Kind::list, .where = blocks.where}, ""}};
+  for (const Node& block : blocks.children) {
+    const Choices options = expand(block);
+    limit(all.size() * (options.size() + 1), block);
+    for (size_t i = 0, shorter = all.size(); i < shorter; ++i) {
+      for (const Choice& option : options) {
+        Choice chain = all[i];
+        chain.node.children.push_back(option.node);
+        chain.label += (chain.label.empty() ? "" : ", ") + option.label;
+        all.push_back(std::move(chain));
+      }
+    }
+  }
+  return {all.begin() + 1, all.end()};
+}
+
+// As in Kenning, a runtime goes only with the chains that end in its format.
+bool fits(const Node& root) {
+  const Node* chain = root.find("optimizers");
+  const Node* runtime = root.find("runtime");
+  if (chain == nullptr || chain->children.empty() || runtime == nullptr) return true;
+  const auto last =
+      std::ranges::find(optimizer_types(), type_in(chain->children.back()), &BlockType::name);
+  const auto runs = std::ranges::find(runtime_types(), type_in(*runtime), &BlockType::name);
+  return last == optimizer_types().end() || runs == runtime_types().end() ||
+         last->format == runs->format;
+}
+
+Goal read_goal(const Parameters& settings, const Node& where) {
+  const std::map<std::string, std::string> kennings = {
+      {"inferencetime_mean", "timing.mean_ms"},
+      {"inferencetime_median", "timing.p50_ms"},
+      {"inferencetime_min", "timing.min_ms"},
+      {"inferencetime_max", "timing.max_ms"},
+      {"inferencetime_first", "startup.first_run_ms"},
+      {"accuracy", "quality.top1"},
+      {"top_5_accuracy", "quality.top5"},
+      {"mean_precision", "quality.precision"},
+      {"mean_sensitivity", "quality.recall"},
+      {"f1_score", "quality.f1"},
+      {"compiled_model_size", "model.size_bytes"}};
+  const std::string metric = settings.get<std::string>("metric");
+  std::string plain = lower(metric);
+  std::ranges::replace_if(plain, [](char c) { return c == ' ' || c == '-'; }, '_');
+  if (!kennings.contains(plain) && !contains(metric, ".")) {
+    throw MachineError(
+        "{}: Headroom does not support the metric {}; name a key of the Record, such as "
+        "timing.p99_ms",
+        where.where, metric);
+  }
+  return {kennings.contains(plain) ? kennings.at(plain) : metric,
+          settings.get<std::string>("policy") == "max"};
+}
+
+Parameters read_settings(const Node& node) {
+  return read_parameters(
+      {{.name = "strategy", .choices = {"grid_search"}},
+       {.name = "optimizable",
+        .arity = Arity::list,
+        .required = true,
+        .choices = {"model_wrapper", "dataset", "optimizers", "runtime", "benchmark", "protocol"}},
+       {.name = "metric", .required = true},
+       {.name = "policy", .required = true, .choices = {"min", "max"}}},
+      node, grid_key);
+}
+
+}  // namespace
+
+std::optional<Grid> load_grid(const std::string& target, const std::vector<Override>& overrides,
+                              Machine& machine) {
+  if (!is_scenario_file(target)) return {};
+  Node root = load_document(target);
+  if (root.find(grid_key) == nullptr || root.find(grid_key)->kind == Node::Kind::null) return {};
+  const Node described = *root.find(grid_key);
+  const Parameters settings = read_settings(described);
+  std::erase_if(root.children, [](const Node& child) { return child.key == grid_key; });
+
+  Choices whole = {{root, ""}};
+  const Texts keys = settings.find<Texts>("optimizable").value_or(Texts());
+  for (size_t i = 0; i < root.children.size(); ++i) {
+    const Node& blocks = root.children[i];
+    if (std::ranges::count(keys, blocks.key) == 0) continue;
+    const Choices options = blocks.key == "optimizers" ? chains(blocks) : alternatives(blocks);
+    limit(whole.size() * options.size(), blocks);
+    Choices longer;
+    for (const Choice& choice : whole) {
+      for (const Choice& option : options) {
+        Choice& next = longer.emplace_back(choice);
+        (next.node.children[i] = option.node).key = blocks.key;
+        next.label += (next.label.empty() ? "" : ", ") + option.label;
+      }
+    }
+    whole = std::move(longer);
+  }
+  for (const std::string& key : keys) {
+    if (root.find(key) == nullptr) described.fail("{} is optimizable, but the file has none", key);
+  }
+
+  Grid grid{{}, read_goal(settings, described)};
+  std::set<std::string> names;
+  for (const Choice& choice : whole) {
+    if (!fits(choice.node)) continue;
+    std::string name = choice.label;
+    for (int copy = 2; !names.insert(name).second; ++copy)
+      name = fmt::format("{} ({})", choice.label, copy);
+    grid.variants.push_back(
+        {name, name, name, load_scenario(target, overrides, machine, &choice.node)});
+  }
+  if (grid.variants.empty())
+    described.fail("no runtime of the grid opens what its optimizers make");
+  return grid;
+}
+
+}  // namespace headroom

@@ -1,0 +1,17 @@
+// Kenning's `optimization_parameters`: a scenario in which some blocks list alternatives.
+#pragma once
+
+#include "app/tune/variant.h"
+
+namespace headroom {
+
+struct Grid {
+  std::vector<Variant> variants;
+  Goal goal;
+};
+
+// Empty if the target is a model or a plain scenario.
+std::optional<Grid> load_grid(const std::string& target, const std::vector<Override>& overrides,
+                              Machine& machine);
+
+}  // namespace headroom

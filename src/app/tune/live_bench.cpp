@@ -1,0 +1,146 @@
+#include "app/tune/live_bench.h"
+
+#include <cmath>
+
+#include "app/scenario/identity.h"
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "base/resource/cache.h"
+#include "base/resource/digest.h"
+#include "base/secrets.h"
+#include "base/stats/intervals.h"
+#include "base/text.h"
+#include "record/quality_figure.h"
+#include "record/serialize.h"
+#include "record/units.h"
+
+namespace headroom {
+namespace {
+
+constexpr double brief_s = 0.4;
+// Long enough for a power sensor.
+constexpr double full_s = 2.2;
+// The rest of the budget is the finalists'.
+constexpr double exploring_share = 0.75;
+constexpr auto journal_life = std::chrono::hours(24);
+
+// All that would make an earlier search's figures the wrong ones.
+std::string search_identity(const std::vector<Variant>& variants, const Goal& goal,
+                            Machine& machine) {
+  const MachineFacts facts = machine.facts();
+  Json identity = {goal.key, goal.limits, facts.context.cpu.value_or(""),
+                   facts.context.power_mode.value_or(""), facts.host_name};
+  // Boards often share a host name.
+  if (facts.context.target)
+    identity.push_back(*facts.context.target + facts.context.board.value_or(""));
+  // The variants of a family read the same files, and listing a dataset takes time.
+  std::map<std::string, InputStamps> inputs;
+  for (const Variant& variant : variants) {
+    const Scenario& scenario = variant.scenario;
+    if (!inputs.contains(variant.family)) inputs[variant.family] = stamp_inputs(scenario);
+    identity.push_back(identity_of(scenario, {}));
+  }
+  identity.push_back(inputs);
+  return short_hash(dump_json(identity));
+}
+
+std::string describe(const Record& record) {
+  if (record.timing)
+    return fmt::format("{}, {}", format_ms(typical_ms(*record.timing)),
+                       format_quantity(record.timing->samples_per_s, "/s"));
+  if (const auto figure = quality_figure(record))
+    return figure->label + " " + format_figure(*figure);
+  return record.fidelity && record.fidelity->cosine
+             ? fmt::format("cosine {:.4f}", *record.fidelity->cosine)
+             : "done";
+}
+
+}  // namespace
+
+LiveBench::LiveBench(const std::vector<Variant>& variants, Goal goal, double budget_s,
+                     Machine& machine, Trials& trials)
+    : goal_(std::move(goal)),
+      budget_s_(budget_s),
+      trials_(trials),
+      progress_(machine.progress()),
+      start_ns_(now_ns()),
+      journal_(cache_folder() / "searches" / search_identity(variants, goal_, machine)) {
+  if (!fs::exists(journal_)) return;
+  if (fs::file_time_type::clock::now() - fs::last_write_time(journal_) > journal_life) {
+    forget();
+  } else {
+    progress_.note(
+        fmt::format("Resuming an earlier search. To start afresh, remove {}", journal_.string()));
+  }
+}
+
+double LiveBench::elapsed_s() const { return to_seconds(now_ns() - start_ns_); }
+
+void LiveBench::forget() const { fs::remove_all(journal_); }
+
+void LiveBench::check_budget(double share) const {
+  if (elapsed_s() > share * budget_s_) throw OutOfTime();
+}
+
+// A failure is not kept: what caused it may have been mended.
+Attempt LiveBench::attempt(const Variant& variant, const std::string& stage,
+                           const std::function<Record()>& work) {
+  const fs::path file = journal_ / (short_hash(variant.name + stage) + ".json");
+  const fs::path stamp = fs::path(file).replace_extension(".stamp");
+  if (fs::exists(stamp)) {
+    Record earlier = load_record(file);
+    if (read_file(stamp, mebibyte) == trials_.stamp_software(earlier)) {
+      ++resumed_count_;
+      return {std::move(earlier)};
+    }
+  }
+  Attempt result;
+  try {
+    result.record = work();
+  } catch (const MachineLost&) {
+    throw;
+  } catch (const Error& error) {
+    throw_if_interrupted();
+    if (error.code() == ExitCode::bug) throw;
+    if (!first_failure_) first_failure_ = error;
+    result.failure = redact(error.what());
+  }
+  if (result.record) {
+    write_atomically(file, record_text(*result.record));
+    write_atomically(stamp, trials_.stamp_software(*result.record));
+  }
+  progress_.note(fmt::format("{}, {}: {}", variant.name, stage,
+                             result.record ? describe(*result.record) : result.failure));
+  return result;
+}
+
+Attempt LiveBench::screen(const Variant& variant, int heat) {
+  return attempt(variant, fmt::format("heat {}", heat + 1), [&] {
+    check_budget(exploring_share);
+    const bool is_brief = !goal_.key.starts_with("energy.");
+    return trials_.time(variant, {{}, is_brief ? brief_s : full_s, is_brief});
+  });
+}
+
+Attempt LiveBench::measure(const Variant& variant, int round, double expected_ms) {
+  return attempt(variant, fmt::format("round {}", round + 1), [&] {
+    // The first round is never cut, or there might be no winner.
+    if (round > 0) check_budget(1);
+    const Parameters& benchmark = variant.scenario.benchmark.parameters;
+    if (benchmark.has("iterations") || benchmark.has("duration")) return trials_.time(variant, {});
+    const std::string keys = goal_.key + join(goal_.limits);
+    const auto needed = static_cast<double>(samples_needed(contains(keys, "p99")   ? 0.99
+                                                           : contains(keys, "p90") ? 0.9
+                                                                                   : 0.5));
+    const bool is_slow = 2 * needed * expected_ms > 1e3 * full_s;
+    if (!is_slow) return trials_.time(variant, {.duration_s = full_s});
+    return trials_.time(
+        variant, {static_cast<int64_t>(std::max(needed, std::ceil(1e3 * full_s / expected_ms)))});
+  });
+}
+
+Attempt LiveBench::score(const Variant& variant) {
+  return attempt(variant, "scored", [&] { return trials_.score(variant); });
+}
+
+}  // namespace headroom

@@ -1,0 +1,245 @@
+#include "app/tune/space.h"
+
+#include "app/scenario/examples.h"
+#include "app/scenario/model_metadata.h"
+#include "app/scenario/optimization.h"
+#include "app/scenario/shorthand.h"
+#include "base/text.h"
+#include "data/dataset.h"
+#include "runtime/registry.h"
+
+namespace headroom {
+namespace {
+
+constexpr const char* origin = "tune";
+
+struct Route {
+  std::string name;
+  std::string format;
+  Texts on_cpu;
+  Texts on_gpu;
+  // Tried only when they are asked for.
+  Texts rare = {};
+};
+
+// Those that need nothing installed or compiled come first, in case the budget runs out.
+const std::vector<Route>& routes() {
+  static const std::vector<Route> all = {
+      {"onnxruntime", onnx_format, {"fp32", "int8"}, {"fp32", "fp16"}, {"fp16", "int8", "fp8"}},
+      {"libtorch", torchscript_format, {"fp32"}, {"fp32", "fp16"}, {"fp16", "bf16"}},
+      {"tensorrt", tensorrt_format, {}, {"fp32", "fp16", "int8"}, {"fp8"}},
+      {"litert", litert_format, {"fp32", "int8"}, {}, {"fp16"}},
+      {"iree", iree_format, {"fp32"}, {"fp32", "fp16"}, {"fp16", "int8"}},
+      {"tvm", tvm_format, {"fp32"}, {"fp32", "fp16"}, {"fp16", "int8"}},
+      {"aotinductor", aotinductor_format, {"fp32"}, {"fp32", "fp16"}, {"fp16", "bf16"}}};
+  return all;
+}
+
+bool has(const Texts& all, const std::string& one) { return std::ranges::count(all, one) > 0; }
+
+Override set(std::string block, std::string parameter, const std::string& value) {
+  return {std::move(block), {std::move(parameter)}, parse_value(value, origin)};
+}
+
+class Space {
+ public:
+  Space(std::string target, std::vector<Override> overrides, Machine& machine, Progress& progress)
+      : target_(std::move(target)),
+        overrides_(std::move(overrides)),
+        machine_(machine),
+        facts_(machine.facts()),
+        progress_(progress) {
+    base_ = load_scenario(target_, overrides_, machine_);
+    if (base_.model_format == gguf_format)
+      throw InputError(
+          "no optimizer takes a GGUF model; `headroom compare --rerun` weighs its files and "
+          "settings");
+    if (base_.model_format == diffusers_format)
+      throw InputError(
+          "no optimizer takes a diffusers pipeline; run it with each --precision, and compare");
+    overrides_.push_back(set("benchmark", "device", to_string(base_.device)));
+    const FetchedModel original = adopt_metadata(fetch_original(base_, progress), base_, progress);
+    format_ = original.info.format;
+    Scenario plain = base_;
+    plain.optimizers.clear();
+    plain.model_format = format_;
+    plain.runtime = default_block(runtime_of_format(format_));
+    plain.benchmark.parameters.set("streams", 1);
+    plain.device = {};
+    const auto declared =
+        format_ == tensorrt_format || format_ == tvm_format || format_ == iree_format
+            ? std::vector<TensorSpec>()
+            : declared_inputs(make_job(plain, original, progress), original.hash(), progress);
+    batch_is_free_ = has_free_batch(declared);
+    // Compilers, batches and CUDA graphs all need one size, and candidates must be fed alike.
+    if (const auto size = declared.empty()
+                              ? std::nullopt
+                              : varying_size(make_job(plain, original, progress), declared)) {
+      progress.note(fmt::format(
+          "Every picture is stretched to {}. model_wrapper.input_size chooses another size.",
+          to_string(*size)));
+      overrides_.push_back(set("model_wrapper", "input_size", dump_json(*size)));
+    }
+    if (base_.benchmark.parameters.has("predictions") || base_.benchmark.parameters.has("render"))
+      progress.note("A search writes no predictions or pictures; a run of the winner does.");
+  }
+
+  void choose_settings(const SpaceRequest& request, const Goal& goal) {
+    const bool on_gpu = base_.device.is_cuda();
+    batches_ = base_.benchmark.parameters.find<Shape>("batch").value_or(Shape());
+    if (batches_.empty() && goal.favours_batches() && batch_is_free_)
+      batches_ = on_gpu ? Shape{1, 2, 4, 8, 16, 32, 64} : Shape{1, 4, 16};
+    std::ranges::sort(batches_);
+    batches_.erase(std::ranges::unique(batches_).begin(), batches_.end());
+
+    threads_ = request.threads;
+    if (threads_.empty() && base_.runtime.parameters.has("threads"))
+      threads_ = {base_.runtime.parameters.get<int64_t>("threads")};
+    const int64_t cores = facts_.core_count;
+    if (threads_.empty() && !on_gpu) {
+      for (int64_t count = 1; count < cores; count *= 2) threads_.push_back(count);
+      threads_.push_back(cores);
+    }
+    std::ranges::sort(threads_, std::greater());
+    threads_.erase(std::ranges::unique(threads_).begin(), threads_.end());
+  }
+
+  void add_written() {
+    if (!base_.optimizers.empty()) add_family("as written", overrides_);
+  }
+
+  void add_route(const Route& route, const SpaceRequest& request) {
+    const bool is_asked = has(request.runtimes, route.name);
+    const auto skip = [&](const std::string& reason) {
+      if (is_asked) throw InputError("{} cannot be searched: {}", route.name, reason);
+    };
+    if (!is_asked && !request.runtimes.empty()) return;
+    const RuntimeType& runtime = runtime_of_format(route.format);
+    const Texts& usual = base_.device.is_cuda() ? route.on_gpu : route.on_cpu;
+    if (usual.empty()) return skip("it does not run on " + to_string(base_.device));
+    if (!is_asked && !is_at_hand(runtime)) return;
+    try {
+      plan_steps(format_, {}, route.format);
+    } catch (const InputError&) {
+      return skip(fmt::format("no conversion leads there from {}", format_));
+    }
+    for (const std::string& precision : request.precisions.empty() ? usual : request.precisions) {
+      if (!has(usual, precision) && !has(route.rare, precision)) continue;
+      if (request.precisions.empty() && precision == "int8" && !has_samples()) {
+        skipped_int8_ = true;
+        continue;
+      }
+      add_precision(route, precision);
+    }
+  }
+
+  std::vector<Variant> finish() {
+    if (skipped_int8_)
+      progress_.note(
+          "INT8 is left out, since there is no dataset or --calibration to calibrate it on.");
+    if (variants_.empty())
+      throw InputError("no runtime that was named has any of those precisions");
+    return std::move(variants_);
+  }
+
+ private:
+  bool is_at_hand(const RuntimeType& runtime) const {
+    if (base_.device.is_cuda()) {
+      const Accelerator& found = machine_.accelerator();
+      if (runtime.format == tensorrt_format) return static_cast<bool>(found.tensorrt);
+      if (runtime.format == onnx_format) return static_cast<bool>(found.onnxruntime);
+      if (runtime.plugin == "libtorch") return found.has_libtorch;
+    }
+    return runtime.plugin.empty() || facts_.has_plugin(runtime.plugin);
+  }
+
+  bool has_samples() const {
+    return base_.benchmark.parameters.has("calibration") ||
+           (base_.dataset && base_.dataset->type != shapes_dataset_name &&
+            type_of(dataset_types(), *base_.dataset).read);
+  }
+
+  void add_precision(const Route& route, const std::string& precision) {
+    const RuntimeType& runtime = runtime_of_format(route.format);
+    const auto maker = std::ranges::find(optimizer_types(), route.format, &OptimizerType::format);
+    const bool lowers = precision != "fp32";
+    // LibTorch converts the weights as it loads them.
+    const bool at_load = route.format == torchscript_format;
+    const bool needs_step = format_ != route.format || (lowers && !at_load);
+    if (needs_step && format_ == route.format && !has(maker->input_formats, format_)) return;
+
+    std::vector<Override> all = overrides_;
+    // The scenario's own runtime keeps its parameters, such as where its library is.
+    if (runtime.name != base_.runtime.type) all.push_back({"runtime", {}, {.where = origin}});
+    all.push_back(set("runtime", "type", runtime.name));
+    if (!base_.optimizers.empty()) all.push_back(set("runtime", "save_model_path", "null"));
+    all.push_back(chain_override(needs_step ? Texts{maker->name} : Texts(), origin));
+    if (lowers) all.push_back(set(at_load ? "runtime" : "optimizers", "precision", precision));
+    add_family(
+        route.name + (needs_step || format_ == onnx_format || at_load ? " " + precision : ""), all);
+  }
+
+  void add_family(const std::string& family, const std::vector<Override>& overrides) {
+    const bool captures = base_.device.is_cuda() &&
+                          !runs_in_python(load_scenario(target_, overrides, machine_).runtime);
+    for (const int64_t threads : threads_.empty() ? Shape{0} : threads_) {
+      for (const bool graph : {true, false}) {
+        if (!graph && !captures) continue;
+        std::vector<Override> all = overrides;
+        std::string line = family;
+        if (threads > 0) {
+          all.push_back(set("runtime", "threads", std::to_string(threads)));
+          line += fmt::format(", {} thread{}", threads, threads == 1 ? "" : "s");
+        }
+        if (captures) {
+          all.push_back(set("runtime", "cuda_graph", graph ? "true" : "false"));
+          line += graph ? ", graph" : ", no graph";
+        }
+        if (batches_.empty())
+          variants_.push_back({line, family, line, load_scenario(target_, all, machine_)});
+        for (const int64_t batch : batches_) {
+          all.push_back(set("benchmark", "batch", std::to_string(batch)));
+          variants_.push_back({fmt::format("{}, batch {}", line, batch), family, line,
+                               load_scenario(target_, all, machine_)});
+        }
+      }
+    }
+  }
+
+  std::string target_;
+  std::vector<Override> overrides_;
+  Machine& machine_;
+  MachineFacts facts_;
+  Progress& progress_;
+  Scenario base_;
+  std::string format_;
+  bool batch_is_free_ = false;
+  bool skipped_int8_ = false;
+  Shape batches_;
+  Shape threads_;
+  std::vector<Variant> variants_;
+};
+
+}  // namespace
+
+Texts searchable_runtimes() {
+  Texts names;
+  for (const Route& route : routes()) names.push_back(route.name);
+  return names;
+}
+
+std::vector<Variant> list_variants(const std::string& target, std::vector<Override> overrides,
+                                   const SpaceRequest& request, const Goal& goal,
+                                   Machine& machine) {
+  Space space(target, std::move(overrides), machine, machine.progress());
+  space.choose_settings(request, goal);
+  space.add_written();
+  std::vector<Route> ordered = routes();
+  // TensorRT has no route on a CPU, and on a GPU it is the likeliest to win.
+  std::ranges::stable_partition(ordered,
+                                [](const Route& one) { return one.format == tensorrt_format; });
+  for (const Route& route : ordered) space.add_route(route, request);
+  return space.finish();
+}
+
+}  // namespace headroom

@@ -1,0 +1,23 @@
+// The variants of one model: runtime, precision, threads, graph capture and batch size.
+#pragma once
+
+#include "app/scenario/machine.h"
+#include "app/tune/variant.h"
+#include "base/progress.h"
+
+namespace headroom {
+
+// An empty list stands for all that suit the model and the device.
+struct SpaceRequest {
+  std::vector<std::string> runtimes;
+  std::vector<std::string> precisions;
+  std::vector<int64_t> threads;
+};
+
+// The names that `runtimes` takes.
+std::vector<std::string> searchable_runtimes();
+
+std::vector<Variant> list_variants(const std::string& target, std::vector<Override> overrides,
+                                   const SpaceRequest& request, const Goal& goal, Machine& machine);
+
+}  // namespace headroom

@@ -1,0 +1,89 @@
+#include "app/tune/trials.h"
+
+#include "app/scenario/identity.h"
+#include "app/scenario/run.h"
+#include "base/json_fields.h"
+#include "measure/fidelity.h"
+
+namespace headroom {
+namespace {
+
+constexpr double brief_warm_up_s = 0.05;
+
+}  // namespace
+
+const Optimization& LocalTrials::optimized(const Variant& variant) {
+  const std::pair key(variant.family, variant.batch());
+  if (failures_.contains(key)) throw Error(failures_.at(key));
+  try {
+    Scenario scenario = variant.scenario;
+    // Variants share these paths, so only the winner's scenario writes to them.
+    for (Block& optimizer : scenario.optimizers)
+      optimizer.parameters.set("compiled_model_path", nullptr);
+    return optimized_.try_emplace(key, scenario, progress_).first->second;
+  } catch (const Error& error) {
+    failures_.emplace(key, error);
+    throw;
+  }
+}
+
+Record LocalTrials::time(const Variant& variant, const Pace& pace) {
+  const Optimization& optimization = optimized(variant);
+  Scenario scenario = optimization.for_result(variant.scenario);
+  Parameters& benchmark = scenario.benchmark.parameters;
+  if (pace.iterations || pace.duration_s) {
+    benchmark.set("iterations", fields::encode(pace.iterations));
+    benchmark.set("duration", fields::encode(pace.duration_s));
+  }
+  // A CPU is warm after the first runs, and a heat that is not has two more after it.
+  if (pace.is_brief && !scenario.device.is_cuda() && !benchmark.has("warm_up"))
+    benchmark.set("warm_up", brief_warm_up_s);
+  benchmark.set("require", Json::array());
+  benchmark.set("profile", false);
+  for (const char* file : {"predictions", "render"}) benchmark.set(file, nullptr);
+  scenario.report.parameters.set("report_name", variant.name);
+  // One sample gives a real input to time on. Scoring is a stage of its own.
+  scenario.inference_loop = {"LocalSequentialInferenceLoop",
+                             Parameters(Json{{"inference_limit", 1}})};
+  ScenarioRun run(scenario, command_, progress_);
+  run.measure(1);
+  Outcome outcome = run.finish();
+  if (outcome.failure) throw Error(*outcome.failure);
+  Record& record = outcome.record;
+  record.quality.reset();
+  optimization.describe(record);
+  add_precision(record);
+  return record;
+}
+
+std::string LocalTrials::stamp_software(const Record& record) {
+  return stamp_environment(software_of(record));
+}
+
+Record LocalTrials::score(const Variant& variant) {
+  const Optimization& optimization = optimized(variant);
+  const Evaluation found = optimization.evaluate_result({});
+  Record record = found.record();
+  record.timing.reset();
+  record.model.reset();
+  optimization.describe(record);
+
+  const bool is_own_original =
+      optimization.steps().empty() && !variant.scenario.runtime.parameters.has("precision");
+
+  const Json fed = resolved_json(optimization.scenario());
+  const std::string key =
+      dump_json({fed["model_wrapper"], fed.value("dataset", Json()), variant.batch().value_or(0)});
+  if (is_own_original) {
+    // In FP32 on the CPU it is the reference for the others, with no run of its own.
+    if (!variant.scenario.device.is_cuda() && record.model->weight_type == "float32")
+      references_.emplace(key, found);
+    record.fidelity = compare_outputs(found, found);
+    return record;
+  }
+  if (!references_.contains(key)) references_.emplace(key, optimization.evaluate_original({}));
+  record.fidelity = compare_outputs(references_.at(key), found);
+  return record;
+}
+
+}  // namespace headroom

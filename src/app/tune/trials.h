@@ -1,0 +1,47 @@
+// What a search asks of the machine that measures.
+#pragma once
+
+#include "app/scenario/optimization.h"
+#include "app/tune/variant.h"
+
+namespace headroom {
+
+// With neither limit, the scenario's own hold.
+struct Pace {
+  Count iterations = {};
+  Number duration_s = {};
+  bool is_brief = false;
+};
+
+class Trials {
+ public:
+  virtual ~Trials() = default;
+  virtual Record time(const Variant& variant, const Pace& pace) = 0;
+  // Its quality, and its fidelity to the original.
+  virtual Record score(const Variant& variant) = 0;
+  // Returns a hash that changes with the software that made one of those Records.
+  virtual std::string stamp_software(const Record& record) = 0;
+};
+
+class LocalTrials final : public Trials {
+ public:
+  LocalTrials(std::vector<std::string> command, Progress& progress)
+      : command_(std::move(command)), progress_(progress) {}
+
+  Record time(const Variant& variant, const Pace& pace) override;
+  Record score(const Variant& variant) override;
+  std::string stamp_software(const Record& record) override;
+
+ private:
+  const Optimization& optimized(const Variant& variant);
+
+  std::vector<std::string> command_;
+  Progress& progress_;
+  // By family and batch size.
+  std::map<std::pair<std::string, Count>, Optimization> optimized_;
+  std::map<std::pair<std::string, Count>, Error> failures_;
+  // The original's outputs, by what it is fed.
+  std::map<std::string, Evaluation> references_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "base/installation.h"
+
+namespace headroom {
+
+struct Pipe {
+  FileDescriptor read_end;
+  FileDescriptor write_end;
+};
+
+Pipe make_pipe();
+
+struct ChildExit {
+  int code = 0;
+  int signal = 0;  // 0 if it exited by itself.
+  // With those of the children that it waited for.
+  double user_s = 0;
+  double system_s = 0;
+  double peak_rss_mb = 0;
+};
+
+// Started with no shell in between. It is killed if it still runs at the end of the scope.
+class ChildProcess {
+ public:
+  // descriptors[n] becomes the child's file descriptor n. `environment` has NAME=VALUE entries that
+  // add to or replace this process's.
+  ChildProcess(const std::vector<std::string>& arguments, const std::vector<int>& descriptors,
+               const std::vector<std::string>& environment = {});
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
+
+  pid_t pid() const { return pid_; }
+  void kill();
+  // Empty while it runs.
+  std::optional<ChildExit> poll();
+  ChildExit wait();
+  // Its process ID stays its own until `wait`, so another thread may still signal it.
+  void wait_without_reaping() const;
+
+ private:
+  void reap(int flags);
+
+  pid_t pid_ = 0;
+  std::optional<ChildExit> exit_;
+};
+
+// As in "crashed (Aborted)".
+std::string describe(ChildExit exit);
+// The end of what a child printed, to follow a message: "; its last words: ...", or "".
+std::string last_words(std::string_view output);
+
+// For a child whose parent takes Ctrl-C, and tells it what to do.
+void ignore_interrupts();
+
+// For a child to call first: its parent takes Ctrl-C and ends it, and if the parent dies, so does
+// it.
+void become_supervised();
+
+}  // namespace headroom

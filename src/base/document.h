@@ -1,0 +1,41 @@
+// A YAML or JSON file as a tree that remembers where each value stood, so that errors can say so.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+#include "base/json.h"
+
+namespace headroom {
+
+struct Node {
+  enum class Kind { null, scalar, list, map };
+
+  Kind kind = Kind::null;
+  std::string key;    // If the parent is a map.
+  std::string text;   // A scalar as typed: its declared type decides what it means.
+  std::string where;  // "file:line"
+  std::vector<Node> children;
+
+  const Node* find(std::string_view child_key) const;
+  // Fails unless this is a map, or null, with no other keys than these. `owner` names it in errors.
+  void expect_keys(const std::vector<std::string>& valid, std::string_view owner) const;
+
+  template <typename... Args>
+  [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
+    throw InputError("{}: {}", where, fmt::format(format, std::forward<Args>(args)...));
+  }
+};
+
+Node parse_document(std::string_view text, const std::string& file_name);
+Node load_document(const fs::path& path);
+
+// A value from the command line: YAML if it starts a list or map or is "null", else plain text.
+Node parse_value(const std::string& text, const std::string& origin);
+
+// Returns YAML that `parse_document` reads back as the same values.
+std::string dump_yaml(const Json& value);
+
+}  // namespace headroom

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "base/child_process.h"
+
+namespace headroom {
+
+// Appends what is waiting in a non-blocking pipe. False once the other end is closed.
+bool drain(const FileDescriptor& pipe, std::string& text);
+
+// The end of what a child prints, which may tell why it died.
+class OutputTail {
+ public:
+  OutputTail();
+
+  int write_end() const { return pipe_.write_end.get(); }
+  // For poll.
+  int read_end() const { return pipe_.read_end.get(); }
+  // Must be called now and then, or the child blocks.
+  void read();
+  std::string last_words() const { return headroom::last_words(text_); }
+
+ private:
+  Pipe pipe_ = make_pipe();
+  std::string text_;
+};
+
+}  // namespace headroom

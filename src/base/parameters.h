@@ -1,0 +1,82 @@
+// A block declares its parameters once. Validation, --set, help, the JSON Schema and the reference
+// page all come from that declaration.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/document.h"
+#include "base/json.h"
+
+namespace headroom {
+
+enum class ValueType {
+  boolean,
+  integer,
+  number,
+  text,
+  location,  // Text that is a path or URI to read from.
+};
+
+enum class Arity {
+  one,
+  list,  // A single value stands for a list of one.
+  map,   // From any names to values.
+};
+
+struct ParameterSpec {
+  std::string name;
+  ValueType type = ValueType::text;
+  std::string help;
+  Json default_value = nullptr;
+  Arity arity = Arity::one;
+  bool required = false;
+  std::vector<std::string> choices = {};
+  std::optional<double> min = {};
+  std::optional<double> max = {};
+  // Kenning has it, and here it changes nothing: `help` says why, and so does a note on use.
+  bool inert = false;
+  // Kenning has it for something that Headroom does not do, so that setting it is refused.
+  bool refused = false;
+};
+
+using ParameterSpecs = std::vector<ParameterSpec>;
+
+ParameterSpec inert_parameter(std::string name, std::string reason, Arity arity = Arity::one);
+ParameterSpec refused_parameter(std::string name, std::string reason);
+ParameterSpecs operator+(ParameterSpecs first, const ParameterSpecs& second);
+
+// Checked values, with every default filled in.
+class Parameters {
+ public:
+  Parameters() = default;
+  explicit Parameters(Json values) : values_(std::move(values)) {}
+
+  bool has(const std::string& name) const {
+    return values_.contains(name) && !values_.at(name).is_null();
+  }
+  template <typename T>
+  T get(const std::string& name) const {
+    return values_.at(name).get<T>();
+  }
+  template <typename T>
+  std::optional<T> find(const std::string& name) const {
+    if (!has(name)) return {};
+    return get<T>(name);
+  }
+  void set(const std::string& name, Json value) { values_[name] = std::move(value); }
+  const Json& json() const { return values_; }
+
+ private:
+  Json values_ = Json::object();
+};
+
+// `given` is a map or null. `owner` names the block in errors.
+Parameters read_parameters(const ParameterSpecs& specs, const Node& given, std::string_view owner);
+
+// As in "list of integer" or "one of cpu, cuda".
+std::string describe_type(const ParameterSpec& spec);
+Json parameters_schema(const ParameterSpecs& specs);
+
+}  // namespace headroom

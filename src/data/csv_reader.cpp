@@ -1,0 +1,77 @@
+#include "data/csv_reader.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace headroom {
+
+CsvReader::CsvReader(const fs::path& path, char separator)
+    : path_(path), stream_(open_stream(path)), separator_(separator) {
+  std::string start(3, ' ');
+  stream_.read(start.data(), std::ssize(start));
+  stream_.clear();
+  stream_.seekg(without_bom(start).empty() ? 3 : 0);
+}
+
+std::string CsvReader::where() const { return fmt::format("{}:{}", path_.string(), row_line_); }
+
+// Gives every line end as '\n'.
+int CsvReader::take() {
+  int character = stream_.rdbuf()->sbumpc();
+  if (character == '\r') {
+    if (stream_.rdbuf()->sgetc() == '\n') stream_.rdbuf()->sbumpc();
+    character = '\n';
+  }
+  if (character == '\n') ++line_;
+  if (character == '\0')
+    throw InputError("{} is not UTF-8 text; save it as CSV UTF-8", path_.string());
+  return character;
+}
+
+bool CsvReader::read_row(std::vector<std::string>& cells) {
+  row_line_ = line_;
+  cells.assign(1, "");
+  bool quoted = false;
+  for (size_t length = 0; length < mebibyte; ++length) {
+    const int character = take();
+    if (character == EOF && quoted) throw InputError("{}: a quote is never closed", where());
+    if (character == EOF) return length > 0;
+    if (quoted && character == '"') {
+      quoted = stream_.rdbuf()->sgetc() == '"';
+      if (quoted) cells.back() += static_cast<char>(take());
+    } else if (!quoted && character == '"' && trim(cells.back()).empty()) {
+      quoted = true;
+    } else if (!quoted && character == separator_) {
+      cells.emplace_back();
+    } else if (!quoted && character == '\n') {
+      return true;
+    } else {
+      cells.back() += static_cast<char>(character);
+    }
+  }
+  throw InputError("{}: a row is longer than the limit of 1 MiB", where());
+}
+
+bool CsvReader::next(std::vector<std::string>& cells) {
+  while (read_row(cells)) {
+    for (std::string& cell : cells) cell = std::string(trim(cell));
+    if (!std::ranges::all_of(cells, &std::string::empty)) return true;
+  }
+  return false;
+}
+
+std::optional<char> find_separator(
+    const fs::path& file, std::string_view separators,
+    const std::function<bool(const std::vector<std::string>&)>& expected) {
+  for (const char separator : separators) {
+    CsvReader reader(file, separator);
+    std::vector<std::string> row;
+    for (int index = 0; index < max_rows_before_header && reader.next(row); ++index) {
+      if (expected(row)) return separator;
+    }
+  }
+  return {};
+}
+
+}  // namespace headroom

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <fstream>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+
+namespace headroom {
+
+// Reads UTF-8 CSV a row at a time, with RFC 4180's quoting and any kind of line end. Cells are
+// trimmed, and rows with nothing in them are passed over.
+class CsvReader {
+ public:
+  CsvReader(const fs::path& path, char separator);
+
+  // False at the end of the file.
+  bool next(std::vector<std::string>& cells);
+  // "file:line" of the last row.
+  std::string where() const;
+
+ private:
+  bool read_row(std::vector<std::string>& cells);
+  int take();
+
+  fs::path path_;
+  std::ifstream stream_;
+  char separator_;
+  int64_t line_ = 1;
+  int64_t row_line_ = 1;
+};
+
+// Spreadsheets may put a title and notes above the header.
+inline constexpr int max_rows_before_header = 30;
+
+// The first of `separators` that splits one of those rows into one that is `expected`.
+std::optional<char> find_separator(
+    const fs::path& file, std::string_view separators,
+    const std::function<bool(const std::vector<std::string>&)>& expected);
+
+}  // namespace headroom

@@ -1,0 +1,131 @@
+#include "data/dataset.h"
+
+#include "base/resource/cache.h"
+#include "base/resource/digest.h"
+#include "data/picture_datasets.h"
+#include "data/prompt_dataset.h"
+#include "data/text_dataset.h"
+
+namespace headroom {
+namespace {
+
+ParameterSpec batch_parameter() {
+  return {.name = "inference_batch_size",
+          .type = ValueType::integer,
+          .help = "Kenning's way to say benchmark.batch.",
+          .min = 1};
+}
+
+ParameterSpec layout_parameter() {
+  return {.name = "image_memory_layout",
+          .help = "The model's layout, if neither its graph nor its preset tells.",
+          .choices = {"NCHW", "NHWC"}};
+}
+
+DatasetType random_dataset(std::string name, std::string summary) {
+  const std::string unscored = "Random data is not scored.";
+  const ParameterSpecs parameters = {
+      {.name = "num_samples",
+       .type = ValueType::integer,
+       .help = "How many different inputs the stages are timed on.",
+       .default_value = 100,
+       .min = 1},
+      {.name = "input_dims",
+       .type = ValueType::integer,
+       .help = "The shape of one sample. By default the graph's.",
+       .arity = Arity::list,
+       .min = 1},
+      batch_parameter(),
+      inert_parameter("image_memory_layout", "input_dims gives the axes in the model's order."),
+      inert_parameter("num_classes", unscored),
+      inert_parameter("split_fraction_test", unscored),
+      inert_parameter("dataset_root", "Random data needs no folder."),
+      inert_parameter("download_dataset", "Random data needs no download.")};
+  return {{std::move(name), std::move(summary), parameters}, {}, {}};
+}
+
+}  // namespace
+
+ParameterSpecs selection_parameters(double usual_fraction) {
+  const auto fraction = [](std::string name, std::string help, double usual) {
+    return ParameterSpec{.name = std::move(name),
+                         .type = ValueType::number,
+                         .help = std::move(help),
+                         .default_value = usual,
+                         .min = 1e-9,
+                         .max = 1};
+  };
+  return {
+      fraction("split_fraction_test", "The share of each class that is scored.", usual_fraction),
+      fraction("reduce_dataset", "Shrinks that share further.", 1),
+      {.name = "split_seed",
+       .type = ValueType::integer,
+       .help = "Picks the samples.",
+       .default_value = 1234,
+       .min = 0},
+      batch_parameter(),
+      layout_parameter(),
+      inert_parameter("split_fraction_val", "Headroom does not train."),
+      {"external_calibration_dataset", ValueType::location,
+       "Kenning's way to say benchmark.calibration."},
+      inert_parameter("force_download_dataset",
+                      "Headroom deletes no dataset; remove its folder to fetch it again.")};
+}
+
+ParameterSpec root_parameter(std::string help) {
+  return {.name = "dataset_root",
+          .type = ValueType::location,
+          .help = std::move(help),
+          .required = true};
+}
+
+void prepare_dataset(Block& dataset, Progress& progress) {
+  const auto& prepare = type_of(dataset_types(), dataset).prepare;
+  if (const auto changes = dataset.parameters.find<Json>(prepared_by_host)) {
+    for (const auto& [name, value] : changes->items()) dataset.parameters.set(name, value);
+  } else if (prepare) {
+    prepare(dataset.parameters, progress);
+  }
+}
+
+std::string fingerprint_of(const Block& prepared_dataset) {
+  Hash hash;
+  type_of(dataset_types(), prepared_dataset)
+      .read(prepared_dataset.parameters, [&](const Sample& sample) {
+        hash.add(dump_json(Json::array(
+            {sample.file.filename(), sample.label, sample.text, sample.truth != nullptr})));
+        return true;
+      });
+  return hash.finish();
+}
+
+void fetch_root(Parameters& parameters, Progress& progress) {
+  parameters.set(
+      "dataset_root",
+      fetch_folder(parse_resource(parameters.get<std::string>("dataset_root")), progress));
+}
+
+const Registry<DatasetType>& dataset_types() {
+  static const Registry<DatasetType> types = {
+      image_folder_dataset(),
+      csv_dataset(),
+      pet_dataset(),
+      imagenet_dataset(),
+      images_dataset(),
+      video_dataset(),
+      depth_dataset(),
+      yolo_dataset(),
+      open_images_dataset(),
+      coco_dataset(),
+      coco_2017_dataset(),
+      text_dataset(),
+      shapes_dataset(),
+      prompt_dataset(),
+      random_dataset("RandomizedClassificationDataset",
+                     "Seeded random inputs, with no quality figure."),
+      random_dataset("RandomizedImageClassificationDataset",
+                     "The same, under Kenning's other name.")};
+  return types;
+}
+
+}  // namespace headroom

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/block.h"
+#include "base/progress.h"
+#include "data/sample.h"
+
+namespace headroom {
+
+// What a dataset's samples are. `classes` are pictures with a class each.
+enum class Content { classes, pictures, prompts, text };
+
+// Returns whether to go on.
+using SampleVisitor = std::function<bool(const Sample&)>;
+
+// A dataset is a function that reads its samples one at a time, always in the same order, so that
+// memory does not grow with their number.
+using SampleReader = std::function<void(const Parameters&, const SampleVisitor&)>;
+
+struct DatasetType : BlockType {
+  // Empty for random data, which has no samples to score.
+  SampleReader read;
+  // Makes the parameters name local files, downloading if it must.
+  std::function<void(Parameters&, Progress&)> prepare;
+  Content content = Content::classes;
+  // A limit takes its first samples, and not some from all over it: a video's frames belong
+  // together.
+  bool in_sequence = false;
+};
+
+const Registry<DatasetType>& dataset_types();
+
+// Runs its type's `prepare`, or takes over what that came to on the host that sent it.
+void prepare_dataset(Block& dataset, Progress& progress);
+inline constexpr const char* prepared_by_host = "prepared_by_host";
+
+// Of its samples' names and labels in their order, and of which have annotations.
+std::string fingerprint_of(const Block& prepared_dataset);
+
+DatasetType image_folder_dataset();
+DatasetType csv_dataset();
+DatasetType pet_dataset();
+DatasetType imagenet_dataset();
+DatasetType coco_dataset();
+DatasetType coco_2017_dataset();
+DatasetType shapes_dataset();
+
+// Kenning's name for it.
+inline constexpr const char* shapes_dataset_name = "RandomizedDetectionSegmentationDataset";
+
+// What every dataset of samples takes. Kenning's score a fifth of theirs unless told otherwise.
+ParameterSpecs selection_parameters(double usual_fraction);
+ParameterSpec root_parameter(std::string help);
+// Replaces `dataset_root` by a local folder.
+void fetch_root(Parameters& parameters, Progress& progress);
+
+}  // namespace headroom

@@ -1,0 +1,113 @@
+#include "data/prompt_dataset.h"
+
+#include "base/resource/cache.h"
+#include "base/text.h"
+#include "data/csv_reader.h"
+
+namespace headroom {
+namespace {
+
+// Takes a prompt and its "file:line", and returns whether to go on.
+using PromptVisitor = std::function<bool(const std::string&, const std::string&)>;
+
+constexpr size_t max_prompt_list_bytes = 64 * mebibyte;
+constexpr size_t max_prompt_bytes = 16'384;
+constexpr int max_rows_above_prompts = 10;
+// In a table of one column, commas and semicolons are the prompt's own.
+constexpr char no_separator = '\x1f';
+
+void check_prompt(const std::string& prompt, const std::string& where) {
+  if (prompt.size() > max_prompt_bytes)
+    throw InputError("{}: a prompt has at most {} bytes", where, max_prompt_bytes);
+  if (Json::parse(dump_json(prompt)).get<std::string>() != prompt ||
+      prompt.find('\0') != std::string::npos)
+    throw InputError("{}: this is not UTF-8; save the file as that", where);
+}
+
+void read_prompt_lines(const fs::path& file, const PromptVisitor& visit) {
+  std::string text(without_bom(read_file(file, max_prompt_list_bytes)));
+  if (!contains(text, "\n")) std::ranges::replace(text, '\r', '\n');
+  int64_t number = 0;
+  for (const std::string& line : split(text, '\n')) {
+    if (!visit(std::string(trim(line)), fmt::format("{}:{}", file.string(), ++number))) return;
+  }
+}
+
+// False if the header is not found with this separator.
+bool read_prompt_column(const fs::path& file, char separator, const Texts& names,
+                        const PromptVisitor& visit) {
+  CsvReader reader(file, separator);
+  Texts header;
+  auto column = header.end();
+  for (int above = 0; column == header.end(); ++above) {
+    if (above > max_rows_above_prompts || !reader.next(header)) return false;
+    column = std::ranges::find_first_of(header, names, {}, lower, lower);
+  }
+  if (header.size() == 1 && separator != no_separator) return false;
+  const auto index = static_cast<size_t>(column - header.begin());
+  for (Texts cells; reader.next(cells);) {
+    while (cells.back().empty()) cells.pop_back();
+    if (cells.size() > header.size()) {
+      throw InputError("{}: this row has more cells than the header; put its prompt in quotes",
+                       reader.where());
+    }
+    if (index < cells.size() && !visit(cells[index], reader.where())) break;
+  }
+  return true;
+}
+
+void read_prompt_table(const fs::path& file, const Texts& names, const PromptVisitor& visit) {
+  const char usual = lower(file.extension().string()) == ".tsv" ? '\t' : ',';
+  for (const char separator : {usual, ';', '\t', no_separator}) {
+    if (read_prompt_column(file, separator, names, visit)) return;
+  }
+  throw InputError("{} has no header with the column '{}'; name yours in dataset.column",
+                   file.string(), join(names, "' or '"));
+}
+
+void read_prompts(const Parameters& parameters, const SampleVisitor& visit) {
+  const fs::path file = parameters.get<std::string>("dataset_root");
+  const std::string extension = lower(file.extension().string());
+  const auto column = parameters.find<std::string>("column");
+  int64_t count = 0;
+  const auto take = [&](const std::string& prompt, const std::string& where) {
+    check_prompt(prompt, where);
+    return prompt.empty() || visit({.name = prompt_name(++count), .text = prompt});
+  };
+  if (extension == ".csv" || extension == ".tsv") {
+    read_prompt_table(file, column ? Texts{*column} : Texts{"prompt", "caption"}, take);
+  } else if (column) {
+    throw InputError("column is for a .csv or .tsv file, not for {}", file.string());
+  } else if (extension == ".json" || extension == ".jsonl") {
+    throw InputError("{} is JSON; give a prompt on each line, or a table", file.string());
+  } else {
+    read_prompt_lines(file, take);
+  }
+  if (count == 0) throw InputError("{} has no prompts", file.string());
+}
+
+void fetch_prompts(Parameters& parameters, Progress& progress) {
+  parameters.set("dataset_root",
+                 fetch_file(parse_resource(parameters.get<std::string>("dataset_root")), progress));
+}
+
+}  // namespace
+
+std::string prompt_name(int64_t number) { return fmt::format("prompt-{:04}", number); }
+
+DatasetType prompt_dataset() {
+  const ParameterSpecs own = {
+      root_parameter("A text file with a prompt on each line, or a .csv or .tsv file."),
+      {"column", ValueType::text, "The table's column. By default `prompt` or `caption`."}};
+  ParameterSpecs selection = selection_parameters(1);
+  std::erase_if(selection, [](const ParameterSpec& spec) {
+    return spec.name != "split_fraction_test" && spec.name != "reduce_dataset";
+  });
+  return {{"PromptDataset", "Prompts for a text-to-image model.", own + selection},
+          read_prompts,
+          fetch_prompts,
+          Content::prompts,
+          true};
+}
+
+}  // namespace headroom

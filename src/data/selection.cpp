@@ -1,0 +1,72 @@
+#include "data/selection.h"
+
+#include <cmath>
+#include <random>
+
+namespace headroom {
+namespace {
+
+constexpr size_t max_classes = 100'000;
+
+}  // namespace
+
+Selection::Selection(Block dataset, std::optional<int64_t> limit) : dataset_(std::move(dataset)) {
+  const Parameters& parameters = dataset_.parameters;
+  type_of(dataset_types(), dataset_).read(parameters, [&](const Sample& sample) {
+    if (!sample.file.empty() && !fs::is_regular_file(sample.file))
+      throw InputError("the dataset's image {} is missing", sample.file.string());
+    LabelInfo& label = labels_[sample.label];
+    if (label.count++ == 0) label.name = sample.label_name;
+    if (labels_.size() > max_classes)
+      throw InputError("the dataset has over {} classes", max_classes);
+    ++dataset_count_;
+    return true;
+  });
+  if (dataset_count_ == 0) {
+    throw InputError("the dataset in {} has no images",
+                     parameters.find<std::string>("dataset_root").value_or(dataset_.type));
+  }
+  const double share =
+      parameters.get<double>("split_fraction_test") * parameters.get<double>("reduce_dataset");
+  // The margin keeps 0.2 x 15, which is a hair over 3 in binary, from rounding up to 4.
+  count_ = static_cast<int64_t>(std::ceil(share * static_cast<double>(dataset_count_) - 1e-6));
+  count_ = std::clamp<int64_t>(count_, 1, limit.value_or(dataset_count_));
+}
+
+void Selection::for_each(const SampleVisitor& visit, Part part) const {
+  if (const DatasetType& type = type_of(dataset_types(), dataset_);
+      type.in_sequence || dataset_.parameters.has("in_sequence")) {
+    int64_t seen = 0;
+    type.read(dataset_.parameters, [&](const Sample& sample) {
+      if (part == Part::rest) return seen++ < count_ || visit(sample);
+      return visit(sample) && ++seen < count_;
+    });
+    return;
+  }
+  struct Quota {
+    int64_t wanted = 0;
+    int64_t left = 0;
+  };
+  // The engine's raw output is the same in every standard library; its distributions are not.
+  std::mt19937_64 random(dataset_.parameters.get<uint64_t>("split_seed"));
+  const auto below = [&](int64_t bound) { return static_cast<int64_t>(random() % bound); };
+
+  // Carrying each class's remainder into the next makes the quotas add up exactly.
+  std::map<std::string, Quota> quotas;
+  int64_t carried = below(dataset_count_);
+  for (const auto& [label, info] : labels_) {
+    carried += info.count * count_;
+    quotas[label] = {carried / dataset_count_, info.count};
+    carried %= dataset_count_;
+  }
+  type_of(dataset_types(), dataset_).read(dataset_.parameters, [&](const Sample& sample) {
+    Quota& quota = quotas[sample.label];
+    if (quota.left == 0)
+      throw InputError("the dataset changed while it was read, at {}", sample.name);
+    if (below(quota.left--) >= quota.wanted) return part == Part::scored || visit(sample);
+    --quota.wanted;
+    return part == Part::rest || visit(sample);
+  });
+}
+
+}  // namespace headroom

@@ -1,0 +1,63 @@
+#include "data/text_dataset.h"
+
+#include "base/resource/archive.h"
+#include "base/resource/cache.h"
+#include "base/text.h"
+#include "data/text_lines.h"
+
+namespace headroom {
+namespace {
+
+constexpr size_t max_text_bytes = 64 * mebibyte;
+
+// A carriage return would be a token of its own, and change the perplexity.
+std::string running_text(const fs::path& file) {
+  std::vector<std::string> lines = read_text_lines(file, max_text_bytes);
+  while (!lines.empty() && lines.back().empty()) lines.pop_back();
+  return join(lines, "\n");
+}
+
+std::vector<fs::path> text_files_under(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
+    if (lower(file.extension().string()) == ".txt" && !file.filename().string().starts_with('.'))
+      files.push_back(file);
+  }
+  if (files.empty()) throw InputError("{} holds no .txt file", folder.string());
+  std::ranges::sort(files);
+  return files;
+}
+
+void read_texts(const Parameters& parameters, const SampleVisitor& visit) {
+  const fs::path root = parameters.get<std::string>("dataset_root");
+  size_t bytes = 0;
+  for (const fs::path& file : fs::is_directory(root) ? text_files_under(root) : std::vector{root}) {
+    const Sample sample{.name = file.filename(), .file = file, .text = running_text(file)};
+    if (sample.text.empty()) throw InputError("{} holds no text", file.string());
+    bytes += sample.text.size();
+    if (bytes > max_text_bytes)
+      throw InputError("the texts in {} are over 64 MiB together", root.string());
+    if (!visit(sample)) return;
+  }
+}
+
+void fetch_texts(Parameters& parameters, Progress& progress) {
+  const Resource root = parse_resource(parameters.get<std::string>("dataset_root"));
+  const bool is_folder = root.is_repository() || has_archive_extension(root.file_name());
+  parameters.set("dataset_root",
+                 is_folder ? fetch_folder(root, progress) : fetch_file(root, progress));
+}
+
+}  // namespace
+
+DatasetType text_dataset() {
+  return {{"TextDataset",
+           "Running text, for a language model's perplexity.",
+           {root_parameter("A UTF-8 file, or a folder or archive of .txt files.")}},
+          read_texts,
+          fetch_texts,
+          Content::text,
+          true};
+}
+
+}  // namespace headroom

@@ -1,0 +1,57 @@
+// Video files and streams, through the ffmpeg plug-in.
+#pragma once
+
+#include <memory>
+
+#include "headroom/stream_plugin.h"
+#include "media/image/resize.h"
+
+namespace headroom {
+
+bool has_video_extension(const fs::path& path);
+
+class VideoReader {
+ public:
+  explicit VideoReader(fs::path path);
+  // Of an RTSP stream.
+  VideoReader(const std::string& url, const std::string& transport, HeadroomPatience patience);
+
+  double frame_rate() const { return frame_rate_; }
+  // Decodes the next frame. False at the end.
+  bool advance();
+  // The frame that `advance` came to, in colour and upright.
+  Image image();
+  // In place of `advance`, for counting: passes over a frame without decoding it.
+  bool skip();
+  // The frames of a stream that were passed over since the last call.
+  int64_t take_damaged();
+
+ private:
+  fs::path path_;
+  std::unique_ptr<HeadroomVideoReader, void (*)(HeadroomVideoReader*)> reader_;
+  double frame_rate_ = 0;
+  HeadroomVideoFrame frame_ = {};
+};
+
+class VideoWriter {
+ public:
+  // A video that appears at once plays up to its last second however the process ends, and the
+  // caller first moves any file of its name away. The other kind keeps such a file by itself.
+  enum class Appears { at_once, when_whole };
+
+  VideoWriter(const fs::path& path, double frame_rate, Appears appears);
+
+  // The first picture sets the video's size. Others are fitted into that, between black bars.
+  void add(const Image& image);
+  void finish();
+
+ private:
+  fs::path path_;
+  double frame_rate_;
+  Size size_;
+  bool has_ended_ = false;
+  std::unique_ptr<TemporaryFolder> draft_;
+  std::unique_ptr<HeadroomVideoWriter, void (*)(HeadroomVideoWriter*)> writer_;
+};
+
+}  // namespace headroom

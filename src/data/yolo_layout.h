@@ -1,0 +1,27 @@
+// Where a YOLO dataset keeps its pictures and labels, by its data.yaml or by its folders.
+#pragma once
+
+#include "data/dataset.h"
+#include "data/yolo_labels.h"
+
+namespace headroom {
+
+struct YoloLayout {
+  fs::path root;
+  // Folders of pictures, and files that list them.
+  std::vector<fs::path> sources = {};
+  // Empty if the dataset neither names nor counts its classes.
+  Categories names = {};
+  YoloFormat format = {};
+};
+
+// By the parameters dataset_root, split, nc and kpt_shape.
+YoloLayout find_yolo_layout(const Parameters& parameters);
+
+// Returns whether it came to the end.
+bool for_each_picture(const YoloLayout& layout, const SampleVisitor& visit);
+
+// Empty for a picture that has none.
+fs::path yolo_label_file(const fs::path& picture);
+
+}  // namespace headroom

@@ -1,0 +1,51 @@
+// What is known of a running flow as a whole. Any thread may use it.
+#pragma once
+
+#include "flow/engine/gpu_gate.h"
+#include "flow/engine/plan.h"
+#include "flow/engine/shared_frames.h"
+#include "measure/sample_log.h"
+
+namespace headroom::flow {
+
+class Course {
+ public:
+  // `samples` gets each frame's latency, as FrameLatencies defines it.
+  Course(Plan whole, Surroundings& surroundings, SampleLog& samples)
+      : plan(std::move(whole)), around(surroundings), samples_(samples) {}
+
+  const Plan plan;
+  Surroundings& around;
+  GpuGate gate;
+  SharedFrames shared_frames;
+  // The time of the first frame that counts, or 0.
+  std::atomic<int64_t> start_ns = 0;
+  std::atomic<int> rehearsals = 0;
+  // Frames that a model has still to finish.
+  std::atomic<int64_t> under_way = 0;
+  std::atomic<bool> is_live = false;
+
+  // The first reason and the first failure stand. A failure stops the flow.
+  void note_end(const std::string& reason);
+  void fail(const std::string& node, const Error& error);
+  Text end_reason() const;
+  std::optional<Error> failure() const;
+  // Runs a node's work, and makes whatever it throws the flow's failure.
+  void guard(const std::string& node, const std::function<void()>& work);
+
+  // Stops the flow if its duration has passed since `since_ns`.
+  bool check_time(int64_t since_ns);
+
+  void add_latency(int64_t captured_ns, int64_t duration_ns);
+  // Since the last call.
+  Durations take_latencies();
+
+ private:
+  mutable std::mutex mutex_;
+  SampleLog& samples_;
+  DurationCounts latencies_;
+  Text end_reason_;
+  std::optional<Error> failure_;
+};
+
+}  // namespace headroom::flow

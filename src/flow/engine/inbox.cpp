@@ -1,0 +1,78 @@
+#include "flow/engine/inbox.h"
+
+namespace headroom::flow {
+
+std::optional<Packet> Inbox::push(Packet packet, size_t capacity, bool may_drop) {
+  std::optional<Packet> lost;
+  std::unique_lock lock(mutex_);
+  const auto is_full = [&] {
+    return static_cast<size_t>(std::ranges::count(waiting_, packet.input, &Packet::input)) >=
+           capacity;
+  };
+  const auto is_turned_back = [&] { return is_closed_ || (is_absent_ && packet.frame->is_live); };
+  drained_.wait(lock, [&] { return may_drop || !is_full() || is_turned_back(); });
+  if (is_turned_back()) return packet;
+  if (is_full()) {
+    const auto oldest = std::ranges::find(waiting_, packet.input, &Packet::input);
+    lost = std::move(*oldest);
+    waiting_.erase(oldest);
+  }
+  waiting_.push_back(std::move(packet));
+  lock.unlock();
+  filled_.notify_one();
+  return lost;
+}
+
+std::optional<Packet> Inbox::push_urgent(Packet packet) {
+  const std::scoped_lock lock(mutex_);
+  if (is_closed_ || is_absent_) return packet;
+  urgent_.push_back(std::move(packet));
+  filled_.notify_one();
+  return {};
+}
+
+std::optional<Packet> Inbox::pop(bool waits) {
+  std::unique_lock lock(mutex_);
+  const auto has_packet = [&] { return !urgent_.empty() || !waiting_.empty(); };
+  if (!has_packet()) {
+    is_wanted_ = true;
+    drained_.notify_all();
+    filled_.wait(lock, [&] { return has_packet() || is_closed_ || !waits; });
+    if (!has_packet()) return {};
+  }
+  std::deque<Packet>& queue = urgent_.empty() ? waiting_ : urgent_;
+  Packet packet = std::move(queue.front());
+  queue.pop_front();
+  is_wanted_ = false;
+  lock.unlock();
+  drained_.notify_all();
+  return packet;
+}
+
+void Inbox::wait_until_wanted() {
+  std::unique_lock lock(mutex_);
+  drained_.wait(lock, [&] { return (is_wanted_ && waiting_.empty()) || is_absent_ || is_closed_; });
+}
+
+void Inbox::set_absent(bool is_absent) {
+  const std::scoped_lock lock(mutex_);
+  is_absent_ = is_absent;
+  drained_.notify_all();
+}
+
+void Inbox::close() {
+  const std::scoped_lock lock(mutex_);
+  is_closed_ = true;
+  filled_.notify_all();
+  drained_.notify_all();
+}
+
+std::deque<Packet> Inbox::abandon() {
+  close();
+  const std::scoped_lock lock(mutex_);
+  std::deque<Packet> left = std::exchange(waiting_, {});
+  std::ranges::move(std::exchange(urgent_, {}), std::back_inserter(left));
+  return left;
+}
+
+}  // namespace headroom::flow

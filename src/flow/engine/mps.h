@@ -1,0 +1,35 @@
+// A private daemon of NVIDIA's Multi-Process Service. A keeper process starts it, and stops it when
+// its channel closes, so it does not outlive Headroom however that ends.
+#pragma once
+
+#include "base/channel.h"
+#include "base/child_process.h"
+#include "headroom/cuda_plugin.h"
+#include "record/values.h"
+
+namespace headroom::flow {
+
+// The folder follows it, or "" for a new one.
+inline constexpr const char* mps_keeper_argument = "--mps-keeper";
+
+class MpsDaemon {
+ public:
+  // Waits until it answers.
+  MpsDaemon(const Text& folder, const HeadroomGpu& gpu);
+  ~MpsDaemon();
+
+  // What a client needs, as NAME=VALUE.
+  const std::vector<std::string>& environment() const { return environment_; }
+  int64_t client_count() const;
+
+ private:
+  MpsDaemon(const Text& folder, const HeadroomGpu& gpu, SocketPair sockets);
+
+  std::vector<std::string> environment_;
+  Channel channel_;
+  ChildProcess keeper_;
+};
+
+int run_mps_keeper(const std::string& folder);
+
+}  // namespace headroom::flow

@@ -1,0 +1,45 @@
+// A flow's nodes, each on a thread. It is never destroyed: the process ends with it.
+#pragma once
+
+#include "flow/engine/entrance.h"
+
+namespace headroom::flow {
+
+class Pipeline {
+ public:
+  explicit Pipeline(Course& course);
+
+  // Both throw the flow's failure.
+  void load_models();
+  void open_sinks();
+  void start_sources();
+  // Whether it had sources, and all have ended.
+  bool has_run_dry() const { return !entrances_.empty() && ended_sources_ == entrances_.size(); }
+  // Lets every node finish what it has, and adds what sinks have to say.
+  void drain(Record& record);
+
+  std::vector<FlowNode> describe(double duration_s) const;
+  std::vector<pid_t> processes() const;
+
+  std::deque<Station>& stations() { return stations_; }
+  Entrance& entrance() { return entrances_.at(0); }
+
+ private:
+  std::unique_ptr<ModelNode> make_model(Station& station);
+  void run_sink(Station& station, Sink& sink);
+  void throw_failure() const;
+
+  Course& course_;
+  std::deque<Station> stations_;
+  std::deque<Entrance> entrances_;
+  // By position.
+  std::vector<std::thread> threads_;
+  std::vector<std::unique_ptr<ModelNode>> models_;
+  std::vector<std::shared_ptr<const Legend>> legends_;
+  std::vector<std::unique_ptr<Sink>> sinks_;
+  std::vector<std::unique_ptr<ros::Server>> services_;
+  std::atomic<size_t> ended_sources_ = 0;
+  std::atomic<int64_t> last_source_end_ns_ = 0;
+};
+
+}  // namespace headroom::flow

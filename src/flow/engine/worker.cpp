@@ -1,0 +1,82 @@
+#include "flow/engine/worker.h"
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include "base/channel.h"
+#include "base/child_process.h"
+#include "flow/engine/local_model.h"
+#include "flow/engine/packing.h"
+#include "flow/engine/shared_frames.h"
+#include "record/serialize_flow.h"
+
+namespace headroom::flow {
+namespace {
+
+class ChannelPort final : public Port {
+ public:
+  explicit ChannelPort(Channel& channel) : channel_(channel) {}
+
+  std::optional<Packet> next() override {
+    channel_.send({{"wants", true}});
+    const std::optional<Json> message = channel_.receive();
+    if (!message) return {};
+    const Json& order = *message;
+    Packet packet{std::make_shared<const Frame>(frame_of(SharedFrames::get(
+        worker_frames_fd, order.at("offset"), {order.at("width"), order.at("height")})))};
+    packet.passage = std::make_shared<Passage>(Passage{.is_rehearsal = order.at("is_rehearsal")});
+    if (order.contains("people"))
+      packet.result = std::make_shared<const Result>(unpack_result(order.at("people")));
+    return packet;
+  }
+
+  void deliver(Packet /*packet*/, Result result, const Effort& effort) override {
+    Json answer = {{"effort", pack(effort)}};
+    answer["result"] = pack(result);
+    channel_.send(answer, bytes_of_depth(result));
+  }
+
+  void refuse(Packet /*packet*/, const std::string& why) override {
+    channel_.send({{"refusal", why}});
+  }
+  void discard(Packet /*packet*/) override { channel_.send({{"non_finite", true}}); }
+  void lose(Packet /*packet*/) override { channel_.send({{"lost", true}}); }
+  void describe(const NodeModel& about) override { channel_.send({{"about", about}}); }
+
+  // Vendor libraries' exit handlers can crash or hang, and have nothing to save.
+  [[noreturn]] void fail(const Error& error) override {
+    channel_.send({{"error", pack_error(error)}});
+    _exit(static_cast<int>(error.code()));
+  }
+
+ private:
+  Channel& channel_;
+};
+
+}  // namespace
+
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 32 * mebibyte);
+  mallopt(M_TRIM_THRESHOLD, 128 * mebibyte);
+}
+
+void run_model_worker() {
+  become_supervised();
+  keep_freed_memory();
+  Channel channel{FileDescriptor(worker_channel_fd)};
+  ChannelPort port(channel);
+  GpuGate gate;
+  try {
+    const NodePlan plan = unpack_node(channel.receive().value());
+    const auto model = make_local_model(plan, gate);
+    NodeModel about = plan.about.value();
+    const Legend legend = model->load(about);
+    channel.send({{"legend", pack(legend)}, {"about", about}, {"processes", model->processes()}});
+    model->run(port);
+    _exit(0);
+  } catch (const std::exception& exception) {
+    port.fail(as_error(exception));
+  }
+}
+
+}  // namespace headroom::flow

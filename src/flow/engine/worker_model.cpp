@@ -1,0 +1,242 @@
+#include "flow/engine/worker_model.h"
+
+#include <fcntl.h>
+
+#include <condition_variable>
+#include <deque>
+
+#include "base/channel.h"
+#include "base/output_tail.h"
+#include "flow/engine/packing.h"
+#include "flow/engine/worker.h"
+#include "record/serialize_flow.h"
+
+namespace headroom::flow {
+namespace {
+
+// With no result in between.
+constexpr int max_deaths = 5;
+
+class WorkerProcess {
+ public:
+  WorkerProcess(const std::string& name, int frames, const std::vector<std::string>& environment)
+      : WorkerProcess(name, frames, environment, make_socket_pair()) {}
+
+  Channel& channel() { return channel_; }
+  pid_t pid() const { return child_.pid(); }
+
+  // Empty once it has ended, or `gives_up`.
+  std::optional<Json> receive(const std::function<bool()>& gives_up) {
+    while (!channel_.wait(0.1)) {
+      output_.read();
+      if (gives_up()) return {};
+    }
+    std::optional<Json> message = channel_.receive();
+    if (!message || !message->contains("error")) return message;
+    failure_ = unpack_error(message->at("error"));
+    return {};
+  }
+
+  // After its end.
+  Error cause() {
+    if (failure_) return *failure_;
+    const ChildExit exit = child_.wait();
+    output_.read();
+    return MachineError("its worker {}{}", describe(exit), output_.last_words());
+  }
+
+ private:
+  WorkerProcess(const std::string& name, int frames, const std::vector<std::string>& environment,
+                SocketPair sockets)
+      : channel_(sockets.ours),
+        child_({own_executable(), model_worker_argument, name},
+               {open_file("/dev/null", O_RDONLY).get(), output_.write_end(), output_.write_end(),
+                sockets.theirs.get(), frames},
+               environment) {}
+
+  OutputTail output_;
+  Channel channel_;
+  ChildProcess child_;
+  std::optional<Error> failure_;
+};
+
+class WorkerModel final : public ModelNode {
+ public:
+  WorkerModel(const Plan& flow, NodePlan plan, Setup setup, SharedFrames& frames, GpuGate& gate)
+      : plan_(std::move(plan)), setup_(std::move(setup)), frames_(frames), gate_(gate) {
+    if (flow.isolation != mps_isolation || plan_.job.value().device == "cpu") return;
+    environment_ = flow.gpu_environment;
+    // The daemon shows its clients one GPU.
+    plan_.job->device = "cuda:0";
+    if (const Count share = plan_.about.value().gpu_share_percent)
+      environment_.push_back(fmt::format("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE={}", *share));
+  }
+
+  Legend load(NodeModel& about) override {
+    const Json ready = start();
+    about = ready.at("about");
+    legend_ = std::make_shared<const Legend>(unpack_legend(ready.at("legend")));
+    return *legend_;
+  }
+
+  void run(Port& port) override {
+    const std::jthread feeder([&] { feed(port); });
+    try {
+      do {
+        while (const std::optional<Json> message = worker_->receive([] { return false; }))
+          handle(*message, port);
+      } while (revive(port));
+    } catch (const std::exception& exception) {
+      if (as_error(exception).code() != ExitCode::interrupted) port.fail(as_error(exception));
+    }
+    change([&] { has_ended_ = true; });
+  }
+
+  std::vector<pid_t> processes() const override {
+    const std::scoped_lock lock(mutex_);
+    return processes_;
+  }
+
+ private:
+  template <typename Change>
+  void change(const Change& how) {
+    const std::scoped_lock lock(mutex_);
+    how();
+    changed_.notify_all();
+  }
+
+  // Models load one at a time, since a runtime picks its kernels by timing them.
+  Json start() {
+    const auto alone = gate_.own();
+    auto worker = std::make_shared<WorkerProcess>(plan_.name, frames_.descriptor(), environment_);
+    worker->channel().send(pack(plan_));
+    const auto is_stopping = [&] { return setup_.around.is_stopping(); };
+    std::optional<Json> ready = worker->receive(is_stopping);
+    if (!ready && is_stopping()) throw Error(ExitCode::interrupted, "interrupted");
+    if (!ready) throw worker->cause();
+    change([&] {
+      worker_ = worker;
+      processes_ = ready->at("processes").get<std::vector<pid_t>>();
+      processes_.push_back(worker->pid());
+    });
+    return std::move(*ready);
+  }
+
+  // Returns false at the flow's end.
+  bool revive(Port& port) {
+    std::deque<Packet> lost;
+    bool is_over = false;
+    change([&] {
+      lost.swap(in_flight_);
+      wants_frame_ = false;
+      is_down_ = true;
+      is_over = is_drained_;
+    });
+    if (!is_over) port.set_absent(true);
+    const bool has_died = !is_over || !lost.empty();
+    for (Packet& packet : lost) port.lose(std::move(packet));
+    Error cause = worker_->cause();
+    if (is_over && has_died) setup_.log(cause.what());
+    if (is_over) return false;
+
+    while (++deaths_ < max_deaths) {
+      setup_.log(fmt::format("{}; starting it again", cause.what()));
+      if (!setup_.around.sleep_until(now_ns() + to_ns(0.2 * (deaths_ - 1)))) return false;
+      try {
+        start();
+      } catch (const Error& error) {
+        if (error.code() == ExitCode::interrupted) throw;
+        cause = error;
+        continue;
+      }
+      change([&] {
+        is_down_ = false;
+        if (is_drained_) worker_->channel().hang_up();
+      });
+      port.set_absent(false);
+      setup_.tally.add_restart();
+      setup_.log("is back");
+      return true;
+    }
+    throw MachineError("{}, {} times in a row", cause.what(), max_deaths);
+  }
+
+  void handle(const Json& message, Port& port) {
+    if (message.contains("wants")) return change([&] { wants_frame_ = true; });
+    if (message.contains("about")) return port.describe(message.at("about"));
+    Packet packet;
+    change([&] {
+      packet = std::move(in_flight_.at(0));
+      in_flight_.pop_front();
+    });
+    if (message.contains("refusal")) return port.refuse(std::move(packet), message.at("refusal"));
+    if (message.contains("non_finite")) return port.discard(std::move(packet));
+    if (message.contains("lost")) return port.lose(std::move(packet));
+    deaths_ = 0;
+    Result result = unpack_result(message.at("result"), worker_->channel().bytes());
+    result.legend = legend_;
+    port.deliver(std::move(packet), std::move(result), unpack_effort(message.at("effort")));
+  }
+
+  // A frame leaves the queue only when the worker can begin it, so that it is the newest.
+  void feed(Port& port) {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      changed_.wait(lock, [&] { return wants_frame_ || has_ended_; });
+      lock.unlock();
+      std::optional<Packet> packet = port.next();
+      lock.lock();
+      if (!packet) break;
+      changed_.wait(
+          lock, [&] { return wants_frame_ || has_ended_ || (is_down_ && packet->frame->is_live); });
+      if (std::exchange(wants_frame_, false) && !has_ended_) {
+        worker_->channel().send(order_for(in_flight_.emplace_back(std::move(*packet))));
+        continue;
+      }
+      lock.unlock();
+      port.lose(std::move(*packet));
+      lock.lock();
+    }
+    is_drained_ = true;
+    worker_->channel().hang_up();
+  }
+
+  static Json order_for(const Packet& packet) {
+    Json order = {{"offset", *packet.passage->shared_at},
+                  {"width", packet.frame->image->width},
+                  {"height", packet.frame->image->height},
+                  {"is_rehearsal", packet.passage->is_rehearsal}};
+    if (packet.result) order["people"] = pack(*packet.result);
+    return order;
+  }
+
+  NodePlan plan_;
+  Setup setup_;
+  SharedFrames& frames_;
+  GpuGate& gate_;
+  std::vector<std::string> environment_;
+  std::shared_ptr<const Legend> legend_;
+  int deaths_ = 0;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::shared_ptr<WorkerProcess> worker_;
+  std::vector<pid_t> processes_;
+  std::deque<Packet> in_flight_;
+  bool wants_frame_ = false;
+  bool is_down_ = false;
+  // No more frames come.
+  bool is_drained_ = false;
+  // No more workers do.
+  bool has_ended_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ModelNode> make_worker_model(const Plan& flow, const NodePlan& plan,
+                                             const Setup& setup, SharedFrames& frames,
+                                             GpuGate& gate) {
+  return std::make_unique<WorkerModel>(flow, plan, setup, frames, gate);
+}
+
+}  // namespace headroom::flow

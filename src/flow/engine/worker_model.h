@@ -1,0 +1,14 @@
+#pragma once
+
+#include "flow/engine/gpu_gate.h"
+#include "flow/engine/plan.h"
+#include "flow/engine/shared_frames.h"
+
+namespace headroom::flow {
+
+// A ModelRuntimeRunner in a worker, which is started again if it dies.
+std::unique_ptr<ModelNode> make_worker_model(const Plan& flow, const NodePlan& plan,
+                                             const Setup& setup, SharedFrames& frames,
+                                             GpuGate& gate);
+
+}  // namespace headroom::flow

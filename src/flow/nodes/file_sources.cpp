@@ -1,0 +1,123 @@
+// Sources that read a video, a folder or a dataset.
+#include "base/resource/cache.h"
+#include "base/text.h"
+#include "data/picture_datasets.h"
+#include "data/video.h"
+#include "flow/nodes/playback.h"
+#include "flow/nodes/types.h"
+
+namespace headroom::flow {
+namespace {
+
+void read_video(const Setup& setup, const Emit& emit) {
+  VideoReader reader(setup.parameters.get<std::string>("path"));
+  while (reader.advance()) {
+    Frame frame = frame_of(reader.image());
+    frame.rate_hz = reader.frame_rate();
+    if (!emit(std::move(frame))) return;
+  }
+}
+
+void read_folder(const Setup& setup, const Emit& emit) {
+  const Parameters folder(Json{{"dataset_root", setup.parameters.get<Json>("path")}});
+  video_dataset().read(folder, [&](const Sample& sample) {
+    Frame frame;
+    try {
+      frame = frame_of(load_sample(sample).image);
+    } catch (const InputError& error) {
+      setup.skip_malformed(error.what());
+      return !setup.around.is_stopping();
+    }
+    frame.sample = sample;
+    return emit(std::move(frame));
+  });
+}
+
+Block dataset_in(const Parameters& parameters) {
+  const Json& block = parameters.json().at("dataset");
+  return {block.at("type"), Parameters(block.at("parameters"))};
+}
+
+void read_dataset(const Setup& setup, const Emit& emit) {
+  const auto selection = std::make_shared<const Selection>(dataset_in(setup.parameters),
+                                                           setup.parameters.find<int64_t>("limit"));
+  selection->for_each([&](const Sample& sample) {
+    Frame frame = frame_of(load_sample(sample).image);
+    frame.sample = sample;
+    frame.dataset = selection;
+    return emit(std::move(frame));
+  });
+}
+
+bool holds_bag(const fs::path& path) {
+  const auto is_bag = [](const fs::path& file) {
+    return lower(file.extension().string()) == ".mcap" || file.extension() == ".db3";
+  };
+  return is_bag(path) || std::ranges::any_of(entries_of(path), is_bag);
+}
+
+}  // namespace
+
+NodeType video_source() {
+  NodeType type = recording(
+      {"Video", "A video file.", {required_text("path", "The file.", ValueType::location)}},
+      read_video);
+  type.prepare = [](Parameters& parameters, Progress& progress) {
+    const fs::path file = fetch_file(parse_resource(parameters.get<std::string>("path")), progress);
+    const VideoReader opens(file);
+    parameters.set("path", file);
+  };
+  return type;
+}
+
+NodeType folder_source() {
+  NodeType type = recording({"ImageFolder",
+                             "The pictures in a folder, in the order of their names and numbers.",
+                             {required_text("path", "The folder.", ValueType::location)}},
+                            read_folder);
+  type.prepare = [](Parameters& parameters, Progress& progress) {
+    const fs::path folder =
+        fetch_folder(parse_resource(parameters.get<std::string>("path")), progress);
+    if (std::ranges::none_of(entries_of(folder), has_image_extension))
+      throw InputError("{} holds no pictures", folder.string());
+    parameters.set("path", folder);
+  };
+  return type;
+}
+
+NodeType dataset_source() {
+  NodeType type = recording({"DatasetSource",
+                             "The pictures of a scenario's `dataset`, which its parameters also "
+                             "hold, for a Score.",
+                             {{.name = "limit",
+                               .type = ValueType::integer,
+                               .help = "At most this many, from all over it.",
+                               .min = 1}}},
+                            read_dataset);
+  type.prepare = [](Parameters& parameters, Progress& progress) {
+    Block dataset = dataset_in(parameters);
+    prepare_dataset(dataset, progress);
+    const Selection is_sound(dataset, {});
+    parameters.set("dataset", {{"type", dataset.type}, {"parameters", dataset.parameters.json()}});
+  };
+  return type;
+}
+
+Block source_for(const std::string& location) {
+  const std::string plain = lower(location);
+  if (plain.starts_with("rtsp://") || plain.starts_with("rtsps://"))
+    return node_block("RTSP", {{"url", location}});
+  if (fs::is_character_file(location) || location.starts_with("/dev/v"))
+    return node_block("Camera", {{"device", location}});
+  if (!fs::exists(location)) {
+    if (parse_integer(location)) return node_block("Camera", {{"device", "/dev/video" + location}});
+    if (contains(location, "!")) return node_block("GStreamerSource", {{"pipeline", location}});
+    if (plain == "pattern") return node_block("TestPattern", Json::object());
+  }
+  return node_block(holds_bag(location)          ? "ROS2Bag"
+                    : fs::is_directory(location) ? "ImageFolder"
+                                                 : "Video",
+                    {{"path", location}});
+}
+
+}  // namespace headroom::flow

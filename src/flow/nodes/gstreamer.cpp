@@ -1,0 +1,147 @@
+// A GStreamer pipeline as a source, and as a sink.
+#include <thread>
+
+#include "base/plugin.h"
+#include "base/text.h"
+#include "flow/nodes/painter.h"
+#include "flow/nodes/pipeline_files.h"
+#include "flow/nodes/playback.h"
+#include "flow/nodes/types.h"
+#include "hardware/software/plugin_builder.h"
+#include "headroom/gstreamer_plugin.h"
+#include "media/image/raw_pixels.h"
+
+namespace headroom::flow {
+namespace {
+
+using PipelineHandle = std::unique_ptr<HeadroomPipeline, void (*)(HeadroomPipeline*)>;
+
+const HeadroomGstreamerApi& gstreamer() {
+  static const auto& table = *static_cast<const HeadroomGstreamerApi*>(
+      load_or_build_plugin("gstreamer", "headroom_gstreamer_plugin", HEADROOM_GSTREAMER_ABI));
+  return table;
+}
+
+// People bring the pipelines that they use with OpenCV, which name the end where a program sits.
+std::string without_own_end(const Parameters& parameters) {
+  std::vector<std::string> parts = split(parameters.get<std::string>("pipeline"), '!');
+  if (parts.size() > 1 && trim(parts.back()).starts_with("appsink")) parts.pop_back();
+  if (parts.size() > 1 && trim(parts[0]).starts_with("appsrc")) parts.erase(parts.begin());
+  return join(parts, "!");
+}
+
+// An MP4 without fragments cannot be played unless its writer ends in good order.
+std::string with_fragments(const std::string& pipeline) {
+  std::vector<std::string> parts = split(pipeline, '!');
+  for (std::string& part : parts) {
+    if (trim(part) == "mp4mux" || trim(part) == "qtmux") part += " fragment-duration=500 ";
+  }
+  return join(parts, "!");
+}
+
+void read_pipeline(const Setup& setup, const Emit& emit, bool& is_live) {
+  HeadroomPipeline* opened = nullptr;
+  int32_t live = 0;
+  call_plugin(gstreamer().open_source, without_own_end(setup.parameters).c_str(), &opened, &live);
+  const PipelineHandle pipeline(opened, gstreamer().close);
+  is_live = live != 0;
+  const auto timeout_s = setup.parameters.get<double>("timeout");
+  for (int64_t last_ns = now_ns(); !setup.around.is_stopping();) {
+    HeadroomPulledFrame pulled{};
+    call_plugin(gstreamer().pull, opened, 100, &pulled);
+    const int64_t pulled_ns = now_ns();
+    if (pulled.state == HEADROOM_PULLED_END) return;
+    if (pulled.state == HEADROOM_PULLED_NOTHING) {
+      if (to_seconds(pulled_ns - last_ns) < timeout_s) continue;
+      throw MachineError("the pipeline gave no frame for {} s", timeout_s);
+    }
+    Frame frame = frame_of(to_colour(
+        {reinterpret_cast<const char*>(pulled.pixels), pulled.bytes},
+        {PixelFormat::rgb, {pulled.width, pulled.height}, static_cast<size_t>(pulled.stride)}));
+    frame.captured_ns = pulled_ns - pulled.age_ns;
+    frame.is_live = is_live;
+    if (pulled.frame_rate > 0) frame.rate_hz = pulled.frame_rate;
+    // Only a file makes the flow wait for its decoder.
+    frame.decode_ns = now_ns() - (is_live ? pulled_ns : last_ns);
+    frame.missed = pulled.missed;
+    if (!emit(std::move(frame))) return;
+    last_ns = now_ns();
+  }
+}
+
+class PipelineSink final : public Sink {
+ public:
+  explicit PipelineSink(const Setup& setup) : painter_(setup.parameters) {
+    const std::string pipeline = with_fragments(without_own_end(setup.parameters));
+    for (const char* element : {"filesink", "multifilesink", "splitmuxsink"}) {
+      for (const fs::path& location : locations_in(pipeline, element)) {
+        if (const Text note = keep_earlier(files_matching(location))) setup.around.tell(*note);
+      }
+    }
+    HeadroomPipeline* opened = nullptr;
+    call_plugin(gstreamer().open_sink, pipeline.c_str(), &opened);
+    pipeline_.reset(opened);
+  }
+
+  void take(const Packet& packet) override {
+    constexpr int patience_s = 30;
+    const Frame& frame = *packet.frame;
+    const Image image = painter_.paint(packet);
+    const double rate_hz = painter_.rate_hz(frame);
+    const int64_t shown_ns = to_ns(painter_.position_s(frame));
+    const int64_t end_ns = now_ns() + to_ns(patience_s);
+    while (true) {
+      int32_t taken = 0;
+      call_plugin(gstreamer().push, pipeline_.get(), image.pixels.data(), image.width, image.height,
+                  rate_hz, shown_ns, &taken);
+      if (taken != 0) return;
+      if (now_ns() > end_ns) throw MachineError("the pipeline took no frame for {} s", patience_s);
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+  }
+
+  void finish(FlowNode& /*node*/, Record& /*record*/) override {
+    call_plugin(gstreamer().finish, pipeline_.get());
+    pipeline_.reset();
+  }
+
+ private:
+  Painter painter_;
+  PipelineHandle pipeline_{nullptr, gstreamer().close};
+};
+
+void need_gstreamer(Parameters& /*parameters*/, Progress& /*progress*/) { gstreamer(); }
+
+}  // namespace
+
+NodeType gstreamer_source() {
+  NodeType type = connection(
+      {"GStreamerSource",
+       "A GStreamer pipeline, which is how a Jetson reaches CSI cameras and its decoder.",
+       {required_text("pipeline", "As gst-launch takes it, ending in raw video in system memory."),
+        seconds_parameter("timeout", "Seconds with no frame after which it counts as lost.", 10)}},
+      [](const Setup& setup, const Emit& emit) {
+        bool is_live = true;
+        try {
+          read_pipeline(setup, emit, is_live);
+        } catch (const Error& error) {
+          if (is_live) throw;
+          // A file that started again would repeat its frames.
+          throw Hopeless(error);
+        }
+      });
+  type.prepare = need_gstreamer;
+  return type;
+}
+
+NodeType gstreamer_sink() {
+  NodeType type = painting_sink(
+      {"GStreamerSink",
+       "Gives frames, with the results drawn on them, to a GStreamer pipeline.",
+       {required_text("pipeline", "As gst-launch takes it, starting from raw video.")}});
+  type.make_sink = [](const Setup& setup) { return std::make_unique<PipelineSink>(setup); };
+  type.prepare = need_gstreamer;
+  return type;
+}
+
+}  // namespace headroom::flow

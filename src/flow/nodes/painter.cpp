@@ -1,0 +1,68 @@
+#include "flow/nodes/painter.h"
+
+#include "flow/nodes/types.h"
+#include "media/objects/overlay.h"
+
+namespace headroom::flow {
+namespace {
+
+void blend_depth(const Result& result, double opacity, Image& image) {
+  const Image colours = resize(colour_depth(result.depth, result.legend->depth_kind),
+                               {image.width, image.height}, "bilinear");
+  const auto weight = static_cast<int>(256 * opacity);
+  std::ranges::transform(
+      image.pixels, colours.pixels, image.pixels.begin(),
+      [&](int below, int above) { return below + (above - below) * weight / 256; });
+}
+
+}  // namespace
+
+NodeType painting_sink(BlockType type) {
+  type.parameters =
+      type.parameters +
+      ParameterSpecs{side_parameter("width", "By default the frame's."),
+                     side_parameter("height", "By default the frame's."),
+                     rate_parameter("Frames a second. By default the source's, or else 30."),
+                     {.name = "depth_opacity",
+                      .type = ValueType::number,
+                      .help = "How much a map of depth hides the frame.",
+                      .default_value = 0.5,
+                      .min = 0,
+                      .max = 1}};
+  using enum ResultKind;
+  NodeType sink{std::move(type), Role::sink};
+  sink.accepts = {boxes, masks, poses, depth};
+  sink.intake = Intake::joined;
+  sink.check = size_in;
+  return sink;
+}
+
+Image Painter::paint(const Packet& packet) const {
+  Image image = *packet.frame->image;
+  for (const auto& result : packet.joined) {
+    if (result && !result->depth.values.empty())
+      blend_depth(*result, parameters_.get<double>("depth_opacity"), image);
+  }
+  for (const auto& result : packet.joined) {
+    if (!result) continue;
+    std::vector<Object> drawn = result->objects;
+    std::erase_if(drawn,
+                  [&](const Object& one) { return one.score < result->legend->draw_threshold; });
+    if (!drawn.empty()) image = draw_objects(image, drawn, result->legend->keypoint_threshold);
+  }
+  const auto size = size_in(parameters_);
+  return size ? resize(image, *size, "bilinear") : image;
+}
+
+double Painter::rate_hz(const Frame& frame) const {
+  return parameters_.find<double>("rate").value_or(frame.rate_hz.value_or(usual_rate_hz));
+}
+
+double Painter::position_s(const Frame& frame) {
+  const int64_t number = count_++;
+  if (number == 0) first_ns_ = frame.captured_ns;
+  return frame.is_live ? to_seconds(frame.captured_ns - first_ns_)
+                       : static_cast<double>(number) / rate_hz(frame);
+}
+
+}  // namespace headroom::flow

@@ -1,0 +1,26 @@
+// Draws results on their frames, and places those in time, for the sinks that make video.
+#pragma once
+
+#include "flow/nodes/node.h"
+
+namespace headroom::flow {
+
+// Adds the Painter's parameters.
+NodeType painting_sink(BlockType type);
+
+class Painter {
+ public:
+  explicit Painter(Parameters parameters) : parameters_(std::move(parameters)) {}
+
+  Image paint(const Packet& packet) const;
+  double rate_hz(const Frame& frame) const;
+  // Call it once for each frame. Live frames keep their times, and others follow each other.
+  double position_s(const Frame& frame);
+
+ private:
+  Parameters parameters_;
+  int64_t count_ = 0;
+  int64_t first_ns_ = 0;
+};
+
+}  // namespace headroom::flow

@@ -1,0 +1,159 @@
+#include "flow/nodes/playback.h"
+
+#include "flow/nodes/types.h"
+
+namespace headroom::flow {
+namespace {
+
+constexpr size_t max_preloaded_bytes = 2048 * mebibyte;
+constexpr int64_t retry_pause_ns = to_ns(0.5);
+
+// Stamps a recording's frames, and in real time holds each back until a camera would have given it.
+class Pacer {
+ public:
+  Pacer(const Setup& setup, const Emit& emit)
+      : around_(setup.around),
+        emit_(emit),
+        rate_hz_(setup.parameters.find<double>("rate")),
+        is_paced_(setup.parameters.find<bool>("realtime").value_or(rate_hz_.has_value())) {}
+
+  bool pass(Frame frame) {
+    frame.captured_ns = now_ns();
+    frame.decode_ns = frame.captured_ns - free_since_ns_;
+    frame.is_live = is_paced_;
+    if (rate_hz_) frame.rate_hz = rate_hz_;
+    if (is_paced_ && count_ > 0) {
+      schedule(frame);
+      if (!around_.sleep_until(due_ns_)) return false;
+    }
+    last_logged_ns_ = frame.logged_ns;
+    wants_more_ = emit_(std::move(frame));
+    free_since_ns_ = now_ns();
+    // The first frame is held up while the models get ready.
+    if (count_++ == 0) due_ns_ = free_since_ns_;
+    return wants_more_;
+  }
+
+  int64_t count() const { return count_; }
+  bool wants_more() const { return wants_more_ && !around_.is_stopping(); }
+
+ private:
+  void schedule(Frame& frame) {
+    const int64_t ready_ns = frame.captured_ns;
+    const bool keeps_own_gaps = !rate_hz_ && last_logged_ns_ && frame.logged_ns >= last_logged_ns_;
+    const int64_t gap_ns = keeps_own_gaps ? *frame.logged_ns - *last_logged_ns_
+                                          : to_ns(1 / frame.rate_hz.value_or(usual_rate_hz));
+    due_ns_ += gap_ns;
+    if (keeps_own_gaps || frame.dataset) {
+      due_ns_ = std::max(due_ns_, ready_ns);
+    } else if (ready_ns > due_ns_) {
+      // A camera would have gone on, and its frames of that time are lost.
+      frame.missed = (ready_ns - due_ns_) / std::max<int64_t>(gap_ns, 1);
+      due_ns_ += frame.missed * gap_ns;
+    }
+    frame.captured_ns = due_ns_;
+  }
+
+  Surroundings& around_;
+  const Emit& emit_;
+  Number rate_hz_;
+  bool is_paced_;
+  bool wants_more_ = true;
+  int64_t count_ = 0;
+  int64_t due_ns_ = 0;
+  int64_t free_since_ns_ = now_ns();
+  Count last_logged_ns_;
+};
+
+void play(const Setup& setup, const Source& once, const Emit& emit) {
+  Pacer pacer(setup, emit);
+  do {
+    once(setup, std::bind_front(&Pacer::pass, &pacer));
+    if (pacer.count() == 0 && pacer.wants_more()) throw InputError("it has no frame");
+  } while (pacer.wants_more() && setup.parameters.get<bool>("loop"));
+}
+
+std::vector<Frame> preload(const Setup& setup, const Source& once, size_t count) {
+  std::vector<Frame> frames;
+  size_t bytes = 0;
+  once(setup, [&](Frame frame) {
+    bytes += frame.image->pixels.size();
+    frames.push_back(std::move(frame));
+    return frames.size() < count && bytes <= max_preloaded_bytes && !setup.around.is_stopping();
+  });
+  if (bytes > max_preloaded_bytes)
+    throw InputError("preload holds at most 2 GiB, which {} of its frames pass", frames.size());
+  return frames;
+}
+
+void keep_connected(const Setup& setup, const Source& once, const Emit& emit) {
+  bool has_worked = false;
+  std::string trouble;
+  const Emit pass = [&](Frame frame) {
+    if (!std::exchange(trouble, "").empty() && has_worked) {
+      setup.tally.add_restart();
+      setup.log("is back");
+    }
+    has_worked = true;
+    return emit(std::move(frame));
+  };
+  do {
+    try {
+      return once(setup, pass);
+    } catch (const Hopeless&) {
+      throw;
+    } catch (const Error& error) {
+      if (setup.around.is_stopping()) return;
+      const bool may_come =
+          setup.parameters.get<bool>("wait") && error.code() != ExitCode::bad_input;
+      if (!has_worked && !may_come) throw;
+      if (has_worked) setup.tally.note_lost();
+      if (std::exchange(trouble, error.what()) != error.what())
+        setup.log(trouble + "; trying again");
+    }
+  } while (setup.around.sleep_until(now_ns() + retry_pause_ns));
+}
+
+}  // namespace
+
+void play_frames(const Setup& setup, const std::vector<Frame>& frames, const Emit& emit) {
+  const auto each = [&](const Setup& /*setup*/, const Emit& pass) {
+    for (size_t i = 0; i < frames.size() && pass(frames[i]);) ++i;
+  };
+  play(setup, each, emit);
+}
+
+NodeType recording(BlockType type, Source once) {
+  type.parameters =
+      type.parameters +
+      ParameterSpecs{
+          switch_parameter("realtime",
+                           "Play it as a camera would, so that busy nodes drop frames. Else none "
+                           "is lost. By default if there is a rate.",
+                           nullptr),
+          rate_parameter("Frames a second, in place of its own."),
+          switch_parameter("loop", "Start again at its end."),
+          {.name = "preload",
+           .type = ValueType::integer,
+           .help = "Decode this many frames first, and play only those, so that decoding is not "
+                   "measured.",
+           .min = 1}};
+  return {std::move(type), Role::source,
+          [once = std::move(once)](const Setup& setup, const Emit& emit) {
+            const auto count = setup.parameters.find<size_t>("preload");
+            if (!count) return play(setup, once, emit);
+            play_frames(setup, preload(setup, once, *count), emit);
+          }};
+}
+
+NodeType connection(BlockType type, Source once) {
+  type.parameters.push_back(switch_parameter(
+      "wait",
+      "Wait for it if it is not there at the start. One that is lost is always waited for."));
+  return {std::move(type), Role::source,
+          [once = std::move(once)](const Setup& setup, const Emit& emit) {
+            keep_connected(setup, once, emit);
+          }};
+}
+
+}  // namespace headroom::flow

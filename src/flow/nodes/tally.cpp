@@ -1,0 +1,132 @@
+#include "flow/nodes/tally.h"
+
+#include "base/clock.h"
+
+namespace headroom::flow {
+namespace {
+
+template <typename Value>
+Value& entry_named(std::vector<std::pair<std::string, Value>>& entries, const std::string& name) {
+  for (auto& [key, value] : entries) {
+    if (key == name) return value;
+  }
+  return entries.emplace_back(name, Value()).second;
+}
+
+}  // namespace
+
+void Effort::add(const std::string& stage, int64_t duration_ns) {
+  entry_named(stages, stage) += duration_ns;
+}
+
+Durations summarize(const DurationCounts& counts) {
+  if (counts.count() == 0) return {};
+  const auto percentile = [&](double fraction) {
+    const Count duration_ns = counts.quantile_ns(fraction);
+    return duration_ns ? to_ms(*duration_ns) : Number();
+  };
+  return {counts.count(),   to_ms(counts.sum_ns()) / static_cast<double>(counts.count()),
+          percentile(0.5),  percentile(0.9),
+          percentile(0.99), to_ms(counts.max_ns())};
+}
+
+void Tally::add_wait(int64_t duration_ns) {
+  const std::scoped_lock lock(mutex_);
+  counts_.waits.add(duration_ns);
+}
+
+void Tally::add_frame(const Frame& frame, size_t input, const Effort& effort, Count objects) {
+  const int64_t done_ns = now_ns();
+  const std::scoped_lock lock(mutex_);
+  PerInput& own = counts_.inputs[input];
+  if (own.frames++ == 0) own.first_ns = own.last_ns = done_ns;
+  own.longest_gap_ns = std::max(own.longest_gap_ns, done_ns - own.last_ns);
+  counts_.is_lost = false;
+  own.last_ns = done_ns;
+  counts_.is_live = frame.is_live;
+  counts_.latencies.add(done_ns - frame.captured_ns);
+  counts_.work.add(effort.total_ns());
+  for (size_t i = 0; i < effort.thread_ns.size(); ++i)
+    counts_.busy_ns.at(i) += effort.thread_ns.at(i) / effort.lanes;
+  for (const auto& [name, duration_ns] : effort.stages)
+    entry_named(counts_.stages, name).add(duration_ns);
+  if (objects) counts_.objects = counts_.objects.value_or(0) + *objects;
+}
+
+void Tally::add_dropped(size_t input, int64_t count) {
+  const std::scoped_lock lock(mutex_);
+  counts_.inputs[input].dropped += count;
+}
+
+void Tally::add_malformed() {
+  const std::scoped_lock lock(mutex_);
+  ++counts_.malformed;
+}
+
+int64_t Tally::add_non_finite() {
+  const std::scoped_lock lock(mutex_);
+  return ++counts_.non_finite;
+}
+
+void Tally::note_lost() {
+  const std::scoped_lock lock(mutex_);
+  counts_.is_lost = true;
+}
+
+void Tally::end_source() {
+  const std::scoped_lock lock(mutex_);
+  counts_.ended_ns = now_ns();
+}
+
+void Tally::add_restart() {
+  const std::scoped_lock lock(mutex_);
+  ++counts_.restarts;
+}
+
+void Tally::reset() {
+  const std::scoped_lock lock(mutex_);
+  counts_ = {};
+}
+
+void Tally::write(const Span& span, FlowNode& node) const {
+  const double duration_s = span.duration_s;
+  std::unique_lock lock(mutex_);
+  const Counts counts = counts_;
+  lock.unlock();
+
+  PerInput most;
+  for (const auto& [index, input] : counts.inputs) {
+    if (input.frames > most.frames) most = input;
+    node.dropped = std::max(node.dropped, input.dropped);
+  }
+  node.frames = most.frames;
+  node.malformed = counts.malformed;
+  node.non_finite = counts.non_finite;
+  node.lost = counts.is_lost;
+  node.restarts = counts.restarts;
+  if (counts.waits.count() > 0) node.queue_wait = summarize(counts.waits);
+  if (most.frames == 0 || duration_s <= 0) return;
+
+  const auto frames = static_cast<double>(most.frames);
+  node.frames_per_s = frames / duration_s;
+  if (counts.is_live) {
+    // Another model's last frames do not count against this node, but its source's silence does.
+    const int64_t end_ns = std::max(span.sources_end_ns, most.last_ns);
+    node.frames_per_s = frames / to_seconds(end_ns - span.start_ns);
+    // N frames that keep their pace are N - 1 periods apart.
+    if (most.last_ns > most.first_ns)
+      node.frames_per_s =
+          std::min(*node.frames_per_s, (frames - 1) / to_seconds(most.last_ns - most.first_ns));
+    if (node.role == "source")
+      node.longest_silence_s = to_seconds(std::max(
+          most.longest_gap_ns, counts.ended_ns.value_or(span.sources_end_ns) - most.last_ns));
+  }
+  node.busy_share = std::min(1.0, to_seconds(std::ranges::max(counts.busy_ns)) / duration_s);
+  node.work = summarize(counts.work);
+  node.latency = summarize(counts.latencies);
+  if (counts.objects) node.objects_per_frame = static_cast<double>(*counts.objects) / frames;
+  for (const auto& [name, durations] : counts.stages)
+    node.stages.push_back({summarize(durations), name});
+}
+
+}  // namespace headroom::flow

@@ -1,0 +1,83 @@
+// A node's counts and times, in memory that does not grow. Any thread may use it.
+#pragma once
+
+#include <mutex>
+
+#include "base/stats/duration_counts.h"
+#include "flow/nodes/frame.h"
+#include "record/flow.h"
+
+namespace headroom::flow {
+
+// What a node spent on one frame.
+struct Effort {
+  // In order.
+  std::vector<std::pair<std::string, int64_t>> stages = {};
+  // On its own thread, and then on the one that finishes a frame beside the next.
+  std::array<int64_t, 2> thread_ns = {};
+  // How many frames it can have in hand at once.
+  int64_t lanes = 1;
+
+  int64_t total_ns() const { return thread_ns[0] + thread_ns[1]; }
+  void add(const std::string& stage, int64_t duration_ns);
+};
+
+Durations summarize(const DurationCounts& counts);
+
+// The wall time of a flow, by the monotonic clock.
+struct Span {
+  int64_t start_ns = 0;
+  double duration_s = 0;
+  // When the last source ended, or the present if one still runs. Models may work on after it.
+  int64_t sources_end_ns = 0;
+};
+
+class Tally {
+ public:
+  void add_wait(int64_t duration_ns);
+  // The node is done with the frame now.
+  void add_frame(const Frame& frame, size_t input, const Effort& effort, Count objects = {});
+  void add_dropped(size_t input, int64_t count = 1);
+  void add_malformed();
+  // Returns how many there have been.
+  int64_t add_non_finite();
+  void add_restart();
+  // A source counts as lost from this call until its next frame.
+  void note_lost();
+  // No more frames are expected of the source.
+  void end_source();
+  void reset();
+
+  // Of several inputs, the one with the most frames counts, and the one with the most drops.
+  void write(const Span& span, FlowNode& node) const;
+
+ private:
+  struct PerInput {
+    int64_t frames = 0;
+    int64_t dropped = 0;
+    int64_t first_ns = 0;
+    int64_t last_ns = 0;
+    int64_t longest_gap_ns = 0;
+  };
+
+  struct Counts {
+    std::map<size_t, PerInput> inputs;
+    bool is_live = false;
+    int64_t malformed = 0;
+    int64_t non_finite = 0;
+    int64_t restarts = 0;
+    bool is_lost = false;
+    Count ended_ns;
+    Count objects;
+    std::array<int64_t, 2> busy_ns = {};
+    DurationCounts waits;
+    DurationCounts work;
+    DurationCounts latencies;
+    std::vector<std::pair<std::string, DurationCounts>> stages;
+  };
+
+  mutable std::mutex mutex_;
+  Counts counts_;
+};
+
+}  // namespace headroom::flow

@@ -1,0 +1,138 @@
+// Results as lines: of JSON for programs, and of words for people.
+#include <fcntl.h>
+
+#include <cmath>
+
+#include "base/resource/digest.h"
+#include "base/text.h"
+#include "flow/nodes/output_file.h"
+#include "flow/nodes/types.h"
+
+namespace headroom::flow {
+namespace {
+
+Json depth_json(const Result& result, bool with_values) {
+  const Plane& depth = result.depth;
+  float least = NAN;
+  float most = NAN;
+  for (const float value : depth.values) {
+    // Nearly every value leaves here, so the loop need not wait for the one before.
+    if ((value >= least && value <= most) || !std::isfinite(value)) continue;
+    if (!(least <= value)) least = value;
+    if (!(most >= value)) most = value;
+  }
+  Json json = {{"kind", depth_kind_names.at(static_cast<size_t>(result.legend->depth_kind))},
+               {"width", depth.size.width},
+               {"height", depth.size.height},
+               {"min", least},
+               {"max", most}};
+  if (with_values) {
+    json["float32_base64"] = base64(
+        {reinterpret_cast<const char*>(depth.values.data()), depth.values.size() * sizeof(float)});
+  }
+  return json;
+}
+
+class LinesSink final : public Sink {
+ public:
+  explicit LinesSink(Setup setup)
+      : setup_(std::move(setup)), path_(setup_.parameters.get<std::string>("path")) {}
+
+  void take(const Packet& packet) override {
+    const Frame& frame = *packet.frame;
+    Json line = {{"node", setup_.inputs.at(packet.input).name},
+                 {"frame", frame.id},
+                 {"captured_at_ns", frame.header.value().stamp_ns()},
+                 {"latency_ms", to_ms(packet.sent_ns - frame.captured_ns)},
+                 {"width", frame.image->width},
+                 {"height", frame.image->height}};
+    if (frame.sample) line["file"] = frame.sample->name;
+    if (packet.result && packet.result->legend->kind == ResultKind::depth) {
+      line["depth"] = depth_json(*packet.result, setup_.parameters.get<bool>("depth_values"));
+    } else if (packet.result) {
+      line["objects"] = objects_json(*packet.result);
+    }
+    write(dump_json(line) + '\n');
+  }
+
+  void finish(FlowNode& node, Record& /*record*/) override {
+    if (file_) node.files.push_back(path_);
+  }
+
+ private:
+  void write(const std::string& line) {
+    if (path_ != "-") {
+      if (!file_) {
+        setup_.keep_earlier(path_);
+        file_ = open_file(path_, O_WRONLY | O_CREAT | O_APPEND);
+      }
+      return write_all(file_.get(), path_, line);
+    }
+    try {
+      write_all(setup_.around.output(), "standard output", line);
+    } catch (const Error&) {
+      if (errno != EPIPE) throw;
+      setup_.around.stop();  // A reader such as `head` has seen enough.
+    }
+  }
+
+  Setup setup_;
+  std::string path_;
+  FileDescriptor file_;
+};
+
+class PrinterSink final : public Sink {
+ public:
+  explicit PrinterSink(Setup setup) : setup_(std::move(setup)) {}
+
+  void take(const Packet& packet) override {
+    const Legend& legend = *packet.result->legend;
+    const auto names = setup_.parameters.get<std::vector<std::string>>("class_names");
+    std::vector<std::string> parts;
+    for (const Object& object : packet.result->objects) {
+      if (object.score < legend.draw_threshold) continue;
+      const bool is_renamed = object.label >= 0 && object.label < std::ssize(names);
+      parts.push_back(fmt::format(
+          "{} {:.2f}", is_renamed ? names[object.label] : legend.class_name(object.label),
+          object.score));
+    }
+    setup_.around.tell(fmt::format("{}, frame {}: {}", setup_.inputs.at(packet.input).name,
+                                   packet.frame->id, parts.empty() ? "nothing" : join(parts)));
+  }
+
+ private:
+  Setup setup_;
+};
+
+}  // namespace
+
+NodeType lines_sink() {
+  NodeType type{
+      {"JSONLines",
+       "Writes a line of JSON for each result or frame.",
+       {required_text("path", "The file, or - for standard output."),
+        switch_parameter("depth_values", "Write whole maps of depth, and not only their range.")}},
+      Role::sink};
+  type.make_sink = [](const Setup& setup) { return std::make_unique<LinesSink>(setup); };
+  type.prepare = [](Parameters& parameters, Progress& /*progress*/) {
+    if (const auto path = parameters.get<std::string>("path"); path != "-") check_output_file(path);
+  };
+  return type;
+}
+
+NodeType printer_sink() {
+  NodeType type{{"Printer",
+                 "Names what was found in each frame, on standard error.",
+                 {{.name = "class_names",
+                   .help = "In place of the model's.",
+                   .default_value = Json::array(),
+                   .arity = Arity::list}}},
+                Role::sink};
+  type.make_sink = [](const Setup& setup) { return std::make_unique<PrinterSink>(setup); };
+  using enum ResultKind;
+  type.accepts = {classes, boxes, masks, poses};
+  type.accepts_frames = false;
+  return type;
+}
+
+}  // namespace headroom::flow

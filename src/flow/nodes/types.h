@@ -1,0 +1,96 @@
+// Each type of node, and the parameters that several have.
+#pragma once
+
+#include "flow/nodes/node.h"
+
+namespace headroom::flow {
+
+NodeType camera_source();
+NodeType gstreamer_source();
+NodeType video_source();
+NodeType rtsp_source();
+NodeType folder_source();
+NodeType topic_source();
+NodeType bag_source();
+NodeType pattern_source();
+NodeType dataset_source();
+
+NodeType outside_model();
+
+NodeType viewer_sink();
+NodeType video_sink();
+NodeType gstreamer_sink();
+NodeType lines_sink();
+NodeType publisher_sink();
+NodeType printer_sink();
+NodeType score_sink();
+
+std::vector<NodeType> kenning_types();
+
+// The source that reads this device, URL, folder, file or pipeline.
+Block source_for(const std::string& location);
+
+// What a ROS2Model gives.
+ResultKind outside_result(const Parameters& parameters);
+
+inline ParameterSpec required_text(std::string name, std::string help,
+                                   ValueType type = ValueType::text) {
+  return {.name = std::move(name), .type = type, .help = std::move(help), .required = true};
+}
+
+inline ParameterSpec side_parameter(std::string name, std::string help, Json usual = nullptr) {
+  return {.name = std::move(name),
+          .type = ValueType::integer,
+          .help = std::move(help),
+          .default_value = std::move(usual),
+          .min = 2,
+          .max = 16384};
+}
+
+inline ParameterSpec rate_parameter(std::string help) {
+  return {
+      .name = "rate", .type = ValueType::number, .help = std::move(help), .min = 0.01, .max = 1e5};
+}
+
+inline ParameterSpec seconds_parameter(std::string name, std::string help, double usual) {
+  return {.name = std::move(name),
+          .type = ValueType::number,
+          .help = std::move(help),
+          .default_value = usual,
+          .min = 0.001,
+          .max = 1e6};
+}
+
+inline ParameterSpec switch_parameter(std::string name, std::string help, Json usual = false) {
+  return {std::move(name), ValueType::boolean, std::move(help), std::move(usual)};
+}
+
+inline ParameterSpec ros_messages_parameter() {
+  return {.name = "messages",
+          .help = "ROS 2's and Headroom's types of message, or kenning_computer_vision_msgs.",
+          .default_value = "standard",
+          .choices = {"standard", "kenning"}};
+}
+
+inline bool speaks_kenning(const Parameters& parameters) {
+  return parameters.get<std::string>("messages") == "kenning";
+}
+
+inline ParameterSpec qos_parameter(const char* usual) {
+  return {.name = "qos",
+          .help =
+              "default is reliable, and sensor_data is best effort. A reliable subscriber "
+              "hears only reliable publishers.",
+          .default_value = usual,
+          .choices = {"default", "sensor_data"}};
+}
+
+// From `width` and `height`. Refuses one without the other.
+inline std::optional<Size> size_in(const Parameters& parameters) {
+  if (parameters.has("width") != parameters.has("height"))
+    throw InputError("width and height go together");
+  if (!parameters.has("width")) return {};
+  return Size{parameters.get<int>("width"), parameters.get<int>("height")};
+}
+
+}  // namespace headroom::flow

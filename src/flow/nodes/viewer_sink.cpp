@@ -1,0 +1,122 @@
+#include <deque>
+
+#include "base/environment.h"
+#include "flow/nodes/types.h"
+#include "flow/viewer/panel.h"
+#include "flow/viewer/server.h"
+
+namespace headroom::flow {
+namespace {
+
+Json control_json(const CameraControl& control) {
+  return {{"name", control.name},
+          {"is_boolean", control.is_boolean},
+          {"is_writable", control.is_writable},
+          {"value", control.value},
+          {"min", control.min},
+          {"max", control.max},
+          {"step", control.step},
+          {"choices", control.choices}};
+}
+
+// It only keeps the newest of each input. All else is done for a browser when that asks.
+class ViewerSink final : public Sink, private viewer::Content {
+ public:
+  explicit ViewerSink(Setup setup) : setup_(std::move(setup)) {
+    const Parameters& parameters = setup_.parameters;
+    for (size_t i = 0; i < setup_.inputs.size(); ++i)
+      panels_.emplace_back(parameters.get<int>("longest_side"));
+    viewer::Access access{parameters.get<std::string>("host"),
+                          parameters.get<std::vector<std::string>>("hosts"),
+                          parameters.find<std::string>("token")};
+    if (!access.token) access.token = environment("HEADROOM_VIEWER_TOKEN");
+    const bool makes_token = !access.token && !access.is_loopback();
+    if (makes_token) access.token = viewer::random_token();
+    server_.emplace(access, parameters.find<int>("port"), static_cast<viewer::Content&>(*this));
+    setup_.log("open " + server_->url());
+    if (makes_token) setup_.around.tell(setup_.name + ": it will ask for this: " + *access.token);
+  }
+
+  void take(const Packet& packet) override {
+    panels_.at(packet.input)
+        .show({packet.frame->image, packet.result, packet.frame->id,
+               to_ms(packet.sent_ns - packet.frame->captured_ns)});
+  }
+
+ private:
+  Json layout() override {
+    Json panels = Json::array();
+    for (const auto& [name, legend] : setup_.inputs) {
+      Json& panel = panels.emplace_back(Json{{"name", name}, {"kind", "frames"}});
+      if (!legend) continue;
+      panel["kind"] = name_of(legend->kind);
+      panel["threshold"] =
+          setup_.parameters.find<double>("threshold").value_or(legend->draw_threshold);
+      panel["keypoint_threshold"] = legend->keypoint_threshold;
+      panel["has_random_weights"] = legend->has_random_weights;
+    }
+    return {{"panels", panels}};
+  }
+
+  Json status() override {
+    Json status = setup_.around.status();
+    Json& events = status["events"] = Json::array();
+    for (const auto& [at_s, node, message] : setup_.around.events().all())
+      events.push_back({{"at_s", at_s}, {"node", node}, {"message", message}});
+    return status;
+  }
+
+  std::shared_ptr<const std::string> panel(size_t index, int64_t after) override {
+    if (index >= panels_.size()) throw InputError("there is no such panel");
+    return panels_[index].newer_than(after);
+  }
+
+  Json controls() override {
+    Json list = Json::array();
+    for (const CameraControl& control : setup_.around.controls().list())
+      list.push_back(control_json(control));
+    return list;
+  }
+
+  void set_control(const std::string& name, const std::string& value) override {
+    setup_.around.controls().set(name, value);
+  }
+
+  Setup setup_;
+  std::deque<viewer::Panel> panels_;
+  std::optional<viewer::Server> server_;
+};
+
+}  // namespace
+
+NodeType viewer_sink() {
+  using enum ValueType;
+  NodeType type{
+      {"Viewer",
+       "Serves a page with the frames, each model's results, the camera's controls and the log.",
+       {{"host", text, "The address to listen on. Any but loopback needs a token.", "127.0.0.1"},
+        {.name = "port",
+         .type = integer,
+         .help = "By default 8080, or else any that is free, as with 0.",
+         .min = 0,
+         .max = 65535},
+        {"token", text, "By default HEADROOM_VIEWER_TOKEN, or a random one if one is needed."},
+        {.name = "hosts",
+         .help = "Names by which browsers reach it, beside its addresses and the machine's name.",
+         .default_value = Json::array(),
+         .arity = Arity::list},
+        side_parameter("longest_side", "Larger frames are shrunk for the page.", 960),
+        {.name = "threshold",
+         .type = number,
+         .help = "Where the filters start. By default each model's draw_threshold.",
+         .min = 0,
+         .max = 1}}},
+      Role::sink};
+  type.make_sink = [](const Setup& setup) { return std::make_unique<ViewerSink>(setup); };
+  type.check = [](const Parameters& parameters) {
+    if (const Text token = parameters.find<std::string>("token")) viewer::check_token(*token);
+  };
+  return type;
+}
+
+}  // namespace headroom::flow

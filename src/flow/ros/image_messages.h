@@ -1,0 +1,68 @@
+// Of std_msgs and sensor_msgs.
+#pragma once
+
+#include "flow/ros/cdr.h"
+#include "media/image/plane.h"
+
+namespace headroom::ros {
+
+inline constexpr const char* image_type = "sensor_msgs/msg/Image";
+inline constexpr const char* compressed_image_type = "sensor_msgs/msg/CompressedImage";
+inline constexpr const char* camera_info_type = "sensor_msgs/msg/CameraInfo";
+
+struct Header {
+  int32_t seconds = 0;
+  uint32_t nanoseconds = 0;
+  std::string frame_id = {};
+
+  static Header at(int64_t stamp_ns, std::string frame_id);
+  int64_t stamp_ns() const { return int64_t{seconds} * 1'000'000'000 + nanoseconds; }
+};
+
+void write_header(Writer& out, const Header& header);
+Header read_header(Reader& in);
+
+// As rgb8, mono8 or 32FC1.
+void write_image(Writer& out, const Header& header, const Image& image);
+void write_image(Writer& out, const Header& header, const Plane& plane);
+void write_compressed_image(Writer& out, const Header& header, const Image& image);
+
+// A view of a message's bytes.
+struct ImageMessage {
+  Header header;
+  Size size;
+  std::string encoding;
+  bool is_big_endian = false;
+  size_t step = 0;
+  std::string_view data;
+
+  static ImageMessage read(Reader& in);
+  Image colour() const;
+  // Of 32FC1 as it is, or of 16UC1 from millimetres to metres.
+  Plane depth() const;
+};
+
+struct StampedImage {
+  Header header;
+  Image image;
+};
+
+// Of either type, in colour.
+StampedImage read_picture(std::string_view message, bool is_compressed);
+
+// All zeros is ROS's way to say that a camera is not calibrated.
+struct Calibration {
+  Size size;
+  std::string distortion_model;
+  std::vector<double> distortion;
+  std::vector<double> intrinsics = std::vector<double>(9);
+  std::vector<double> rectification = std::vector<double>(9);
+  std::vector<double> projection = std::vector<double>(12);
+
+  // The YAML that ROS's camera_calibration writes.
+  static Calibration load(const fs::path& file);
+};
+
+void write_camera_info(Writer& out, const Header& header, const Calibration& calibration);
+
+}  // namespace headroom::ros

@@ -1,0 +1,35 @@
+// The newest frame of one input, with its result. The two are sent as one, so they always match.
+#pragma once
+
+#include <mutex>
+
+#include "tasks/result.h"
+
+namespace headroom::viewer {
+
+class Panel {
+ public:
+  struct View {
+    std::shared_ptr<const Image> image;
+    std::shared_ptr<const Result> result;
+    int64_t frame = 0;
+    double latency_ms = 0;
+  };
+
+  explicit Panel(int longest_side) : longest_side_(longest_side) {}
+
+  // Never waits for a browser.
+  void show(View view);
+  // JSON, which is made once for however many browsers. Null if there is no later frame.
+  std::shared_ptr<const std::string> newer_than(int64_t frame);
+
+ private:
+  int longest_side_;
+  std::mutex view_mutex_;
+  View view_;
+  std::mutex encoding_;
+  int64_t encoded_frame_ = -1;
+  std::shared_ptr<const std::string> encoded_;
+};
+
+}  // namespace headroom::viewer

@@ -1,0 +1,46 @@
+// The viewer's web server. The page asks for each frame when it has drawn the last, so a slow
+// browser only sees fewer.
+#pragma once
+
+#include <thread>
+
+#include "base/json.h"
+#include "flow/viewer/access.h"
+
+namespace httplib {
+class Server;
+}
+
+namespace headroom::viewer {
+
+// Is called from the server's threads. An Error is shown to the user.
+class Content {
+ public:
+  virtual ~Content() = default;
+
+  virtual Json layout() = 0;
+  virtual Json status() = 0;
+  // Null if the frame `after` is still the newest.
+  virtual std::shared_ptr<const std::string> panel(size_t index, int64_t after) = 0;
+  virtual Json controls() = 0;
+  virtual void set_control(const std::string& name, const std::string& value) = 0;
+};
+
+class Server {
+ public:
+  // Without a port it takes 8080, or else any.
+  Server(Access access, std::optional<int> port, Content& content);
+  ~Server();
+
+  std::string url() const;
+
+ private:
+  void add_routes(Content& content);
+
+  Access access_;
+  std::unique_ptr<httplib::Server> http_;
+  int port_ = 0;
+  std::thread thread_;
+};
+
+}  // namespace headroom::viewer

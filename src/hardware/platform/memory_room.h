@@ -1,0 +1,24 @@
+// How much memory a model's weights could have.
+#pragma once
+
+#include "base/tensor.h"
+#include "hardware/platform/system_files.h"
+
+namespace headroom {
+
+struct MemoryRoom {
+  int64_t bytes = 0;
+  // Ends a sentence such as "It needs 3 of the 5 GB ...".
+  std::string name;
+  // False for a card's own memory, which holds only what runs on the card.
+  bool is_system = true;
+};
+
+// What could be had without swapping, within a container's limit.
+std::optional<MemoryRoom> free_system_memory(const SystemFiles& files);
+// Empty if there is no such GPU. An integrated one has the system's.
+std::optional<MemoryRoom> free_memory(Device device);
+// On a device that runs nothing else.
+std::optional<MemoryRoom> platform_memory(const PlatformInfo& platform);
+
+}  // namespace headroom

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "hardware/platform/catalog.h"
+#include "hardware/probe/gpu_link.h"
+
+namespace headroom {
+
+// What is known of the GPU before it is measured. The platform may be unknown.
+struct GpuTarget {
+  GpuInfo gpu;
+  const PlatformDefinition* definition = nullptr;
+  std::optional<PlatformInfo> platform;
+};
+
+// All that any GPU has, as in "int8_sparse".
+std::vector<std::string> known_precisions();
+
+// Matrix products in the libraries, and the ladders that they are part of.
+class ComputeProbe {
+ public:
+  // Measures today's clock. An empty `precisions` means all that the GPU has.
+  ComputeProbe(GpuLink& link, const GpuTarget& target, std::vector<std::string> precisions,
+               Probe& probe);
+
+  void climb_ladders();
+  // M, N, K.
+  void time_shape(const Shape& shape);
+  // The request for a lasting load, and its operations for each product.
+  std::pair<Json, double> load_request() const;
+  void refuse_above_peak(const std::string& precision, const std::string& name, double tops) const;
+
+ private:
+  Number peak_at(const std::string& precision, double clock_mhz) const;
+  int64_t side_for(const std::string& precision) const;
+  std::optional<GemmResult> gemm(const std::string& precision, const Shape& shape,
+                                 const std::string& layout);
+  void add_loops(Ladder& ladder);
+  void add_library(Ladder& ladder);
+
+  GpuLink& link_;
+  const GpuTarget& target_;
+  std::vector<std::string> precisions_;
+  Probe& probe_;
+  double clock_mhz_;
+};
+
+}  // namespace headroom

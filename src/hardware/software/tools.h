@@ -1,0 +1,17 @@
+// The compiler that builds plug-ins, and the Python that installs converters.
+#pragma once
+
+#include "hardware/software/search.h"
+
+namespace headroom {
+
+struct FoundTool {
+  fs::path program;
+  std::string version;
+};
+
+// Each throws MissingSoftware if the machine has none that is good enough.
+FoundTool find_compiler(const SoftwareSearch& search);
+FoundTool find_base_python(const SoftwareSearch& search);
+
+}  // namespace headroom

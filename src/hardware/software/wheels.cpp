@@ -1,0 +1,67 @@
+#include "hardware/software/wheels.h"
+
+#include "hardware/software/missing.h"
+#include "hardware/software/python.h"
+#include "hardware/software/tensorrt.h"
+#include "hardware/software/tools.h"
+
+namespace headroom {
+namespace {
+
+constexpr double oldest_capability = 7.5;
+constexpr double oldest_cuda = 12;
+#ifdef __aarch64__
+constexpr bool is_arm = true;
+#else
+constexpr bool is_arm = false;
+#endif
+
+Environment wheel_environment(const std::string& name) {
+  const std::string lock = "libraries/" + name + ".txt";
+  if (name.starts_with("tensorrt"))
+    return {name, lock, "TensorRT-RTX (90 MB)", "HEADROOM_TENSORRT", true};
+  return {
+      name, lock,
+      is_arm ? "ONNX Runtime for CUDA" : "ONNX Runtime for CUDA, with cuBLAS and cuDNN (1.5 GB)",
+      "HEADROOM_ONNXRUNTIME", true};
+}
+
+}  // namespace
+
+std::string choose_wheels(const std::string& runtime, const SoftwareSearch& search,
+                          const std::optional<GpuInfo>& gpu) {
+  if (!gpu) {
+    throw MissingSoftware({"NVIDIA's driver", "No NVIDIA driver answers",
+                           "run it on a machine with an NVIDIA GPU, or add --device cpu"});
+  }
+  const double cuda = parse_number(gpu->cuda_version).value_or(0);
+  if (cuda < oldest_cuda) {
+    throw MissingSoftware(
+        {"NVIDIA's driver",
+         fmt::format("The driver is for CUDA {}, and GPU runtimes need 12 or later",
+                     gpu->cuda_version),
+         "sudo ubuntu-drivers install"});
+  }
+  if (parse_number(gpu->compute_capability) < oldest_capability) {
+    throw MissingSoftware(
+        {runtime,
+         fmt::format("The {} has compute capability {}, and PyPI's GPU runtimes need 7.5",
+                     gpu->name, gpu->compute_capability),
+         "name an ONNX Runtime that was built for it in HEADROOM_ONNXRUNTIME"});
+  }
+  if (is_arm && runtime.starts_with("tensorrt"))
+    throw MissingSoftware({"TensorRT", "TensorRT is not installed", tensorrt_fix(search)});
+  if ((is_arm || search.is_jetson()) && cuda < 13) {
+    throw MissingSoftware({runtime, fmt::format("PyPI has no {} for Arm with CUDA 12", runtime),
+                           "name an ONNX Runtime that was built for it in HEADROOM_ONNXRUNTIME"});
+  }
+  std::string name = fmt::format("{}-cuda{}", runtime, cuda < 13 ? 12 : 13);
+  if (!is_installed(wheel_environment(name))) find_base_python(search);
+  return name;
+}
+
+fs::path provide_wheels(const std::string& name, Progress& progress) {
+  return install_environment(wheel_environment(name), progress) / native_packages;
+}
+
+}  // namespace headroom

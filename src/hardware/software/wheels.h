@@ -1,0 +1,17 @@
+// NVIDIA's and Microsoft's GPU runtimes, as PyPI has them. Only their native libraries are used.
+#pragma once
+
+#include "base/progress.h"
+#include "hardware/software/search.h"
+
+namespace headroom {
+
+// Returns the name of the list in python/libraries that has `runtime` for this GPU and its driver.
+// It throws MissingSoftware if there is none, or no Python to install it with.
+std::string choose_wheels(const std::string& runtime, const SoftwareSearch& search,
+                          const std::optional<GpuInfo>& gpu);
+
+// Installs that list if it is not there yet, and returns the folder that holds its packages.
+fs::path provide_wheels(const std::string& name, Progress& progress);
+
+}  // namespace headroom

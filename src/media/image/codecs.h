@@ -1,0 +1,20 @@
+// One decoder for each format. They throw InputError with the cause, and the caller adds the file.
+#pragma once
+
+#include "media/image/image.h"
+
+namespace headroom {
+
+struct Decoded {
+  Image image;
+  std::string exif;
+};
+
+Decoded decode_jpeg(std::string_view bytes);
+Decoded decode_png(std::string_view bytes);
+// Upright, with the high and the low byte as two channels.
+Image decode_grey16_png(std::string_view bytes);
+Decoded decode_gif(std::string_view bytes);
+Decoded decode_webp(std::string_view bytes);
+
+}  // namespace headroom

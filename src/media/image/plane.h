@@ -1,0 +1,42 @@
+// Pictures of one real number a pixel: depth, heatmaps and the logits of masks.
+#pragma once
+
+#include <vector>
+
+#include "base/tensor.h"
+#include "media/image/resize.h"
+
+namespace headroom {
+
+struct PlaneView {
+  const float* values = nullptr;
+  Size size;
+  // From one row to the next.
+  int64_t stride = size.width;
+
+  const float* row(int y) const { return values + y * stride; }
+  PlaneView part(Window window) const {
+    return {row(window.top) + window.left, window.size, stride};
+  }
+};
+
+struct Plane {
+  Size size;
+  std::vector<float> values;
+
+  Plane() = default;
+  explicit Plane(Size new_size)
+      : size(new_size), values(static_cast<size_t>(size.width) * size.height) {}
+
+  float* row(int y) { return values.data() + static_cast<size_t>(y) * size.width; }
+  PlaneView view() const { return {values.data(), size}; }
+};
+
+// As torch's `interpolate` has them, with no antialiasing. OpenCV's are the same.
+enum class Interpolation { bilinear, bilinear_aligned_corners, bicubic };
+
+// Resizes to `size`, and computes only the part that `window` keeps.
+Plane resize(PlaneView plane, Size size, Window window, Interpolation interpolation);
+Plane resize(PlaneView plane, Size size, Interpolation interpolation);
+
+}  // namespace headroom

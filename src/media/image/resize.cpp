@@ -1,0 +1,300 @@
+#include "media/image/resize.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <numbers>
+
+namespace headroom {
+namespace {
+
+// Matching Pillow means rounding where it does: weights to 22 bits, and each pass to 8.
+constexpr int weight_bits = 22;
+constexpr int32_t weight_one = 1 << weight_bits;
+
+double sinc(double x) {
+  return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi);
+}
+
+// Keys' kernel with a = -0.5.
+double cubic(double signed_x) {
+  const double x = std::abs(signed_x);
+  if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
+  return x < 2 ? (((x - 5) * x + 8) * x - 4) * -0.5 : 0;
+}
+
+double hamming(double x) {
+  if (x == 0) return 1;
+  return std::abs(x) < 1 ? sinc(x) * (0.54F + 0.46F * std::cos(x * std::numbers::pi)) : 0;
+}
+
+struct Filter {
+  std::string_view name;
+  double radius;
+  double (*kernel)(double);
+};
+
+double triangle(double x) { return std::max(0.0, 1 - std::abs(x)); }
+
+// Pillow's bilinear filter with no rounding between the passes, which moves up to a fifth of the
+// pixels by a level.
+constexpr std::string_view torch_bilinear = "torch_bilinear";
+
+constexpr std::array<Filter, 7> filters = {{
+    {"nearest", 0, nullptr},
+    {"box", 0.5, [](double x) { return x > -0.5 && x <= 0.5 ? 1.0 : 0.0; }},
+    {"bilinear", 1, triangle},
+    {"hamming", 1, hamming},
+    {"bicubic", 2, cubic},
+    {"lanczos", 3, [](double x) { return x >= -3 && x < 3 ? sinc(x) * sinc(x / 3) : 0.0; }},
+    {torch_bilinear, 1, triangle},
+}};
+
+// The source pixels that make one output pixel along an axis.
+struct Taps {
+  int first = 0;
+  std::vector<int32_t> weights;
+};
+
+Taps filter_taps(const Filter& filter, int source_size, double scale, int index) {
+  const double stretch = std::max(scale, 1.0);  // Shrinking widens the kernel: the antialiasing.
+  const double centre = (index + 0.5) * scale;
+  const double radius = filter.radius * stretch;
+  Taps taps{std::max(0, static_cast<int>(std::floor(centre - radius + 0.5))), {}};
+  const int end = std::min(source_size, static_cast<int>(std::floor(centre + radius + 0.5)));
+  std::vector<double> weights;
+  double total = 0;
+  for (int x = taps.first; x < end; ++x) {
+    total += weights.emplace_back(filter.kernel((x - centre + 0.5) * (1 / stretch)));
+  }
+  for (const double weight : weights) {
+    taps.weights.push_back(static_cast<int32_t>(std::lround(weight / total * weight_one)));
+  }
+  return taps;
+}
+
+std::vector<Taps> axis_taps(const Filter& filter, int source_size, int size, int first, int count) {
+  const double scale = static_cast<double>(source_size) / size;
+  std::vector<Taps> taps;
+  // For nearest, Pillow adds up the steps, and the rounding of that sum picks the pixel.
+  double position = scale / 2;
+  for (int index = 0; index < first + count; ++index, position += scale) {
+    if (index < first) continue;
+    if (filter.kernel == nullptr || size == source_size) {
+      taps.push_back({std::min(static_cast<int>(position), source_size - 1), {weight_one}});
+    } else {
+      taps.push_back(filter_taps(filter, source_size, scale, index));
+    }
+  }
+  return taps;
+}
+
+AxisWeights as_weights(const std::vector<Taps>& axis) {
+  static_assert(weight_one == AxisWeights::one);
+  AxisWeights all;
+  for (const Taps& taps : axis)
+    all.taps_each = std::max(all.taps_each, static_cast<int>(taps.weights.size()));
+  for (const Taps& taps : axis) {
+    const size_t end = all.taps.size() + all.taps_each;
+    int index = taps.first;
+    for (const int32_t weight : taps.weights) all.taps.push_back({index++, weight});
+    all.taps.resize(end);
+  }
+  return all;
+}
+
+const Filter& filter_named(std::string_view name) {
+  const auto* filter = std::ranges::find(filters, name, &Filter::name);
+  ensure(filter != filters.end(), "a known filter");
+  return *filter;
+}
+
+// Pixels are resampled this many at a time, side by side, which the compiler turns into vectors.
+constexpr size_t lanes = 32;
+
+// Before AVX2, x86-64 cannot be relied on to multiply vectors of 32 bits.
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+[[gnu::target_clones("avx2", "default")]]
+#endif
+// Mixes lines of `length` bytes, a multiple of `lanes`, that follow one another from `source`.
+void mix_lines(const uint8_t* source, size_t length, const std::vector<int32_t>& weights,
+               uint8_t* __restrict target) {
+  for (size_t start = 0; start < length; start += lanes) {
+    std::array<int32_t, lanes> sums{};
+    const uint8_t* line = source + start;
+    for (const int32_t weight : weights) {
+      for (size_t i = 0; i < lanes; ++i) sums[i] += line[i] * weight;
+      line += length;
+    }
+    for (size_t i = 0; i < lanes; ++i)
+      target[start + i] = std::min(std::max((sums[i] + weight_one / 2) >> weight_bits, 0), 255);
+  }
+}
+
+constexpr size_t tile = 16;
+
+// Interleaving a tile's halves four times transposes it, and each time is a few vector shuffles.
+void transpose_tile(const uint8_t* source, size_t source_stride, uint8_t* target,
+                    size_t target_stride) {
+  constexpr size_t half = tile * tile / 2;
+  std::array<std::array<uint8_t, tile * tile>, 5> steps;  // NOLINT(*-member-init)
+  for (size_t y = 0; y < tile; ++y)
+    std::memcpy(&steps[0][y * tile], source + y * source_stride, tile);
+#pragma GCC unroll 4
+  for (size_t step = 1; step < steps.size(); ++step) {
+    for (size_t i = 0; i < half; ++i) {
+      steps[step][2 * i] = steps[step - 1][i];
+      steps[step][2 * i + 1] = steps[step - 1][half + i];
+    }
+  }
+  for (size_t y = 0; y < tile; ++y)
+    std::memcpy(target + y * target_stride, &steps[4][y * tile], tile);
+}
+
+void transpose(const uint8_t* source, size_t source_stride, size_t rows, size_t columns,
+               uint8_t* target, size_t target_stride) {
+  for (size_t top = 0; top < rows; top += tile) {
+    for (size_t left = 0; left < columns; left += tile) {
+      if (top + tile <= rows && left + tile <= columns) {
+        transpose_tile(source + top * source_stride + left, source_stride,
+                       target + left * target_stride + top, target_stride);
+        continue;
+      }
+      for (size_t y = top; y < std::min(top + tile, rows); ++y) {
+        for (size_t x = left; x < std::min(left + tile, columns); ++x)
+          target[x * target_stride + y] = source[y * source_stride + x];
+      }
+    }
+  }
+}
+
+// Resamples up to `lanes` rows. They are turned on their side, so that each column is a line.
+class StripResampler {
+ public:
+  StripResampler(const Image& image, std::vector<Taps> columns)
+      : image_(image),
+        columns_(std::move(columns)),
+        left_(columns_.front().first),
+        line_(lanes * image.channels),
+        turned_((columns_.back().first + columns_.back().weights.size() - left_) * line_),
+        mixed_(columns_.size() * line_) {}
+
+  void resample(int top, size_t count, uint8_t* target, size_t stride) {
+    transpose(image_.row(top) + left_ * image_.channels, image_.row(1) - image_.row(0), count,
+              turned_.size() / lanes, turned_.data(), lanes);
+    uint8_t* line = mixed_.data();
+    for (const Taps& taps : columns_) {
+      mix_lines(&turned_[(taps.first - left_) * line_], line_, taps.weights, line);
+      line += line_;
+    }
+    transpose(mixed_.data(), lanes, mixed_.size() / lanes, count, target, stride);
+  }
+
+ private:
+  const Image& image_;
+  std::vector<Taps> columns_;
+  size_t left_;
+  size_t line_;
+  std::vector<uint8_t> turned_;
+  std::vector<uint8_t> mixed_;
+};
+
+template <size_t channels>
+void mix_across(const uint8_t* source, const std::vector<Taps>& columns, float* target) {
+  for (const Taps& taps : columns) {
+    std::array<int32_t, channels> sums{};
+    const uint8_t* pixel = source + taps.first * channels;
+    for (const int32_t weight : taps.weights) {
+      for (int32_t& sum : sums) sum += *pixel++ * weight;
+    }
+    for (const int32_t sum : sums) *target++ = static_cast<float>(sum) / weight_one;
+  }
+}
+
+void resample_in_floats(const Image& image, const std::vector<Taps>& columns,
+                        const std::vector<Taps>& rows, Image& result) {
+  // Adding this leaves a float no bits for a fraction, so that it rounds halves to even.
+  constexpr float whole = 1 << 23;
+  const size_t length = static_cast<size_t>(result.width) * result.channels;
+  size_t held = 1;
+  for (const Taps& taps : rows) held = std::max(held, taps.weights.size());
+  std::vector<float> lines(held * length);
+  std::vector<float> sums(length);
+  int next = rows.front().first;
+  for (int y = 0; y < result.height; ++y) {
+    std::ranges::fill(sums, 0.0F);
+    int from = rows[y].first;
+    for (const int32_t weight : rows[y].weights) {
+      float* line = &lines[from % held * length];
+      if (from >= next) {
+        (image.channels == 1 ? mix_across<1> : mix_across<3>)(image.row(from), columns, line);
+        next = from + 1;
+      }
+      ++from;
+      const float share = static_cast<float>(weight) / weight_one;
+      for (size_t x = 0; x < length; ++x) sums[x] += line[x] * share;
+    }
+    std::ranges::transform(sums, result.row(y), [](float sum) {
+      return static_cast<uint8_t>(std::bit_cast<uint32_t>(sum + whole));
+    });
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> filter_names() {
+  std::vector<std::string> names;
+  names.reserve(filters.size());
+  for (const Filter& filter : filters) names.emplace_back(filter.name);
+  return names;
+}
+
+Image resize(const Image& image, Size size, Window window, std::string_view filter_name) {
+  const Filter& filter = filter_named(filter_name);
+  Image result(window.size.width, window.size.height, image.channels);
+  auto columns = axis_taps(filter, image.width, size.width, window.left, result.width);
+  const auto rows = axis_taps(filter, image.height, size.height, window.top, result.height);
+  if (filter_name == torch_bilinear) {
+    resample_in_floats(image, columns, rows, result);
+    return result;
+  }
+
+  StripResampler strips(image, std::move(columns));
+  const int top = rows.front().first;
+  const int height = rows.back().first + static_cast<int>(rows.back().weights.size()) - top;
+  const size_t length = static_cast<size_t>(result.width) * result.channels;
+  const size_t stride = (length + lanes - 1) / lanes * lanes;
+  std::vector<uint8_t> narrow(height * stride);
+  for (int y = 0; y < height; y += lanes)
+    strips.resample(top + y, std::min<int>(lanes, height - y), &narrow[y * stride], stride);
+
+  std::vector<uint8_t> line(stride);
+  for (int y = 0; y < result.height; ++y) {
+    mix_lines(&narrow[(rows[y].first - top) * stride], stride, rows[y].weights, line.data());
+    std::copy_n(line.data(), length, result.row(y));
+  }
+  return result;
+}
+
+Image resize(const Image& image, Size size, std::string_view filter) {
+  return resize(image, size, {0, 0, size}, filter);
+}
+
+Resampling plan_resize(Size image, Size size, Window window, std::string_view filter_name) {
+  using enum Resampling::Rounding;
+  const Filter& filter = filter_named(filter_name);
+  return {as_weights(axis_taps(filter, image.width, size.width, window.left, window.size.width)),
+          as_weights(axis_taps(filter, image.height, size.height, window.top, window.size.height)),
+          filter_name == torch_bilinear ? at_the_end : after_each_pass};
+}
+
+Image shrink(const Image& image, int longest_side) {
+  const double scale =
+      std::min(1.0, static_cast<double>(longest_side) / std::max(image.width, image.height));
+  const auto scaled = [&](int side) { return std::max(1, static_cast<int>(side * scale)); };
+  return resize(image, {scaled(image.width), scaled(image.height)}, "bilinear");
+}
+
+}  // namespace headroom

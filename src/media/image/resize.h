@@ -1,0 +1,33 @@
+// Resampling that gives Pillow's pixels exactly. Models are trained on those, and a resize that
+// differs, such as one without antialiasing, costs accuracy with no error to show for it.
+#pragma once
+
+#include "media/image/image.h"
+#include "media/image/resampling.h"
+
+namespace headroom {
+
+// Pillow's filters in lower case, and torchvision's.
+std::vector<std::string> filter_names();
+
+struct Size {
+  int width = 0;
+  int height = 0;
+
+  bool operator==(const Size&) const = default;
+};
+
+struct Window {
+  int left = 0;
+  int top = 0;
+  Size size;
+};
+
+// Resizes to `size`, and computes only the part that `window` keeps.
+Image resize(const Image& image, Size size, Window window, std::string_view filter);
+Image resize(const Image& image, Size size, std::string_view filter);
+Resampling plan_resize(Size image, Size size, Window window, std::string_view filter);
+// In proportion, until no side is longer than this.
+Image shrink(const Image& image, int longest_side);
+
+}  // namespace headroom

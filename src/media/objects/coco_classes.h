@@ -1,0 +1,14 @@
+#pragma once
+
+#include "media/objects/object.h"
+
+namespace headroom {
+
+// COCO's 80 classes by their numbers, which run from 1 to 90 with gaps.
+const Categories& coco_categories();
+
+// The same for every spelling of a class in common use: "Dining table" and "diningtable", and
+// Darknet's "sofa" and COCO's "couch".
+std::string class_key(std::string_view name);
+
+}  // namespace headroom

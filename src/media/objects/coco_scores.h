@@ -1,0 +1,55 @@
+// COCO's average precision and recall, by the rules of pycocotools.
+#pragma once
+
+#include <span>
+
+#include "media/objects/object.h"
+#include "record/outputs.h"
+
+namespace headroom {
+
+enum class Metric { bbox, segm, keypoints };
+
+std::string name_of(Metric metric);
+
+// Matches each picture as it comes, so that no mask is kept.
+class CocoScores {
+ public:
+  // `sigmas` are how exactly each keypoint can be marked. By default those of COCO's 17.
+  explicit CocoScores(Metric metric, std::vector<double> sigmas = {});
+
+  Metric metric() const { return metric_; }
+  size_t keypoint_count() const { return sigmas_.size(); }
+  const std::vector<double>& sigmas() const { return sigmas_; }
+
+  // Labels are categories on both sides. Where scores are equal, earlier pictures rank first.
+  void add(std::span<const Annotation> truth, std::span<const Annotation> found);
+  ObjectQuality result(const Categories& names) const;
+
+ private:
+  static constexpr size_t range_count = 4;
+
+  struct Outcome {
+    double score;
+    // Among its picture's detections of its category.
+    uint16_t rank;
+    // For each range of sizes, a bit for each threshold.
+    std::array<uint16_t, range_count> matched;
+    std::array<uint16_t, range_count> ignored;
+  };
+  struct Tally {
+    std::vector<Outcome> outcomes;
+    std::array<int64_t, range_count> truth_count{};
+  };
+  using Group = std::vector<const Annotation*>;
+
+  size_t most_detections() const { return metric_ == Metric::keypoints ? 20 : 100; }
+  std::vector<double> similarities(const Group& truth, const Group& found) const;
+  void match(const Group& truth, const Group& found, Tally& tally) const;
+
+  Metric metric_;
+  std::vector<double> sigmas_;
+  std::map<int64_t, Tally> tallies_;
+};
+
+}  // namespace headroom

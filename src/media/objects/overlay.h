@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "media/image/image.h"
+#include "media/objects/object.h"
+
+namespace headroom {
+
+// A copy in colour with each object's mask, box and keypoints. Points that score less than
+// `keypoint_threshold` are left out. The first 17 are joined as COCO's skeleton.
+Image draw_objects(const Image& image, std::span<const Object> objects, double keypoint_threshold);
+
+}  // namespace headroom

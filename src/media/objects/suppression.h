@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "media/objects/object.h"
+
+namespace headroom {
+
+// Greedy non-maximum suppression, as torchvision's: the indices of at most `most` objects, best
+// first, none of which overlaps a better one (of its class, if `by_class`) by more than `max_iou`.
+std::vector<size_t> suppress(std::span<const Object> objects, double max_iou, bool by_class,
+                             size_t most);
+
+}  // namespace headroom

@@ -1,0 +1,30 @@
+// Follows the values of an ONNX graph's inputs, to tell what each input is for without running it.
+#pragma once
+
+#include "base/files.h"
+#include "model/onnx/nodes.h"
+
+namespace headroom {
+
+struct InputFlow {
+  std::string name;
+  // Names the first operator whose shape or number of rounds follows from the input's values.
+  std::optional<std::string> controls = {};
+  // Whether layers with weights, or a loop, come after such an operator.
+  bool controls_work = false;
+  // Whether its sign reaches a logarithm, a root or a divisor.
+  bool must_be_positive = false;
+  // The input and the axis that it cuts short, if the graph shows that it is a length.
+  std::optional<std::pair<std::string, int64_t>> length_of = {};
+};
+
+struct DataFlow {
+  std::vector<InputFlow> inputs;
+  // For each output, whether rounding or chance can reorder it or change its size. Top-k, NMS and
+  // random numbers do so.
+  std::vector<bool> is_unaligned;
+};
+
+DataFlow read_data_flow(const fs::path& onnx_model);
+
+}  // namespace headroom

@@ -1,0 +1,41 @@
+// Counts a graph's operations and bytes, layer by layer, without running it.
+#pragma once
+
+#include "model/onnx/nodes.h"
+
+namespace headroom {
+
+struct LayerWork {
+  std::string name;
+  std::string type;
+  std::string output;
+  // "fp32", "fp16", "bf16", "fp64", "int8" or "fp8".
+  std::string precision;
+  double multiply_adds = 0;
+  double operations = 0;
+  // All that it reads and writes.
+  double bytes = 0;
+  // Each output channel has its own input channel, which tensor cores cannot help with.
+  bool depthwise = false;
+};
+
+// What a runtime can work out beforehand, and what no output needs, is not in it.
+struct GraphWork {
+  std::vector<LayerWork> layers;
+  int64_t node_count = 0;
+  int64_t counted_nodes = 0;
+  std::vector<std::string> uncounted_types;
+  double weight_bytes = 0;
+  // What any implementation must read or write: the inputs, the outputs and each matrix of weights.
+  double least_bytes = 0;
+  double peak_activation_bytes = 0;
+};
+
+// `inputs` have their shapes. With `precision`, floats are counted as if they were of that type.
+GraphWork count_work(const NodeGraph& graph, const std::map<std::string, Value>& inputs,
+                     const std::optional<std::string>& precision);
+
+// Empty if it is none of fp32, tf32, fp16, bf16, fp8, int8 and fp4.
+std::optional<int> bits_of_precision(const std::string& precision);
+
+}  // namespace headroom

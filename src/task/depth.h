@@ -1,9 +1,0 @@
-#pragma once
-
-#include "task/presets.h"
-
-namespace headroom {
-
-TaskType depth_task();
-
-}  // namespace headroom

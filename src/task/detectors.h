@@ -1,9 +1,0 @@
-#pragma once
-
-#include "task/presets.h"
-
-namespace headroom {
-
-std::vector<TaskType> detection_tasks();
-
-}  // namespace headroom

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "task/presets.h"
-
-namespace headroom {
-
-TaskType text_to_image_task();
-
-}  // namespace headroom

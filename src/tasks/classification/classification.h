@@ -1,0 +1,9 @@
+#pragma once
+
+#include "tasks/presets.h"
+
+namespace headroom {
+
+TaskType classification_task();
+
+}  // namespace headroom

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "media/image/plane.h"
+
+namespace headroom {
+
+enum class DepthKind {
+  metric,
+  // Up to an unknown scale and shift, of the depth or of its inverse.
+  relative,
+  relative_inverse,
+};
+
+inline const std::vector<std::string> depth_kind_names = {"metric", "relative", "relative_inverse"};
+
+inline DepthKind depth_kind_named(const std::string& name) {
+  return static_cast<DepthKind>(std::ranges::find(depth_kind_names, name) -
+                                depth_kind_names.begin());
+}
+
+struct DepthErrors {
+  double abs_rel = 0;
+  double rmse_m = 0;
+  double delta1 = 0;
+};
+
+// Over the pixels whose true depth is above `min_m` and at most `max_m`; empty if there are none. A
+// relative prediction is first fitted by least squares, and then any is held within those limits,
+// or without `max_m` a relative one within the deepest true pixel.
+std::optional<DepthErrors> depth_errors(const Plane& predicted, const Plane& truth, DepthKind kind,
+                                        double min_m, std::optional<double> max_m);
+
+}  // namespace headroom

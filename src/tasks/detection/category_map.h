@@ -1,0 +1,20 @@
+// Which of a dataset's categories each of a model's classes is.
+#pragma once
+
+#include "media/objects/object.h"
+
+namespace headroom {
+
+struct CategoryMap {
+  // Classes that the dataset does not have are absent.
+  std::map<int64_t, int64_t> category_of;
+  // As a report states it.
+  std::string method;
+};
+
+// Matches by name. If either side has no names, only categories that are numbered as the model's
+// classes are accepted.
+CategoryMap map_categories(const std::vector<std::string>& names, int64_t class_count,
+                           const Categories& categories);
+
+}  // namespace headroom

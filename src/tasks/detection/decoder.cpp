@@ -1,0 +1,23 @@
+#include "tasks/detection/decoder.h"
+
+#include "base/text.h"
+
+namespace headroom {
+
+std::vector<Tensor> as_floats(std::span<const Tensor> outputs) {
+  std::vector<Tensor> floats;
+  for (const Tensor& output : outputs) {
+    const DataType type = is_floating(output.type) ? DataType::float32 : output.type;
+    floats.push_back(type == output.type && output.is_contiguous() ? output : output.copy_as(type));
+  }
+  return floats;
+}
+
+std::string describe_tensors(std::span<const Tensor> tensors) {
+  std::vector<std::string> parts;
+  for (const Tensor& tensor : tensors)
+    parts.push_back(fmt::format("'{}' is {}", tensor.name, to_string(tensor.shape)));
+  return join(parts);
+}
+
+}  // namespace headroom

@@ -1,0 +1,71 @@
+// What the decoders of detectors have in common.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "tasks/detection/decoder.h"
+
+namespace headroom {
+
+ParameterSpec score_threshold_parameter(double usual);
+ParameterSpec iou_threshold_parameter(double usual);
+ParameterSpec top_k_parameter(Json usual);
+size_t top_k_of(const Parameters& parameters);
+
+// COCO's, for a model whose outputs do not show how many it has.
+inline constexpr int64_t usual_class_count = 80;
+
+inline float sigmoid(float logit) { return 1 / (1 + std::exp(-logit)); }
+inline Box box_around(double x, double y, double width, double height) {
+  return {x - width / 2, y - height / 2, width, height};
+}
+inline bool has_finite_edges(const Box& box) {
+  return std::isfinite(box.right()) && std::isfinite(box.bottom());
+}
+inline Box scaled(const Box& box, double x_scale, double y_scale) {
+  return {box.x * x_scale, box.y * y_scale, box.width * x_scale, box.height * y_scale};
+}
+// From the input's pixels to the picture's.
+Box to_image(const Box& box, const Placement& placement);
+Box clipped(const Box& box, Size size);
+
+// Of a model that gives class numbers, and so does not show how many there are.
+int64_t checked_label(double number, int64_t class_count);
+
+// One picture's part of an output.
+std::span<const float> slot_of(const Tensor& output, int64_t slot);
+
+// Calls `visit` with the index of each value above the threshold. Few are, so whole blocks are
+// passed over by a loop that the compiler turns into vector instructions.
+template <typename Visit>
+void for_each_above(std::span<const float> values, float threshold, const Visit& visit) {
+  constexpr size_t block = 32;
+  for (size_t start = 0; start < values.size(); start += block) {
+    if (start + block <= values.size()) {
+      int count = 0;
+      for (size_t i = 0; i < block; ++i) count += values[start + i] > threshold ? 1 : 0;
+      if (count == 0) continue;
+    }
+    for (size_t i = start; i < std::min(start + block, values.size()); ++i) {
+      if (values[i] > threshold) visit(i);
+    }
+  }
+}
+
+// An object, before it is worth its mask and keypoints.
+struct Proposal {
+  Box box;
+  float score = 0;
+  int64_t label = 0;
+  // Of the anchor or the row that it came from.
+  size_t index = 0;
+};
+
+// Sorts them, best first, and drops all but `most`.
+void keep_best(std::vector<Proposal>& candidates, size_t most);
+// Greedy suppression within each class. Overlaps are of boxes that are `margin` wider and higher.
+std::vector<Proposal> survivors(std::span<const Proposal> candidates, double max_iou, size_t most,
+                                double margin = 0);
+
+}  // namespace headroom

@@ -1,0 +1,53 @@
+// YOLACT and YOLO give a few coarse planes for a picture, and for each object the weights that mix
+// those into its mask.
+#pragma once
+
+#include <span>
+
+#include "media/image/plane.h"
+#include "media/objects/object.h"
+#include "tasks/image_input.h"
+
+namespace headroom {
+
+struct PrototypeLayout {
+  int count = 0;
+  Size size;
+  bool channels_last = false;
+
+  // From an output's last three axes.
+  static PrototypeLayout of(const Shape& shape, bool channels_last);
+};
+
+// The makers' code mixes and enlarges every mask in full, and then wipes what lies outside its box.
+// This gives the same pixels from the box alone.
+class Prototypes {
+ public:
+  // The planes cover the whole input, and must outlive this.
+  Prototypes(const Tensor& planes, int64_t slot, bool channels_last, const Placement& placement);
+
+  // Ultralytics': logits are enlarged, and then cut to a box in the picture's pixels.
+  Mask cut_after_enlarging(std::span<const float> weights, const Box& box);
+  // YOLACT's: probabilities are cut to a box in the input's pixels, and then enlarged.
+  Mask cut_before_enlarging(std::span<const float> weights, const Box& box);
+
+ private:
+  void mix(std::span<const float> weights, Window window);
+  // What `enlarge` reads of `fine_` for this part of the picture.
+  Window fine_source(Window part) const;
+  Window coarse_source(Window fine) const;
+  Mask enlarge(Window part, float threshold);
+
+  PrototypeLayout layout_;
+  const float* values_;
+  Placement placement_;
+  // Padding may end inside a prototype's cell. Then the cells are first divided by this.
+  int factor_ = 1;
+  // What the model saw of the picture: in the divided cells, and in the picture's pixels.
+  Window content_;
+  Window seen_;
+  Plane coarse_;
+  Plane fine_;
+};
+
+}  // namespace headroom

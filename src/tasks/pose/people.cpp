@@ -1,0 +1,249 @@
+#include "tasks/pose/people.h"
+
+#include "base/text.h"
+#include "media/objects/coco_file.h"
+#include "tasks/detection/object_results.h"
+#include "tasks/pose/pose_crop.h"
+
+namespace headroom {
+namespace {
+
+constexpr const char* detector_graph = "detector";
+constexpr const char* person_class = "person";
+// That of MMPose's demos.
+constexpr double usual_detector_threshold = 0.3;
+// MMPose's published figures take every box of a detector's, however unsure.
+constexpr double usual_eval_threshold = 0.01;
+constexpr size_t random_people = 4;
+constexpr int64_t coco_person = 1;
+
+std::string picture_key(const Json& id) {
+  return id.is_string() ? id.get<std::string>() : id.dump();
+}
+
+void check_one_source(const Parameters& parameters) {
+  std::vector<std::string> named;
+  for (const char* name : {"detector", "people_file", "people"}) {
+    if (parameters.has(name)) named.emplace_back(name);
+  }
+  if (named.size() > 1) {
+    throw InputError("model_wrapper's {} each say where the people come from; set only one",
+                     join(named, " and "));
+  }
+  if (parameters.has("people_threshold") && !parameters.has("detector") &&
+      !parameters.has("people_file")) {
+    throw InputError("model_wrapper.people_threshold needs a detector or a people_file");
+  }
+  if (parameters.has("detector_classes") && !parameters.has("detector"))
+    throw InputError("model_wrapper.detector_classes needs a detector");
+}
+
+// With random weights, only a detector that cannot be built is read from its file.
+bool has_random_detector(const Parameters& parameters) {
+  return parameters.find<bool>("random_weights") == true &&
+         (preset_block(parameters.get<std::string>("detector")).parameters.has("architecture") ||
+          !parameters.get<Json>("graphs").contains(detector_graph));
+}
+
+std::vector<Object> croppable(const std::vector<Object>& objects) {
+  std::vector<Object> people;
+  for (const Object& object : objects) {
+    if (PoseCrop::can_take(object.box))
+      people.push_back({.score = object.score, .box = object.box});
+  }
+  return people;
+}
+
+}  // namespace
+
+ParameterSpecs people_parameters() {
+  using enum ValueType;
+  return {
+      {.name = "detector",
+       .help =
+           "The preset of a detector that finds the people. graphs.detector replaces its model."},
+      {.name = "detector_classes",
+       .help = "The detector's class names, in order, if they are not COCO's.",
+       .arity = Arity::list},
+      {.name = "people_file",
+       .type = location,
+       .help = "COCO results of a detector, to take the people's boxes from."},
+      {.name = "people",
+       .help = "Without either: the dataset's own boxes, or the whole picture as one person. By "
+               "default the boxes, if the dataset marks people.",
+       .choices = {"dataset", "picture"}},
+      {.name = "people_threshold",
+       .type = number,
+       .help = "The least score of a box. By default 0 for a file, and 0.3 for a detector, where "
+               "it is only for the timed pipeline.",
+       .min = 0,
+       .max = 1},
+      eval_threshold_parameter(usual_eval_threshold),
+      {.name = "class_name",
+       .help = "The class whose boxes are taken.",
+       .default_value = person_class},
+  };
+}
+
+std::map<std::string, Text> people_graphs(const Parameters& parameters) {
+  check_one_source(parameters);
+  const Text detector = parameters.find<std::string>("detector");
+  if (!detector) return {};
+  if (!task_of(preset_block(*detector)).make_decoder) {
+    throw InputError("model_wrapper.detector: the preset {} is not a detector's", *detector);
+  }
+  return {{detector_graph, detector}};
+}
+
+People::People(Parameters parameters)
+    : parameters_(std::move(parameters)), class_name_(parameters_.get<std::string>("class_name")) {
+  check_one_source(parameters_);
+  if (parameters_.has("detector")) {
+    source_ = Source::detector;
+    threshold_ = usual_detector_threshold;
+    detector_is_random_ = has_random_detector(parameters_);
+  } else if (const Text file = parameters_.find<std::string>("people_file")) {
+    source_ = Source::file;
+    for (const auto& [id, objects] : load_coco_results(*file)) {
+      std::vector<Object>& boxes = listed_[picture_key(to_json(id))];
+      for (const Object& object : objects) {
+        Object& person = boxes.emplace_back(Object{object.label, object.score, object.box});
+        // MMPose reads these in single precision, which decides how a crop's positions round.
+        for (double* value : {&person.box.x, &person.box.y, &person.box.width, &person.box.height})
+          *value = static_cast<float>(*value);
+      }
+    }
+  } else if (parameters_.find<std::string>("people") == "picture") {
+    source_ = Source::picture;
+  }
+  threshold_ = parameters_.find<double>("people_threshold").value_or(threshold_);
+}
+
+// Only the usual class may go by another name, or have none.
+std::optional<int64_t> People::category_in(const Truth& truth) const {
+  if (truth.categories) {
+    for (const auto& [id, name] : *truth.categories) {
+      if (lower(name) == lower(class_name_)) return id;
+    }
+  }
+  if (lower(class_name_) == person_class) return {};
+  throw InputError("the dataset has no class named '{}', which is model_wrapper.class_name",
+                   class_name_);
+}
+
+void People::settle(const Truth& truth) {
+  const bool marks_people = category_in(truth) || truth.keypoint_count > 0;
+  if (!marks_people && parameters_.has("people")) {
+    throw InputError("model_wrapper.people is dataset, but the dataset marks no people");
+  }
+  source_ = marks_people ? Source::dataset : Source::picture;
+}
+
+std::vector<Object> People::detected(const Image& image, double threshold, Stages& stages) {
+  if (!detectors_.contains(threshold)) {
+    Block detector = preset_block(parameters_.get<std::string>("detector"));
+    detector.parameters = Parameters(parameters_.get<Json>("side_parameters").at(detector_graph));
+    if (!detector_is_random_) {
+      // Its own threshold would hide the people between the two.
+      detector.parameters.set("score_threshold", threshold);
+      if (parameters_.has("detector_classes"))
+        detector.parameters.set("class_names", parameters_.get<Json>("detector_classes"));
+    }
+    detectors_.try_emplace(threshold, detector, detector_graph, stages);
+  }
+  SideDetector& side = detectors_.at(threshold);
+  std::vector<Object> objects = side.detect(image, stages);
+  if (detector_is_random_) {
+    // Its classes and scores mean nothing, and the timing needs people.
+    objects.resize(std::min(objects.size(), random_people));
+    return objects;
+  }
+  const std::vector<std::string>& names = side.class_names();
+  const auto name = std::ranges::find(names, lower(class_name_), lower);
+  if (name == names.end()) {
+    throw InputError(
+        "the detector has no class named '{}'; set model_wrapper.class_name or detector_classes",
+        class_name_);
+  }
+  std::erase_if(objects, [&](const Object& object) {
+    return object.label != name - names.begin() || object.score < threshold;
+  });
+  return objects;
+}
+
+std::vector<Object> People::listed(const Sample& sample, const Truth& truth) {
+  const auto found = listed_.find(picture_key(image_id_of(sample)));
+  if (found == listed_.end()) return {};
+  const std::optional<int64_t> named = category_in(truth);
+  std::vector<Object> objects = found->second;
+  std::erase_if(objects,
+                [&](const Object& object) { return object.label != named.value_or(coco_person); });
+  file_was_of_use_ |= !objects.empty();
+  std::erase_if(objects, [&](const Object& object) { return object.score < threshold_; });
+  return objects;
+}
+
+// As MMPose takes them: no crowds, none without a marked keypoint, and cut to the picture.
+std::vector<Object> People::marked(const Image& image, const Truth& truth) const {
+  const std::optional<int64_t> named = category_in(truth);
+  const auto x_of = [&](double x) { return std::clamp<double>(x, 0, image.width - 1); };
+  const auto y_of = [&](double y) { return std::clamp<double>(y, 0, image.height - 1); };
+  const auto is_marked = [](const Keypoint& point) { return point.score > 0; };
+  std::vector<Object> objects;
+  for (const Annotation& annotation : truth.objects) {
+    if (annotation.crowd || (named && annotation.label != *named)) continue;
+    if (truth.keypoint_count > 0 && std::ranges::none_of(annotation.keypoints, is_marked)) continue;
+    const Box& box = annotation.box;
+    objects.push_back({.box = Box::from_corners(x_of(box.x), y_of(box.y), x_of(box.right()),
+                                                y_of(box.bottom()))});
+  }
+  return objects;
+}
+
+std::vector<Object> People::find(const LoadedSample& loaded, Stages& stages) {
+  const Image& image = loaded.image;
+  std::vector<Object> objects;
+  if (source_ == Source::detector) {
+    objects = detected(image, threshold_, stages);
+  } else {
+    const bool reads_truth = loaded.sample.truth && source_ != Source::picture;
+    const Truth truth = reads_truth ? loaded.sample.truth({image.width, image.height}) : Truth();
+    if (source_ == Source::unsettled) settle(truth);
+    if (source_ == Source::file) objects = listed(loaded.sample, truth);
+    if (source_ == Source::dataset) objects = marked(image, truth);
+    if (source_ == Source::picture) objects = {{.box = whole_picture(image)}};
+    stages.skip();
+  }
+  return croppable(objects);
+}
+
+std::vector<Object> People::find_for_score(const LoadedSample& loaded, Stages& stages) {
+  if (!finds_more_for_score()) return find(loaded, stages);
+  return croppable(detected(loaded.image, parameters_.get<double>("eval_threshold"), stages));
+}
+
+std::string People::describe() const {
+  if (source_ == Source::dataset) return "people from the dataset's own boxes";
+  if (source_ == Source::file) {
+    return fmt::format("people from {}, scoring at least {}",
+                       fs::path(parameters_.get<std::string>("people_file")).filename().string(),
+                       threshold_);
+  }
+  if (source_ != Source::detector) return "the whole picture as one person";
+  const auto preset = parameters_.get<std::string>("detector");
+  if (detector_is_random_) {
+    return fmt::format("people from the {} best boxes of the detector {} with random weights",
+                       random_people, preset);
+  }
+  return fmt::format("people from the detector {}, scoring at least {}", preset,
+                     parameters_.get<double>("eval_threshold"));
+}
+
+void People::finish() const {
+  if (source_ != Source::file || file_was_of_use_) return;
+  throw InputError(
+      "{} lists no {} in any of these pictures; its image_id values must be the dataset's",
+      parameters_.get<std::string>("people_file"), class_name_);
+}
+
+}  // namespace headroom

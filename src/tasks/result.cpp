@@ -1,0 +1,42 @@
+#include "tasks/result.h"
+
+#include <cmath>
+
+#include "media/image/drawing.h"
+#include "media/objects/mask.h"
+
+namespace headroom {
+namespace {
+
+double in_hundredths(double pixels) { return std::round(pixels * 100) / 100; }
+double in_millionths(double score) { return std::round(score * 1e6) / 1e6; }
+
+}  // namespace
+
+Json objects_json(const Result& result) {
+  const Legend& legend = *result.legend;
+  Json objects = Json::array();
+  for (const Object& object : result.objects) {
+    Json entry = {{"class", legend.class_name(object.label)},
+                  {"score", in_millionths(object.score)}};
+    if (legend.names_every_class) entry["label"] = object.label;
+    if (const Box& box = object.box; legend.kind != ResultKind::classes) {
+      entry["box"] = {in_hundredths(box.x), in_hundredths(box.y), in_hundredths(box.width),
+                      in_hundredths(box.height)};
+    }
+    if (const Mask& mask = object.mask; !mask.runs.empty())
+      entry["mask"] = {{"size", {mask.height, mask.width}}, {"counts", compress_runs(mask)}};
+    for (const auto& [x, y, score] : object.keypoints)
+      entry["keypoints"].push_back({in_hundredths(x), in_hundredths(y), in_millionths(score)});
+    objects.push_back(std::move(entry));
+  }
+  return objects;
+}
+
+Image colour_depth(Plane depth, DepthKind kind) {
+  if (kind != DepthKind::relative_inverse)
+    std::ranges::transform(depth.values, depth.values.begin(), std::negate());
+  return colour_plane(depth.view());
+}
+
+}  // namespace headroom

@@ -1,0 +1,10 @@
+// FastSAM finds all objects as a YOLOv8 segmenter of one class does. A prompt selects among them.
+#pragma once
+
+#include "tasks/presets.h"
+
+namespace headroom {
+
+TaskType fast_sam_task();
+
+}  // namespace headroom

@@ -1,0 +1,155 @@
+#include "tasks/segment_anything/sam.h"
+
+#include "tasks/segment_anything/fast_sam.h"
+#include "tasks/segment_anything/sam_modes.h"
+
+namespace headroom {
+namespace {
+
+constexpr int64_t sam_input_side = 1024;
+// Elsewhere it is 1, so that the decoder's time is that of one click, whatever a picture holds.
+constexpr size_t usual_scene_batch = 16;
+
+SceneOptions scene_options(const Parameters& parameters, double usual_predicted_iou) {
+  const SceneOptions usual;
+  return {parameters.find<int>("points_per_side").value_or(usual.points_per_side),
+          parameters.find<double>("min_predicted_iou").value_or(usual_predicted_iou),
+          parameters.find<double>("min_stability").value_or(usual.min_stability),
+          parameters.find<double>("max_box_iou").value_or(usual.max_box_iou)};
+}
+
+SamSettings read_sam_settings(const Parameters& parameters) {
+  const auto mode = parameters.get<std::string>("resize_mode");
+  if (mode != "pad" && mode != "stretch" && mode != "letterbox") {
+    throw InputError("SAM sees the whole picture in a square: resize_mode cannot be '{}'", mode);
+  }
+  return SamSettings(parameters);
+}
+
+// One picture's part of each output, which may be on the GPU.
+std::vector<Tensor> features_of(std::vector<Tensor> outputs, int64_t slot) {
+  for (Tensor& output : outputs) {
+    output.data += slot * output.strides[0] * static_cast<int64_t>(size_of(output.type));
+    output.shape[0] = 1;
+  }
+  return outputs;
+}
+
+class Sam final : public Task {
+ public:
+  Sam(TaskSetup given, double usual_predicted_iou)
+      : Task(std::move(given)),
+        settings_(read_sam_settings(parameters())),
+        options_{parameters().get<std::string>("resize_mode") != "stretch",
+                 parameters()
+                     .find<size_t>("prompts_per_batch")
+                     .value_or(settings_.mode == SamMode::scene ? usual_scene_batch : 1)},
+        modes_(settings_, scene_options(parameters(), usual_predicted_iou)),
+        results_(setup(), settings_) {}
+
+  Shape input_shape(const TensorSpec& narrowed, const TensorSpec& declared) override {
+    TensorSpec input = narrowed;
+    if (input.shape && input.shape->size() == 4 && !parameters().has("input_size")) {
+      const auto sides = input.shape->begin() + (input.shape->back() == 3 ? 1 : 2);
+      std::replace(sides, sides + 2, dynamic_axis, sam_input_side);
+    }
+    return Task::input_shape(input, declared);
+  }
+
+  const char* main_stage() const override { return "encoder"; }
+
+  void check(std::span<const Tensor> outputs, int64_t batch) override {
+    const auto is_feature_map = [&](const Tensor& output) {
+      return output.shape.size() == 4 && output.shape[0] == batch && output.size() > 0;
+    };
+    if (outputs.empty() || !std::ranges::all_of(outputs, is_feature_map)) {
+      throw InputError("SAM's image encoder gives maps of {} x channels x height x width, but {}",
+                       batch, describe_tensors(outputs));
+    }
+  }
+
+  void process(std::span<const LoadedSample> batch, Stages& stages) override {
+    if (settings_.exemplar_image && !std::exchange(knows_exemplar_, true)) {
+      learn_exemplar(single_objects(batch[0]), stages);
+    }
+    const Prepared prepared = prepare(batch, stages);
+    // Only matching an exemplar reads the embedding here.
+    const std::vector<Tensor> outputs = settings_.mode == SamMode::exemplar
+                                            ? stages.run_main(prepared.input)
+                                            : stages.run_main_and_keep(prepared.input);
+    for (int64_t slot = 0; slot < std::ssize(batch); ++slot) {
+      const std::optional<Truth> truth = single_objects(batch[slot]);
+      SamDecoder decoder(stages, features_of(outputs, slot), prepared.placements[slot], options_);
+      stages.skip();
+      Segments segments = modes_.segment(decoder, batch[slot], truth);
+      stages.lap(postprocess_stage);
+      largest_batch_ = std::max(largest_batch_, decoder.largest_batch());
+      results_.add(batch[slot], truth, std::move(segments));
+      stages.skip();
+    }
+  }
+
+  void report(Record& record) const override {
+    results_.report(describe_preprocessing(), record);
+    if (largest_batch_ > 1) {
+      record.outputs.value().preprocessing = fmt::format(
+          "{}; up to {} prompts in a run of the decoder", describe_preprocessing(), largest_batch_);
+    }
+  }
+
+  void finish() override { results_.finish(); }
+
+  Remainder look(Scene& scene) override {
+    if (settings_.exemplar_image && !std::exchange(knows_exemplar_, true))
+      learn_exemplar({}, scene);
+    const auto [input, placement] = scene.fit();
+    const std::vector<Tensor> outputs = settings_.mode == SamMode::exemplar
+                                            ? scene.run_main(input)
+                                            : scene.run_main_and_keep(input);
+    SamDecoder decoder(scene, features_of(outputs, 0), placement, options_);
+    return nothing_left({modes_.segment(decoder, {{}, scene.picture()}, {}).objects});
+  }
+
+  Legend legend() const override { return {.kind = ResultKind::masks, .has_classes = false}; }
+
+ private:
+  void learn_exemplar(const std::optional<Truth>& dataset_truth, Stages& stages) {
+    const std::string& file = settings_.exemplar_image.value();
+    const LoadedSample shown = load_sample({.name = file, .file = file});
+    const Placement placement = image_input().write(shown.image, stages.input(), 0);
+    SamDecoder decoder(stages, features_of(stages.run_main(stages.input()), 0), placement,
+                       options_);
+    modes_.learn_exemplar(decoder, shown, dataset_truth);
+  }
+
+  SamSettings settings_;
+  SamDecoder::Options options_;
+  SamModes modes_;
+  SamResults results_;
+  bool knows_exemplar_ = false;
+  size_t largest_batch_ = 0;
+};
+
+std::map<std::string, Text> sam_side_graphs(const Parameters& parameters) {
+  if (read_sam_settings(parameters).mode != SamMode::video) return {{sam_decoder_graph, {}}};
+  return {{sam_decoder_graph, {}}, {memory_encoder_graph, {}}, {memory_attention_graph, {}}};
+}
+
+TaskType sam_task(std::string name, SamMode last_mode, double usual_predicted_iou) {
+  return {.name = std::move(name),
+          .parameters =
+              image_input_parameters() + prompt_parameters(last_mode) + sam_decoder_parameters(),
+          .make_task = [=](TaskSetup setup) -> std::unique_ptr<Task> {
+            return std::make_unique<Sam>(std::move(setup), usual_predicted_iou);
+          },
+          .side_graphs = sam_side_graphs};
+}
+
+}  // namespace
+
+std::vector<TaskType> sam_tasks() {
+  return {sam_task("sam", SamMode::exemplar, 0.88), sam_task("sam2", SamMode::video, 0.8),
+          fast_sam_task()};
+}
+
+}  // namespace headroom

@@ -1,0 +1,48 @@
+// One object that SAM 2 follows through a video, with its bank of memories.
+#pragma once
+
+#include "tasks/segment_anything/sam_decoder.h"
+
+namespace headroom {
+
+inline constexpr const char* memory_encoder_graph = "memory_encoder";
+inline constexpr const char* memory_attention_graph = "memory_attention";
+
+// Holds the entry of the prompted frame and those of the latest. Attention does not depend on their
+// order, so a new one takes the oldest's place and none is moved.
+class MemoryRing {
+ public:
+  // The capacity includes the first entry.
+  explicit MemoryRing(int64_t capacity) : capacity_(capacity) {}
+
+  void add(std::span<const float> entry, Shape shape);
+  Tensor entries() const;
+  // In frames, from the next one.
+  std::vector<float> ages() const;
+
+ private:
+  int64_t capacity_;
+  int64_t count_ = 0;
+  Tensor storage_;
+  // Of each entry.
+  std::vector<int64_t> frames_;
+};
+
+class Track {
+ public:
+  explicit Track(Prompt prompt) : prompt_(std::move(prompt)) {}
+
+  // The prompt marks the object in the first frame. Its mask is empty while it is out of view.
+  Object follow(SamDecoder& decoder);
+
+ private:
+  Tensor recall(const Tensor& embedding, Stages& stages) const;
+
+  Prompt prompt_;
+  bool started_ = false;
+  // As SAM 2.1 was trained.
+  MemoryRing memories_{7};
+  MemoryRing pointers_{16};
+};
+
+}  // namespace headroom

@@ -1,0 +1,100 @@
+#include "tasks/text_generation/language.h"
+
+#include "runtime/formats.h"
+
+namespace headroom {
+namespace {
+
+constexpr int64_t usual_depth = 2048;
+constexpr int64_t usual_prompt = 512;
+constexpr int64_t usual_generated = 128;
+constexpr int64_t usual_window = 512;
+
+ParameterSpec count_parameter(std::string name, int least, std::string help) {
+  return {.name = std::move(name),
+          .type = ValueType::integer,
+          .help = std::move(help),
+          .min = least,
+          .max = 1 << 24};
+}
+
+ParameterSpecs language_parameters() {
+  using enum ValueType;
+  ParameterSpec depths = count_parameter(
+      "depths", 0, "How many tokens are in the context before each test. By default 0 and 2048.");
+  depths.arity = Arity::list;
+  return {
+      depths,
+      count_parameter("prompt_tokens", 0, "Of the timed prompt, or 0 for none. By default 512."),
+      count_parameter("generated_tokens", 1, "Of the timed generation. By default 128."),
+      count_parameter("repetitions", 1,
+                      "Of each test. By default 5, or as few as 3 if max_duration runs out."),
+      count_parameter("context_tokens", 16,
+                      "What the KV cache has room for. By default what the tests need."),
+      count_parameter("perplexity_window", 4,
+                      "The tokens of text that are read at once, of which the second half is "
+                      "scored. By default 512."),
+      {"reference_model", location,
+       "A model with the same tokens, as a rule a wider one, to take the KL divergence from."},
+      {"prompt", text, "The text whose greedy continuation the report shows."},
+      {.name = "weight_type",
+       .help = "For a transformers model, which is converted, or random weights. By default q8_0.",
+       .choices = {"f32", "f16", "q8_0", "q4_0"}},
+      {"check_memory", boolean, "Refuse a model whose weights and KV cache do not fit.", true},
+      {.name = "blueprint",
+       .help = "The dimensions of the architecture, llama or gpt-oss, for random weights.",
+       .default_value = Json::object(),
+       .arity = Arity::map}};
+}
+
+}  // namespace
+
+TaskType language_task() {
+  return {.name = language_task_name,
+          .parameters = language_parameters(),
+          .feeds_on = Content::text,
+          .format = gguf_format};
+}
+
+LanguagePlan plan_language(const Parameters& wrapper, Count trained_context, bool scores_text) {
+  const Count asked = wrapper.find<int64_t>("context_tokens");
+  const int64_t room = std::min(asked.value_or(INT64_MAX), trained_context.value_or(INT64_MAX));
+  const auto length = [&](const char* name, int64_t usual) {
+    return wrapper.find<int64_t>(name).value_or(std::min(usual, room));
+  };
+  LanguagePlan plan{.prompt = length("prompt_tokens", usual_prompt),
+                    .generated = length("generated_tokens", usual_generated),
+                    .window = length("perplexity_window", usual_window)};
+  const int64_t longest = std::max(plan.prompt, plan.generated);
+  plan.depths = {0};
+  if (usual_depth + longest <= room) plan.depths.push_back(usual_depth);
+  plan.depths = wrapper.find<std::vector<int64_t>>("depths").value_or(plan.depths);
+  if (plan.depths.empty()) throw InputError("depths needs at least one depth, such as 0");
+  std::ranges::sort(plan.depths);
+  plan.depths.erase(std::unique(plan.depths.begin(), plan.depths.end()), plan.depths.end());
+
+  const int64_t needed = std::max(plan.depths.back() + longest, scores_text ? plan.window : 0);
+  plan.context = asked.value_or(needed);
+  if (plan.context < needed)
+    throw InputError("context_tokens is {}, and the tests need {}", plan.context, needed);
+  if (plan.context > trained_context.value_or(INT64_MAX)) {
+    throw InputError("the model was trained for a context of {} tokens, and this asks for {}",
+                     *trained_context, plan.context);
+  }
+  return plan;
+}
+
+Blueprint blueprint_of(const Block& wrapper) {
+  auto dimensions = preset_block(wrapper.type).parameters.get<Json>("blueprint");
+  dimensions.update(wrapper.parameters.get<Json>("blueprint"));
+  const Blueprint blueprint =
+      read_blueprint(wrapper.parameters.get<std::string>("architecture"), dimensions);
+  return wrapper.parameters.find<bool>("stand_in") == true ? shrunken(blueprint) : blueprint;
+}
+
+CacheSettings cache_settings(const Parameters& runtime) {
+  return {ggml_type_named(runtime.get<std::string>("kv_cache_type")),
+          std::min(runtime.get<int64_t>("micro_batch"), runtime.get<int64_t>("prompt_batch"))};
+}
+
+}  // namespace headroom

@@ -1,0 +1,39 @@
+// What is measured of a language model.
+#pragma once
+
+#include "model/gguf/blueprint.h"
+#include "model/gguf/language_size.h"
+#include "tasks/presets.h"
+
+namespace headroom {
+
+inline constexpr const char* language_task_name = "language";
+// For a GGUF file that comes with no preset.
+inline constexpr const char* language_preset = "LanguageModel";
+
+TaskType language_task();
+
+inline bool is_language_model(const Block& wrapper) {
+  return task_of(wrapper).name == language_task_name;
+}
+
+// The lengths of a run's tests, in tokens.
+struct LanguagePlan {
+  std::vector<int64_t> depths;
+  int64_t prompt = 0;
+  int64_t generated = 0;
+  // Of the text that is scored at once.
+  int64_t window = 0;
+  // The KV cache has room for this many.
+  int64_t context = 0;
+};
+
+// What the user left unset is fitted to the context that the model was trained for.
+LanguagePlan plan_language(const Parameters& wrapper, Count trained_context, bool scores_text);
+
+// The preset's, with what the user has changed of it.
+Blueprint blueprint_of(const Block& wrapper);
+
+CacheSettings cache_settings(const Parameters& runtime);
+
+}  // namespace headroom

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "tasks/presets.h"
+
+namespace headroom {
+
+TaskType text_to_image_task();
+
+}  // namespace headroom
