@@ -1,5 +1,5 @@
 # SAM 2.1 marks each annotated object from its box. Add --stand-in to try it without the download.
-# docs/families/sam.md has the other modes.
+# docs/guides/families/sam.md has the other modes.
 model_wrapper:
   type: SAM2Tiny
   parameters:

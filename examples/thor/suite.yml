@@ -1,7 +1,7 @@
 # The model families that Antmicro benchmarked on Jetson AGX Thor, and their relatives.
 #   headroom run examples/thor/suite.yml
 # On another machine add --platform host. With --random-weights nothing is downloaded, and
-# --stand-in tries the whole suite on shrunken models. docs/suites.md has the rest.
+# --stand-in tries the whole suite on shrunken models. docs/guides/suites.md has the rest.
 suite: Jetson AGX Thor study
 set:
   platform.type: CUDAPlatform

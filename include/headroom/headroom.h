@@ -1,5 +1,5 @@
 // Headroom as a library: run a model on pictures, time your own code, and read Records.
-// docs/library.md shows it in use.
+// docs/guides/library.md shows it in use.
 #ifndef HEADROOM_HEADROOM_H
 #define HEADROOM_HEADROOM_H
 
@@ -102,7 +102,8 @@ class Model {
   std::unique_ptr<Loaded> loaded_;
 };
 
-// A result.json. Keys are those of docs/record.md, as in "timing.p50_ms" or "runs.0.batch".
+// A result.json. Keys are those of docs/reference/record.md, as in "timing.p50_ms" or
+// "runs.0.batch".
 class Record {
  public:
   // A file, or the folder that holds a result.json.

@@ -63,7 +63,7 @@ Api::Api(const std::string& location)
 void Api::refuse(const std::string& difference) const {
   throw std::runtime_error(
       file + " is not the version of llama.cpp that the plug-in was built for: " + difference +
-      "; build the plug-in against it, as docs/families/llm.md shows");
+      "; build the plug-in against it, as docs/guides/families/llm.md shows");
 }
 
 std::string Api::take_errors() {

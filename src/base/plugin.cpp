@@ -34,7 +34,8 @@ const void* load_plugin(std::string_view name, const char* entry_point, uint32_t
   const fs::path file = find_plugin(name);
   if (file.empty()) {
     throw MachineError(
-        "this build of Headroom has no {} plug-in; docs/building.md says how to add it", name);
+        "this build of Headroom has no {} plug-in; docs/internals/building.md says how to add it",
+        name);
   }
   return load_plugin_file(file, entry_point, abi_version);
 }

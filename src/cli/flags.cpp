@@ -83,7 +83,7 @@ Texts SiteFlags::launcher_words() const { return launcher ? split_launcher(*laun
 
 Address SiteFlags::address() const {
   if (targets.size() > 1)
-    throw InputError("several targets need a suite; docs/remote.md shows one");
+    throw InputError("several targets need a suite; docs/guides/remote.md shows one");
   Address address{targets.empty() ? "" : targets[0], launcher_words()};
   address.check();
   return address;

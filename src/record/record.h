@@ -1,6 +1,6 @@
 // The one thing that passes from whatever measures to whatever explains or draws. It is plain data:
-// a name carries its unit, and what is unknown is empty, never 0. docs/record.md describes each
-// key.
+// a name carries its unit, and what is unknown is empty, never 0. docs/reference/record.md
+// describes each key.
 #pragma once
 
 #include "base/json.h"

@@ -159,4 +159,4 @@ def test_a_missing_onnx_runtime_is_named(headroom, model, monkeypatch):
 def test_list_and_the_reference_page_come_from_the_declarations(headroom):
     assert "PetDataset" in headroom("list").stdout
     assert "crop_fraction (number; default 0.95)" in headroom("list", "TimmResNet").stdout
-    assert headroom("list", "--markdown").stdout == (ROOT / "docs/reference.md").read_text()
+    assert headroom("list", "--markdown").stdout == (ROOT / "docs/reference/blocks.md").read_text()

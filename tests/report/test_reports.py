@@ -103,7 +103,7 @@ def test_the_manual_names_every_key(headroom):
     records += [headroom.record("platforms"), *(json.loads(path.read_text()) for path in STORED)]
     logs = sorted((ROOT / "tests/analysis/logs/samples").iterdir())
     records += [headroom.record("explain", path) for path in logs]
-    manual = (ROOT / "docs/record.md").read_text()
+    manual = (ROOT / "docs/reference/record.md").read_text()
     named = {word for span in re.findall("`(.*?)`", manual) for word in re.findall(r"\w+", span)}
     assert all_keys(records) - named == set()
 

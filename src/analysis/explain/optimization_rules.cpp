@@ -12,7 +12,7 @@ constexpr size_t named_layers = 5;
 
 enum class Harm { none, some, broken };
 
-// docs/fidelity.md states the bounds in these functions.
+// docs/internals/fidelity.md states the bounds in these functions.
 
 Harm harm_above(Number value, double some, double broken) {
   return value > broken ? Harm::broken : value > some ? Harm::some : Harm::none;
@@ -130,10 +130,10 @@ MaybeFinding parameter_not_honoured(const Record& record) {
     for (const std::string& line : step.unhonoured) lines.push_back(step.name + ": " + line);
   }
   if (lines.empty()) return {};
-  return Finding{
-      "parameter-not-honoured", severity::warning,
-      "An optimizer could not do all that it was told.", join(lines, " "),
-      "The figures are of the model without these. docs/kenning.md names what replaces them."};
+  return Finding{"parameter-not-honoured", severity::warning,
+                 "An optimizer could not do all that it was told.", join(lines, " "),
+                 "The figures are of the model without these. docs/getting-started/kenning.md "
+                 "names what replaces them."};
 }
 
 MaybeFinding optimized_slower(const Record& record) {

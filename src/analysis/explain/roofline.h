@@ -1,4 +1,4 @@
-// Sets a model's work against a device's ceiling. docs/explaining.md gives the reasoning.
+// Sets a model's work against a device's ceiling. docs/guides/explaining.md gives the reasoning.
 #pragma once
 
 #include "model/onnx/work.h"

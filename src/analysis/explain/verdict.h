@@ -1,4 +1,5 @@
-// Whether B is faster than A, allowing for the noise between runs. docs/method.md gives the method.
+// Whether B is faster than A, allowing for the noise between runs. docs/internals/method.md gives
+// the method.
 #pragma once
 
 #include "record/record.h"

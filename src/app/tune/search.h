@@ -1,4 +1,5 @@
-// Decides what to measure next, and who won. It knows no runtime. docs/tuning.md gives the method.
+// Decides what to measure next, and who won. It knows no runtime. docs/guides/tuning.md gives the
+// method.
 #pragma once
 
 #include "app/tune/variant.h"

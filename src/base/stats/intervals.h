@@ -1,4 +1,4 @@
-// 95% confidence intervals. docs/method.md gives the reasoning.
+// 95% confidence intervals. docs/internals/method.md gives the reasoning.
 #pragma once
 
 #include <cstdint>

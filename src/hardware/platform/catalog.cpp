@@ -15,7 +15,7 @@ ParameterSpec list_of_text(std::string name) {
   return {.name = std::move(name), .default_value = Json::array(), .arity = Arity::list};
 }
 
-// docs/platforms.md describes these.
+// docs/reference/platforms.md describes these.
 ParameterSpecs definition_keys() {
   return {{"display_name"},
           {"compute_capability"},

@@ -128,8 +128,9 @@ Provision plan_provision(const std::string& name, const SystemFiles& files,
   if (!found.empty() && (sdk == nullptr || found.parent_path() != users_plugin_folder()))
     return {found, SoftwareSearch(files)};
   if (sdk == nullptr) {
-    throw MissingSoftware({name, fmt::format("This build of Headroom has no {} plug-in", name),
-                           "install Headroom's package, or build it as docs/building.md says"});
+    throw MissingSoftware(
+        {name, fmt::format("This build of Headroom has no {} plug-in", name),
+         "install Headroom's package, or build it as docs/internals/building.md says"});
   }
   Json stamp = Json::object();
   if (!found.empty() && fs::exists(stamp_of(found)))

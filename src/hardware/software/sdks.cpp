@@ -185,9 +185,10 @@ PluginRecipe locate_dds(const SoftwareSearch& search) {
 
 PluginRecipe locate_llama(const SoftwareSearch& search) {
   PluginRecipe recipe;
-  SdkParts llama(search, recipe, "llama.cpp",
-                 "build llama.cpp as docs/families/llm.md says, and export LLAMA_ROOT=its/folder",
-                 named_root(search, "LLAMA_ROOT"));
+  SdkParts llama(
+      search, recipe, "llama.cpp",
+      "build llama.cpp as docs/guides/families/llm.md says, and export LLAMA_ROOT=its/folder",
+      named_root(search, "LLAMA_ROOT"));
   llama.header("llama.h", {"include"}, "LLAMA_INCLUDE_DIR");
   llama.header("ggml.h", {"include", "ggml/include"}, "GGML_INCLUDE_DIR");
   // The library is not linked. If there is one here, it becomes the one that is loaded by default.
