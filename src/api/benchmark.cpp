@@ -1,5 +1,5 @@
 #include "api/boundary.h"
-#include "app/scenario/run.h"
+#include "app/run/run.h"
 #include "base/clock.h"
 #include "hardware/platform/host.h"
 #include "measure/stopping.h"

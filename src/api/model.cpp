@@ -1,7 +1,7 @@
 #include "analysis/explain/findings.h"
 #include "api/boundary.h"
+#include "app/run/run.h"
 #include "app/scenario/machine.h"
-#include "app/scenario/run.h"
 #include "flow/engine/model_scene.h"
 #include "flow/engine/plan.h"
 #include "media/objects/mask.h"

@@ -1,9 +1,8 @@
-#include "app/scenario/check.h"
+#include "app/run/check.h"
 
 #include <set>
 
 #include "app/flow/flow_file.h"
-#include "app/scenario/language_model.h"
 #include "app/suite/suite_file.h"
 #include "app/tune/grid.h"
 #include "base/secrets.h"
@@ -11,6 +10,7 @@
 #include "cli/commands.h"
 #include "record/serialize.h"
 #include "runtime/formats.h"
+#include "tasks/text_generation/language_model.h"
 
 namespace headroom {
 namespace {

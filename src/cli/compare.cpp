@@ -1,7 +1,7 @@
 #include <set>
 
 #include "analysis/explain/slowdown.h"
-#include "app/scenario/analysis.h"
+#include "app/run/analysis.h"
 #include "app/scenario/input_files.h"
 #include "app/scenario/limits.h"
 #include "base/interrupt.h"

@@ -1,5 +1,5 @@
 #include "app/remote/system_copy.h"
-#include "app/scenario/device.h"
+#include "app/run/device.h"
 #include "base/resource/archive.h"
 #include "base/text.h"
 #include "cli/commands.h"

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "app/scenario/analysis.h"
+#include "app/run/analysis.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"

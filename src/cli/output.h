@@ -1,7 +1,7 @@
 // Where a Record goes, for every command that makes one.
 #pragma once
 
-#include "app/scenario/run.h"
+#include "app/run/run.h"
 #include "cli/console.h"
 #include "report/result_files.h"
 

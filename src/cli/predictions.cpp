@@ -1,5 +1,5 @@
 // `report --predictions FILE --annotations FILE`
-#include "app/scenario/predictions.h"
+#include "tasks/detection/predictions.h"
 
 #include "app/scenario/limits.h"
 #include "cli/commands.h"

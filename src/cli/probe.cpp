@@ -1,4 +1,4 @@
-#include "app/scenario/device.h"
+#include "app/run/device.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"

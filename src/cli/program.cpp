@@ -1,7 +1,7 @@
 // `run -- COMMAND`.
 #include <unistd.h>
 
-#include "app/scenario/device.h"
+#include "app/run/device.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"

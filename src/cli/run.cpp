@@ -1,5 +1,5 @@
 // `run`, and its stages `optimize`, `test` and `report`.
-#include "app/scenario/run.h"
+#include "app/run/run.h"
 
 #include "analysis/explain/rules.h"
 #include "app/scenario/input_files.h"

@@ -3,8 +3,6 @@
 #include <cmath>
 
 #include "base/json_fields.h"
-#include "base/stats/descriptive.h"
-#include "media/objects/mask.h"
 
 namespace headroom {
 
@@ -28,134 +26,8 @@ constexpr size_t max_results = 500;
 constexpr size_t max_objects = 100;
 constexpr size_t max_depth_values = 2000;
 constexpr double faint_score = 0.1;
-// NMS may keep a neighbour in an object's place, which overlaps it by about this much.
-constexpr double least_overlap = 0.65;
-// The IoU of anything smaller changes much with a single pixel.
-constexpr double least_area = 64;
-
-struct Tally {
-  int64_t clear = 0;
-  int64_t changed = 0;
-  std::vector<double> overlaps;
-
-  void add(bool is_changed) {
-    ++clear;
-    changed += is_changed ? 1 : 0;
-  }
-};
-
-bool has_same_class(const Result& a, const Result& b) {
-  return a.objects.empty() ? b.objects.empty()
-                           : !b.objects.empty() && a.objects[0].label == b.objects[0].label;
-}
-
-// A class is clear if it is twice as likely as the next.
-void compare_classes(const Result& expected, const Result& found, Tally& tally) {
-  const std::vector<Object>& top = expected.objects;
-  if (top.size() > 1 && top[0].score >= 2 * top[1].score)
-    tally.add(!has_same_class(expected, found));
-}
-
-// This is COCO's OKS with a middling sigma, over the keypoints that `a` is sure of.
-double keypoint_similarity(const Object& a, const Object& b) {
-  constexpr double sigma = 0.06;
-  if (a.keypoints.size() != b.keypoints.size()) return 0;
-  double sum = 0;
-  int count = 0;
-  for (size_t i = 0; i < a.keypoints.size(); ++i) {
-    const Keypoint& one = a.keypoints[i];
-    const Keypoint& other = b.keypoints[i];
-    if (one.score < clear_score) continue;
-    const double apart = std::hypot(one.x - other.x, one.y - other.y);
-    if (other.score >= one.score / 2)
-      sum += std::exp(-apart * apart / (8 * sigma * sigma * a.box.area()));
-    ++count;
-  }
-  return count > 0 ? sum / count : 1;
-}
-
-double similarity(const Object& a, const Object& b) {
-  if (a.label != b.label || b.score < a.score / 2) return 0;
-  if (a.mask.runs.empty()) return std::min(iou(a.box, b.box), keypoint_similarity(a, b));
-  const bool is_comparable =
-      !b.mask.runs.empty() && a.mask.width == b.mask.width && a.mask.height == b.mask.height;
-  return is_comparable ? iou(a.mask, b.mask) : 0;
-}
-
-// Returns the best similarity in `others` for each confident object. One without a counterpart is
-// left out if it was near the end of its list.
-std::vector<double> best_matches(const Result& own, const Result& others, double least_score) {
-  std::vector<double> matches;
-  for (const Object& object : own.objects) {
-    const double size =
-        object.mask.runs.empty() ? object.box.area() : static_cast<double>(area(object.mask));
-    if (object.score < clear_score || size < least_area) continue;
-    double best = 0;
-    for (const Object& other : others.objects) best = std::max(best, similarity(object, other));
-    if (best >= least_overlap ||
-        is_safe_from_cut(object.score, own.objects.size(), own.objects.back().score, least_score))
-      matches.push_back(best);
-  }
-  return matches;
-}
-
-// An object that appears from nowhere is a changed answer too. One that only moved counts once.
-void compare_objects(const Result& expected, const Result& found, double least_score,
-                     Tally& tally) {
-  const auto is_missed = [](double best) { return best < least_overlap; };
-  const std::vector<double> kept = best_matches(expected, found, least_score);
-  for (const double best : kept) {
-    tally.add(is_missed(best));
-    if (!is_missed(best)) tally.overlaps.push_back(best);
-  }
-  const auto invented =
-      std::ranges::count_if(best_matches(found, expected, least_score), is_missed);
-  for (auto count = std::ranges::count_if(kept, is_missed); count < invented; ++count)
-    tally.add(true);
-}
-
-// A map has changed if it is off by a tenth of its depth, or by half of its own relief. Relative
-// depth is first fitted with a scale and a shift, as it is for scoring.
-void compare_depth(const std::vector<float>& expected, const std::vector<float>& found,
-                   DepthKind kind, Tally& tally) {
-  if (expected.size() != found.size()) return tally.add(true);
-  double count = 0;
-  double x = 0;
-  double y = 0;
-  double xx = 0;
-  double xy = 0;
-  double yy = 0;
-  for (size_t i = 0; i < expected.size(); ++i) {
-    if (!std::isfinite(expected[i])) continue;
-    const double was = expected[i];
-    const double is = found[i];
-    ++count;
-    x += was;
-    y += is;
-    xx += was * was;
-    xy += was * is;
-    yy += is * is;
-  }
-  if (xx == 0) return;
-  const double relief = xx - x * x / count;
-  const double least_relief = std::max(relief, 0.05 * 0.05 * xx);
-  if (kind == DepthKind::metric) {
-    const double error = xx - 2 * xy + yy;
-    return tally.add(!(error <= std::min(0.1 * 0.1 * xx, 0.5 * 0.5 * least_relief)));
-  }
-  const double shared = xy - x * y / count;
-  const double error = relief - (shared > 0 ? shared * shared / (yy - y * y / count) : 0);
-  tally.add(!(error <= 0.3 * 0.3 * least_relief));
-}
 
 }  // namespace
-
-bool is_safe_from_cut(double score, size_t count, double last, double least_score) {
-  // A long list was likely cut by its length, and a short one by a threshold of at most this.
-  constexpr size_t long_list = 20;
-  constexpr double highest_threshold = 0.6;
-  return score > 1.15 * (count >= long_list ? last : std::min(least_score, highest_threshold));
-}
 
 void Answers::add(const Result& result) {
   if (results.size() == max_results) return;
@@ -173,33 +45,6 @@ void Answers::add(const Result& result) {
     kept.depth.values.push_back(
         depth[static_cast<size_t>(place * static_cast<double>(depth.size()))]);
   }
-}
-
-void compare_answers(const Answers& original, const Answers& optimized, Fidelity& fidelity) {
-  const size_t count = std::min(original.results.size(), optimized.results.size());
-  if (count == 0) return;
-  Tally tally;
-  int64_t agreeing = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const Result& expected = original.results[i];
-    const Result& found = optimized.results[i];
-    if (original.kind == ResultKind::classes) {
-      compare_classes(expected, found, tally);
-      agreeing += has_same_class(expected, found) ? 1 : 0;
-    } else if (original.kind == ResultKind::depth) {
-      compare_depth(expected.depth.values, found.depth.values, original.depth_kind, tally);
-    } else {
-      compare_objects(expected, found, original.least_score, tally);
-    }
-  }
-  std::ranges::sort(tally.overlaps);
-  static_cast<AnswerChanges&>(fidelity) = {
-      name_of(original.kind), tally.clear, tally.changed,
-      tally.overlaps.empty() ? Number() : quantile_of_sorted(tally.overlaps, 0.5)};
-  if (original.kind != ResultKind::classes) return;
-  fidelity.answer_count = count;
-  fidelity.agreeing_count = agreeing;
-  fidelity.agreement = static_cast<double>(agreeing) / static_cast<double>(count);
 }
 
 }  // namespace headroom

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/files.h"
-#include "record/optimization.h"
+#include "base/json.h"
 #include "tasks/result.h"
 
 namespace headroom {
@@ -21,14 +21,5 @@ struct Answers {
 
 void to_json(Json& json, const Answers& value);
 void from_json(const Json& json, Answers& value);
-
-// Sets the fidelity's AnswerChanges, and for classes its agreement. Both are of the same samples.
-void compare_answers(const Answers& original, const Answers& optimized, Fidelity& fidelity);
-
-// Whether rounding cannot take an object out of a list of `count` whose last score is `last`.
-// `least_score` is the least in any of the model's lists.
-bool is_safe_from_cut(double score, size_t count, double last, double least_score);
-// An object must score this much for its loss to count.
-inline constexpr double clear_score = 0.3;
 
 }  // namespace headroom

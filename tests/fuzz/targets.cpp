@@ -9,8 +9,6 @@
 #include "analysis/explain/roofline.h"
 #include "analysis/logs/import.h"
 #include "analysis/logs/readers.h"
-#include "app/scenario/darknet_config.h"
-#include "app/scenario/ultralytics_metadata.h"
 #include "base/environment.h"
 #include "base/mapping.h"
 #include "base/resource/uri.h"
@@ -32,6 +30,8 @@
 #include "record/requirement.h"
 #include "record/serialize.h"
 #include "report/page.h"
+#include "tasks/detection/darknet_config.h"
+#include "tasks/detection/ultralytics_metadata.h"
 
 namespace headroom {
 namespace {

@@ -1,7 +1,7 @@
 // show_outputs MODEL DEVICE FOLDER: runs in.N.I.npy through one session, and writes out.N.I.npy.
 #include <iostream>
 
-#include "app/scenario/job.h"
+#include "app/run/job.h"
 #include "app/scenario/machine.h"
 #include "data/npy.h"
 #include "measure/lane.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/flow/flow_file.h"
-#include "app/scenario/run.h"
+#include "app/run/run.h"
 
 namespace headroom::flow {
 

@@ -9,7 +9,7 @@
 #include "app/remote/inbound_store.h"
 #include "app/remote/site.h"
 #include "app/remote/wire.h"
-#include "app/scenario/identity.h"
+#include "app/run/identity.h"
 #include "base/installation.h"
 #include "base/interrupt.h"
 #include "base/json_fields.h"

@@ -5,7 +5,7 @@
 
 #include "app/flow/run.h"
 #include "app/remote/wire.h"
-#include "app/scenario/identity.h"
+#include "app/run/identity.h"
 #include "base/json_fields.h"
 #include "base/text.h"
 #include "measure/piped_input.h"

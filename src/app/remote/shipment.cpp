@@ -1,19 +1,19 @@
 #include "app/remote/shipment.h"
 
-#include "app/scenario/diffusers_files.h"
-#include "app/scenario/gguf_files.h"
-#include "app/scenario/text_to_image.h"
-#include "app/scenario/torch_files.h"
 #include "base/resource/cache.h"
 #include "base/text.h"
 #include "data/dataset.h"
 #include "data/dataset_files.h"
 #include "measure/check_pass.h"
 #include "measure/settings.h"
+#include "model/source/torch_files.h"
 #include "optimize/optimizers.h"
 #include "runtime/formats.h"
 #include "runtime/registry.h"
 #include "tasks/presets.h"
+#include "tasks/text_generation/gguf_files.h"
+#include "tasks/text_to_image/diffusers_files.h"
+#include "tasks/text_to_image/diffusion_model.h"
 
 namespace headroom {
 namespace {

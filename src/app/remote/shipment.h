@@ -3,7 +3,7 @@
 
 #include "app/flow/flow_file.h"
 #include "app/remote/courier.h"
-#include "app/scenario/optimization.h"
+#include "app/run/optimization.h"
 
 namespace headroom {
 

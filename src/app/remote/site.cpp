@@ -4,7 +4,7 @@
 
 #include "app/flow/run.h"
 #include "app/remote/remote_site.h"
-#include "app/scenario/identity.h"
+#include "app/run/identity.h"
 #include "measure/device_lock.h"
 
 namespace headroom {

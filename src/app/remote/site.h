@@ -3,7 +3,7 @@
 
 #include "app/flow/flow_file.h"
 #include "app/remote/address.h"
-#include "app/scenario/device.h"
+#include "app/run/device.h"
 #include "app/scenario/machine.h"
 #include "app/tune/trials.h"
 #include "base/file_lock.h"

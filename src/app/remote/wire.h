@@ -2,8 +2,8 @@
 #pragma once
 
 #include "app/flow/flow_file.h"
+#include "app/run/run.h"
 #include "app/scenario/machine.h"
-#include "app/scenario/run.h"
 #include "app/tune/trials.h"
 #include "hardware/probe/probe.h"
 #include "hardware/software/accelerator.h"

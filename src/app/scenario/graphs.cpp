@@ -1,6 +1,6 @@
 #include "app/scenario/graphs.h"
 
-#include "app/scenario/handover.h"
+#include "app/run/handover.h"
 #include "app/scenario/pipeline.h"
 #include "base/resource/uri.h"
 #include "base/text.h"

@@ -1,12 +1,12 @@
 #include "app/scenario/input_files.h"
 
-#include "app/scenario/torch_files.h"
 #include "base/resource/uri.h"
 #include "base/text.h"
 #include "data/dataset.h"
 #include "data/dataset_files.h"
 #include "model/gguf/gguf.h"
 #include "model/onnx/onnx.h"
+#include "model/source/torch_files.h"
 #include "record/values.h"
 
 namespace headroom {

@@ -1,6 +1,6 @@
 #include "app/scenario/machine.h"
 
-#include "app/scenario/job.h"
+#include "app/run/job.h"
 #include "hardware/platform/gpu.h"
 #include "hardware/platform/host.h"
 #include "hardware/software/plugin_builder.h"

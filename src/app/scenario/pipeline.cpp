@@ -1,11 +1,11 @@
 #include "app/scenario/pipeline.h"
 
-#include "app/scenario/torch_files.h"
-#include "app/scenario/ultralytics_export.h"
 #include "base/resource/uri.h"
 #include "base/text.h"
+#include "model/source/torch_files.h"
 #include "optimize/plan.h"
 #include "runtime/registry.h"
+#include "tasks/detection/ultralytics_export.h"
 #include "tasks/presets.h"
 
 namespace headroom {

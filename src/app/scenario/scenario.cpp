@@ -4,22 +4,22 @@
 
 #include "app/scenario/choice.h"
 #include "app/scenario/frame_parameters.h"
-#include "app/scenario/gguf_files.h"
 #include "app/scenario/graphs.h"
-#include "app/scenario/hub_config.h"
 #include "app/scenario/input_files.h"
-#include "app/scenario/language_model.h"
 #include "app/scenario/pipeline.h"
 #include "app/scenario/shorthand.h"
-#include "app/scenario/text_to_image.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "data/dataset.h"
 #include "optimize/optimizers.h"
 #include "record/requirement.h"
 #include "runtime/formats.h"
+#include "tasks/hub_config.h"
 #include "tasks/presets.h"
+#include "tasks/text_generation/gguf_files.h"
 #include "tasks/text_generation/language.h"
+#include "tasks/text_generation/language_model.h"
+#include "tasks/text_to_image/diffusion_model.h"
 
 namespace headroom {
 namespace {

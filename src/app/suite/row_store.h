@@ -1,7 +1,7 @@
 // Each row's Record and report in a folder of its own, so that an interrupted suite can resume.
 #pragma once
 
-#include "app/scenario/identity.h"
+#include "app/run/identity.h"
 #include "app/suite/suite.h"
 
 namespace headroom {

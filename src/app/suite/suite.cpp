@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "app/scenario/check.h"
+#include "app/run/check.h"
 #include "app/scenario/shorthand.h"
 #include "app/suite/row_summary.h"
 #include "base/text.h"

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <thread>
 
-#include "app/scenario/analysis.h"
+#include "app/run/analysis.h"
 #include "app/suite/row_store.h"
 #include "app/suite/row_summary.h"
 #include "base/interrupt.h"

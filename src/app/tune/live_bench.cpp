@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "app/scenario/identity.h"
+#include "app/run/identity.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/resource/cache.h"

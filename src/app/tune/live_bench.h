@@ -1,8 +1,8 @@
 // Decides how long each variant is measured, and keeps each result so that a search can resume.
 #pragma once
 
+#include "app/run/optimization.h"
 #include "app/scenario/machine.h"
-#include "app/scenario/optimization.h"
 #include "app/tune/search.h"
 #include "app/tune/trials.h"
 

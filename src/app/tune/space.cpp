@@ -1,12 +1,12 @@
 #include "app/tune/space.h"
 
-#include "app/scenario/examples.h"
-#include "app/scenario/model_metadata.h"
-#include "app/scenario/optimization.h"
+#include "app/run/optimization.h"
 #include "app/scenario/shorthand.h"
 #include "base/text.h"
 #include "data/dataset.h"
+#include "optimize/examples.h"
 #include "runtime/registry.h"
+#include "tasks/detection/model_metadata.h"
 
 namespace headroom {
 namespace {

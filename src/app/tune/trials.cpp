@@ -1,9 +1,9 @@
 #include "app/tune/trials.h"
 
-#include "app/scenario/identity.h"
-#include "app/scenario/run.h"
+#include "app/run/identity.h"
+#include "app/run/run.h"
 #include "base/json_fields.h"
-#include "measure/fidelity.h"
+#include "optimize/fidelity/fidelity.h"
 
 namespace headroom {
 namespace {

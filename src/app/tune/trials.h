@@ -1,7 +1,7 @@
 // What a search asks of the machine that measures.
 #pragma once
 
-#include "app/scenario/optimization.h"
+#include "app/run/optimization.h"
 #include "app/tune/variant.h"
 
 namespace headroom {

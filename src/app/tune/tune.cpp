@@ -1,13 +1,13 @@
 #include "app/tune/tune.h"
 
 #include "analysis/explain/findings.h"
-#include "app/scenario/examples.h"
 #include "app/scenario/kinds.h"
 #include "app/scenario/limits.h"
 #include "app/tune/grid.h"
 #include "app/tune/live_bench.h"
 #include "base/document.h"
 #include "base/text.h"
+#include "optimize/examples.h"
 #include "record/record_keys.h"
 #include "runtime/registry.h"
 
@@ -39,8 +39,11 @@ void hold_out_for_all(std::vector<Variant>& variants, Progress& progress) {
   });
   Progress silent;
   for (Variant& variant : variants) {
-    if (calibrates)
-      hold_out_calibration(variant.scenario, &variant == variants.data() ? progress : silent);
+    if (!calibrates) break;
+    Scenario& own = variant.scenario;
+    check_calibration_source(own.model_wrapper, own.dataset, own.benchmark.parameters);
+    hold_out_calibration(own.dataset, own.benchmark.parameters,
+                         &variant == variants.data() ? progress : silent);
   }
 }
 

@@ -1,7 +1,7 @@
 // `headroom tune`: wires the variants, the search and this machine together.
 #pragma once
 
-#include "app/scenario/run.h"
+#include "app/run/run.h"
 #include "app/tune/space.h"
 #include "app/tune/trials.h"
 

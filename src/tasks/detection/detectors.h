@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tasks/detection/decoder.h"
 #include "tasks/presets.h"
 
 namespace headroom {

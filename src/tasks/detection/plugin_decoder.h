@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/plugin_manifest.h"
+#include "tasks/detection/decoder.h"
 #include "tasks/presets.h"
 
 namespace headroom {

@@ -1,0 +1,30 @@
+// Wires the importers to the rules: `explain` and `compare`.
+#pragma once
+
+#include "analysis/explain/compare.h"
+#include "app/run/model_work.h"
+#include "app/run/run.h"
+
+namespace headroom {
+
+struct ExplainRequest {
+  // Logs, results, folders of results and at most one ONNX model. "-" is standard input.
+  std::vector<std::string> files;
+  // Of the logs, the first platform and the first mode are.
+  EstimateRequest estimate;
+  Count run;
+};
+
+Record explain_files(const ExplainRequest& request, const Catalog& catalog, Progress& progress);
+
+// Measures the scenarios by turns, in the given number of rounds, or else until each verdict is
+// clear. With a `limit` on the slowdown, that is what must be clear. The records are in their
+// order.
+std::vector<Record> rerun_by_turns(const std::vector<Scenario>& scenarios, Count rounds,
+                                   double margin, Number limit,
+                                   const std::vector<std::string>& command, Progress& progress);
+
+// The context of a Record that this machine did not measure.
+void stamp(const std::vector<std::string>& command, Record& record);
+
+}  // namespace headroom

@@ -1,0 +1,127 @@
+#include "app/run/model_work.h"
+
+#include "analysis/explain/roofline.h"
+#include "base/mapping.h"
+#include "base/text.h"
+#include "hardware/platform/peaks.h"
+#include "measure/input_plan.h"
+#include "model/onnx/onnx.h"
+#include "model/onnx/wire.h"
+
+namespace headroom {
+namespace {
+
+NodeGraph load_nodes(const fs::path& model) {
+  try {
+    return read_nodes(Mapping::read_only(model).view());
+  } catch (const WireError& error) {
+    throw InputError("cannot use {} as an ONNX model: {}", model.string(), error.what());
+  }
+}
+
+std::map<std::string, Value> values_of(const std::vector<TensorInfo>& inputs) {
+  std::map<std::string, Value> values;
+  for (const TensorInfo& input : inputs)
+    values[input.name] = {
+        static_cast<int64_t>(data_type_named(input.type).value_or(DataType::float32)), input.shape};
+  return values;
+}
+
+// Boards differ in their modes, so each need only have one of those that are named.
+std::vector<PlatformInfo> choose_platforms(const EstimateRequest& request, const Catalog& catalog) {
+  std::vector<const PlatformDefinition*> definitions;
+  for (const std::string& name : request.platforms) definitions.push_back(&catalog.named(name));
+  for (const PlatformDefinition& definition : catalog.all()) {
+    if (request.platforms.empty() && !definition.modules.empty())
+      definitions.push_back(&definition);
+  }
+  std::vector<PlatformInfo> chosen;
+  for (const PlatformDefinition* definition : definitions) {
+    const size_t before = chosen.size();
+    const bool all = request.modes == std::vector<std::string>{"all"};
+    if (request.modes.empty() || (all && definition->info.modes.empty()))
+      chosen.push_back(with_peaks(*definition));
+    for (const PowerMode& mode : definition->info.modes) {
+      if (all || std::ranges::any_of(
+                     request.modes, [&](const std::string& name) { return is_called(mode, name); }))
+        chosen.push_back(with_peaks(*definition, &mode));
+    }
+    if (chosen.size() == before && !request.platforms.empty())
+      find_mode(definition->info, request.modes.at(0));
+  }
+  for (const std::string& name : request.modes) {
+    const auto has_it = [&](const PlatformInfo& platform) {
+      return std::ranges::any_of(platform.modes,
+                                 [&](const PowerMode& mode) { return is_called(mode, name); });
+    };
+    if (name != "all" && std::ranges::none_of(chosen, has_it))
+      throw InputError("none of these platforms has the power mode '{}'", name);
+  }
+  return chosen;
+}
+
+}  // namespace
+
+void add_roofline(const fs::path& model, const Text& precision, Record& record) {
+  // A compiler may rename the inputs, but keeps their order.
+  std::vector<TensorInfo> inputs = record.model.value().inputs;
+  const std::vector<TensorSpec> declared = read_onnx(model).inputs;
+  for (size_t i = 0; i < std::min(inputs.size(), declared.size()); ++i) {
+    if (std::ranges::count(declared, inputs[i].name, &TensorSpec::name) == 0)
+      inputs[i].name = declared[i].name;
+  }
+  const GraphWork work = count_work(load_nodes(model), values_of(inputs), precision);
+  record.work = describe_work(work, record.timing.value().batch);
+  record.roofline = place_under_ceiling(work, record);
+}
+
+void add_estimates(const fs::path& model, const EstimateRequest& request, const Catalog& catalog,
+                   Record& record) {
+  const OnnxGraph graph = read_onnx(model);
+  std::vector<TensorSpec> narrowed = graph.inputs;
+  apply_shapes(narrowed, request.shapes);
+  const bool was_timed = record.timing && !record.program;
+  const ShapePlan plan = plan_shapes(
+      graph.inputs, narrowed, request.batch || !was_timed ? request.batch : record.timing->batch);
+  ModelInfo info{.source = model.string(),
+                 .format = "ONNX",
+                 .size_bytes = static_cast<int64_t>(fs::file_size(model)),
+                 .parameter_count = graph.parameter_count,
+                 .node_count = graph.node_count};
+  for (size_t i = 0; i < plan.shapes.size(); ++i)
+    info.inputs.push_back(
+        {narrowed[i].name, std::string(name_of(narrowed[i].type)), plan.shapes[i]});
+  if (!record.model) record.model = info;
+
+  std::vector<Text> precisions(request.precisions.begin(), request.precisions.end());
+  if (precisions.empty() && record.request && !record.request->precisions.empty() &&
+      bits_of_precision(record.request->precisions.back()))
+    precisions.emplace_back(record.request->precisions.back());
+  if (precisions.empty() && was_timed && record.request)
+    throw InputError(
+        "the log does not say in what precision the engine was built; add --precision");
+  if (precisions.empty()) precisions.emplace_back();
+  const NodeGraph nodes = load_nodes(model);
+  const bool wants_table = !was_timed || !record.platform || request.platforms.size() > 1;
+  const std::vector<PlatformInfo> platforms =
+      wants_table ? choose_platforms(request, catalog) : std::vector<PlatformInfo>();
+  record.estimates.clear();
+  for (const Text& precision : precisions) {
+    if (precision && !bits_of_precision(*precision))
+      throw InputError(
+          "unknown precision '{}'; it is one of fp32, tf32, fp16, bf16, fp8, int8 and fp4",
+          *precision);
+    const GraphWork work = count_work(nodes, values_of(info.inputs), precision);
+    if (&precision == precisions.data()) {
+      record.work = describe_work(work, plan.batch);
+      if (was_timed && plan.batch == record.timing->batch)
+        record.roofline = place_under_ceiling(work, record);
+    }
+    for (const PlatformInfo& platform : platforms)
+      record.estimates.push_back(estimate_on(work, platform));
+  }
+  // The layers of one row show where the time goes, and those of twenty would bury the table.
+  for (size_t i = 1; i < record.estimates.size(); ++i) record.estimates[i].layers.clear();
+}
+
+}  // namespace headroom

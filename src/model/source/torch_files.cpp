@@ -1,0 +1,133 @@
+#include "model/source/torch_files.h"
+
+#include "base/json_fields.h"
+#include "base/mapping.h"
+#include "base/resource/cache.h"
+#include "base/resource/digest.h"
+#include "base/text.h"
+#include "runtime/formats.h"
+
+namespace headroom {
+namespace {
+
+constexpr const char* config_file = "config.json";
+constexpr size_t max_source_entries = 20'000;
+
+// Repositories hold the same weights in several forms, of which one is enough.
+Texts needed_files(Texts files, const std::string& display) {
+  const auto is_safe = [](const std::string& file) { return file.ends_with(".safetensors"); };
+  std::erase_if(files, [](const std::string& file) { return contains(file, "/"); });
+  if (std::ranges::count(files, "model_index.json") > 0)
+    throw InputError("{} is a diffusers pipeline; add --preset SDXL or FLUX1Schnell", display);
+  const bool has_safe = std::ranges::any_of(files, is_safe);
+  const auto holds_weights = [&](const std::string& file) {
+    return has_safe ? is_safe(file) : file.starts_with("pytorch_model") && file.ends_with(".bin");
+  };
+  if (std::ranges::count(files, config_file) == 0 || std::ranges::none_of(files, holds_weights)) {
+    throw InputError(
+        "{} holds no ONNX model, nor the config.json and weights of timm or transformers; name a "
+        "model's file in it",
+        display);
+  }
+  std::erase_if(files, [&](const std::string& file) {
+    return !holds_weights(file) && file != config_file && file != "preprocessor_config.json" &&
+           !file.ends_with(".index.json");
+  });
+  return files;
+}
+
+FetchedModel fetch_folder_model(const Resource& resource, Progress& progress) {
+  Texts names;
+  if (resource.is_repository()) names = repository_files(resource, progress);
+  for (const fs::path& entry : entries_of(resource.path)) names.push_back(entry.filename());
+  FetchedModel model{{}, {.source = resource.display, .format = pytorch_format}};
+  for (const std::string& name : needed_files(names, resource.display)) {
+    const fs::path file = resource.is_repository() ? fetch_beside(resource, name, progress)
+                                                   : fs::absolute(resource.path / name);
+    add_part(file, name, model.info);
+    model.file = file.parent_path();
+  }
+  model.info.sha256 = model.info.external_data_sha256.extract(config_file).mapped();
+  return model;
+}
+
+// Only what says how to build it.
+FetchedModel without_weights(const Resource& resource, const Parameters& wrapper,
+                             Progress& progress) {
+  if (resource.path.empty() && !resource.is_remote()) {
+    const auto name = wrapper.get<std::string>("architecture");
+    return {{}, {.source = name, .format = pytorch_format, .sha256 = sha256(name)}};
+  }
+  if (resource.file_name().ends_with(".py")) return fetch_model(resource, pytorch_format, progress);
+  if (!resource.is_repository() && !fs::is_directory(resource.path))
+    throw InputError("{} holds its weights, so they cannot be random", resource.display);
+  const fs::path config = resource.is_repository() ? fetch_beside(resource, config_file, progress)
+                                                   : fs::absolute(resource.path / config_file);
+  return {config.parent_path(),
+          {.source = resource.display, .format = pytorch_format, .sha256 = sha256_of_file(config)}};
+}
+
+std::string hash_sources(const fs::path& folder) {
+  std::string all;
+  for (const fs::path& path : python_sources(folder))
+    all += path.lexically_relative(folder).string() + sha256_of_file(path);
+  return sha256(all);
+}
+
+}  // namespace
+
+std::set<fs::path> python_sources(const fs::path& folder) {
+  std::set<fs::path> sources;
+  size_t seen = 0;
+  for (auto entry =
+           fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied);
+       entry != end(entry) && ++seen < max_source_entries; ++entry) {
+    const fs::path& path = entry->path();
+    if (path.filename().string().starts_with('.') || fs::exists(path / "pyvenv.cfg"))
+      entry.disable_recursion_pending();
+    if (path.extension() == ".py" && entry->is_regular_file()) sources.insert(path);
+  }
+  return sources;
+}
+
+void add_part(const fs::path& file, const std::string& name, ModelInfo& info) {
+  info.external_data_sha256[name] = sha256_of_file(file);
+  info.size_bytes += static_cast<int64_t>(fs::file_size(file));
+}
+
+bool is_pickle(const fs::path& file) {
+  if (!fs::is_regular_file(file)) return false;
+  const Mapping mapping = Mapping::read_only(file);
+  const std::string_view bytes = mapping.view();
+  // A zip file's list of entries is at its end.
+  const std::string_view end = bytes.substr(bytes.size() - std::min(bytes.size(), 4 * mebibyte));
+  return bytes.starts_with("\x80\x02") ||
+         (contains(end, "PK\x05\x06") && contains(end, "data.pkl") &&
+          !contains(end, "constants.pkl"));
+}
+
+FetchedModel fetch_torch_model(const Resource& resource, const Parameters& wrapper,
+                               Progress& progress) {
+  const bool is_random = wrapper.find<bool>("random_weights") == true;
+  const bool is_folder = resource.is_repository() || fs::is_directory(resource.path);
+  FetchedModel model = is_random   ? without_weights(resource, wrapper, progress)
+                       : is_folder ? fetch_folder_model(resource, progress)
+                                   : fetch_model(resource, pytorch_format, progress);
+  Text weights = is_random ? Text() : wrapper.find<std::string>("weights_path");
+  if (weights) {
+    weights = fetch_file(parse_resource(*weights), progress);
+    add_part(*weights, "weights", model.info);
+  }
+  if (model.file.extension() == ".py")
+    model.info.external_data_sha256["*.py"] = hash_sources(model.file.parent_path());
+  model.recipe = {{"entry", wrapper.get<Json>("entry")},
+                  {"weights_path", fields::encode(weights)},
+                  {"trust_pickle", wrapper.find<bool>("trust_pickle").value_or(false)}};
+  if (is_random || wrapper.has("architecture")) {
+    for (const char* name : {"architecture", "graph", "random_weights", "stand_in", "input_size"})
+      model.recipe["build"][name] = wrapper.json().value(name, Json());
+  }
+  return model;
+}
+
+}  // namespace headroom

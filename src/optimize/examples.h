@@ -1,0 +1,25 @@
+// The shapes and the calibration samples for an optimizer, made as a benchmark makes its inputs.
+#pragma once
+
+#include "measure/job.h"
+#include "optimize/step.h"
+
+namespace headroom {
+
+// `job` is the original's, at the batch size that the step is to see.
+Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, const Step& step,
+                       Progress& progress);
+
+// The height and width that are timed, if the job would feed each picture at a size of its own.
+std::optional<Shape> varying_size(const Job& job, const std::vector<TensorSpec>& declared);
+
+// Fails if the scenario names no real samples to calibrate on. It needs no model, so it can come
+// before a long export.
+void check_calibration_source(const Block& model_wrapper, const std::optional<Block>& dataset,
+                              const Parameters& benchmark);
+
+// If calibration has no other data than what is scored, this takes a part away from that.
+void hold_out_calibration(std::optional<Block>& dataset, const Parameters& benchmark,
+                          Progress& progress);
+
+}  // namespace headroom

@@ -1,0 +1,52 @@
+#include "optimize/picture_sizes.h"
+
+#include "base/interrupt.h"
+#include "measure/feed.h"
+
+namespace headroom {
+
+bool has_bounded_size(const Job& job) {
+  return job.model_wrapper.parameters.get<std::string>("resize_mode") != "native";
+}
+
+ShapeRange range_of_shapes(const Job& job, const std::vector<TensorSpec>& declared,
+                           bool any_picture, Progress& progress) {
+  Job one = job;
+  one.batch = {};
+  Feed feed(one);
+  feed.fit(declared);
+  const ImageInput& input = feed.task()->image_input();
+  ShapeRange range{feed.inputs().at(0).shape, feed.inputs().at(0).shape};
+  const auto widen = [&](Size picture, bool may_grow) {
+    const Shape shape = input.shape_for(picture);
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      range.least[axis] = std::min(range.least[axis], shape[axis]);
+      if (may_grow) range.most[axis] = std::max(range.most[axis], shape[axis]);
+    }
+  };
+  if (any_picture) {
+    // An engine's memory follows its largest shape, so only the lower bound is generous.
+    for (const Size picture : {Size{1920, 1080}, Size{1080, 1920}}) widen(picture, true);
+    for (const Size picture : {Size{256, 64}, Size{64, 256}, Size{4096, 1024}, Size{1024, 4096}})
+      widen(picture, false);
+  }
+  if (feed.selection() != nullptr) {
+    feed.selection()->for_each([&](const Sample& sample) {
+      throw_if_interrupted();
+      progress.update("Reading the pictures' sizes", {});
+      const Image image = load_sample(sample).image;
+      widen({image.width, image.height}, true);
+      return true;
+    });
+  }
+  if (range.least == range.most && has_bounded_size(job)) return range;
+  // TensorRT fixes a side whose bounds are equal, and pictures would then be stretched to it.
+  const size_t height = range.least[1] <= 3 ? 2 : 1;
+  const int64_t step = job.model_wrapper.parameters.find<int64_t>("size_multiple").value_or(1);
+  for (const size_t side : {height, height + 1}) {
+    if (range.least[side] == range.most[side]) range.most[side] += step > 1 ? step : 32;
+  }
+  return range;
+}
+
+}  // namespace headroom

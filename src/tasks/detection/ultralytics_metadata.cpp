@@ -1,0 +1,107 @@
+#include "tasks/detection/ultralytics_metadata.h"
+
+#include <cstring>
+#include <map>
+
+#include "base/mapping.h"
+#include "base/resource/zip_entry.h"
+#include "base/text.h"
+#include "model/onnx/wire.h"
+#include "runtime/formats.h"
+
+namespace headroom {
+namespace {
+
+constexpr uint64_t metadata_props_field = 14;
+// Some ten thousand names.
+constexpr size_t max_metadata_bytes = mebibyte / 4;
+
+void limit_metadata(size_t bytes, const fs::path& model) {
+  if (bytes > max_metadata_bytes)
+    throw InputError("the metadata of {} has over {} bytes", model.string(), max_metadata_bytes);
+}
+
+// Takes a Python string from the front of `text`, and gives it as JSON's.
+std::string take_string(std::string_view& text) {
+  std::string json = "\"";
+  size_t at = 1;
+  for (; at < text.size() && text[at] != text[0]; ++at) {
+    if (text[at] != '\\' || at + 1 == text.size()) {
+      json += text[at] == '"' ? "\\\"" : text.substr(at, 1);
+    } else {
+      const char code = text[++at];
+      json += code == '\'' ? "'" : code == 'x' ? "\\u00" : std::string{'\\', code};
+    }
+  }
+  text.remove_prefix(std::min(at + 1, text.size()));
+  return json + '"';
+}
+
+// In ONNX, each value is as Python prints it.
+Json parse_python(std::string_view text, const std::string& origin) {
+  const std::map<std::string_view, std::string_view> spellings = {
+      {"True", "true"}, {"False", "false"}, {"None", "null"}, {"(", "["}, {")", "]"}};
+  std::string json;
+  while (!text.empty()) {
+    if (text[0] == '\'' || text[0] == '"') {
+      json += take_string(text);
+      continue;
+    }
+    const auto word = text.substr(0, std::max<size_t>(1, text.find_first_of("'\"{}[](),: ")));
+    text.remove_prefix(word.size());
+    if (text.starts_with(':')) {
+      json += fmt::format("\"{}\"", word);
+    } else {
+      json += spellings.contains(word) ? spellings.at(word) : word;
+    }
+  }
+  return parse_json(json, origin);
+}
+
+Json metadata_of_onnx(std::string_view bytes, const fs::path& model) {
+  Json metadata = Json::object();
+  for_each_field(bytes, [&](const WireField& field) {
+    if (field.number != metadata_props_field) return;
+    const std::string key = text_field(field.bytes, 1);
+    const std::string value = text_field(field.bytes, 2);
+    if (key == "task") metadata[key] = value;
+    // The other arguments may be any of Python's objects.
+    if (key == "args") metadata[key] = {{"nms", contains(value, "'nms': True")}};
+    if (std::ranges::count(words("names imgsz kpt_shape end2end"), key) == 0) return;
+    limit_metadata(value.size(), model);
+    metadata[key] = parse_python(value, fmt::format("'{}' in {}", key, model.string()));
+  });
+  return metadata;
+}
+
+// A little-endian length, and that many bytes of JSON, stand before the engine.
+Json metadata_of_engine(std::string_view bytes, const fs::path& model) {
+  uint32_t length = 0;
+  if (bytes.size() <= sizeof length || bytes[sizeof length] != '{') return Json::object();
+  std::memcpy(&length, bytes.data(), sizeof length);
+  if (length > bytes.size() - sizeof length) return Json::object();
+  limit_metadata(length, model);
+  return parse_json(bytes.substr(sizeof length, length), "the metadata of " + model.string());
+}
+
+Json metadata_of_zip(const fs::path& model, std::string_view entry) {
+  return parse_json(read_zip_entry(model, entry, max_metadata_bytes).value_or("{}"),
+                    "the metadata of " + model.string());
+}
+
+}  // namespace
+
+Json read_ultralytics_metadata(const fs::path& model, const std::string& format) {
+  if (format == torchscript_format) return metadata_of_zip(model, "/extra/config.txt");
+  if (format == litert_format) return metadata_of_zip(model, "metadata.json");
+  if (format != onnx_format && format != tensorrt_format) return Json::object();
+  const Mapping file = Mapping::read_only(model);
+  try {
+    return format == onnx_format ? metadata_of_onnx(file.view(), model)
+                                 : metadata_of_engine(file.view(), model);
+  } catch (const WireError& error) {
+    throw InputError("cannot read the metadata of {}: {}", model.string(), error.what());
+  }
+}
+
+}  // namespace headroom

@@ -1,0 +1,153 @@
+#include "tasks/hub_config.h"
+
+#include "base/resource/cache.h"
+#include "base/text.h"
+#include "model/onnx/onnx.h"
+#include "runtime/formats.h"
+#include "tasks/image_processors.h"
+#include "tasks/presets.h"
+
+namespace headroom {
+namespace {
+
+constexpr const char* model_config_file = "config.json";
+constexpr const char* processor_file = "preprocessor_config.json";
+
+// The other tasks' preprocessing is part of their architecture.
+bool follows_config(const Scenario& scenario) {
+  const std::string& task = task_of(scenario.model_wrapper).name;
+  return !has_random_weights(scenario) && scenario.model_wrapper.parameters.has("model_path") &&
+         (task == "classification" || task == "features" || task == "depth" || task == "detr");
+}
+
+// Returns the repository or folder that holds the model's configuration, if it may have one. The
+// wrapper names it even when a compiled file runs in the model's place.
+std::optional<Resource> home_of(const Block& wrapper) {
+  const auto location = wrapper.parameters.get<std::string>("model_path");
+  Resource model = parse_resource(location);
+  if (model.is_repository() || (!model.is_remote() && fs::is_directory(model.path))) return model;
+  constexpr std::string_view hub = "hf://";
+  if (location.starts_with(hub)) {
+    Texts parts = split(location.substr(hub.size()), '/');
+    std::erase(parts, "");
+    if (parts.size() < 3 || parts[0] == "datasets") return {};
+    return parse_resource(fmt::format("{}{}/{}", hub, parts[0], parts[1]));
+  }
+  // Optimum and transformers.js name their exports so. Any other file may lie there by chance,
+  // but DETR comes from transformers alone.
+  const bool is_export = model.file_name().starts_with("model") || task_of(wrapper).name == "detr";
+  if (model.is_remote() || !is_export) return {};
+  fs::path folder = fs::absolute(model.path).parent_path();
+  if (folder.filename() == "onnx" && !fs::exists(folder / model_config_file))
+    folder = folder.parent_path();
+  if (!fs::exists(folder / model_config_file)) return {};
+  return Resource{.display = folder, .path = folder};
+}
+
+// Returns an empty object if there is no such file.
+Json read_config(const Resource& home, const char* name, Progress& progress) {
+  const bool exists = home.is_repository()
+                          ? std::ranges::count(repository_files(home, progress), name) > 0
+                          : fs::exists(home.path / name);
+  if (!exists) return Json::object();
+  const fs::path file =
+      home.is_repository() ? fetch_beside(home, name, progress) : home.path / name;
+  const Json config = parse_json(without_bom(read_file(file, 16 * mebibyte)), file.string());
+  if (!config.is_object()) throw InputError("{} is not a JSON object", file.string());
+  return config;
+}
+
+void adopt_names(const Json& config, Parameters& wrapper) {
+  if (!wrapper.has("class_names") || !wrapper.get<Json>("class_names").empty() ||
+      wrapper.has("class_names_file"))
+    return;
+  const Json listed = config.value("id2label", config.value("label_names", Json()));
+  if (listed.is_null()) return;
+  Texts names = names_in_order(listed);
+  // transformers writes these when it was given no names, and for COCO's unused numbers.
+  if (names.empty() || names[0] == "LABEL_0") return;
+  std::ranges::replace(names, "N/A", "");
+  // timm names ImageNet's larger sets by WordNet id, and describes each id apart.
+  const Json descriptions = config.value("label_descriptions", Json());
+  for (std::string& name : names) {
+    if (name.size() == 9 && name[0] == 'n' && descriptions.contains(name))
+      name += " " + descriptions[name].get<std::string>();
+  }
+  wrapper.set("class_names", names);
+}
+
+// An export at another size, and the user's --shape, stand above the configuration.
+bool has_size_already(const FetchedModel& model, const Scenario& scenario) {
+  if (!scenario.benchmark.parameters.get<Json>("shape").empty()) return true;
+  if (model.info.format != onnx_format) return false;
+  const std::vector<TensorSpec> inputs = read_onnx(model.file).inputs;
+  return !inputs.empty() && inputs[0].shape && inputs[0].shape->size() == 4 &&
+         inputs[0].shape->at(2) > 0;
+}
+
+}  // namespace
+
+Texts names_in_order(const Json& names) {
+  if (names.is_array()) return names.get<Texts>();
+  Texts list;
+  while (list.size() < names.size()) list.push_back(names.at(std::to_string(list.size())));
+  return list;
+}
+
+Texts open_parameters(const ScenarioSource& source, const Scenario& scenario) {
+  const Parameters& wrapper = scenario.model_wrapper.parameters;
+  if (!follows_config(scenario) || !home_of(scenario.model_wrapper)) return {};
+  const Parameters usual = preset_block(scenario.model_wrapper.type).parameters;
+  // A preset was written for its own model, and has been held against that model's pipeline.
+  if (usual.find<Json>("model_path") == wrapper.find<Json>("model_path")) return {};
+  const auto is_chosen = [&](const std::string& name) {
+    const bool by_dataset =
+        name == "normalization" && source.given("dataset", "preprocess_type") != nullptr;
+    return by_dataset || source.given("model_wrapper", name) != nullptr ||
+           wrapper.find<Json>(name) != usual.find<Json>(name);
+  };
+  Texts names = words(
+      "input_size resize_mode crop_fraction crop_offset interpolation short_side long_side "
+      "size_multiple");
+  // A normalization stands for a mean, a deviation and an order of channels.
+  if (!is_chosen("normalization"))
+    names.insert(names.end(), {"normalization", "mean", "std", "channel_order"});
+  if (wrapper.has("depth_kind")) names.emplace_back("depth_kind");
+  std::erase_if(names, is_chosen);
+  return names;
+}
+
+void adopt_hub_config(const FetchedModel& model, Scenario& scenario, Progress& progress) {
+  Parameters& wrapper = scenario.model_wrapper.parameters;
+  const Texts open = std::exchange(scenario.open_parameters, {});
+  const auto home = follows_config(scenario) ? home_of(scenario.model_wrapper) : std::nullopt;
+  if (!home || (open.empty() && !wrapper.has("class_names"))) return;
+  const Json config = read_config(*home, model_config_file, progress);
+  adopt_names(config, wrapper);
+  if (open.empty()) return;
+  if (config.value("depth_estimation_type", Json()) == "metric" &&
+      std::ranges::count(open, "depth_kind") > 0)
+    wrapper.set("depth_kind", "metric");
+
+  const bool is_timm = config.contains("pretrained_cfg") || config.contains("architecture");
+  Json settings = is_timm ? timm_preprocessing(config)
+                          : transformers_preprocessing(read_config(*home, processor_file, progress),
+                                                       config.value("model_type", ""));
+  if (!settings.contains("resize_mode")) return;
+  // A preset's architecture leaves the sides open, and so may an ONNX file.
+  const bool may_vary = settings.contains("short_side") &&
+                        (model.info.format != pytorch_format || wrapper.has("architecture"));
+  if (may_vary || has_size_already(model, scenario)) settings.erase("input_size");
+  if (settings.value("interpolation", "") == "bilinear" &&
+      wrapper.get<std::string>("interpolation") == "torch_bilinear")
+    settings.erase("interpolation");
+
+  // They pass the same checks as a user's values.
+  const Node given = parse_document(dump_json(settings), "the configuration of " + home->display);
+  const Parameters checked = read_parameters(image_input_parameters(), given, home->display);
+  for (const std::string& name : open) {
+    if (settings.contains(name)) wrapper.set(name, checked.get<Json>(name));
+  }
+}
+
+}  // namespace headroom

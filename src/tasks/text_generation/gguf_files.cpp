@@ -1,0 +1,234 @@
+#include "tasks/text_generation/gguf_files.h"
+
+#include <set>
+
+#include "base/resource/cache.h"
+#include "base/resource/digest.h"
+#include "base/resource/download.h"
+#include "base/text.h"
+#include "model/gguf/random_gguf.h"
+#include "model/source/torch_files.h"
+#include "optimize/step.h"
+#include "record/byte_size.h"
+#include "runtime/formats.h"
+#include "tasks/text_generation/language.h"
+
+namespace headroom {
+namespace {
+
+// Each model among these files, by its first part. A projector for pictures is none.
+Texts models_among(Texts files) {
+  std::erase_if(files, [](const std::string& file) {
+    return !lower(file).ends_with(".gguf") || !stays_inside(file) ||
+           contains(lower(file), "mmproj") || gguf_part_names(file)[0] != file;
+  });
+  return files;
+}
+
+// Some repositories also hold the same model in parts, or a draft model with a name of its own.
+std::string pick_gguf(Texts models, const std::string& display) {
+  const Texts all = models;
+  std::string name = lower(fs::path(display.substr(0, display.rfind('@'))).filename().string());
+  if (name.ends_with("-gguf")) name.resize(name.size() - 5);
+  if (models.size() > 1)
+    std::erase_if(models, [&](const std::string& file) {
+      return !lower(fs::path(file).filename().string()).starts_with(name);
+    });
+  std::set<std::string> stems;
+  for (const std::string& file : models) {
+    const size_t end =
+        gguf_part_names(file).size() > 1 ? file.rfind("-00001-of-") : file.rfind('.');
+    stems.insert(lower(file.substr(0, end)));
+  }
+  if (stems.size() != 1)
+    throw InputError("{} holds several GGUF models; name one of them: {}", display, join(all));
+  return std::ranges::min(models, {}, &std::string::size);
+}
+
+void refuse_full_disk(int64_t bytes, const std::string& name) {
+  make_folders(cache_folder());
+  if (const uintmax_t room = fs::space(cache_folder()).available; std::cmp_less(room, bytes)) {
+    throw MachineError(
+        "{} does not fit on the disk: it takes {}, and {} has {} free; `headroom cache prune` "
+        "makes room",
+        name, format_bytes(bytes), cache_folder().string(), format_bytes(room));
+  }
+}
+
+const OptimizerType& gguf_converter() {
+  static const OptimizerType type = {{"TransformersToGGUF"},
+                                     {pytorch_format},
+                                     gguf_format,
+                                     ".gguf",
+                                     "transformers_to_gguf",
+                                     "gguf"};
+  return type;
+}
+
+}  // namespace
+
+bool names_gguf(const Resource& model) {
+  if (model.is_repository())
+    return lower(split(fs::path(model.display).filename().string(), '@')[0]).ends_with("-gguf");
+  if (model.is_remote() || !fs::is_directory(model.path))
+    return lower(model.file_name()).ends_with(".gguf");
+  const auto holds = [&](const char* extension) {
+    return std::ranges::any_of(entries_of(model.path),
+                               [&](const fs::path& file) { return file.extension() == extension; });
+  };
+  // A config.json says nothing, since repositories of GGUF files often keep the original's.
+  return holds(".gguf") && !holds(".safetensors") && !holds(".bin") &&
+         !fs::exists(model.path / "result.json");
+}
+
+GgufSource::GgufSource(const std::string& location)
+    : resource_(parse_resource(location)), usual_weight_type_("f16") {}
+
+GgufSource::GgufSource(const Scenario& scenario)
+    : resource_(parse_resource(scenario.model_location)),
+      weight_type_(scenario.model_wrapper.parameters.find<std::string>("weight_type")) {
+  const Parameters usual = preset_block(scenario.model_wrapper.type).parameters;
+  is_random_ = has_random_weights(scenario);
+  // A preset's blueprint says nothing of another file.
+  if (!is_random_ && usual.find<std::string>("model_path") != scenario.model_location) return;
+  drawn_ = draw_gguf(blueprint_of(scenario.model_wrapper),
+                     ggml_type_named(weight_type_.value_or(usual_weight_type_)));
+  if (is_random_) resource_ = {.display = "the blueprint of " + scenario.model_wrapper.type};
+}
+
+bool GgufSource::is_folder() const {
+  return resource_.is_repository() || (!resource_.is_remote() && fs::is_directory(resource_.path));
+}
+
+void GgufSource::refuse_weight_type() const {
+  if (!weight_type_) return;
+  throw InputError("{} is GGUF already, so weight_type does not apply; llama-quantize changes that",
+                   resource_.display);
+}
+
+void GgufSource::resolve(Progress& progress) {
+  std::string name = resource_.file_name();
+  if (is_folder()) {
+    Texts files;
+    if (resource_.is_repository()) files = repository_files(resource_, progress);
+    for (const fs::path& entry : entries_of(resource_.path)) files.push_back(entry.filename());
+    const Texts models = models_among(files);
+    if (models.empty()) return;
+    name = pick_gguf(models, resource_.display);
+    Resource file = resource_.is_repository() ? resource_.beside(name)
+                                              : Resource{.path = resource_.path / name};
+    file.display = fs::path(resource_.display) / name;
+    file.sha256 = resource_.sha256;
+    resource_ = file;
+  } else if (const std::string first = gguf_part_names(name)[0]; first != name) {
+    if (!resource_.sha256.empty())
+      throw InputError("a checksum goes with the first part, {}, and not with {}", first, name);
+    resource_ = resource_.beside(first);
+  }
+  refuse_weight_type();
+}
+
+std::optional<Gguf> GgufSource::header_at_hand() const {
+  if (is_random_ || resource_.is_remote()) return drawn_;
+  Progress silent;
+  return GgufSource(*this).header(silent);
+}
+
+std::optional<Gguf> GgufSource::header(Progress& progress) {
+  if (!is_random_) resolve(progress);
+  if (is_random_ || is_folder()) return drawn_;
+  if (!resource_.is_remote()) return read_gguf_model(resource_.path);
+  if (remote_header_) return remote_header_;
+  const fs::path cached = cached_path(resource_).parent_path();
+  remote_header_ = read_gguf_parts(resource_.file_name(), [&](const std::string& name) {
+    if (fs::exists(cached / name)) {
+      return read_gguf_file(name == resource_.file_name()
+                                ? fetch_file(resource_, progress)
+                                : fetch_beside(resource_, name, progress));
+    }
+    progress.update("Reading the header of " + name, {});
+    const Resource part = name == resource_.file_name() ? resource_ : resource_.beside(name);
+    return read_gguf_header(
+        [&](int64_t offset, size_t count) { return download_range(part, offset, count); },
+        part.display);
+  });
+  return remote_header_;
+}
+
+fs::path GgufSource::download(Progress& progress) {
+  const Texts names = gguf_part_names(resource_.file_name());
+  if (resource_.is_remote()) {
+    int64_t missing_bytes = header(progress).value().file_bytes;
+    for (const fs::path& file : entries_of(cached_path(resource_).parent_path()))
+      missing_bytes -= static_cast<int64_t>(fs::file_size(file));
+    refuse_full_disk(missing_bytes, resource_.display);
+  }
+  fs::path first = fetch_file(resource_, progress);
+  for (size_t part = 1; part < names.size(); ++part) fetch_beside(resource_, names[part], progress);
+  return first;
+}
+
+fs::path GgufSource::convert(Progress& progress) const {
+  if (!resource_.is_remote() && !fs::exists(resource_.path / "config.json"))
+    throw InputError("{} holds neither a GGUF model nor a config.json", resource_.display);
+  FetchedModel original =
+      fetch_torch_model(resource_, preset_block(bare_model_preset).parameters, progress);
+  const Texts listed = resource_.is_remote() ? repository_files(resource_, progress) : Texts();
+  for (const char* name : {"tokenizer.json", "tokenizer_config.json"}) {
+    if (std::ranges::count(listed, name) > 0) fetch_beside(resource_, name, progress);
+    if (fs::exists(original.file / name))
+      original.info.external_data_sha256[name] = sha256_of_file(original.file / name);
+  }
+  const Parameters parameters(
+      {{"weight_type", weight_type_.value_or(usual_weight_type_)}, {"cache", true}});
+  return run_step({&gguf_converter(), parameters}, {original.file, pytorch_format, original.hash()},
+                  {}, {.native = true}, progress)
+      .path;
+}
+
+fs::path GgufSource::write_random(const std::string& hash, Progress& progress) const {
+  const Gguf& gguf = drawn_.value();
+  const fs::path folder = cache_folder() / "random" / short_hash(hash);
+  fill_cache(
+      folder, progress, [&] { return fs::exists(folder); },
+      [&](const fs::path& work) {
+        refuse_full_disk(gguf.file_bytes, resource_.display);
+        if (gguf.file_bytes > 1'000'000'000) {
+          progress.note(fmt::format("Writing {} of random weights, which stay in {}",
+                                    format_bytes(gguf.file_bytes), folder.string()));
+        }
+        const TemporaryFolder scratch(work.parent_path());
+        make_folders(scratch.path() / "model");
+        write_random_gguf(gguf, scratch.path() / "model", progress);
+        fs::remove_all(work);
+        fs::rename(scratch.path() / "model", work);
+      });
+  return folder / random_gguf_name(gguf);
+}
+
+FetchedModel GgufSource::fetch(Progress& progress) {
+  if (!is_random_) resolve(progress);
+  FetchedModel model{.info = {.source = resource_.display, .format = gguf_format}};
+  if (is_random_) {
+    // It follows from the header, so gigabytes need not be read for it.
+    model.info.sha256 = sha256(dump_json(
+        {HEADROOM_VERSION, drawn_->metadata, drawn_->tensors.size(), drawn_->file_bytes}));
+    model.file = write_random(model.info.sha256, progress);
+  } else {
+    model.file = is_folder() ? convert(progress) : download(progress);
+  }
+  const LanguageSize size(read_gguf_model(model.file), {});
+  model.info.parameter_count = size.parameter_count();
+  model.info.weight_type = size.describe(0).quantization;
+  for (const std::string& name : gguf_part_names(model.file.filename())) {
+    const fs::path part = model.file.parent_path() / name;
+    model.info.size_bytes += static_cast<int64_t>(fs::file_size(part));
+    if (is_random_) continue;
+    progress.update("Reading " + name, {});
+    (part == model.file ? model.info.sha256 : model.info.external_data_sha256[name]) =
+        sha256_of_file(part);
+  }
+  return model;
+}
+
+}  // namespace headroom

@@ -1,0 +1,46 @@
+// Where a language model's GGUF comes from: a file or its parts, a repository, a transformers model
+// that is converted, or a blueprint that is filled with random weights.
+#pragma once
+
+#include "model/gguf/gguf.h"
+#include "model/source/model_files.h"
+
+namespace headroom {
+
+// By its name, or by what a local folder holds. The network is not asked.
+bool names_gguf(const Resource& model);
+
+class GgufSource {
+ public:
+  // Touches neither the disk nor the network.
+  explicit GgufSource(const Scenario& scenario);
+  // A transformers model is converted to 16 bits.
+  explicit GgufSource(const std::string& location);
+
+  // From a local file or a blueprint. Empty if there is neither.
+  std::optional<Gguf> header_at_hand() const;
+  // Also from a remote file, of which only the start is read. Empty for a model that has to be
+  // converted first.
+  std::optional<Gguf> header(Progress& progress);
+  FetchedModel fetch(Progress& progress);
+
+ private:
+  // Makes `resource_` the first part of a GGUF model, unless it is a transformers model.
+  void resolve(Progress& progress);
+  bool is_folder() const;
+  void refuse_weight_type() const;
+  fs::path download(Progress& progress);
+  fs::path convert(Progress& progress) const;
+  fs::path write_random(const std::string& hash, Progress& progress) const;
+
+  Resource resource_;
+  // What the user asked for, and what it is otherwise.
+  Text weight_type_;
+  const char* usual_weight_type_ = "q8_0";
+  // Of the model that `resource_` names, or of the random one.
+  std::optional<Gguf> drawn_;
+  bool is_random_ = false;
+  std::optional<Gguf> remote_header_;
+};
+
+}  // namespace headroom

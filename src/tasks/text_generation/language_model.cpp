@@ -1,0 +1,316 @@
+#include "tasks/text_generation/language_model.h"
+
+#include "app/run/job.h"
+#include "base/file_stamp.h"
+#include "base/resource/archive.h"
+#include "base/resource/cache.h"
+#include "base/resource/digest.h"
+#include "base/text.h"
+#include "data/dataset.h"
+#include "hardware/platform/host.h"
+#include "hardware/platform/memory_room.h"
+#include "hardware/platform/peaks.h"
+#include "hardware/probe/ceiling.h"
+#include "hardware/software/plugin_builder.h"
+#include "hardware/telemetry/summary.h"
+#include "measure/device_lock.h"
+#include "measure/supervisor.h"
+#include "measure/text_scoring.h"
+#include "optimize/optimizers.h"
+#include "record/byte_size.h"
+#include "runtime/registry.h"
+#include "tasks/text_generation/gguf_files.h"
+#include "tasks/text_generation/language.h"
+
+namespace headroom {
+namespace {
+
+// What decides how much memory a model takes, beside its header.
+struct Use {
+  Parameters wrapper;
+  Parameters runtime;
+  bool scores_text = false;
+  std::optional<MemoryRoom> room;
+};
+
+Use use_of(const Scenario& scenario, std::optional<MemoryRoom> room) {
+  return {scenario.model_wrapper.parameters, scenario.runtime.parameters,
+          scenario.dataset.has_value(), std::move(room)};
+}
+
+void add_fit(const LanguageSize& size, const Use& use, LanguageModel& model) {
+  const auto need = [&](int64_t context) {
+    return !use.room || use.room->is_system
+               ? size.whole(context).total()
+               : size.on_gpu(context, use.runtime.find<int64_t>("gpu_layers")).total();
+  };
+  model.needed_bytes = need(model.context_tokens.value());
+  if (!use.room) return;
+  model.available_bytes = use.room->bytes;
+  model.memory = use.room->name;
+  model.fits = model.needed_bytes <= model.available_bytes;
+  if (!size.trained_context()) return;
+  int64_t low = 0;
+  for (int64_t high = *size.trained_context(); low < high;) {
+    const int64_t middle = (low + high + 1) / 2;
+    if (need(middle) <= use.room->bytes) {
+      low = middle;
+    } else {
+      high = middle - 1;
+    }
+  }
+  model.largest_context_tokens = low;
+}
+
+LanguageModel weigh(const Gguf& header, const Use& use) {
+  const LanguageSize size(header, cache_settings(use.runtime));
+  LanguageModel model =
+      size.describe(plan_language(use.wrapper, size.trained_context(), use.scores_text).context);
+  add_fit(size, use, model);
+  return model;
+}
+
+std::string describe_fit(const LanguageModel& model) {
+  std::string text =
+      fmt::format("Its weights and a KV cache for {} tokens need {}",
+                  format_count(model.context_tokens.value()), format_bytes(model.needed_bytes));
+  if (!model.fits) return text + "; how much memory the device has is not known here.";
+  text += fmt::format(", {} the {} {}.", *model.fits ? "of" : "which is more than",
+                      format_bytes(model.available_bytes), model.memory.value());
+  if (!*model.fits && model.largest_context_tokens > 0)
+    text += fmt::format(" {} tokens would fit.", format_count(*model.largest_context_tokens));
+  return text;
+}
+
+FetchedModel fetch_if_it_fits(GgufSource source, const Use& use, const std::string& name,
+                              Progress& progress) {
+  const auto check = [&](const std::optional<Gguf>& header) {
+    if (!header) return;
+    const LanguageModel model = weigh(*header, use);
+    if (model.fits == false && use.wrapper.get<bool>("check_memory")) {
+      throw MachineError("{} does not fit. {} To try anyway, set model_wrapper.check_memory=false",
+                         name, describe_fit(model));
+    }
+  };
+  check(source.header_at_hand());
+  check(source.header(progress));
+  FetchedModel model = source.fetch(progress);
+  check(read_gguf_model(model.file));
+  return model;
+}
+
+void add_bandwidth(const Record& record, bool on_gpu, LanguageModel& model) {
+  // A Jetson's CPU is on the same bus as its GPU.
+  const bool is_platforms =
+      record.platform && (on_gpu || record.platform->target_host == "aarch64");
+  if (record.ceiling && record.ceiling->bandwidth_gb_per_s > 0.0) {
+    model.bandwidth_gb_per_s = record.ceiling->bandwidth_gb_per_s;
+    model.bandwidth_source = "measured";
+  } else if (is_platforms && record.platform->bandwidth_gb_per_s > 0.0) {
+    model.bandwidth_gb_per_s = record.platform->bandwidth_gb_per_s;
+    model.bandwidth_source = "peak";
+  }
+}
+
+// Each test is a phase of the first run.
+Number energy_per_token(const LlmResult& row, const Run& run) {
+  const auto phase = std::ranges::find(run.phases, row.test, &Phase::name);
+  if (phase == run.phases.end()) return {};
+  Run part{.timing = Timing{.inferences_per_s = row.tokens_per_s},
+           .phases = {{steady_phase, phase->start_s, phase->end_s}},
+           .timeline = run.timeline};
+  summarize_telemetry(part, run.energy.source, false);
+  return part.energy.per_inference_j;
+}
+
+}  // namespace
+
+void check_language_settings(const Scenario& scenario) {
+  if (!is_language_model(scenario.model_wrapper)) {
+    if (scenario.model_format != gguf_format) return;
+    throw InputError("{} is not for a GGUF model; use the preset {}", scenario.model_wrapper.type,
+                     language_preset);
+  }
+  const Parameters& wrapper = scenario.model_wrapper.parameters;
+  const Parameters& benchmark = scenario.benchmark.parameters;
+  const Parameters& runtime = scenario.runtime.parameters;
+  for (const char* name : {"entry", "weights_path", "trust_pickle", "graphs"}) {
+    if (!wrapper.get<Json>(name).empty()) throw InputError("a language model takes no {}", name);
+  }
+  for (const char* name : {"shape", "input", "calibration"}) {
+    if (!benchmark.get<Json>(name).empty()) throw InputError("a language model takes no {}", name);
+  }
+  if (benchmark.find<Shape>("batch").value_or(Shape{1}) != Shape{1})
+    throw InputError("a language model runs one sequence; for its prompt, see runtime.micro_batch");
+  if (benchmark.get<std::string>("scope") != "compute")
+    throw InputError("a language model has one scope: from a token to its logits on the host");
+  if (runtime.has("gpu_layers") && !scenario.device.is_cuda())
+    throw InputError("gpu_layers is for a run on a GPU; add --device cuda");
+  if (runtime.get<std::string>("kv_cache_type") != "f16" &&
+      runtime.find<bool>("flash_attention") == false)
+    throw InputError("a narrow kv_cache_type needs flash_attention");
+  if (scenario.dataset && !type_of(dataset_types(), *scenario.dataset).read)
+    throw InputError("a language model takes text, and {} has none", scenario.dataset->type);
+  const bool is_random = has_random_weights(scenario);
+  for (const char* name : {"reference_model", "perplexity_window"}) {
+    if (wrapper.has(name) && !scenario.dataset && !is_random)
+      throw InputError("{} needs a text to score; name one with --dataset", name);
+  }
+  const Parameters usual = preset_block(scenario.model_wrapper.type).parameters;
+  for (const char* name : {"architecture", "blueprint"}) {
+    if (!is_random && wrapper.get<Json>(name) != usual.get<Json>(name))
+      throw InputError("{} is for --random-weights; a file has its own", name);
+  }
+  if (is_random && !wrapper.has("architecture")) {
+    throw InputError("{} holds its weights; --random-weights takes an architecture and a blueprint",
+                     parse_resource(scenario.model_location).display);
+  }
+  if (is_random) blueprint_of(scenario.model_wrapper);
+  plan_language(wrapper, {}, scenario.dataset.has_value());
+}
+
+std::optional<LanguageModel> weigh_language_model(const Scenario& scenario) {
+  const auto header = GgufSource(scenario).header_at_hand();
+  if (!header) return {};
+  const Parameters& platform = scenario.platform.parameters;
+  if (!platform.has("name")) return weigh(*header, use_of(scenario, free_memory(scenario.device)));
+  for (const Json& location : platform.get<Json>("platforms_definitions")) {
+    if (parse_resource(location).is_remote()) return weigh(*header, use_of(scenario, {}));
+  }
+  Progress silent;
+  const Catalog catalog = load_catalog(platform, silent);
+  auto room = platform_memory(catalog.named(platform.get<std::string>("name")).info);
+  // A card's definition does not tell of the computer that it is in.
+  if (room && !room->is_system && !scenario.device.is_cuda()) room.reset();
+  return weigh(*header, use_of(scenario, room));
+}
+
+std::vector<std::string> check_language_files(const Scenario& scenario) {
+  std::vector<std::string> notes;
+  if (const auto model = weigh_language_model(scenario)) {
+    const char* verdict = !model->fits   ? ""
+                          : *model->fits ? "The model fits. "
+                                         : "The model does not fit. ";
+    notes.push_back(verdict + describe_fit(*model));
+  } else {
+    notes.emplace_back(
+        "The model was not checked, since it would have to be downloaded or converted. `headroom "
+        "explain` weighs a remote GGUF by its header.");
+  }
+  if (!scenario.dataset) return notes;
+  Block dataset = *scenario.dataset;
+  const Resource root = parse_resource(dataset.parameters.get<std::string>("dataset_root"));
+  if (root.is_remote() || has_archive_extension(root.file_name())) {
+    notes.push_back(fmt::format("The text was not checked, since {} is not here or not unpacked.",
+                                root.display));
+    return notes;
+  }
+  dataset.parameters.set("dataset_root", root.path);
+  notes.push_back(fmt::format("The text has {}.", format_bytes(whole_text(dataset).size())));
+  return notes;
+}
+
+FetchedModel fetch_language_model(const Scenario& scenario, Progress& progress) {
+  // Before gigabytes are fetched for it.
+  provide_plugin(type_of(runtime_types(), scenario.runtime).plugin, progress);
+  return fetch_if_it_fits(GgufSource(scenario), use_of(scenario, free_memory(scenario.device)),
+                          "the model", progress);
+}
+
+void prepare_scoring(Job& job, const HeadroomGpu* gpu, Progress& progress) {
+  Parameters& wrapper = job.model_wrapper.parameters;
+  if (wrapper.find<bool>("random_weights") == true) {
+    // There is no tokenizer, and nothing to score.
+    job.dataset.reset();
+    wrapper.set("prompt", nullptr);
+    return;
+  }
+  const Text location = wrapper.find<std::string>("reference_model");
+  if (!location) return;
+  const LanguageSize own(read_gguf_model(job.model.graph_files.at(main_graph)), {});
+  const int64_t window = plan_language(wrapper, own.trained_context(), true).window;
+
+  Job reference = job;
+  Parameters& its = reference.model_wrapper.parameters = preset_block(language_preset).parameters;
+  its.set("depths", Json::array({0}));
+  its.set("prompt_tokens", 0);
+  its.set("generated_tokens", 1);
+  its.set("perplexity_window", window);
+  its.set("check_memory", wrapper.get<Json>("check_memory"));
+  reference.runtime.parameters.set("kv_cache_type", "f16");
+  reference.benchmark.set("rate", nullptr);
+  reference.benchmark.set("iterations", 1);
+  reference.benchmark.set("warm_up", 0);
+  const FetchedModel model = fetch_if_it_fits(
+      GgufSource(*location),
+      {its, reference.runtime.parameters, true, free_memory(parse_device(job.device))},
+      "the reference model", progress);
+  reference.model.graph_files[main_graph] = model.file;
+
+  const Json identity = {HEADROOM_VERSION, stamp_of(provide_plugin("llama", progress)),
+                         model.hash(),     sha256(whole_text(job.dataset.value())),
+                         window,           job.sample_limit.value_or(0),
+                         job.device,       reference.runtime.parameters.json()};
+  const fs::path file = cache_folder() / "expectations" / short_hash(dump_json(identity));
+  fill_cache(
+      file, progress, [&] { return fs::exists(file); },
+      [&](const fs::path& work) {
+        its.set(predictions_to_write, work);
+        const DeviceLock lock(gpu, "a reference model", progress);
+        const Trial trial = run_trial(reference, DeviceSensors(SystemFiles(), nullptr, nullptr),
+                                      false, "The reference model: ", progress);
+        if (!trial.failure) return;
+        fs::remove(work);
+        throw Error(trial.failure->code(),
+                    fmt::format("the reference model failed: {}", trial.failure->what()));
+      });
+  wrapper.set(predictions_to_read, file);
+  wrapper.set("reference_model",
+              fmt::format("{}, in {}", model.info.source, model.info.weight_type.value()));
+}
+
+void complete_language_record(const Scenario& scenario, const fs::path& file, Record& record) {
+  if (!record.language_model) return;
+  LanguageModel& model = *record.language_model;
+  const Use use = use_of(scenario, free_memory(scenario.device));
+  add_fit(LanguageSize(read_gguf_model(file), cache_settings(use.runtime)), use, model);
+  // Layers on both sides have two memories, and neither's ceiling is theirs.
+  if (model.gpu_layers == 0 || model.gpu_layers > model.layer_count)
+    add_bandwidth(record, scenario.device.is_cuda(), model);
+  for (LlmResult& row : record.llm) {
+    row.energy_per_token_j = energy_per_token(row, record.runs.at(0));
+    if (row.bytes_per_token && model.bandwidth_gb_per_s)
+      row.bandwidth_share =
+          *row.bytes_per_token * row.tokens_per_s / 1e9 / *model.bandwidth_gb_per_s;
+  }
+  if (scenario.dataset && has_random_weights(scenario))
+    record.outputs = {.task = language_task_name, .unscored_reason = "the weights are random"};
+}
+
+Record estimate_language_model(const std::string& location, const Text& platform,
+                               const Catalog& catalog, Progress& progress) {
+  const Resource resource = parse_resource(location);
+  const auto found = GgufSource(location).header(progress);
+  if (!found) throw InputError("{} holds no GGUF model", resource.display);
+  const Gguf& header = *found;
+  const fs::path name = fs::path(resource.display).filename();
+  Record record{.kind = "estimate", .name = name.extension() == ".gguf" ? name.stem() : name};
+  if (platform) {
+    record.platform = with_peaks(catalog.named(*platform));
+  } else {
+    record.ceiling = recall_ceiling(describe_host(SystemFiles()), nullptr);
+  }
+  LanguageModel& model = record.language_model.emplace(
+      weigh(header, {preset_block(language_preset).parameters,
+                     default_block(runtime_of_format(gguf_format)).parameters, false,
+                     platform ? platform_memory(*record.platform) : free_memory({})}));
+  add_bandwidth(record, platform.has_value(), model);
+  record.model = {.source = resource.display,
+                  .format = gguf_format,
+                  .size_bytes = header.file_bytes,
+                  .parameter_count = LanguageSize(header, {}).parameter_count(),
+                  .weight_type = model.quantization};
+  return record;
+}
+
+}  // namespace headroom
