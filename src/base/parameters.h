@@ -53,6 +53,8 @@ class Parameters {
   Parameters() = default;
   explicit Parameters(Json values) : values_(std::move(values)) {}
 
+  // Returns whether the block's type has this parameter, with or without a value.
+  bool declares(const std::string& name) const { return values_.contains(name); }
   bool has(const std::string& name) const {
     return values_.contains(name) && !values_.at(name).is_null();
   }
@@ -64,6 +66,11 @@ class Parameters {
   std::optional<T> find(const std::string& name) const {
     if (!has(name)) return {};
     return get<T>(name);
+  }
+  // This is `find` for code that serves several types, of which only some have the parameter.
+  template <typename T>
+  std::optional<T> find_if_declared(const std::string& name) const {
+    return declares(name) ? find<T>(name) : std::nullopt;
   }
   void set(const std::string& name, Json value) { values_[name] = std::move(value); }
   const Json& json() const { return values_; }
