@@ -94,10 +94,10 @@ class Model::Loaded {
       boxes.push_back({one.label, one.score, {one.x, one.y, one.width, one.height}});
     const flow::Packet packet{
         .frame = std::make_shared<const flow::Frame>(flow::frame_of(own_image(image))),
-        .passage = std::make_shared<flow::Passage>()};
+        .context = std::make_shared<flow::FrameContext>()};
     if (scene_.needs_fitting(*packet.frame->image)) scene_.fit_to(*packet.frame->image);
-    flow::Effort effort;
-    const Remainder rest = scene_.look(packet, people != nullptr ? &boxes : nullptr, effort);
+    flow::StageTimes times;
+    const Remainder rest = scene_.look(packet, people != nullptr ? &boxes : nullptr, times);
     return rest ? public_result(rest(), legend_) : Result();
   }
 

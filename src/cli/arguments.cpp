@@ -21,7 +21,7 @@ void add_subject(CLI::App& command, ScenarioFlags& flags, bool& named_by_cfg) {
       ->each([&](const std::string&) { named_by_cfg = true; });
 }
 
-void add_site_flags(CLI::App& command, SiteFlags& flags) {
+void add_testbed_flags(CLI::App& command, TestbedFlags& flags) {
   // An empty variable in a script must not have this machine measured in the board's place.
   add_repeatable(command, "--target", flags.targets, "Measure on USER@HOST, over ssh")
       ->type_name("HOST")
@@ -127,7 +127,7 @@ void add_result_flags(CLI::App& command, std::string& out, bool& json) {
 void add_device_flags(CLI::App& command, DeviceOptions& options) {
   command.add_option("--device", options.device,
                      "cpu, cuda or cuda:N; by default the first GPU, if there is one");
-  add_site_flags(command, options.site);
+  add_testbed_flags(command, options.testbed);
   add_repeatable(command, "--platform-file", options.platform_files, "More platform definitions");
   add_result_flags(command, options.out, options.json);
 }
@@ -200,7 +200,7 @@ void add_tune(CLI::App& app, TuneOptions& options, bool& named_by_cfg) {
       ->check(CLI::Range(1, 100))
       ->capture_default_str();
   command->add_flag("--exhaustive", request.exhaustive, "Measure every candidate as a finalist");
-  add_site_flags(*command, options.scenario.site);
+  add_testbed_flags(*command, options.scenario.testbed);
   add_scenario_flags(*command, options.scenario);
   add_result_flags(*command, options.out, options.json);
 }
@@ -252,7 +252,7 @@ void add_flow(CLI::App& app, FlowOptions& options) {
   add_repeatable(
       *command, "--set", flags.sets,
       "NODE.parameter=value, NODE.block.parameter=value, or block.parameter=value for every model");
-  add_site_flags(*command, flags.site);
+  add_testbed_flags(*command, flags.testbed);
   add_model_flags(*command, flags);
   add_optimizer_flags(*command, flags);
   add_result_flags(*command, options.out, options.json);
@@ -268,7 +268,7 @@ void add_cache(CLI::App& app, CacheOptions& options) {
   command
       ->add_option("--older-than", options.unused_days, "Prune only what is unused for these days")
       ->check(CLI::NonNegativeNumber);
-  add_site_flags(*command, options.site);
+  add_testbed_flags(*command, options.testbed);
   command->add_flag("--json", options.json, "Print a Record");
 }
 
@@ -297,7 +297,7 @@ void declare_arguments(CLI::App& app, AllOptions& options) {
         {"report", "Write a report from a Record"}}) {
     CLI::App* command = app.add_subcommand(name, help);
     add_subject(*command, run.scenario, run.subject_is_scenario);
-    add_site_flags(*command, run.scenario.site);
+    add_testbed_flags(*command, run.scenario.testbed);
     add_scenario_flags(*command, run.scenario);
     add_optimizer_flags(*command, run.scenario);
     add_output_flags(*command, run);
@@ -332,7 +332,7 @@ void declare_arguments(CLI::App& app, AllOptions& options) {
   CLI::App* check =
       app.add_subcommand("check", "Validate a scenario or a flow without measuring or downloading");
   add_subject(*check, run.scenario, run.subject_is_scenario);
-  add_site_flags(*check, run.scenario.site);
+  add_testbed_flags(*check, run.scenario.testbed);
   add_scenario_flags(*check, run.scenario);
   add_optimizer_flags(*check, run.scenario);
   check->add_flag("--json", run.json, "Print a Record with the resolved scenario");

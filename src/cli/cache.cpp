@@ -12,7 +12,7 @@ ExitCode cache_command(const CacheOptions& options, Console& console) {
   } else if (!options.names.empty() || options.keep || options.unused_days) {
     throw InputError("names, --keep and --older-than are for `headroom cache prune`");
   }
-  const Record record = make_site(options.site.address(), {}, console)->cache(request);
+  const Record record = make_testbed(options.testbed.address(), {}, console)->cache(request);
   console.print(options.json ? record_text(record)
                              : cache_text(record.cache.value(), request.has_value()));
   return ExitCode::done;

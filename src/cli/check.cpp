@@ -36,7 +36,7 @@ ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console) 
     throw InputError("name a scenario or a model, as in `headroom check scenario.yml`");
   if (is_suite_file(flags.subject)) return check_suite_command(flags, json, console);
   if (flow::is_flow_file(flags.subject)) return check_flow_command(flags, json, console);
-  const auto machine = machine_to_check(flags.site.address().is_remote(), console);
+  const auto machine = machine_to_check(flags.testbed.address().is_remote(), console);
   const std::vector<Override> overrides = scenario_overrides(flags);
   std::vector<std::string> notes;
   std::vector<Scenario> scenarios;

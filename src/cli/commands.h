@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "app/remote/site.h"
+#include "app/remote/testbed.h"
 #include "app/tune/tune.h"
 #include "cli/console.h"
 #include "record/record.h"
@@ -11,7 +11,7 @@
 namespace headroom {
 
 // --target and --launcher.
-struct SiteFlags {
+struct TestbedFlags {
   // Only a suite may have several.
   std::vector<std::string> targets;
   Text launcher;
@@ -26,7 +26,7 @@ struct SiteFlags {
 struct ScenarioFlags {
   // A model, a scenario, a suite or a flow.
   std::string subject;
-  SiteFlags site;
+  TestbedFlags testbed;
   std::vector<std::string> sets;
   // By the name of a parameter of the `benchmark` block.
   std::map<std::string, std::vector<std::string>> benchmark;
@@ -109,13 +109,13 @@ struct CacheOptions {
   std::vector<std::string> names;
   Text keep;
   Number unused_days;
-  SiteFlags site;
+  TestbedFlags testbed;
   bool json = false;
 };
 
 struct DeviceOptions {
   std::vector<std::string> command;
-  SiteFlags site;
+  TestbedFlags testbed;
   std::string device;
   std::vector<std::string> platform_files;
   std::string out;

@@ -18,7 +18,7 @@ ExitCode doctor_command(const DoctorOptions& options, Console& console) {
 
   const Device gpu = parse_device(common.device.empty() ? "cuda" : common.device);
   const Catalog catalog({common.platform_files.begin(), common.platform_files.end()});
-  const Address address = common.site.address();
+  const Address address = common.testbed.address();
   fs::path root = fs::absolute(options.root).lexically_normal();
   std::optional<TemporaryFolder> unpacked;
   std::vector<std::string> kernel;

@@ -79,9 +79,11 @@ Number read_share(const std::string& text, const char* flag) {
   return *percent / 100;
 }
 
-Texts SiteFlags::launcher_words() const { return launcher ? split_launcher(*launcher) : Texts(); }
+Texts TestbedFlags::launcher_words() const {
+  return launcher ? split_launcher(*launcher) : Texts();
+}
 
-Address SiteFlags::address() const {
+Address TestbedFlags::address() const {
   if (targets.size() > 1)
     throw InputError("several targets need a suite; docs/guides/remote.md shows one");
   Address address{targets.empty() ? "" : targets[0], launcher_words()};
@@ -89,7 +91,7 @@ Address SiteFlags::address() const {
   return address;
 }
 
-void SiteFlags::refuse(const char* what) const {
+void TestbedFlags::refuse(const char* what) const {
   if (!targets.empty() || launcher)
     throw InputError("{} measures nothing, so it takes no target or launcher", what);
 }
@@ -126,7 +128,7 @@ std::vector<Override> ScenarioFlags::overrides() const {
   add("model_wrapper", "stand_in", stand_in ? "true" : "", "--stand-in");
   add(precision_flag, "precision", precision, precision_flag);
   add("model_wrapper", "type", preset, "--preset");
-  const bool is_remote = !site.targets.empty() || site.launcher;
+  const bool is_remote = !testbed.targets.empty() || testbed.launcher;
   if (is_remote && has_network_protocol(subject))
     all.push_back({"protocol", {}, {.where = "--target"}});
   if (platform == "host") {

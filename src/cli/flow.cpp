@@ -49,8 +49,8 @@ ExitCode flow_command(const FlowOptions& options, Console& console) {
     changes.overrides.push_back(
         {"flow", {"isolation"}, {Node::Kind::scalar, "", options.isolation, "--isolation"}});
   read_ros_arguments(options.ros_arguments, changes);
-  const auto site = make_site(options.scenario.site.address(), options.command, console);
-  flow::FlowFile file = flow::load_flow(options.scenario.subject, changes, *site);
+  const auto testbed = make_testbed(options.scenario.testbed.address(), options.command, console);
+  flow::FlowFile file = flow::load_flow(options.scenario.subject, changes, *testbed);
   for (const std::string& note : file.notes) console.note(note);
   if (!options.compare_isolation && writes_standard_output(file)) {
     if (options.json) throw InputError("--json and a JSONLines both write to standard output");
@@ -67,13 +67,13 @@ ExitCode flow_command(const FlowOptions& options, Console& console) {
     return inputs;
   });
   const Outcome outcome =
-      site->run_flow(std::move(file), options.compare_isolation,
-                     [&](const Record& partial) { write_checkpoint(partial, files, console); });
+      testbed->run_flow(std::move(file), options.compare_isolation,
+                        [&](const Record& partial) { write_checkpoint(partial, files, console); });
   return deliver_outcome(outcome, options.json, files, console);
 }
 
 ExitCode check_flow_command(const ScenarioFlags& flags, bool json, Console& console) {
-  const auto machine = machine_to_check(flags.site.address().is_remote(), console);
+  const auto machine = machine_to_check(flags.testbed.address().is_remote(), console);
   const flow::FlowFile file = flow::load_flow(flags.subject, {flags.overrides()}, *machine);
   for (const auto& notes : {file.notes, flow::check_flow(file)}) {
     for (const std::string& note : notes) console.note(note);

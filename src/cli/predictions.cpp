@@ -11,7 +11,7 @@
 namespace headroom {
 
 ExitCode predictions_command(const RunOptions& options, Console& console) {
-  options.scenario.site.refuse("`report`");
+  options.scenario.testbed.refuse("`report`");
   const auto& flags = options.scenario.benchmark;
   if (flags.at("predictions").empty() || options.annotations.empty())
     throw InputError("scoring a file takes both --predictions and --annotations");

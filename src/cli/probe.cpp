@@ -45,7 +45,7 @@ ExitCode probe_command(const ProbeOptions& options, Console& console) {
   const auto device =
       common.device.empty() ? std::nullopt : std::optional(parse_device(common.device));
   const Outcome outcome =
-      make_site(common.site.address(), common.command, console)
+      make_testbed(common.testbed.address(), common.command, console)
           ->probe(request, {device, {common.platform_files.begin(), common.platform_files.end()}});
   deliver(outcome.record, common.json, files, console);
   if (outcome.failure) throw Error(*outcome.failure);

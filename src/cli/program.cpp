@@ -53,7 +53,7 @@ ExitCode program_command(const RunOptions& options, Console& console) {
   std::optional<Device> device;
   if (settings.has("device")) device = parse_device(settings.get<std::string>("device"));
   Outcome outcome =
-      make_site(flags.site.address(), options.command, console)
+      make_testbed(flags.testbed.address(), options.command, console)
           ->time(job, name, {device, {flags.platform_files.begin(), flags.platform_files.end()}});
   judge_record(settings.get<Texts>("require"), outcome);
   return deliver_outcome(outcome, options.json, files, console);

@@ -69,7 +69,7 @@ ExitCode report_on_several(const Texts& results, const RunOptions& options, Para
 
 ExitCode report_alone(const RunOptions& options, Console& console) {
   ScenarioFlags flags = options.scenario;
-  flags.site.refuse("`report`");
+  flags.testbed.refuse("`report`");
   const bool subject_is_result =
       !flags.subject.empty() && flags.measurements.empty() && !options.subject_is_scenario;
   if (subject_is_result) flags.measurements = {std::exchange(flags.subject, "")};
@@ -126,7 +126,7 @@ void refuse_limits_on_measurements(const ScenarioFlags& flags) {
   }
 }
 
-ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Site& site,
+ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Testbed& testbed,
                         Console& console) {
   refuse_limits_on_measurements(options.scenario);
   if (scenario.optimizers.empty()) {
@@ -136,7 +136,7 @@ ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Site& site
     const ResultFiles files =
         options.out.empty() ? ResultFiles() : ResultFiles::in_folder(options.out);
     check_writable(files, [&] { return inputs_of_run(scenario, options); });
-    return deliver_outcome(site.optimize(scenario), options.json, files, console);
+    return deliver_outcome(testbed.optimize(scenario), options.json, files, console);
   }
   const Scenario as_written = scenario;
   Block& last = scenario.optimizers.back();
@@ -149,7 +149,7 @@ ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Site& site
   const ResultFiles files = folder.empty() ? ResultFiles() : ResultFiles::in_folder(folder);
   refuse_replacing_inputs(scenario);
   check_writable(files, [&] { return inputs_of_run(scenario, options); });
-  return deliver_outcome(withdraw_if_damaged(site.optimize(scenario), as_written, console),
+  return deliver_outcome(withdraw_if_damaged(testbed.optimize(scenario), as_written, console),
                          options.json, files, console);
 }
 
@@ -171,18 +171,18 @@ ExitCode run_command(const RunOptions& options, Console& console) {
   // A bare model that is only to be optimized gets what suits the platform.
   if (!options.test && flags.optimizers.empty() && !is_scenario_file(flags.subject))
     flags.optimizers = {"auto"};
-  const auto site = make_site(flags.site.address(), options.command, console);
-  Scenario scenario = load_scenario(flags.subject, scenario_overrides(flags), *site);
+  const auto testbed = make_testbed(flags.testbed.address(), options.command, console);
+  Scenario scenario = load_scenario(flags.subject, scenario_overrides(flags), *testbed);
   if (!options.optimize) take_compiled_model(scenario);
   for (const std::string& note : scenario.notes) console.note(note);
-  if (!options.test) return optimize_alone(scenario, options, *site, console);
+  if (!options.test) return optimize_alone(scenario, options, *testbed, console);
   const ResultFiles usual =
       options.json ? ResultFiles() : ResultFiles::in_folder(fresh_folder(scenario_name(scenario)));
   ResultFiles files = choose_files(options, scenario.report.parameters, usual);
   if (scenario.benchmark.parameters.get<bool>("profile")) files.add_trace();
   check_writable(files, [&] { return inputs_of_run(scenario, options); });
-  return deliver_outcome(withdraw_if_damaged(site->run(scenario), scenario, console), options.json,
-                         files, console);
+  return deliver_outcome(withdraw_if_damaged(testbed->run(scenario), scenario, console),
+                         options.json, files, console);
 }
 
 }  // namespace headroom

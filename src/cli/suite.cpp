@@ -12,12 +12,12 @@ namespace {
 Suite load_with_flags(const ScenarioFlags& flags, const SuiteFlags& own, Console& console) {
   if (!flags.measurements.empty() || !flags.report_path.empty())
     throw InputError("a suite writes many files; name their folder with --out");
-  const FleetFlags fleet{flags.site.targets, flags.site.launcher_words(), own.jobs,
+  const FleetFlags fleet{flags.testbed.targets, flags.testbed.launcher_words(), own.jobs,
                          own.may_set_modes};
   const CellFlags of_cell = [&flags](const Cell& cell) {
     ScenarioFlags its = flags;
     its.subject = cell.source.subject;
-    if (!cell.address.target.empty()) its.site.targets = {cell.address.target};
+    if (!cell.address.target.empty()) its.testbed.targets = {cell.address.target};
     if (its.preset.empty()) its.preset = cell.source.preset;
     return scenario_overrides(its);
   };

@@ -19,9 +19,9 @@ ExitCode tune_command(const TuneOptions& options, Console& console) {
 
   TuneRequest request = options.request;
   request.subject = flags.subject;
-  const auto site = make_site(flags.site.address(), options.command, console);
+  const auto testbed = make_testbed(flags.testbed.address(), options.command, console);
   request.overrides = scenario_overrides(flags);
-  const Tuned tuned = tune(request, options.command, *site, *site->trials());
+  const Tuned tuned = tune(request, options.command, *testbed, *testbed->trials());
   if (tuned.winner && !folder.empty()) {
     files.others[winner] = scenario_text(*tuned.winner);
     console.note("The winner, as a scenario: " + winner.string());

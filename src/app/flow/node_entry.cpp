@@ -131,7 +131,7 @@ Number wanted_score(const std::vector<FileNode>& nodes, size_t model) {
   Number least;
   for (const FileNode& node : nodes) {
     if (std::ranges::count(node.plan.inputs, model) == 0) continue;
-    if (node.plan.type().intake == Intake::joined_all) return 0;
+    if (node.plan.type().input_policy == InputPolicy::joined_all) return 0;
     for (const char* key : {"people_threshold", "threshold"}) {
       if (const Number own = node.plan.block.parameters.find<double>(key))
         least = std::min(*own, least.value_or(*own));

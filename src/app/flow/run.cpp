@@ -78,8 +78,9 @@ class FlowRun {
     const Plan plan = prepare();
     if (has_damaged_model(plan, isolation)) return judged();
     Checkpoints checkpoints(plan, progress_);
-    Witnessed seen = try_under(
-        plan, isolation, [&](const Witnessed& latest) { checkpoint(latest, checkpoints, so_far); });
+    EngineReport seen = try_under(plan, isolation, [&](const EngineReport& latest) {
+      checkpoint(latest, checkpoints, so_far);
+    });
     if (seen.failure && seen.run.phases.empty()) throw Error(*seen.failure);
     take(seen);
     record_.timing = seen.run.timing;
@@ -99,7 +100,7 @@ class FlowRun {
     if (has_damaged_model(plan, thread_isolation)) return judged();
     const DeviceLock lock(gpu(), record_.name, progress_);
     Flow comparison;
-    std::map<std::string, Witnessed> trials;
+    std::map<std::string, EngineReport> trials;
     for (const std::string isolation : {thread_isolation, process_isolation, mps_isolation}) {
       IsolationTrial trial{isolation, why_not(isolation)};
       try {
@@ -191,7 +192,8 @@ class FlowRun {
 
   bool is_invalid() const { return why_invalid({.findings = find_all(record_)}).has_value(); }
 
-  void checkpoint(const Witnessed& seen, Checkpoints& checkpoints, const RecordListener& so_far) {
+  void checkpoint(const EngineReport& seen, Checkpoints& checkpoints,
+                  const RecordListener& so_far) {
     try {
       checkpoints.sync_files();
       if (!checkpoints.is_record_due()) return;
@@ -206,8 +208,8 @@ class FlowRun {
     }
   }
 
-  Witnessed try_under(Plan plan, const std::string& isolation,
-                      const ReportListener& so_far = {}) const {
+  EngineReport try_under(Plan plan, const std::string& isolation,
+                         const ReportListener& so_far = {}) const {
     plan.isolation = isolation;
     share_device(plan);
     return supervise(std::move(plan),
@@ -215,7 +217,7 @@ class FlowRun {
                      so_far);
   }
 
-  static IsolationTrial trial_in(const Witnessed& seen) {
+  static IsolationTrial trial_in(const EngineReport& seen) {
     throw_if_interrupted();
     if (seen.failure) throw Error(*seen.failure);
     IsolationTrial trial = seen.reported.flow.value().trials.at(0);
@@ -225,7 +227,7 @@ class FlowRun {
     return trial;
   }
 
-  void take(const Witnessed& seen) {
+  void take(const EngineReport& seen) {
     record_.flow = seen.reported.flow;
     record_.nodes = seen.reported.nodes;
     record_.quality = seen.reported.quality;

@@ -137,14 +137,14 @@ void wire_sink(const Nodes& nodes, NodePlan& plan) {
     throw InputError("it needs a model among its inputs");
   // A result brings its frame along.
   if (!inputs.models.empty() &&
-      (is_kennings || !type.accepts_frames || type.intake != Intake::each))
+      (is_kennings || !type.accepts_frames || type.input_policy != InputPolicy::each))
     plan.inputs = inputs.models;
-  if (type.intake != Intake::each) plan.source = inputs.only_origin();
+  if (type.input_policy != InputPolicy::each) plan.source = inputs.only_origin();
   if (type.name == "Viewer") {
     plan.inputs = inputs.origins;
     plan.inputs.insert(plan.inputs.end(), inputs.models.begin(), inputs.models.end());
   }
-  if (type.intake != Intake::joined_all) return;
+  if (type.input_policy != InputPolicy::joined_all) return;
   const Block& source = nodes[plan.source.value()].plan.block;
   if (inputs.models.size() != 1 || source.type != "DatasetSource")
     throw InputError("it scores one model, which a DatasetSource feeds");

@@ -5,9 +5,9 @@
 #include <csignal>
 #include <random>
 
-#include "app/remote/host_line.h"
+#include "app/remote/host_connection.h"
 #include "app/remote/inbound_store.h"
-#include "app/remote/site.h"
+#include "app/remote/testbed.h"
 #include "app/remote/wire.h"
 #include "app/run/identity.h"
 #include "base/installation.h"
@@ -37,7 +37,7 @@ std::optional<PruneRequest> unpack_pruning(const Json& json) {
 
 class Agent {
  public:
-  explicit Agent(HostLine& host)
+  explicit Agent(HostConnection& host)
       : host_(host),
         cache_(fs::absolute(cache_folder())),
         workspace_(cache_ / "jobs" /
@@ -51,10 +51,10 @@ class Agent {
 
   void serve() {
     host_.send({{"answer", {{"cache", cache_}, {"workspace", workspace_}}}});
-    while (const auto letter = host_.next()) {
-      const Json& message = letter->message;
+    while (const auto incoming = host_.next()) {
+      const Json& message = incoming->message;
       if (message.contains("put")) {
-        store_.put(message["put"], letter->bytes, message.at("is_last"));
+        store_.put(message["put"], incoming->bytes, message.at("is_last"));
         continue;
       }
       try {
@@ -69,15 +69,15 @@ class Agent {
  private:
   Json answer(const std::string& question, const Json& asked) {
     if (question == "begin") {
-      trials_ = site_.emplace(asked.at("command"), host_).trials();
-      return site_->facts().host_name;
+      trials_ = testbed_.emplace(asked.at("command"), host_).trials();
+      return testbed_->facts().host_name;
     }
-    Site& site = site_.value();
-    if (question == "facts") return site.facts();
-    if (question == "accelerator") return site.accelerator();
-    if (question == "target") return site.target_for(asked.at("platform"), asked.at("device"));
+    Testbed& testbed = testbed_.value();
+    if (question == "facts") return testbed.facts();
+    if (question == "accelerator") return testbed.accelerator();
+    if (question == "target") return testbed.target_for(asked.at("platform"), asked.at("device"));
     if (question == "stamp") return stamp_environment(asked.at("software"));
-    if (question == "cache") return site.cache(unpack_pruning(asked));
+    if (question == "cache") return testbed.cache(unpack_pruning(asked));
     if (question == "missing" || question == "link") {
       trim_cache(host_);
       for (const char* part : {"received/files", "received/trees"}) claim_cached(cache_ / part);
@@ -91,7 +91,7 @@ class Agent {
       return fingerprint_of(dataset);
     }
     if (question == "confirm") {
-      site.confirm(asked.at("platform"), asked.at("device"));
+      testbed.confirm(asked.at("platform"), asked.at("device"));
     } else if (question == "link") {
       store_.link(asked.at("tree"), asked.at("entries"));
     } else if (question == "collect") {
@@ -99,24 +99,26 @@ class Agent {
     } else if (question == "clear") {
       fs::remove_all(workspace_);
     } else if (question == "power_mode") {
-      site.set_power_mode(asked.at("mode").is_null() ? Text() : asked["mode"].get<std::string>());
+      testbed.set_power_mode(asked.at("mode").is_null() ? Text()
+                                                        : asked["mode"].get<std::string>());
     } else {
-      return pack_outcome(work(site, question, asked));
+      return pack_outcome(work(testbed, question, asked));
     }
     return nullptr;
   }
 
-  Outcome work(Site& site, const std::string& question, const Json& asked) {
-    if (question == "optimize") return site.optimize(asked.at("scenario"));
+  Outcome work(Testbed& testbed, const std::string& question, const Json& asked) {
+    if (question == "optimize") return testbed.optimize(asked.at("scenario"));
     if (question == "probe")
-      return site.probe(asked.at("request"), unpack_choice(asked.at("choice")));
+      return testbed.probe(asked.at("request"), unpack_choice(asked.at("choice")));
     if (question == "time_program")
-      return site.time(asked.at("job"), asked.at("name"), unpack_choice(asked.at("choice")));
+      return testbed.time(asked.at("job"), asked.at("name"), unpack_choice(asked.at("choice")));
     const RecordListener so_far = [&](const Record& record) { host_.send({{"so_far", record}}); };
     if (question == "flow")
-      return site.run_flow(unpack_flow(asked.at("file")), asked.at("compares_isolations"), so_far);
+      return testbed.run_flow(unpack_flow(asked.at("file")), asked.at("compares_isolations"),
+                              so_far);
     ensure(question == "run", "a known question");
-    return run_scenario(asked.at("scenario"), site.command(), host_, so_far);
+    return run_scenario(asked.at("scenario"), testbed.command(), host_, so_far);
   }
 
   Json pack_outcome(const Outcome& outcome) {
@@ -144,11 +146,11 @@ class Agent {
     }
   }
 
-  HostLine& host_;
+  HostConnection& host_;
   fs::path cache_;
   fs::path workspace_;
   InboundStore store_;
-  std::optional<Site> site_;
+  std::optional<Testbed> testbed_;
   std::unique_ptr<Trials> trials_;
 };
 
@@ -157,7 +159,7 @@ class Agent {
 void run_agent(double patience_s) {
   catch_interrupts();
   // Its threads end with the process.
-  HostLine host(patience_s);
+  HostConnection host(patience_s);
   Agent(host).serve();
   // What a user's program has left in the background.
   std::signal(SIGTERM, SIG_IGN);

@@ -5,7 +5,7 @@
 #include <map>
 #include <regex>
 
-#include "app/remote/courier.h"
+#include "app/remote/file_transfer.h"
 #include "base/environment.h"
 #include "base/resource/digest.h"
 #include "base/text.h"

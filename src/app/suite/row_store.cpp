@@ -45,18 +45,19 @@ void mark_expiring(const fs::path& folder) {
 
 // Returns nothing if the machine cannot be asked, or only by waiting in a launcher's queue.
 Text RowStore::identity_of_machine(const Record& record) const {
-  if (!cell_.address.launcher.empty() || (site_.is_remote() && interrupting_signal() != 0))
+  if (!cell_.address.launcher.empty() || (testbed_.is_remote() && interrupting_signal() != 0))
     return {};
   try {
-    const MachineFacts facts = site_.facts();
+    const MachineFacts facts = testbed_.facts();
     const Context& there = facts.context;
     const Device device = cell_.scenario.value().device;
     const auto gpu =
-        device.is_cuda() && !site_.is_remote() ? gpu_if_present(device.index) : std::nullopt;
-    return sha256(dump_json(
-        {facts.host_name, there.cpu.value_or(""), there.board.value_or(""),
-         there.kernel.value_or(""), cell_.mode.value_or(there.power_mode.value_or("")),
-         gpu ? gpu->name + gpu->driver_version.value_or("") : "", site_.stamp_software(record)}));
+        device.is_cuda() && !testbed_.is_remote() ? gpu_if_present(device.index) : std::nullopt;
+    return sha256(
+        dump_json({facts.host_name, there.cpu.value_or(""), there.board.value_or(""),
+                   there.kernel.value_or(""), cell_.mode.value_or(there.power_mode.value_or("")),
+                   gpu ? gpu->name + gpu->driver_version.value_or("") : "",
+                   testbed_.stamp_software(record)}));
   } catch (const MachineLost&) {
     return {};
   }
@@ -88,7 +89,7 @@ Outcome RowStore::keep(const std::function<Outcome()>& measure) const {
   Outcome outcome = measure();
   ResultFiles files = ResultFiles::in_folder(folder_);
   if (!outcome.trace.empty()) files.add_trace();
-  write_results(outcome.record, files, site_.progress(), outcome.trace);
+  write_results(outcome.record, files, testbed_.progress(), outcome.trace);
   if (outcome.failure) return outcome;
   // A run may download files that the scenario names, but none may have changed under it.
   const InputStamps after = stamp_inputs(*cell_.scenario);

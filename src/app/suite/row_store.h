@@ -19,8 +19,8 @@ void mark_expiring(const fs::path& folder);
 class RowStore {
  public:
   // The cell has a scenario.
-  RowStore(fs::path folder, const Cell& cell, Site& site)
-      : folder_(std::move(folder)), cell_(cell), site_(site) {}
+  RowStore(fs::path folder, const Cell& cell, Testbed& testbed)
+      : folder_(std::move(folder)), cell_(cell), testbed_(testbed) {}
 
   // Returns a whole result of the same scenario, on the same files, software and machine. For a
   // row that is to be measured, it must be of a run that never finished.
@@ -33,7 +33,7 @@ class RowStore {
 
   fs::path folder_;
   const Cell& cell_;
-  Site& site_;
+  Testbed& testbed_;
 };
 
 }  // namespace headroom

@@ -1,7 +1,7 @@
 // Many scenarios, on one machine or on a fleet, as one plan.
 #pragma once
 
-#include "app/remote/site.h"
+#include "app/remote/testbed.h"
 #include "app/suite/suite_file.h"
 
 namespace headroom {

@@ -73,13 +73,13 @@ bool has_limits(const Cell& cell) {
   return cell.scenario && !cell.scenario->benchmark.parameters.get<Json>("require").empty();
 }
 
-Outcome measure_cell(const Cell& cell, const Scenario& scenario, Site& site) {
-  for (const std::string& note : scenario.notes) site.progress().note(note);
-  if (!cell.mode) return site.run(scenario);
-  site.set_power_mode(cell.mode);
-  const Text verified = site.facts().context.power_mode;
+Outcome measure_cell(const Cell& cell, const Scenario& scenario, Testbed& testbed) {
+  for (const std::string& note : scenario.notes) testbed.progress().note(note);
+  if (!cell.mode) return testbed.run(scenario);
+  testbed.set_power_mode(cell.mode);
+  const Text verified = testbed.facts().context.power_mode;
   // The run itself refuses a change from then on.
-  Outcome outcome = site.run(scenario);
+  Outcome outcome = testbed.run(scenario);
   if (!outcome.failure && outcome.record.context.value().power_mode != verified) {
     outcome.failure = MachineError("the power mode was changed before the measurement");
     judge_record({}, outcome);
@@ -90,7 +90,7 @@ Outcome measure_cell(const Cell& cell, const Scenario& scenario, Site& site) {
 class SuiteRun {
  public:
   SuiteRun(const Suite& suite, fs::path folder, const std::optional<Baseline>& baseline,
-           const Site::Words& command, Progress& progress)
+           const Testbed::Words& command, Progress& progress)
       : suite_(suite),
         folder_(std::move(folder)),
         baseline_(baseline),
@@ -154,31 +154,31 @@ class SuiteRun {
   void make_visit(const Visit& visit) {
     const Address& address = suite_.cells[visit[0]].address;
     VisitProgress progress(progress_, mutex_, address.target);
-    std::unique_ptr<Site> site;
+    std::unique_ptr<Testbed> testbed;
     for (const size_t i : visit) {
-      if (!site) site = make_site(address, command_, progress);
-      attempt_cell(i, *site);
+      if (!testbed) testbed = make_testbed(address, command_, progress);
+      attempt_cell(i, *testbed);
       // Others may be in a launcher's queue.
       if (i != visit.back() && address.launcher.empty()) continue;
       try {
-        site->set_power_mode({});
+        testbed->set_power_mode({});
       } catch (const std::exception& exception) {
         progress.note(exception.what());
         const std::scoped_lock lock(mutex_);
         unrestored_ =
             MachineError("the power mode may not have been restored: {}", exception.what());
       }
-      site.reset();
+      testbed.reset();
     }
   }
 
-  void attempt_cell(size_t i, Site& site) {
+  void attempt_cell(size_t i, Testbed& testbed) {
     SuiteRow& row = record_.suite[i];
     const std::string title =
         fmt::format("Row {} of {}, {}", i + 1, suite_.cells.size(), suite_.cells[i].title());
-    site.progress().update(title, {});
+    testbed.progress().update(title, {});
     try {
-      run_cell(suite_.cells[i], places_[i], site, row);
+      run_cell(suite_.cells[i], places_[i], testbed, row);
     } catch (const std::exception& exception) {
       const std::scoped_lock lock(mutex_);
       if (dynamic_cast<const MachineLost*>(&exception) != nullptr)
@@ -194,12 +194,12 @@ class SuiteRun {
     if (row.status != "untried") progress_.note(title + ": " + describe_ending(row));
   }
 
-  Outcome measure_until_decided(const Cell& cell, Site& site) const {
+  Outcome measure_until_decided(const Cell& cell, Testbed& testbed) const {
     // What `auto` stands for depends on the target.
-    Scenario scenario = is_here() ? cell.scenario.value() : suite_.scenario_for(cell, site);
+    Scenario scenario = is_here() ? cell.scenario.value() : suite_.scenario_for(cell, testbed);
     Parameters& benchmark = scenario.benchmark.parameters;
     while (true) {
-      Outcome outcome = measure_cell(cell, scenario, site);
+      Outcome outcome = measure_cell(cell, scenario, testbed);
       const auto repeats = benchmark.get<int64_t>("repeats");
       if (!baseline_ || outcome.failure || repeats >= most_repeats) return outcome;
       SuiteRow row = cell.untried_row();
@@ -212,18 +212,18 @@ class SuiteRun {
     }
   }
 
-  void run_cell(const Cell& cell, const fs::path& place, Site& site, SuiteRow& row) {
+  void run_cell(const Cell& cell, const fs::path& place, Testbed& testbed, SuiteRow& row) {
     if (!cell.scenario) {
       if (!cell.is_picked) return;
       row.status = "skipped";
       row.reason = redact(cell.refusal);
       return;
     }
-    const RowStore store(folder_ / place, cell, site);
+    const RowStore store(folder_ / place, cell, testbed);
     const std::optional<Record> earlier = folder_.empty() ? std::nullopt : store.recall();
     row.resumed = earlier.has_value();
     if (!earlier && (!cell.is_picked || interrupting_signal() != 0)) return;
-    const auto measure = [&] { return measure_until_decided(cell, site); };
+    const auto measure = [&] { return measure_until_decided(cell, testbed); };
     const Outcome outcome = earlier           ? Outcome{*earlier}
                             : folder_.empty() ? measure()
                                               : store.keep(measure);
@@ -282,7 +282,7 @@ class SuiteRun {
   const Suite& suite_;
   fs::path folder_;
   const std::optional<Baseline>& baseline_;
-  const Site::Words& command_;
+  const Testbed::Words& command_;
   Progress& progress_;
   // With a row for each cell, which only that cell's thread touches.
   Record record_;

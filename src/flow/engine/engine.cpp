@@ -43,34 +43,34 @@ class Engine {
  public:
   Engine(Channel& channel, const Plan& plan, SampleLog& samples)
       : channel_(channel),
-        around_(
+        context_(
             plan.ros_names, [&](const std::string& line) { channel.send({{"note", line}}); },
             engine_output_fd),
-        course_(plan, around_, samples),
-        pipeline_(course_) {
+        state_(plan, context_, samples),
+        graph_(state_) {
     record_.flow.emplace().isolation = plan.isolation;
   }
 
   [[noreturn]] void run() {
     std::thread([this] { listen(); }).detach();
     try {
-      pipeline_.load_models();
-      channel_.send({{"loaded", true}, {"processes", pipeline_.processes()}});
+      graph_.load_models();
+      channel_.send({{"loaded", true}, {"processes", graph_.processes()}});
       is_running_ = true;
-      if (course_.plan.is_trial) {
-        record_.flow->trials = {run_isolation_trial(course_, pipeline_)};
+      if (state_.plan.is_trial) {
+        record_.flow->trials = {run_isolation_trial(state_, graph_)};
       } else {
-        pipeline_.open_sinks();
-        pipeline_.start_sources();
+        graph_.open_sinks();
+        graph_.start_sources();
         watch();
       }
     } catch (const std::exception& exception) {
       end(as_error(exception));
     }
-    pipeline_.drain(record_);
+    graph_.drain(record_);
     report();
-    around_.leave_ros();
-    end(course_.failure());
+    context_.leave_ros();
+    end(state_.failure());
   }
 
  private:
@@ -80,45 +80,44 @@ class Engine {
       telemetry_ = std::move(*telemetry);
     }
     if (!is_running_) _exit(static_cast<int>(ExitCode::interrupted));
-    course_.note_end("interrupted");
-    around_.stop();
+    state_.note_end("interrupted");
+    context_.stop();
     alarm(grace_s);
   }
 
   void watch() {
     const int64_t opened_ns = now_ns();
     const bool has_sources = std::ranges::any_of(
-        course_.plan.nodes, [](const NodePlan& node) { return node.type().role == Role::source; });
-    if (!has_sources) course_.start_ns = opened_ns;
+        state_.plan.nodes, [](const NodePlan& node) { return node.type().role == Role::source; });
+    if (!has_sources) state_.start_ns = opened_ns;
     for (int64_t next_ns = 0;
-         !pipeline_.has_run_dry() && around_.sleep_until(now_ns() + to_ns(0.005));) {
+         !graph_.have_sources_ended() && context_.sleep_until(now_ns() + to_ns(0.005));) {
       // A source that never gives a frame must not outlast the duration.
-      if (course_.rehearsals == 0)
-        course_.check_time(course_.start_ns != 0 ? course_.start_ns.load() : opened_ns);
+      if (state_.warmups == 0)
+        state_.check_time(state_.start_ns != 0 ? state_.start_ns.load() : opened_ns);
       if (now_ns() < next_ns) continue;
       next_ns = now_ns() + report_period_ns;
       report();
       const auto has_enough = [&](const FlowNode& node) {
-        return node.frames >= course_.plan.frames.value_or(INT64_MAX);
+        return node.frames >= state_.plan.frames.value_or(INT64_MAX);
       };
       if (!has_sources && std::ranges::any_of(record_.nodes, has_enough))
-        return course_.note_end("frames");
+        return state_.note_end("frames");
     }
-    course_.note_end(pipeline_.has_run_dry() && !around_.is_stopping() ? "end of input"
-                                                                       : "output closed");
+    state_.note_end(graph_.have_sources_ended() && !context_.is_stopping() ? "end of input"
+                                                                           : "output closed");
   }
 
   void report() {
     const int64_t at_ns = now_ns();
-    const int64_t start_ns = course_.start_ns;
+    const int64_t start_ns = state_.start_ns;
     Flow& flow = record_.flow.value();
     if (start_ns != 0) flow.duration_s = to_seconds(at_ns - start_ns);
-    flow.stop_reason = course_.end_reason();
-    flow.live = course_.is_live;
-    flow.events = around_.events().all();
-    record_.nodes = pipeline_.describe(flow.duration_s.value_or(0));
-    channel_.send(
-        {{"record", record_}, {"start_ns", start_ns}, {"processes", pipeline_.processes()}});
+    flow.stop_reason = state_.end_reason();
+    flow.live = state_.is_live;
+    flow.events = context_.events().all();
+    record_.nodes = graph_.describe(flow.duration_s.value_or(0));
+    channel_.send({{"record", record_}, {"start_ns", start_ns}, {"processes", graph_.processes()}});
     show_status(at_ns);
   }
 
@@ -129,11 +128,11 @@ class Engine {
     std::unique_lock lock(telemetry_mutex_);
     Json status = telemetry_;
     lock.unlock();
-    status["name"] = course_.plan.name;
+    status["name"] = state_.plan.name;
     for (size_t i = 0; i < before.size(); ++i)
       status["nodes"].push_back(
           recent_figures(record_.nodes[i], before[i], to_seconds(at_ns - since_ns)));
-    around_.set_status(std::move(status));
+    context_.set_status(std::move(status));
   }
 
   // Vendor libraries' exit handlers can crash or hang, and have nothing to save.
@@ -143,9 +142,9 @@ class Engine {
   }
 
   Channel& channel_;
-  Surroundings around_;
-  Course course_;
-  Pipeline pipeline_;
+  FlowContext context_;
+  FlowState state_;
+  FlowGraph graph_;
   Record record_;
   std::atomic<bool> is_running_ = false;
   std::mutex telemetry_mutex_;

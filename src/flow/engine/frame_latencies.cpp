@@ -29,7 +29,7 @@ void FrameLatencies::give_up() {
 
 void FrameLatencies::count_oldest(int64_t end_ns) {
   const int64_t captured_ns = waiting_.front().captured_ns;
-  course_.add_latency(captured_ns, end_ns - captured_ns);
+  state_.add_latency(captured_ns, end_ns - captured_ns);
   waiting_.pop_front();
   ++oldest_;
 }

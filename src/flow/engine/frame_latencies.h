@@ -4,14 +4,14 @@
 
 #include <deque>
 
-#include "flow/engine/course.h"
+#include "flow/engine/flow_state.h"
 
 namespace headroom::flow {
 
 // Tracks the frames of one source. Any thread may use it.
 class FrameLatencies {
  public:
-  explicit FrameLatencies(Course& course) : course_(course) {}
+  explicit FrameLatencies(FlowState& state) : state_(state) {}
 
   // Models are numbered from 0 in the order in which they are added, all before the first frame.
   void add_model() { unanswered_.push_back(0); }
@@ -29,7 +29,7 @@ class FrameLatencies {
 
   void count_oldest(int64_t end_ns);
 
-  Course& course_;
+  FlowState& state_;
   std::mutex mutex_;
   // It starts with the frame numbered `oldest_`.
   std::deque<Waiting> waiting_;

@@ -9,26 +9,26 @@ namespace headroom::flow {
 namespace {
 
 // Lazy allocations and a GPU's clock settle in them.
-constexpr int rehearsal_runs = 3;
+constexpr int warmup_runs = 3;
 
-struct HalfDone {
+struct PendingFrame {
   Packet packet;
-  Effort effort = {};
+  StageTimes times = {};
   Remainder rest = {};
 };
 
 // Does one piece of work at a time, on a thread of its own.
-class Finisher {
+class PostprocessThread {
  public:
-  explicit Finisher(std::function<void(HalfDone)> finish)
+  explicit PostprocessThread(std::function<void(PendingFrame)> finish)
       : thread_([this, finish = std::move(finish)] { work(finish); }) {}
-  ~Finisher() {
+  ~PostprocessThread() {
     hand_over({});
     thread_.join();
   }
 
   // Waits until the last one is done. Nothing ends the thread.
-  void hand_over(std::optional<HalfDone> next) {
+  void hand_over(std::optional<PendingFrame> next) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return !is_busy_; });
     next_ = std::move(next);
@@ -38,7 +38,7 @@ class Finisher {
   }
 
  private:
-  void work(const std::function<void(HalfDone)>& finish) {
+  void work(const std::function<void(PendingFrame)>& finish) {
     for (std::unique_lock lock(mutex_);; changed_.notify_all()) {
       changed_.wait(lock, [&] { return is_busy_; });
       if (!next_) return;
@@ -52,7 +52,7 @@ class Finisher {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool is_busy_ = false;
-  std::optional<HalfDone> next_;
+  std::optional<PendingFrame> next_;
   std::thread thread_;
 };
 
@@ -81,9 +81,9 @@ class LocalModel final : public ModelNode {
   }
 
   void run(Port& port) override {
-    Finisher finisher([&](HalfDone frame) { finish(std::move(frame), port); });
+    PostprocessThread postprocessor([&](PendingFrame frame) { finish(std::move(frame), port); });
     while (std::optional<Packet> packet = port.next()) {
-      HalfDone frame{std::move(*packet)};
+      PendingFrame frame{std::move(*packet)};
       try {
         begin(frame, port);
       } catch (...) {
@@ -92,7 +92,7 @@ class LocalModel final : public ModelNode {
           std::rethrow_exception(failure);
         };
       }
-      finisher.hand_over(std::move(frame));
+      postprocessor.hand_over(std::move(frame));
     }
   }
 
@@ -101,7 +101,7 @@ class LocalModel final : public ModelNode {
   }
 
  private:
-  void begin(HalfDone& frame, Port& port) {
+  void begin(PendingFrame& frame, Port& port) {
     const Packet& packet = frame.packet;
     const Image& image = *packet.frame->image;
     if (scene_->needs_fitting(image)) {
@@ -111,17 +111,17 @@ class LocalModel final : public ModelNode {
       is_described_ = false;
     }
     const auto shared = gate_.share();
-    const int runs = !packet.passage->is_rehearsal ? 1 : remembers_frames() ? 0 : rehearsal_runs;
+    const int runs = !packet.context->is_warmup ? 1 : remembers_frames() ? 0 : warmup_runs;
     for (int run = 0; run < runs; ++run)
       frame.rest =
-          scene_->look(packet, packet.result ? &packet.result->objects : nullptr, frame.effort);
+          scene_->look(packet, packet.result ? &packet.result->objects : nullptr, frame.times);
     if (std::exchange(is_described_, true)) return;
     scene_->describe(about_);
     port.describe(about_);
   }
 
-  void finish(HalfDone frame, Port& port) const {
-    const bool is_rehearsal = frame.packet.passage->is_rehearsal;
+  void finish(PendingFrame frame, Port& port) const {
+    const bool is_warmup = frame.packet.context->is_warmup;
     const int64_t start_ns = now_ns();
     Result result;
     try {
@@ -135,11 +135,11 @@ class LocalModel final : public ModelNode {
       port.fail(error);
       return port.lose(std::move(frame.packet));
     }
-    if (is_rehearsal) return port.lose(std::move(frame.packet));
+    if (is_warmup) return port.lose(std::move(frame.packet));
     result.legend = legend_;
-    frame.effort.thread_ns[1] = now_ns() - start_ns;
-    frame.effort.add(postprocess_stage, frame.effort.thread_ns[1]);
-    port.deliver(std::move(frame.packet), std::move(result), frame.effort);
+    frame.times.thread_ns[1] = now_ns() - start_ns;
+    frame.times.add(postprocess_stage, frame.times.thread_ns[1]);
+    port.deliver(std::move(frame.packet), std::move(result), frame.times);
   }
 
   bool remembers_frames() const {

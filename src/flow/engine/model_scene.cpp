@@ -102,20 +102,20 @@ void ModelScene::fit_to(const Image& image) {
 }
 
 Remainder ModelScene::look(const Packet& packet, const std::vector<Object>* people,
-                           Effort& effort) {
+                           StageTimes& times) {
   image_ = packet.frame->image.get();
   people_ = people;
-  effort_ = &effort;
-  const Passage& passage = *packet.passage;
-  const bool is_here = passage.gpu == lane_.stream().device().index;
-  maker_.value().begin(*image_, is_here ? passage.on_gpu : nullptr);
+  times_ = &times;
+  const FrameContext& context = *packet.context;
+  const bool is_here = context.gpu == lane_.stream().device().index;
+  maker_.value().begin(*image_, is_here ? context.on_gpu : nullptr);
   const int64_t start_ns = since_ns_ = now_ns();
   has_seen_nan_ = false;
   ++looks_;
   Remainder rest = task().look(*this);
   maker_->end();
   lap(postprocess_stage);
-  effort.thread_ns[0] = since_ns_ - start_ns;
+  times.thread_ns[0] = since_ns_ - start_ns;
   if (!rest) return rest;
   return [rest = std::move(rest), has_seen_nan = has_seen_nan_] {
     if (has_seen_nan) throw NonFiniteOutput();
@@ -142,7 +142,7 @@ void ModelScene::look_for_nan(const Tensors& outputs) {
 
 void ModelScene::lap(const char* stage) {
   const int64_t end_ns = now_ns();
-  effort_->add(stage, end_ns - std::exchange(since_ns_, end_ns));
+  times_->add(stage, end_ns - std::exchange(since_ns_, end_ns));
 }
 
 Scene::Fitted ModelScene::fit() {

@@ -3,7 +3,7 @@
 
 #include "app/scenario/scenario.h"
 #include "flow/engine/input_maker.h"
-#include "flow/nodes/tally.h"
+#include "flow/nodes/node_stats.h"
 #include "measure/feed.h"
 #include "measure/lane.h"
 
@@ -31,7 +31,7 @@ class ModelScene final : private Scene {
   void fit_to(const Image& image);
 
   // `people` may be null. The remainder throws NonFiniteOutput in place of a result that is broken.
-  Remainder look(const Packet& packet, const std::vector<Object>* people, Effort& effort);
+  Remainder look(const Packet& packet, const std::vector<Object>* people, StageTimes& times);
 
  private:
   Task& task() const { return *feed_.bare_task(); }
@@ -68,7 +68,7 @@ class ModelScene final : private Scene {
 
   const Image* image_ = nullptr;
   const std::vector<Object>* people_ = nullptr;
-  Effort* effort_ = nullptr;
+  StageTimes* times_ = nullptr;
   int64_t since_ns_ = 0;
   int64_t looks_ = 0;
   bool has_seen_nan_ = false;

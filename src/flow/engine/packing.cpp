@@ -56,10 +56,10 @@ Result unpack_result(const Json& json, std::string_view depth) {
   return result;
 }
 
-Json pack(const Effort& effort) {
-  return {{"stages", effort.stages}, {"thread_ns", effort.thread_ns}};
+Json pack(const StageTimes& times) {
+  return {{"stages", times.stages}, {"thread_ns", times.thread_ns}};
 }
-Effort unpack_effort(const Json& json) { return {json.at("stages"), json.at("thread_ns")}; }
+StageTimes unpack_times(const Json& json) { return {json.at("stages"), json.at("thread_ns")}; }
 
 }  // namespace flow
 }  // namespace headroom

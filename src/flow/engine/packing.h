@@ -1,7 +1,7 @@
 // Results as they pass between the processes of one build.
 #pragma once
 
-#include "flow/nodes/tally.h"
+#include "flow/nodes/node_stats.h"
 
 namespace headroom::flow {
 
@@ -13,7 +13,7 @@ Json pack(const Result& result);
 std::string_view bytes_of_depth(const Result& result);
 Result unpack_result(const Json& json, std::string_view depth = {});
 
-Json pack(const Effort& effort);
-Effort unpack_effort(const Json& json);
+Json pack(const StageTimes& times);
+StageTimes unpack_times(const Json& json);
 
 }  // namespace headroom::flow

@@ -26,15 +26,15 @@ namespace {
 
 bool is_on_gpu(const NodePlan& node) { return node.job && node.job->device != "cpu"; }
 
-class EngineWatch {
+class EngineSupervisor {
  public:
-  EngineWatch(Plan plan, const Hardware& hardware, Progress& progress, ReportListener so_far)
+  EngineSupervisor(Plan plan, const Hardware& hardware, Progress& progress, ReportListener so_far)
       : plan_(std::move(plan)),
         hardware_(hardware),
         progress_(progress),
         so_far_(std::move(so_far)) {}
 
-  Witnessed run() {
+  EngineReport run() {
     Sampler sampler(hardware_.sensors.with(host_), origin_ns_);
     if (plan_.isolation == mps_isolation) {
       plan_.gpu_environment = mps_.emplace(hardware_.mps_folder, *hardware_.gpu).environment();
@@ -53,18 +53,18 @@ class EngineWatch {
     watch(channel, sampler);
     const ChildExit exit = engine.wait();
     output_.read();
-    if (!has_ended_ && !seen_.failure) seen_.failure = describe_death(exit);
-    seen_.run.timeline = sampler.finish();
+    if (!has_ended_ && !report_.failure) report_.failure = describe_death(exit);
+    report_.run.timeline = sampler.finish();
     mps_.reset();
     conclude();
-    return std::move(seen_);
+    return std::move(report_);
   }
 
  private:
   void watch(Channel& channel, const Sampler& sampler) {
     while (!has_ended_) {
       output_.read();
-      if ((interrupting_signal() != 0 || seen_.failure) && !std::exchange(has_hung_up_, true))
+      if ((interrupting_signal() != 0 || report_.failure) && !std::exchange(has_hung_up_, true))
         channel.hang_up();
       progress_.update(activity(), fraction());
       if (!channel.wait(0.05)) continue;
@@ -87,14 +87,14 @@ class EngineWatch {
       if (mps_) check_mps();
     }
     if (message.contains("record")) {
-      seen_.reported = message.at("record");
+      report_.reported = message.at("record");
       start_ns_ = message.at("start_ns");
-      if (so_far_ && start_ns_ != 0) so_far_(seen_);
+      if (so_far_ && start_ns_ != 0) so_far_(report_);
     }
     if (!message.contains("end")) return;
     has_ended_ = true;
-    if (!message.at("end").is_null() && !seen_.failure)
-      seen_.failure = unpack_error(message.at("end"));
+    if (!message.at("end").is_null() && !report_.failure)
+      report_.failure = unpack_error(message.at("end"));
   }
 
   // CUDA runs without MPS if it cannot reach the daemon, and says nothing.
@@ -104,7 +104,7 @@ class EngineWatch {
     // Ctrl-C also reaches the program that asks the daemon.
     if (clients < workers && interrupting_signal() != 0) clients = mps_->client_count();
     if (clients < workers)
-      seen_.failure =
+      report_.failure =
           MachineError("only {} of the {} workers joined the MPS daemon", clients, workers);
   }
 
@@ -117,7 +117,7 @@ class EngineWatch {
   }
 
   int64_t frames() const {
-    const std::vector<FlowNode>& nodes = seen_.reported.nodes;
+    const std::vector<FlowNode>& nodes = report_.reported.nodes;
     return nodes.empty() ? 0 : nodes[0].frames;
   }
 
@@ -151,8 +151,8 @@ class EngineWatch {
   }
 
   void conclude() {
-    Run& run = seen_.run;
-    const Record& reported = seen_.reported;
+    Run& run = report_.run;
+    const Record& reported = report_.reported;
     if (start_ns_ == 0 || !reported.flow) return;
     const double start_s = to_seconds(start_ns_ - origin_ns_);
     const double duration_s = reported.flow->duration_s.value();
@@ -203,14 +203,14 @@ class EngineWatch {
   bool is_loaded_ = false;
   bool has_hung_up_ = false;
   bool has_ended_ = false;
-  Witnessed seen_;
+  EngineReport report_;
 };
 
 }  // namespace
 
-Witnessed supervise(Plan plan, const Hardware& hardware, Progress& progress,
-                    const ReportListener& so_far) {
-  return EngineWatch(std::move(plan), hardware, progress, so_far).run();
+EngineReport supervise(Plan plan, const Hardware& hardware, Progress& progress,
+                       const ReportListener& so_far) {
+  return EngineSupervisor(std::move(plan), hardware, progress, so_far).run();
 }
 
 }  // namespace headroom::flow

@@ -6,7 +6,7 @@
 
 namespace headroom::flow {
 
-struct Witnessed {
+struct EngineReport {
   // The engine's last word on nodes, flow, quality and outputs.
   Record reported;
   Run run;
@@ -22,8 +22,8 @@ struct Hardware {
 
 // Ctrl-C ends it in good order, and is no failure here. `so_far` is shown each of the engine's
 // reports once frames have started to come, and may be empty.
-using ReportListener = std::function<void(const Witnessed&)>;
-Witnessed supervise(Plan plan, const Hardware& hardware, Progress& progress,
-                    const ReportListener& so_far);
+using ReportListener = std::function<void(const EngineReport&)>;
+EngineReport supervise(Plan plan, const Hardware& hardware, Progress& progress,
+                       const ReportListener& so_far);
 
 }  // namespace headroom::flow

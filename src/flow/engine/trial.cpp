@@ -15,12 +15,12 @@ Number typical_of(const std::optional<Durations>& durations) {
 
 class Trial {
  public:
-  Trial(Course& course, Pipeline& pipeline)
-      : course_(course),
-        pipeline_(pipeline),
-        source_(*std::ranges::find(pipeline.stations(), Role::source,
-                                   [](const Station& station) { return station.type.role; })),
-        duration_s_(course.plan.duration_s.value()) {}
+  Trial(FlowState& state, FlowGraph& graph)
+      : state_(state),
+        graph_(graph),
+        source_(*std::ranges::find(graph.nodes(), Role::source,
+                                   [](const RunningNode& node) { return node.type.role; })),
+        duration_s_(state.plan.duration_s.value()) {}
 
   IsolationTrial run() {
     source_.type.source(source_.setup, [&](Frame frame) {
@@ -28,27 +28,26 @@ class Trial {
       frame.logged_ns.reset();
       frame.dataset.reset();
       frames_.push_back(std::move(frame));
-      return frames_.size() < trial_frames && !course_.around.is_stopping();
+      return frames_.size() < trial_frames && !state_.context.is_stopping();
     });
-    IsolationTrial trial{course_.plan.isolation};
+    IsolationTrial trial{state_.plan.isolation};
     if (frames_.empty()) return trial;
     // The models get ready on it.
     play({}, 0);
-    for (Station& station : pipeline_.stations()) {
-      if (station.type.role == Role::model)
-        trial.models.push_back({station.plan.name, time_alone(station)});
+    for (RunningNode& node : graph_.nodes()) {
+      if (node.type.role == Role::model) trial.models.push_back({node.plan.name, time_alone(node)});
     }
     const int64_t start_ns = now_ns();
     const auto count = static_cast<double>(play({}, duration_s_ / 3));
     trial.frames_per_s = count / to_seconds(now_ns() - start_ns);
 
     trial.rate_hz = frames_[0].rate_hz.value_or(usual_rate_hz);
-    for (Station& station : pipeline_.stations()) station.tally.reset();
-    course_.take_latencies();
-    course_.start_ns = now_ns();
+    for (RunningNode& node : graph_.nodes()) node.stats.reset();
+    state_.take_latencies();
+    state_.start_ns = now_ns();
     play(trial.rate_hz, duration_s_);
-    trial.latency = course_.take_latencies();
-    const std::vector<FlowNode> nodes = pipeline_.describe(duration_s_);
+    trial.latency = state_.take_latencies();
+    const std::vector<FlowNode> nodes = graph_.describe(duration_s_);
     const FlowNode& source = nodes[source_.position];
     trial.dropped = 0;
     for (TrialModel& model : trial.models) {
@@ -62,32 +61,32 @@ class Trial {
  private:
   // Returns the number of frames, once the models are done with all.
   int64_t play(Number rate_hz, double duration_s) {
-    Setup setup = source_.setup;
+    NodeSetup setup = source_.setup;
     setup.parameters = Parameters(Json{{"loop", true}});
     if (rate_hz) setup.parameters.set("rate", *rate_hz);
     const int64_t end_ns = now_ns() + to_ns(duration_s);
     int64_t count = 0;
     play_frames(setup, frames_, [&](Frame frame) {
       ++count;
-      return pipeline_.entrance().admit(std::move(frame)) && now_ns() < end_ns;
+      return graph_.dispatcher().dispatch(std::move(frame)) && now_ns() < end_ns;
     });
-    while (course_.under_way > 0) std::this_thread::sleep_for(std::chrono::microseconds(200));
+    while (state_.frames_in_flight > 0) std::this_thread::sleep_for(std::chrono::microseconds(200));
     return count;
   }
 
   // With the people that the model before it finds.
-  Journey::Answer answer(Station& model, const Frame& frame) {
-    Station& giver = pipeline_.stations()[model.plan.inputs.at(0)];
+  Answer answer(RunningNode& model, const Frame& frame) {
+    RunningNode& giver = graph_.nodes()[model.plan.inputs.at(0)];
     if (&giver == &source_) return model.ask(frame);
     const auto found = answer(giver, frame).result;
-    return found ? model.ask(frame, pick_people(model.plan, *found)) : Journey::Answer();
+    return found ? model.ask(frame, pick_people(model.plan, *found)) : Answer();
   }
 
-  Number time_alone(Station& model) {
+  Number time_alone(RunningNode& model) {
     DurationCounts counts;
     const int64_t end_ns = now_ns() + to_ns(duration_s_ / 10);
     for (size_t run = 0;
-         run < alone_runs && (run < 3 || now_ns() < end_ns) && !course_.around.is_stopping();
+         run < alone_runs && (run < 3 || now_ns() < end_ns) && !state_.context.is_stopping();
          ++run) {
       if (const auto given = answer(model, frames_[run % frames_.size()]); given.result)
         counts.add(given.work_ns);
@@ -95,17 +94,17 @@ class Trial {
     return typical_of(summarize(counts));
   }
 
-  Course& course_;
-  Pipeline& pipeline_;
-  Station& source_;
+  FlowState& state_;
+  FlowGraph& graph_;
+  RunningNode& source_;
   double duration_s_;
   std::vector<Frame> frames_;
 };
 
 }  // namespace
 
-IsolationTrial run_isolation_trial(Course& course, Pipeline& pipeline) {
-  return Trial(course, pipeline).run();
+IsolationTrial run_isolation_trial(FlowState& state, FlowGraph& graph) {
+  return Trial(state, graph).run();
 }
 
 }  // namespace headroom::flow

@@ -24,14 +24,15 @@ class ChannelPort final : public Port {
     const Json& order = *message;
     Packet packet{std::make_shared<const Frame>(frame_of(SharedFrames::get(
         worker_frames_fd, order.at("offset"), {order.at("width"), order.at("height")})))};
-    packet.passage = std::make_shared<Passage>(Passage{.is_rehearsal = order.at("is_rehearsal")});
+    packet.context = std::make_shared<FrameContext>();
+    packet.context->is_warmup = order.at("is_warmup");
     if (order.contains("people"))
       packet.result = std::make_shared<const Result>(unpack_result(order.at("people")));
     return packet;
   }
 
-  void deliver(Packet /*packet*/, Result result, const Effort& effort) override {
-    Json answer = {{"effort", pack(effort)}};
+  void deliver(Packet /*packet*/, Result result, const StageTimes& times) override {
+    Json answer = {{"times", pack(times)}};
     answer["result"] = pack(result);
     channel_.send(answer, bytes_of_depth(result));
   }

@@ -15,7 +15,7 @@ namespace headroom::flow {
 namespace {
 
 // With no result in between.
-constexpr int max_deaths = 5;
+constexpr int max_crashes = 5;
 
 class WorkerProcess {
  public:
@@ -62,7 +62,7 @@ class WorkerProcess {
 
 class WorkerModel final : public ModelNode {
  public:
-  WorkerModel(const Plan& flow, NodePlan plan, Setup setup, SharedFrames& frames, GpuGate& gate)
+  WorkerModel(const Plan& flow, NodePlan plan, NodeSetup setup, SharedFrames& frames, GpuGate& gate)
       : plan_(std::move(plan)), setup_(std::move(setup)), frames_(frames), gate_(gate) {
     if (flow.isolation != mps_isolation || plan_.job.value().device == "cpu") return;
     environment_ = flow.gpu_environment;
@@ -85,7 +85,7 @@ class WorkerModel final : public ModelNode {
       do {
         while (const std::optional<Json> message = worker_->receive([] { return false; }))
           handle(*message, port);
-      } while (revive(port));
+      } while (restart(port));
     } catch (const std::exception& exception) {
       if (as_error(exception).code() != ExitCode::interrupted) port.fail(as_error(exception));
     }
@@ -110,7 +110,7 @@ class WorkerModel final : public ModelNode {
     const auto alone = gate_.own();
     auto worker = std::make_shared<WorkerProcess>(plan_.name, frames_.descriptor(), environment_);
     worker->channel().send(pack(plan_));
-    const auto is_stopping = [&] { return setup_.around.is_stopping(); };
+    const auto is_stopping = [&] { return setup_.context.is_stopping(); };
     std::optional<Json> ready = worker->receive(is_stopping);
     if (!ready && is_stopping()) throw Error(ExitCode::interrupted, "interrupted");
     if (!ready) throw worker->cause();
@@ -123,7 +123,7 @@ class WorkerModel final : public ModelNode {
   }
 
   // Returns false at the flow's end.
-  bool revive(Port& port) {
+  bool restart(Port& port) {
     std::deque<Packet> lost;
     bool is_over = false;
     change([&] {
@@ -139,9 +139,9 @@ class WorkerModel final : public ModelNode {
     if (is_over && has_died) setup_.log(cause.what());
     if (is_over) return false;
 
-    while (++deaths_ < max_deaths) {
+    while (++crashes_ < max_crashes) {
       setup_.log(fmt::format("{}; starting it again", cause.what()));
-      if (!setup_.around.sleep_until(now_ns() + to_ns(0.2 * (deaths_ - 1)))) return false;
+      if (!setup_.context.sleep_until(now_ns() + to_ns(0.2 * (crashes_ - 1)))) return false;
       try {
         start();
       } catch (const Error& error) {
@@ -154,11 +154,11 @@ class WorkerModel final : public ModelNode {
         if (is_drained_) worker_->channel().hang_up();
       });
       port.set_absent(false);
-      setup_.tally.add_restart();
+      setup_.stats.add_restart();
       setup_.log("is back");
       return true;
     }
-    throw MachineError("{}, {} times in a row", cause.what(), max_deaths);
+    throw MachineError("{}, {} times in a row", cause.what(), max_crashes);
   }
 
   void handle(const Json& message, Port& port) {
@@ -172,10 +172,10 @@ class WorkerModel final : public ModelNode {
     if (message.contains("refusal")) return port.refuse(std::move(packet), message.at("refusal"));
     if (message.contains("non_finite")) return port.discard(std::move(packet));
     if (message.contains("lost")) return port.lose(std::move(packet));
-    deaths_ = 0;
+    crashes_ = 0;
     Result result = unpack_result(message.at("result"), worker_->channel().bytes());
     result.legend = legend_;
-    port.deliver(std::move(packet), std::move(result), unpack_effort(message.at("effort")));
+    port.deliver(std::move(packet), std::move(result), unpack_times(message.at("times")));
   }
 
   // A frame leaves the queue only when the worker can begin it, so that it is the newest.
@@ -202,21 +202,21 @@ class WorkerModel final : public ModelNode {
   }
 
   static Json order_for(const Packet& packet) {
-    Json order = {{"offset", *packet.passage->shared_at},
+    Json order = {{"offset", *packet.context->shared_at},
                   {"width", packet.frame->image->width},
                   {"height", packet.frame->image->height},
-                  {"is_rehearsal", packet.passage->is_rehearsal}};
+                  {"is_warmup", packet.context->is_warmup}};
     if (packet.result) order["people"] = pack(*packet.result);
     return order;
   }
 
   NodePlan plan_;
-  Setup setup_;
+  NodeSetup setup_;
   SharedFrames& frames_;
   GpuGate& gate_;
   std::vector<std::string> environment_;
   std::shared_ptr<const Legend> legend_;
-  int deaths_ = 0;
+  int crashes_ = 0;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
@@ -234,7 +234,7 @@ class WorkerModel final : public ModelNode {
 }  // namespace
 
 std::unique_ptr<ModelNode> make_worker_model(const Plan& flow, const NodePlan& plan,
-                                             const Setup& setup, SharedFrames& frames,
+                                             const NodeSetup& setup, SharedFrames& frames,
                                              GpuGate& gate) {
   return std::make_unique<WorkerModel>(flow, plan, setup, frames, gate);
 }

@@ -8,7 +8,7 @@ namespace headroom::flow {
 
 // A ModelRuntimeRunner in a worker, which is started again if it dies.
 std::unique_ptr<ModelNode> make_worker_model(const Plan& flow, const NodePlan& plan,
-                                             const Setup& setup, SharedFrames& frames,
+                                             const NodeSetup& setup, SharedFrames& frames,
                                              GpuGate& gate);
 
 }  // namespace headroom::flow

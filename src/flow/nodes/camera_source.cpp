@@ -5,13 +5,13 @@
 namespace headroom::flow {
 namespace {
 
-void read_camera(const Setup& setup, const Emit& emit) {
+void read_camera(const NodeSetup& setup, const Emit& emit) {
   const Parameters& parameters = setup.parameters;
   const auto camera = std::make_shared<const Camera>(parameters.get<std::string>("device"));
   Controls::Values values;
   for (const auto& [name, value] : parameters.json().at("controls").items())
     values.emplace_back(name, value);
-  setup.around.controls().attach(setup.name, camera, values);
+  setup.context.controls().attach(setup.name, camera, values);
 
   Capture capture(camera, {parameters.find<std::string>("format"), size_in(parameters),
                            parameters.find<double>("rate")});
@@ -19,7 +19,7 @@ void read_camera(const Setup& setup, const Emit& emit) {
   setup.log(fmt::format("{} gives {}", camera->name(), to_string(mode)));
   const auto timeout_s = parameters.get<double>("timeout");
   int64_t missed = 0;
-  for (int64_t last_ns = now_ns(); !setup.around.is_stopping();) {
+  for (int64_t last_ns = now_ns(); !setup.context.is_stopping();) {
     std::optional<Shot> shot = capture.take(0.1);
     if (!shot && to_seconds(now_ns() - last_ns) > timeout_s)
       throw MachineError("{} gave no picture for {} s", camera->path().string(), timeout_s);

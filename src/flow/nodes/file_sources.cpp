@@ -9,7 +9,7 @@
 namespace headroom::flow {
 namespace {
 
-void read_video(const Setup& setup, const Emit& emit) {
+void read_video(const NodeSetup& setup, const Emit& emit) {
   VideoReader reader(setup.parameters.get<std::string>("path"));
   while (reader.advance()) {
     Frame frame = frame_of(reader.image());
@@ -18,7 +18,7 @@ void read_video(const Setup& setup, const Emit& emit) {
   }
 }
 
-void read_folder(const Setup& setup, const Emit& emit) {
+void read_folder(const NodeSetup& setup, const Emit& emit) {
   const Parameters folder(Json{{"dataset_root", setup.parameters.get<Json>("path")}});
   video_dataset().read(folder, [&](const Sample& sample) {
     Frame frame;
@@ -26,7 +26,7 @@ void read_folder(const Setup& setup, const Emit& emit) {
       frame = frame_of(load_sample(sample).image);
     } catch (const InputError& error) {
       setup.skip_malformed(error.what());
-      return !setup.around.is_stopping();
+      return !setup.context.is_stopping();
     }
     frame.sample = sample;
     return emit(std::move(frame));
@@ -38,7 +38,7 @@ Block dataset_in(const Parameters& parameters) {
   return {block.at("type"), Parameters(block.at("parameters"))};
 }
 
-void read_dataset(const Setup& setup, const Emit& emit) {
+void read_dataset(const NodeSetup& setup, const Emit& emit) {
   const auto selection = std::make_shared<const Selection>(dataset_in(setup.parameters),
                                                            setup.parameters.find<int64_t>("limit"));
   selection->for_each([&](const Sample& sample) {

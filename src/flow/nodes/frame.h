@@ -39,14 +39,40 @@ inline Frame frame_of(Image image) {
   return {std::make_shared<const Image>(with_channels(std::move(image), 3))};
 }
 
-// A frame's way through the models, which ends with its last owner.
-struct Passage {
-  // Its pixels on the GPU numbered `gpu`, and their place in the memory that workers share.
-  std::shared_ptr<std::byte* const> on_gpu = {};
+// What one model made of a frame.
+struct Answer {
+  // This is null if the model gave no result, and `refusal` may then say why.
+  std::shared_ptr<const Result> result;
+  int64_t at_ns = 0;
+  int64_t work_ns = 0;
+  std::string refusal;
+};
+
+// Tracks one frame through a flow's models, and calls `on_release` when the last one lets go of it.
+struct FrameContext {
+  FrameContext() = default;
+  FrameContext(size_t node_count, std::function<void(FrameContext&)> on_release)
+      : answers(node_count), on_release_(std::move(on_release)) {}
+  FrameContext(const FrameContext&) = delete;
+  FrameContext& operator=(const FrameContext&) = delete;
+  ~FrameContext() {
+    if (on_release_) on_release_(*this);
+  }
+
+  // These are the frame's pixels on the GPU numbered `gpu`, if they have been uploaded.
+  std::shared_ptr<std::byte* const> on_gpu;
   int gpu = 0;
-  std::shared_ptr<const int64_t> shared_at = {};
-  // Models get ready on it, and nothing counts it.
-  bool is_rehearsal = false;
+  // This is their offset in the memory that workers share, if models are isolated.
+  std::shared_ptr<const int64_t> shared_at;
+  // Each model writes only the answer at its own position in the plan.
+  std::vector<Answer> answers;
+  // Models warm up on such a frame, and no figure counts it.
+  bool is_warmup = false;
+  // The result of a request goes to whoever asked, and to no other node.
+  bool is_request = false;
+
+ private:
+  std::function<void(FrameContext&)> on_release_;
 };
 
 struct Packet {
@@ -57,7 +83,7 @@ struct Packet {
   size_t input = 0;
   int64_t sent_ns = 0;
   // For a model.
-  std::shared_ptr<Passage> passage = {};
+  std::shared_ptr<FrameContext> context = {};
   // For a sink that joins its inputs: the result of each, or null.
   std::vector<std::shared_ptr<const Result>> joined = {};
 };

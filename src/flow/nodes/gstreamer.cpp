@@ -39,14 +39,14 @@ std::string with_fragments(const std::string& pipeline) {
   return join(parts, "!");
 }
 
-void read_pipeline(const Setup& setup, const Emit& emit, bool& is_live) {
+void read_pipeline(const NodeSetup& setup, const Emit& emit, bool& is_live) {
   HeadroomPipeline* opened = nullptr;
   int32_t live = 0;
   call_plugin(gstreamer().open_source, without_own_end(setup.parameters).c_str(), &opened, &live);
   const PipelineHandle pipeline(opened, gstreamer().close);
   is_live = live != 0;
   const auto timeout_s = setup.parameters.get<double>("timeout");
-  for (int64_t last_ns = now_ns(); !setup.around.is_stopping();) {
+  for (int64_t last_ns = now_ns(); !setup.context.is_stopping();) {
     HeadroomPulledFrame pulled{};
     call_plugin(gstreamer().pull, opened, 100, &pulled);
     const int64_t pulled_ns = now_ns();
@@ -71,11 +71,11 @@ void read_pipeline(const Setup& setup, const Emit& emit, bool& is_live) {
 
 class PipelineSink final : public Sink {
  public:
-  explicit PipelineSink(const Setup& setup) : painter_(setup.parameters) {
+  explicit PipelineSink(const NodeSetup& setup) : painter_(setup.parameters) {
     const std::string pipeline = with_fragments(without_own_end(setup.parameters));
     for (const char* element : {"filesink", "multifilesink", "splitmuxsink"}) {
       for (const fs::path& location : locations_in(pipeline, element)) {
-        if (const Text note = keep_earlier(files_matching(location))) setup.around.tell(*note);
+        if (const Text note = keep_earlier(files_matching(location))) setup.context.tell(*note);
       }
     }
     HeadroomPipeline* opened = nullptr;
@@ -120,14 +120,14 @@ NodeType gstreamer_source() {
        "A GStreamer pipeline, which is how a Jetson reaches CSI cameras and its decoder.",
        {required_text("pipeline", "As gst-launch takes it, ending in raw video in system memory."),
         seconds_parameter("timeout", "Seconds with no frame after which it counts as lost.", 10)}},
-      [](const Setup& setup, const Emit& emit) {
+      [](const NodeSetup& setup, const Emit& emit) {
         bool is_live = true;
         try {
           read_pipeline(setup, emit, is_live);
         } catch (const Error& error) {
           if (is_live) throw;
           // A file that started again would repeat its frames.
-          throw Hopeless(error);
+          throw PermanentError(error);
         }
       });
   type.prepare = need_gstreamer;
@@ -139,7 +139,7 @@ NodeType gstreamer_sink() {
       {"GStreamerSink",
        "Gives frames, with the results drawn on them, to a GStreamer pipeline.",
        {required_text("pipeline", "As gst-launch takes it, starting from raw video.")}});
-  type.make_sink = [](const Setup& setup) { return std::make_unique<PipelineSink>(setup); };
+  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<PipelineSink>(setup); };
   type.prepare = need_gstreamer;
   return type;
 }

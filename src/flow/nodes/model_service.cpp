@@ -7,7 +7,7 @@
 namespace headroom::flow {
 namespace {
 
-Frame read_request(const Setup& setup, ros::Reader& in) {
+Frame read_request(const NodeSetup& setup, ros::Reader& in) {
   const int64_t arrived_ns = now_ns();
   try {
     const ros::ImageMessage message = ros::ImageMessage::read(in);
@@ -24,7 +24,7 @@ Frame read_request(const Setup& setup, ros::Reader& in) {
 
 }  // namespace
 
-std::unique_ptr<ros::Server> serve_model(const Setup& setup, const Legend& legend, Ask ask) {
+std::unique_ptr<ros::Server> serve_model(const NodeSetup& setup, const Legend& legend, Ask ask) {
   const bool is_kennings = speaks_kenning(setup.parameters);
   if (is_kennings && (legend.kind == ResultKind::depth || legend.kind == ResultKind::classes))
     throw InputError("Kenning has no service for {}", name_of(legend.kind));
@@ -46,10 +46,10 @@ std::unique_ptr<ros::Server> serve_model(const Setup& setup, const Legend& legen
   };
   const auto name = setup.parameters.get<std::string>("service");
   const char* type = is_kennings ? ros::kenning_service_type : ros::inference_service_type;
-  ros::Node& node = setup.around.ros();
+  ros::Node& node = setup.context.ros();
   auto server = std::make_unique<ros::Server>(
       node, name, type, std::move(answer), [setup](const auto& why) { setup.skip_malformed(why); });
-  setup.around.tell(
+  setup.context.tell(
       fmt::format("{}: serving {} ({})", setup.name, node.names().resolve(name), type));
   return server;
 }

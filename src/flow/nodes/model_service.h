@@ -8,6 +8,6 @@ namespace headroom::flow {
 // Runs the model on a frame ahead of the flow's own. Throws if there is no result.
 using Ask = std::function<std::shared_ptr<const Result>(Frame)>;
 
-std::unique_ptr<ros::Server> serve_model(const Setup& setup, const Legend& legend, Ask ask);
+std::unique_ptr<ros::Server> serve_model(const NodeSetup& setup, const Legend& legend, Ask ask);
 
 }  // namespace headroom::flow

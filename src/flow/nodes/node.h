@@ -4,9 +4,9 @@
 #include "base/block.h"
 #include "base/output_files.h"
 #include "base/progress.h"
+#include "flow/nodes/flow_context.h"
 #include "flow/nodes/frame.h"
-#include "flow/nodes/surroundings.h"
-#include "flow/nodes/tally.h"
+#include "flow/nodes/node_stats.h"
 #include "record/record.h"
 
 namespace headroom::flow {
@@ -18,21 +18,21 @@ struct Input {
 };
 
 // What it refers to lasts as long as the flow.
-struct Setup {
+struct NodeSetup {
   std::string name;
   Parameters parameters;
   std::vector<Input> inputs;
-  Surroundings& around;
-  Tally& tally;
+  FlowContext& context;
+  NodeStats& stats;
 
-  void log(const std::string& message) const { around.log(name, message); }
+  void log(const std::string& message) const { context.log(name, message); }
   // Moves an earlier file out of a sink's way, and tells the user where it went.
   void keep_earlier(const fs::path& file) const {
-    if (const Text note = headroom::keep_earlier({file})) around.tell(*note);
+    if (const Text note = headroom::keep_earlier({file})) context.tell(*note);
   }
   // Counts a message or a frame that is of no use.
   void skip_malformed(const std::string& why) const {
-    tally.add_malformed();
+    stats.add_malformed();
     log("skipped a malformed frame or message: " + why);
   }
 };
@@ -40,7 +40,7 @@ struct Setup {
 // Returns whether to go on, and never throws.
 using Emit = std::function<bool(Frame)>;
 // Runs on a thread of its own until it has no more frames, or the flow stops.
-using Source = std::function<void(const Setup&, const Emit&)>;
+using Source = std::function<void(const NodeSetup&, const Emit&)>;
 
 // A model's ends in the flow.
 class Port {
@@ -51,7 +51,7 @@ class Port {
   virtual std::optional<Packet> next() = 0;
   virtual std::optional<Packet> next_if_waiting() { return {}; }
   // Any thread may call these, but for one packet at a time and in order.
-  virtual void deliver(Packet packet, Result result, const Effort& effort) = 0;
+  virtual void deliver(Packet packet, Result result, const StageTimes& times) = 0;
   // The model cannot take this frame.
   virtual void refuse(Packet packet, const std::string& why) = 0;
   // The model gave NaN or infinity for this frame, which no other node is then given.
@@ -93,7 +93,7 @@ inline const char* name_of(Role role) {
 }
 
 // Which of a model's or a source's frames a sink is given.
-enum class Intake {
+enum class InputPolicy {
   each,
   // One packet for a frame, once every input is done with it. A frame with no result is left out.
   joined,
@@ -104,12 +104,12 @@ enum class Intake {
 struct NodeType : BlockType {
   Role role = Role::source;
   Source source = {};
-  std::function<std::unique_ptr<ModelNode>(const Setup&)> make_model = {};
-  std::function<std::unique_ptr<Sink>(const Setup&)> make_sink = {};
+  std::function<std::unique_ptr<ModelNode>(const NodeSetup&)> make_model = {};
+  std::function<std::unique_ptr<Sink>(const NodeSetup&)> make_sink = {};
   // The results that a sink can use. If empty, all.
   std::vector<ResultKind> accepts = {};
   bool accepts_frames = true;
-  Intake intake = Intake::each;
+  InputPolicy input_policy = InputPolicy::each;
   // Refuses what its parameters cannot mean together, with no device and no network.
   std::function<void(const Parameters&)> check = {};
   // Before any model is fetched: makes locations local, and refuses what is missing.

@@ -15,7 +15,7 @@ const std::vector<std::string> result_names = {"classes", "boxes", "masks", "pos
 
 class OutsideModel final : public ModelNode {
  public:
-  explicit OutsideModel(Setup setup)
+  explicit OutsideModel(NodeSetup setup)
       : setup_(std::move(setup)),
         most_in_flight_(setup_.parameters.get<size_t>("in_flight")),
         timeout_s_(setup_.parameters.get<double>("timeout")),
@@ -28,10 +28,10 @@ class OutsideModel final : public ModelNode {
     const int64_t end_ns = now_ns() + to_ns(wait_s);
     while (const Text missing = link_->missing()) {
       if (now_ns() > end_ns) throw MachineError("in {} s, it did not find {}", wait_s, *missing);
-      if (!setup_.around.sleep_until(now_ns() + to_ns(0.02))) break;
+      if (!setup_.context.sleep_until(now_ns() + to_ns(0.02))) break;
     }
     // The other side may take a moment longer to find this one.
-    setup_.around.sleep_until(now_ns() + to_ns(0.3));
+    setup_.context.sleep_until(now_ns() + to_ns(0.3));
     legend_ = {.kind = outside_result(parameters),
                .class_names = parameters.get<std::vector<std::string>>("class_names"),
                .depth_kind = depth_kind_named(parameters.get<std::string>("depth_kind"))};
@@ -49,7 +49,7 @@ class OutsideModel final : public ModelNode {
       if (!packet && asked_.empty()) return;
       if (!packet) {
         listen(port, has_room ? 0.001 : 0.02);
-      } else if (!packet->passage->is_rehearsal) {
+      } else if (!packet->context->is_warmup) {
         const int64_t start_ns = now_ns();
         asked_.push_back({link_->send(*packet->frame), start_ns, std::move(*packet)});
       }
@@ -77,9 +77,9 @@ class OutsideModel final : public ModelNode {
       Asked& first = asked_.front();
       if (!first.is_settled && to_seconds(now_ns() - first.start_ns) < timeout_s_) return;
       if (first.result) {
-        port.deliver(
-            std::move(first.packet), std::move(*first.result),
-            {.thread_ns = {first.duration_ns}, .lanes = static_cast<int64_t>(most_in_flight_)});
+        port.deliver(std::move(first.packet), std::move(*first.result),
+                     {.thread_ns = {first.duration_ns},
+                      .concurrency = static_cast<int64_t>(most_in_flight_)});
         continue;
       }
       const int64_t id = first.packet.frame->id;
@@ -108,8 +108,8 @@ class OutsideModel final : public ModelNode {
     asked->result = interpret(reply.read(asked->packet.frame->size()));
   }
 
-  Result interpret(ros::Reading reading) const {
-    Result result = reading.complete(legend_);
+  Result interpret(ros::ReceivedResult received) const {
+    Result result = received.complete(legend_);
     if (legend_.kind == ResultKind::depth && result.depth.values.empty())
       throw InputError("it has no depth");
     for (Object& object : result.objects) {
@@ -134,7 +134,7 @@ class OutsideModel final : public ModelNode {
     throw InputError("its class '{}' is not among class_names", name);
   }
 
-  Setup setup_;
+  NodeSetup setup_;
   size_t most_in_flight_;
   double timeout_s_;
   bool goes_by_order_;
@@ -210,7 +210,7 @@ NodeType outside_model() {
          .default_value = "metric",
          .choices = depth_kind_names}}},
       Role::model};
-  type.make_model = [](const Setup& setup) { return std::make_unique<OutsideModel>(setup); };
+  type.make_model = [](const NodeSetup& setup) { return std::make_unique<OutsideModel>(setup); };
   type.check = check_outside_model;
   type.prepare = [](Parameters& parameters, Progress& progress) {
     if (const Text file = parameters.find<std::string>("class_names_file"))

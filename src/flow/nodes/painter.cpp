@@ -32,7 +32,7 @@ NodeType painting_sink(BlockType type) {
   using enum ResultKind;
   NodeType sink{std::move(type), Role::sink};
   sink.accepts = {boxes, masks, poses, depth};
-  sink.intake = Intake::joined;
+  sink.input_policy = InputPolicy::joined;
   sink.check = size_in;
   return sink;
 }

@@ -8,7 +8,7 @@ namespace {
 constexpr int bar_count = 8;
 
 // Colour bars, and a white square that crosses them in a hundred frames.
-void draw_pattern(const Setup& setup, const Emit& emit) {
+void draw_pattern(const NodeSetup& setup, const Emit& emit) {
   const auto [width, height] = size_in(setup.parameters).value();
   Image bars(width, height, 3);
   for (int x = 0; x < width; ++x)

@@ -11,8 +11,8 @@ constexpr int64_t retry_pause_ns = to_ns(0.5);
 // Stamps a recording's frames, and in real time holds each back until a camera would have given it.
 class Pacer {
  public:
-  Pacer(const Setup& setup, const Emit& emit)
-      : around_(setup.around),
+  Pacer(const NodeSetup& setup, const Emit& emit)
+      : context_(setup.context),
         emit_(emit),
         rate_hz_(setup.parameters.find<double>("rate")),
         is_paced_(setup.parameters.find<bool>("realtime").value_or(rate_hz_.has_value())) {}
@@ -24,7 +24,7 @@ class Pacer {
     if (rate_hz_) frame.rate_hz = rate_hz_;
     if (is_paced_ && count_ > 0) {
       schedule(frame);
-      if (!around_.sleep_until(due_ns_)) return false;
+      if (!context_.sleep_until(due_ns_)) return false;
     }
     last_logged_ns_ = frame.logged_ns;
     wants_more_ = emit_(std::move(frame));
@@ -35,7 +35,7 @@ class Pacer {
   }
 
   int64_t count() const { return count_; }
-  bool wants_more() const { return wants_more_ && !around_.is_stopping(); }
+  bool wants_more() const { return wants_more_ && !context_.is_stopping(); }
 
  private:
   void schedule(Frame& frame) {
@@ -54,7 +54,7 @@ class Pacer {
     frame.captured_ns = due_ns_;
   }
 
-  Surroundings& around_;
+  FlowContext& context_;
   const Emit& emit_;
   Number rate_hz_;
   bool is_paced_;
@@ -65,7 +65,7 @@ class Pacer {
   Count last_logged_ns_;
 };
 
-void play(const Setup& setup, const Source& once, const Emit& emit) {
+void play(const NodeSetup& setup, const Source& once, const Emit& emit) {
   Pacer pacer(setup, emit);
   do {
     once(setup, std::bind_front(&Pacer::pass, &pacer));
@@ -73,25 +73,25 @@ void play(const Setup& setup, const Source& once, const Emit& emit) {
   } while (pacer.wants_more() && setup.parameters.get<bool>("loop"));
 }
 
-std::vector<Frame> preload(const Setup& setup, const Source& once, size_t count) {
+std::vector<Frame> preload(const NodeSetup& setup, const Source& once, size_t count) {
   std::vector<Frame> frames;
   size_t bytes = 0;
   once(setup, [&](Frame frame) {
     bytes += frame.image->pixels.size();
     frames.push_back(std::move(frame));
-    return frames.size() < count && bytes <= max_preloaded_bytes && !setup.around.is_stopping();
+    return frames.size() < count && bytes <= max_preloaded_bytes && !setup.context.is_stopping();
   });
   if (bytes > max_preloaded_bytes)
     throw InputError("preload holds at most 2 GiB, which {} of its frames pass", frames.size());
   return frames;
 }
 
-void keep_connected(const Setup& setup, const Source& once, const Emit& emit) {
+void keep_connected(const NodeSetup& setup, const Source& once, const Emit& emit) {
   bool has_worked = false;
   std::string trouble;
   const Emit pass = [&](Frame frame) {
     if (!std::exchange(trouble, "").empty() && has_worked) {
-      setup.tally.add_restart();
+      setup.stats.add_restart();
       setup.log("is back");
     }
     has_worked = true;
@@ -100,24 +100,24 @@ void keep_connected(const Setup& setup, const Source& once, const Emit& emit) {
   do {
     try {
       return once(setup, pass);
-    } catch (const Hopeless&) {
+    } catch (const PermanentError&) {
       throw;
     } catch (const Error& error) {
-      if (setup.around.is_stopping()) return;
+      if (setup.context.is_stopping()) return;
       const bool may_come =
           setup.parameters.get<bool>("wait") && error.code() != ExitCode::bad_input;
       if (!has_worked && !may_come) throw;
-      if (has_worked) setup.tally.note_lost();
+      if (has_worked) setup.stats.note_lost();
       if (std::exchange(trouble, error.what()) != error.what())
         setup.log(trouble + "; trying again");
     }
-  } while (setup.around.sleep_until(now_ns() + retry_pause_ns));
+  } while (setup.context.sleep_until(now_ns() + retry_pause_ns));
 }
 
 }  // namespace
 
-void play_frames(const Setup& setup, const std::vector<Frame>& frames, const Emit& emit) {
-  const auto each = [&](const Setup& /*setup*/, const Emit& pass) {
+void play_frames(const NodeSetup& setup, const std::vector<Frame>& frames, const Emit& emit) {
+  const auto each = [&](const NodeSetup& /*setup*/, const Emit& pass) {
     for (size_t i = 0; i < frames.size() && pass(frames[i]);) ++i;
   };
   play(setup, each, emit);
@@ -139,7 +139,7 @@ NodeType recording(BlockType type, Source once) {
                    "measured.",
            .min = 1}};
   return {std::move(type), Role::source,
-          [once = std::move(once)](const Setup& setup, const Emit& emit) {
+          [once = std::move(once)](const NodeSetup& setup, const Emit& emit) {
             const auto count = setup.parameters.find<size_t>("preload");
             if (!count) return play(setup, once, emit);
             play_frames(setup, preload(setup, once, *count), emit);
@@ -151,7 +151,7 @@ NodeType connection(BlockType type, Source once) {
       "wait",
       "Wait for it if it is not there at the start. One that is lost is always waited for."));
   return {std::move(type), Role::source,
-          [once = std::move(once)](const Setup& setup, const Emit& emit) {
+          [once = std::move(once)](const NodeSetup& setup, const Emit& emit) {
             keep_connected(setup, once, emit);
           }};
 }

@@ -10,9 +10,9 @@ namespace headroom::flow {
 NodeType recording(BlockType type, Source once);
 
 // A failure that trying again would not mend.
-class Hopeless : public Error {
+class PermanentError : public Error {
  public:
-  explicit Hopeless(const Error& error) : Error(error) {}
+  explicit PermanentError(const Error& error) : Error(error) {}
 };
 
 // `once` opens a device or a stream and gives its frames, and throws when it is lost. This adds
@@ -20,6 +20,6 @@ class Hopeless : public Error {
 NodeType connection(BlockType type, Source once);
 
 // Plays these frames as a recording with these parameters would.
-void play_frames(const Setup& setup, const std::vector<Frame>& frames, const Emit& emit);
+void play_frames(const NodeSetup& setup, const std::vector<Frame>& frames, const Emit& emit);
 
 }  // namespace headroom::flow

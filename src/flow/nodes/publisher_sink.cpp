@@ -22,7 +22,7 @@ const char* depth_topic(DepthKind kind) {
 
 class PublisherSink final : public Sink {
  public:
-  explicit PublisherSink(Setup setup) : setup_(std::move(setup)) {
+  explicit PublisherSink(NodeSetup setup) : setup_(std::move(setup)) {
     const Parameters& parameters = setup_.parameters;
     if (const Text file = parameters.find<std::string>("calibration"))
       calibration_ = ros::Calibration::load(*file);
@@ -81,9 +81,9 @@ class PublisherSink final : public Sink {
 
   void add(const std::string& name, const std::string& type, Write write) {
     const ros::Qos qos = ros::qos_named(setup_.parameters.get<std::string>("qos"));
-    topics_.back().push_back({setup_.around.ros().publish(name, type, qos), std::move(write)});
-    setup_.around.tell(fmt::format("{}: publishing {} ({})", setup_.name,
-                                   topics_.back().back().writer.name(), type));
+    topics_.back().push_back({setup_.context.ros().publish(name, type, qos), std::move(write)});
+    setup_.context.tell(fmt::format("{}: publishing {} ({})", setup_.name,
+                                    topics_.back().back().writer.name(), type));
   }
 
   void add_frames(const std::string& base) {
@@ -138,7 +138,7 @@ class PublisherSink final : public Sink {
       add(base + "/keypoints", ros::keypoints_type, of_result(ros::write_keypoints));
   }
 
-  Setup setup_;
+  NodeSetup setup_;
   std::optional<ros::Calibration> calibration_;
   // By input.
   std::vector<std::vector<Topic>> topics_;
@@ -159,7 +159,7 @@ NodeType publisher_sink() {
          "The YAML of ROS's camera_calibration, for CameraInfo, which is published only with "
          "one."}}},
       Role::sink};
-  type.make_sink = [](const Setup& setup) { return std::make_unique<PublisherSink>(setup); };
+  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<PublisherSink>(setup); };
   type.prepare = [](Parameters& parameters, Progress& progress) {
     const Text location = parameters.find<std::string>("calibration");
     if (!location) return;

@@ -14,7 +14,7 @@ void write_picture(ros::Writer& out, const Frame& frame, bool is_kennings) {
 }
 
 // A service's response and an action's result begin alike.
-ros::Reading read_answer(ros::Reader& in, Size frame, bool is_kennings, bool is_action) {
+ros::ReceivedResult read_answer(ros::Reader& in, Size frame, bool is_kennings, bool is_action) {
   const bool succeeded = in.flag();
   const std::string message = is_kennings ? "" : in.text();
   if (!succeeded) throw InputError("the node failed{}{}", message.empty() ? "" : ": ", message);
@@ -144,8 +144,9 @@ class ActionLink final : public RosLink {
     if (const auto reply = goals_.receive(unaccepted_.empty() ? 0 : glance_s)) {
       const auto goal = unaccepted_.extract(reply->request);
       if (goal && !ros::Reader(reply->bytes).flag())
-        return Reply{goal.mapped(),
-                     [](Size) -> ros::Reading { throw InputError("the node rejected the goal"); }};
+        return Reply{goal.mapped(), [](Size) -> ros::ReceivedResult {
+                       throw InputError("the node rejected the goal");
+                     }};
       if (goal)
         remember(running_, results_.send(with_goal_id(goal.mapped()).take()), goal.mapped());
     }
@@ -193,8 +194,8 @@ class ActionLink final : public RosLink {
 
 }  // namespace
 
-std::unique_ptr<RosLink> make_link(const Setup& setup) {
-  ros::Node& node = setup.around.ros();
+std::unique_ptr<RosLink> make_link(const NodeSetup& setup) {
+  ros::Node& node = setup.context.ros();
   const Parameters& parameters = setup.parameters;
   if (parameters.has("topic")) return std::make_unique<TopicLink>(node, parameters);
   if (parameters.has("service")) return std::make_unique<ServiceLink>(node, parameters);

@@ -12,7 +12,7 @@ class RosLink {
     // What `send` returned for its frame.
     int64_t key = 0;
     // Given that frame's size, and until the next `receive`. Throws InputError.
-    std::function<ros::Reading(Size)> read;
+    std::function<ros::ReceivedResult(Size)> read;
   };
 
   virtual ~RosLink() = default;
@@ -25,6 +25,6 @@ class RosLink {
 };
 
 // As a ROS2Model's parameters say.
-std::unique_ptr<RosLink> make_link(const Setup& setup);
+std::unique_ptr<RosLink> make_link(const NodeSetup& setup);
 
 }  // namespace headroom::flow

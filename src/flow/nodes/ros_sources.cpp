@@ -11,7 +11,8 @@
 namespace headroom::flow {
 namespace {
 
-std::optional<Frame> frame_in(const Setup& setup, std::string_view message, bool is_compressed) {
+std::optional<Frame> frame_in(const NodeSetup& setup, std::string_view message,
+                              bool is_compressed) {
   try {
     auto [header, image] = ros::read_picture(message, is_compressed);
     Frame frame = frame_of(std::move(image));
@@ -23,22 +24,22 @@ std::optional<Frame> frame_in(const Setup& setup, std::string_view message, bool
   }
 }
 
-void read_topic(const Setup& setup, const Emit& emit) {
+void read_topic(const NodeSetup& setup, const Emit& emit) {
   const auto topic = setup.parameters.get<std::string>("topic");
   const bool is_compressed =
       setup.parameters.find<bool>("compressed").value_or(topic.ends_with("compressed"));
   const char* type = is_compressed ? ros::compressed_image_type : ros::image_type;
-  const ros::Endpoint reader = setup.around.ros().subscribe(
+  const ros::Endpoint reader = setup.context.ros().subscribe(
       topic, type, ros::qos_named(setup.parameters.get<std::string>("qos")));
   bool is_silent = false;
   HeadroomSampleId last{};
   int64_t missed = 0;
-  for (int64_t last_ns = now_ns(); !setup.around.is_stopping();) {
+  for (int64_t last_ns = now_ns(); !setup.context.is_stopping();) {
     const auto sample = reader.take(0.1);
     if (!sample) {
       // When a launch file ends, a publisher may leave a moment before this node does.
       if (last.sequence != 0 && !reader.is_matched() && now_ns() - last_ns > to_ns(2))
-        setup.tally.note_lost();
+        setup.stats.note_lost();
       if (now_ns() - last_ns < to_ns(5) || std::exchange(is_silent, true)) continue;
       setup.log(fmt::format("waiting for a {} on {}{}", type, reader.name(),
                             reader.has_incompatible_peer()
@@ -93,11 +94,11 @@ std::string choose_topic(const fs::path& bag, const Text& wanted) {
                    join({topics.begin(), topics.end()}));
 }
 
-void read_bag(const Setup& setup, const Emit& emit) {
+void read_bag(const NodeSetup& setup, const Emit& emit) {
   const auto topic = setup.parameters.get<std::string>("topic");
   const auto pass = [&](const ros::BagMessage& message) {
     if (message.topic.name != topic || !has_pictures(message.topic))
-      return !setup.around.is_stopping();
+      return !setup.context.is_stopping();
     std::optional<Frame> frame =
         frame_in(setup, message.bytes, message.topic.type == ros::compressed_image_type);
     if (!frame) return true;
@@ -105,7 +106,7 @@ void read_bag(const Setup& setup, const Emit& emit) {
     return emit(std::move(*frame));
   };
   visit_bag(setup.parameters.get<std::string>("path"),
-            {pass, std::bind_front(&Setup::skip_malformed, &setup)});
+            {pass, std::bind_front(&NodeSetup::skip_malformed, &setup)});
 }
 
 }  // namespace

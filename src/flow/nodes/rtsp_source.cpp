@@ -7,27 +7,27 @@
 namespace headroom::flow {
 namespace {
 
-struct Patience {
-  const Surroundings& around;
+struct Deadline {
+  const FlowContext& context;
   int64_t timeout_ns;
   int64_t since_ns = now_ns();
 
   bool has_run_out() const { return now_ns() - since_ns > timeout_ns; }
 
-  static int is_over(void* context) {
-    const auto& self = *static_cast<const Patience*>(context);
-    return static_cast<int>(self.around.is_stopping() || self.has_run_out());
+  static int is_over(void* opaque) {
+    const auto& self = *static_cast<const Deadline*>(opaque);
+    return static_cast<int>(self.context.is_stopping() || self.has_run_out());
   }
 };
 
-void read_stream(const Setup& setup, const Emit& emit) {
+void read_stream(const NodeSetup& setup, const Emit& emit) {
   const auto url = setup.parameters.get<std::string>("url");
   const auto timeout_s = setup.parameters.get<double>("timeout");
-  Patience patience{setup.around, to_ns(timeout_s)};
+  Deadline deadline{setup.context, to_ns(timeout_s)};
   try {
     VideoReader reader(url, setup.parameters.get<std::string>("transport"),
-                       {Patience::is_over, &patience});
-    for (; reader.advance(); patience.since_ns = now_ns()) {
+                       {Deadline::is_over, &deadline});
+    for (; reader.advance(); deadline.since_ns = now_ns()) {
       const int64_t decoded_ns = now_ns();
       for (int64_t left = reader.take_damaged(); left > 0; --left)
         setup.skip_malformed("it cannot be decoded");
@@ -39,9 +39,9 @@ void read_stream(const Setup& setup, const Emit& emit) {
       if (!emit(std::move(frame))) return;
     }
   } catch (const Error& error) {
-    if (!patience.has_run_out()) throw MachineError("{}", error.what());
+    if (!deadline.has_run_out()) throw MachineError("{}", error.what());
   }
-  if (patience.has_run_out())
+  if (deadline.has_run_out())
     throw MachineError("{} gave no frame for {} s", redact(url), timeout_s);
   throw MachineError("{} has ended", redact(url));
 }

@@ -16,7 +16,7 @@ constexpr const char* unscored_random = "the weights are random";
 
 class ScoreSink final : public Sink {
  public:
-  explicit ScoreSink(Setup setup)
+  explicit ScoreSink(NodeSetup setup)
       : setup_(std::move(setup)),
         legend_(*setup_.inputs.at(0).legend),
         depths_(legend_.depth_kind, setup_.parameters) {}
@@ -177,7 +177,7 @@ class ScoreSink final : public Sink {
     objects_->add({frame.sample.value(), *frame.image}, std::move(found));
   }
 
-  Setup setup_;
+  NodeSetup setup_;
   Legend legend_;
   std::shared_ptr<const Selection> dataset_;
   int64_t count_ = 0;
@@ -212,9 +212,9 @@ NodeType score_sink() {
        "Scores one model against the DatasetSource that feeds it, for the Record's quality.",
        own + depth_range_parameters()},
       Role::sink};
-  type.make_sink = [](const Setup& setup) { return std::make_unique<ScoreSink>(setup); };
+  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<ScoreSink>(setup); };
   type.accepts_frames = false;
-  type.intake = Intake::joined_all;
+  type.input_policy = InputPolicy::joined_all;
   return type;
 }
 

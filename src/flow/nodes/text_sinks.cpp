@@ -35,7 +35,7 @@ Json depth_json(const Result& result, bool with_values) {
 
 class LinesSink final : public Sink {
  public:
-  explicit LinesSink(Setup setup)
+  explicit LinesSink(NodeSetup setup)
       : setup_(std::move(setup)), path_(setup_.parameters.get<std::string>("path")) {}
 
   void take(const Packet& packet) override {
@@ -69,21 +69,21 @@ class LinesSink final : public Sink {
       return write_all(file_.get(), path_, line);
     }
     try {
-      write_all(setup_.around.output(), "standard output", line);
+      write_all(setup_.context.output(), "standard output", line);
     } catch (const Error&) {
       if (errno != EPIPE) throw;
-      setup_.around.stop();  // A reader such as `head` has seen enough.
+      setup_.context.stop();  // A reader such as `head` has seen enough.
     }
   }
 
-  Setup setup_;
+  NodeSetup setup_;
   std::string path_;
   FileDescriptor file_;
 };
 
 class PrinterSink final : public Sink {
  public:
-  explicit PrinterSink(Setup setup) : setup_(std::move(setup)) {}
+  explicit PrinterSink(NodeSetup setup) : setup_(std::move(setup)) {}
 
   void take(const Packet& packet) override {
     const Legend& legend = *packet.result->legend;
@@ -96,12 +96,12 @@ class PrinterSink final : public Sink {
           "{} {:.2f}", is_renamed ? names[object.label] : legend.class_name(object.label),
           object.score));
     }
-    setup_.around.tell(fmt::format("{}, frame {}: {}", setup_.inputs.at(packet.input).name,
-                                   packet.frame->id, parts.empty() ? "nothing" : join(parts)));
+    setup_.context.tell(fmt::format("{}, frame {}: {}", setup_.inputs.at(packet.input).name,
+                                    packet.frame->id, parts.empty() ? "nothing" : join(parts)));
   }
 
  private:
-  Setup setup_;
+  NodeSetup setup_;
 };
 
 }  // namespace
@@ -113,7 +113,7 @@ NodeType lines_sink() {
        {required_text("path", "The file, or - for standard output."),
         switch_parameter("depth_values", "Write whole maps of depth, and not only their range.")}},
       Role::sink};
-  type.make_sink = [](const Setup& setup) { return std::make_unique<LinesSink>(setup); };
+  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<LinesSink>(setup); };
   type.prepare = [](Parameters& parameters, Progress& /*progress*/) {
     if (const auto path = parameters.get<std::string>("path"); path != "-") check_output_file(path);
   };
@@ -128,7 +128,7 @@ NodeType printer_sink() {
                    .default_value = Json::array(),
                    .arity = Arity::list}}},
                 Role::sink};
-  type.make_sink = [](const Setup& setup) { return std::make_unique<PrinterSink>(setup); };
+  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<PrinterSink>(setup); };
   using enum ResultKind;
   type.accepts = {classes, boxes, masks, poses};
   type.accepts_frames = false;

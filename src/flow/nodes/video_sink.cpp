@@ -10,7 +10,7 @@ namespace {
 
 class VideoSink final : public Sink {
  public:
-  explicit VideoSink(const Setup& setup)
+  explicit VideoSink(const NodeSetup& setup)
       : setup_(setup),
         path_(setup.parameters.get<std::string>("path")),
         painter_(setup.parameters) {}
@@ -44,7 +44,7 @@ class VideoSink final : public Sink {
   }
 
  private:
-  Setup setup_;
+  NodeSetup setup_;
   std::string path_;
   Painter painter_;
   std::optional<VideoWriter> writer_;
@@ -60,7 +60,7 @@ NodeType video_sink() {
       painting_sink({"VideoWriter",
                      "Writes a video of the frames, with the results of all its inputs on them.",
                      {required_text("path", "The file, whose extension picks the codec.")}});
-  type.make_sink = [](const Setup& setup) { return std::make_unique<VideoSink>(setup); };
+  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<VideoSink>(setup); };
   type.check = [](const Parameters& parameters) {
     size_in(parameters);
     if (const auto path = parameters.get<std::string>("path"); !has_video_extension(path))

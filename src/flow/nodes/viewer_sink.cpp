@@ -22,7 +22,7 @@ Json control_json(const CameraControl& control) {
 // It only keeps the newest of each input. All else is done for a browser when that asks.
 class ViewerSink final : public Sink, private viewer::Content {
  public:
-  explicit ViewerSink(Setup setup) : setup_(std::move(setup)) {
+  explicit ViewerSink(NodeSetup setup) : setup_(std::move(setup)) {
     const Parameters& parameters = setup_.parameters;
     for (size_t i = 0; i < setup_.inputs.size(); ++i)
       panels_.emplace_back(parameters.get<int>("longest_side"));
@@ -34,7 +34,7 @@ class ViewerSink final : public Sink, private viewer::Content {
     if (makes_token) access.token = viewer::random_token();
     server_.emplace(access, parameters.find<int>("port"), static_cast<viewer::Content&>(*this));
     setup_.log("open " + server_->url());
-    if (makes_token) setup_.around.tell(setup_.name + ": it will ask for this: " + *access.token);
+    if (makes_token) setup_.context.tell(setup_.name + ": it will ask for this: " + *access.token);
   }
 
   void take(const Packet& packet) override {
@@ -59,9 +59,9 @@ class ViewerSink final : public Sink, private viewer::Content {
   }
 
   Json status() override {
-    Json status = setup_.around.status();
+    Json status = setup_.context.status();
     Json& events = status["events"] = Json::array();
-    for (const auto& [at_s, node, message] : setup_.around.events().all())
+    for (const auto& [at_s, node, message] : setup_.context.events().all())
       events.push_back({{"at_s", at_s}, {"node", node}, {"message", message}});
     return status;
   }
@@ -73,16 +73,16 @@ class ViewerSink final : public Sink, private viewer::Content {
 
   Json controls() override {
     Json list = Json::array();
-    for (const CameraControl& control : setup_.around.controls().list())
+    for (const CameraControl& control : setup_.context.controls().list())
       list.push_back(control_json(control));
     return list;
   }
 
   void set_control(const std::string& name, const std::string& value) override {
-    setup_.around.controls().set(name, value);
+    setup_.context.controls().set(name, value);
   }
 
-  Setup setup_;
+  NodeSetup setup_;
   std::deque<viewer::Panel> panels_;
   std::optional<viewer::Server> server_;
 };
@@ -112,7 +112,7 @@ NodeType viewer_sink() {
          .min = 0,
          .max = 1}}},
       Role::sink};
-  type.make_sink = [](const Setup& setup) { return std::make_unique<ViewerSink>(setup); };
+  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<ViewerSink>(setup); };
   type.check = [](const Parameters& parameters) {
     if (const Text token = parameters.find<std::string>("token")) viewer::check_token(*token);
   };

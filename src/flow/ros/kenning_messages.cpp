@@ -33,11 +33,11 @@ Mask read_mask(Reader& in, Size frame) {
   return mask_for(picture, frame);
 }
 
-Reading read_segmentation(Reader& in, Size frame) {
+ReceivedResult read_segmentation(Reader& in, Size frame) {
   std::vector<Mask> masks(in.count(max_masks));
   for (Mask& mask : masks) mask = read_mask(in, frame);
-  Reading reading;
-  std::vector<Object>& objects = reading.result.objects;
+  ReceivedResult received;
+  std::vector<Object>& objects = received.result.objects;
   objects.resize(in.count(max_objects));
   for (Object& object : objects) {
     const std::array corners{in.get<float>(), in.get<float>(), in.get<float>(), in.get<float>()};
@@ -52,15 +52,15 @@ Reading read_segmentation(Reader& in, Size frame) {
       (!masks.empty() && masks.size() != objects.size()))
     throw InputError("its masks, boxes, classes and scores differ in number");
   for (size_t i = 0; i < objects.size(); ++i) {
-    objects[i].label = reading.label_for(classes[i]);
+    objects[i].label = received.label_for(classes[i]);
     objects[i].score = scores[i];
     if (!masks.empty()) objects[i].mask = std::move(masks[i]);
   }
-  return reading;
+  return received;
 }
 
 // The message has no scores: a keypoint that is there counts as sure.
-Reading read_poses(Reader& in, Size frame) {
+ReceivedResult read_poses(Reader& in, Size frame) {
   std::vector<std::vector<Keypoint>> poses(in.count(max_objects));
   for (std::vector<Keypoint>& pose : poses) {
     for (size_t left = in.count(max_keypoints); left > 0; --left) {
@@ -71,28 +71,28 @@ Reading read_poses(Reader& in, Size frame) {
       pose[id] = point;
     }
   }
-  Reading reading = read_segmentation(in, frame);
-  if (poses.size() != reading.result.objects.size())
+  ReceivedResult received = read_segmentation(in, frame);
+  if (poses.size() != received.result.objects.size())
     throw InputError("its poses and boxes differ in number");
   for (size_t i = 0; i < poses.size(); ++i) {
-    Object& object = reading.result.objects[i];
+    Object& object = received.result.objects[i];
     const Box& box = object.box;
     for (const auto& [x, y, score] : poses[i])
       object.keypoints.push_back({box.x + x * box.width, box.y + y * box.height, score});
   }
-  return reading;
+  return received;
 }
 
-Reading read_depth_rows(Reader& in) {
+ReceivedResult read_depth_rows(Reader& in) {
   const auto rows = in.get<int32_t>();
   const auto columns = in.get<int32_t>();
-  Reading reading;
-  Plane& depth = reading.result.depth;
+  ReceivedResult received;
+  Plane& depth = received.result.depth;
   depth.values = in.sequence<float>();
   if (rows <= 0 || columns <= 0 || int64_t{rows} * columns != std::ssize(depth.values))
     throw InputError("it has {} values for {}x{}", depth.values.size(), columns, rows);
   depth.size = {columns, rows};
-  return reading;
+  return received;
 }
 
 }  // namespace
@@ -150,7 +150,7 @@ void write_kenning_result(Writer& out, const Result& result, Size frame) {
   write_segmentation(out, result, frame);
 }
 
-Reading read_kenning_result(Reader& in, ResultKind kind, Size frame) {
+ReceivedResult read_kenning_result(Reader& in, ResultKind kind, Size frame) {
   if (kind == ResultKind::depth) return read_depth_rows(in);
   return kind == ResultKind::poses ? read_poses(in, frame) : read_segmentation(in, frame);
 }

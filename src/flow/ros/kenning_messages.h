@@ -20,6 +20,6 @@ ImageMessage read_video_frame(Reader& in);
 void write_segmentation(Writer& out, const Result& result, Size frame);
 // What follows the frame in a message of `kenning_type`.
 void write_kenning_result(Writer& out, const Result& result, Size frame);
-Reading read_kenning_result(Reader& in, ResultKind kind, Size frame);
+ReceivedResult read_kenning_result(Reader& in, ResultKind kind, Size frame);
 
 }  // namespace headroom::ros

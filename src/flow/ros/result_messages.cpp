@@ -21,7 +21,7 @@ void write_hypothesis(Writer& out, const Object& object, const Result& result) {
 }
 
 // Of the likeliest hypothesis. One with none is of no class.
-Object read_detection(Reader& in, Reading& reading) {
+Object read_detection(Reader& in, ReceivedResult& received) {
   read_header(in);
   std::optional<std::pair<double, std::string>> best;
   for (size_t left = in.count(); left > 0; --left) {
@@ -36,7 +36,7 @@ Object read_detection(Reader& in, Reading& reading) {
   const auto width = in.get<double>();
   const auto height = in.get<double>();
   in.text();
-  return {reading.label_for(best ? best->second : "object"),
+  return {received.label_for(best ? best->second : "object"),
           best ? best->first : 1,
           {x - width / 2, y - height / 2, width, height}};
 }
@@ -119,13 +119,13 @@ void write_inference(Writer& out, const Header& header, const Result& result, Si
   write_image(out, header, is_metric ? Plane() : depth_at(result, frame));
 }
 
-int64_t Reading::label_for(const std::string& name) {
+int64_t ReceivedResult::label_for(const std::string& name) {
   const int64_t label = std::ranges::find(class_names, name) - class_names.begin();
   if (label == std::ssize(class_names)) class_names.push_back(name);
   return label;
 }
 
-Result Reading::complete(Legend legend) {
+Result ReceivedResult::complete(Legend legend) {
   if (!std::ranges::all_of(result.objects, is_finite))
     throw InputError("it has a number that is not finite");
   if (is_relative && legend.depth_kind == DepthKind::metric)
@@ -136,21 +136,21 @@ Result Reading::complete(Legend legend) {
   return std::move(result);
 }
 
-Reading read_detections(Reader& in) {
-  Reading reading{read_header(in)};
+ReceivedResult read_detections(Reader& in) {
+  ReceivedResult received{read_header(in)};
   for (size_t left = in.count(max_objects); left > 0; --left)
-    reading.result.objects.push_back(read_detection(in, reading));
-  return reading;
+    received.result.objects.push_back(read_detection(in, received));
+  return received;
 }
 
-Reading read_classification(Reader& in) {
-  Reading reading{read_header(in)};
+ReceivedResult read_classification(Reader& in) {
+  ReceivedResult received{read_header(in)};
   for (size_t left = in.count(max_objects); left > 0; --left)
-    reading.result.objects.push_back({reading.label_for(in.text()), in.get<double>()});
-  return reading;
+    received.result.objects.push_back({received.label_for(in.text()), in.get<double>()});
+  return received;
 }
 
-Reading read_depth(Reader& in) {
+ReceivedResult read_depth(Reader& in) {
   const ImageMessage image = ImageMessage::read(in);
   return {image.header, {.depth = image.depth()}};
 }
@@ -160,9 +160,9 @@ Mask mask_for(const Image& picture, Size frame) {
   return mask_of(resize(picture, frame, "nearest"));
 }
 
-Reading read_inference(Reader& in, Size frame) {
-  Reading reading = read_detections(in);
-  std::vector<Object>& objects = reading.result.objects;
+ReceivedResult read_inference(Reader& in, Size frame) {
+  ReceivedResult received = read_detections(in);
+  std::vector<Object>& objects = received.result.objects;
   const size_t masks = in.count(max_masks);
   if (masks > 0 && masks != objects.size())
     throw InputError("it has {} masks for {} detections", masks, objects.size());
@@ -170,15 +170,15 @@ Reading read_inference(Reader& in, Size frame) {
     objects[i].mask = mask_for(with_channels(ImageMessage::read(in).colour(), 1), frame);
   read_keypoints(in, objects);
   if (const ImageMessage depth = ImageMessage::read(in); !depth.data.empty())
-    reading.result.depth = depth.depth();
+    received.result.depth = depth.depth();
   // The message of a node that was built with an earlier headroom_msgs ends here.
-  if (in.is_at_end()) return reading;
+  if (in.is_at_end()) return received;
   if (const ImageMessage relative = ImageMessage::read(in);
-      !relative.data.empty() && reading.result.depth.values.empty()) {
-    reading.result.depth = relative.depth();
-    reading.is_relative = true;
+      !relative.data.empty() && received.result.depth.values.empty()) {
+    received.result.depth = relative.depth();
+    received.is_relative = true;
   }
-  return reading;
+  return received;
 }
 
 }  // namespace headroom::ros

@@ -26,7 +26,7 @@ Plane depth_at(const Result& result, Size frame);
 void write_inference(Writer& out, const Header& header, const Result& result, Size frame);
 
 // Someone else's result. Its labels count the class names in the order in which they come.
-struct Reading {
+struct ReceivedResult {
   Header header;
   Result result;
   std::vector<std::string> class_names;
@@ -38,10 +38,10 @@ struct Reading {
   Result complete(Legend legend);
 };
 
-Reading read_detections(Reader& in);
-Reading read_classification(Reader& in);
-Reading read_depth(Reader& in);
-Reading read_inference(Reader& in, Size frame);
+ReceivedResult read_detections(Reader& in);
+ReceivedResult read_classification(Reader& in);
+ReceivedResult read_depth(Reader& in);
+ReceivedResult read_inference(Reader& in, Size frame);
 // From a picture of any size, whose pixels that are not 0 are inside.
 Mask mask_for(const Image& picture, Size frame);
 

@@ -5,16 +5,16 @@
 
 #include "flow/engine/frame_latencies.h"
 #include "flow/engine/gpu_frames.h"
-#include "flow/engine/station.h"
+#include "flow/engine/running_node.h"
 
 namespace headroom::flow {
 
-class Entrance {
+class FrameDispatcher {
  public:
-  Entrance(Course& course, std::deque<Station>& stations, Station& source);
+  FrameDispatcher(FlowState& state, std::deque<RunningNode>& nodes, RunningNode& source);
 
   // A source's Emit, for one thread.
-  bool admit(Frame frame);
+  bool dispatch(Frame frame);
   // After the last.
   void close();
   // Call it once the models have ended.
@@ -27,33 +27,33 @@ class Entrance {
     GpuFrames frames;
   };
 
-  void rehearse(const Frame& frame);
+  void warm_up(const Frame& frame);
   void pass_on(Frame frame);
-  std::shared_ptr<Journey> start_journey(const std::shared_ptr<const Frame>& frame);
-  void end_journey(const std::shared_ptr<const Frame>& frame, Journey& journey);
+  std::shared_ptr<FrameContext> open_context(const std::shared_ptr<const Frame>& frame);
+  void close_context(const std::shared_ptr<const Frame>& frame, FrameContext& context);
   void hand_to_models(const Packet& packet) const;
   void keep_in_step();
 
-  Course& course_;
-  Station& source_;
-  FrameLatencies latencies_{course_};
+  FlowState& state_;
+  RunningNode& source_;
+  FrameLatencies latencies_{state_};
   // All that work on its frames, and those of them that take them first.
-  std::vector<Station*> models_;
-  std::vector<Station*> first_models_;
-  std::vector<Station*> joining_sinks_;
+  std::vector<RunningNode*> models_;
+  std::vector<RunningNode*> first_models_;
+  std::vector<RunningNode*> joining_sinks_;
   std::optional<Uploader> uploader_;
   int64_t count_ = 0;
   int64_t start_ns_ = 0;
   bool is_catching_up_ = true;
 
   // In lockstep, the newest live frame waits here until every model is ready for it.
-  Inbox gate_;
-  std::thread dispatcher_;
+  PacketQueue newest_frame_;
+  std::thread lockstep_thread_;
   std::mutex joining_;
   int64_t last_joined_ = -1;
 };
 
-// Whether a sink gets its packets when a frame's journey ends, and not from its inputs.
+// Whether a sink gets its packets when a frame's context ends, and not from its inputs.
 bool joins_results(const NodePlan& node);
 
 }  // namespace headroom::flow

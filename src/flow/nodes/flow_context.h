@@ -9,13 +9,13 @@
 
 namespace headroom::flow {
 
-class Surroundings {
+class FlowContext {
  public:
   // Shows the user a line.
   using Tell = std::function<void(const std::string&)>;
 
   // `output` is the descriptor of the user's standard output.
-  Surroundings(ros::Names names, Tell tell, int output);
+  FlowContext(ros::Names names, Tell tell, int output);
 
   void stop() { is_stopping_ = true; }
   bool is_stopping() const { return is_stopping_; }

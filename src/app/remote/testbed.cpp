@@ -1,15 +1,15 @@
-#include "app/remote/site.h"
+#include "app/remote/testbed.h"
 
 #include <unistd.h>
 
 #include "app/flow/run.h"
-#include "app/remote/remote_site.h"
+#include "app/remote/remote_testbed.h"
 #include "app/run/identity.h"
 #include "measure/device_lock.h"
 
 namespace headroom {
 
-Outcome Site::run(const Scenario& scenario) {
+Outcome Testbed::run(const Scenario& scenario) {
   // The worker writes these, and has no way to speak to the user.
   for (const char* name : {"predictions", "render"}) {
     const Text path = scenario.benchmark.parameters.find<std::string>(name);
@@ -20,43 +20,43 @@ Outcome Site::run(const Scenario& scenario) {
   return run_scenario(scenario, command_, progress());
 }
 
-Outcome Site::optimize(const Scenario& scenario) {
+Outcome Testbed::optimize(const Scenario& scenario) {
   return optimize_scenario(scenario, command_, progress());
 }
 
-Outcome Site::probe(const ProbeRequest& request, const DeviceChoice& choice) {
+Outcome Testbed::probe(const ProbeRequest& request, const DeviceChoice& choice) {
   Outcome outcome =
       probe_machine(request, choice.device, Catalog(choice.platform_files), progress());
   outcome.record.context.value().command = command_;
   return outcome;
 }
 
-Outcome Site::time(const ProgramJob& job, const std::string& name, const DeviceChoice& choice) {
+Outcome Testbed::time(const ProgramJob& job, const std::string& name, const DeviceChoice& choice) {
   Outcome outcome =
       time_program(job, name, choice.device, Catalog(choice.platform_files), progress());
   outcome.record.context.value().command = command_;
   return outcome;
 }
 
-Outcome Site::run_flow(flow::FlowFile file, bool compares_isolations,
-                       const RecordListener& so_far) {
+Outcome Testbed::run_flow(flow::FlowFile file, bool compares_isolations,
+                          const RecordListener& so_far) {
   return compares_isolations ? flow::compare_isolations(std::move(file), command_, progress())
                              : flow::run_flow(std::move(file), command_, progress(), so_far);
 }
 
-std::unique_ptr<Trials> Site::trials() {
+std::unique_ptr<Trials> Testbed::trials() {
   return std::make_unique<LocalTrials>(command_, progress());
 }
 
-std::string Site::stamp_software(const Record& record) {
+std::string Testbed::stamp_software(const Record& record) {
   return stamp_environment(software_of(record));
 }
 
-Record Site::cache(const std::optional<PruneRequest>& request) {
+Record Testbed::cache(const std::optional<PruneRequest>& request) {
   return {.kind = "cache", .cache = request ? prune_cache(*request) : list_cache()};
 }
 
-void Site::set_power_mode(const Text& mode) {
+void Testbed::set_power_mode(const Text& mode) {
   if (!mode && !power_lock_ && !PowerSwitch::is_pending()) return;
   if (!power_lock_) {
     power_lock_.emplace(
@@ -77,11 +77,11 @@ void Site::set_power_mode(const Text& mode) {
   power_lock_.reset();
 }
 
-std::unique_ptr<Site> make_site(const Address& address, const Site::Words& command,
-                                Progress& progress) {
+std::unique_ptr<Testbed> make_testbed(const Address& address, const Testbed::Words& command,
+                                      Progress& progress) {
   address.check();
-  if (address.is_remote()) return std::make_unique<RemoteSite>(address, command, progress);
-  return std::make_unique<Site>(command, progress);
+  if (address.is_remote()) return std::make_unique<RemoteTestbed>(address, command, progress);
+  return std::make_unique<Testbed>(command, progress);
 }
 
 }  // namespace headroom

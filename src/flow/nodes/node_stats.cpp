@@ -1,4 +1,4 @@
-#include "flow/nodes/tally.h"
+#include "flow/nodes/node_stats.h"
 
 #include "base/clock.h"
 
@@ -15,7 +15,7 @@ Value& entry_named(std::vector<std::pair<std::string, Value>>& entries, const st
 
 }  // namespace
 
-void Effort::add(const std::string& stage, int64_t duration_ns) {
+void StageTimes::add(const std::string& stage, int64_t duration_ns) {
   entry_named(stages, stage) += duration_ns;
 }
 
@@ -30,12 +30,13 @@ Durations summarize(const DurationCounts& counts) {
           percentile(0.99), to_ms(counts.max_ns())};
 }
 
-void Tally::add_wait(int64_t duration_ns) {
+void NodeStats::add_wait(int64_t duration_ns) {
   const std::scoped_lock lock(mutex_);
   counts_.waits.add(duration_ns);
 }
 
-void Tally::add_frame(const Frame& frame, size_t input, const Effort& effort, Count objects) {
+void NodeStats::add_frame(const Frame& frame, size_t input, const StageTimes& times,
+                          Count objects) {
   const int64_t done_ns = now_ns();
   const std::scoped_lock lock(mutex_);
   PerInput& own = counts_.inputs[input];
@@ -45,50 +46,50 @@ void Tally::add_frame(const Frame& frame, size_t input, const Effort& effort, Co
   own.last_ns = done_ns;
   counts_.is_live = frame.is_live;
   counts_.latencies.add(done_ns - frame.captured_ns);
-  counts_.work.add(effort.total_ns());
-  for (size_t i = 0; i < effort.thread_ns.size(); ++i)
-    counts_.busy_ns.at(i) += effort.thread_ns.at(i) / effort.lanes;
-  for (const auto& [name, duration_ns] : effort.stages)
+  counts_.work.add(times.total_ns());
+  for (size_t i = 0; i < times.thread_ns.size(); ++i)
+    counts_.busy_ns.at(i) += times.thread_ns.at(i) / times.concurrency;
+  for (const auto& [name, duration_ns] : times.stages)
     entry_named(counts_.stages, name).add(duration_ns);
   if (objects) counts_.objects = counts_.objects.value_or(0) + *objects;
 }
 
-void Tally::add_dropped(size_t input, int64_t count) {
+void NodeStats::add_dropped(size_t input, int64_t count) {
   const std::scoped_lock lock(mutex_);
   counts_.inputs[input].dropped += count;
 }
 
-void Tally::add_malformed() {
+void NodeStats::add_malformed() {
   const std::scoped_lock lock(mutex_);
   ++counts_.malformed;
 }
 
-int64_t Tally::add_non_finite() {
+int64_t NodeStats::add_non_finite() {
   const std::scoped_lock lock(mutex_);
   return ++counts_.non_finite;
 }
 
-void Tally::note_lost() {
+void NodeStats::note_lost() {
   const std::scoped_lock lock(mutex_);
   counts_.is_lost = true;
 }
 
-void Tally::end_source() {
+void NodeStats::end_source() {
   const std::scoped_lock lock(mutex_);
   counts_.ended_ns = now_ns();
 }
 
-void Tally::add_restart() {
+void NodeStats::add_restart() {
   const std::scoped_lock lock(mutex_);
   ++counts_.restarts;
 }
 
-void Tally::reset() {
+void NodeStats::reset() {
   const std::scoped_lock lock(mutex_);
   counts_ = {};
 }
 
-void Tally::write(const Span& span, FlowNode& node) const {
+void NodeStats::write(const TimeSpan& span, FlowNode& node) const {
   const double duration_s = span.duration_s;
   std::unique_lock lock(mutex_);
   const Counts counts = counts_;

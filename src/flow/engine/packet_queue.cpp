@@ -1,8 +1,8 @@
-#include "flow/engine/inbox.h"
+#include "flow/engine/packet_queue.h"
 
 namespace headroom::flow {
 
-std::optional<Packet> Inbox::push(Packet packet, size_t capacity, bool may_drop) {
+std::optional<Packet> PacketQueue::push(Packet packet, size_t capacity, bool may_drop) {
   std::optional<Packet> lost;
   std::unique_lock lock(mutex_);
   const auto is_full = [&] {
@@ -23,7 +23,7 @@ std::optional<Packet> Inbox::push(Packet packet, size_t capacity, bool may_drop)
   return lost;
 }
 
-std::optional<Packet> Inbox::push_urgent(Packet packet) {
+std::optional<Packet> PacketQueue::push_urgent(Packet packet) {
   const std::scoped_lock lock(mutex_);
   if (is_closed_ || is_absent_) return packet;
   urgent_.push_back(std::move(packet));
@@ -31,7 +31,7 @@ std::optional<Packet> Inbox::push_urgent(Packet packet) {
   return {};
 }
 
-std::optional<Packet> Inbox::pop(bool waits) {
+std::optional<Packet> PacketQueue::pop(bool waits) {
   std::unique_lock lock(mutex_);
   const auto has_packet = [&] { return !urgent_.empty() || !waiting_.empty(); };
   if (!has_packet()) {
@@ -49,25 +49,25 @@ std::optional<Packet> Inbox::pop(bool waits) {
   return packet;
 }
 
-void Inbox::wait_until_wanted() {
+void PacketQueue::wait_until_wanted() {
   std::unique_lock lock(mutex_);
   drained_.wait(lock, [&] { return (is_wanted_ && waiting_.empty()) || is_absent_ || is_closed_; });
 }
 
-void Inbox::set_absent(bool is_absent) {
+void PacketQueue::set_absent(bool is_absent) {
   const std::scoped_lock lock(mutex_);
   is_absent_ = is_absent;
   drained_.notify_all();
 }
 
-void Inbox::close() {
+void PacketQueue::close() {
   const std::scoped_lock lock(mutex_);
   is_closed_ = true;
   filled_.notify_all();
   drained_.notify_all();
 }
 
-std::deque<Packet> Inbox::abandon() {
+std::deque<Packet> PacketQueue::abandon() {
   close();
   const std::scoped_lock lock(mutex_);
   std::deque<Packet> left = std::exchange(waiting_, {});

@@ -1,15 +1,15 @@
-// A target as a site: the host fetches and converts, and the agent there measures.
+// A target as a testbed: the host fetches and converts, and the agent there measures.
 #pragma once
 
-#include "app/remote/shipment.h"
-#include "app/remote/site.h"
+#include "app/remote/scenario_transfer.h"
+#include "app/remote/testbed.h"
 
 namespace headroom {
 
-class RemoteSite final : public Site {
+class RemoteTestbed final : public Testbed {
  public:
-  RemoteSite(Address address, Words command, Progress& progress)
-      : Site(std::move(command), progress), address_(std::move(address)) {}
+  RemoteTestbed(Address address, Words command, Progress& progress)
+      : Testbed(std::move(command), progress), address_(std::move(address)) {}
 
   MachineFacts facts() override;
   void confirm(const Block& platform, Device device) override;
@@ -32,9 +32,9 @@ class RemoteSite final : public Site {
 
   struct Link {
     Link(const Address& address, Progress& progress)
-        : connection(address, progress), shipment(connection, progress) {}
+        : connection(address, progress), transfer(connection, progress) {}
     Connection connection;
-    Shipment shipment;
+    ScenarioTransfer transfer;
     // The target, or the name of the machine that a launcher chose.
     std::string place;
   };

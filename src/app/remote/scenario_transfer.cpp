@@ -1,4 +1,4 @@
-#include "app/remote/shipment.h"
+#include "app/remote/scenario_transfer.h"
 
 #include "base/resource/cache.h"
 #include "base/text.h"
@@ -47,7 +47,7 @@ bool is_too_large_to_hand_over(const Scenario& scenario) {
   return scenario.model_format == gguf_format || scenario.model_format == diffusers_format;
 }
 
-std::string Shipment::ship_location(const std::string& location, bool is_folder) {
+std::string ScenarioTransfer::send_location(const std::string& location, bool is_folder) {
   const Resource resource = parse_resource(location);
   // Such as a library that only the target has.
   if (!resource.is_remote() && resource.path.is_absolute() && !fs::exists(resource.path))
@@ -55,12 +55,11 @@ std::string Shipment::ship_location(const std::string& location, bool is_folder)
   is_folder = is_folder || (!resource.is_remote() && fs::is_directory(resource.path));
   const fs::path path =
       is_folder ? fetch_folder(resource, progress_) : fetch_file(resource, progress_);
-  return courier_.send(path, is_folder ? files_below(path) : std::set<fs::path>(),
-                       resource.display);
+  return files_.send(path, is_folder ? files_below(path) : std::set<fs::path>(), resource.display);
 }
 
-void Shipment::ship_locations(Block& block, const BlockType& type,
-                              const std::vector<std::string>& except) {
+void ScenarioTransfer::send_locations(Block& block, const BlockType& type,
+                                      const std::vector<std::string>& except) {
   for (const ParameterSpec& spec : type.parameters) {
     if (spec.type != ValueType::location || spec.inert || !block.parameters.has(spec.name) ||
         std::ranges::count(except, spec.name) > 0)
@@ -70,12 +69,12 @@ void Shipment::ship_locations(Block& block, const BlockType& type,
                            (spec.name == "path" && type.name == "ImageFolder");
     // A single value iterates as a list of one.
     Json value = block.parameters.get<Json>(spec.name);
-    for (Json& location : value) location = ship_location(location, is_folder);
+    for (Json& location : value) location = send_location(location, is_folder);
     block.parameters.set(spec.name, value);
   }
 }
 
-void Shipment::ship_dataset(Block& dataset) {
+void ScenarioTransfer::send_dataset(Block& dataset) {
   const DatasetType& type = type_of(dataset_types(), dataset);
   if (!type.read) return;
   const std::string key = dump_json(dataset);
@@ -98,7 +97,7 @@ void Shipment::ship_dataset(Block& dataset) {
       files.insert(value.get<fs::path>());
       places.push_back(name);
     }
-    const fs::path root = courier_.send_tree(files);
+    const fs::path root = files_.send_tree(files);
     for (const std::string& name : places)
       changes[name] = root / path_in_tree(prepared.parameters.get<fs::path>(name));
     Block there = dataset;
@@ -111,88 +110,88 @@ void Shipment::ship_dataset(Block& dataset) {
   dataset.parameters.set(prepared_by_host, datasets_.at(key));
 }
 
-void Shipment::ship_model(FetchedModel& model, std::set<fs::path> companions) {
+void ScenarioTransfer::send_model(FetchedModel& model, std::set<fs::path> companions) {
   if (const Json weights = model.recipe.value("weights_path", Json()); weights.is_string())
-    model.recipe["weights_path"] = courier_.send(weights.get<fs::path>(), {}, weights);
+    model.recipe["weights_path"] = files_.send(weights.get<fs::path>(), {}, weights);
   if (model.file.empty()) return;
   companions.merge(parts_of(model));
-  model.file = courier_.send(model.file, companions, model.info.source);
+  model.file = files_.send(model.file, companions, model.info.source);
 }
 
-void Shipment::ship_handover(Handover& handover) {
+void ScenarioTransfer::send_handover(Handover& handover) {
   if (FetchedModel& original = handover.models.at(0); handover.has_original) {
-    ship_model(original, {});
+    send_model(original, {});
   } else if (!original.file.empty()) {
-    original.file = courier_.send_tree(io_spec_beside(original.file)) / path_in_tree(original.file);
+    original.file = files_.send_tree(io_spec_beside(original.file)) / path_in_tree(original.file);
   }
   // A step's result has its folder to itself.
   for (FetchedModel& model : std::span(handover.models).subspan(1))
-    ship_model(model, files_below(model.file.parent_path()));
+    send_model(model, files_below(model.file.parent_path()));
   for (auto& [name, side] : handover.sides) {
     auto done = std::make_shared<Handover>(*side.handover);
-    ship_handover(*done);
-    side = ship_blocks(side, false);
+    send_handover(*done);
+    side = send_blocks(side, false);
     side.handover = done;
   }
 }
 
-void Shipment::ship_large_model(Scenario& scenario) {
+void ScenarioTransfer::send_large_model(Scenario& scenario) {
   if (has_random_weights(scenario)) return;
   Parameters& wrapper = scenario.model_wrapper.parameters;
   const bool is_gguf = scenario.model_format == gguf_format;
   FetchedModel model = is_gguf ? GgufSource(scenario).fetch(progress_)
                                : fetch_pipeline(parse_resource(scenario.model_location),
                                                 never_needs_full_weights(scenario), progress_);
-  ship_model(model, {});
+  send_model(model, {});
   scenario.model_location = model.file;
   // It has been converted.
   if (is_gguf) wrapper.set("weight_type", nullptr);
   if (const Text location = wrapper.find<std::string>("reference_model")) {
     FetchedModel reference = GgufSource(*location).fetch(progress_);
-    ship_model(reference, {});
+    send_model(reference, {});
     wrapper.set("reference_model", reference.file);
   }
   if (const Text location = wrapper.find<std::string>("vae_path")) {
     FetchedModel vae;
     fetch_vae(parse_resource(*location), vae, progress_);
-    wrapper.set("vae_path", ship_location(vae.recipe.at("vae"), true));
+    wrapper.set("vae_path", send_location(vae.recipe.at("vae"), true));
   }
 }
 
-void Shipment::redirect(Parameters& parameters, const char* name) {
+void ScenarioTransfer::redirect(Parameters& parameters, const char* name) {
   if (const Text path = parameters.find<std::string>(name))
-    parameters.set(name, courier_.expect(*path));
+    parameters.set(name, files_.expect(*path));
 }
 
-Scenario Shipment::ship_blocks(Scenario scenario, bool may_calibrate) {
-  scenario.platform = ship_platform(scenario.platform);
-  ship_locations(scenario.model_wrapper, type_of(presets(), scenario.model_wrapper),
+Scenario ScenarioTransfer::send_blocks(Scenario scenario, bool may_calibrate) {
+  scenario.platform = send_platform(scenario.platform);
+  send_locations(scenario.model_wrapper, type_of(presets(), scenario.model_wrapper),
                  {"model_path", "weights_path", "graphs", "vae_path", "reference_model"});
-  ship_locations(scenario.runtime, type_of(runtime_types(), scenario.runtime), {"save_model_path"});
-  ship_locations(scenario.benchmark, benchmark_types()[0], {may_calibrate ? "" : "calibration"});
+  send_locations(scenario.runtime, type_of(runtime_types(), scenario.runtime), {"save_model_path"});
+  send_locations(scenario.benchmark, benchmark_types()[0], {may_calibrate ? "" : "calibration"});
   for (const char* name : {"predictions", "render"}) redirect(scenario.benchmark.parameters, name);
   if (scenario.dataset) {
-    ship_dataset(*scenario.dataset);
+    send_dataset(*scenario.dataset);
     Parameters& dataset = scenario.dataset->parameters;
     if (may_calibrate && dataset.has(kennings_calibration))
       dataset.set(kennings_calibration,
-                  ship_location(dataset.get<std::string>(kennings_calibration), true));
+                  send_location(dataset.get<std::string>(kennings_calibration), true));
   }
   return scenario;
 }
 
-Scenario Shipment::ship(Scenario scenario, const Optimization* done, Comparing comparing) {
+Scenario ScenarioTransfer::send(Scenario scenario, const Optimization* done, Comparing comparing) {
   if (done == nullptr) {
-    ship_large_model(scenario);
-    return ship_blocks(std::move(scenario), false);
+    send_large_model(scenario);
+    return send_blocks(std::move(scenario), false);
   }
   auto handover = std::make_shared<Handover>(done->handover());
-  ship_handover(*handover);
+  send_handover(*handover);
   if (!handover->has_original && comparing.is_wanted) {
     try {
       const Evaluation found = done->evaluate_original(comparing.sample_limit);
       handover->reference.emplace(
-          courier_.send(found.folder(), files_below(found.folder()), "the original's outputs"),
+          files_.send(found.folder(), files_below(found.folder()), "the original's outputs"),
           found.record());
     } catch (const MachineLost&) {
       throw;
@@ -204,40 +203,40 @@ Scenario Shipment::ship(Scenario scenario, const Optimization* done, Comparing c
   // Without a dataset, the check of fidelity runs on the samples for calibration.
   const bool needs_calibration =
       done->has_steps_left() || (!done->steps().empty() && !has_real_pictures(scenario.dataset));
-  scenario = ship_blocks(std::move(scenario), needs_calibration);
+  scenario = send_blocks(std::move(scenario), needs_calibration);
   scenario.handover = handover;
   if (!done->has_steps_left()) return scenario;
   for (Block& optimizer : scenario.optimizers) {
-    ship_locations(optimizer, type_of(optimizer_types(), optimizer), {});
+    send_locations(optimizer, type_of(optimizer_types(), optimizer), {});
     redirect(optimizer.parameters, "compiled_model_path");
   }
   return scenario;
 }
 
-std::vector<fs::path> Shipment::ship_platform_files(const std::vector<fs::path>& files) {
+std::vector<fs::path> ScenarioTransfer::send_platform_files(const std::vector<fs::path>& files) {
   std::vector<fs::path> all = users_platform_files();
   all.insert(all.end(), files.begin(), files.end());
-  for (fs::path& file : all) file = ship_location(file, false);
+  for (fs::path& file : all) file = send_location(file, false);
   return all;
 }
 
-Block Shipment::ship_platform(Block platform) {
+Block ScenarioTransfer::send_platform(Block platform) {
   constexpr const char* name = "platforms_definitions";
   platform.parameters.set(
-      name, ship_platform_files(platform.parameters.get<std::vector<fs::path>>(name)));
+      name, send_platform_files(platform.parameters.get<std::vector<fs::path>>(name)));
   return platform;
 }
 
-void Shipment::ship_node(flow::NodePlan& node) {
+void ScenarioTransfer::send_node(flow::NodePlan& node) {
   Parameters& parameters = node.block.parameters;
-  ship_locations(node.block, node.type(), {});
+  send_locations(node.block, node.type(), {});
   if (node.type().role == flow::Role::sink) {
     if (parameters.find<std::string>("path") != "-") redirect(parameters, "path");
     redirect(parameters, "predictions");
   }
   if (node.type().role == flow::Role::source && parameters.has("dataset")) {
     auto dataset = parameters.get<Block>("dataset");
-    ship_dataset(dataset);
+    send_dataset(dataset);
     parameters.set("dataset", dataset);
   }
 }

@@ -1,37 +1,39 @@
 // A flow's nodes, each on a thread. It is never destroyed: the process ends with it.
 #pragma once
 
-#include "flow/engine/entrance.h"
+#include "flow/engine/frame_dispatcher.h"
 
 namespace headroom::flow {
 
-class Pipeline {
+class FlowGraph {
  public:
-  explicit Pipeline(Course& course);
+  explicit FlowGraph(FlowState& state);
 
   // Both throw the flow's failure.
   void load_models();
   void open_sinks();
   void start_sources();
   // Whether it had sources, and all have ended.
-  bool has_run_dry() const { return !entrances_.empty() && ended_sources_ == entrances_.size(); }
+  bool have_sources_ended() const {
+    return !dispatchers_.empty() && ended_sources_ == dispatchers_.size();
+  }
   // Lets every node finish what it has, and adds what sinks have to say.
   void drain(Record& record);
 
   std::vector<FlowNode> describe(double duration_s) const;
   std::vector<pid_t> processes() const;
 
-  std::deque<Station>& stations() { return stations_; }
-  Entrance& entrance() { return entrances_.at(0); }
+  std::deque<RunningNode>& nodes() { return nodes_; }
+  FrameDispatcher& dispatcher() { return dispatchers_.at(0); }
 
  private:
-  std::unique_ptr<ModelNode> make_model(Station& station);
-  void run_sink(Station& station, Sink& sink);
+  std::unique_ptr<ModelNode> make_model(RunningNode& node);
+  void run_sink(RunningNode& node, Sink& sink);
   void throw_failure() const;
 
-  Course& course_;
-  std::deque<Station> stations_;
-  std::deque<Entrance> entrances_;
+  FlowState& state_;
+  std::deque<RunningNode> nodes_;
+  std::deque<FrameDispatcher> dispatchers_;
   // By position.
   std::vector<std::thread> threads_;
   std::vector<std::unique_ptr<ModelNode>> models_;

@@ -1,4 +1,4 @@
-#include "app/remote/host_line.h"
+#include "app/remote/host_connection.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -14,7 +14,7 @@
 namespace headroom {
 namespace {
 
-constexpr size_t max_waiting_letters = 16;
+constexpr size_t max_waiting_messages = 16;
 // Each costs the target some work in sshd while it measures.
 constexpr double update_pause_s = 0.5;
 // For the work to stop, its result to be saved, and a power mode to be restored.
@@ -26,7 +26,7 @@ FileDescriptor private_copy(int descriptor) {
 
 }  // namespace
 
-HostLine::HostLine(double patience_s)
+HostConnection::HostConnection(double patience_s)
     : channel_(private_copy(STDIN_FILENO), private_copy(STDOUT_FILENO)),
       heartbeat_(patience_s, [this] {
         if (is_busy_) channel_.send({{"alive", true}});
@@ -44,27 +44,27 @@ HostLine::HostLine(double patience_s)
   }).detach();
 }
 
-void HostLine::forward_output() {
+void HostConnection::forward_output() {
   const std::scoped_lock lock(forwarding_);
   std::string text;
   drain(output_.read_end, text);
   if (!text.empty()) channel_.send({{"output", true}}, text);
 }
 
-void HostLine::interrupt() {
+void HostConnection::interrupt() {
   if (interrupting_signal() != 0) return;
   kill(0, SIGINT);
   // Another thread may take the signal, and a second one would end the process.
   while (interrupting_signal() == 0) std::this_thread::yield();
 }
 
-void HostLine::listen() {
+void HostConnection::listen() {
   while (std::optional<Json> message = channel_.receive()) {
     if (message->contains("interrupt")) interrupt();
     if (message->contains("interrupt") || message->contains("alive")) continue;
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return letters_.size() < max_waiting_letters; });
-    letters_.push_back({*std::move(message), channel_.bytes()});
+    changed_.wait(lock, [&] { return messages_.size() < max_waiting_messages; });
+    messages_.push_back({*std::move(message), channel_.bytes()});
     changed_.notify_all();
   }
   {
@@ -77,33 +77,33 @@ void HostLine::listen() {
   kill(0, SIGKILL);
 }
 
-std::optional<HostLine::Letter> HostLine::next() {
+std::optional<HostConnection::Message> HostConnection::next() {
   std::unique_lock lock(mutex_);
   is_busy_ = false;
   // After Ctrl-C the host still fetches what there is. After a scheduler's signal it may not.
   while (!changed_.wait_for(lock, std::chrono::seconds(5),
-                            [&] { return is_cut_ || !letters_.empty(); })) {
+                            [&] { return is_cut_ || !messages_.empty(); })) {
     if (interrupting_signal() != 0) return {};
   }
   if (is_cut_) return {};
   is_busy_ = true;
-  Letter letter = std::move(letters_.front());
-  letters_.pop_front();
+  Message incoming = std::move(messages_.front());
+  messages_.pop_front();
   changed_.notify_all();
-  return letter;
+  return incoming;
 }
 
-bool HostLine::send(const Json& message, std::string_view bytes) {
+bool HostConnection::send(const Json& message, std::string_view bytes) {
   forward_output();
   return !is_cut_ && channel_.send(message, bytes);
 }
 
-void HostLine::update(std::string_view activity, std::optional<double> fraction) {
+void HostConnection::update(std::string_view activity, std::optional<double> fraction) {
   if (now_ns() - updated_ns_ < to_ns(update_pause_s)) return;
   updated_ns_ = now_ns();
   send({{"activity", activity}, {"fraction", fields::encode(fraction)}});
 }
 
-void HostLine::note(std::string_view message) { send({{"note", message}}); }
+void HostConnection::note(std::string_view message) { send({{"note", message}}); }
 
 }  // namespace headroom

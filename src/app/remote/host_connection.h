@@ -11,17 +11,17 @@
 
 namespace headroom {
 
-class HostLine final : public Progress {
+class HostConnection final : public Progress {
  public:
   // Takes standard input and output over. What is then printed there goes to the host as messages.
-  explicit HostLine(double patience_s);
+  explicit HostConnection(double patience_s);
 
-  struct Letter {
+  struct Message {
     Json message;
     std::string bytes;
   };
   // Empty once the host is gone, or the agent was told to stop and has been idle since.
-  std::optional<Letter> next();
+  std::optional<Message> next();
   // After all that was printed. False if the host is gone.
   bool send(const Json& message, std::string_view bytes = {});
 
@@ -39,7 +39,7 @@ class HostLine final : public Progress {
   std::mutex forwarding_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Letter> letters_;
+  std::deque<Message> messages_;
   std::atomic<bool> is_busy_ = false;
   std::atomic<bool> is_cut_ = false;
   int64_t updated_ns_ = 0;

@@ -10,13 +10,13 @@
 namespace headroom::flow {
 
 // What a node spent on one frame.
-struct Effort {
+struct StageTimes {
   // In order.
   std::vector<std::pair<std::string, int64_t>> stages = {};
   // On its own thread, and then on the one that finishes a frame beside the next.
   std::array<int64_t, 2> thread_ns = {};
   // How many frames it can have in hand at once.
-  int64_t lanes = 1;
+  int64_t concurrency = 1;
 
   int64_t total_ns() const { return thread_ns[0] + thread_ns[1]; }
   void add(const std::string& stage, int64_t duration_ns);
@@ -25,18 +25,18 @@ struct Effort {
 Durations summarize(const DurationCounts& counts);
 
 // The wall time of a flow, by the monotonic clock.
-struct Span {
+struct TimeSpan {
   int64_t start_ns = 0;
   double duration_s = 0;
   // When the last source ended, or the present if one still runs. Models may work on after it.
   int64_t sources_end_ns = 0;
 };
 
-class Tally {
+class NodeStats {
  public:
   void add_wait(int64_t duration_ns);
   // The node is done with the frame now.
-  void add_frame(const Frame& frame, size_t input, const Effort& effort, Count objects = {});
+  void add_frame(const Frame& frame, size_t input, const StageTimes& times, Count objects = {});
   void add_dropped(size_t input, int64_t count = 1);
   void add_malformed();
   // Returns how many there have been.
@@ -49,7 +49,7 @@ class Tally {
   void reset();
 
   // Of several inputs, the one with the most frames counts, and the one with the most drops.
-  void write(const Span& span, FlowNode& node) const;
+  void write(const TimeSpan& span, FlowNode& node) const;
 
  private:
   struct PerInput {

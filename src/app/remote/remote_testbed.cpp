@@ -1,4 +1,4 @@
-#include "app/remote/remote_site.h"
+#include "app/remote/remote_testbed.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,26 +13,28 @@
 
 namespace headroom {
 
-class RemoteSite::RemoteTrials final : public Trials {
+class RemoteTestbed::RemoteTrials final : public Trials {
  public:
-  explicit RemoteTrials(RemoteSite& site) : site_(site) {}
+  explicit RemoteTrials(RemoteTestbed& testbed) : testbed_(testbed) {}
 
   Record time(const Variant& variant, const Pace& pace) override {
-    return site_.record_from(
-        site_.ask("time_variant", {{"variant", shipped(variant, {})}, {"pace", pace}}));
+    return testbed_.record_from(
+        testbed_.ask("time_variant", {{"variant", sent(variant, {})}, {"pace", pace}}));
   }
 
   Record score(const Variant& variant) override {
-    Variant there = shipped(variant, {true});
+    Variant there = sent(variant, {true});
     // The agent keeps each family's first handover, which had no reference.
     there.family += ", scored";
-    return site_.record_from(site_.ask("score_variant", {{"variant", there}}));
+    return testbed_.record_from(testbed_.ask("score_variant", {{"variant", there}}));
   }
 
-  std::string stamp_software(const Record& record) override { return site_.stamp_software(record); }
+  std::string stamp_software(const Record& record) override {
+    return testbed_.stamp_software(record);
+  }
 
  private:
-  Variant shipped(Variant variant, Comparing comparing) {
+  Variant sent(Variant variant, Comparing comparing) {
     Scenario& scenario = variant.scenario;
     for (Block& optimizer : scenario.optimizers)
       optimizer.parameters.set("compiled_model_path", nullptr);
@@ -41,7 +43,7 @@ class RemoteSite::RemoteTrials final : public Trials {
     const std::pair key(variant.family, variant.batch());
     if (failures_.contains(key)) throw Error(failures_.at(key));
     try {
-      if (!begun_.contains(key)) begun_.emplace(key, site_.begin(scenario));
+      if (!begun_.contains(key)) begun_.emplace(key, testbed_.begin(scenario));
     } catch (const Error& error) {
       failures_.emplace(key, error);
       throw;
@@ -49,16 +51,16 @@ class RemoteSite::RemoteTrials final : public Trials {
     const std::optional<Optimization>& done = begun_.at(key);
     // With what only the original's files told.
     if (done) scenario.model_wrapper = done->scenario().model_wrapper;
-    scenario = site_.link_.value().shipment.ship(scenario, done ? &*done : nullptr, comparing);
+    scenario = testbed_.link_.value().transfer.send(scenario, done ? &*done : nullptr, comparing);
     return variant;
   }
 
-  RemoteSite& site_;
+  RemoteTestbed& testbed_;
   std::map<std::pair<std::string, Count>, std::optional<Optimization>> begun_;
   std::map<std::pair<std::string, Count>, Error> failures_;
 };
 
-void RemoteSite::connect() {
+void RemoteTestbed::connect() {
   if (unreachable_) throw MachineLost(*unreachable_);
   if (link_ && !link_->connection.is_lost()) return;
   try {
@@ -73,44 +75,44 @@ void RemoteSite::connect() {
   }
 }
 
-Json RemoteSite::ask(const std::string& question, Json details,
-                     const Connection::Listener& listener) {
+Json RemoteTestbed::ask(const std::string& question, Json details,
+                        const Connection::Listener& listener) {
   return link_.value().connection.ask(question, std::move(details), listener);
 }
 
-Record RemoteSite::record_from(const Json& json) const {
+Record RemoteTestbed::record_from(const Json& json) const {
   auto record = json.get<Record>();
   if (record.context) record.context->target = link_.value().place;
   return record;
 }
 
-MachineFacts RemoteSite::facts() {
+MachineFacts RemoteTestbed::facts() {
   connect();
   MachineFacts facts = ask("facts", Json::object());
   facts.context.target = link_.value().place;
   return facts;
 }
 
-Accelerator RemoteSite::ask_accelerator() {
+Accelerator RemoteTestbed::ask_accelerator() {
   connect();
   return ask("accelerator", Json::object());
 }
 
-void RemoteSite::confirm(const Block& platform, Device device) {
+void RemoteTestbed::confirm(const Block& platform, Device device) {
   connect();
   ask("confirm",
-      {{"platform", link_.value().shipment.ship_platform(platform)}, {"device", device}});
+      {{"platform", link_.value().transfer.send_platform(platform)}, {"device", device}});
 }
 
-Target RemoteSite::target_for(const Block& platform, Device device) {
+Target RemoteTestbed::target_for(const Block& platform, Device device) {
   connect();
   Target target = ask(
-      "target", {{"platform", link_.value().shipment.ship_platform(platform)}, {"device", device}});
+      "target", {{"platform", link_.value().transfer.send_platform(platform)}, {"device", device}});
   if (!platform.parameters.has("name")) target.name = link_.value().place;
   return target;
 }
 
-std::optional<Optimization> RemoteSite::begin(const Scenario& scenario) {
+std::optional<Optimization> RemoteTestbed::begin(const Scenario& scenario) {
   // The wrong machine is refused before anything is downloaded.
   confirm(scenario.platform, scenario.device);
   if (is_too_large_to_hand_over(scenario)) return {};
@@ -125,16 +127,16 @@ std::optional<Optimization> RemoteSite::begin(const Scenario& scenario) {
   return std::make_optional<Optimization>(scenario, progress(), target);
 }
 
-Scenario RemoteSite::hand_over(const Scenario& scenario, Comparing comparing) {
+Scenario RemoteTestbed::hand_over(const Scenario& scenario, Comparing comparing) {
   const std::optional<Optimization> done = begin(scenario);
-  return link_.value().shipment.ship(done ? done->scenario() : scenario, done ? &*done : nullptr,
+  return link_.value().transfer.send(done ? done->scenario() : scenario, done ? &*done : nullptr,
                                      comparing);
 }
 
-Outcome RemoteSite::work(const std::string& question, Json details, int output_fd,
-                         const RecordListener& so_far) {
+Outcome RemoteTestbed::work(const std::string& question, Json details, int output_fd,
+                            const RecordListener& so_far) {
   Link& link = link_.value();
-  link.shipment.courier().tell_traffic();
+  link.transfer.files().tell_traffic();
   std::optional<Outcome> outcome;
   try {
     const Json answer =
@@ -148,7 +150,7 @@ Outcome RemoteSite::work(const std::string& question, Json details, int output_f
     outcome = {record_from(answer.at("record")), {}, answer.at("trace")};
     if (answer.contains("failure"))
       outcome->failure = link.connection.error_from(answer["failure"]);
-    link.shipment.courier().collect();
+    link.transfer.files().collect();
     ask("clear", Json::object());
   } catch (const MachineLost& lost) {
     const std::string message = fmt::format("{}; what it had by then stays there in {}",
@@ -166,7 +168,7 @@ Outcome RemoteSite::work(const std::string& question, Json details, int output_f
   return *std::move(outcome);
 }
 
-Outcome RemoteSite::run(const Scenario& scenario) {
+Outcome RemoteTestbed::run(const Scenario& scenario) {
   Outcome outcome = work("run", {{"scenario", hand_over(scenario, {true, compared_samples})}});
   // The target was sent the converted file.
   if (const Text asked = scenario.model_wrapper.parameters.find<std::string>("weight_type"))
@@ -174,22 +176,22 @@ Outcome RemoteSite::run(const Scenario& scenario) {
   return outcome;
 }
 
-Outcome RemoteSite::optimize(const Scenario& scenario) {
+Outcome RemoteTestbed::optimize(const Scenario& scenario) {
   return work("optimize", {{"scenario", hand_over(scenario, {true, scored_samples})}});
 }
 
-Json RemoteSite::pack_choice(const DeviceChoice& choice) {
+Json RemoteTestbed::pack_choice(const DeviceChoice& choice) {
   connect();
   return {{"device", fields::encode(choice.device)},
-          {"platform_files", link_.value().shipment.ship_platform_files(choice.platform_files)}};
+          {"platform_files", link_.value().transfer.send_platform_files(choice.platform_files)}};
 }
 
-Outcome RemoteSite::probe(const ProbeRequest& request, const DeviceChoice& choice) {
+Outcome RemoteTestbed::probe(const ProbeRequest& request, const DeviceChoice& choice) {
   return work("probe", {{"request", request}, {"choice", pack_choice(choice)}});
 }
 
-Outcome RemoteSite::time(const ProgramJob& job, const std::string& name,
-                         const DeviceChoice& choice) {
+Outcome RemoteTestbed::time(const ProgramJob& job, const std::string& name,
+                            const DeviceChoice& choice) {
   const Json details = {{"job", job}, {"name", name}, {"choice", pack_choice(choice)}};
   // On nothing, a filter would end at once with a plausible time.
   struct stat input{};
@@ -201,34 +203,34 @@ Outcome RemoteSite::time(const ProgramJob& job, const std::string& name,
   return work("time_program", details, job.output_fd);
 }
 
-Outcome RemoteSite::run_flow(flow::FlowFile file, bool compares_isolations,
-                             const RecordListener& so_far) {
+Outcome RemoteTestbed::run_flow(flow::FlowFile file, bool compares_isolations,
+                                const RecordListener& so_far) {
   confirm(file.platform, {});
-  Shipment& shipment = link_.value().shipment;
+  ScenarioTransfer& transfer = link_.value().transfer;
   bool prints = false;
   for (flow::FileNode& node : file.nodes) {
     prints = prints || node.plan.block.parameters.find<Json>("path") == Json("-");
     node.blame([&] {
-      if (!node.scenario) return shipment.ship_node(node.plan);
+      if (!node.scenario) return transfer.send_node(node.plan);
       flow::fall_back_to_stand_in(node, progress());
       node.scenario = hand_over(*node.scenario, {true, compared_samples});
     });
   }
-  file.platform = shipment.ship_platform(file.platform);
+  file.platform = transfer.send_platform(file.platform);
   return work("flow", {{"file", pack_flow(file)}, {"compares_isolations", compares_isolations}},
               prints ? STDOUT_FILENO : STDERR_FILENO, so_far);
 }
 
-std::unique_ptr<Trials> RemoteSite::trials() { return std::make_unique<RemoteTrials>(*this); }
+std::unique_ptr<Trials> RemoteTestbed::trials() { return std::make_unique<RemoteTrials>(*this); }
 
 // The converters ran on the host, and the runtime on the target.
-std::string RemoteSite::stamp_software(const Record& record) {
+std::string RemoteTestbed::stamp_software(const Record& record) {
   connect();
-  return Site::stamp_software(record) +
+  return Testbed::stamp_software(record) +
          ask("stamp", {{"software", software_of(record)}}).get<std::string>();
 }
 
-Record RemoteSite::cache(const std::optional<PruneRequest>& request) {
+Record RemoteTestbed::cache(const std::optional<PruneRequest>& request) {
   connect();
   Json details = Json::object();
   if (request) {
@@ -239,7 +241,7 @@ Record RemoteSite::cache(const std::optional<PruneRequest>& request) {
   return ask("cache", details);
 }
 
-void RemoteSite::set_power_mode(const Text& mode) {
+void RemoteTestbed::set_power_mode(const Text& mode) {
   // After a loss it is asked again, since an agent that was killed has restored nothing.
   if (!mode && !has_set_mode_) return;
   connect();

@@ -8,21 +8,21 @@
 
 namespace headroom::flow {
 
-class Course {
+class FlowState {
  public:
   // `samples` gets each frame's latency, as FrameLatencies defines it.
-  Course(Plan whole, Surroundings& surroundings, SampleLog& samples)
-      : plan(std::move(whole)), around(surroundings), samples_(samples) {}
+  FlowState(Plan whole, FlowContext& shared, SampleLog& samples)
+      : plan(std::move(whole)), context(shared), samples_(samples) {}
 
   const Plan plan;
-  Surroundings& around;
+  FlowContext& context;
   GpuGate gate;
   SharedFrames shared_frames;
   // The time of the first frame that counts, or 0.
   std::atomic<int64_t> start_ns = 0;
-  std::atomic<int> rehearsals = 0;
+  std::atomic<int> warmups = 0;
   // Frames that a model has still to finish.
-  std::atomic<int64_t> under_way = 0;
+  std::atomic<int64_t> frames_in_flight = 0;
   std::atomic<bool> is_live = false;
 
   // The first reason and the first failure stand. A failure stops the flow.

@@ -19,12 +19,12 @@ struct DeviceChoice {
 };
 
 // This base class is the machine that it runs on.
-class Site : public Machine {
+class Testbed : public Machine {
  public:
   using Words = std::vector<std::string>;
 
   // `command` is the user's, for the Records.
-  Site(Words command, Progress& progress) : Machine(progress), command_(std::move(command)) {}
+  Testbed(Words command, Progress& progress) : Machine(progress), command_(std::move(command)) {}
 
   virtual Outcome run(const Scenario& scenario);
   virtual Outcome optimize(const Scenario& scenario);
@@ -38,7 +38,7 @@ class Site : public Machine {
   virtual std::string stamp_software(const Record& record);
   // Lists the cache, after it has pruned it if there is a request.
   virtual Record cache(const std::optional<PruneRequest>& request);
-  // Sets and verifies it. With no mode, restores the first, as the end of the site does.
+  // Sets and verifies it. With no mode, restores the first, as the end of the testbed does.
   virtual void set_power_mode(const Text& mode);
 
   virtual bool is_remote() const { return false; }
@@ -52,7 +52,7 @@ class Site : public Machine {
 };
 
 // It connects when it is first needed, and again after a loss.
-std::unique_ptr<Site> make_site(const Address& address, const Site::Words& command,
-                                Progress& progress);
+std::unique_ptr<Testbed> make_testbed(const Address& address, const Testbed::Words& command,
+                                      Progress& progress);
 
 }  // namespace headroom

@@ -1,4 +1,4 @@
-#include "app/remote/courier.h"
+#include "app/remote/file_transfer.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -59,13 +59,13 @@ std::set<fs::path> files_below(const fs::path& folder) {
   return files;
 }
 
-const std::string& Courier::digest(const fs::path& file) {
+const std::string& FileTransfer::digest(const fs::path& file) {
   if (!digests_.contains(file)) digests_[file] = remembered_digest(file);
   return digests_.at(file);
 }
 
-void Courier::upload(const fs::path& file, const std::string& hash, uintmax_t total,
-                     uintmax_t& done) {
+void FileTransfer::upload(const fs::path& file, const std::string& hash, uintmax_t total,
+                          uintmax_t& done) {
   std::ifstream stream = open_stream(file);
   for (std::string piece(piece_bytes, '\0'); stream;) {
     throw_if_interrupted();
@@ -79,7 +79,7 @@ void Courier::upload(const fs::path& file, const std::string& hash, uintmax_t to
   }
 }
 
-fs::path Courier::send_tree(const std::set<fs::path>& paths) {
+fs::path FileTransfer::send_tree(const std::set<fs::path>& paths) {
   Json entries = Json::array();
   std::map<std::string, fs::path> by_hash;
   Hash identity;
@@ -114,15 +114,15 @@ fs::path Courier::send_tree(const std::set<fs::path>& paths) {
   return root;
 }
 
-fs::path Courier::send(const fs::path& path, std::set<fs::path> companions,
-                       const std::string& shown) {
+fs::path FileTransfer::send(const fs::path& path, std::set<fs::path> companions,
+                            const std::string& shown) {
   companions.insert(path);
   fs::path there = send_tree(companions) / path_in_tree(path);
   connection_.translate(there, shown);
   return there;
 }
 
-fs::path Courier::expect(const std::string& path) {
+fs::path FileTransfer::expect(const std::string& path) {
   const fs::path here = "/" / path_in_tree(path);
   // Found now, and not after the run.
   make_folders(here.parent_path());
@@ -134,7 +134,7 @@ fs::path Courier::expect(const std::string& path) {
   return there;
 }
 
-void Courier::collect() {
+void FileTransfer::collect() {
   for (; collected_count_ < destinations_.size(); ++collected_count_) {
     const fs::path& wanted = destinations_[collected_count_];
     const fs::path folder = wanted.parent_path();
@@ -161,7 +161,7 @@ void Courier::collect() {
   }
 }
 
-void Courier::tell_traffic() {
+void FileTransfer::tell_traffic() {
   if (sent_bytes_ + spared_bytes_ == 0) return;
   progress_.note(fmt::format("Sent {} to {}, which had {} already.",
                              format_bytes(std::exchange(sent_bytes_, 0)), connection_.name(),

@@ -7,9 +7,9 @@
 
 namespace headroom {
 
-class Courier {
+class FileTransfer {
  public:
-  Courier(Connection& connection, Progress& progress)
+  FileTransfer(Connection& connection, Progress& progress)
       : connection_(connection), progress_(progress) {}
 
   // Sends the content that the target lacks. Returns the folder there in which these files and

@@ -1,5 +1,5 @@
 // The bounded queue before a node. Packets that leave it are destroyed outside its lock, since the
-// end of a frame's passage may push others.
+// end of a frame's context may push others.
 #pragma once
 
 #include <condition_variable>
@@ -10,7 +10,7 @@
 
 namespace headroom::flow {
 
-class Inbox {
+class PacketQueue {
  public:
   // With `capacity` packets of its input waiting, it takes the place of the oldest if `may_drop`,
   // and else waits. Returns the packet that is lost, if one is.

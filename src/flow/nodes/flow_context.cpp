@@ -1,10 +1,10 @@
-#include "flow/nodes/surroundings.h"
+#include "flow/nodes/flow_context.h"
 
 #include "base/clock.h"
 
 namespace headroom::flow {
 
-Surroundings::Surroundings(ros::Names names, Tell tell, int output)
+FlowContext::FlowContext(ros::Names names, Tell tell, int output)
     : names_(std::move(names)),
       tell_(std::move(tell)),
       output_(output),
@@ -12,18 +12,18 @@ Surroundings::Surroundings(ros::Names names, Tell tell, int output)
           [this](const std::string& node, const std::string& message) { log(node, message); }) {}
 
 // A condition variable would wait by the wall clock where glibc is old, and that clock may step.
-bool Surroundings::sleep_until(int64_t due_ns) {
+bool FlowContext::sleep_until(int64_t due_ns) {
   constexpr int64_t longest_nap_ns = to_ns(0.05);
   for (int64_t left_ns = 0; !is_stopping_ && (left_ns = due_ns - now_ns()) > 0;)
     std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(left_ns, longest_nap_ns)));
   return !is_stopping_;
 }
 
-void Surroundings::log(const std::string& node, const std::string& message) {
+void FlowContext::log(const std::string& node, const std::string& message) {
   if (const auto event = events_.add(node, message)) tell_(event->node + ": " + event->message);
 }
 
-ros::Node& Surroundings::ros() {
+ros::Node& FlowContext::ros() {
   const std::scoped_lock lock(joining_);
   if (node_) return *node_;
   node_.emplace(names_);
@@ -35,18 +35,18 @@ ros::Node& Surroundings::ros() {
   return *node_;
 }
 
-void Surroundings::leave_ros() {
+void FlowContext::leave_ros() {
   const std::scoped_lock lock(joining_);
   parameters_.reset();
   node_.reset();
 }
 
-Json Surroundings::status() const {
+Json FlowContext::status() const {
   const std::scoped_lock lock(mutex_);
   return status_;
 }
 
-void Surroundings::set_status(Json status) {
+void FlowContext::set_status(Json status) {
   const std::scoped_lock lock(mutex_);
   status_ = std::move(status);
 }

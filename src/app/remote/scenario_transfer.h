@@ -1,0 +1,51 @@
+// Sends all that a scenario names, and rewrites it to name the copies.
+#pragma once
+
+#include "app/flow/flow_file.h"
+#include "app/remote/file_transfer.h"
+#include "app/run/optimization.h"
+
+namespace headroom {
+
+// Which of the original's outputs the target will compare with.
+struct Comparing {
+  bool is_wanted = false;
+  Count sample_limit = {};
+};
+
+// Such a model is fetched on the host and opened on the target, which checks that it fits.
+bool is_too_large_to_hand_over(const Scenario& scenario);
+
+class ScenarioTransfer {
+ public:
+  ScenarioTransfer(Connection& connection, Progress& progress)
+      : connection_(connection), files_(connection, progress), progress_(progress) {}
+
+  // `done` is the host's share of it, or null for a model that is too large to hand over.
+  Scenario send(Scenario scenario, const Optimization* done, Comparing comparing = {});
+  // With the user's own definitions of platforms.
+  Block send_platform(Block platform);
+  std::vector<fs::path> send_platform_files(const std::vector<fs::path>& files);
+  // Its parameters, and not its model.
+  void send_node(flow::NodePlan& node);
+
+  FileTransfer& files() { return files_; }
+
+ private:
+  Scenario send_blocks(Scenario scenario, bool may_calibrate);
+  void send_locations(Block& block, const BlockType& type, const std::vector<std::string>& except);
+  std::string send_location(const std::string& location, bool is_folder);
+  void send_dataset(Block& dataset);
+  void send_handover(Handover& handover);
+  void send_model(FetchedModel& model, std::set<fs::path> companions);
+  void send_large_model(Scenario& scenario);
+  void redirect(Parameters& parameters, const char* name);
+
+  Connection& connection_;
+  FileTransfer files_;
+  Progress& progress_;
+  // What stands in for each dataset's preparation.
+  std::map<std::string, Json> datasets_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,169 @@
+#include "flow/engine/frame_dispatcher.h"
+
+namespace headroom::flow {
+
+bool joins_results(const NodePlan& node) {
+  const InputPolicy input_policy = node.type().input_policy;
+  return input_policy == InputPolicy::joined_all ||
+         (input_policy == InputPolicy::joined && node.inputs.size() > 1);
+}
+
+FrameDispatcher::FrameDispatcher(FlowState& state, std::deque<RunningNode>& nodes,
+                                 RunningNode& source)
+    : state_(state), source_(source) {
+  bool needs_lockstep = false;
+  for (RunningNode& node : nodes) {
+    if (node.plan.source != source.position) continue;
+    if (node.type.role == Role::model) {
+      models_.push_back(&node);
+      latencies_.add_model();
+      if (node.plan.inputs[0] == source.position) first_models_.push_back(&node);
+    } else if (joins_results(node.plan)) {
+      joining_sinks_.push_back(&node);
+      needs_lockstep |= node.plan.inputs.size() > 1;
+    }
+  }
+  for (RunningNode* model : models_) model->is_in_lockstep = needs_lockstep;
+  if (needs_lockstep) lockstep_thread_ = std::thread([this] { keep_in_step(); });
+}
+
+bool FrameDispatcher::dispatch(Frame frame) {
+  const std::string& name = source_.plan.name;
+  if (start_ns_ == 0) {
+    ++state_.warmups;
+    state_.guard(name, [&] { warm_up(frame); });
+    frame.captured_ns = start_ns_ = now_ns();
+    int64_t unset = 0;
+    state_.start_ns.compare_exchange_strong(unset, start_ns_);
+    --state_.warmups;
+    frame.missed = 0;
+  } else if (frame.captured_ns < start_ns_) {
+    // It has lain in a driver while the models got ready.
+    return !state_.context.is_stopping();
+  } else if (std::exchange(is_catching_up_, false)) {
+    frame.missed = 0;
+  }
+  if (state_.context.is_stopping() || !state_.check_time(state_.start_ns)) return false;
+  state_.guard(name, [&] { pass_on(std::move(frame)); });
+  if (!state_.plan.is_trial && count_ == state_.plan.frames) {
+    state_.note_end("frames");
+    return false;
+  }
+  return !state_.context.is_stopping();
+}
+
+void FrameDispatcher::warm_up(const Frame& frame) {
+  const Box whole{0, 0, static_cast<double>(frame.image->width),
+                  static_cast<double>(frame.image->height)};
+  const auto someone = std::make_shared<const Result>(Result{{{.score = 1, .box = whole}}});
+  for (RunningNode* model : models_)
+    model->ask(frame, model->plan.inputs[0] == source_.position ? nullptr : someone, true);
+  const auto prepares_on_gpu = [](const RunningNode* model) {
+    return model->about() && model->about()->preprocessing == "gpu";
+  };
+  const auto first = std::ranges::find_if(models_, prepares_on_gpu);
+  if (state_.plan.isolation != thread_isolation || first == models_.end()) return;
+  const auto shared = state_.gate.share();
+  GpuFrames& gpu = uploader_.emplace(parse_device((*first)->about().value().device)).frames;
+  // Allocating later would stall the models.
+  std::array<GpuFrames::Buffer, 4> buffers;
+  for (auto& buffer : buffers)
+    buffer = gpu.upload(frame.image->pixels.data(), frame.image->pixels.size());
+  uploader_->stream.synchronize();
+}
+
+void FrameDispatcher::pass_on(Frame made) {
+  const int64_t start_ns = now_ns();
+  made.id = count_++;
+  if (!made.header)
+    made.header =
+        ros::Header::at(wall_clock_ns() - (start_ns - made.captured_ns), source_.plan.name);
+  if (made.is_live) state_.is_live = true;
+  const auto frame = std::make_shared<const Frame>(std::move(made));
+  Packet packet{frame};
+  if (!models_.empty()) packet.context = open_context(frame);
+  packet.sent_ns = now_ns();
+
+  StageTimes times{{{"decode", frame->decode_ns}}, {frame->decode_ns + packet.sent_ns - start_ns}};
+  if (packet.context && (packet.context->on_gpu || packet.context->shared_at))
+    times.add(packet.context->on_gpu ? "upload" : "share", packet.sent_ns - start_ns);
+  source_.stats.add_frame(*frame, 0, times);
+  if (frame->missed > 0) source_.stats.add_dropped(0, frame->missed);
+
+  if (!frame->is_live || !lockstep_thread_.joinable()) {
+    hand_to_models(packet);
+  } else if (newest_frame_.push(packet, 1, true)) {
+    for (RunningNode* model : first_models_) model->stats.add_dropped(0);
+  }
+  packet.context.reset();
+  for (const auto& [node, input] : source_.edges) {
+    if (node->type.role == Role::sink) node->receive({frame, {}, input, packet.sent_ns});
+  }
+}
+
+std::shared_ptr<FrameContext> FrameDispatcher::open_context(
+    const std::shared_ptr<const Frame>& frame) {
+  ++state_.frames_in_flight;
+  latencies_.add_frame(frame->captured_ns);
+  auto context = std::make_shared<FrameContext>(
+      state_.plan.nodes.size(),
+      [this, frame](FrameContext& ended) { close_context(frame, ended); });
+  const Image& image = *frame->image;
+  if (uploader_) {
+    const auto shared = state_.gate.share();
+    context->on_gpu = uploader_->frames.upload(image.pixels.data(), image.pixels.size());
+    context->gpu = uploader_->stream.device().index;
+    uploader_->stream.synchronize();
+  } else if (state_.plan.isolation != thread_isolation) {
+    context->shared_at = state_.shared_frames.put(image);
+  }
+  return context;
+}
+
+void FrameDispatcher::close_context(const std::shared_ptr<const Frame>& frame,
+                                    FrameContext& context) {
+  context.on_gpu.reset();
+  context.shared_at.reset();
+  for (size_t model = 0; model < models_.size(); ++model) {
+    if (const Answer& answer = context.answers[models_[model]->position]; answer.result)
+      latencies_.add_result(model, frame->id, answer.at_ns);
+  }
+  for (RunningNode* sink : joining_sinks_) {
+    Packet packet{.frame = frame, .sent_ns = now_ns()};
+    for (const size_t input : sink->plan.inputs)
+      packet.joined.push_back(context.answers[input].result);
+    if (sink->type.input_policy == InputPolicy::joined_all) {
+      sink->receive(std::move(packet));
+    } else if (std::ranges::count(packet.joined, nullptr) < std::ssize(packet.joined)) {
+      const std::scoped_lock lock(joining_);
+      // A frame that a dying worker held may come after later ones.
+      if (frame->id < last_joined_) {
+        sink->lose(std::move(packet));
+        continue;
+      }
+      last_joined_ = frame->id;
+      sink->receive(std::move(packet));
+    }
+  }
+  --state_.frames_in_flight;
+}
+
+void FrameDispatcher::hand_to_models(const Packet& packet) const {
+  for (RunningNode* model : first_models_) model->receive(packet);
+}
+
+void FrameDispatcher::keep_in_step() {
+  while (true) {
+    for (RunningNode* model : first_models_) model->queue.wait_until_wanted();
+    const std::optional<Packet> packet = newest_frame_.pop();
+    if (!packet) return;
+    hand_to_models(*packet);
+  }
+}
+
+void FrameDispatcher::close() {
+  newest_frame_.close();
+  if (lockstep_thread_.joinable()) lockstep_thread_.join();
+}
+
+}  // namespace headroom::flow

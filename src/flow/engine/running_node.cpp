@@ -1,0 +1,117 @@
+#include "flow/engine/running_node.h"
+
+#include <future>
+
+#include "flow/engine/people.h"
+
+namespace headroom::flow {
+namespace {
+
+// A model that fell behind a live source would work on old frames.
+constexpr size_t live_capacity = 1;
+constexpr size_t recording_capacity = 2;
+// A sink rides out a slow write.
+constexpr size_t sink_capacity = 8;
+
+bool is_warmup(const Packet& packet) { return packet.context && packet.context->is_warmup; }
+
+}  // namespace
+
+RunningNode::RunningNode(FlowState& state, size_t at)
+    : position(at),
+      plan(state.plan.nodes.at(at)),
+      type(plan.type()),
+      setup{plan.name, plan.block.parameters, {}, state.context, stats},
+      state_(state),
+      about_(plan.about) {}
+
+void RunningNode::receive(Packet packet) {
+  const bool is_live = packet.frame->is_live;
+  const size_t capacity = type.role == Role::sink ? sink_capacity
+                          : is_live               ? live_capacity
+                                                  : recording_capacity;
+  const bool may_drop = is_live && !is_in_lockstep && type.input_policy != InputPolicy::joined_all;
+  if (type.input_policy != InputPolicy::each && packet.joined.empty())
+    packet.joined = {packet.result};
+  if (std::optional<Packet> lost = queue.push(std::move(packet), capacity, may_drop))
+    lose(std::move(*lost));
+}
+
+Answer RunningNode::ask(Frame frame, std::shared_ptr<const Result> people, bool is_warmup) {
+  const auto answer = std::make_shared<std::promise<Answer>>();
+  std::future<Answer> coming = answer->get_future();
+  auto context = std::make_shared<FrameContext>(state_.plan.nodes.size(),
+                                                [answer, at = position](FrameContext& ended) {
+                                                  answer->set_value(std::move(ended.answers[at]));
+                                                });
+  context->is_request = true;
+  context->is_warmup = is_warmup;
+  if (state_.plan.isolation != thread_isolation)
+    context->shared_at = state_.shared_frames.put(*frame.image);
+  queue.push_urgent({std::make_shared<const Frame>(std::move(frame)), std::move(people), 0,
+                     now_ns(), std::move(context)});
+  return coming.get();
+}
+
+void RunningNode::abandon() {
+  for (Packet& packet : queue.abandon()) lose(std::move(packet));
+}
+
+std::optional<Packet> RunningNode::count_wait(std::optional<Packet> packet) {
+  if (packet && !is_warmup(*packet)) stats.add_wait(now_ns() - packet->sent_ns);
+  return packet;
+}
+
+void RunningNode::deliver(Packet packet, Result result, const StageTimes& times) {
+  const int64_t at_ns = now_ns();
+  const bool has_objects =
+      result.legend->kind != ResultKind::depth && result.legend->kind != ResultKind::classes;
+  stats.add_frame(*packet.frame, 0, times, has_objects ? std::ssize(result.objects) : Count());
+  FrameContext& context = *packet.context;
+  const auto shared = std::make_shared<const Result>(std::move(result));
+  context.answers[position] = {shared, at_ns, times.total_ns()};
+  if (context.is_request) return;
+  for (const auto& [node, input] : edges) {
+    if (node->type.role == Role::sink) {
+      node->receive({packet.frame, shared, input, at_ns});
+    } else {
+      node->receive({packet.frame, pick_people(node->plan, *shared), input, at_ns, packet.context});
+    }
+  }
+}
+
+void RunningNode::refuse(Packet packet, const std::string& why) {
+  FrameContext& context = *packet.context;
+  context.answers[position].refusal = why;
+  if (context.is_warmup || (!context.is_request && !packet.frame->is_live))
+    return fail(InputError("cannot use frame {}: {}", packet.frame->id, why));
+  setup.skip_malformed(why);
+}
+
+void RunningNode::discard(Packet packet) {
+  constexpr const char* why = "the model gave NaN or infinity";
+  packet.context->answers[position].refusal = why;
+  if (!is_warmup(packet) && stats.add_non_finite() == 1)
+    setup.log(fmt::format("{} for frame {}", why, packet.frame->id));
+}
+
+void RunningNode::lose(Packet packet) {
+  if (!is_warmup(packet)) stats.add_dropped(packet.input);
+}
+
+void RunningNode::fail(const Error& error) {
+  state_.fail(plan.name, error);
+  abandon();
+}
+
+void RunningNode::describe(const NodeModel& about) {
+  const std::scoped_lock lock(about_mutex_);
+  if (about_) about_ = about;
+}
+
+std::optional<NodeModel> RunningNode::about() const {
+  const std::scoped_lock lock(about_mutex_);
+  return about_;
+}
+
+}  // namespace headroom::flow

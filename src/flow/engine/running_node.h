@@ -1,0 +1,59 @@
+// A node as it stands in a running flow: its queue, its counts, and where its output goes.
+#pragma once
+
+#include <thread>
+
+#include "flow/engine/flow_state.h"
+#include "flow/engine/packet_queue.h"
+
+namespace headroom::flow {
+
+class RunningNode final : public Port {
+ public:
+  struct Edge {
+    RunningNode* node;
+    size_t input;
+  };
+
+  RunningNode(FlowState& state, size_t position);
+
+  const size_t position;
+  const NodePlan& plan;
+  const NodeType& type;
+  NodeStats stats;
+  PacketQueue queue;
+  // These are settled before any frame comes.
+  NodeSetup setup;
+  std::vector<Edge> edges;
+  // Its models get the same frames, so that their results can be joined.
+  bool is_in_lockstep = false;
+
+  void receive(Packet packet);
+  // Runs a model on one frame, ahead of its queue. `people` may be null.
+  Answer ask(Frame frame, std::shared_ptr<const Result> people = {}, bool is_warmup = false);
+  // Drops what waits for it, now and later.
+  void abandon();
+
+  std::optional<NodeModel> about() const;
+  // What its sink had to say at its end.
+  FlowNode ending;
+
+  std::optional<Packet> next() override { return count_wait(queue.pop()); }
+  std::optional<Packet> next_if_waiting() override { return count_wait(queue.pop(false)); }
+  void deliver(Packet packet, Result result, const StageTimes& times) override;
+  void refuse(Packet packet, const std::string& why) override;
+  void discard(Packet packet) override;
+  void lose(Packet packet) override;
+  void fail(const Error& error) override;
+  void describe(const NodeModel& about) override;
+  void set_absent(bool is_absent) override { queue.set_absent(is_absent); }
+
+ private:
+  std::optional<Packet> count_wait(std::optional<Packet> packet);
+
+  FlowState& state_;
+  mutable std::mutex about_mutex_;
+  std::optional<NodeModel> about_;
+};
+
+}  // namespace headroom::flow
