@@ -11,7 +11,8 @@ list(TRANSFORM folders APPEND "/*.cpp" OUTPUT_VARIABLE plugin_sources)
 file(GLOB carried CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" ${plugin_headers} ${plugin_sources}
   "${PROJECT_SOURCE_DIR}/include/headroom/*.h" "${PROJECT_SOURCE_DIR}/python/libraries/*")
 list(APPEND data ${carried})
-find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
+get_target_property(json_folders nlohmann_json::nlohmann_json INTERFACE_INCLUDE_DIRECTORIES)
+list(GET json_folders 0 JSON_INCLUDE_DIR)
 file(GLOB_RECURSE json RELATIVE "${JSON_INCLUDE_DIR}" "${JSON_INCLUDE_DIR}/nlohmann/*.hpp")
 list(TRANSFORM data PREPEND "${PROJECT_SOURCE_DIR}/" OUTPUT_VARIABLE data_paths)
 add_custom_command(OUTPUT embedded.cpp
