@@ -48,7 +48,7 @@ void take_description(const Record& reported, const Job& job, Record& record) {
   }
   if (!reported.runtime) return;
   RuntimeInfo& runtime = record.runtime.emplace(*reported.runtime);
-  runtime.name = job.runtime.type;
+  runtime.name = job.main().runtime.type;
   if (!runtime.precision) runtime.precision = record.model->weight_type;
   const auto& gpu = record.context->gpu;
   if (gpu && parse_number(gpu->compute_capability) < 8.0) runtime.tf32 = false;

@@ -42,15 +42,15 @@ Record run_pass(Job job, const char* pass, const fs::path& folder, const std::st
 
 std::vector<TensorSpec> declared_inputs(const Job& job, const std::string& hash,
                                         Progress& progress) {
-  if (type_of(runtime_types(), job.runtime).format == onnx_format)
-    return read_onnx(job.model.graph_files.at(main_graph)).inputs;
+  if (type_of(runtime_types(), job.main().runtime).format == onnx_format)
+    return read_onnx(job.main().file).inputs;
   // Kept, since starting a framework takes longer than all else that a cached optimizer needs.
-  const fs::path file =
-      cache_folder() / "inputs" /
-      short_hash(dump_json({hash, job.model.server.arguments, job.runtime.parameters.json()}));
+  const fs::path file = cache_folder() / "inputs" /
+                        short_hash(dump_json({hash, job.main().server.arguments,
+                                              job.main().runtime.parameters.json()}));
   use_cached(file, progress);
   const fs::path note = fs::path(file).concat(".dependencies");
-  const fs::path model = job.model.graph_files.at(main_graph);
+  const fs::path model = job.main().file;
   if (!fs::exists(file) || !dependencies_hold(note, model)) {
     const TemporaryFolder folder;
     const Record loaded = run_pass(job, inputs_pass, folder.path(), "The original: ", progress);

@@ -16,7 +16,6 @@ inline constexpr int worker_samples_fd = 4;  // A SampleLog for each stream.
 // Everything in it is checked, and every location is a local path.
 struct Job {
   Model model;
-  Block runtime;
   Block model_wrapper;
   std::optional<Block> dataset;
   Parameters benchmark;
@@ -37,6 +36,9 @@ struct Job {
   Number check_seconds;
   // The ONNX model that this one is or was made from, which shows what each input is for.
   Text source_graph;
+
+  GraphSpec& main() { return model[main_graph]; }
+  const GraphSpec& main() const { return model.at(main_graph); }
 };
 
 // Any part may be missing.

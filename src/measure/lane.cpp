@@ -6,13 +6,11 @@ namespace headroom {
 
 namespace {
 
-bool is_in_python(const std::pair<const std::string, SideGraph>& graph) {
+bool is_in_python(const std::pair<const std::string, GraphSpec>& graph) {
   return runs_in_python(graph.second.runtime);
 }
 
-bool all_in_python(const Job& job) {
-  return runs_in_python(job.runtime) && std::ranges::all_of(job.model.side_graphs, is_in_python);
-}
+bool all_in_python(const Job& job) { return std::ranges::all_of(job.model, is_in_python); }
 
 }  // namespace
 
@@ -46,21 +44,17 @@ Lane::Lane(const Job& job, int priority)
       with_copies_(job.benchmark.get<std::string>("scope") == "copies") {}
 
 void Lane::load() {
-  model_.reset();
-  model_ =
-      std::make_unique<LoadedModel>(job_.model, job_.runtime, parse_device(job_.device), stream_);
-  session_ = &model_->graph(main_graph);
+  session_.reset();
+  session_ = open_session(job_.main(), parse_device(job_.device), stream_);
 }
 
 Session& Lane::side_graph(const std::string& name) {
-  const SideGraph& graph = job_.model.side_graphs.at(name);
-  const Model model{.graph_files = {{name, graph.file}},
-                    .cache_folder = job_.model.cache_folder,
-                    .server = graph.server};
-  const Device device = graph.on_cpu ? Device() : parse_device(job_.device);
-  return side_graphs_
-      .try_emplace(name, model, graph.runtime, device, graph.on_cpu ? host_stream_ : stream_)
-      .first->second.graph(name);
+  const GraphSpec& graph = job_.model.at(name);
+  std::unique_ptr<Session>& session = side_graphs_[name];
+  if (!session)
+    session = open_session(graph, graph.on_cpu ? Device() : parse_device(job_.device),
+                           graph.on_cpu ? host_stream_ : stream_);
+  return *session;
 }
 
 bool Lane::shares_device_memory() const {
@@ -68,9 +62,8 @@ bool Lane::shares_device_memory() const {
     return !graph.second.on_cpu &&
            graph.second.runtime.parameters.template find<bool>("io_binding").value_or(true);
   };
-  return stream_.device().is_cuda() && !runs_in_python(job_.runtime) &&
-         std::ranges::none_of(job_.model.side_graphs, is_in_python) &&
-         std::ranges::all_of(job_.model.side_graphs, binds);
+  return stream_.device().is_cuda() && !runs_in_python(job_.main().runtime) &&
+         std::ranges::none_of(job_.model, is_in_python) && std::ranges::all_of(job_.model, binds);
 }
 
 Text Lane::capture(const Reference& reference) {

@@ -37,9 +37,8 @@ class Lane final : public Workload {
   const Job& job_;
   Stream stream_;
   Stream host_stream_{Device()};
-  std::unique_ptr<LoadedModel> model_;
-  std::map<std::string, LoadedModel> side_graphs_;
-  Session* session_ = nullptr;
+  std::unique_ptr<Session> session_;
+  std::map<std::string, std::unique_ptr<Session>> side_graphs_;
   Tensors inputs_;
   bool with_copies_;
 };

@@ -30,9 +30,9 @@ class LanguageGenerator final : public Generator {
   explicit LanguageGenerator(const Job& job)
       : job_(job),
         parameters_(job.model_wrapper.parameters),
-        size_(read_gguf_model(file()), cache_settings(job.runtime.parameters)),
+        size_(read_gguf_model(file()), cache_settings(job.main().runtime.parameters)),
         plan_(plan_language(parameters_, size_.trained_context(), job.dataset.has_value())),
-        session_(file(), job.runtime, parse_device(job.device), plan_.context),
+        session_(file(), job.main().runtime, parse_device(job.device), plan_.context),
         random_(job.benchmark.get<uint64_t>("seed")) {
     // What is wrong with the texts is told now, not after the timing.
     if (!job.with_stages) return;
@@ -91,7 +91,7 @@ class LanguageGenerator final : public Generator {
   }
 
  private:
-  const std::string& file() const { return job_.model.graph_files.at(main_graph); }
+  const std::string& file() const { return job_.main().file; }
 
   Token random_token(int64_t position) {
     const LlmInfo& info = session_.info();

@@ -20,8 +20,8 @@ std::optional<Pass> profile_pass(Job job, const char* name, const DeviceSensors&
   job.profile_pass = name;
   job.trace_folder = folder.path();
   if (job.profile_pass == layer_pass) {
-    job.model.profile_folder = folder.path();
-    job.runtime.parameters.set("cuda_graph", false);
+    job.main().profile_folder = folder.path();
+    job.main().runtime.parameters.set("cuda_graph", false);
   }
   const Trial trial = run_trial(job, sensors, false,
                                 fmt::format("{}, profiling {}: ", record.name, name), progress);
@@ -52,7 +52,7 @@ std::string profile_model(Job job, ProfileDepth depth, const DeviceSensors& sens
   Profile& profile = record.profile.emplace();
   job.benchmark.set("streams", 1);
   std::vector<ProcessTrace> drawn;
-  if (runs_in_python(job.runtime)) {
+  if (runs_in_python(job.main().runtime)) {
     profile.missing.emplace_back("A runtime in a Python process cannot be profiled.");
     return "";
   }

@@ -206,7 +206,7 @@ class Worker {
     RuntimeInfo& runtime = record_.runtime.emplace(info.runtime);
     add_loaded_libraries(runtime);
     timing_.scope = runtime.copies_inside ? "copies" : job_.benchmark.get<std::string>("scope");
-    if (!info.can_capture || !job_.runtime.parameters.get<bool>("cuda_graph")) return;
+    if (!info.can_capture || !job_.main().runtime.parameters.get<bool>("cuda_graph")) return;
     // A graph would speed the headline up, and could not be used for the pictures.
     if (feed_.task() != nullptr && feed_.task()->varies_shape()) return;
     enter("graph capture");

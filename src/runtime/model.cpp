@@ -28,7 +28,8 @@ fs::path provide_runtime_plugin(Block& runtime, Device device, Progress& progres
 
 }  // namespace
 
-void prepare_runtime(Block& runtime, Device device, Model& model, Progress& progress) {
+void prepare_runtime(GraphSpec& graph, Device device, Progress& progress) {
+  Block& runtime = graph.runtime;
   if (const Text reason = why_unmeasurable(runtime)) throw MachineError("{}", *reason);
   const RuntimeType& type = type_of(runtime_types(), runtime);
   Parameters& parameters = runtime.parameters;
@@ -36,7 +37,7 @@ void prepare_runtime(Block& runtime, Device device, Model& model, Progress& prog
     return find_python(type.environment, parameters.find<std::string>("python"), progress);
   };
   if (runs_in_python(runtime)) {
-    model.server = python().with({"serve", type.adapter});
+    graph.server = python().with({"serve", type.adapter});
     return;
   }
   provide_runtime_plugin(runtime, device, progress);
@@ -48,34 +49,30 @@ void prepare_runtime(Block& runtime, Device device, Model& model, Progress& prog
   parameters.set("library", fs::absolute(library ? fs::path(*library) : python().packages));
 }
 
-LoadedModel::LoadedModel(const Model& model, const Block& runtime, Device device,
-                         const Stream& stream) {
-  const RuntimeType& type = type_of(runtime_types(), runtime);
-  for (auto [name, file] : model.graph_files) {
-    if (runs_in_python(runtime)) {
-      sessions_[name] = hide_quantization(
-          open_python_session(model.server, file, runtime.parameters.json(), device));
-      continue;
-    }
-    std::vector<TensorSpec> inputs;
-    std::optional<TemporaryFolder> rewritten;
-    if (type.format == onnx_format) {
-      const OnnxGraph graph = read_onnx(file);
-      check_external_data(graph, file);
-      inputs = graph.inputs;
-      if (graph.may_have_fp16_scales && !device.is_cuda())
-        file = widen_fp16_scales(file, rewritten.emplace().path());
-    }
-    Progress silent;
-    Block provided = runtime;
-    const fs::path plugin = provide_runtime_plugin(provided, device, silent);
-    const Json request = {{"parameters", provided.parameters.json()},
-                          {"format", type.format},
-                          {"cache", fs::path(model.cache_folder) / name},
-                          {"profile", model.profile_folder}};
-    sessions_[name] =
-        hide_quantization(open_plugin_session(plugin, file, request, stream, std::move(inputs)));
+std::unique_ptr<Session> open_session(const GraphSpec& graph, Device device, const Stream& stream) {
+  Block runtime = graph.runtime;
+  std::string file = graph.file;
+  if (runs_in_python(runtime)) {
+    return hide_quantization(
+        open_python_session(graph.server, file, runtime.parameters.json(), device));
   }
+  const RuntimeType& type = type_of(runtime_types(), runtime);
+  std::vector<TensorSpec> inputs;
+  std::optional<TemporaryFolder> rewritten;
+  if (type.format == onnx_format) {
+    const OnnxGraph onnx = read_onnx(file);
+    check_external_data(onnx, file);
+    inputs = onnx.inputs;
+    if (onnx.may_have_fp16_scales && !device.is_cuda())
+      file = widen_fp16_scales(file, rewritten.emplace().path());
+  }
+  Progress silent;
+  const fs::path plugin = provide_runtime_plugin(runtime, device, silent);
+  const Json request = {{"parameters", runtime.parameters.json()},
+                        {"format", type.format},
+                        {"cache", graph.cache_folder},
+                        {"profile", graph.profile_folder}};
+  return hide_quantization(open_plugin_session(plugin, file, request, stream, std::move(inputs)));
 }
 
 }  // namespace headroom

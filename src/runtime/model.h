@@ -1,4 +1,4 @@
-// A model is one or more named graphs, such as an encoder and a decoder.
+// A model is one or more named graphs, such as an encoder and a decoder. Each has its own runtime.
 #pragma once
 
 #include <map>
@@ -11,41 +11,31 @@
 
 namespace headroom {
 
+// Every model has a graph of this name, whose time is a benchmark's headline.
 inline constexpr const char* main_graph = "main";
 
-// A graph beside the main one. It has a runtime of its own, since compilers fix shapes that a
-// decoder varies.
-struct SideGraph {
+// Says how to load one graph.
+struct GraphSpec {
   std::string file;
   Block runtime;
-  Command server;
-  // It runs on the CPU, whichever device the main graph has.
+  // The graph runs on the CPU, whichever device the model has.
   bool on_cpu = false;
+  // This starts the Python process that runs the graph, if one does.
+  Command server = {};
+  // The runtime may keep what it compiles for this graph here.
+  std::string cache_folder = {};
+  // If this is set, layers are timed, and the runtime may write there.
+  std::string profile_folder = {};
+  // A graph that is a model of its own, such as a pose model's detector, has its preset here.
+  std::optional<Block> wrapper = {};
 };
 
-struct Model {
-  std::map<std::string, std::string> graph_files;
-  // Where a runtime may keep what it compiles for this model.
-  std::string cache_folder;
-  // If set, layers are timed, and a runtime may write there.
-  std::string profile_folder;
-  // Starts the Python process that runs it, if one does.
-  Command server;
-  std::map<std::string, SideGraph> side_graphs = {};
-};
+using Model = std::map<std::string, GraphSpec>;
 
-// Finds or installs what the runtime needs, and says where that is in its block or in the model.
-void prepare_runtime(Block& runtime, Device device, Model& model, Progress& progress);
+// Finds or installs what the graph's runtime needs, and notes in `graph` where that is.
+void prepare_runtime(GraphSpec& graph, Device device, Progress& progress);
 
-// All of a model's graphs, in one runtime and on one stream. A Python process keeps its own.
-class LoadedModel {
- public:
-  LoadedModel(const Model& model, const Block& runtime, Device device, const Stream& stream);
-
-  Session& graph(const std::string& name) { return *sessions_.at(name); }
-
- private:
-  std::map<std::string, std::unique_ptr<Session>> sessions_;
-};
+// The stream must outlive the session. A Python process keeps a stream of its own.
+std::unique_ptr<Session> open_session(const GraphSpec& graph, Device device, const Stream& stream);
 
 }  // namespace headroom

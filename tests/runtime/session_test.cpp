@@ -33,19 +33,19 @@ TEST_P(Sessions, GraphsChainOnTheCallersStreamWithoutLeavingTheDevice) {
   }
   const std::string file = TEST_DATA "/runtime/double.onnx";
   const Stream stream(device);
-  LoadedModel model({{{"encoder", file}, {"decoder", file}}, ""}, runtime_on(device), device,
-                    stream);
+  const auto encoder = open_session({file, runtime_on(device)}, device, stream);
+  const auto decoder = open_session({file, runtime_on(device)}, device, stream);
 
   for (const int64_t rows : {1, 3}) {
     const Tensor input = counting(rows);
-    model.graph("encoder").set_inputs({&input, 1});
-    model.graph("encoder").enqueue();
-    const std::vector<Tensor> between = model.graph("encoder").output_views();
+    encoder->set_inputs({&input, 1});
+    encoder->enqueue();
+    const std::vector<Tensor> between = encoder->output_views();
     EXPECT_EQ(between.at(0).device, device);
-    model.graph("decoder").set_inputs(between);
-    model.graph("decoder").enqueue();
+    decoder->set_inputs(between);
+    decoder->enqueue();
 
-    const Tensor output = model.graph("decoder").fetch_outputs().at(0);
+    const Tensor output = decoder->fetch_outputs().at(0);
     ASSERT_EQ(output.shape, input.shape);
     for (int64_t i = 0; i < output.size(); ++i) EXPECT_EQ(output.get(i), 4 * input.get(i));
   }

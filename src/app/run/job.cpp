@@ -29,13 +29,13 @@ Job make_feeding_job(const Scenario& scenario, const FetchedModel& model, Progre
   const auto local = [&](const Json& location) {
     return fetch_file(parse_resource(location), progress).string();
   };
-  Job job{.runtime = scenario.runtime,
+  Job job{.model = {{main_graph, {model.file, scenario.runtime}}},
           .model_wrapper = scenario.model_wrapper,
           .dataset = scenario.dataset,
           .benchmark = scenario.benchmark.parameters,
           .device = to_string(scenario.device)};
-  if (runs_in_python(job.runtime) && job.benchmark.get<int>("streams") > 1)
-    throw InputError("{} runs in a Python process, with one stream", job.runtime.type);
+  if (runs_in_python(job.main().runtime) && job.benchmark.get<int>("streams") > 1)
+    throw InputError("{} runs in a Python process, with one stream", job.main().runtime.type);
   if (scenario.inference_loop)
     job.sample_limit = scenario.inference_loop->parameters.find<int64_t>("inference_limit");
   if (job.dataset) prepare_dataset(*job.dataset, progress);
@@ -54,21 +54,20 @@ Job make_feeding_job(const Scenario& scenario, const FetchedModel& model, Progre
 
 Job make_job(const Scenario& scenario, const FetchedModel& model, Progress& progress) {
   Job job = make_feeding_job(scenario, model, progress);
-  Parameters& runtime = job.runtime.parameters;
+  Parameters& runtime = job.main().runtime.parameters;
   if (!runtime.has("threads")) {
     runtime.set("threads", std::max(1, physical_core_count(SystemFiles()) /
                                            job.benchmark.get<int>("streams")));
   }
   for (const auto& [name, value] : model.recipe.items()) runtime.set(name, value);
-  job.model.graph_files[main_graph] = model.file;
-  prepare_runtime(job.runtime, scenario.device, job.model, progress);
+  prepare_runtime(job.main(), scenario.device, progress);
   // TVM's objects are linked there, whatever the runtime's parameters.
   const bool is_linked = model.info.format == tvm_format;
   if (scenario.device.is_cuda() || is_linked) {
     const Json identity = {model.info.sha256, model.info.external_data_sha256,
                            is_linked ? Json() : runtime.json()};
-    job.model.cache_folder = cache_folder() / "compiled" / short_hash(dump_json(identity));
-    use_cached(job.model.cache_folder, progress);
+    job.main().cache_folder = cache_folder() / "compiled" / short_hash(dump_json(identity));
+    use_cached(job.main().cache_folder, progress);
   }
   return job;
 }

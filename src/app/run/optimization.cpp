@@ -178,23 +178,27 @@ void Optimization::add_side_graphs(bool may_run) {
       progress_.note(fmt::format(
           "The {} runs on the CPU, since this machine has no ONNX Runtime for its GPU.", name));
     }
-    side_graphs_[name] = {side.result().file, job.runtime, job.model.server, on_cpu};
+    GraphSpec& graph = side_graphs_[name] = job.main();
+    graph.on_cpu = on_cpu;
     if (scenario.model_wrapper.type != scenario_.model_wrapper.type)
-      side_parameters_[name] = job.model_wrapper.parameters.json();
-    side_sources_[name] = fmt::format("{}, in {}{}", side.original().info.source, job.runtime.type,
-                                      on_cpu ? " on the CPU" : "");
+      graph.wrapper = job.model_wrapper;
+    side_sources_[name] = fmt::format("{}, in {}{}", side.original().info.source,
+                                      job.main().runtime.type, on_cpu ? " on the CPU" : "");
   }
 }
 
 Job Optimization::job_for(const Scenario& scenario, const FetchedModel& model) const {
   Job job = make_job(scenario, model, progress_);
-  job.model.side_graphs = side_graphs_;
+  job.model.insert(side_graphs_.begin(), side_graphs_.end());
   // Every step's result is fed as the first ONNX graph asks, so that they all get the same values.
   const auto source = std::ranges::find(models_, onnx_format,
                                         [](const FetchedModel& one) { return one.info.format; });
   if (source != models_.end() && fs::exists(source->file)) job.source_graph = source->file;
-  if (!side_parameters_.is_null())
-    job.model_wrapper.parameters.set("side_parameters", side_parameters_);
+  for (const auto& [name, graph] : side_graphs_) {
+    if (graph.wrapper)
+      job.model_wrapper.parameters.set("side_parameters",
+                                       {{name, graph.wrapper->parameters.json()}});
+  }
   return job;
 }
 

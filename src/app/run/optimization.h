@@ -85,11 +85,9 @@ class Optimization {
   std::vector<FetchedModel> models_;
   std::vector<OptimizationStep> steps_;
   // Optimizers leave these as they are.
-  std::map<std::string, SideGraph> side_graphs_;
+  Model side_graphs_;
   std::map<std::string, Scenario> sides_;
   std::map<std::string, std::string> side_sources_;
-  // Of side graphs that are models of their own, with what their files told.
-  Json side_parameters_;
   std::vector<TensorSpec> declared_;
   std::vector<Shape> shapes_;
   int64_t batch_ = 1;

@@ -31,7 +31,7 @@ ModelScene::ModelScene(Job job, int priority)
   const SessionInfo info = lane_.session().describe();
   runtime_ = info.runtime;
   ensure(runtime_.device == job_.device, "the runtime to use the device that it was given");
-  may_capture_ = info.can_capture && job_.runtime.parameters.get<bool>("cuda_graph");
+  may_capture_ = info.can_capture && job_.main().runtime.parameters.get<bool>("cuda_graph");
   is_fitted_ = !task().varies_shape();
   if (is_fitted_) capture(feed_.inputs(), outputs, feed_.others());
   choose_preprocessing();
@@ -56,7 +56,7 @@ void ModelScene::capture(const Tensors& inputs, const Tensors& outputs, const Te
 
 void ModelScene::choose_preprocessing() {
   Text reason;
-  if (job_.device != "cpu" && runs_in_python(job_.runtime)) {
+  if (job_.device != "cpu" && runs_in_python(job_.main().runtime)) {
     reason = "the model runs in a Python process";
   } else if (job_.device != "cpu") {
     try {
@@ -70,7 +70,7 @@ void ModelScene::choose_preprocessing() {
 }
 
 void ModelScene::describe(NodeModel& about) const {
-  about.runtime = job_.runtime.type + " " + runtime_.version;
+  about.runtime = job_.main().runtime.type + " " + runtime_.version;
   if (runtime_.precision) about.precision = runtime_.precision;
   about.input_shape = shape_;
   about.cuda_graph = runtime_.cuda_graph;

@@ -171,7 +171,7 @@ class EngineSupervisor {
     // Each worker counts as a process on the GPU, so only those from before the start are others.
     const bool is_one_process = plan_.isolation == thread_isolation &&
                                 std::ranges::none_of(plan_.nodes, [](const NodePlan& node) {
-                                  return node.job && runs_in_python(node.job->runtime);
+                                  return node.job && runs_in_python(node.job->main().runtime);
                                 });
     for (size_t i = 1; i < run.timeline.size() && !is_one_process; ++i)
       run.timeline[i].gpu_process_count.reset();

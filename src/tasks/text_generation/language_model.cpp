@@ -227,7 +227,7 @@ void prepare_scoring(Job& job, const HeadroomGpu* gpu, Progress& progress) {
   }
   const Text location = wrapper.find<std::string>("reference_model");
   if (!location) return;
-  const LanguageSize own(read_gguf_model(job.model.graph_files.at(main_graph)), {});
+  const LanguageSize own(read_gguf_model(job.main().file), {});
   const int64_t window = plan_language(wrapper, own.trained_context(), true).window;
 
   Job reference = job;
@@ -237,20 +237,20 @@ void prepare_scoring(Job& job, const HeadroomGpu* gpu, Progress& progress) {
   its.set("generated_tokens", 1);
   its.set("perplexity_window", window);
   its.set("check_memory", wrapper.get<Json>("check_memory"));
-  reference.runtime.parameters.set("kv_cache_type", "f16");
+  reference.main().runtime.parameters.set("kv_cache_type", "f16");
   reference.benchmark.set("rate", nullptr);
   reference.benchmark.set("iterations", 1);
   reference.benchmark.set("warm_up", 0);
   const FetchedModel model = fetch_if_it_fits(
       GgufSource(*location),
-      {its, reference.runtime.parameters, true, free_memory(parse_device(job.device))},
+      {its, reference.main().runtime.parameters, true, free_memory(parse_device(job.device))},
       "the reference model", progress);
-  reference.model.graph_files[main_graph] = model.file;
+  reference.main().file = model.file;
 
   const Json identity = {HEADROOM_VERSION, stamp_of(provide_plugin("llama", progress)),
                          model.hash(),     sha256(whole_text(job.dataset.value())),
                          window,           job.sample_limit.value_or(0),
-                         job.device,       reference.runtime.parameters.json()};
+                         job.device,       reference.main().runtime.parameters.json()};
   const fs::path file = cache_folder() / "expectations" / short_hash(dump_json(identity));
   fill_cache(
       file, progress, [&] { return fs::exists(file); },
