@@ -8,8 +8,8 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "model/formats.h"
 #include "record/serialize.h"
-#include "runtime/formats.h"
 #include "tasks/text_generation/language_model.h"
 
 namespace headroom {

@@ -2,7 +2,7 @@
 
 #include "base/block.h"
 #include "base/tensor.h"
-#include "runtime/formats.h"
+#include "model/formats.h"
 
 namespace headroom {
 

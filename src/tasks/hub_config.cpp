@@ -2,8 +2,8 @@
 
 #include "base/resource/cache.h"
 #include "base/text.h"
+#include "model/formats.h"
 #include "model/onnx/onnx.h"
-#include "runtime/formats.h"
 #include "tasks/image_processors.h"
 #include "tasks/presets.h"
 

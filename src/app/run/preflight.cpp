@@ -10,8 +10,8 @@
 #include "measure/evaluation.h"
 #include "measure/feed.h"
 #include "measure/supervisor.h"
+#include "model/formats.h"
 #include "optimize/examples.h"
-#include "runtime/formats.h"
 #include "runtime/registry.h"
 
 namespace headroom {

@@ -12,11 +12,11 @@
 #include "hardware/platform/gpu.h"
 #include "hardware/platform/host.h"
 #include "hardware/probe/ceiling.h"
+#include "model/formats.h"
 #include "optimize/fidelity/fidelity.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
 #include "runtime/device_choice.h"
-#include "runtime/formats.h"
 #include "runtime/registry.h"
 #include "tasks/text_generation/language_model.h"
 

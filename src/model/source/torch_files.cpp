@@ -5,7 +5,7 @@
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "base/text.h"
-#include "runtime/formats.h"
+#include "model/formats.h"
 
 namespace headroom {
 namespace {

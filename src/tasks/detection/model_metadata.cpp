@@ -2,7 +2,7 @@
 
 #include "base/resource/cache.h"
 #include "base/text.h"
-#include "runtime/formats.h"
+#include "model/formats.h"
 #include "tasks/detection/darknet_config.h"
 #include "tasks/detection/ultralytics_export.h"
 #include "tasks/detection/ultralytics_metadata.h"

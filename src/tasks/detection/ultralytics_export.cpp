@@ -1,8 +1,8 @@
 #include "tasks/detection/ultralytics_export.h"
 
+#include "model/formats.h"
 #include "model/source/torch_files.h"
 #include "optimize/step.h"
-#include "runtime/formats.h"
 #include "tasks/detection/object_results.h"
 #include "tasks/presets.h"
 

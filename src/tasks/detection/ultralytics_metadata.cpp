@@ -6,8 +6,8 @@
 #include "base/mapping.h"
 #include "base/resource/zip_entry.h"
 #include "base/text.h"
+#include "model/formats.h"
 #include "model/onnx/wire.h"
-#include "runtime/formats.h"
 
 namespace headroom {
 namespace {

@@ -6,11 +6,11 @@
 #include "base/resource/digest.h"
 #include "base/resource/download.h"
 #include "base/text.h"
+#include "model/formats.h"
 #include "model/gguf/random_gguf.h"
 #include "model/source/torch_files.h"
 #include "optimize/step.h"
 #include "record/byte_size.h"
-#include "runtime/formats.h"
 #include "tasks/text_generation/language.h"
 
 namespace headroom {

@@ -1,6 +1,6 @@
 #include "tasks/text_generation/language.h"
 
-#include "runtime/formats.h"
+#include "model/formats.h"
 
 namespace headroom {
 namespace {

@@ -7,8 +7,8 @@
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "base/text.h"
+#include "model/formats.h"
 #include "model/source/torch_files.h"
-#include "runtime/formats.h"
 
 namespace headroom {
 namespace {

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "data/dataset.h"
 #include "hardware/platform/memory_room.h"
+#include "model/formats.h"
 #include "record/units.h"
-#include "runtime/formats.h"
 #include "tasks/presets.h"
 #include "tasks/text_to_image/diffusers_files.h"
 

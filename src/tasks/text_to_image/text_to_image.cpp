@@ -1,6 +1,6 @@
 #include "tasks/text_to_image/text_to_image.h"
 
-#include "runtime/formats.h"
+#include "model/formats.h"
 
 namespace headroom {
 
