@@ -29,6 +29,7 @@ target_include_directories(unit_tests PRIVATE . ../plugins)
 target_compile_definitions(unit_tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE headroom_core GTest::gmock_main)
+add_dependencies(unit_tests stand_in_runtime)
 target_precompile_headers(unit_tests PRIVATE support/gtest.h <nlohmann/json.hpp>)
 
 # Shows the Python tests what a model would be fed.

@@ -86,7 +86,7 @@ int end_profile(void* /*session*/, const char** json, HeadroomError* /*error*/) 
 
 HEADROOM_EXPORT const HeadroomRuntimeApi* headroom_runtime_plugin() {
   static const HeadroomRuntimeApi table = {
-      HEADROOM_RUNTIME_ABI, open_session, close_session, describe, set_inputs, enqueue,
-      get_outputs,          capture,      end_profile};
+      HEADROOM_RUNTIME_ABI, open_session, close_session, describe,        set_inputs, enqueue,
+      get_outputs,          capture,      end_profile,   /*bind=*/nullptr};
   return &table;
 }

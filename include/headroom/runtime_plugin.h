@@ -4,7 +4,8 @@
 
 #include "headroom/plugin.h"
 
-enum { HEADROOM_RUNTIME_ABI = 1, HEADROOM_HOST = -1 };
+/* Headroom also loads tables of version 1, which end before `bind`. */
+enum { HEADROOM_RUNTIME_ABI = 2, HEADROOM_HOST = -1 };
 
 typedef struct HeadroomTensor {
   const char* name;
@@ -53,6 +54,15 @@ typedef struct HeadroomRuntimeApi {
    * layer ran: {name, type, on_gpu, start_ns, end_ns} by the host's CLOCK_MONOTONIC, and `gpu_ns`
    * if the runtime knows how long its kernels took; `precision` and `kernel` likewise. */
   int (*end_profile)(void* session, const char** json, HeadroomError* error);
+
+  /* This entry may be null, and Headroom then calls `set_inputs` in its place.
+   *
+   * It takes what `set_inputs` takes, and lets each later `enqueue` read the caller's buffers in
+   * place, until the next `set_inputs` or `bind`. The session may copy any of them instead, and
+   * `enqueue` writes to none. Headroom calls it before each `enqueue`, so the same addresses
+   * should cost nothing. A captured graph keeps the buffers that it was captured with, and both
+   * calls then copy a tensor at another address into them. */
+  int (*bind)(void* session, const HeadroomTensor* inputs, size_t count, HeadroomError* error);
 } HeadroomRuntimeApi;
 
 #endif

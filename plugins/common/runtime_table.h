@@ -13,13 +13,21 @@ namespace headroom::plugin {
 
 using Json = nlohmann::json;
 
+// Returns whether a session on `device` can read the tensor where it lies. Kernels for a GPU may
+// count on the alignment of CUDA's own allocations.
+inline bool can_read_in_place(const HeadroomTensor& tensor, int32_t device) {
+  const uintptr_t alignment = device == HEADROOM_HOST ? 16 : 256;
+  return tensor.device == device && tensor.data != nullptr &&
+         reinterpret_cast<uintptr_t>(tensor.data) % alignment == 0;
+}
+
 template <typename Session>
 class RuntimeTable {
  public:
   static const HeadroomRuntimeApi* get() {
     static const HeadroomRuntimeApi table = {HEADROOM_RUNTIME_ABI, open,    close,       describe,
                                              set_inputs,           enqueue, get_outputs, capture,
-                                             end_profile};
+                                             end_profile,          bind};
     return &table;
   }
 
@@ -64,6 +72,14 @@ class RuntimeTable {
   static int set_inputs(void* session, const HeadroomTensor* inputs, size_t count,
                         HeadroomError* error) {
     return call(error, [&] { state(session).session.set_inputs(std::span(inputs, count)); });
+  }
+
+  static int bind(void* session, const HeadroomTensor* inputs, size_t count, HeadroomError* error) {
+    if constexpr (requires { &Session::bind_inputs; }) {
+      return call(error, [&] { state(session).session.bind_inputs(std::span(inputs, count)); });
+    } else {
+      return set_inputs(session, inputs, count, error);
+    }
   }
 
   static int enqueue(void* session, HeadroomError* error) {

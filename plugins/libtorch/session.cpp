@@ -113,31 +113,8 @@ class TorchSession {
     return {{"runtime", runtime}, {"inputs", inputs}, {"can_capture", stream_.has_value()}};
   }
 
-  void set_inputs(std::span<const HeadroomTensor> tensors) {
-    const Scope scope{stream_};
-    inputs_.resize(tensors.size());
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      const HeadroomTensor& given = tensors[i];
-      const c10::Device device =
-          given.device == HEADROOM_HOST
-              ? c10::Device(c10::kCPU)
-              : c10::Device(c10::kCUDA, static_cast<c10::DeviceIndex>(given.device));
-      const auto type = at::dtype(find_type(&TypeName::number, given.type).torch);
-      const c10::IntArrayRef shape(given.shape, given.rank);
-      const at::Tensor source = at::from_blob(given.data, shape, type.device(device));
-      if (!inputs_[i].defined() || inputs_[i].sizes() != shape ||
-          inputs_[i].dtype() != source.dtype()) {
-        if (replay_) throw BadInput("a captured graph cannot take another shape");
-        const auto format = model_.channels_last && given.rank == 4
-                                ? c10::MemoryFormat::ChannelsLast
-                                : c10::MemoryFormat::Contiguous;
-        searching_runs_ = runs_until_compiled;
-        inputs_[i] = at::empty(shape, type.device(options_.device), format);
-      }
-      // Copied as it lies and reordered on the GPU, which is far quicker at that than the host.
-      inputs_[i].copy_(source.to(options_.device));
-    }
-  }
+  void set_inputs(std::span<const HeadroomTensor> tensors) { take_inputs(tensors, false); }
+  void bind_inputs(std::span<const HeadroomTensor> tensors) { take_inputs(tensors, true); }
 
   void enqueue() {
     const Scope scope{stream_, is_searching()};
@@ -157,7 +134,7 @@ class TorchSession {
     flatten(result_, "output", outputs_);
     std::vector<HeadroomTensor> tensors;
     for (auto& [name, tensor] : outputs_) {
-      if (to_host) tensor = tensor.contiguous().cpu();
+      tensor = to_host ? tensor.contiguous().cpu() : tensor.contiguous();
       tensors.push_back(
           {name.c_str(), find_type(&TypeName::torch, tensor.scalar_type()).number,
            tensor.is_cpu() ? int32_t{HEADROOM_HOST} : int32_t{tensor.device().index()},
@@ -179,6 +156,7 @@ class TorchSession {
  private:
   // The JIT profiles its first runs on a shape, and only then compiles the kernels that stay.
   static constexpr int runs_until_compiled = 3;
+  static constexpr int32_t host = HEADROOM_HOST;
 
   // The stream and the gradient mode belong to the thread, which other sessions may share.
   struct Scope {
@@ -193,6 +171,48 @@ class TorchSession {
   };
 
   bool is_searching() const { return stream_ && !model_.is_compiled && searching_runs_ > 0; }
+
+  void take_inputs(std::span<const HeadroomTensor> tensors, bool may_borrow) {
+    const Scope scope{stream_};
+    inputs_.resize(tensors.size());
+    is_borrowed_.resize(tensors.size());
+    for (size_t i = 0; i < tensors.size(); ++i) take_input(i, tensors[i], may_borrow);
+  }
+
+  void take_input(size_t index, const HeadroomTensor& given, bool may_borrow) {
+    at::Tensor& input = inputs_[index];
+    const c10::ScalarType type = find_type(&TypeName::number, given.type).torch;
+    const c10::IntArrayRef shape(given.shape, given.rank);
+    const bool fits = input.defined() && input.sizes() == shape && input.scalar_type() == type;
+    if (!fits && replay_) throw BadInput("a captured graph cannot take another shape");
+    if (!fits) searching_runs_ = runs_until_compiled;
+    const bool reorders = model_.channels_last && given.rank == 4;
+    const bool borrows = may_borrow && leaves_inputs_alone_ && !reorders &&
+                         can_read_in_place(given, stream_ ? stream_->device_index() : host);
+    if (fits && input.data_ptr() == given.data && (borrows || replay_)) return;
+
+    const c10::Device device =
+        given.device == HEADROOM_HOST
+            ? c10::Device(c10::kCPU)
+            : c10::Device(c10::kCUDA, static_cast<c10::DeviceIndex>(given.device));
+    const at::Tensor source = at::from_blob(given.data, shape, at::dtype(type).device(device));
+    if (!replay_ && (borrows || !fits || is_borrowed_[index])) {
+      const auto format =
+          reorders ? c10::MemoryFormat::ChannelsLast : c10::MemoryFormat::Contiguous;
+      input = borrows ? source : at::empty(shape, at::dtype(type).device(options_.device), format);
+      is_borrowed_[index] = borrows;
+      if (borrows) return;
+    }
+    // Copied as it lies and reordered on the GPU, which is far quicker at that than the host.
+    input.copy_(source.to(options_.device));
+  }
+
+  // LibTorch counts the writes to each tensor.
+  int64_t input_writes() const {
+    int64_t writes = 0;
+    for (const at::Tensor& input : inputs_) writes += input._version();
+    return writes;
+  }
 
   void forward() {
     const auto run = [this] { result_ = model_.forward(inputs_); };
@@ -213,7 +233,10 @@ class TorchSession {
 
   void run_first() {
     try {
+      const int64_t writes = input_writes();
       forward();
+      // A model may work in place on its inputs, and compiled code would do so uncounted.
+      leaves_inputs_alone_ = !model_.is_compiled && input_writes() == writes;
     } catch (const std::exception& error) {
       if (!model_.channels_last || !parameters_.at("channels_last").is_null()) refuse_input(error);
       // Models that call view() on activations cannot run with channels last.
@@ -233,8 +256,10 @@ class TorchSession {
   std::string layout_failure_;
   int searching_runs_ = 0;
   bool has_run_ = false;
+  bool leaves_inputs_alone_ = false;
   std::function<void()> replay_;
   std::vector<at::Tensor> inputs_;
+  std::vector<bool> is_borrowed_;
   c10::IValue result_;
   NamedTensors outputs_;
   std::unique_ptr<LayerTimes> layer_times_;

@@ -43,7 +43,12 @@ struct Layout {
     for (size_t axis = shape.size(); axis-- > 0; count *= shape[axis]) strides[axis] = count;
     bytes = count * element_size(type);
   }
-  bool operator==(const Layout&) const = default;
+};
+
+struct Input {
+  Layout layout;
+  // Whether the value is a view of the caller's buffer.
+  bool is_borrowed = false;
 };
 
 class OnnxSession {
@@ -66,7 +71,7 @@ class OnnxSession {
     }
     for (const std::string& name : input_names_) input_pointers_.push_back(name.c_str());
     for (const std::string& name : output_names_) output_pointers_.push_back(name.c_str());
-    input_layouts_.resize(input_names_.size());
+    input_states_.resize(input_names_.size());
     while (inputs_.size() < input_names_.size()) inputs_.emplace_back(nullptr);
     while (outputs_.size() < output_names_.size()) outputs_.emplace_back(nullptr);
   }
@@ -110,25 +115,8 @@ class OnnxSession {
     return {{"runtime", runtime}, {"can_capture", binds_}};
   }
 
-  void set_inputs(std::span<const HeadroomTensor> tensors) {
-    if (tensors.size() != inputs_.size()) {
-      throw BadInput("the model takes " + std::to_string(inputs_.size()) + " input(s)");
-    }
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      const HeadroomTensor& tensor = tensors[i];
-      const Layout layout(tensor.type, {tensor.shape, tensor.shape + tensor.rank});
-      if (layout != input_layouts_[i]) {
-        if (captured_) throw BadInput("a captured graph cannot take another shape");
-        input_layouts_[i] = layout;
-        allocate_input(i);
-      }
-      copy(inputs_[i].GetTensorMutableRawData(), tensor.data, layout.bytes,
-           binds_ || tensor.device != HEADROOM_HOST);
-    }
-    // An output's shape may depend on the data, so the last run's buffers may not fit.
-    if (binds_ && !captured_) bind_outputs();
-    if (stream_ != nullptr && !binds_) wait_for(*stream_);
-  }
+  void set_inputs(std::span<const HeadroomTensor> tensors) { take_inputs(tensors, false); }
+  void bind_inputs(std::span<const HeadroomTensor> tensors) { take_inputs(tensors, true); }
 
   void enqueue() {
     if (binds_) {
@@ -168,24 +156,28 @@ class OnnxSession {
 
   // Capturing is an option of the session, so this loads the model again.
   void capture() {
-    std::vector<std::vector<char>> saved;
+    std::vector<std::vector<char>> saved(inputs_.size());
     for (size_t i = 0; i < inputs_.size(); ++i) {
-      auto& bytes = saved.emplace_back(input_layouts_[i].bytes);
-      copy_on(*stream_, bytes.data(), inputs_[i].GetTensorRawData(), bytes.size());
+      if (input_states_[i].is_borrowed) continue;
+      saved[i].resize(input_states_[i].layout.bytes);
+      copy_on(*stream_, saved[i].data(), inputs_[i].GetTensorRawData(), saved[i].size());
     }
     wait_for(*stream_);
     outputs_.clear();
-    for (Ort::Value& input : inputs_) input = Ort::Value(nullptr);
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      if (!input_states_[i].is_borrowed) inputs_[i] = Ort::Value(nullptr);
+    }
     binding_.reset();
     allocator_.reset();
     session_ = Ort::Session(nullptr);
 
     load(true);
     for (size_t i = 0; i < inputs_.size(); ++i) {
-      allocate_input(i);
+      if (input_states_[i].is_borrowed) continue;
+      allocate_input(i, input_states_[i].layout);
       copy_on(*stream_, inputs_[i].GetTensorMutableRawData(), saved[i].data(), saved[i].size());
     }
-    bind_outputs();
+    renew_binding();
     // A provider captures on its third run at the latest.
     for (int run = 0; run < 3; ++run) enqueue();
     wait_for(*stream_);
@@ -232,17 +224,64 @@ class OnnxSession {
     binding_.emplace(session_);
   }
 
-  void allocate_input(size_t index) {
-    const Layout& layout = input_layouts_[index];
+  void take_inputs(std::span<const HeadroomTensor> tensors, bool may_borrow) {
+    if (tensors.size() != inputs_.size()) {
+      throw BadInput("the model takes " + std::to_string(inputs_.size()) + " input(s)");
+    }
+    for (size_t i = 0; i < tensors.size(); ++i) take_input(i, tensors[i], may_borrow);
+    if (binds_ && !captured_) renew_binding();
+    if (stream_ != nullptr && !binds_) wait_for(*stream_);
+  }
+
+  void take_input(size_t index, const HeadroomTensor& tensor, bool may_borrow) {
+    const Input& input = input_states_[index];
+    Ort::Value& value = inputs_[index];
+    const std::span shape(tensor.shape, tensor.rank);
+    const bool fits =
+        input.layout.type == tensor.type && std::ranges::equal(input.layout.shape, shape);
+    const bool is_there = fits && value.GetTensorRawData() == tensor.data;
+    const auto layout = [&] { return Layout(tensor.type, {shape.begin(), shape.end()}); };
+    if (captured_) {
+      if (!fits) throw BadInput("a captured graph cannot take another shape");
+      if (is_there) return;
+    } else if (may_borrow && can_read_in_place(tensor, binds_ ? stream_->device : HEADROOM_HOST)) {
+      if (!is_there) borrow_input(index, layout(), tensor.data);
+      return;
+    } else if (!fits || input.is_borrowed) {
+      allocate_input(index, layout());
+    }
+    copy(value.GetTensorMutableRawData(), tensor.data, input.layout.bytes,
+         binds_ || tensor.device != HEADROOM_HOST);
+  }
+
+  void allocate_input(size_t index, const Layout& layout) {
     Ort::AllocatorWithDefaultOptions host;
     OrtAllocator* allocator = host;
     if (binds_) allocator = *allocator_;
     inputs_[index] = Ort::Value::CreateTensor(allocator, layout.shape.data(), layout.shape.size(),
                                               static_cast<ONNXTensorElementDataType>(layout.type));
-    if (binds_) binding_->BindInput(input_pointers_[index], inputs_[index]);
+    input_states_[index] = {layout, false};
   }
 
-  void bind_outputs() {
+  void borrow_input(size_t index, const Layout& layout, void* data) {
+    inputs_[index] = Ort::Value::CreateTensor(
+        binds_ ? device_memory_ : host_memory_, data, layout.bytes, layout.shape.data(),
+        layout.shape.size(), static_cast<ONNXTensorElementDataType>(layout.type));
+    input_states_[index] = {layout, true};
+  }
+
+  // ONNX Runtime copies an input that it needs on the host when that is bound, and not when the
+  // graph runs. Such an input feeds a node on the CPU, or holds a few sizes, axes or scales.
+  bool may_read_inputs_on_host() const {
+    constexpr size_t few_bytes = 128;
+    const auto is_small = [](const Input& input) { return input.layout.bytes <= few_bytes; };
+    return !placement_.cpu_nodes.empty() || std::ranges::any_of(input_states_, is_small);
+  }
+
+  void renew_binding() {
+    if (may_read_inputs_on_host()) wait_for(*stream_);
+    for (size_t i = 0; i < inputs_.size(); ++i) binding_->BindInput(input_pointers_[i], inputs_[i]);
+    // An output's shape may depend on the data, so the last run's buffers may not fit.
     binding_->ClearBoundOutputs();
     for (const char* name : output_pointers_) binding_->BindOutput(name, device_memory_);
   }
@@ -268,6 +307,7 @@ class OnnxSession {
   // Declared so that tensors are freed before their allocator, and that before its session.
   Ort::RunOptions run_options_;
   Ort::Session session_{nullptr};
+  Ort::MemoryInfo host_memory_ = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
   Ort::MemoryInfo device_memory_{nullptr};
   std::optional<Ort::Allocator> allocator_;
   std::vector<Ort::Value> inputs_;
@@ -278,7 +318,7 @@ class OnnxSession {
   std::vector<std::string> output_names_;
   std::vector<const char*> input_pointers_;
   std::vector<const char*> output_pointers_;
-  std::vector<Layout> input_layouts_;
+  std::vector<Input> input_states_;
   std::vector<Layout> output_layouts_;
   std::vector<std::vector<char>> host_copies_;
 };

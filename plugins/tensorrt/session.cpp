@@ -42,7 +42,8 @@ struct Binding final : nvinfer1::IOutputAllocator {
 
   const char* name;
   ElementType type;
-  Buffer memory;  // On the host for a shape tensor, whose values are sizes.
+  Buffer memory;            // On the host for a shape tensor, whose values are sizes.
+  void* address = nullptr;  // TensorRT uses this: either `memory`, or the caller's buffer.
   Buffer host_copy{true};
   Shape shape;
   Shape strides;
@@ -114,24 +115,8 @@ class TensorRtSession {
     return {{"runtime", runtime}, {"inputs", inputs}, {"can_capture", !timer_ && !sized_by_data_}};
   }
 
-  void set_inputs(std::span<const HeadroomTensor> tensors) {
-    if (tensors.size() != inputs_.size())
-      throw BadInput("the model takes " + std::to_string(inputs_.size()) + " input(s)");
-    bool same_sizes = bound_;
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      if (tensors[i].type != inputs_[i].type.number) {
-        throw BadInput(std::string("the input '") + inputs_[i].name + "' must be of type " +
-                       inputs_[i].type.name);
-      }
-      same_sizes = same_sizes && has_sizes_of(inputs_[i], tensors[i]);
-    }
-    if (!same_sizes) bind(tensors);
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      const Binding& input = inputs_[i];
-      if (!input.memory.on_host())
-        copy_on(stream_, input.memory.data(), tensors[i].data, input.bytes());
-    }
-  }
+  void set_inputs(std::span<const HeadroomTensor> tensors) { take_inputs(tensors, false); }
+  void bind_inputs(std::span<const HeadroomTensor> tensors) { take_inputs(tensors, true); }
 
   void enqueue() {
     if (graph_) {
@@ -228,7 +213,32 @@ class TensorRtSession {
     return std::memcmp(values.data(), input.memory.data(), values.size()) == 0;
   }
 
-  void bind(std::span<const HeadroomTensor> tensors) {
+  void take_inputs(std::span<const HeadroomTensor> tensors, bool may_borrow) {
+    if (tensors.size() != inputs_.size())
+      throw BadInput("the model takes " + std::to_string(inputs_.size()) + " input(s)");
+    bool same_sizes = bound_;
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      if (tensors[i].type != inputs_[i].type.number) {
+        throw BadInput(std::string("the input '") + inputs_[i].name + "' must be of type " +
+                       inputs_[i].type.name);
+      }
+      same_sizes = same_sizes && has_sizes_of(inputs_[i], tensors[i]);
+    }
+    if (!same_sizes) resize(tensors);
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      Binding& input = inputs_[i];
+      if (input.memory.on_host()) continue;
+      if (!graph_) {
+        const bool borrows = may_borrow && can_read_in_place(tensors[i], stream_.device);
+        void* address = borrows ? tensors[i].data : input.memory.data();
+        if (address != input.address) set_address(input, address);
+      }
+      if (input.address != tensors[i].data)
+        copy_on(stream_, input.address, tensors[i].data, input.bytes());
+    }
+  }
+
+  void resize(std::span<const HeadroomTensor> tensors) {
     if (graph_) throw BadInput("a captured graph cannot take another shape");
     std::vector<std::pair<const char*, Shape>> shapes;
     for (size_t i = 0; i < tensors.size(); ++i)
@@ -276,9 +286,11 @@ class TensorRtSession {
     }
   }
 
-  void allocate(Binding& tensor) {
-    check(context_->setTensorAddress(tensor.name, tensor.memory.reserve(tensor.bytes())),
-          "TensorRT refuses a tensor's memory");
+  void allocate(Binding& tensor) { set_address(tensor, tensor.memory.reserve(tensor.bytes())); }
+
+  void set_address(Binding& tensor, void* address) {
+    check(context_->setTensorAddress(tensor.name, address), "TensorRT refuses a tensor's memory");
+    tensor.address = address;
   }
 
   // Declared so that each is freed before what it uses.

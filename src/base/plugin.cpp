@@ -40,14 +40,16 @@ const void* load_plugin(std::string_view name, const char* entry_point, uint32_t
   return load_plugin_file(file, entry_point, abi_version);
 }
 
-const void* load_plugin_file(const fs::path& file, const char* entry_point, uint32_t abi_version) {
+const void* load_plugin_file(const fs::path& file, const char* entry_point, uint32_t abi_version,
+                             std::optional<uint32_t> oldest_version) {
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, entry_point) : nullptr;
   if (entry == nullptr)
     throw MachineError("cannot load the {} plug-in: {}", file.stem().string(), dlerror());
 
   const void* table = reinterpret_cast<const void* (*)()>(entry)();
-  if (const uint32_t found = *static_cast<const uint32_t*>(table); found != abi_version) {
+  const uint32_t found = *static_cast<const uint32_t*>(table);
+  if (found < oldest_version.value_or(abi_version) || found > abi_version) {
     throw MachineError("{} has interface version {} and this Headroom needs {}: build it again",
                        file.string(), found, abi_version);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "base/files.h"
@@ -10,16 +11,18 @@ namespace headroom {
 
 // Returns an empty path if the user has no home.
 fs::path users_plugin_folder();
-// HEADROOM_PLUGIN_DIR, the user's own folder and the installation's, in that order. Never the
-// working directory.
+// Returns HEADROOM_PLUGIN_DIR, the user's own folder and the installation's, in that order. The
+// working directory is never among them.
 std::vector<fs::path> plugin_folders();
-// Empty if it is in none of them.
+// Returns an empty path if none of those folders has the plug-in.
 fs::path find_plugin(std::string_view name);
 
 // Loads a plug-in and returns its table of functions, which starts with its ABI version. It stays
-// loaded, because vendor libraries leave threads and exit handlers behind.
+// loaded, because vendor libraries leave threads and exit handlers behind. A caller that names an
+// `oldest_version` must check the table's version before it reads a later entry.
 const void* load_plugin(std::string_view name, const char* entry_point, uint32_t abi_version);
-const void* load_plugin_file(const fs::path& file, const char* entry_point, uint32_t abi_version);
+const void* load_plugin_file(const fs::path& file, const char* entry_point, uint32_t abi_version,
+                             std::optional<uint32_t> oldest_version = {});
 
 // Calls a function of a plug-in's table, and throws the failure that it reports.
 template <typename Function, typename... Args>

@@ -77,9 +77,9 @@ Tensor Tensor::allocate(std::string name, DataType type, Shape shape) {
 }
 
 bool Tensor::is_contiguous() const {
-  const Shape expected = contiguous_strides(shape);
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] > 1 && strides[axis] != expected[axis]) return false;
+  int64_t expected = 1;
+  for (size_t axis = shape.size(); axis-- > 0; expected *= shape[axis]) {
+    if (shape[axis] > 1 && strides[axis] != expected) return false;
   }
   return true;
 }

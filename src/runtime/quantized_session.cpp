@@ -18,6 +18,10 @@ class QuantizedSession final : public Session {
     return info;
   }
 
+  bool takes_device_tensors() const override {
+    return stored_.quantized_inputs.empty() && inner_->takes_device_tensors();
+  }
+
   void set_inputs(std::span<const Tensor> inputs) override {
     inputs_.assign(inputs.begin(), inputs.end());
     for (size_t i = 0; i < inputs.size(); ++i) {

@@ -20,12 +20,12 @@ struct SessionInfo {
   RuntimeInfo runtime;
   std::vector<TensorSpec> inputs;
   bool can_capture = false;
-  // By the tensors' names.
+  // The keys are the tensors' names.
   std::map<std::string, Quantization> quantized_inputs = {};
   std::map<std::string, Quantization> quantized_outputs = {};
 };
 
-// From what `describe` of include/headroom/runtime_plugin.h gives.
+// Reads the JSON that `describe` of include/headroom/runtime_plugin.h gives.
 SessionInfo read_description(const Json& description);
 
 // One time that a layer ran, by the host's clock.
@@ -35,7 +35,7 @@ struct LayerSpan {
   bool on_gpu = false;
   int64_t start_ns = 0;
   int64_t end_ns = 0;
-  // Of its kernels, if the runtime knows.
+  // This is the time of the layer's kernels, if the runtime knows it.
   Count gpu_ns;
   Text precision;
   Text kernel;
@@ -51,22 +51,32 @@ class Session {
 
   virtual SessionInfo describe() = 0;
 
-  // Enqueues a copy from the host or the device. The tensors are contiguous, in the graph's order.
+  // Returns whether inputs may lie on the GPU. If not, the caller brings them to the host first.
+  virtual bool takes_device_tensors() const { return false; }
+
+  // Enqueues a copy of the inputs, which are contiguous, in the graph's order, and of its types.
   virtual void set_inputs(std::span<const Tensor> inputs) = 0;
+  // Lets `enqueue` read the inputs where they lie, until the next `set_inputs` or `bind_inputs`.
+  // The caller keeps them alive. A session may copy any of them instead, so the caller binds again
+  // before each `enqueue`, which costs almost nothing for the same addresses.
+  virtual void bind_inputs(std::span<const Tensor> inputs) { set_inputs(inputs); }
   virtual void enqueue() = 0;
   // Waits for the outputs and copies them to the host.
   virtual std::vector<Tensor> fetch_outputs() = 0;
-  // The outputs where they lie, ordered on the stream. The session's next call may overwrite them.
+  // Returns the outputs where they lie, contiguous and ordered on the stream. The session's next
+  // call may overwrite or free them.
   virtual std::vector<Tensor> output_views() = 0;
 
-  // Makes `enqueue` replay a CUDA graph. After a failure the session is of no more use.
+  // Makes `enqueue` replay a CUDA graph. After a failure the session is of no more use. Buffers
+  // that are bound at this time become the graph's: they must live as long as the session, and an
+  // input that later comes from another address is copied over them.
   virtual void capture() = 0;
 
-  // Of a model that was loaded with a profile folder.
+  // Returns the layers that ran, if the model was loaded with a profile folder.
   virtual std::vector<LayerSpan> end_profile() = 0;
 
-  // If another process runs the model: its ID, and how much of the last `enqueue` went on talking
-  // to it.
+  // If another process runs the model, these return its ID, and how much of the last `enqueue` went
+  // on talking to it.
   virtual pid_t process() const { return 0; }
   virtual int64_t overhead_ns() const { return 0; }
 };

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.binding import check_binding
 from support.cli import BUILD, QUICK, write
 from support.models import write_model
 from support.stand_ins import stand_in_tensorrt
@@ -119,6 +120,30 @@ def test_several_inputs_and_outputs_keep_their_order(backend):
     [found] = backend.run(backend.optimize(source), [z, a, m])
     assert_same(found, [z - a, m + m, z > a])
     assert [tensor.dtype for tensor in found] == [np.float32, np.int32, np.bool_]
+
+
+def test_binding_the_callers_buffers(backend):
+    graph = "(float[N,4] x) => (float[N,4] y) { y = Add(x, x) }"
+    source = backend.source(graph, "(self, x): return x + x", "torch.ones(2, 4)")
+    model = backend.optimize(source, "--batch", "2,1,3")
+    copies = backend.name not in ("onnx", "tensorrt", "torchscript")
+    check_binding(model, backend.device, copies=copies)
+
+
+@pytest.mark.parametrize("element", ["float16", "int32", "int64"])
+@pytest.mark.parametrize("backend", ["onnx", "tensorrt", "tensorrt-rtx"], indirect=True)
+def test_binding_tensors_of_other_types(backend, element):
+    graph = f"({element}[N,4] x) => ({element}[N,4] y) {{ y = Add(x, x) }}"
+    model = backend.optimize(write_model("source.onnx", graph), "--batch", "2,1,3")
+    check_binding(model, backend.device)
+
+
+@pytest.mark.converters
+@pytest.mark.libtorch
+@pytest.mark.parametrize("backend", ["torchscript"], indirect=True)
+def test_a_model_that_writes_to_its_input_is_given_a_copy(backend):
+    source = backend.source("", "(self, x): return x.mul_(2).clone()", "torch.ones(2, 4)")
+    check_binding(backend.optimize(source), backend.device, copies=True)
 
 
 def test_quantized_tensors(backend):

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from support.binding import check_binding
 from support.cli import DEMO, finding, finding_ids
 from support.models import write_model
 
@@ -53,6 +54,19 @@ def test_an_output_shape_that_depends_on_data_falls_back(headroom):
     record = headroom.quick(write_model("nonzero.onnx", text), *CUDA)
     assert record["runtime"]["cuda_graph_failure"]
     assert record["timing"]["count"] == 10
+
+
+@pytest.mark.parametrize("element", ["float", "float16", "int32", "int64"])
+def test_binding_the_callers_buffers(element):
+    text = f"({element}[N,4] x) => ({element}[N,4] y) {{ y = Add(x, x) }}"
+    check_binding(write_model("double.onnx", text), "cuda")
+
+
+def test_an_input_that_is_read_on_the_host_has_its_values(headroom):
+    text = "(float[2,6] x, int64[2] s) => (float[A,B] y) { r = Relu(x)  y = Reshape(r, s) }"
+    np.save("s.npy", np.array([3, 4]))
+    record = headroom.quick(write_model("reshape.onnx", text), *CUDA, "--input", "s=s.npy")
+    assert record["model"]["outputs"][0]["shape"] == [3, 4]
 
 
 def test_timing_waits_for_the_gpu(headroom):

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import flows
+from support.binding import check_binding
 from support.cli import DEMO, finding_ids
 from support.models import write_model
 
@@ -54,6 +55,14 @@ def test_an_output_sized_by_the_data(headroom, tools):
     record = headroom.quick(write_model("found.onnx", text), "--input", "x=x.npy")
     assert record["runtime"]["device"] == "cuda:0"
     assert record["model"]["outputs"][0]["shape"] == [1, 3]
+
+
+@pytest.mark.parametrize("element", ["float", "float16", "int32"])
+def test_binding_the_callers_buffers(headroom, tools, element):
+    text = f"({element}[N,4] x) => ({element}[N,4] y) {{ y = Add(x, x) }}"
+    flags = ("--optimize", "tensorrt", "--device", "cuda", "--batch", "2,1,3")
+    record = headroom.record("optimize", write_model("double.onnx", text), *flags)
+    check_binding(record["optimization"][-1]["path"], "cuda")
 
 
 def test_a_flow_gives_the_cpus_answers(headroom, tools):

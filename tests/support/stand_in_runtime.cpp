@@ -1,7 +1,11 @@
 // A runtime that copies its input to its output, on any device, and misbehaves on request: the
 // model's file holds one word that says how. A second, `picture`, makes it take one of 2x2 pixels.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <chrono>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <thread>
 
@@ -77,9 +81,24 @@ class StandIn {
   bool frozen_ = false;
 };
 
+// Returns the table as the first release's header lays it out: the version and eight functions. A
+// page that cannot be read follows it.
+const HeadroomRuntimeApi* released_table() {
+  constexpr size_t bytes = 9 * sizeof(void*);
+  static_assert(offsetof(HeadroomRuntimeApi, end_profile) == bytes - sizeof(void*));
+  HeadroomRuntimeApi table = *RuntimeTable<StandIn>::get();
+  table.abi_version = 1;
+  const size_t page = getpagesize();
+  auto* pages = static_cast<char*>(
+      mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  if (pages == MAP_FAILED || mprotect(pages + page, page, PROT_NONE) != 0) std::abort();
+  return static_cast<HeadroomRuntimeApi*>(std::memcpy(pages + page - bytes, &table, bytes));
+}
+
 }  // namespace
 }  // namespace headroom::plugin
 
 HEADROOM_EXPORT const HeadroomRuntimeApi* headroom_runtime_plugin() {
-  return headroom::plugin::RuntimeTable<headroom::plugin::StandIn>::get();
+  static const HeadroomRuntimeApi* const table = headroom::plugin::released_table();
+  return table;
 }
