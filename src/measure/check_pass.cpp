@@ -4,8 +4,8 @@
 #include "base/resource/cache.h"
 #include "data/folders.h"
 #include "data/picture_datasets.h"
-#include "measure/output_checks.h"
 #include "measure/sample_files.h"
+#include "runtime/output_checks.h"
 
 namespace headroom {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "measure/evaluation.h"
-#include "measure/stages.h"
+#include "measure/stage_pass.h"
 
 namespace headroom {
 

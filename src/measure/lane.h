@@ -1,8 +1,8 @@
 #pragma once
 
 #include "measure/job.h"
-#include "measure/output_checks.h"
 #include "measure/timing_loop.h"
+#include "runtime/output_checks.h"
 
 namespace headroom {
 

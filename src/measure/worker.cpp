@@ -18,7 +18,7 @@
 #include "measure/lane.h"
 #include "measure/loaded_libraries.h"
 #include "measure/profile_pass.h"
-#include "measure/stages.h"
+#include "measure/stage_pass.h"
 #include "measure/stopping.h"
 
 namespace headroom {

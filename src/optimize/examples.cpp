@@ -7,7 +7,7 @@
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "data/npy.h"
-#include "measure/feed.h"
+#include "measure/input_provider.h"
 #include "measure/sample_files.h"
 
 namespace headroom {

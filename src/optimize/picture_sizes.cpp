@@ -1,7 +1,7 @@
 #include "optimize/picture_sizes.h"
 
 #include "base/interrupt.h"
-#include "measure/feed.h"
+#include "measure/input_provider.h"
 
 namespace headroom {
 

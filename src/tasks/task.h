@@ -7,7 +7,7 @@
 #include "data/selection.h"
 #include "media/image/warp.h"
 #include "record/record.h"
-#include "tasks/image_input.h"
+#include "runtime/image_input.h"
 #include "tasks/result.h"
 
 namespace headroom {

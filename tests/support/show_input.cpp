@@ -1,7 +1,7 @@
 // Usage: show_input IMAGE SHAPE TYPE PARAMETERS. Prints the bytes of the input tensor.
 #include <unistd.h>
 
-#include "tasks/image_input.h"
+#include "runtime/image_input.h"
 
 int main(int argc, char** argv) {
   using namespace headroom;

@@ -8,7 +8,7 @@
 #include "base/resource/uri.h"
 #include "data/selection.h"
 #include "measure/evaluation.h"
-#include "measure/feed.h"
+#include "measure/input_provider.h"
 #include "measure/supervisor.h"
 #include "model/formats.h"
 #include "optimize/examples.h"

@@ -4,8 +4,8 @@
 #include <deque>
 
 #include "flow/engine/frame_latencies.h"
-#include "flow/engine/gpu_frames.h"
 #include "flow/engine/running_node.h"
+#include "runtime/gpu_frames.h"
 
 namespace headroom::flow {
 

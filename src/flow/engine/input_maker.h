@@ -1,8 +1,8 @@
 // Makes a model's input of a frame: on its GPU if that can be done, and else as a benchmark does.
 #pragma once
 
-#include "flow/engine/gpu_frames.h"
 #include "flow/nodes/frame.h"
+#include "runtime/gpu_frames.h"
 #include "tasks/task.h"
 
 namespace headroom::flow {

@@ -4,7 +4,7 @@
 #include "app/scenario/scenario.h"
 #include "flow/engine/input_maker.h"
 #include "flow/nodes/node_stats.h"
-#include "measure/feed.h"
+#include "measure/input_provider.h"
 #include "measure/lane.h"
 
 namespace headroom::flow {

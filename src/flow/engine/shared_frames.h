@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/files.h"
-#include "flow/engine/pool.h"
 #include "media/image/image.h"
 #include "media/image/resize.h"
+#include "runtime/pool.h"
 
 namespace headroom::flow {
 

@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "base/resource/digest.h"
+#include "runtime/image_input.h"
 #include "tasks/class_names.h"
 #include "tasks/classification/class_tally.h"
 #include "tasks/classification/label_map.h"
-#include "tasks/image_input.h"
 
 namespace headroom {
 namespace {

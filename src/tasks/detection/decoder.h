@@ -3,7 +3,7 @@
 #include <span>
 
 #include "media/objects/object.h"
-#include "tasks/image_input.h"
+#include "runtime/image_input.h"
 
 namespace headroom {
 

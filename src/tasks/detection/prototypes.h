@@ -6,7 +6,7 @@
 
 #include "media/image/plane.h"
 #include "media/objects/object.h"
-#include "tasks/image_input.h"
+#include "runtime/image_input.h"
 
 namespace headroom {
 

@@ -9,6 +9,8 @@
 
 namespace headroom {
 
+inline constexpr int max_input_side = 16384;
+
 ParameterSpecs image_input_parameters();
 // Whether this resize_mode may leave the edges of a picture out.
 bool takes_centre(const std::string& mode);

@@ -2,7 +2,7 @@
 // the steps would slow the headline figure, so that one is timed elsewhere.
 #pragma once
 
-#include "measure/feed.h"
+#include "measure/input_provider.h"
 #include "measure/lane.h"
 #include "measure/sample_log.h"
 

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <vector>
 
-namespace headroom::flow {
+namespace headroom {
 
 // A `Place` is an address or an offset. Any thread may use it, and a loan may outlast it.
 template <typename Place>
@@ -42,4 +42,4 @@ class Pool {
   std::shared_ptr<Shelves> shelves_ = std::make_shared<Shelves>();
 };
 
-}  // namespace headroom::flow
+}  // namespace headroom

@@ -1,12 +1,12 @@
 // Takes frames to a GPU, makes a model's input of them there, and brings its outputs back.
 #pragma once
 
-#include "flow/engine/pool.h"
 #include "headroom/frame_work.h"
+#include "runtime/image_input.h"
+#include "runtime/pool.h"
 #include "runtime/stream.h"
-#include "tasks/image_input.h"
 
-namespace headroom::flow {
+namespace headroom {
 
 // All work is ordered on the stream, and on its thread.
 class GpuFrames {
@@ -42,4 +42,4 @@ class GpuFrames {
   Pool<std::byte*> pinned_;
 };
 
-}  // namespace headroom::flow
+}  // namespace headroom

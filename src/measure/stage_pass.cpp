@@ -1,4 +1,4 @@
-#include "measure/stages.h"
+#include "measure/stage_pass.h"
 
 #include "base/clock.h"
 #include "measure/summary.h"

@@ -1,4 +1,4 @@
-#include "measure/output_checks.h"
+#include "runtime/output_checks.h"
 
 #include "support/gtest.h"
 

@@ -1,4 +1,4 @@
-#include "measure/feed.h"
+#include "measure/input_provider.h"
 
 #include "base/text.h"
 

@@ -1,8 +1,8 @@
-#include "flow/engine/gpu_frames.h"
+#include "runtime/gpu_frames.h"
 
 #include "base/cuda.h"
 
-namespace headroom::flow {
+namespace headroom {
 namespace {
 
 std::byte* allocate_buffer(bool on_host, size_t bytes) {
@@ -111,4 +111,4 @@ std::vector<Tensor> GpuFrames::fetch(std::vector<Tensor> outputs) {
   return outputs;
 }
 
-}  // namespace headroom::flow
+}  // namespace headroom
