@@ -10,12 +10,16 @@ endif()
 
 headroom_plugin(dds endpoint.cpp participant.cpp plugin.cpp)
 foreach(folder ${FASTDDS_INCLUDE_DIR} ${FASTCDR_INCLUDE_DIR})
+  # Debian keeps the headers that differ between processors in a folder of their own.
+  set(includes ${folder} ${folder}/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
   if(folder STREQUAL /usr/include)
-    # Last, so that a compiler with a C library of its own keeps to that.
-    target_compile_options(dds_plugin PRIVATE
-      -idirafter/usr/include -idirafter/usr/include/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+    # These come last, so that a compiler with a C library of its own keeps to that.
+    list(TRANSFORM includes PREPEND -idirafter)
+    target_compile_options(dds_plugin PRIVATE ${includes})
   else()
-    target_include_directories(dds_plugin SYSTEM PRIVATE ${folder})
+    target_include_directories(dds_plugin SYSTEM PRIVATE ${includes})
   endif()
 endforeach()
+# With a RPATH in place of a RUNPATH, Fast DDS finds its own libraries beside it too.
+target_link_options(dds_plugin PRIVATE LINKER:--disable-new-dtags)
 target_link_libraries(dds_plugin PRIVATE ${FASTDDS_LIBRARY} ${FASTCDR_LIBRARY})
