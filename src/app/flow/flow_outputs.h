@@ -1,4 +1,4 @@
-// The files that a flow's sinks write.
+// The files that a flow's sinks write are kept apart from its inputs, and safe from a power cut.
 #pragma once
 
 #include "app/flow/flow_file.h"

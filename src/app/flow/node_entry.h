@@ -1,14 +1,14 @@
-// One entry of a flow's list of nodes, from its text to its block and its scenario.
+// A NodeEntry is one entry of a flow's list of nodes, which is read into a block and a scenario.
 #pragma once
 
 #include "app/flow/flow_file.h"
 
 namespace headroom::flow {
 
-// Those of a scenario that stand among a ModelRuntimeRunner's parameters.
+// These blocks of a scenario stand among a ModelRuntimeRunner's parameters.
 inline constexpr std::array model_blocks = {"model_wrapper", "optimizers", "runtime", "dataset"};
 
-// What the scenarios of all models start from.
+// The scenarios of all of a flow's models start from these.
 struct ModelDefaults {
   std::string path;
   Machine& machine;
@@ -22,22 +22,23 @@ struct ModelDefaults {
 struct NodeEntry {
   std::string name;
   Node text;
-  // Of the blocks in it.
+  // These override the blocks that the entry holds, such as its model_wrapper.
   std::vector<Override> overrides = {};
 
-  // Null if it is not given.
+  // Returns the parameter, or null if it is not given.
   const Node* parameter(const std::string& key) const;
   void apply(const Override& override);
   FileNode read(const ModelDefaults& defaults, std::vector<std::string>& notes) const;
 };
 
-// One with no name is called as its preset or its type is.
+// Returns the entries. One with no name is named after its preset or its type.
 std::vector<NodeEntry> list_entries(const Node& list);
 
 // Refuses an override that names neither a node nor a block of the models.
 void check_is_for_models(const Override& override, const std::vector<NodeEntry>& entries);
 
-// A benchmark's defaults keep every faint object for AP's sake.
+// Raises the thresholds that the user has not set to what the nodes after each model need. A
+// benchmark's defaults keep every faint object, for AP's sake.
 void suit_models_to_flow(std::vector<FileNode>& nodes);
 
 }  // namespace headroom::flow

@@ -1,4 +1,4 @@
-// How another machine is reached.
+// An Address says how another machine is reached.
 #pragma once
 
 #include <string>
@@ -7,18 +7,18 @@
 namespace headroom {
 
 struct Address {
-  // Whatever ssh takes: user@host, or a name from the user's config.
+  // This is whatever ssh takes: user@host, or a name from the user's config.
   std::string target = {};
-  // A command such as `srun` that runs its further arguments there, in place of ssh.
+  // A launcher, such as `srun`, runs its further arguments on that machine, in place of ssh.
   std::vector<std::string> launcher = {};
 
   bool is_remote() const { return !target.empty() || !launcher.empty(); }
-  // For messages.
+  // Returns what messages call the machine.
   std::string name() const { return target.empty() ? launcher.at(0) : target; }
   // Refuses a target that could pass for an option or for shell text, and a launcher that does not
   // go with it.
   void check() const;
-  // Starts `sh` there, reading its standard input.
+  // Returns a command that starts `sh` there, which reads its standard input.
   std::vector<std::string> shell_command() const;
 };
 

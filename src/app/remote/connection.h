@@ -1,4 +1,4 @@
-// The host's end of a conversation with Headroom's agent on a target.
+// A Connection is the host's end of a conversation with Headroom's agent on a target.
 #pragma once
 
 #include <functional>
@@ -13,25 +13,26 @@ class Connection {
   // Connects, copies Headroom if it must, and starts the agent.
   Connection(const Address& address, Progress& progress);
 
-  // For what comes before an answer and is not progress.
+  // A listener gets each message that comes before an answer and is not progress.
   using Listener = std::function<void(const Json& message, std::string_view bytes)>;
-  // Throws the agent's error, with the target's name, or MachineLost. Ctrl-C is passed on.
+  // Returns the agent's answer. Throws its error with the target's name, or MachineLost. Ctrl-C is
+  // passed on.
   Json ask(const std::string& question, Json details = Json::object(),
            const Listener& listener = {});
-  // With no answer.
+  // Sends a message that has no answer.
   void tell(const Json& message, std::string_view bytes = {});
 
   const std::string& name() const { return shell_.name(); }
   bool is_lost() const { return is_lost_; }
-  // The target's cache, and the folder in it that this agent's outputs go to.
+  // These return the target's cache, and the folder in it that this agent's outputs go to.
   const fs::path& cache() const { return cache_; }
   const fs::path& workspace() const { return workspace_; }
 
   // From now on, messages and answers say `ours` where the target says `theirs`.
   void translate(const std::string& theirs, const std::string& ours) { names_[theirs] = ours; }
-  // The target's own failure, as it is told here.
+  // Returns a failure of the target's, with the target's name and the host's paths in its message.
   Error error_from(const Json& packed) const;
-  // What is printed on the target's standard error then shows on ours.
+  // If this is wanted, what is printed on the target's standard error shows on ours.
   void relay_errors(bool wanted) { relays_errors_ = wanted; }
 
  private:

@@ -1,11 +1,12 @@
-// Gets a build of this very source onto a target, since the two ends share no versioned protocol.
+// A target needs a build of this very source, since the two ends share no versioned protocol.
 #pragma once
 
 #include "app/remote/shell.h"
 
 namespace headroom {
 
-// Returns its command's path there. One that is installed serves, or else one is copied, once.
+// Returns the path of such a build's command on the target. It is copied there once, unless one is
+// installed.
 std::string deploy(RemoteShell& shell, Progress& progress);
 
 }  // namespace headroom

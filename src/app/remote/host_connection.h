@@ -1,4 +1,4 @@
-// An agent's line to its host, which is watched also while the agent works.
+// A HostConnection is an agent's end of the conversation. It listens also while the agent works.
 #pragma once
 
 #include <atomic>
@@ -20,9 +20,10 @@ class HostConnection final : public Progress {
     Json message;
     std::string bytes;
   };
-  // Empty once the host is gone, or the agent was told to stop and has been idle since.
+  // Waits for the next message. Returns nothing once the host is gone, or once the agent was told
+  // to stop and has been idle since.
   std::optional<Message> next();
-  // After all that was printed. False if the host is gone.
+  // Sends the message after all that was printed before it. Returns false if the host is gone.
   bool send(const Json& message, std::string_view bytes = {});
 
   void update(std::string_view activity, std::optional<double> fraction) override;
@@ -30,7 +31,7 @@ class HostConnection final : public Progress {
 
  private:
   void listen();
-  // As Ctrl-C in a terminal does, and once.
+  // Interrupts the agent's process group once, as Ctrl-C in a terminal does.
   void interrupt();
   void forward_output();
 

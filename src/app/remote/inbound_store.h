@@ -1,5 +1,5 @@
-// What a target keeps of its hosts' files: each content once, by its hash, and trees of links to
-// it.
+// An InboundStore keeps the files that hosts send: each content once, by its hash, and trees of
+// links to it.
 #pragma once
 
 #include "base/files.h"
@@ -8,18 +8,20 @@
 
 namespace headroom {
 
-// Below a target's cache. It holds the files at the paths that they have on the host.
+// Returns the folder in a target's cache that holds a tree's files at the paths that they have on
+// the host.
 fs::path tree_root(const fs::path& cache, const std::string& tree);
 
 class InboundStore {
  public:
   explicit InboundStore(fs::path cache) : cache_(std::move(cache)) {}
 
-  // Of pairs of a hash and a size, the hashes that it lacks. Refuses what the disk has no room for.
+  // Takes pairs of a hash and a size, and returns the hashes that the store lacks. Refuses what the
+  // disk has no room for.
   std::vector<std::string> missing(const Json& sizes) const;
-  // A piece of a file. A failure waits for `link`, since the sender is not listening.
+  // Stores a piece of a file. `link` throws any failure, since the sender is not listening now.
   void put(const std::string& hash, std::string_view piece, bool is_last);
-  // `entries` pairs each path with a hash, or with null for a folder.
+  // Makes a tree of links. `entries` pairs each path with a hash, or with null for a folder.
   void link(const std::string& tree, const Json& entries);
 
  private:

@@ -1,4 +1,4 @@
-// A target as a testbed: the host fetches and converts, and the agent there measures.
+// A RemoteTestbed is a target: the host fetches and converts, and the agent there measures.
 #pragma once
 
 #include "app/remote/scenario_transfer.h"
@@ -35,20 +35,22 @@ class RemoteTestbed final : public Testbed {
         : connection(address, progress), transfer(connection, progress) {}
     Connection connection;
     ScenarioTransfer transfer;
-    // The target, or the name of the machine that a launcher chose.
+    // This is the target, or the name of the machine that a launcher chose.
     std::string place;
   };
 
-  // Replaces a link that is lost, so it comes before anything is sent.
   Accelerator ask_accelerator() override;
+  // Replaces a link that is lost, so call it before anything is sent.
   void connect();
   Json ask(const std::string& question, Json details, const Connection::Listener& listener = {});
-  // The host's share. Empty for a model that is too large to hand over.
+  // Does the host's share of optimizing. Returns nothing for a model that is too large to hand
+  // over.
   std::optional<Optimization> begin(const Scenario& scenario);
   Scenario hand_over(const Scenario& scenario, Comparing comparing);
   Json pack_choice(const DeviceChoice& choice);
   Record record_from(const Json& json) const;
-  // What the target prints on standard output goes to `output_fd`.
+  // Has the agent do a job, and fetches its files. What it prints on standard output goes to
+  // `output_fd`.
   Outcome work(const std::string& question, Json details, int output_fd = 2,
                const RecordListener& so_far = {});
 

@@ -1,4 +1,5 @@
-// Sends all that a scenario names, and rewrites it to name the copies.
+// A ScenarioTransfer sends a target all that a scenario names, and rewrites the scenario to name
+// the copies.
 #pragma once
 
 #include "app/flow/flow_file.h"
@@ -7,7 +8,7 @@
 
 namespace headroom {
 
-// Which of the original's outputs the target will compare with.
+// This says whether the target will compare with the original's outputs, and with how many.
 struct Comparing {
   bool is_wanted = false;
   Count sample_limit = {};
@@ -21,12 +22,13 @@ class ScenarioTransfer {
   ScenarioTransfer(Connection& connection, Progress& progress)
       : connection_(connection), files_(connection, progress), progress_(progress) {}
 
-  // `done` is the host's share of it, or null for a model that is too large to hand over.
+  // Returns the scenario for the target. `done` is the host's share of optimizing it, or null for a
+  // model that is too large to hand over.
   Scenario send(Scenario scenario, const Optimization* done, Comparing comparing = {});
-  // With the user's own definitions of platforms.
+  // Sends the user's own definitions of platforms, and returns the block for the target.
   Block send_platform(Block platform);
   std::vector<fs::path> send_platform_files(const std::vector<fs::path>& files);
-  // Its parameters, and not its model.
+  // Sends the files that a node's parameters name, but not its model.
   void send_node(flow::NodePlan& node);
 
   FileTransfer& files() { return files_; }
@@ -44,7 +46,7 @@ class ScenarioTransfer {
   Connection& connection_;
   FileTransfer files_;
   Progress& progress_;
-  // What stands in for each dataset's preparation.
+  // For each dataset, this holds what preparing it on the host changed.
   std::map<std::string, Json> datasets_;
 };
 

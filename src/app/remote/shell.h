@@ -1,4 +1,5 @@
-// A POSIX shell on another machine, which is all that Headroom expects to find there.
+// A RemoteShell is a POSIX shell on another machine, which is all that Headroom expects to find
+// there.
 #pragma once
 
 #include "app/remote/address.h"
@@ -9,7 +10,7 @@
 
 namespace headroom {
 
-// How long either end bears the other's silence: HEADROOM_TARGET_TIMEOUT, or 30.
+// Returns how long either end bears the other's silence: HEADROOM_TARGET_TIMEOUT, or 30 seconds.
 double target_patience_s();
 
 class RemoteShell {
@@ -24,19 +25,20 @@ class RemoteShell {
     bool succeeded;
     std::string output;
   };
-  // `script` is fixed text. All that varies goes in `arguments`, which it sees as "$1" and on.
+  // Runs a script, which must be fixed text. All that varies goes in `arguments`, which it sees as
+  // "$1" and on.
   Reply attempt(const char* script, const std::vector<std::string>& arguments = {});
-  // Returns its output, or fails with "cannot PURPOSE".
+  // Runs a script and returns its output, or fails with "cannot PURPOSE".
   std::string run(std::string_view purpose, const char* script,
                   const std::vector<std::string>& arguments = {});
   void upload(const fs::path& file, const fs::path& destination);
-  // Replaces the shell by a program, whose standard input and output the result is.
+  // Replaces the shell by a program, and returns the socket that is its standard input and output.
   const FileDescriptor& become(const std::vector<std::string>& command);
 
   const std::string& name() const { return name_; }
-  // What has been printed on standard error since the last call.
+  // Returns what has been printed on standard error since the last call.
   std::string read_errors();
-  // With the last words of ssh, or of what ran there.
+  // Ends the shell, and returns an error with the last words of ssh or of what ran there.
   MachineLost lost(std::string_view what);
 
  private:
@@ -45,7 +47,7 @@ class RemoteShell {
   Reply await_reply(std::optional<double> patience_s);
 
   std::string name_;
-  // Ends each reply. Nothing that a machine prints by itself holds it.
+  // This ends each reply. Nothing that a machine prints by itself holds it.
   std::string mark_;
   FileDescriptor socket_;
   FileDescriptor errors_;

@@ -1,4 +1,4 @@
-// Reads another machine's /sys, /proc and /etc through a shell alone, for `doctor`.
+// `doctor` reads another machine's /sys, /proc and /etc through a shell alone.
 #pragma once
 
 #include "app/remote/shell.h"

@@ -1,4 +1,4 @@
-// Where commands do their work: on this machine, or on a target.
+// Commands do their work on a Testbed, which is this machine or a target.
 #pragma once
 
 #include "app/flow/flow_file.h"
@@ -12,13 +12,13 @@
 
 namespace headroom {
 
-// The machine and the definitions that a probe or a program is to use.
+// This names the device and the definitions of platforms that a probe or a program is to use.
 struct DeviceChoice {
   std::optional<Device> device;
   std::vector<fs::path> platform_files;
 };
 
-// This base class is the machine that it runs on.
+// This base class does the work on the machine that it runs on.
 class Testbed : public Machine {
  public:
   using Words = std::vector<std::string>;
@@ -38,7 +38,8 @@ class Testbed : public Machine {
   virtual std::string stamp_software(const Record& record);
   // Lists the cache, after it has pruned it if there is a request.
   virtual Record cache(const std::optional<PruneRequest>& request);
-  // Sets and verifies it. With no mode, restores the first, as the end of the testbed does.
+  // Sets and verifies the power mode. With no mode, it restores the first one, as the destructor
+  // does.
   virtual void set_power_mode(const Text& mode);
 
   virtual bool is_remote() const { return false; }
@@ -46,12 +47,13 @@ class Testbed : public Machine {
 
  private:
   Words command_;
-  // Two that took turns would each restore the other's mode.
+  // Without this lock, two processes that took turns would each restore the other's mode.
   std::optional<FileLock> power_lock_;
   PowerSwitch power_;
 };
 
-// It connects when it is first needed, and again after a loss.
+// Returns the testbed at this address. A remote one connects when it is first needed, and again
+// after a loss.
 std::unique_ptr<Testbed> make_testbed(const Address& address, const Testbed::Words& command,
                                       Progress& progress);
 

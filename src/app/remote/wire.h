@@ -1,4 +1,5 @@
-// What host and agent say to each other, as JSON. Both are of one build, so none of it is a format.
+// Host and agent send each other these types as JSON. Both are of one build, so none of it is a
+// format.
 #pragma once
 
 #include "app/flow/flow_file.h"

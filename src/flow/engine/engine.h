@@ -1,6 +1,6 @@
-// The child process in which a flow's nodes run, so that a crash in a vendor's library still ends
-// in a Record. It is sent its plan and then telemetry. When its channel closes, because the
-// supervisor wants that or has died, it finishes its files and ends.
+// The engine is the child process in which a flow's nodes run, so that a crash in a vendor's
+// library still ends in a Record. It is sent its plan and then telemetry. When its channel closes,
+// because the supervisor wants that or has died, it finishes its files and ends.
 #pragma once
 
 namespace headroom::flow {

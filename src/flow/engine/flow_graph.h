@@ -1,4 +1,5 @@
-// A flow's nodes, each on a thread. It is never destroyed: the process ends with it.
+// A FlowGraph runs each of a flow's nodes on a thread. It is never destroyed: the process ends with
+// it.
 #pragma once
 
 #include "flow/engine/frame_dispatcher.h"
@@ -9,11 +10,11 @@ class FlowGraph {
  public:
   explicit FlowGraph(FlowState& state);
 
-  // Both throw the flow's failure.
+  // These two throw the flow's failure, if a node fails.
   void load_models();
   void open_sinks();
   void start_sources();
-  // Whether it had sources, and all have ended.
+  // Returns true if the flow has sources and all of them have ended.
   bool have_sources_ended() const {
     return !dispatchers_.empty() && ended_sources_ == dispatchers_.size();
   }
@@ -34,7 +35,7 @@ class FlowGraph {
   FlowState& state_;
   std::deque<RunningNode> nodes_;
   std::deque<FrameDispatcher> dispatchers_;
-  // By position.
+  // These are indexed by a node's position in the plan.
   std::vector<std::thread> threads_;
   std::vector<std::unique_ptr<ModelNode>> models_;
   std::vector<std::shared_ptr<const Legend>> legends_;

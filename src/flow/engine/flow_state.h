@@ -1,4 +1,4 @@
-// What is known of a running flow as a whole. Any thread may use it.
+// FlowState holds what the engine knows of a running flow as a whole. Any thread may use it.
 #pragma once
 
 #include "flow/engine/gpu_gate.h"
@@ -18,14 +18,15 @@ class FlowState {
   FlowContext& context;
   GpuGate gate;
   SharedFrames shared_frames;
-  // The time of the first frame that counts, or 0.
+  // This is the time of the first frame that counts, or 0 until there is one.
   std::atomic<int64_t> start_ns = 0;
+  // This counts the sources whose models are still warming up.
   std::atomic<int> warmups = 0;
-  // Frames that a model has still to finish.
+  // This counts the frames that some model has still to finish.
   std::atomic<int64_t> frames_in_flight = 0;
   std::atomic<bool> is_live = false;
 
-  // The first reason and the first failure stand. A failure stops the flow.
+  // The first reason and the first failure are kept. A failure also stops the flow.
   void note_end(const std::string& reason);
   void fail(const std::string& node, const Error& error);
   Text end_reason() const;
@@ -33,11 +34,11 @@ class FlowState {
   // Runs a node's work, and makes whatever it throws the flow's failure.
   void guard(const std::string& node, const std::function<void()>& work);
 
-  // Stops the flow if its duration has passed since `since_ns`.
+  // Returns false, and stops the flow, if its duration has passed since `since_ns`.
   bool check_time(int64_t since_ns);
 
   void add_latency(int64_t captured_ns, int64_t duration_ns);
-  // Since the last call.
+  // Returns the latencies that were added since the last call.
   Durations take_latencies();
 
  private:

@@ -1,4 +1,5 @@
-// Where a source's frames come in: each is numbered, uploaded once, and handed to its nodes.
+// A FrameDispatcher numbers the frames of one source, uploads each once, and hands it to the nodes
+// that take it.
 #pragma once
 
 #include <deque>
@@ -13,11 +14,13 @@ class FrameDispatcher {
  public:
   FrameDispatcher(FlowState& state, std::deque<RunningNode>& nodes, RunningNode& source);
 
-  // A source's Emit, for one thread.
+  // Passes a frame on, and returns whether the source should give more. Only the source's thread
+  // may call it.
   bool dispatch(Frame frame);
-  // After the last.
+  // Hands over the frame that still waits, if one does. Call it once the source has ended.
   void close();
-  // Call it once the models have ended.
+  // Counts the frames that have no result as having waited until now. Call it once the models have
+  // ended.
   void count_unanswered() { latencies_.give_up(); }
 
  private:
@@ -37,7 +40,8 @@ class FrameDispatcher {
   FlowState& state_;
   RunningNode& source_;
   FrameLatencies latencies_{state_};
-  // All that work on its frames, and those of them that take them first.
+  // All of `models_` work on this source's frames. `first_models_` take them from the source
+  // itself.
   std::vector<RunningNode*> models_;
   std::vector<RunningNode*> first_models_;
   std::vector<RunningNode*> joining_sinks_;
@@ -53,7 +57,8 @@ class FrameDispatcher {
   int64_t last_joined_ = -1;
 };
 
-// Whether a sink gets its packets when a frame's context ends, and not from its inputs.
+// Returns whether a sink gets a packet once all models are done with a frame, and not one from each
+// input.
 bool joins_results(const NodePlan& node);
 
 }  // namespace headroom::flow

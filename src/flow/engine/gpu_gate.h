@@ -5,7 +5,8 @@
 
 namespace headroom::flow {
 
-// While a CUDA graph is captured, other threads must leave the GPU alone.
+// A thread shares the gate to use the GPU, and owns it to capture a CUDA graph, during which other
+// threads must leave the GPU alone.
 class GpuGate {
  public:
   std::shared_lock<std::shared_mutex> share() {

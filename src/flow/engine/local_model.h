@@ -5,7 +5,8 @@
 
 namespace headroom::flow {
 
-// A ModelRuntimeRunner in this process. A second thread finishes each frame beside the next.
+// Makes a node that runs its model in this process. A second thread finishes each frame while the
+// next one is inferred.
 std::unique_ptr<ModelNode> make_local_model(const NodePlan& plan, GpuGate& gate);
 
 }  // namespace headroom::flow

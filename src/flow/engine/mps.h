@@ -1,5 +1,5 @@
-// A private daemon of NVIDIA's Multi-Process Service. A keeper process starts it, and stops it when
-// its channel closes, so it does not outlive Headroom however that ends.
+// An MpsDaemon is a private daemon of NVIDIA's Multi-Process Service. A keeper process starts it,
+// and stops it when its channel closes, so it does not outlive Headroom however that ends.
 #pragma once
 
 #include "base/channel.h"
@@ -9,16 +9,16 @@
 
 namespace headroom::flow {
 
-// The folder follows it, or "" for a new one.
+// The daemon's folder follows this argument, or "" for a new folder.
 inline constexpr const char* mps_keeper_argument = "--mps-keeper";
 
 class MpsDaemon {
  public:
-  // Waits until it answers.
+  // Returns once the daemon answers.
   MpsDaemon(const Text& folder, const HeadroomGpu& gpu);
   ~MpsDaemon();
 
-  // What a client needs, as NAME=VALUE.
+  // Returns the variables that a client needs, as NAME=VALUE.
   const std::vector<std::string>& environment() const { return environment_; }
   int64_t client_count() const;
 

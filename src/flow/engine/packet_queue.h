@@ -1,5 +1,5 @@
-// The bounded queue before a node. Packets that leave it are destroyed outside its lock, since the
-// end of a frame's context may push others.
+// A PacketQueue is the bounded queue before a node. Packets that leave it are destroyed outside its
+// lock, since releasing a frame's context may push others.
 #pragma once
 
 #include <condition_variable>
@@ -12,21 +12,22 @@ namespace headroom::flow {
 
 class PacketQueue {
  public:
-  // With `capacity` packets of its input waiting, it takes the place of the oldest if `may_drop`,
-  // and else waits. Returns the packet that is lost, if one is.
+  // Adds a packet. If `capacity` packets of its input wait already, it replaces the oldest if
+  // `may_drop`, and else waits for room. Returns the packet that is lost, if one is.
   std::optional<Packet> push(Packet packet, size_t capacity, bool may_drop);
-  // Ahead of the others. Returns it if it is not taken.
+  // Adds a packet ahead of the others. Returns it if the queue is closed or its node is absent.
   std::optional<Packet> push_urgent(Packet packet);
 
-  // Empty once it is closed and drained, or at once if it is empty and not to wait.
+  // Returns the next packet. Returns nothing once the queue is closed and drained, or at once if it
+  // is empty and `waits` is false.
   std::optional<Packet> pop(bool waits = true);
-  // Until its node has asked for a packet, or is not going to.
+  // Blocks until the node has asked for a packet, or is not going to.
   void wait_until_wanted();
 
-  // While its node is away, live frames are turned back.
+  // While the node is absent, `push` turns live frames back.
   void set_absent(bool is_absent);
   void close();
-  // Closes it, and returns what was waiting.
+  // Closes the queue, and returns the packets that were waiting.
   std::deque<Packet> abandon();
 
  private:

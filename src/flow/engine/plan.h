@@ -1,4 +1,4 @@
-// A flow as it runs: checked, in order, and with every location local.
+// A Plan is a flow that is ready to run: it is checked and in order, and every location is local.
 #pragma once
 
 #include "flow/nodes/node.h"
@@ -12,14 +12,15 @@ inline constexpr const char* mps_isolation = "mps";
 
 struct NodePlan {
   std::string name;
-  // As the file has it. The block's is Headroom's own.
+  // This is the type as the file has it. The block has Headroom's own name for it.
   std::string written_type;
   Block block;
-  // Positions in the plan, all before this node's.
+  // These are positions in the plan, and all come before this node's.
   std::vector<size_t> inputs = {};
-  // Of the source whose frames it works on, which may be itself. A sink may have several, and none.
+  // This is the position of the source whose frames the node works on, which may be its own. It is
+  // empty for a sink that does not join its inputs, and for a model that only serves requests.
   std::optional<size_t> source = {};
-  // Of a ModelRuntimeRunner.
+  // Only a ModelRuntimeRunner has these two.
   std::optional<Job> job = {};
   std::optional<NodeModel> about = {};
 
@@ -33,9 +34,9 @@ struct Plan {
   Count frames;
   Number duration_s;
   ros::Names ros_names;
-  // NAME=VALUE, for workers on the GPU.
+  // Workers on the GPU get these variables, which are written as NAME=VALUE.
   std::vector<std::string> gpu_environment;
-  // Its models are tried on some of its frames, for `duration_s`, and it has no sinks.
+  // A trial has no sinks, and plays some frames to its models for `duration_s`.
   bool is_trial = false;
 };
 

@@ -1,4 +1,4 @@
-// A node as it stands in a running flow: its queue, its counts, and where its output goes.
+// A RunningNode holds a node's queue and statistics, and passes its results to the nodes after it.
 #pragma once
 
 #include <thread>
@@ -25,17 +25,17 @@ class RunningNode final : public Port {
   // These are settled before any frame comes.
   NodeSetup setup;
   std::vector<Edge> edges;
-  // Its models get the same frames, so that their results can be joined.
+  // Models in lockstep get the same frames, so that their results can be joined.
   bool is_in_lockstep = false;
 
   void receive(Packet packet);
   // Runs a model on one frame, ahead of its queue. `people` may be null.
   Answer ask(Frame frame, std::shared_ptr<const Result> people = {}, bool is_warmup = false);
-  // Drops what waits for it, now and later.
+  // Drops the packets that wait for this node, and all that come later.
   void abandon();
 
   std::optional<NodeModel> about() const;
-  // What its sink had to say at its end.
+  // A sink writes here what it has to report at its end.
   FlowNode ending;
 
   std::optional<Packet> next() override { return count_wait(queue.pop()); }

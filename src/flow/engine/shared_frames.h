@@ -1,4 +1,5 @@
-// The memory in which workers find frames. It has no name, so it goes with the last process.
+// SharedFrames is the memory in which workers find frames. It has no name, so it goes with the last
+// process.
 #pragma once
 
 #include "base/files.h"
@@ -13,7 +14,7 @@ class SharedFrames {
   SharedFrames();
 
   int descriptor() const { return file_.get(); }
-  // Returns its offset, which is its own while that is held.
+  // Copies the picture in, and returns its offset. The place is not used again while that is held.
   std::shared_ptr<const int64_t> put(const Image& image);
   static Image get(int descriptor, int64_t offset, Size size);
 

@@ -1,4 +1,4 @@
-// Runs a plan in an engine and watches it, with the device's sensors beside it.
+// The supervisor runs a plan in an engine process, and samples the device's sensors beside it.
 #pragma once
 
 #include "flow/engine/plan.h"
@@ -7,7 +7,7 @@
 namespace headroom::flow {
 
 struct EngineReport {
-  // The engine's last word on nodes, flow, quality and outputs.
+  // This has the nodes, the flow, the quality and the outputs as the engine last reported them.
   Record reported;
   Run run;
   std::optional<Error> failure;
@@ -15,13 +15,13 @@ struct EngineReport {
 
 struct Hardware {
   const DeviceSensors& sensors;
-  // Null for the CPU.
+  // This is null if no model is on a GPU.
   const HeadroomGpu* gpu;
   Text mps_folder;
 };
 
-// Ctrl-C ends it in good order, and is no failure here. `so_far` is shown each of the engine's
-// reports once frames have started to come, and may be empty.
+// Ctrl-C ends the flow in good order, and is no failure here. `so_far` is shown each of the
+// engine's reports once frames have started to come, and may be empty.
 using ReportListener = std::function<void(const EngineReport&)>;
 EngineReport supervise(Plan plan, const Hardware& hardware, Progress& progress,
                        const ReportListener& so_far);

@@ -6,7 +6,7 @@
 
 namespace headroom::flow {
 
-// A ModelRuntimeRunner in a worker, which is started again if it dies.
+// Makes a node that runs its model in a worker process, and starts the worker again if it dies.
 std::unique_ptr<ModelNode> make_worker_model(const Plan& flow, const NodePlan& plan,
                                              const NodeSetup& setup, SharedFrames& frames,
                                              GpuGate& gate);

@@ -1,4 +1,5 @@
-// The controls of a flow's cameras, for the viewer and for ROS 2. Each is named NODE.CONTROL.
+// The viewer and ROS 2 read and set the controls of a flow's cameras here. Each control is named
+// NODE.CONTROL.
 #pragma once
 
 #include <mutex>

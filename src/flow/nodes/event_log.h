@@ -1,4 +1,5 @@
-// What happened in a flow, bounded however long it runs and however often a fault repeats.
+// An EventLog keeps what happened in a flow. Its size is bounded, however long the flow runs and
+// however often a fault repeats.
 #pragma once
 
 #include <deque>
@@ -11,9 +12,9 @@ namespace headroom::flow {
 
 class EventLog {
  public:
-  // Empty if the node has had too much to say of late. Secrets are masked.
+  // Returns the event with its secrets masked, or nothing if the node has logged too much of late.
   std::optional<FlowEvent> add(const std::string& node, const std::string& message);
-  // The first ones and the latest.
+  // Returns the first events and the latest ones.
   std::vector<FlowEvent> all() const;
 
  private:

@@ -1,4 +1,4 @@
-// What all nodes of a running flow share. Any thread may use it.
+// All nodes of a running flow share one FlowContext. Any thread may use it.
 #pragma once
 
 #include <atomic>
@@ -11,7 +11,7 @@ namespace headroom::flow {
 
 class FlowContext {
  public:
-  // Shows the user a line.
+  // This shows the user a line.
   using Tell = std::function<void(const std::string&)>;
 
   // `output` is the descriptor of the user's standard output.
@@ -22,19 +22,20 @@ class FlowContext {
   // Returns false, and soon, if the flow stops.
   bool sleep_until(int64_t due_ns);
 
-  // An event is shown, and kept for the viewer and the Record. What is told is only shown.
+  // `log` shows an event, and keeps it for the viewer and the Record. `tell` only shows a line.
   void log(const std::string& node, const std::string& message);
   void tell(const std::string& line) const { tell_(line); }
   const EventLog& events() const { return events_; }
   int output() const { return output_; }
 
-  // Joins the domain on first use.
+  // Returns the flow's ROS 2 node, which joins the domain on first use.
   ros::Node& ros();
-  // So that peers need not wait for its lease to run out. No endpoint may be used after it.
+  // Leaves the domain, so that peers need not wait for a lease to run out. No endpoint may be used
+  // afterwards.
   void leave_ros();
   Controls& controls() { return controls_; }
 
-  // For the viewer: the nodes' rates and latencies of late, and the device's power.
+  // Returns the nodes' recent rates and latencies and the device's power, for the viewer.
   Json status() const;
   void set_status(Json status);
 

@@ -1,4 +1,4 @@
-// What travels through a flow. A frame is decoded once, and every node shares it.
+// Frames and packets travel through a flow. A frame is decoded once, and every node shares it.
 #pragma once
 
 #include "data/selection.h"
@@ -8,25 +8,26 @@
 
 namespace headroom::flow {
 
-// For a source that does not tell its own.
+// A source that does not tell its own rate is taken to have this one.
 inline constexpr double usual_rate_hz = 30;
 
 struct Frame {
   // In colour.
   std::shared_ptr<const Image> image;
-  // By the monotonic clock. The header has the same moment by the wall clock, for others to read.
+  // This is by the monotonic clock. The header has the same moment by the wall clock, for others to
+  // read.
   int64_t captured_ns = 0;
-  // It comes at a pace of its own, so a node that is busy goes without it.
+  // A live frame comes at a pace of its own, so a node that is busy goes without it.
   bool is_live = false;
   Number rate_hz = {};
-  // Counted from 0 for each source.
+  // Each source counts its frames from 0.
   int64_t id = 0;
   int64_t decode_ns = 0;
-  // Those that were lost since the one before.
+  // This many frames were lost since the one before.
   int64_t missed = 0;
-  // The flow makes one for a frame that came with none.
+  // The flow makes a header for a frame that came with none.
   std::optional<ros::Header> header = {};
-  // When a bag logged it.
+  // A frame from a bag has the time at which the bag logged it.
   Count logged_ns = {};
   // Of a picture from a folder or a dataset.
   std::optional<Sample> sample = {};
@@ -39,7 +40,7 @@ inline Frame frame_of(Image image) {
   return {std::make_shared<const Image>(with_channels(std::move(image), 3))};
 }
 
-// What one model made of a frame.
+// An Answer is what one model made of a frame.
 struct Answer {
   // This is null if the model gave no result, and `refusal` may then say why.
   std::shared_ptr<const Result> result;
@@ -77,14 +78,14 @@ struct FrameContext {
 
 struct Packet {
   std::shared_ptr<const Frame> frame;
-  // Null for a bare frame.
+  // This is null for a frame that comes straight from a source.
   std::shared_ptr<const Result> result = {};
-  // Which of the receiver's inputs it came by.
+  // This says by which of the receiver's inputs the packet came.
   size_t input = 0;
   int64_t sent_ns = 0;
-  // For a model.
+  // Only a packet for a model has a context.
   std::shared_ptr<FrameContext> context = {};
-  // For a sink that joins its inputs: the result of each, or null.
+  // A sink that joins its inputs finds the result of each here, or null where there is none.
   std::vector<std::shared_ptr<const Result>> joined = {};
 };
 

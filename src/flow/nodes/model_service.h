@@ -1,4 +1,4 @@
-// A model of the flow as a ROS 2 service.
+// A model of a flow can also answer requests, as a ROS 2 service.
 #pragma once
 
 #include "flow/nodes/node.h"

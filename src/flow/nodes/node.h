@@ -1,4 +1,4 @@
-// The three roles that a node can have, and what it is given to play one.
+// A node is a source, a model or a sink. This header has the interface of each role.
 #pragma once
 
 #include "base/block.h"
@@ -17,7 +17,7 @@ struct Input {
   std::shared_ptr<const Legend> legend;
 };
 
-// What it refers to lasts as long as the flow.
+// A node is made from this. All that it refers to lasts as long as the flow.
 struct NodeSetup {
   std::string name;
   Parameters parameters;
@@ -37,43 +37,45 @@ struct NodeSetup {
   }
 };
 
-// Returns whether to go on, and never throws.
+// A source gives each frame to this. It returns whether the source should go on, and never throws.
 using Emit = std::function<bool(Frame)>;
-// Runs on a thread of its own until it has no more frames, or the flow stops.
+// A source runs on a thread of its own until it has no more frames, or the flow stops.
 using Source = std::function<void(const NodeSetup&, const Emit&)>;
 
-// A model's ends in the flow.
+// A model takes its frames from a Port, and tells it what became of each.
 class Port {
  public:
   virtual ~Port() = default;
 
-  // Waits for one. Empty at the flow's end.
+  // Waits for the next packet. Returns nothing at the flow's end.
   virtual std::optional<Packet> next() = 0;
   virtual std::optional<Packet> next_if_waiting() { return {}; }
-  // Any thread may call these, but for one packet at a time and in order.
+  // Any thread may call this and the next three, but for one packet at a time and in order.
   virtual void deliver(Packet packet, Result result, const StageTimes& times) = 0;
-  // The model cannot take this frame.
+  // Reports that the model cannot take this frame.
   virtual void refuse(Packet packet, const std::string& why) = 0;
-  // The model gave NaN or infinity for this frame, which no other node is then given.
+  // Reports that the model gave NaN or infinity for this frame. No other node gets a result for it.
   virtual void discard(Packet packet) = 0;
+  // Counts the frame as dropped.
   virtual void lose(Packet packet) = 0;
-  // It can take no frame any more. `next` then returns nothing.
+  // Reports that the model can take no frame any more. `next` then returns nothing.
   virtual void fail(const Error& error) = 0;
-  // If that has changed since loading.
+  // Replaces what the Record says of the model, if that has changed since it was loaded.
   virtual void describe(const NodeModel& about) = 0;
-  // While it is, live frames do not wait for it.
+  // While the model is absent, live frames do not wait for it.
   virtual void set_absent(bool /*is_absent*/) {}
 };
 
-// It stays on one thread, as a runtime's sessions must.
+// A model is loaded and run on one thread, as a runtime's sessions must be.
 class ModelNode {
  public:
   virtual ~ModelNode() = default;
 
-  // Adds what only loading tells to `about`.
+  // Loads the model, and adds to `about` what only loading tells.
   virtual Legend load(NodeModel& about) = 0;
+  // Takes frames from the port until it has no more.
   virtual void run(Port& port) = 0;
-  // Those that it has started. Any thread may ask.
+  // Returns the processes that this node has started. Any thread may ask.
   virtual std::vector<pid_t> processes() const { return {}; }
 };
 
@@ -82,7 +84,8 @@ class Sink {
   virtual ~Sink() = default;
 
   virtual void take(const Packet& packet) = 0;
-  // Completes its files, and adds what it has to say.
+  // Completes the sink's files, and adds what it has to report. It is called once, after the last
+  // packet.
   virtual void finish(FlowNode& /*node*/, Record& /*record*/) {}
 };
 
@@ -92,12 +95,14 @@ inline const char* name_of(Role role) {
   return std::array{"source", "model", "sink"}.at(static_cast<size_t>(role));
 }
 
-// Which of a model's or a source's frames a sink is given.
+// This says which packets a sink is given.
 enum class InputPolicy {
+  // The sink gets every packet of every input.
   each,
-  // One packet for a frame, once every input is done with it. A frame with no result is left out.
+  // The sink gets one packet for a frame, once every input is done with it. A frame with no result
+  // is left out.
   joined,
-  // The same with none left out, and none dropped.
+  // The sink gets one packet for every frame, and none is ever dropped.
   joined_all,
 };
 
@@ -110,9 +115,9 @@ struct NodeType : BlockType {
   std::vector<ResultKind> accepts = {};
   bool accepts_frames = true;
   InputPolicy input_policy = InputPolicy::each;
-  // Refuses what its parameters cannot mean together, with no device and no network.
+  // This refuses what the parameters cannot mean together. It uses no device and no network.
   std::function<void(const Parameters&)> check = {};
-  // Before any model is fetched: makes locations local, and refuses what is missing.
+  // This makes locations local and refuses what is missing. It runs before any model is fetched.
   std::function<void(Parameters&, Progress&)> prepare = {};
   // Set for a type of Kenning's: the node of Headroom's that does its job.
   std::function<Block(const Parameters&)> translate = {};
@@ -120,7 +125,7 @@ struct NodeType : BlockType {
 
 const Registry<NodeType>& node_types();
 const NodeType& node_type(const std::string& name);
-// With defaults for all that `values` lacks.
+// Returns a block of this type, with defaults for all that `values` lacks.
 Block node_block(const std::string& type, const Json& values);
 
 inline constexpr const char* runner_type = "ModelRuntimeRunner";

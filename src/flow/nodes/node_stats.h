@@ -1,4 +1,4 @@
-// A node's counts and times, in memory that does not grow. Any thread may use it.
+// NodeStats keeps a node's counts and times in memory that does not grow. Any thread may use it.
 #pragma once
 
 #include <mutex>
@@ -9,13 +9,13 @@
 
 namespace headroom::flow {
 
-// What a node spent on one frame.
+// StageTimes holds the time that a node spent on one frame.
 struct StageTimes {
-  // In order.
+  // The stages are in the order in which they first ran.
   std::vector<std::pair<std::string, int64_t>> stages = {};
-  // On its own thread, and then on the one that finishes a frame beside the next.
+  // The first was spent on the node's own thread, and the second on the thread that postprocesses.
   std::array<int64_t, 2> thread_ns = {};
-  // How many frames it can have in hand at once.
+  // The node can work on this many frames at once.
   int64_t concurrency = 1;
 
   int64_t total_ns() const { return thread_ns[0] + thread_ns[1]; }
@@ -24,31 +24,33 @@ struct StageTimes {
 
 Durations summarize(const DurationCounts& counts);
 
-// The wall time of a flow, by the monotonic clock.
+// A TimeSpan is the time for which a flow has run, by the monotonic clock.
 struct TimeSpan {
   int64_t start_ns = 0;
   double duration_s = 0;
-  // When the last source ended, or the present if one still runs. Models may work on after it.
+  // This is when the last source ended, or the present if one still runs. Models may work on after
+  // it.
   int64_t sources_end_ns = 0;
 };
 
 class NodeStats {
  public:
   void add_wait(int64_t duration_ns);
-  // The node is done with the frame now.
+  // Counts a frame that the node has finished at this moment.
   void add_frame(const Frame& frame, size_t input, const StageTimes& times, Count objects = {});
   void add_dropped(size_t input, int64_t count = 1);
   void add_malformed();
-  // Returns how many there have been.
+  // Counts a result with NaN or infinity, and returns how many there have been.
   int64_t add_non_finite();
   void add_restart();
   // A source counts as lost from this call until its next frame.
   void note_lost();
-  // No more frames are expected of the source.
+  // Notes that no more frames are expected of the source.
   void end_source();
   void reset();
 
-  // Of several inputs, the one with the most frames counts, and the one with the most drops.
+  // Writes the figures to `node`. Of several inputs, the one with the most frames counts, and the
+  // one with the most drops.
   void write(const TimeSpan& span, FlowNode& node) const;
 
  private:

@@ -6,8 +6,8 @@
 
 namespace headroom::flow {
 
-// Sinks open their files at the first frame, so that a flow that cannot start spoils none. This
-// refuses beforehand one that they could not open.
+// Refuses a file that a sink could not open. Sinks open theirs only at the first frame, so that a
+// flow that cannot start spoils none.
 inline void check_output_file(const fs::path& path) {
   if (fs::is_directory(path)) throw file_error("write", path, EISDIR);
   const fs::path folder = fs::absolute(path).parent_path();

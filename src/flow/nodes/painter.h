@@ -1,11 +1,11 @@
-// Draws results on their frames, and places those in time, for the sinks that make video.
+// A Painter draws results on their frames and places those in time, for the sinks that make video.
 #pragma once
 
 #include "flow/nodes/node.h"
 
 namespace headroom::flow {
 
-// Adds the Painter's parameters.
+// Returns a type of sink that also has the Painter's parameters.
 NodeType painting_sink(BlockType type);
 
 class Painter {
@@ -14,7 +14,8 @@ class Painter {
 
   Image paint(const Packet& packet) const;
   double rate_hz(const Frame& frame) const;
-  // Call it once for each frame. Live frames keep their times, and others follow each other.
+  // Returns the frame's time in the video, and must be called once for each frame. Live frames keep
+  // their times, and others follow each other.
   double position_s(const Frame& frame);
 
  private:

@@ -1,4 +1,4 @@
-// The files that a GStreamer pipeline names.
+// These functions find the files that a GStreamer pipeline names.
 #pragma once
 
 #include "base/files.h"

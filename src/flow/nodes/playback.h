@@ -1,22 +1,22 @@
-// What sources have in common: recordings are paced and repeated, and devices are tried again.
+// Sources share this code: recordings are paced and repeated, and devices are tried again.
 #pragma once
 
 #include "flow/nodes/node.h"
 
 namespace headroom::flow {
 
-// `once` gives each frame of a recording as fast as it can. This adds rate, realtime, loop and
-// preload, to the parameters and to the source.
+// Returns a type of source that paces and repeats `once`, which gives each frame of a recording as
+// fast as it can. The type gains the parameters rate, realtime, loop and preload.
 NodeType recording(BlockType type, Source once);
 
-// A failure that trying again would not mend.
+// A source throws this for a failure that trying again would not mend.
 class PermanentError : public Error {
  public:
   explicit PermanentError(const Error& error) : Error(error) {}
 };
 
-// `once` opens a device or a stream and gives its frames, and throws when it is lost. This adds
-// `wait`, and opens it again.
+// Returns a type of source that calls `once` again whenever it throws. `once` opens a device or a
+// stream and gives its frames. The type gains the parameter `wait`.
 NodeType connection(BlockType type, Source once);
 
 // Plays these frames as a recording with these parameters would.

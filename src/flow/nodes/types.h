@@ -1,4 +1,4 @@
-// Each type of node, and the parameters that several have.
+// This header declares each type of node, and the parameters that several of them have.
 #pragma once
 
 #include "flow/nodes/node.h"
@@ -27,10 +27,10 @@ NodeType score_sink();
 
 std::vector<NodeType> kenning_types();
 
-// The source that reads this device, URL, folder, file or pipeline.
+// Returns the source that reads this device, URL, folder, file or pipeline.
 Block source_for(const std::string& location);
 
-// What a ROS2Model gives.
+// Returns the kind of result that a ROS2Model gives.
 ResultKind outside_result(const Parameters& parameters);
 
 inline ParameterSpec required_text(std::string name, std::string help,
@@ -85,7 +85,7 @@ inline ParameterSpec qos_parameter(const char* usual) {
           .choices = {"default", "sensor_data"}};
 }
 
-// From `width` and `height`. Refuses one without the other.
+// Returns the size in `width` and `height`, if they are set. Refuses one without the other.
 inline std::optional<Size> size_in(const Parameters& parameters) {
   if (parameters.has("width") != parameters.has("height"))
     throw InputError("width and height go together");

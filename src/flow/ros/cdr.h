@@ -1,4 +1,4 @@
-// CDR, in which ROS 2 serializes its messages: fields in order, each aligned to its own size.
+// ROS 2 serializes its messages in CDR: the fields come in order, each aligned to its own size.
 #pragma once
 
 #include <algorithm>
@@ -31,7 +31,7 @@ class Writer {
     put('\0');
   }
   void raw(std::string_view value) { bytes_ += value; }
-  // A sequence of items that are at most as wide as its length.
+  // Writes a sequence. Its items must be at most as wide as its length is.
   template <typename Number>
   void sequence(const std::vector<Number>& values) {
     static_assert(sizeof(Number) <= sizeof(uint32_t));
@@ -39,7 +39,7 @@ class Writer {
     raw({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Number)});
   }
 
-  // Padded to whole words, as a submessage is.
+  // Returns the message, padded to whole words as a submessage is.
   std::string take() {
     align(4);
     return std::move(bytes_);
@@ -53,7 +53,7 @@ class Writer {
   std::string bytes_{'\0', '\1', '\0', '\0'};
 };
 
-// Throws InputError at whatever does not fit.
+// Every method throws InputError if the message does not hold what is asked for.
 class Reader {
  public:
   explicit Reader(std::string_view bytes) : bytes_(bytes) {
@@ -74,7 +74,8 @@ class Reader {
   // A message may be padded to whole words.
   bool is_at_end() const { return bytes_.size() - at_ < 4; }
   bool flag() { return get<uint8_t>() != 0; }
-  // Of a sequence. Each item takes a byte or more, so a false count cannot make a long loop.
+  // Reads a sequence's length. Each item takes a byte or more, so a false count cannot make a long
+  // loop.
   size_t count(size_t most = SIZE_MAX) {
     const size_t length = get<uint32_t>();
     if (length > bytes_.size() - at_) throw InputError("it is cut short");

@@ -1,4 +1,4 @@
-// Of std_msgs and sensor_msgs.
+// These functions read and write the messages of std_msgs and sensor_msgs.
 #pragma once
 
 #include "flow/ros/cdr.h"
@@ -22,12 +22,12 @@ struct Header {
 void write_header(Writer& out, const Header& header);
 Header read_header(Reader& in);
 
-// As rgb8, mono8 or 32FC1.
+// These write a picture as rgb8 or mono8, and a plane as 32FC1.
 void write_image(Writer& out, const Header& header, const Image& image);
 void write_image(Writer& out, const Header& header, const Plane& plane);
 void write_compressed_image(Writer& out, const Header& header, const Image& image);
 
-// A view of a message's bytes.
+// An ImageMessage is valid as long as the bytes that it was read from.
 struct ImageMessage {
   Header header;
   Size size;
@@ -38,7 +38,7 @@ struct ImageMessage {
 
   static ImageMessage read(Reader& in);
   Image colour() const;
-  // Of 32FC1 as it is, or of 16UC1 from millimetres to metres.
+  // Returns 32FC1 as it is, and 16UC1 converted from millimetres to metres.
   Plane depth() const;
 };
 
@@ -47,7 +47,7 @@ struct StampedImage {
   Image image;
 };
 
-// Of either type, in colour.
+// Reads an Image or a CompressedImage, and returns its picture in colour.
 StampedImage read_picture(std::string_view message, bool is_compressed);
 
 // All zeros is ROS's way to say that a camera is not calibrated.
@@ -59,7 +59,7 @@ struct Calibration {
   std::vector<double> rectification = std::vector<double>(9);
   std::vector<double> projection = std::vector<double>(12);
 
-  // The YAML that ROS's camera_calibration writes.
+  // Reads the YAML that ROS's camera_calibration writes.
   static Calibration load(const fs::path& file);
 };
 

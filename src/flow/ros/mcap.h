@@ -1,4 +1,4 @@
-// MCAP, the format of ROS 2's bags. It is read from the front, so a bag that was never closed
+// MCAP is the format of ROS 2's bags. It is read from the front, so a bag that was never closed
 // works.
 #pragma once
 
@@ -10,7 +10,7 @@ namespace headroom::ros {
 
 struct BagTopic {
   std::string name;
-  // As in "sensor_msgs/msg/Image". Empty if it is not in CDR.
+  // This is a name such as "sensor_msgs/msg/Image", or empty if the topic is not in CDR.
   std::string type;
 };
 
@@ -21,16 +21,16 @@ struct BagMessage {
 };
 
 struct BagVisitor {
-  // Returns whether to go on.
+  // This gets each message, and returns whether to go on.
   std::function<bool(const BagMessage&)> message;
-  // Is told of each part that is passed over.
+  // This is told of each damaged part that is passed over.
   std::function<void(const std::string&)> damage;
 };
 
-// A bag's folder has one file or several, and a file is itself.
+// Returns the files of a bag's folder, or the file itself if `bag` is one.
 std::vector<fs::path> bag_files(const fs::path& bag);
 
-// In the order of the file. Returns whether it came to the end.
+// Visits the messages in the order of the file. Returns whether it came to the end.
 bool read_mcap(std::string_view bytes, const BagVisitor& visitor);
 
 }  // namespace headroom::ros

@@ -1,4 +1,4 @@
-// ROS 2's names, and what DDS calls them.
+// These functions resolve ROS 2's names, and tell what DDS calls them.
 #pragma once
 
 #include <map>
@@ -9,16 +9,17 @@ namespace headroom::ros {
 struct Names {
   std::string node = "headroom";
   std::string space = "/";
-  // From one topic's or service's name to another.
+  // This maps a topic's or a service's name to the one that is used in its place.
   std::map<std::string, std::string> remaps = {};
 
   // Refuses a node's name or a namespace that ROS would.
   void check() const;
-  // The whole name, as in "/robot/image" for "image". "~" is the node. Refuses what ROS would.
+  // Returns the whole name, such as "/robot/image" for "image". "~" is the node. Refuses what ROS
+  // would.
   std::string resolve(const std::string& name) const;
 };
 
-// "sensor_msgs::msg::dds_::Image_" for "sensor_msgs/msg/Image".
+// Returns DDS's name, such as "sensor_msgs::msg::dds_::Image_" for "sensor_msgs/msg/Image".
 std::string dds_type(const std::string& type);
 
 }  // namespace headroom::ros

@@ -1,4 +1,4 @@
-// A ROS 2 node, on the DDS plug-in and with no ROS installed.
+// A Node is a ROS 2 node on the DDS plug-in. It needs no installation of ROS.
 #pragma once
 
 #include <memory>
@@ -18,10 +18,10 @@ struct Qos {
   bool is_transient_local = false;
 };
 
-// "default" or "sensor_data".
+// Returns the profile named "default" or "sensor_data".
 Qos qos_named(const std::string& name);
 
-// A publisher or a subscription. It is valid as long as its node.
+// An Endpoint is a publisher or a subscription. It is valid as long as its node.
 class Endpoint {
  public:
   Endpoint(HeadroomEndpoint* handle, HeadroomGuid guid, std::string name)
@@ -35,7 +35,7 @@ class Endpoint {
   HeadroomSampleId write(std::string_view bytes, const HeadroomSampleId* related = nullptr) const;
   // Gives reliable readers a moment to get what they lack.
   void flush() const;
-  // Its bytes last until the next call.
+  // Waits for a sample. Its bytes last until the next call.
   std::optional<HeadroomSample> take(double timeout_s) const;
 
  private:
@@ -50,7 +50,7 @@ inline std::string_view bytes_of(const HeadroomSample& sample) {
 
 bool same_guid(const HeadroomGuid& a, const HeadroomGuid& b);
 
-// The two ends that a server or a client has.
+// A server and a client each have these two endpoints.
 struct ServiceEnds {
   Endpoint writer;
   Endpoint reader;
@@ -63,7 +63,7 @@ class Node {
 
   std::string describe() const;
 
-  // Types are as in "sensor_msgs/msg/Image".
+  // A type is a name such as "sensor_msgs/msg/Image".
   Endpoint publish(const std::string& topic, const std::string& type, Qos qos);
   Endpoint subscribe(const std::string& topic, const std::string& type, Qos qos);
   ServiceEnds serve(const std::string& service, const std::string& type);
@@ -88,7 +88,7 @@ class Node {
   std::vector<HeadroomGuid> readers_;
   std::vector<HeadroomGuid> writers_;
   size_t gid_size_;
-  // It comes last, so that it ends before the rest.
+  // This comes last, so that its thread ends before the rest is destroyed.
   std::jthread listener_;
 };
 

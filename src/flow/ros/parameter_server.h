@@ -1,4 +1,4 @@
-// The services behind `ros2 param`, for a camera's controls.
+// A ParameterServer answers `ros2 param` with the controls of a flow's cameras.
 #pragma once
 
 #include <list>
@@ -11,7 +11,7 @@ namespace headroom::ros {
 class ParameterServer {
  public:
   using List = std::function<std::vector<CameraControl>()>;
-  // Throws the reason if it refuses.
+  // This sets a control, or throws the reason why it cannot.
   using Set = std::function<void(const std::string& name, const std::string& value)>;
 
   ParameterServer(Node& node, List list, Set set, const Server::Complain& complain);
@@ -24,7 +24,7 @@ class ParameterServer {
   void describe(Reader& in, Writer& out) const;
   void set_each(Reader& in, Writer& out) const;
   void set_all(Reader& in, Writer& out) const;
-  // Why it was refused, if it was.
+  // Returns why the value was refused, or nothing if it was set.
   Text try_to_set(const std::string& name, const Text& value) const;
 
   List list_;

@@ -1,4 +1,5 @@
-// A result as vision_msgs, geometry_msgs and images, and as Headroom's service, which has them all.
+// These functions read and write a result as vision_msgs, geometry_msgs and images, and as
+// Headroom's service, which has them all.
 #pragma once
 
 #include "flow/ros/image_messages.h"
@@ -17,15 +18,17 @@ inline constexpr size_t max_masks = 1'000;
 
 void write_detections(Writer& out, const Header& header, const Result& result);
 void write_classification(Writer& out, const Header& header, const Result& result);
-// Those of each detection in turn: x and y in pixels, and the score as z.
+// Writes the keypoints of each detection in turn: x and y in pixels, and the score as z.
 void write_keypoints(Writer& out, const Header& header, const Result& result);
-// A pixel is 0, or the position from 1 of the best detection that covers it.
+// Returns a picture in which a pixel is 0, or the position from 1 of the best detection that covers
+// it.
 Image label_image(const Result& result, Size frame);
 Plane depth_at(const Result& result, Size frame);
-// The fields after `success` and `message`.
+// Writes the fields that follow `success` and `message`.
 void write_inference(Writer& out, const Header& header, const Result& result, Size frame);
 
-// Someone else's result. Its labels count the class names in the order in which they come.
+// This is a result of someone else's node. Its labels number the class names in the order in which
+// they come.
 struct ReceivedResult {
   Header header;
   Result result;
@@ -42,7 +45,7 @@ ReceivedResult read_detections(Reader& in);
 ReceivedResult read_classification(Reader& in);
 ReceivedResult read_depth(Reader& in);
 ReceivedResult read_inference(Reader& in, Size frame);
-// From a picture of any size, whose pixels that are not 0 are inside.
+// Returns the mask of a picture of any size, whose pixels that are not 0 are inside.
 Mask mask_for(const Image& picture, Size frame);
 
 }  // namespace headroom::ros

@@ -1,5 +1,5 @@
-// Services, by the convention of ROS 2's Fast DDS layer: a reply names the request that it answers
-// as its related sample, and a request names the reader that waits for the reply.
+// Services follow the convention of ROS 2's Fast DDS layer: a reply names the request that it
+// answers as its related sample, and a request names the reader that waits for the reply.
 #pragma once
 
 #include <functional>
@@ -10,11 +10,11 @@
 
 namespace headroom::ros {
 
-// Answers on a thread of its own, until it is destroyed.
+// A Server answers on a thread of its own, until it is destroyed.
 class Server {
  public:
   using Answer = std::function<void(Reader& request, Writer& response)>;
-  // Is told why a request got no reply.
+  // This is told why a request got no reply.
   using Complain = std::function<void(const std::string&)>;
 
   Server(Node& node, const std::string& service, const std::string& type, Answer answer,
@@ -32,7 +32,7 @@ class Client {
  public:
   struct Reply {
     int64_t request = 0;
-    // Until the next `receive`.
+    // These bytes last until the next `receive`.
     std::string_view bytes;
   };
 

@@ -1,4 +1,5 @@
-// The newest frame of one input, with its result. The two are sent as one, so they always match.
+// A Panel holds the newest frame of one input, with its result. The two are sent as one, so they
+// always match.
 #pragma once
 
 #include <mutex>
@@ -18,9 +19,10 @@ class Panel {
 
   explicit Panel(int longest_side) : longest_side_(longest_side) {}
 
-  // Never waits for a browser.
+  // Replaces the view, and never waits for a browser.
   void show(View view);
-  // JSON, which is made once for however many browsers. Null if there is no later frame.
+  // Returns the view as JSON, which is made once for all browsers. Returns null if there is no
+  // later frame.
   std::shared_ptr<const std::string> newer_than(int64_t frame);
 
  private:

@@ -1,5 +1,5 @@
-// The viewer's web server. The page asks for each frame when it has drawn the last, so a slow
-// browser only sees fewer.
+// This is the viewer's web server. The page asks for each frame when it has drawn the last, so a
+// slow browser only sees fewer.
 #pragma once
 
 #include <thread>
@@ -13,14 +13,14 @@ class Server;
 
 namespace headroom::viewer {
 
-// Is called from the server's threads. An Error is shown to the user.
+// The server calls these from its own threads, and shows the user any Error that they throw.
 class Content {
  public:
   virtual ~Content() = default;
 
   virtual Json layout() = 0;
   virtual Json status() = 0;
-  // Null if the frame `after` is still the newest.
+  // Returns a panel's JSON, or null if the frame `after` is still the newest.
   virtual std::shared_ptr<const std::string> panel(size_t index, int64_t after) = 0;
   virtual Json controls() = 0;
   virtual void set_control(const std::string& name, const std::string& value) = 0;
@@ -28,7 +28,7 @@ class Content {
 
 class Server {
  public:
-  // Without a port it takes 8080, or else any.
+  // Starts to listen. Without a port it takes 8080, or any other if that is in use.
   Server(Access access, std::optional<int> port, Content& content);
   ~Server();
 
