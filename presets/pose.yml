@@ -104,31 +104,3 @@ RTMOLarge:
   defaults:
     model_path: https://download.openmmlab.com/mmpose/v1/projects/rtmo/rtmo-l_16xb16-600e_body7-640x640-b37118ce_20231211.pth
     architecture: mmpose:rtmo-l
-
-MMPoseModelWrapper:
-  summary: Kenning's wrapper for RTMO, or for RTMPose on the dataset's people or the whole picture.
-  task: kenning_pose
-  defaults:
-    model_path: kenning:///models/pose_estimation/mmpose_rtmo.onnx
-    architecture: mmpose:any
-  inert:
-    device: The runtime decides; see --device.
-
-MMPoseONNX:
-  summary: Kenning's export of RTMPose.
-  task: kenning_top_down_pose
-  defaults: &simcc
-    model_path: kenning:///models/pose_estimation/mmpose_simcc.onnx
-
-MMPoseDetectionInput:
-  summary: The same under the name that Kenning has for it behind a detector.
-  task: kenning_top_down_pose
-  defaults: *simcc
-
-MMPoseRTMOONNX:
-  summary: Kenning's export of RTMO, timed with its thresholds for display.
-  task: kenning_rtmo
-  defaults:
-    model_path: kenning:///models/pose_estimation/mmpose_rtmo.onnx
-    keypoint_threshold: 0.7
-    box_threshold: 0.45

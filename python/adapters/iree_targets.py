@@ -1,4 +1,4 @@
-"""Turns a platform and Kenning's IREE parameters into the flags of today's iree-compile."""
+"""Turns a platform and the IREE parameters into the flags of today's iree-compile."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

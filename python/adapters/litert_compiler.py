@@ -52,7 +52,7 @@ def export(function: Any, parameters: dict[str, Any]) -> Any:
     converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
     if parameters["use_tf_select_ops"]:
         converter.target_spec.supported_ops.add(tf.lite.OpsSet.SELECT_TF_OPS)
-    if parameters["target"] == "float16":
+    if parameters["precision"] == "fp16":
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.target_spec.supported_types = [tf.float16]
     try:
@@ -92,12 +92,17 @@ def restore_names(model: Any, network: Network, function: Any) -> Origins:
     return origins
 
 
+def lower_precision(request: Request) -> str | None:
+    """Returns LiteRT's name for the precision that is asked for, or None for float32."""
+    return {"fp16": "float16", "int8": "int8"}.get(request.parameters["precision"])
+
+
 def pass_through(model: Any, request: Request, result: Result) -> None:
     """Refuses what a LiteRT file would have to be converted again for."""
-    target, found = request.parameters["target"], litert_file.precision(model)
-    if target not in ("default", found):
+    target, found = lower_precision(request), litert_file.precision(model)
+    if target not in (None, found):
         raise CannotError(
-            f"target {target} cannot be made from a {found} LiteRT file: "
+            f"{target} cannot be made from a {found} LiteRT file: "
             "start from the Keras or ONNX model"
         )
     graph = model.subgraphs[0]
@@ -115,11 +120,11 @@ def pass_through(model: Any, request: Request, result: Result) -> None:
 
 def convert(request: Request) -> Result:
     parameters = request.parameters
-    target = parameters["target"]
+    target = lower_precision(request)
     for key in INTERFACE_TYPES:
         if parameters[key] != "float32" and target != "int8":
-            raise BadInputError(f"{key} {parameters[key]} needs target int8, not {target}")
-    result = Result(precision=None if target == "default" else target)
+            raise BadInputError(f"{key} {parameters[key]} needs the precision int8")
+    result = Result(precision=target)
 
     content = None
     origins: Origins = {}

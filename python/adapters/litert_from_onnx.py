@@ -226,10 +226,9 @@ def attempt(
 def load(request: Request, open_axes: list[list[int]], result: Result) -> Network:
     model, session = simplify(request, open_axes)
     quantized = any(node.op_type == "QuantizeLinear" for node in model.graph.node)
-    if quantized and request.parameters["target"] != "default":
-        raise BadInputError(
-            f"target {request.parameters['target']} needs a float model, but this has Q/DQ nodes"
-        )
+    precision = request.parameters["precision"]
+    if quantized and precision in ("fp16", "int8"):
+        raise BadInputError(f"{precision} needs a float model, but this has Q/DQ nodes")
     if quantized:
         spell_out_rounding(model.graph)
         model = onnx.shape_inference.infer_shapes(model)

@@ -46,7 +46,9 @@ class Target:
     native: bool  # Whether it is the machine that compiles.
     compute_capability: str | None = None  # As in "8.7".
     memory_mb: float | None = None
-    flags: list[str] = field(default_factory=list)  # The platform's, in Kenning's TVM spelling.
+    flags: list[str] = field(
+        default_factory=list
+    )  # The platform's, as TVM's target strings have them.
     cpu: str | None = None  # LLVM's name of a known board's core.
 
 

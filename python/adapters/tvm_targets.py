@@ -1,4 +1,4 @@
-"""Turns a platform and Kenning's target strings into the JSON that today's TVM takes.
+"""Turns a platform and older TVM's target strings into the JSON that today's TVM takes.
 
 Nothing here imports TVM.
 """

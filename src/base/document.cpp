@@ -343,6 +343,11 @@ const Node* Node::find(std::string_view child_key) const {
   return kind == Kind::map && found != children.end() ? &*found : nullptr;
 }
 
+const Node* Node::find_given(std::string_view child_key) const {
+  const Node* child = find(child_key);
+  return child != nullptr && child->kind != Kind::null ? child : nullptr;
+}
+
 void Node::expect_keys(const std::vector<std::string>& valid, std::string_view owner) const {
   if (kind != Kind::map && kind != Kind::null) fail("{} must be a map of keys to values", owner);
   for (const Node& child : children) {
@@ -351,6 +356,14 @@ void Node::expect_keys(const std::vector<std::string>& valid, std::string_view o
     child.fail("unknown key '{}' in {}; the nearest valid key is '{}'", child.key, owner,
                nearest(child.key, valid));
   }
+}
+
+Node& child_of(Node& map, const std::string& key, const std::string& where) {
+  if (map.kind == Node::Kind::null) map.kind = Node::Kind::map;
+  if (map.kind != Node::Kind::map) map.fail("'{}' must be a map for {} to apply", map.key, where);
+  const auto found = std::ranges::find(map.children, key, &Node::key);
+  return found != map.children.end() ? *found
+                                     : map.children.emplace_back(Node{.key = key, .where = where});
 }
 
 Node parse_document(std::string_view text, const std::string& file_name) {

@@ -19,7 +19,10 @@ struct Node {
   std::string where;  // "file:line"
   std::vector<Node> children;
 
+  // Returns the entry of this map with that key, or null.
   const Node* find(std::string_view child_key) const;
+  // This is `find`, for which an entry whose value is null counts as missing.
+  const Node* find_given(std::string_view child_key) const;
   // Fails unless this is a map, or null, with no other keys than these. `owner` names it in errors.
   void expect_keys(const std::vector<std::string>& valid, std::string_view owner) const;
 
@@ -28,6 +31,10 @@ struct Node {
     throw InputError("{}: {}", where, fmt::format(format, std::forward<Args>(args)...));
   }
 };
+
+// Returns the map's entry with this key, which it adds if it is missing. A null node becomes a map
+// first. `where` is the place that asks for the entry.
+Node& child_of(Node& map, const std::string& key, const std::string& where);
 
 Node parse_document(std::string_view text, const std::string& file_name);
 Node load_document(const fs::path& path);

@@ -55,29 +55,6 @@ Json read_scalar(const ParameterSpec& spec, const Node& node) {
   node.fail("{} cannot be '{}'; it is one of {}", spec.name, node.text, join(spec.choices));
 }
 
-Json read_value(const ParameterSpec& spec, const Node& node) {
-  if (spec.arity == Arity::one) return read_scalar(spec, node);
-  if (spec.arity == Arity::map) {
-    if (node.kind != Node::Kind::map) node.fail("{} takes: {}", spec.name, describe_type(spec));
-    Json map = Json::object();
-    for (const Node& child : node.children) {
-      // A list, such as a shape, is as good as its items with commas between them.
-      std::vector<std::string> items;
-      for (const Node& item : child.children) items.push_back(item.text);
-      const bool joins = child.kind == Node::Kind::list && spec.type == ValueType::text;
-      map[child.key] = joins ? Json(join(items, ",")) : read_scalar(spec, child);
-    }
-    return map;
-  }
-  Json list = Json::array();
-  if (node.kind == Node::Kind::list) {
-    for (const Node& child : node.children) list.push_back(read_scalar(spec, child));
-  } else {
-    list.push_back(read_scalar(spec, node));
-  }
-  return list.empty() ? spec.default_value : list;
-}
-
 Json scalar_schema(const ParameterSpec& spec) {
   if (!spec.choices.empty()) return {{"enum", spec.choices}};
   // Text takes whatever was typed, so YAML's `name: 1.10` and `to_html: true` are valid.
@@ -105,17 +82,38 @@ Json value_schema(const ParameterSpec& spec) {
 
 }  // namespace
 
-ParameterSpec inert_parameter(std::string name, std::string reason, Arity arity) {
-  return {.name = std::move(name), .help = std::move(reason), .arity = arity, .inert = true};
-}
-
-ParameterSpec refused_parameter(std::string name, std::string reason) {
-  return {.name = std::move(name), .help = std::move(reason), .refused = true};
-}
-
 ParameterSpecs operator+(ParameterSpecs first, const ParameterSpecs& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+ParameterSpec& spec_named(ParameterSpecs& specs, const std::string& name) {
+  const auto found = std::ranges::find(specs, name, &ParameterSpec::name);
+  ensure(found != specs.end(), "a declaration of the parameter " + name);
+  return *found;
+}
+
+Json read_value(const ParameterSpec& spec, const Node& node) {
+  if (spec.arity == Arity::one) return read_scalar(spec, node);
+  if (spec.arity == Arity::map) {
+    if (node.kind != Node::Kind::map) node.fail("{} takes: {}", spec.name, describe_type(spec));
+    Json map = Json::object();
+    for (const Node& child : node.children) {
+      // A list, such as a shape, is as good as its items with commas between them.
+      std::vector<std::string> items;
+      for (const Node& item : child.children) items.push_back(item.text);
+      const bool joins = child.kind == Node::Kind::list && spec.type == ValueType::text;
+      map[child.key] = joins ? Json(join(items, ",")) : read_scalar(spec, child);
+    }
+    return map;
+  }
+  Json list = Json::array();
+  if (node.kind == Node::Kind::list) {
+    for (const Node& child : node.children) list.push_back(read_scalar(spec, child));
+  } else {
+    list.push_back(read_scalar(spec, node));
+  }
+  return list.empty() ? spec.default_value : list;
 }
 
 Parameters read_parameters(const ParameterSpecs& specs, const Node& given, std::string_view owner) {
@@ -123,23 +121,13 @@ Parameters read_parameters(const ParameterSpecs& specs, const Node& given, std::
   for (const ParameterSpec& spec : specs) names.push_back(spec.name);
   given.expect_keys(names, owner);
 
-  Parameters parameters;
+  Json values = Json::object();
   for (const ParameterSpec& spec : specs) {
-    const Node* node = given.find(spec.name);
-    if (spec.refused) {
-      if (node != nullptr && node->kind != Node::Kind::null && lower(node->text) != "false") {
-        throw MachineError("{}: Headroom does not support {}'s {}. {}", node->where, owner,
-                           spec.name, spec.help);
-      }
-    } else if (node != nullptr && node->kind != Node::Kind::null) {
-      parameters.set(spec.name, read_value(spec, *node));
-    } else if (spec.required) {
-      given.fail("{} needs '{}'", owner, spec.name);
-    } else if (!spec.inert) {
-      parameters.set(spec.name, spec.default_value);
-    }
+    const Node* node = given.find_given(spec.name);
+    if (node == nullptr && spec.required) given.fail("{} needs '{}'", owner, spec.name);
+    values[spec.name] = node != nullptr ? read_value(spec, *node) : spec.default_value;
   }
-  return parameters;
+  return Parameters(std::move(values));
 }
 
 std::string describe_type(const ParameterSpec& spec) {

@@ -35,17 +35,13 @@ struct ParameterSpec {
   std::vector<std::string> choices = {};
   std::optional<double> min = {};
   std::optional<double> max = {};
-  // Kenning has it, and here it changes nothing: `help` says why, and so does a note on use.
-  bool inert = false;
-  // Kenning has it for something that Headroom does not do, so that setting it is refused.
-  bool refused = false;
 };
 
 using ParameterSpecs = std::vector<ParameterSpec>;
 
-ParameterSpec inert_parameter(std::string name, std::string reason, Arity arity = Arity::one);
-ParameterSpec refused_parameter(std::string name, std::string reason);
 ParameterSpecs operator+(ParameterSpecs first, const ParameterSpecs& second);
+// Returns the declaration with this name, which must be among them.
+ParameterSpec& spec_named(ParameterSpecs& specs, const std::string& name);
 
 // Checked values, with every default filled in.
 class Parameters {
@@ -78,6 +74,9 @@ class Parameters {
  private:
   Json values_ = Json::object();
 };
+
+// Returns the checked value of one parameter, or throws an InputError that names the node's place.
+Json read_value(const ParameterSpec& spec, const Node& node);
 
 // `given` is a map or null. `owner` names the block in errors.
 Parameters read_parameters(const ParameterSpecs& specs, const Node& given, std::string_view owner);

@@ -16,7 +16,7 @@ void add_subject(CLI::App& command, ScenarioFlags& flags, bool& named_by_cfg) {
   auto* subject = command.add_option(
       "model", flags.subject,
       "A model (.onnx, .pt, .engine, ... or a URI), or a scenario or suite (.yml, .json)");
-  command.add_option("--cfg,--json-cfg", flags.subject, "The scenario, as Kenning takes it")
+  command.add_option("--cfg,--json-cfg", flags.subject, "Another way to name the scenario")
       ->excludes(subject)
       ->each([&](const std::string&) { named_by_cfg = true; });
 }
@@ -232,7 +232,7 @@ void add_flow(CLI::App& app, FlowOptions& options) {
   CLI::App* command = app.add_subcommand("flow", "Run sources, models and sinks live");
   ScenarioFlags& flags = options.scenario;
   auto* file = command->add_option("file", flags.subject, "The flow (.yml, .json)");
-  command->add_option("--cfg,--json-cfg", flags.subject, "The flow, as Kenning takes it")
+  command->add_option("--cfg,--json-cfg", flags.subject, "Another way to name the flow")
       ->excludes(file);
   command->add_option("--source", options.source,
                       "In place of its source: a camera, a video, a folder, a bag, an RTSP URL, a "

@@ -15,7 +15,7 @@
 namespace headroom {
 namespace {
 
-// As Kenning's comparisons are: it names measurements, and no model.
+// Such a scenario names measurements, and no model.
 bool is_report_alone(const std::string& target, const std::vector<Override>& overrides) {
   if (!is_scenario_file(target) || !overrides.empty()) return false;
   const Node root = load_document(target);

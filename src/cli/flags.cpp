@@ -43,13 +43,6 @@ void add_benchmark_flag(const ParameterSpec& spec, const Texts& values,
   }
 }
 
-// The target takes its place.
-bool has_network_protocol(const std::string& subject) {
-  if (!is_scenario_file(subject)) return false;
-  const Node root = load_document(subject);
-  return root.find("protocol") != nullptr && is_network_protocol(*root.find("protocol"));
-}
-
 // Such a model is not converted: its runtime loads it in the precision.
 bool draws_from_prompts(const ScenarioFlags& flags) {
   Node type;
@@ -129,8 +122,7 @@ std::vector<Override> ScenarioFlags::overrides() const {
   add(precision_flag, "precision", precision, precision_flag);
   add("model_wrapper", "type", preset, "--preset");
   const bool is_remote = !testbed.targets.empty() || testbed.launcher;
-  if (is_remote && has_network_protocol(subject))
-    all.push_back({"protocol", {}, {.where = "--target"}});
+  if (is_remote && names_server(subject)) all.push_back({"protocol", {}, {.where = "--target"}});
   if (platform == "host") {
     for (const char* name : {"name", "mode"})
       all.push_back({"platform", {name}, {.where = "--platform"}});

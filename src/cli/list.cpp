@@ -1,3 +1,5 @@
+#include <deque>
+
 #include "app/flow/flow_file.h"
 #include "app/scenario/kinds.h"
 #include "base/text.h"
@@ -8,15 +10,19 @@
 namespace headroom {
 namespace {
 
-// A scenario's, and then a flow's.
+// Returns a scenario's kinds and then a flow's, whose types have all that a file may give them.
 const std::vector<BlockKind>& listed_kinds() {
   static const std::vector<BlockKind> all = [] {
     std::vector<BlockKind> kinds = block_kinds();
     kinds.push_back(
         {"flow", "A live pipeline, which is a file of its own.", {&flow::flow_settings()}, ""});
-    BlockKind& nodes =
-        kinds.emplace_back(BlockKind{"nodes", "A flow's sources, models and sinks.", {}, ""});
-    for (const flow::NodeType& type : flow::node_types()) nodes.types.push_back(&type);
+    kinds.push_back(node_kind());
+    static std::deque<BlockType> as_written;
+    for (BlockKind& kind : kinds) {
+      for (const BlockType*& type : kind.types)
+        type = &as_written.emplace_back(
+            BlockType{type->name, type->summary, kind.parameters_of(*type)});
+    }
     return kinds;
   }();
   return all;
@@ -29,11 +35,6 @@ std::string default_of(const ParameterSpec& spec) {
   return value.is_string() ? value.get<std::string>() : dump_json(value);
 }
 
-std::string help_of(const ParameterSpec& spec) {
-  if (spec.refused) return "Refused. " + spec.help;
-  return (spec.inert ? "No effect. " : "") + spec.help;
-}
-
 std::string describe(const BlockKind& kind) {
   Table table{{}, {}, 2};
   for (const BlockType* type : kind.types) table.rows.push_back({type->name, type->summary});
@@ -44,9 +45,9 @@ std::string describe(const BlockType& type) {
   std::string text = fmt::format("{}: {}\n\n", type.name, type.summary);
   for (const ParameterSpec& spec : type.parameters) {
     const std::string usual = default_of(spec);
-    text += fmt::format("  {} ({}{}{})\n      {}\n", spec.name, describe_type(spec),
-                        usual.empty() ? "" : (spec.required ? "; " : "; default "), usual,
-                        help_of(spec));
+    text +=
+        fmt::format("  {} ({}{}{})\n      {}\n", spec.name, describe_type(spec),
+                    usual.empty() ? "" : (spec.required ? "; " : "; default "), usual, spec.help);
   }
   return text;
 }
@@ -85,7 +86,7 @@ std::string reference_of(const BlockKind& kind) {
     std::vector<std::string> as_above;
     for (const ParameterSpec& spec : type->parameters) {
       std::string row = fmt::format("| `{}` | {} | {} | {} |\n", spec.name, describe_type(spec),
-                                    default_of(spec), help_of(spec));
+                                    default_of(spec), spec.help);
       if (std::ranges::count(seen, row) > 0 && default_of(spec).empty()) {
         as_above.push_back("`" + spec.name + "`");
       } else {

@@ -31,7 +31,7 @@ std::optional<Texts> take_after(const std::string& marker, Texts& arguments) {
   return rest;
 }
 
-// As in Kenning, stages chain: `optimize test report`. All but the first are taken out here.
+// Stages chain, as in `optimize test report`. All but the first are taken out here.
 void read_stages(Texts& arguments, RunOptions& options) {
   const std::map<std::string, bool*> stages = {
       {"optimize", &options.optimize}, {"test", &options.test}, {"report", &options.report}};

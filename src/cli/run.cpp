@@ -53,7 +53,7 @@ ExitCode deliver_report(const Outcome& outcome, bool has_limits, bool json,
   return ExitCode::done;
 }
 
-// As in Kenning, this is a comparison.
+// This is a comparison.
 ExitCode report_on_several(const Texts& results, const RunOptions& options, Parameters report,
                            const Texts& limits, Console& console) {
   report.set("measurements", nullptr);

@@ -1,8 +1,8 @@
 #include "cli/shell_help.h"
 
+#include "app/scenario/kinds.h"
 #include "base/text.h"
 #include "cli/arguments.h"
-#include "tasks/presets.h"
 
 namespace headroom {
 namespace {
@@ -43,7 +43,8 @@ std::vector<CommandHelp> declared_commands() {
 std::map<std::string, std::vector<std::string>> known_values() {
   std::map<std::string, std::vector<std::string>> values = {{"--device", {"cpu", "cuda"}},
                                                             {"--platform", {"host"}}};
-  for (const Preset& preset : presets()) values["--preset"].push_back(preset.name);
+  for (const BlockType* preset : block_kind("model_wrapper").types)
+    values["--preset"].push_back(preset->name);
   const Catalog catalog;
   for (const PlatformDefinition& platform : catalog.all())
     values["--platform"].push_back(platform.info.name);

@@ -114,7 +114,7 @@ void prepare_coco(Parameters& parameters, Progress& progress) {
   check_annotations(parameters, progress);
 }
 
-// Kenning's folder, or else COCO's own archives in the cache.
+// It takes the user's folder, or else COCO's own archives in the cache.
 void prepare_2017(Parameters& parameters, Progress& progress) {
   const auto part = parameters.get<std::string>("dataset_type");
   const bool of_people = parameters.get<std::string>("task") == "pose_estimation";
@@ -165,8 +165,8 @@ DatasetType coco_2017_dataset() {
        .help = "pose_estimation reads the people's keypoints, and the others all objects.",
        .default_value = "object_detection",
        .choices = {"object_detection", "instance_segmentation", "pose_estimation"}}};
-  return {{"COCODataset2017", "COCO 2017, as Kenning lays it out.",
-           own + kenning_object_parameters() + selection_parameters(0.2)},
+  return {{"COCODataset2017", "COCO 2017, which is downloaded if it is missing.",
+           own + selection_parameters(0.2)},
           read_coco,
           prepare_2017,
           Content::pictures};

@@ -9,38 +9,17 @@
 namespace headroom {
 namespace {
 
-ParameterSpec batch_parameter() {
-  return {.name = "inference_batch_size",
-          .type = ValueType::integer,
-          .help = "Kenning's way to say benchmark.batch.",
-          .min = 1};
-}
-
-ParameterSpec layout_parameter() {
-  return {.name = "image_memory_layout",
-          .help = "The model's layout, if neither its graph nor its preset tells.",
-          .choices = {"NCHW", "NHWC"}};
-}
-
 DatasetType random_dataset(std::string name, std::string summary) {
-  const std::string unscored = "Random data is not scored.";
-  const ParameterSpecs parameters = {
-      {.name = "num_samples",
-       .type = ValueType::integer,
-       .help = "How many different inputs the stages are timed on.",
-       .default_value = 100,
-       .min = 1},
-      {.name = "input_dims",
-       .type = ValueType::integer,
-       .help = "The shape of one sample. By default the graph's.",
-       .arity = Arity::list,
-       .min = 1},
-      batch_parameter(),
-      inert_parameter("image_memory_layout", "input_dims gives the axes in the model's order."),
-      inert_parameter("num_classes", unscored),
-      inert_parameter("split_fraction_test", unscored),
-      inert_parameter("dataset_root", "Random data needs no folder."),
-      inert_parameter("download_dataset", "Random data needs no download.")};
+  const ParameterSpecs parameters = {{.name = "num_samples",
+                                      .type = ValueType::integer,
+                                      .help = "How many different inputs the stages are timed on.",
+                                      .default_value = 100,
+                                      .min = 1},
+                                     {.name = "input_dims",
+                                      .type = ValueType::integer,
+                                      .help = "The shape of one sample. By default the graph's.",
+                                      .arity = Arity::list,
+                                      .min = 1}};
   return {{std::move(name), std::move(summary), parameters}, {}, {}};
 }
 
@@ -62,14 +41,7 @@ ParameterSpecs selection_parameters(double usual_fraction) {
        .type = ValueType::integer,
        .help = "Picks the samples.",
        .default_value = 1234,
-       .min = 0},
-      batch_parameter(),
-      layout_parameter(),
-      inert_parameter("split_fraction_val", "Headroom does not train."),
-      {"external_calibration_dataset", ValueType::location,
-       "Kenning's way to say benchmark.calibration."},
-      inert_parameter("force_download_dataset",
-                      "Headroom deletes no dataset; remove its folder to fetch it again.")};
+       .min = 0}};
 }
 
 ParameterSpec root_parameter(std::string help) {
@@ -123,8 +95,7 @@ const Registry<DatasetType>& dataset_types() {
       prompt_dataset(),
       random_dataset("RandomizedClassificationDataset",
                      "Seeded random inputs, with no quality figure."),
-      random_dataset("RandomizedImageClassificationDataset",
-                     "The same, under Kenning's other name.")};
+      random_dataset("RandomizedImageClassificationDataset", "The same, under another name.")};
   return types;
 }
 

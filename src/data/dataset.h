@@ -47,10 +47,10 @@ DatasetType coco_dataset();
 DatasetType coco_2017_dataset();
 DatasetType shapes_dataset();
 
-// Kenning's name for it.
+// This dataset draws its own pictures.
 inline constexpr const char* shapes_dataset_name = "RandomizedDetectionSegmentationDataset";
 
-// What every dataset of samples takes. Kenning's score a fifth of theirs unless told otherwise.
+// Returns the parameters that choose the samples to score. `usual_fraction` is the default share.
 ParameterSpecs selection_parameters(double usual_fraction);
 ParameterSpec root_parameter(std::string help);
 // Replaces `dataset_root` by a local folder.

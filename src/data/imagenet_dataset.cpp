@@ -1,4 +1,4 @@
-// ImageNet as Kenning lays it out: images/, and labels.json, which maps file names to classes.
+// This reads ImageNet from images/ and labels.json, which maps file names to classes.
 #include "base/text.h"
 #include "data/dataset.h"
 
@@ -59,12 +59,7 @@ void read_imagenet(const Parameters& parameters, const SampleVisitor& visit) {
 }  // namespace
 
 DatasetType imagenet_dataset() {
-  const ParameterSpecs own = {
-      root_parameter("The folder with images/ and labels.json."),
-      {.name = "preprocess_type",
-       .help = "Kenning's way to say model_wrapper.normalization.",
-       .choices = {"caffe", "tf", "torch", "none"}},
-      inert_parameter("download_dataset", "ImageNet's terms do not allow a download.")};
+  const ParameterSpecs own = {root_parameter("The folder with images/ and labels.json.")};
   return {{"ImageNetDataset", "ImageNet, with a labels.json that maps file names to classes.",
            own + selection_parameters(0.2)},
           read_imagenet,

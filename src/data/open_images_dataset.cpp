@@ -1,4 +1,4 @@
-// Open Images, as its makers or as Kenning lay it out.
+// This reads Open Images in its makers' layout, or a subset with annotations.csv and img/.
 #include "base/resource/cache.h"
 #include "data/folders.h"
 #include "data/open_images_download.h"
@@ -12,7 +12,7 @@ struct Folder {
   Tables tables;
   fs::path classes;
   fs::path pictures;
-  bool is_kennings = false;
+  bool is_subset = false;
 };
 
 // `tables.objects` is empty if the folder has neither layout.
@@ -36,9 +36,9 @@ Folder find_folder(const fs::path& root, const Parameters& parameters) {
           pictures.empty() ? root / part : pictures};
 }
 
-// Kenning's table holds the classes that were chosen when it was downloaded.
+// A subset's table holds the classes that were chosen when it was downloaded.
 Classes classes_of(const Folder& folder, const Parameters& parameters) {
-  if (folder.is_kennings && parameters.get<std::string>("classes") == "coco")
+  if (folder.is_subset && parameters.get<std::string>("classes") == "coco")
     return read_classes(folder.classes);
   return chosen_classes(parameters, [&] { return read_classes(folder.classes); });
 }
@@ -95,7 +95,7 @@ void read_open_images_dataset(const Parameters& parameters, const SampleVisitor&
     if (file.extension() == ".jpg") present.insert(file.stem());
   }
   const Pictures pictures = read_tables(folder.tables, classes, [&](const std::string& id) {
-    return folder.is_kennings || present.contains(id);
+    return folder.is_subset || present.contains(id);
   });
   const bool with_masks = wants_masks(parameters);
   for (const auto& [id, picture] : pictures) {
@@ -149,7 +149,7 @@ void prepare_open_images_dataset(Parameters& parameters, Progress& progress) {
     throw InputError("{} has neither annotations.csv nor {}", root.string(),
                      objects_file_name(part, wants_masks(parameters)));
   }
-  if (folder.is_kennings && !fs::exists(root / "download.json")) {
+  if (folder.is_subset && !fs::exists(root / "download.json")) {
     progress.note("The folder is read as it is: the download_ parameters choose nothing in it.");
   }
   if (!fs::is_directory(folder.pictures))
@@ -159,7 +159,7 @@ void prepare_open_images_dataset(Parameters& parameters, Progress& progress) {
         "The dataset has no verified labels, so finding an object that nobody looked "
         "for counts as a mistake.");
   }
-  if (folder.tables.hierarchy.empty() && !folder.is_kennings) {
+  if (folder.tables.hierarchy.empty() && !folder.is_subset) {
     progress.note(fmt::format("The dataset has no {}, so a man does not count as a person.",
                               hierarchy_file_name));
   }
@@ -173,7 +173,7 @@ namespace headroom {
 DatasetType open_images_dataset() {
   const ParameterSpecs own = {
       root_parameter(
-          "The folder or archive, with Kenning's annotations.csv or the makers' tables."),
+          "The folder or archive, with a subset's annotations.csv or the makers' tables."),
       {.name = "task",
        .help = "Whether to read boxes, or masks too.",
        .default_value = "object_detection",
@@ -191,14 +191,12 @@ DatasetType open_images_dataset() {
        .help = "How many pictures to fetch for each class.",
        .default_value = 200,
        .min = 1},
-      {"download_seed", ValueType::integer, "Picks those pictures.", 12345},
-      refused_parameter("crop_input_to_bboxes", "A model is scored on whole pictures."),
-      inert_parameter("crop_input_margin_size", "A model is scored on whole pictures.")};
-  return {{"OpenImagesDatasetV6", "Open Images, with boxes or masks.",
-           own + kenning_object_parameters() + selection_parameters(0.2)},
-          open_images::read_open_images_dataset,
-          open_images::prepare_open_images_dataset,
-          Content::pictures};
+      {"download_seed", ValueType::integer, "Picks those pictures.", 12345}};
+  return {
+      {"OpenImagesDatasetV6", "Open Images, with boxes or masks.", own + selection_parameters(0.2)},
+      open_images::read_open_images_dataset,
+      open_images::prepare_open_images_dataset,
+      Content::pictures};
 }
 
 }  // namespace headroom

@@ -16,7 +16,7 @@ bool wants_masks(const Parameters& parameters);
 // By the parameter `classes`. `all` is called only if that is not a file.
 Classes chosen_classes(const Parameters& parameters, const std::function<Classes()>& all);
 
-// Fetches some pictures of each class, in Kenning's layout. annotations.csv is written last, and
+// Fetches some pictures of each class, in a subset's layout. annotations.csv is written last, and
 // what is there already is not fetched again.
 void download_into(const fs::path& root, const Parameters& parameters, Progress& progress);
 

@@ -64,18 +64,12 @@ void read_shapes(const Parameters& parameters, const SampleVisitor& visit) {
 }  // namespace
 
 DatasetType shapes_dataset() {
-  const std::string unscored = "These pictures are not scored.";
-  const ParameterSpecs own = {
-      {.name = "num_samples",
-       .type = ValueType::integer,
-       .help = "How many pictures.",
-       .default_value = 4,
-       .min = 1,
-       .max = 1e6},
-      inert_parameter("num_classes", unscored),
-      inert_parameter("input_dims", "The pictures are 640x480.", Arity::list),
-      inert_parameter("dataset_root", "They need no folder."),
-      inert_parameter("download_dataset", "They need no download.")};
+  const ParameterSpecs own = {{.name = "num_samples",
+                               .type = ValueType::integer,
+                               .help = "How many pictures.",
+                               .default_value = 4,
+                               .min = 1,
+                               .max = 1e6}};
   return {
       {shapes_dataset_name, "Made-up pictures that time a task's stages, with no quality figure.",
        own + selection_parameters(1)},

@@ -39,7 +39,7 @@ class Frames {
   bool ended_ = false;
 };
 
-// Kenning's -1 is the video's own.
+// A rate of -1 stands for the video's own.
 double rendered_rate(const Parameters& parameters, double own) {
   const double chosen = parameters.find<double>("output_framerate").value_or(-1);
   if (chosen == -1) return own;
@@ -107,35 +107,13 @@ void prepare_video_dataset(Parameters& parameters, Progress& progress) {
 }  // namespace
 
 DatasetType video_dataset() {
-  const auto side = [](const char* name) {
-    return ParameterSpec{.name = name,
-                         .type = ValueType::integer,
-                         .help = "Kenning's way to say model_wrapper.input_size.",
-                         .min = 1,
-                         .max = 16384};
-  };
   const ParameterSpecs own = {
       root_parameter("A video file, or a folder of its frames."),
-      {"output_video_file_path", ValueType::text, "Kenning's way to say benchmark.render."},
       {.name = "output_framerate",
        .type = ValueType::number,
        .help = "Of a rendered video. By default, or at -1, the video's own; 30 for a folder.",
        .min = -1,
-       .max = 1000},
-      inert_parameter("video_codec", "A rendered video's extension picks its codec."),
-      {.name = "input_memory_layout",
-       .help = "Kenning's way to say model_wrapper.layout.",
-       .choices = {"NCHW", "NHWC"}},
-      {.name = "input_color_format",
-       .help = "Kenning's way to say model_wrapper.channel_order.",
-       .choices = {"RGB", "BGR"}},
-      side("input_width"),
-      side("input_height"),
-      {.name = "preprocess_type",
-       .help = "Kenning's way to say model_wrapper.normalization. Here none is 0 to 1.",
-       .choices = {"caffe", "tf", "torch", "none"}},
-      inert_parameter("postprocess_type", "The model's task says how its results are drawn."),
-      inert_parameter("download_dataset", "A dataset_root that is a URL is always downloaded.")};
+       .max = 1000}};
   return {{"VideoDataset", "The frames of a video, in order, with no quality figure.",
            own + selection_parameters(1)},
           read_video_dataset,

@@ -21,7 +21,7 @@ bool has_real_pictures(const std::optional<Block>& dataset) {
 }
 
 void prefer_real_samples(Job& job, Progress& progress) {
-  const Text location = calibration_location(job.benchmark, job.dataset);
+  const Text location = job.benchmark.find<std::string>("calibration");
   job.benchmark.set("calibration", nullptr);
   if (!location || has_real_pictures(job.dataset)) return;
   const fs::path folder = fetch_folder(parse_resource(*location), progress);

@@ -9,11 +9,6 @@
 
 namespace headroom {
 
-Text calibration_location(const Parameters& benchmark, const std::optional<Block>& dataset) {
-  if (benchmark.has("calibration") || !dataset) return benchmark.find<std::string>("calibration");
-  return dataset->parameters.find<std::string>("external_calibration_dataset");
-}
-
 std::vector<fs::path> list_samples(const fs::path& folder, bool images) {
   constexpr size_t max_listed_files = 2'000'000;
   std::vector<fs::path> files;

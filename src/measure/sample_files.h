@@ -9,9 +9,6 @@
 
 namespace headroom {
 
-// Returns where the user has put samples apart from the dataset, if anywhere.
-Text calibration_location(const Parameters& benchmark, const std::optional<Block>& dataset);
-
 // Returns the images, or else the .npy files, in order of name.
 std::vector<fs::path> list_samples(const fs::path& folder, bool images);
 

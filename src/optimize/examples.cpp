@@ -75,7 +75,7 @@ Source find_source(const Job& job, const Feed& feed, const Step& step, Progress&
   const size_t group = feed.takes_images() ? 1 : std::max<size_t>(1, feed.inputs().size());
   const Selection* selection = feed.selection();
   size_t whole = 0;
-  if (const Text location = calibration_location(job.benchmark, job.dataset)) {
+  if (const Text location = job.benchmark.find<std::string>("calibration")) {
     const Resource resource = parse_resource(*location);
     source = {resource.display,
               list_samples(fetch_folder(resource, progress), feed.takes_images())};
@@ -214,14 +214,13 @@ std::optional<Shape> varying_size(const Job& job, const std::vector<TensorSpec>&
 
 void check_calibration_source(const Block& model_wrapper, const std::optional<Block>& dataset,
                               const Parameters& benchmark) {
-  if (!is_real(dataset) && !calibration_location(benchmark, dataset) &&
-      benchmark.get<Json>("input").empty())
+  if (!is_real(dataset) && !benchmark.has("calibration") && benchmark.get<Json>("input").empty())
     refuse_made_up_samples(model_wrapper);
 }
 
 void hold_out_calibration(std::optional<Block>& dataset, const Parameters& benchmark,
                           Progress& progress) {
-  if (!is_real(dataset) || calibration_location(benchmark, dataset)) return;
+  if (!is_real(dataset) || benchmark.has("calibration")) return;
   Parameters& split = dataset->parameters;
   if (split.get<double>("split_fraction_test") * split.get<double>("reduce_dataset") < 1) return;
   split.set("split_fraction_test", scored_share);

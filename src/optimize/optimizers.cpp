@@ -8,9 +8,6 @@ namespace {
 
 using enum ValueType;
 
-constexpr const char* no_microcontrollers = "It is for microcontrollers.";
-constexpr const char* no_training = "Headroom does not train.";
-
 ParameterSpec list_of(std::string name, std::string help) {
   return {.name = std::move(name),
           .help = std::move(help),
@@ -81,20 +78,12 @@ OptimizerType onnx_optimizer() {
 
 OptimizerType litert_compiler() {
   const std::vector<std::string> types = {"float32", "int8", "uint8"};
-  ParameterSpecs own = {
-      choice("precision", "By default as `target` says.", {"fp32", "fp16", "int8"}),
-      choice("target", "Kenning's way to say precision.", {"default", "float16", "int8", "edgetpu"},
-             "default"),
+  const ParameterSpecs own = {
+      choice("precision", "INT8 is calibrated on real samples.", {"fp32", "fp16", "int8"}),
       choice("inference_input_type", "For INT8.", types, "float32"),
       choice("inference_output_type", "For INT8.", types, "float32"),
       {"use_tf_select_ops", boolean, "Allow TensorFlow's own operators.", false},
-      dynamic_shapes(),
-      refused_parameter("quantization_aware_training", no_training),
-      refused_parameter("resolver_template_path", no_microcontrollers),
-      refused_parameter("resolver_output_path", no_microcontrollers),
-      inert_parameter("save_to_zip", "The model is written as it runs.")};
-  for (const char* name : {"epochs", "batch_size", "optimizer", "disable_from_logits"})
-    own.push_back(inert_parameter(name, no_training));
+      dynamic_shapes()};
   return {{"TFLiteCompiler", "Converts to LiteRT, in float, FP16 or INT8.",
            shared_parameters() + calibration_parameters() + own},
           {keras_format, onnx_format, litert_format},
@@ -105,7 +94,7 @@ OptimizerType litert_compiler() {
 }
 
 OptimizerType tvm_compiler() {
-  ParameterSpecs own = {
+  const ParameterSpecs own = {
       {"target", text, "As in 'llvm -mcpu=core-avx2'. By default from the platform."},
       {"target_attrs", text, "More of the target's flags."},
       {"target_host", text, "The CPU beside a GPU. By default from the platform."},
@@ -113,15 +102,7 @@ OptimizerType tvm_compiler() {
       {"conv2d_data_layout", text, "Such as NHWC."},
       {"conv2d_kernel_layout", text, "Such as OHWI."},
       dynamic_shapes(),
-      {"use_fp16_precision", boolean, "Kenning's way to say precision fp16.", false},
-      {"use_int8_precision", boolean, "Kenning's way to say precision int8.", false},
-      {"use_tensorrt", boolean, "TVM's package cannot, and says so; use TensorRTCompiler.", false},
-      inert_parameter("compile_use_vm", "Relax always compiles for its virtual machine."),
-      inert_parameter("output_conversion_function", "Every tensor of an output is kept."),
-      inert_parameter("libdarknet_path", "Headroom reads no Darknet model.")};
-  for (const char* name : {"target_microtvm_board", "zephyr_header_template",
-                           "zephyr_llext_source_template", "module_name"})
-    own.push_back(refused_parameter(name, no_microcontrollers));
+      {"use_tensorrt", boolean, "TVM's package cannot, and says so; use TensorRTCompiler.", false}};
   return {{"TVMCompiler", "Compiles with TVM's Relax, for the CPU or CUDA of any platform.",
            shared_parameters() + precision_parameters() + own},
           {onnx_format},

@@ -69,30 +69,8 @@ class Planner {
   std::vector<Step> steps_;
 };
 
-void adopt_precision(Parameters& parameters, const std::string& precision, const char* kennings,
-                     const std::string& where) {
-  const std::string own = parameters.find<std::string>("precision").value_or(precision);
-  if (own != precision)
-    throw InputError("{}: precision is {}, and {} says {}", where, own, kennings, precision);
-  parameters.set("precision", precision);
-}
-
-void settle_litert(Parameters& parameters, const std::string& where) {
-  const std::string target = parameters.get<std::string>("target");
-  if (target == "edgetpu")
-    throw MachineError("{}: Headroom does not support TFLiteCompiler's target edgetpu", where);
-  if (target != "default")
-    adopt_precision(parameters, target == "int8" ? "int8" : "fp16", "target", where);
-  const Text precision = parameters.find<std::string>("precision");
-  if (precision == "int8") parameters.set("target", "int8");
-  if (precision == "fp16") parameters.set("target", "float16");
-}
-
-void settle_tvm(Parameters& parameters, const std::string& where, std::vector<std::string>& notes) {
-  if (parameters.get<bool>("use_fp16_precision"))
-    adopt_precision(parameters, "fp16", "use_fp16_precision", where);
-  if (parameters.get<bool>("use_int8_precision"))
-    adopt_precision(parameters, "int8", "use_int8_precision", where);
+void check_tvm(const Parameters& parameters, const std::string& where,
+               std::vector<std::string>& notes) {
   const auto target = words(parameters.find<std::string>("target").value_or(""));
   if (!target.empty() && (target[0] == "zephyr" || target[0] == "c")) {
     throw MachineError(
@@ -136,16 +114,16 @@ std::vector<Step> plan_steps(const std::string& format, const std::vector<Block>
   return planner.steps();
 }
 
-void settle_optimizer(Block& optimizer, const std::string& where, std::vector<std::string>& notes) {
-  Parameters& parameters = optimizer.parameters;
+void check_optimizer(const Block& optimizer, const std::string& where,
+                     std::vector<std::string>& notes) {
+  const Parameters& parameters = optimizer.parameters;
   if (parameters.has("model_framework") && !named_format(optimizer) &&
       parameters.get<std::string>("model_framework") != "any") {
     throw MachineError("{}: Headroom does not support the model_framework {}", where,
                        parameters.get<std::string>("model_framework"));
   }
   const std::string& format = type_of(optimizer_types(), optimizer).format;
-  if (format == litert_format) settle_litert(parameters, where);
-  if (format == tvm_format) settle_tvm(parameters, where, notes);
+  if (format == tvm_format) check_tvm(parameters, where, notes);
   const bool keeps = !parameters.find<Json>("keep_precision").value_or(Json()).empty() ||
                      parameters.find<int>("keep_worst") > 0;
   if (keeps && !Step{nullptr, parameters}.takes_samples())

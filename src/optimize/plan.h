@@ -20,9 +20,9 @@ struct Step {
 std::vector<Step> plan_steps(const std::string& format, const std::vector<Block>& optimizers,
                              const std::string& runtime_format);
 
-// Puts Kenning's ways to say the precision into `precision`, and refuses what Headroom cannot do.
-// `where` starts the messages.
-void settle_optimizer(Block& optimizer, const std::string& where, std::vector<std::string>& notes);
+// Refuses what Headroom cannot do, and notes what will have no effect. `where` starts the messages.
+void check_optimizer(const Block& optimizer, const std::string& where,
+                     std::vector<std::string>& notes);
 
 // The format that `model_framework` names, if it names one.
 std::optional<std::string> named_format(const Block& optimizer);

@@ -8,7 +8,7 @@
 namespace headroom {
 namespace {
 
-// Kenning's files also hold triples, and TVM's targets that have one.
+// A platform's file may also hold triples, and TVM's targets that have one.
 std::string read_architecture(const std::string& text, const std::string& here) {
   if (contains(text, "aarch64") || contains(text, "arm64")) return "aarch64";
   if (contains(text, "x86_64") || contains(text, "x86-64") || text == "amd64") return "x86_64";

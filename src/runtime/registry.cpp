@@ -23,11 +23,6 @@ ParameterSpecs shared_parameters() {
        .max = 4096},
       {"cuda_graph", boolean, "On a GPU, capture a CUDA graph and replay it.", true},
       {"tf32", boolean, "On Ampere and later, let FP32 layers compute in TF32.", true},
-      {.name = "batch_size",
-       .type = integer,
-       .help = "Kenning's way to say benchmark.batch.",
-       .min = 1},
-      inert_parameter("disable_performance_measurements", "Headroom always measures."),
   };
 }
 
@@ -75,7 +70,6 @@ RuntimeType torch_runtime() {
       {"channels_last", boolean,
        "Store images and filters as NHWC. By default on a GPU, if the model allows it."},
       {"fusion", boolean, "Freeze the module and fuse its operators.", true},
-      inert_parameter("skip_jit", "The model is TorchScript already; see fusion."),
   };
   return {{"PyTorchRuntime", "Runs TorchScript through LibTorch, on the CPU or CUDA.",
            shared_parameters() + own},
@@ -95,21 +89,15 @@ ParameterSpec library_parameter(const std::string& file, const std::string& vari
       fmt::format("The folder with {}. By default {}, then the Python package's.", file, variable)};
 }
 
-ParameterSpec llext_parameter() {
-  return refused_parameter("llext_binary_path", "Zephyr's extensions are for microcontrollers.");
-}
-
 RuntimeType litert_runtime() {
   using enum ValueType;
   const ParameterSpecs own = {
-      {.name = "num_threads", .type = integer, .help = "Kenning's way to say threads.", .min = 1},
       {.name = "delegates",
        .help = "Libraries of external delegates. With any, a Python process runs the model.",
        .default_value = Json::array(),
        .arity = Arity::list},
       library_parameter("libLiteRt.so", "HEADROOM_LITERT"),
-      python_parameter(),
-      llext_parameter()};
+      python_parameter()};
   return {{"TFLiteRuntime", "Runs LiteRT models on the CPU.", shared_parameters() + own},
           litert_format,
           {".tflite"},
@@ -123,13 +111,11 @@ RuntimeType tvm_runtime() {
   using enum ValueType;
   const ParameterSpecs own = {
       {.name = "target_device_context",
-       .help = "Kenning's way to say the device.",
+       .help = "The kind of device. By default it follows --device.",
        .choices = {"cpu", "llvm", "cuda", "gpu"}},
       {.name = "target_device_context_id", .type = integer, .help = "Which GPU.", .min = 0},
       library_parameter("libtvm_runtime.so", "HEADROOM_TVM"),
-      python_parameter(),
-      inert_parameter("runtime_use_vm", "Relax always runs in its virtual machine."),
-      llext_parameter()};
+      python_parameter()};
   return {{"TVMRuntime", "Runs what TVM compiled, on the CPU or CUDA.", shared_parameters() + own},
           tvm_format,
           {".tar", ".so"},
@@ -143,8 +129,7 @@ RuntimeType iree_runtime() {
       {.name = "driver",
        .help = "By default it follows the device. Vulkan can be compiled for, but not measured.",
        .choices = {"local-task", "local-sync", "cuda", "vulkan"}},
-      python_parameter(),
-      llext_parameter()};
+      python_parameter()};
   return {{"IREERuntime", "Runs what IREE compiled, on the CPU or CUDA, in a Python process.",
            shared_parameters() + own},
           iree_format,

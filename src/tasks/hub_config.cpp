@@ -101,9 +101,7 @@ Texts open_parameters(const ScenarioSource& source, const Scenario& scenario) {
   // A preset was written for its own model, and has been held against that model's pipeline.
   if (usual.find<Json>("model_path") == wrapper.find<Json>("model_path")) return {};
   const auto is_chosen = [&](const std::string& name) {
-    const bool by_dataset =
-        name == "normalization" && source.given("dataset", "preprocess_type") != nullptr;
-    return by_dataset || source.given("model_wrapper", name) != nullptr ||
+    return source.is_chosen("model_wrapper", name) ||
            wrapper.find<Json>(name) != usual.find<Json>(name);
   };
   Texts names = words(

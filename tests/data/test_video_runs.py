@@ -64,7 +64,9 @@ def test_frame_parameters_that_clash_or_go_unused_say_so(headroom):
     clash = scenario(
         "in.mp4", own="input_width: 8\n    input_height: 8", input_width=4, input_height=8
     )
-    assert "s.yml:5: the dataset makes input_size [8,4]" in headroom.refusal("check", clash)
+    assert "s.yml:5: input_width says [8,4], and input_size is [8,8]" in headroom.refusal(
+        "check", clash
+    )
     ffmpeg(f"{MOVING} -frames:v 2 in.mp4")
     unused = scenario("in.mp4", "DINOv2Features", preprocess_type="tf")
     assert "s.yml:5: preprocess_type has no effect" in headroom("check", unused).stderr

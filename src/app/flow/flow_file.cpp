@@ -3,6 +3,7 @@
 #include "app/flow/flow_outputs.h"
 #include "app/flow/node_entry.h"
 #include "app/flow/wiring.h"
+#include "app/kenning/types.h"
 #include "app/run/check.h"
 #include "app/run/preflight.h"
 #include "app/scenario/limits.h"
@@ -18,7 +19,7 @@ namespace {
 
 constexpr size_t max_nodes = 64;
 
-// Kenning's list is the same as a map with that list as its `nodes`.
+// A file that is a list is read as a map with that list as its `nodes`.
 Node read_root(const std::string& path) {
   if (!is_scenario_file(path))
     throw InputError("a flow's name ends in .yml or .json, and {} does not", path);
@@ -67,10 +68,10 @@ void replace_source(const std::string& location, std::vector<FileNode>& nodes) {
   source.where = "--source";
 }
 
-void name_ros_node(const FlowChanges& changes, const Text& kennings_name, FlowFile& file) {
+void name_ros_node(const FlowChanges& changes, const Text& named_by_node, FlowFile& file) {
   ros::Names& names = file.ros_names;
   names.node =
-      file.settings.find<std::string>("ros_node").value_or(kennings_name.value_or(names.node));
+      file.settings.find<std::string>("ros_node").value_or(named_by_node.value_or(names.node));
   names.space = file.settings.get<std::string>("ros_namespace");
   names.remaps = changes.ros_remaps;
   names.check();
@@ -162,11 +163,10 @@ FlowFile load_flow(const std::string& path, const FlowChanges& changes, Machine&
   file.platform = ScenarioSource(path, defaults.overrides_of("platform"), &defaults.content)
                       .read("platform", file.notes);
 
-  Text kennings_name;
+  Text named_by_node;
   for (const NodeEntry& entry : entries) {
     file.nodes.push_back(entry.read(defaults, file.notes));
-    if (const Node* name = entry.parameter("node_name"); name != nullptr && !kennings_name)
-      kennings_name = name->text;
+    if (!named_by_node) named_by_node = kenning::ros_node_name(entry.text);
   }
   if (!changes.source.empty()) replace_source(changes.source, file.nodes);
   for (const FileNode& node : file.nodes) {
@@ -175,7 +175,7 @@ FlowFile load_flow(const std::string& path, const FlowChanges& changes, Machine&
   }
   wire(file.nodes);
   suit_models_to_flow(file.nodes);
-  name_ros_node(changes, kennings_name, file);
+  name_ros_node(changes, named_by_node, file);
   refuse_shared_files(path, file);
   return file;
 }

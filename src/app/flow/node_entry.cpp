@@ -1,5 +1,7 @@
 #include "app/flow/node_entry.h"
 
+#include "app/kenning/types.h"
+#include "app/kenning/vocabulary.h"
 #include "app/scenario/shorthand.h"
 #include "app/scenario/source.h"
 #include "base/text.h"
@@ -22,16 +24,14 @@ bool is_model_block(const std::string& key) {
          std::ranges::count(optimizer_types(), key, &BlockType::name) > 0;
 }
 
-const NodeType& type_in(const Node& entry) {
+const BlockType& type_in(const Node& entry) {
   if (!is_given(entry.find("type"))) entry.fail("a node needs a type, such as Camera");
   const Node& given = *entry.find("type");
-  const std::string name = short_type(given);
-  std::vector<std::string> names;
-  for (const NodeType& type : node_types()) {
-    if (type.name == name) return type;
-    names.push_back(type.name);
-  }
-  if (std::ranges::count(presets(), name, &BlockType::name) > 0)
+  const std::string name = kenning::short_type(given);
+  if (const BlockType* type = node_kind().find(name)) return *type;
+  Texts names;
+  for (const BlockType* type : node_kind().types) names.push_back(type->name);
+  if (block_kind("model_wrapper").find(name) != nullptr)
     given.fail("{} is a preset: name it in the model_wrapper of a {}", name, runner_type);
   given.fail("unknown node type '{}'; the nearest is '{}'", given.text, nearest(name, names));
 }
@@ -39,10 +39,10 @@ const NodeType& type_in(const Node& entry) {
 std::string usual_name(const NodeEntry& entry) {
   const Node* wrapper = entry.parameter("model_wrapper");
   const bool names_preset = wrapper != nullptr && is_given(wrapper->find("type"));
-  return names_preset ? short_type(*wrapper->find("type")) : type_in(entry.text).name;
+  return names_preset ? kenning::short_type(*wrapper->find("type")) : type_in(entry.text).name;
 }
 
-// One name, a list of them, or Kenning's map from ports to names.
+// The node holds one name, a list of them, or a map from ports to names.
 std::vector<Node> names_in(const Node* node) {
   if (!is_given(node)) return {};
   std::vector<Node> names = node->kind == Node::Kind::scalar ? std::vector{*node} : node->children;
@@ -64,20 +64,20 @@ Node take_blocks(Node& entry, const std::vector<std::string>& keys, Node content
   return content;
 }
 
-// Kenning's way to say that the model decides.
-void drop_open_batch(Node& content) {
-  if (content.find("runtime") == nullptr || content.find("runtime")->find("parameters") == nullptr)
-    return;
-  Node& runtime = child_of(child_of(content, "runtime", ""), "parameters", "");
-  std::erase_if(runtime.children,
-                [](const Node& one) { return one.key == "batch_size" && one.text == "-1"; });
+// Replaces a data provider or an output collector by the node that does its job.
+void translate_node(FileNode& node) {
+  const auto& types = kenning::node_types();
+  const auto type = std::ranges::find(types, node.plan.block.type, &BlockType::name);
+  if (type == types.end()) return;
+  node.blame([&] { node.plan.block = type->translate(node.plan.block.parameters); });
+  node.plan.only_results = type->collects;
 }
 
 void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defaults,
                 FileNode& node) {
   if (content.find("model_wrapper") == nullptr)
     entry.text.fail("a {} needs a model_wrapper", runner_type);
-  drop_open_batch(content);
+  kenning::drop_open_batch(content);
   std::vector<Override> overrides;
   if (defaults.device) overrides.push_back({"benchmark", {"device"}, *defaults.device});
   for (const char* key : {"device", "batch"}) {
@@ -93,8 +93,12 @@ void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defau
   if (entry.parameter("batch") != nullptr && !takes_people(scenario.model_wrapper))
     entry.parameter("batch")->fail("batch is for top-down pose; others take a frame at a time");
   const ScenarioSource source(defaults.path, overrides, &content);
+  const Json usual = preset_block(scenario.model_wrapper.type).parameters.json();
   for (const char* key : {"score_threshold", "top_k"}) {
-    if (source.given("model_wrapper", key) != nullptr) node.given.insert(key);
+    // A wrapper that became this preset may have set it.
+    const bool is_changed =
+        scenario.model_wrapper.parameters.json().value(key, Json()) != usual.value(key, Json());
+    if (is_changed || source.given("model_wrapper", key) != nullptr) node.given.insert(key);
   }
   if (!node.plan.block.parameters.get<bool>("or_stand_in") || has_random_weights(scenario)) return;
   overrides.push_back(
@@ -169,7 +173,7 @@ void NodeEntry::apply(const Override& override) {
 }
 
 FileNode NodeEntry::read(const ModelDefaults& defaults, std::vector<std::string>& notes) const {
-  const NodeType& type = type_in(text);
+  const BlockType& type = type_in(text);
   const bool runs_model = type.name == runner_type;
   const bool has_dataset = type.name == "DatasetSource";
   if (!overrides.empty() && !runs_model && !has_dataset)
@@ -181,14 +185,13 @@ FileNode NodeEntry::read(const ModelDefaults& defaults, std::vector<std::string>
   const Node content = take_blocks(own, keys, defaults.content);
 
   const ScenarioSource anchored(defaults.path, {}, &defaults.content);
-  FileNode node{{name, type.name, anchored.read_as(type, own, notes)},
+  FileNode node{{name, type.name, anchored.read_as(node_kind(), type, own, notes)},
                 text.where,
                 names_in(text.find("inputs")),
                 names_in(text.find("outputs"))};
-  Block& block = node.plan.block;
-  if (type.translate) node.blame([&] { block = type.translate(block.parameters); });
+  translate_node(node);
   if (has_dataset)
-    block.parameters.set("dataset", read_dataset(*this, content, defaults.path, notes));
+    node.plan.block.parameters.set("dataset", read_dataset(*this, content, defaults.path, notes));
   if (runs_model) {
     read_model(*this, content, defaults, node);
     notes.insert(notes.end(), node.scenario->notes.begin(), node.scenario->notes.end());

@@ -132,12 +132,10 @@ void wire_sink(const Nodes& nodes, NodePlan& plan) {
   if (plan.inputs.empty()) throw InputError("it needs inputs");
   for (const size_t model : inputs.models)
     check_accepts(plan, nodes[model].plan.name, kinds_of(nodes[model]));
-  const bool is_kennings = plan.written_type != type.name;
-  if (inputs.models.empty() && (!type.accepts_frames || is_kennings))
-    throw InputError("it needs a model among its inputs");
+  const bool takes_frames = type.accepts_frames && plan.only_results.empty();
+  if (inputs.models.empty() && !takes_frames) throw InputError("it needs a model among its inputs");
   // A result brings its frame along.
-  if (!inputs.models.empty() &&
-      (is_kennings || !type.accepts_frames || type.input_policy != InputPolicy::each))
+  if (!inputs.models.empty() && (!takes_frames || type.input_policy != InputPolicy::each))
     plan.inputs = inputs.models;
   if (type.input_policy != InputPolicy::each) plan.source = inputs.only_origin();
   if (type.name == "Viewer") {

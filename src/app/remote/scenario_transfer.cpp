@@ -18,9 +18,7 @@
 namespace headroom {
 namespace {
 
-constexpr const char* kennings_calibration = "external_calibration_dataset";
-
-// Kenning's MODEL.json, if there is one.
+// Returns MODEL.json, which gives the inputs' shapes, if there is one.
 std::set<fs::path> io_spec_beside(const fs::path& model) {
   const fs::path file = model.string() + ".json";
   return fs::is_regular_file(file) ? std::set{file} : std::set<fs::path>();
@@ -61,11 +59,10 @@ std::string ScenarioTransfer::send_location(const std::string& location, bool is
 void ScenarioTransfer::send_locations(Block& block, const BlockType& type,
                                       const std::vector<std::string>& except) {
   for (const ParameterSpec& spec : type.parameters) {
-    if (spec.type != ValueType::location || spec.inert || !block.parameters.has(spec.name) ||
+    if (spec.type != ValueType::location || !block.parameters.has(spec.name) ||
         std::ranges::count(except, spec.name) > 0)
       continue;
     const bool is_folder = (spec.name == "calibration" && type.name == benchmark_types()[0].name) ||
-                           spec.name == kennings_calibration ||
                            (spec.name == "path" && type.name == "ImageFolder");
     // A single value iterates as a list of one.
     Json value = block.parameters.get<Json>(spec.name);
@@ -91,9 +88,7 @@ void ScenarioTransfer::send_dataset(Block& dataset) {
       if (is_changed) changes[name] = value;
       const bool is_location =
           spec != type.parameters.end() ? spec->type == ValueType::location : is_changed;
-      if (!is_location || name == kennings_calibration || !value.is_string() ||
-          !fs::exists(value.get<fs::path>()))
-        continue;
+      if (!is_location || !value.is_string() || !fs::exists(value.get<fs::path>())) continue;
       files.insert(value.get<fs::path>());
       places.push_back(name);
     }
@@ -170,13 +165,7 @@ Scenario ScenarioTransfer::send_blocks(Scenario scenario, bool may_calibrate) {
   send_locations(scenario.runtime, type_of(runtime_types(), scenario.runtime), {"save_model_path"});
   send_locations(scenario.benchmark, benchmark_types()[0], {may_calibrate ? "" : "calibration"});
   for (const char* name : {"predictions", "render"}) redirect(scenario.benchmark.parameters, name);
-  if (scenario.dataset) {
-    send_dataset(*scenario.dataset);
-    Parameters& dataset = scenario.dataset->parameters;
-    if (may_calibrate && dataset.has(kennings_calibration))
-      dataset.set(kennings_calibration,
-                  send_location(dataset.get<std::string>(kennings_calibration), true));
-  }
+  if (scenario.dataset) send_dataset(*scenario.dataset);
   return scenario;
 }
 

@@ -45,7 +45,13 @@ void check_request(const Scenario& scenario) {
   const Parameters& wrapper = scenario.model_wrapper.parameters;
   check_limit_keys(benchmark.get<Texts>("require"));
   check_is_there(benchmark.get<Json>("input"));
-  if (!scenario.optimizers.empty()) check_is_there(benchmark.get<Json>("calibration"));
+  const auto calibrates = [](const Block& step) {
+    return Step{nullptr, step.parameters}.calibrates();
+  };
+  // Without a dataset, fidelity is checked on those samples too.
+  if (scenario.dataset ? std::ranges::any_of(scenario.optimizers, calibrates)
+                       : !scenario.optimizers.empty())
+    check_is_there(benchmark.get<Json>("calibration"));
   for (const char* name : {"class_names_file", "exemplar_image", "exemplar_mask", "people_file"})
     check_is_there(wrapper.json().value(name, Json()));
   if (!has_random_weights(scenario)) {
@@ -61,7 +67,7 @@ void check_request(const Scenario& scenario) {
       throw InputError("compiled_model_path names a file, and {} is a folder", *output);
     if (output) check_can_write(*output);
     // On a target, the host may have calibrated already.
-    if (Step{nullptr, optimizer.parameters}.calibrates() && !scenario.handover)
+    if (calibrates(optimizer) && !scenario.handover)
       check_calibration_source(scenario.model_wrapper, scenario.dataset,
                                scenario.benchmark.parameters);
   }

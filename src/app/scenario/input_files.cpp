@@ -13,17 +13,11 @@ namespace headroom {
 namespace {
 
 // A run writes to these. The runtime's save_model_path counts as the scenario's model, if at all.
-constexpr std::array output_parameters = {"predictions",         "render",
-                                          "compiled_model_path", "timing_cache",
-                                          "save_model_path",     "output_video_file_path"};
+constexpr std::array output_parameters = {"predictions", "render", "compiled_model_path",
+                                          "timing_cache", "save_model_path"};
 // These may name a folder of samples or of weights. A dataset's own reader lists its folder.
-constexpr std::array folder_parameters = {"model_path",
-                                          "graphs",
-                                          "vae_path",
-                                          "reference_model",
-                                          "path",
-                                          "calibration",
-                                          "external_calibration_dataset"};
+constexpr std::array folder_parameters = {"model_path",      "graphs", "vae_path",
+                                          "reference_model", "path",   "calibration"};
 // A link may lead back to a folder above it.
 constexpr int max_folder_depth = 32;
 

@@ -1,6 +1,7 @@
 #include "app/scenario/kinds.h"
 
-#include "base/text.h"
+#include "app/kenning/parameters.h"
+#include "app/kenning/types.h"
 #include "data/dataset.h"
 #include "hardware/platform/catalog.h"
 #include "measure/settings.h"
@@ -11,40 +12,25 @@
 namespace headroom {
 namespace {
 
-template <typename Entry>
-std::vector<const BlockType*> types_in(const Registry<Entry>& registry) {
+template <typename... Entries>
+std::vector<const BlockType*> types_in(const Registry<Entries>&... registries) {
   std::vector<const BlockType*> types;
-  for (const Entry& entry : registry) types.push_back(&entry);
+  const auto add = [&](const auto& registry) {
+    for (const BlockType& type : registry) types.push_back(&type);
+  };
+  (add(registries), ...);
   return types;
 }
 
 const Registry<BlockType>& report_types() {
-  static const Registry<BlockType> types = [] {
-    ParameterSpecs parameters = {
-        {.name = "measurements",
+  static const Registry<BlockType> types = {
+      {"MarkdownReport",
+       "A report in Markdown and HTML.",
+       {{.name = "measurements",
          .help = "Where `test` writes the Record, and `report` reads it.",
          .arity = Arity::list},
         {"report_path", ValueType::text, "Where to write the Markdown. The HTML goes beside it."},
-        {"report_name", ValueType::text, "The report's title."},
-        // A list, as stored scenarios have it.
-        {.name = "skip_unoptimized_model",
-         .type = ValueType::boolean,
-         .help = "Kenning's way to say benchmark.skip_original.",
-         .arity = Arity::list},
-        inert_parameter("to_html", "The HTML is always written."),
-        inert_parameter("report_types", "A report shows all that was measured.", Arity::list)};
-    for (const char* name : {"root_dir", "img_dir", "only_png_images"}) {
-      parameters.push_back(inert_parameter(name, "Pictures are inside the HTML."));
-    }
-    for (const char* name : {"model_names", "comparison_only", "main_quality_metric"}) {
-      parameters.push_back(inert_parameter(name, "A report is of one model.", Arity::list));
-    }
-    for (const char* name : {"smaller_header", "skip_general_information", "save_summary"}) {
-      parameters.push_back(
-          inert_parameter(name, "Reports have one form, and the Record is the summary."));
-    }
-    return Registry<BlockType>{{"MarkdownReport", "A report in Markdown and HTML.", parameters}};
-  }();
+        {"report_name", ValueType::text, "The report's title."}}}};
   return types;
 }
 
@@ -68,7 +54,7 @@ bool lacks_a_model(const BlockType& preset) {
 Json block_schema(const BlockKind& kind) {
   Json forms = {{{"type", "null"}}};
   for (const BlockType* type : kind.types) {
-    Json parameters = parameters_schema(type->parameters);
+    Json parameters = parameters_schema(kind.parameters_of(*type));
     if (kind.key == "model_wrapper" && lacks_a_model(*type))
       parameters["anyOf"] = {{{"required", {"model_path"}}}, {{"required", {"architecture"}}}};
     Json required = Json::array();
@@ -89,12 +75,21 @@ Json block_schema(const BlockKind& kind) {
 
 }  // namespace
 
+const BlockType* BlockKind::find(const std::string& name) const {
+  const auto found = std::ranges::find(types, name, &BlockType::name);
+  return found != types.end() ? *found : nullptr;
+}
+
+ParameterSpecs BlockKind::parameters_of(const BlockType& type) const {
+  return kenning::written_parameters(key, type);
+}
+
 const std::vector<BlockKind>& block_kinds() {
   static const std::vector<BlockKind> kinds = {
       {"platform", "The device to measure on.", types_in(platform_types()), "LocalPlatform"},
       {"dataset", "What to score the model on.", types_in(dataset_types()), ""},
       {"model_wrapper", "The model, and the preset that says how to feed and read it.",
-       types_in(presets()), bare_model_preset},
+       types_in(presets(), kenning::wrapper_types()), bare_model_preset},
       {"optimizers", "A list of steps that change the model, each on the last one's result.",
        types_in(optimizer_types()), ""},
       {"runtime",
@@ -113,26 +108,10 @@ const BlockKind& block_kind(const std::string& key) {
   return *found;
 }
 
-std::vector<std::string> unsupported_keys() { return {"protocol", "runtime_builder", "automl"}; }
-
-bool is_unsupported_type(const std::string& name) {
-  constexpr std::string_view names = R"(
-    ROS2Platform BareMetalPlatform ZephyrPlatform
-    VisualWakeWordsDataset MagicWandDataset
-    LindenthalCameraTrapsDataset CommonVoiceDataset CNNDailymailDataset AnomalyDetectionDataset
-    TabularDataset RandomizedTextDataset
-    RandomizedAnomalyDetectionDataset
-    TinygradImageNet MagicWandModelWrapper PyTorchMagicWandModelWrapper PersonDetectionModelWrapper
-    PyTorchGenericClassification PyTorchGenericAutoencoderClassification
-    SKLearnGenericDecisionTreeClassifier StubEmlearnModel TVMDarknetCOCOYOLOV3
-    PyTorchCOCOMaskRCNN Llama MistralInstruct PHI2 PyTorchAnomalyDetectionVAE
-    PyTorchAnomalyDetectionCNN Ai8xAnomalyDetectionCNN
-    ExecuTorchOptimizer TinygradOptimizer
-    Ai8xCompiler EmlearnCompiler TensorFlowPruningOptimizer TensorFlowClusteringOptimizer
-    NNIPruningOptimizer AWQOptimizer GPTQOptimizer GPTQSparseGPTOptimizer ModelInserter
-    ExecuTorchRuntime TinygradRuntime VLLMRuntime Ai8xRuntime
-    RemoteSequentialInferenceLoop SensorRealtimeInferenceLoop AnomalyDetectionInferenceLoop)";
-  return std::ranges::count(words(names), name) > 0;
+const BlockKind& node_kind() {
+  static const BlockKind kind = {"nodes", "A flow's sources, models and sinks.",
+                                 types_in(flow::node_types(), kenning::node_types()), ""};
+  return kind;
 }
 
 Json scenario_schema() {

@@ -65,13 +65,13 @@ void read_optimizers(const ScenarioSource& source, Scenario& scenario) {
   if (nodes.size() > max_optimizers)
     nodes[0].fail("a scenario has at most {} optimizers", max_optimizers);
   for (const Node& node : nodes) {
-    settle_optimizer(
+    check_optimizer(
         scenario.optimizers.emplace_back(source.read("optimizers", node, scenario.notes)),
         node.where, scenario.notes);
   }
 }
 
-// Kenning's runtime names the file to run, which optimizers or a conversion make first.
+// A runtime's save_model_path names the file to run, which optimizers or a conversion make first.
 void locate_model(const Node* saved, Scenario& scenario) {
   const Parameters& wrapper = scenario.model_wrapper.parameters;
   if (has_random_weights(scenario) && wrapper.has("architecture")) return;
@@ -152,8 +152,6 @@ void read_pipeline(const ScenarioSource& source, Scenario& scenario) {
   note_frameworks(source, scenario);
 
   Parameters& parameters = scenario.runtime.parameters;
-  if (!parameters.has("threads") && parameters.has("num_threads"))
-    parameters.set("threads", parameters.get<Json>("num_threads"));
   if (runtime.format == tensorrt_format && !scenario.optimizers.empty() &&
       scenario.optimizers.back().parameters.has("plugins"))
     share_with_runtime(scenario.optimizers.back(), parameters);

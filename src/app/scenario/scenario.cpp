@@ -3,7 +3,6 @@
 #include <ranges>
 
 #include "app/scenario/choice.h"
-#include "app/scenario/frame_parameters.h"
 #include "app/scenario/graphs.h"
 #include "app/scenario/input_files.h"
 #include "app/scenario/pipeline.h"
@@ -56,11 +55,6 @@ void settle_model(const ScenarioSource& source, Scenario& scenario) {
     scenario.notes.push_back(
         fmt::format("{}: with random weights, {} is built and this model is not read.",
                     given->where, wrapper.get<std::string>("architecture")));
-  if (!wrapper.has("input_size") && (wrapper.has("input_width") || wrapper.has("input_height"))) {
-    if (!wrapper.has("input_width") || !wrapper.has("input_height"))
-      throw InputError("input_width and input_height go together");
-    wrapper.set("input_size", {wrapper.get<int>("input_height"), wrapper.get<int>("input_width")});
-  }
 }
 
 // Most tasks have stages that only pictures can time.
@@ -102,42 +96,6 @@ void check_outputs_wanted(const Scenario& scenario) {
     throw InputError("{} has no pictures to render", scenario.model_wrapper.type);
   if (task.format && (benchmark.get<int>("streams") > 1 || benchmark.get<bool>("profile")))
     throw InputError("{} runs on one stream, and has no profile", scenario.model_wrapper.type);
-}
-
-// Kenning has the dataset and the runtime say what here is the benchmark's and the preset's to say.
-void adopt_kenning_parameters(const ScenarioSource& source, Scenario& scenario) {
-  Parameters& benchmark = scenario.benchmark.parameters;
-  const Count of_dataset = scenario.dataset
-                               ? scenario.dataset->parameters.find<int64_t>("inference_batch_size")
-                               : Count();
-  const Count of_runtime = scenario.runtime.parameters.find<int64_t>("batch_size");
-  if (!benchmark.has("batch") && (of_dataset || of_runtime)) {
-    if (of_dataset && of_runtime && of_dataset != of_runtime) {
-      source.given("runtime", "batch_size")
-          ->fail("batch_size is {}, and the dataset's inference_batch_size {}", *of_runtime,
-                 *of_dataset);
-    }
-    benchmark.set("batch", Json::array({of_dataset ? *of_dataset : *of_runtime}));
-  }
-  if (scenario.report.parameters.find<Json>("skip_unoptimized_model") == Json::array({true}))
-    benchmark.set("skip_original", true);
-  Parameters& wrapper = scenario.model_wrapper.parameters;
-  if (!scenario.dataset || !type_of(dataset_types(), *scenario.dataset).read) return;
-  const Parameters& dataset = scenario.dataset->parameters;
-  if (!benchmark.has("render") && dataset.has("output_video_file_path"))
-    benchmark.set("render", dataset.get<Json>("output_video_file_path"));
-  adopt_frame_parameters(source, scenario);
-  if (!wrapper.has("layout") && dataset.has("image_memory_layout") &&
-      wrapper.json().contains("layout"))
-    wrapper.set("layout", dataset.get<Json>("image_memory_layout"));
-  if (task_of(scenario.model_wrapper).feeds_on != Content::classes) return;
-  if (const Text kind = dataset.find<std::string>("preprocess_type")) {
-    const Node* own = source.given("model_wrapper", "normalization");
-    if (own != nullptr && wrapper.get<std::string>("normalization") != *kind) {
-      own->fail("normalization is {}, and the dataset's preprocess_type {}", own->text, *kind);
-    }
-    wrapper.set("normalization", *kind);
-  }
 }
 
 void check_agreement(const ScenarioSource& source, const Scenario& scenario) {
@@ -211,9 +169,9 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
   scenario.report = source.read("report", notes);
   if (source.has("inference_loop")) scenario.inference_loop = source.read("inference_loop", notes);
   read_pipeline(source, scenario);
+  source.apply_aliases(scenario);
   check_agreement(source, scenario);
   supply_pictures(scenario);
-  adopt_kenning_parameters(source, scenario);
   scenario.open_parameters = open_parameters(source, scenario);
   check_outputs_wanted(scenario);
   if (scenario.model_format == diffusers_format) check_text_to_image(scenario);

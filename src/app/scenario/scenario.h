@@ -1,4 +1,4 @@
-// A scenario in Kenning's format, read and checked without running or downloading anything.
+// These functions read and check a scenario without running or downloading anything.
 #pragma once
 
 #include <memory>
@@ -74,7 +74,8 @@ bool is_scenario_file(const std::string& target);
 Scenario load_scenario(const std::string& target, const std::vector<Override>& overrides,
                        Machine& machine, const Node* content = nullptr);
 
-// For `test` without `optimize`: as in Kenning, what the last optimizer once wrote runs as it is.
+// Makes the scenario run the file that its last optimizer once wrote, as `test` without `optimize`
+// does. It changes nothing if that file is missing or older than the model.
 void take_compiled_model(Scenario& scenario);
 
 // Only the `report` block, for a command that measures nothing. `file` may be empty.

@@ -2,44 +2,39 @@
 
 #include <ranges>
 
-#include "app/scenario/kinds.h"
+#include "app/kenning/parameters.h"
+#include "app/kenning/types.h"
+#include "app/kenning/vocabulary.h"
 #include "app/scenario/limits.h"
 #include "base/resource/uri.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "optimize/optimizers.h"
 
 namespace headroom {
 namespace {
 
-bool is_present(const Node* node) { return node != nullptr && node->kind != Node::Kind::null; }
+using kenning::short_type;
 
-[[noreturn]] void refuse(const Node& node, const std::string& what) {
-  throw MachineError("{}: Headroom does not support {}; `headroom list` shows what it has",
-                     node.where, what);
-}
+bool is_present(const Node* node) { return node != nullptr && node->kind != Node::Kind::null; }
 
 const BlockType& find_type(const BlockKind& kind, const Node& node) {
   const std::string name = short_type(node);
-  std::vector<std::string> names;
-  for (const BlockType* type : kind.types) {
-    if (type->name == name) return *type;
-    names.push_back(type->name);
-  }
-  if (is_unsupported_type(name)) refuse(node, fmt::format("Kenning's {} (in {})", name, kind.key));
+  if (const BlockType* type = kind.find(name)) return *type;
+  kenning::refuse_unsupported_type(kind.key, node);
+  Texts names;
+  for (const BlockType* type : kind.types) names.push_back(type->name);
   node.fail("unknown {} type '{}'; the nearest is '{}'", kind.key, node.text, nearest(name, names));
 }
 
-std::vector<std::string> top_level_keys() {
-  std::vector<std::string> keys = unsupported_keys();
+Texts top_level_keys() {
+  Texts keys = {"optimization_parameters", "$schema"};
   for (const BlockKind& kind : block_kinds()) keys.push_back(kind.key);
-  keys.insert(keys.end(), {"optimization_parameters", "$schema"});
+  for (const Node& key : kenning::vocabulary("unsupported_keys").children) keys.push_back(key.text);
   return keys;
 }
 
 const BlockType* optimizer_named(const std::string& name) {
-  const auto found = std::ranges::find(optimizer_types(), name, &BlockType::name);
-  return found != optimizer_types().end() ? &*found : nullptr;
+  return block_kind("optimizers").find(name);
 }
 
 void check_optimizers(const Node& list) {
@@ -64,22 +59,15 @@ Node& pick_optimizer(Node& list, const Override& override, std::vector<std::stri
   for (Node& node : std::views::reverse(list.children)) {
     const Node* named = node.find("type");
     const BlockType* type = named != nullptr ? optimizer_named(short_type(*named)) : nullptr;
-    if (type != nullptr &&
-        (override.block == "optimizers"
-             ? std::ranges::count(type->parameters, path[0], &ParameterSpec::name) > 0
-             : type->name == override.block))
+    if (type != nullptr && (override.block == "optimizers"
+                                ? std::ranges::count(block_kind("optimizers").parameters_of(*type),
+                                                     path[0], &ParameterSpec::name) > 0
+                                : type->name == override.block))
       return node;
   }
   if (override.block != "optimizers") value.fail("the scenario has no {}", override.block);
   if (list.children.empty()) value.fail("the scenario has no optimizer; add one with --optimize");
   return list.children.back();
-}
-
-std::string host_in(const Node& protocol) {
-  const Node* parameters = protocol.find("parameters");
-  return parameters != nullptr && is_present(parameters->find("host"))
-             ? parameters->find("host")->text
-             : "HOST";
 }
 
 }  // namespace
@@ -88,20 +76,8 @@ bool is_auto(const Node& optimizers) {
   return optimizers.kind == Node::Kind::scalar && optimizers.text == auto_optimizers;
 }
 
-bool is_network_protocol(const Node& block) {
-  return block.find("type") != nullptr && short_type(*block.find("type")) == "NetworkProtocol";
-}
-
-Node& child_of(Node& map, const std::string& key, const std::string& where) {
-  if (map.kind == Node::Kind::null) map.kind = Node::Kind::map;
-  if (map.kind != Node::Kind::map) map.fail("'{}' must be a map for {} to apply", map.key, where);
-  const auto found = std::ranges::find(map.children, key, &Node::key);
-  return found != map.children.end() ? *found
-                                     : map.children.emplace_back(Node{.key = key, .where = where});
-}
-
-std::string short_type(const Node& type) {
-  return std::string(trim(type.text.substr(type.text.rfind('.') + 1)));
+bool names_server(const std::string& target) {
+  return is_scenario_file(target) && kenning::has_network_protocol(load_document(target));
 }
 
 bool is_flow(const Node& root) {
@@ -150,7 +126,7 @@ ScenarioSource::ScenarioSource(const std::string& file, const std::vector<Overri
 }
 
 void ScenarioSource::apply(const Override& override) {
-  // `load_scenario` spells out a flag's shorthand, and `auto`, before it reads the optimizers.
+  // `load_scenario` expands a flag's shorthand, and `auto`, before it reads the optimizers.
   if (override.block.starts_with("--")) return;
   const std::string& where = override.value.where;
   const bool of_optimizer =
@@ -168,21 +144,7 @@ void ScenarioSource::apply(const Override& override) {
   target->key = key;
 }
 
-void ScenarioSource::refuse_unsupported() const {
-  for (const std::string& key : unsupported_keys()) {
-    const Node* block = root_.find(key);
-    if (!is_present(block)) continue;
-    const Node* type = block->find("type");
-    if (is_network_protocol(*block)) {
-      throw MachineError(
-          "{}: Headroom does not support Kenning's NetworkProtocol, and needs no server. Add "
-          "`--target USER@{}` to measure there over ssh",
-          block->where, host_in(*block));
-    }
-    refuse(*block, type != nullptr ? fmt::format("Kenning's {} ({})", key, short_type(*type))
-                                   : "Kenning's " + key);
-  }
-}
+void ScenarioSource::refuse_unsupported() const { kenning::refuse_unsupported_blocks(root_); }
 
 std::span<const Node> ScenarioSource::optimizers() const {
   return has("optimizers") ? root_.find("optimizers")->children : std::span<const Node>();
@@ -219,7 +181,7 @@ const Node* ScenarioSource::given(const std::string& key, const std::string& par
 }
 
 // A relative path is beside the scenario or suite that names it if it exists there, and else from
-// the working directory, as Kenning has it.
+// the working directory.
 void ScenarioSource::anchor(Node& value) const {
   for (Node& child : value.children) anchor(child);
   if (value.kind != Node::Kind::scalar) return;
@@ -252,22 +214,47 @@ Block ScenarioSource::read(const std::string& key, const Node& block,
   if (is_present(block.find("type"))) type_name = *block.find("type");
   if (type_name.text.empty())
     block.fail("the {} needs a type, such as {}", key, kind.types[0]->name);
-  return read_as(find_type(kind, type_name), block, notes);
+  return read_as(kind, find_type(kind, type_name), block, notes);
 }
 
-Block ScenarioSource::read_as(const BlockType& type, const Node& block,
-                              std::vector<std::string>& notes) const {
+Node ScenarioSource::parameters_in(const BlockKind& kind, const BlockType& type,
+                                   const Node& block) const {
   Node values =
       block.find("parameters") != nullptr ? *block.find("parameters") : Node{.where = block.where};
+  const ParameterSpecs specs = kind.parameters_of(type);
   for (Node& value : values.children) {
-    const auto spec = std::ranges::find(type.parameters, value.key, &ParameterSpec::name);
-    if (spec == type.parameters.end()) continue;
-    if (spec->type == ValueType::location) anchor(value);
-    if (spec->inert && is_present(&value)) {
-      notes.push_back(fmt::format("{}: {} has no effect. {}", value.where, value.key, spec->help));
-    }
+    const auto spec = std::ranges::find(specs, value.key, &ParameterSpec::name);
+    if (spec != specs.end() && spec->type == ValueType::location) anchor(value);
   }
-  return {type.name, read_parameters(type.parameters, values, type.name)};
+  return values;
+}
+
+Block ScenarioSource::read_as(const BlockKind& kind, const BlockType& type, const Node& block,
+                              Texts& notes) const {
+  Block read = kenning::read_block(kind.key, type, parameters_in(kind, type, block), notes);
+  const auto& wrappers = kenning::wrapper_types();
+  const auto wrapper = std::ranges::find(wrappers, type.name, &BlockType::name);
+  return wrapper != wrappers.end() ? wrapper->translate(read.parameters) : read;
+}
+
+void ScenarioSource::apply_aliases(Scenario& scenario) {
+  std::map<std::string, kenning::ReadBlock> blocks;
+  const auto add = [&](const std::string& key, Block& block) {
+    const BlockKind& kind = block_kind(key);
+    blocks[key] = {
+        &block, has(key) ? parameters_in(kind, *kind.find(block.type), *root_.find(key)) : Node()};
+  };
+  if (scenario.dataset) add("dataset", *scenario.dataset);
+  add("model_wrapper", scenario.model_wrapper);
+  add("runtime", scenario.runtime);
+  add("benchmark", scenario.benchmark);
+  add("report", scenario.report);
+  set_by_aliases_ = kenning::apply_aliases_between(blocks, scenario.notes);
+}
+
+bool ScenarioSource::is_chosen(const std::string& key, const std::string& parameter) const {
+  return given(key, parameter) != nullptr ||
+         std::ranges::count(set_by_aliases_, key + "." + parameter) > 0;
 }
 
 }  // namespace headroom

@@ -1,24 +1,23 @@
-// A scenario's text with the command line's overrides in it, and the reading of one block from it.
+// A ScenarioSource holds a scenario's text with the command line's overrides in it, and reads
+// blocks from it.
 #pragma once
 
 #include <span>
 
+#include "app/scenario/kinds.h"
 #include "app/scenario/scenario.h"
+#include "base/text.h"
 
 namespace headroom {
-
-// Kenning's dotted names end in the class, which is all that tells them apart.
-std::string short_type(const Node& type);
-bool is_network_protocol(const Node& block);
 
 // In the place of a list of optimizers, this asks for those that suit the platform and device.
 inline constexpr const char* auto_optimizers = "auto";
 bool is_auto(const Node& optimizers);
 
-// Makes it if it is missing, and a map of null. `where` is what asks for it.
-Node& child_of(Node& map, const std::string& key, const std::string& where);
-// Kenning's is a list of nodes, and Headroom's may also have that under `nodes`.
+// Returns whether the document is a flow: a list of nodes, or a map with such a list as `nodes`.
 bool is_flow(const Node& root);
+// Returns whether `target` is a scenario whose protocol asks for a server on another machine.
+bool names_server(const std::string& target);
 
 class ScenarioSource {
  public:
@@ -26,35 +25,46 @@ class ScenarioSource {
   ScenarioSource(const std::string& file, const std::vector<Override>& overrides,
                  const Node* content = nullptr);
 
-  // Fails on Kenning's protocols and other parts that Headroom does not have.
+  // Throws a MachineError if the scenario has a protocol or another block that Headroom lacks.
   void refuse_unsupported() const;
 
+  // Returns whether the scenario has a block with this key that is not null.
   bool has(const std::string& key) const;
-  // The node of a parameter that the user gave, or null.
+  // Returns the node of a parameter that the user gave, or null.
   const Node* given(const std::string& key, const std::string& parameter) const;
-  // The same for a path, which is anchored as `read` would.
+  // This is `given` for a path, which it resolves as `read` would.
   std::optional<Node> given_location(const std::string& key, const std::string& parameter) const;
+  // Returns whether the user gave the parameter, or an alias that `apply_aliases` has applied.
+  bool is_chosen(const std::string& key, const std::string& parameter) const;
+  // Returns whether the block says which type it is of.
   bool names_type(const std::string& key) const;
-  // Whether a flag took the parameter's value away, as `--platform host` does.
+  // Returns whether a flag took the parameter's value away, as `--platform host` does.
   bool was_cleared(const std::string& key, const std::string& parameter) const;
   std::span<const Node> optimizers() const;
-  // `fallback_type` is for a kind of block that has no default of its own.
-  Block read(const std::string& key, std::vector<std::string>& notes,
+
+  // Returns the checked block, which declares only the parameters of one of Headroom's own types.
+  // `fallback_type` serves a kind of block that has no default type.
+  Block read(const std::string& key, Texts& notes, const std::string& fallback_type = "") const;
+  Block read(const std::string& key, const Node& block, Texts& notes,
              const std::string& fallback_type = "") const;
-  Block read(const std::string& key, const Node& block, std::vector<std::string>& notes,
-             const std::string& fallback_type = "") const;
-  // With its type settled.
-  Block read_as(const BlockType& type, const Node& block, std::vector<std::string>& notes) const;
+  // This is `read` for a caller that has found the type already.
+  Block read_as(const BlockKind& kind, const BlockType& type, const Node& block,
+                Texts& notes) const;
+  // Once all blocks have been read, this applies the aliases by which one sets another's parameter.
+  void apply_aliases(Scenario& scenario);
 
   const Node& root() const { return root_; }
 
+  // Writes the override into the text, so that it holds for the blocks that are read after it.
   void apply(const Override& override);
 
  private:
   void anchor(Node& value) const;
+  Node parameters_in(const BlockKind& kind, const BlockType& type, const Node& block) const;
 
   std::string file_;
   Node root_;
+  Texts set_by_aliases_;
 };
 
 }  // namespace headroom

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "app/kenning/vocabulary.h"
 #include "base/text.h"
 #include "optimize/optimizers.h"
 #include "runtime/registry.h"
@@ -31,7 +32,7 @@ std::string text_of(const Node& value) {
 
 std::string type_in(const Node& block) {
   const Node* type = block.find("type");
-  return type != nullptr ? type->text.substr(type->text.rfind('.') + 1) : "";
+  return type != nullptr ? kenning::short_type(*type) : "";
 }
 
 // One block for each combination of its parameters' values.
@@ -87,7 +88,7 @@ Choices chains(const Node& blocks) {
   return {all.begin() + 1, all.end()};
 }
 
-// As in Kenning, a runtime goes only with the chains that end in its format.
+// A runtime goes only with the chains that end in its format.
 bool fits(const Node& root) {
   const Node* chain = root.find("optimizers");
   const Node* runtime = root.find("runtime");
@@ -100,29 +101,15 @@ bool fits(const Node& root) {
 }
 
 Goal read_goal(const Parameters& settings, const Node& where) {
-  const std::map<std::string, std::string> kennings = {
-      {"inferencetime_mean", "timing.mean_ms"},
-      {"inferencetime_median", "timing.p50_ms"},
-      {"inferencetime_min", "timing.min_ms"},
-      {"inferencetime_max", "timing.max_ms"},
-      {"inferencetime_first", "startup.first_run_ms"},
-      {"accuracy", "quality.top1"},
-      {"top_5_accuracy", "quality.top5"},
-      {"mean_precision", "quality.precision"},
-      {"mean_sensitivity", "quality.recall"},
-      {"f1_score", "quality.f1"},
-      {"compiled_model_size", "model.size_bytes"}};
   const std::string metric = settings.get<std::string>("metric");
-  std::string plain = lower(metric);
-  std::ranges::replace_if(plain, [](char c) { return c == ' ' || c == '-'; }, '_');
-  if (!kennings.contains(plain) && !contains(metric, ".")) {
+  const Text key = kenning::record_key_of(metric);
+  if (!key && !contains(metric, ".")) {
     throw MachineError(
         "{}: Headroom does not support the metric {}; name a key of the Record, such as "
         "timing.p99_ms",
         where.where, metric);
   }
-  return {kennings.contains(plain) ? kennings.at(plain) : metric,
-          settings.get<std::string>("policy") == "max"};
+  return {key.value_or(metric), settings.get<std::string>("policy") == "max"};
 }
 
 Parameters read_settings(const Node& node) {

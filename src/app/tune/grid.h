@@ -1,4 +1,4 @@
-// Kenning's `optimization_parameters`: a scenario in which some blocks list alternatives.
+// A grid is a scenario with `optimization_parameters`, in which some blocks list alternatives.
 #pragma once
 
 #include "app/tune/variant.h"

@@ -77,8 +77,7 @@ void trim_block(const BlockKind& kind, Json& block) {
   Json& parameters = block["parameters"];
   for (const ParameterSpec& spec : type.parameters) {
     if (!parameters.contains(spec.name)) continue;
-    if (spec.inert || parameters[spec.name].is_null() ||
-        parameters[spec.name] == spec.default_value) {
+    if (parameters[spec.name].is_null() || parameters[spec.name] == spec.default_value) {
       parameters.erase(spec.name);
     } else if (spec.type == ValueType::location) {
       anchor(parameters[spec.name]);

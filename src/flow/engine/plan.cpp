@@ -17,7 +17,8 @@ std::string list_kinds(const std::vector<ResultKind>& kinds) {
 
 void check_accepts(const NodePlan& sink, const std::string& input,
                    const std::vector<ResultKind>& kinds) {
-  const std::vector<ResultKind>& accepts = node_type(sink.written_type).accepts;
+  const std::vector<ResultKind>& accepts =
+      sink.only_results.empty() ? sink.type().accepts : sink.only_results;
   if (accepts.empty() || std::ranges::find_first_of(kinds, accepts) != kinds.end()) return;
   throw InputError("a {} takes {}, and {} gives {}", sink.written_type, list_kinds(accepts), input,
                    list_kinds(kinds));
@@ -29,6 +30,7 @@ Json pack(const NodePlan& node) {
           {"type", node.block.type},
           {"parameters", node.block.parameters.json()},
           {"inputs", node.inputs},
+          {"only_results", node.only_results},
           {"source", fields::encode(node.source)},
           {"job", node.job ? Json(encode(*node.job)) : Json()},
           {"about", fields::encode(node.about)}};
@@ -39,6 +41,7 @@ NodePlan unpack_node(const Json& json) {
                 json.at("written_type"),
                 {json.at("type"), Parameters(json.at("parameters"))},
                 json.at("inputs")};
+  json.at("only_results").get_to(node.only_results);
   fields::decode(json, "source", node.source);
   fields::decode(json, "about", node.about);
   if (!json.at("job").is_null()) node.job = decode_job(json.at("job").get<std::string>());

@@ -23,6 +23,8 @@ struct NodePlan {
   // Only a ModelRuntimeRunner has these two.
   std::optional<Job> job = {};
   std::optional<NodeModel> about = {};
+  // If this is not empty, the sink takes only results of these kinds, and no frame without one.
+  std::vector<ResultKind> only_results = {};
 
   const NodeType& type() const { return node_type(block.type); }
 };

@@ -53,15 +53,11 @@ NodeType model_runner() {
 }  // namespace
 
 const Registry<NodeType>& node_types() {
-  static const Registry<NodeType> types = [] {
-    Registry<NodeType> all = {
-        camera_source(),  gstreamer_source(), video_source(),   rtsp_source(),    folder_source(),
-        topic_source(),   bag_source(),       pattern_source(), dataset_source(), model_runner(),
-        outside_model(),  viewer_sink(),      video_sink(),     gstreamer_sink(), lines_sink(),
-        publisher_sink(), printer_sink(),     score_sink()};
-    std::ranges::move(kenning_types(), std::back_inserter(all));
-    return all;
-  }();
+  static const Registry<NodeType> types = {
+      camera_source(),  gstreamer_source(), video_source(),   rtsp_source(),    folder_source(),
+      topic_source(),   bag_source(),       pattern_source(), dataset_source(), model_runner(),
+      outside_model(),  viewer_sink(),      video_sink(),     gstreamer_sink(), lines_sink(),
+      publisher_sink(), printer_sink(),     score_sink()};
   return types;
 }
 

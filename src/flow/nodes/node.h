@@ -119,8 +119,6 @@ struct NodeType : BlockType {
   std::function<void(const Parameters&)> check = {};
   // This makes locations local and refuses what is missing. It runs before any model is fetched.
   std::function<void(Parameters&, Progress&)> prepare = {};
-  // Set for a type of Kenning's: the node of Headroom's that does its job.
-  std::function<Block(const Parameters&)> translate = {};
 };
 
 const Registry<NodeType>& node_types();

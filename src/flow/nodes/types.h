@@ -25,8 +25,6 @@ NodeType publisher_sink();
 NodeType printer_sink();
 NodeType score_sink();
 
-std::vector<NodeType> kenning_types();
-
 // Returns the source that reads this device, URL, folder, file or pipeline.
 Block source_for(const std::string& location);
 

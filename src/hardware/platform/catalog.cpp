@@ -42,12 +42,12 @@ ParameterSpecs definition_keys() {
           {.name = "super", .type = ValueType::boolean, .default_value = false},
           list_of_text("gpu_names"),
           {.name = "sources", .default_value = Json::object(), .arity = Arity::map},
-          // Kenning's files have these too.
-          inert_parameter("default_platform", ""),
-          inert_parameter("opt_level", ""),
-          inert_parameter("contextname", ""),
-          inert_parameter("use_tvm_vm", ""),
-          inert_parameter("conversion_func", "")};
+          // Files that were written for other tools have these, which nothing here reads.
+          {"default_platform"},
+          {"opt_level"},
+          {"contextname"},
+          {"use_tvm_vm"},
+          {"conversion_func"}};
 }
 
 std::vector<PowerMode> read_modes(const Node& list) {

@@ -24,7 +24,8 @@ FetchedModel fetch_model(Resource resource, const std::string& format, Progress&
 // The scenario's model, in the format that it turns out to have.
 FetchedModel fetch_original(const Scenario& scenario, Progress& progress);
 
-// Kenning's MODEL.json beside a local model, as --shape would give it: by each input's position.
+// Returns the shapes in the MODEL.json beside a local model, by each input's position, as --shape
+// would give them.
 std::map<std::string, std::string> shapes_from_io_spec(const fs::path& model);
 
 }  // namespace headroom

@@ -43,16 +43,10 @@ ParameterSpecs parameters_in(const Node& entry, const TaskType& task, const std:
 }
 
 Preset read_preset(const Node& entry) {
-  entry.expect_keys({"summary", "task", "defaults", "inert", "licence", "licence_restriction"},
-                    "a preset");
+  entry.expect_keys({"summary", "task", "defaults", "licence", "licence_restriction"}, "a preset");
   const auto task = std::ranges::find(task_types(), entry.find("task")->text, &TaskType::name);
   ensure(task != task_types().end(), "a known task in the preset " + entry.key);
-  ParameterSpecs specs = parameters_in(entry, *task, entry.key);
-  if (const Node* inert = entry.find("inert")) {
-    for (const Node& reason : inert->children) {
-      specs.push_back(inert_parameter(reason.key, reason.text, Arity::list));
-    }
-  }
+  const ParameterSpecs specs = parameters_in(entry, *task, entry.key);
   const auto text_of = [&](const char* key) {
     return entry.find(key) != nullptr ? entry.find(key)->text : Text();
   };

@@ -19,7 +19,8 @@ const std::vector<TaskType>& task_types() {
     all.push_back(language_task());
     all.push_back(text_to_image_task());
     std::ranges::move(detection_tasks(), std::back_inserter(all));
-    std::ranges::move(pose_tasks(), std::back_inserter(all));
+    all.push_back(top_down_pose_task());
+    all.push_back(rtmo_task());
     std::ranges::move(sam_tasks(), std::back_inserter(all));
     return all;
   }();

@@ -160,17 +160,7 @@ TaskType depth_task() {
        .help = "How the map is brought to the picture's size.",
        .default_value = "bicubic",
        .choices = {"bicubic", "bilinear", "bilinear_aligned_corners"}},
-      {"output_name", text, "The output with the depth. By default the first that fits."},
-      {.name = "input_width",
-       .type = integer,
-       .help = "Kenning's way to say input_size.",
-       .min = 1,
-       .max = 16384},
-      {.name = "input_height",
-       .type = integer,
-       .help = "Kenning's way to say input_size.",
-       .min = 1,
-       .max = 16384}};
+      {"output_name", text, "The output with the depth. By default the first that fits."}};
   return {"depth", image_input_parameters() + own + depth_range_parameters() + output,
           Content::pictures, [](TaskSetup setup) -> std::unique_ptr<Task> {
             return std::make_unique<Depth>(std::move(setup));

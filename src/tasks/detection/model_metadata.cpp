@@ -58,8 +58,8 @@ void adopt_ultralytics(const FetchedModel& model, Parameters& wrapper) {
     wrapper.set("class_names", names_in_order(metadata["names"]));
 }
 
-// In Kenning, a YOLOv4's class_names is "coco" or a file.
-void read_names_as_kenning(Parameters& wrapper, Progress& progress) {
+// A Darknet model's class_names may also be "coco", or name a file.
+void resolve_named_list(Parameters& wrapper, Progress& progress) {
   const auto names = wrapper.get<Texts>("class_names");
   if (names.size() != 1) return;
   const bool is_file = contains(names[0], "/") || fs::path(names[0]).has_extension();
@@ -103,7 +103,7 @@ FetchedModel adopt_metadata(FetchedModel model, Scenario& scenario, Progress& pr
             "The model does not name its classes. Unless they are COCO's, set "
             "model_wrapper.class_names.");
     } else if (task == "darknet") {
-      read_names_as_kenning(wrapper, progress);
+      resolve_named_list(wrapper, progress);
       if (!has_random_weights(scenario)) adopt_darknet(wrapper, progress);
     } else {
       adopt_hub_config(model, scenario, progress);

@@ -196,7 +196,7 @@ class YolactDecoder : public Decoder {
       });
     }
     keep_best(found, found.size());
-    // The maker's greedy NMS, and Kenning's, count a box's last pixel in.
+    // The maker's greedy NMS counts a box's last pixel in.
     return fast_ ? fast_survivors(found, max_iou_, most_) : survivors(found, max_iou_, most_, 1);
   }
 
@@ -223,8 +223,8 @@ ParameterSpecs yolact_parameters() {
   return {score_threshold_parameter(0.05),
           iou_threshold_parameter(yolact_iou),
           top_k_parameter(nullptr),
-          {"fast_nms", ValueType::boolean,
-           "Suppress as the maker evaluates, and not greedily as Kenning does.", false}};
+          {"fast_nms", ValueType::boolean, "Suppress as the maker evaluates, and not greedily.",
+           false}};
 }
 
 std::unique_ptr<Decoder> make_yolact_decoder(const Parameters& parameters) {

@@ -8,7 +8,4 @@ namespace headroom {
 TaskType top_down_pose_task();
 TaskType rtmo_task();
 
-// Those two, and the same under the parameters of Kenning's wrappers.
-std::vector<TaskType> pose_tasks();
-
 }  // namespace headroom

@@ -14,12 +14,6 @@ TaskSetup with_pose_defaults(TaskSetup setup) {
 
 }  // namespace
 
-ParameterSpec& spec_named(ParameterSpecs& specs, const std::string& name) {
-  const auto found = std::ranges::find(specs, name, &ParameterSpec::name);
-  ensure(found != specs.end(), "a parameter of pose models");
-  return *found;
-}
-
 void fill_defaults(const ParameterSpecs& specs, Parameters& parameters) {
   for (const ParameterSpec& spec : specs) {
     if (!parameters.has(spec.name)) parameters.set(spec.name, spec.default_value);

@@ -7,7 +7,6 @@ namespace headroom {
 
 // Those of images and of objects, less the ones about resizing, which the crop does.
 ParameterSpecs pose_parameters();
-ParameterSpec& spec_named(ParameterSpecs& specs, const std::string& name);
 // For each of `specs` that has no value.
 void fill_defaults(const ParameterSpecs& specs, Parameters& parameters);
 

@@ -30,7 +30,7 @@ RtmoHead::RtmoHead(std::span<const Tensor> outputs, int64_t batch, Size input, O
   if (outputs.size() != 2 || !are_rtmo_outputs(outputs[boxes_], outputs[1 - boxes_], batch)) {
     throw InputError(
         "RTMO gives boxes of {0} x people x 5 and keypoints of {0} x people x keypoints x 3; here "
-        "{1}. A top-down model takes the preset TopDownPose, or Kenning's model_type rtmpose",
+        "{1}. A top-down model takes the preset TopDownPose, or the model_type rtmpose",
         batch, describe_tensors(outputs));
   }
   keypoint_count_ = outputs[1 - boxes_].shape[2];
