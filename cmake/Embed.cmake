@@ -13,7 +13,7 @@ foreach(name IN LISTS JSON_FILES)
   embed("include/${name}" "${JSON_ROOT}/${name}")
 endforeach()
 
-file(WRITE "${OUTPUT}" "#include \"core/embedded.h\"
+file(WRITE "${OUTPUT}" "#include \"base/embedded.h\"
 
 std::span<const headroom::EmbeddedFile> headroom::embedded_files() {
   using namespace std::string_view_literals;
