@@ -24,5 +24,6 @@ set(CUDA_DRIVER_INCLUDE_DIR "${environments}/main/targets/x86_64-linux/include" 
 set(CUPTI_INCLUDE_DIR "${CUDA_DRIVER_INCLUDE_DIR}" CACHE PATH "")
 set(NVML_INCLUDE_DIR "${CUDA_DRIVER_INCLUDE_DIR}" CACHE PATH "")
 set(HTTPLIB_INCLUDE_DIR "${environments}/main/include" CACHE PATH "")
+set(PROTOZERO_INCLUDE_DIR "${environments}/main/include" CACHE PATH "")
 file(GLOB tvm_headers "${environments}/main/lib/python3.??/site-packages/tvm_ffi/include")
 set(TVM_FFI_INCLUDE_DIR "${tvm_headers}" CACHE PATH "")

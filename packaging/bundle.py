@@ -44,6 +44,15 @@ def components_of(environment: Path) -> dict[str, Component]:
     }
 
 
+def protozero(environment: Path) -> Component:
+    """Its headers come without their licence, which is kept beside this file."""
+    header = (environment / "include/protozero/version.hpp").read_text()
+    [version] = re.findall(r'PROTOZERO_VERSION_STRING "(.*)"', header)
+    return Component(
+        "protozero", version, "BSD-2-Clause AND Apache-2.0", Path(__file__).parent / "protozero"
+    )
+
+
 def allows_bundling(licence: str, is_shared: bool) -> bool:
     allowed = PERMISSIVE | WEAK_COPYLEFT if is_shared else PERMISSIVE
     return any(set(choice.split(" AND ")) <= allowed for choice in licence.split(" OR "))
@@ -116,6 +125,7 @@ def add_licences(folder: Path, shared: set[Component], compiled_in: set[Componen
     (folder / "README.md").write_text(
         "# Other people's software in this package\n\n"
         "Each has its licence in the folder of its name. ONNX Runtime is Microsoft's build.\n"
+        "protozero is from https://github.com/mapbox/protozero.\n"
         "The rest are conda-forge's, whose feedstock has the recipe and names the source.\n"
         "Their code is unchanged, and you can replace those in `lib/headroom/bundled`.\n\n"
         "| Name | Version | Licence | Where |\n|---|---|---|---|\n" + "".join(lines)

@@ -64,7 +64,8 @@ def lay_out(build: Path, architecture: str, tree: Path, work: Path) -> None:
     shared = {bundle.add_onnxruntime(bundled, architecture, work)}
     shared |= bundle.add_libraries(tree, bundled, offered, PATCHELF)
     compiled_in = {main[name] for name in HEADER_ONLY} | {
-        (offered if is_cross else main)["libarchive"]
+        (offered if is_cross else main)["libarchive"],
+        bundle.protozero(ENVIRONMENTS / "main"),
     }
     bundle.add_licences(tree / "share/doc/headroom/third-party", shared, compiled_in)
 

@@ -2,14 +2,13 @@
 
 #include <unistd.h>
 
-#include "base/mapping.h"
 #include "base/plugin.h"
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "hardware/platform/gpu.h"
 #include "hardware/software/tensorrt.h"
 #include "headroom/compiler_plugin.h"
-#include "model/onnx/nodes.h"
+#include "model/onnx/onnx.h"
 #include "optimize/precision/cpu_session.h"
 #include "optimize/precision/fp16.h"
 #include "record/serialize_optimization.h"
@@ -49,12 +48,6 @@ fs::path timing_folder(const std::string& versions, Device device) {
          ("timings-" + short_hash(versions + gpu.name + gpu.cuda_version));
 }
 
-bool quantizes_values(const NodeGraph& graph) {
-  return std::ranges::any_of(graph.nodes, [](const GraphNode& node) {
-    return node.type == "QuantizeLinear" || std::ranges::any_of(node.bodies, quantizes_values);
-  });
-}
-
 // On an H200, TensorRT-RTX fails on an INT8 convolution, and keeps a product's sums in FP16, where
 // they overflow. NVIDIA supports it on none of the data-centre GPUs.
 void refuse_quantized_off_rtx(const fs::path& model, Device device) {
@@ -62,7 +55,7 @@ void refuse_quantized_off_rtx(const fs::path& model, Device device) {
   const double capability = parse_number(gpu.compute_capability).value_or(0);
   const bool is_rtx =
       capability == 7.5 || capability == 8.6 || capability == 8.9 || capability >= 12;
-  if (!is_rtx && quantizes_values(read_nodes(Mapping::read_only(model).view()))) {
+  if (!is_rtx && read_onnx(model).quantizes) {
     throw MachineError(
         "TensorRT-RTX has no sound kernels for a quantized model on the {}; install TensorRT 10 or "
         "11, or use FP16",

@@ -60,7 +60,15 @@ def test_it_is_small_and_needs_only_an_old_glibc(architecture, tmp_path):
             of_glibc = re.match(r"lib(c|m|dl|rt|pthread|resolv)\.so|ld-linux", name)
             assert of_glibc or (prefix / "lib/headroom/bundled" / name).exists(), file
     notices = (prefix / "share/doc/headroom/third-party/README.md").read_text()
-    for name in ("onnxruntime", "libcurl", "libarchive", "openssl", "nlohmann_json", "libstdcxx"):
+    for name in (
+        "onnxruntime",
+        "libcurl",
+        "libarchive",
+        "openssl",
+        "nlohmann_json",
+        "protozero",
+        "libstdcxx",
+    ):
         assert f"| {name} |" in notices
         assert list((prefix / "share/doc/headroom/third-party" / name).iterdir())
 

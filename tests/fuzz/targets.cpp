@@ -26,7 +26,6 @@
 #include "media/objects/coco_scores.h"
 #include "model/gguf/language_size.h"
 #include "model/onnx/onnx.h"
-#include "model/onnx/wire.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
 #include "report/page.h"
@@ -88,17 +87,15 @@ void explain(std::string_view bytes) {
 }
 
 void count_onnx(std::string_view bytes) {
-  std::map<std::string, Value> inputs;
-  for (const TensorSpec& input : read_onnx(MemoryFile(bytes).path()).inputs) {
+  const MemoryFile file(bytes);
+  std::map<std::string, StaticTensor> inputs;
+  for (const TensorSpec& input : read_onnx(file.path()).inputs) {
     Shape shape = input.shape.value_or(Shape());
     for (int64_t& size : shape) size = std::clamp<int64_t>(size, 2, 1000);
     inputs[input.name] = {static_cast<int64_t>(input.type), shape};
   }
-  try {
-    estimate_on(count_work(read_nodes(bytes), inputs, {}), with_peaks(catalog().all().back()));
-  } catch (const WireError& error) {
-    throw InputError("{}", error.what());
-  }
+  estimate_on(count_work(load_onnx_structure(file.path()), inputs, {}),
+              with_peaks(catalog().all().back()));
 }
 
 void weigh_gguf(std::string_view bytes) {

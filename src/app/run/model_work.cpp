@@ -1,26 +1,16 @@
 #include "app/run/model_work.h"
 
 #include "analysis/explain/roofline.h"
-#include "base/mapping.h"
 #include "base/text.h"
 #include "hardware/platform/peaks.h"
 #include "measure/input_plan.h"
 #include "model/onnx/onnx.h"
-#include "model/onnx/wire.h"
 
 namespace headroom {
 namespace {
 
-NodeGraph load_nodes(const fs::path& model) {
-  try {
-    return read_nodes(Mapping::read_only(model).view());
-  } catch (const WireError& error) {
-    throw InputError("cannot use {} as an ONNX model: {}", model.string(), error.what());
-  }
-}
-
-std::map<std::string, Value> values_of(const std::vector<TensorInfo>& inputs) {
-  std::map<std::string, Value> values;
+std::map<std::string, StaticTensor> values_of(const std::vector<TensorInfo>& inputs) {
+  std::map<std::string, StaticTensor> values;
   for (const TensorInfo& input : inputs)
     values[input.name] = {
         static_cast<int64_t>(data_type_named(input.type).value_or(DataType::float32)), input.shape};
@@ -70,7 +60,7 @@ void add_roofline(const fs::path& model, const Text& precision, Record& record) 
     if (std::ranges::count(declared, inputs[i].name, &TensorSpec::name) == 0)
       inputs[i].name = declared[i].name;
   }
-  const GraphWork work = count_work(load_nodes(model), values_of(inputs), precision);
+  const GraphWork work = count_work(load_onnx_structure(model), values_of(inputs), precision);
   record.work = describe_work(work, record.timing.value().batch);
   record.roofline = place_under_ceiling(work, record);
 }
@@ -101,7 +91,7 @@ void add_estimates(const fs::path& model, const EstimateRequest& request, const 
     throw InputError(
         "the log does not say in what precision the engine was built; add --precision");
   if (precisions.empty()) precisions.emplace_back();
-  const NodeGraph nodes = load_nodes(model);
+  const OnnxBody nodes = load_onnx_structure(model);
   const bool wants_table = !was_timed || !record.platform || request.platforms.size() > 1;
   const std::vector<PlatformInfo> platforms =
       wants_table ? choose_platforms(request, catalog) : std::vector<PlatformInfo>();

@@ -42,9 +42,9 @@ std::optional<double> fold(const std::string& type, const std::vector<double>& x
   return {};
 }
 
-Values elementwise(const Operands& in) {
+StaticTensors elementwise(const Operands& in) {
   const std::string& type = in.node.type;
-  Value out{in.at(type == "Where" ? 1 : 0).type, in.shape(0)};
+  StaticTensor out{in.at(type == "Where" ? 1 : 0).type, in.shape(0)};
   for (size_t i = 1; i < in.inputs.size(); ++i) out.shape = broadcast(*out.shape, in.shape(i));
   if (type == "Equal" || type.starts_with("Less") || type.starts_with("Greater") ||
       type.starts_with("Is"))
@@ -53,7 +53,7 @@ Values elementwise(const Operands& in) {
   std::vector<double> elements;
   for (size_t index = 0; index < static_cast<size_t>(out.size()); ++index) {
     std::vector<double> operands;
-    for (const Value* input : in.inputs) {
+    for (const StaticTensor* input : in.inputs) {
       if (!input->elements || (input->size() != 1 && input->size() != out.size())) return {out};
       operands.push_back(input->elements->at(input->size() == 1 ? 0 : index));
     }
@@ -65,10 +65,10 @@ Values elementwise(const Operands& in) {
   return {out};
 }
 
-Values like_input(const Operands& in) { return in.result(in.shape(0)); }
+StaticTensors like_input(const Operands& in) { return in.result(in.shape(0)); }
 
-Values quantize(const Operands& in) {
-  Values out = like_input(in);
+StaticTensors quantize(const Operands& in) {
+  StaticTensors out = like_input(in);
   const auto uint8 = static_cast<int64_t>(DataType::uint8);
   if (in.node.type == "DequantizeLinear") out[0].type = in.at(1).type;
   if (in.node.type == "QuantizeLinear")
@@ -79,7 +79,7 @@ Values quantize(const Operands& in) {
 }
 
 Shape slide_window(const Operands& in, const Shape& kernel, int64_t channels) {
-  const GraphNode& node = in.node;
+  const OnnxNode& node = in.node;
   const size_t axes = kernel.size();
   const Shape strides = node.integers("strides", Shape(axes, 1));
   const Shape dilations = node.integers("dilations", Shape(axes, 1));
@@ -109,7 +109,7 @@ Shape slide_window(const Operands& in, const Shape& kernel, int64_t channels) {
   return out;
 }
 
-Values convolution(const Operands& in) {
+StaticTensors convolution(const Operands& in) {
   const Shape& filter = in.shape(in.node.type == "QLinearConv" ? 3 : 1);
   require(filter.size() > 2);
   const int64_t channels =
@@ -117,18 +117,18 @@ Values convolution(const Operands& in) {
   return in.result(slide_window(in, {filter.begin() + 2, filter.end()}, channels));
 }
 
-Values pool(const Operands& in) {
+StaticTensors pool(const Operands& in) {
   return in.result(slide_window(in, in.node.integers("kernel_shape"), in.shape(0).at(1)));
 }
 
-Values global_pool(const Operands& in) {
+StaticTensors global_pool(const Operands& in) {
   Shape out = in.shape(0);
   require(out.size() >= 2);
   std::fill(out.begin() + 2, out.end(), 1);
   return in.result(out);
 }
 
-Values matrix_product(const Operands& in) {
+StaticTensors matrix_product(const Operands& in) {
   Shape a = in.shape(0);
   Shape b = in.shape(in.node.type == "QLinearMatMul" ? 3 : 1);
   require(!a.empty() && !b.empty());
@@ -141,7 +141,7 @@ Values matrix_product(const Operands& in) {
   return in.result(out);
 }
 
-Values gemm(const Operands& in) {
+StaticTensors gemm(const Operands& in) {
   return in.result({in.shape(0).at(in.node.integer("transA", 0) != 0 ? 1 : 0),
                     in.shape(1).at(in.node.integer("transB", 0) != 0 ? 0 : 1)});
 }
@@ -154,7 +154,7 @@ std::vector<std::string> einsum_terms(const Operands& in) {
   return split(equation.replace(arrow, 2, ","), ',');
 }
 
-Values einsum(const Operands& in) {
+StaticTensors einsum(const Operands& in) {
   const auto sizes = einsum_sizes(in);
   const std::string letters = einsum_terms(in).back();
   Shape out;
@@ -162,14 +162,14 @@ Values einsum(const Operands& in) {
   return in.result(out);
 }
 
-Values reduce(const Operands& in) {
+StaticTensors reduce(const Operands& in) {
   const bool picks = in.node.type.starts_with("Arg");
   const Shape& shape = in.shape(0);
   const Shape axes = picks ? in.node.integers("axis", {0}) : in.input_or(1, "axes");
   if (axes.empty() && in.node.integer("noop_with_empty_axes", 0) != 0) return like_input(in);
   std::vector<bool> reduced(shape.size(), axes.empty());
   for (const int64_t axis : axes) reduced[axis_in(axis, shape.size())] = true;
-  Value out{picks ? int64 : in.at(0).type, Shape()};
+  StaticTensor out{picks ? onnx_int64 : in.at(0).type, Shape()};
   for (size_t i = 0; i < shape.size(); ++i) {
     if (!reduced[i] || in.node.integer("keepdims", 1) != 0)
       out.shape->push_back(reduced[i] ? 1 : shape[i]);
@@ -179,28 +179,28 @@ Values reduce(const Operands& in) {
   return {out};
 }
 
-Values top_k(const Operands& in) {
+StaticTensors top_k(const Operands& in) {
   Shape out = in.shape(0);
   out[axis_in(in.node.integer("axis", -1), out.size())] = in.input_or(1, "k").at(0);
-  return {{in.at(0).type, out}, {int64, out}};
+  return {{in.at(0).type, out}, {onnx_int64, out}};
 }
 
-Values resize(const Operands& in) {
+StaticTensors resize(const Operands& in) {
   Shape out = in.shape(0);
-  require(!in.node.attributes.contains("axes"));
+  require(in.node.find("axes") == nullptr);
   if (in.has(3)) return in.result(in.integers(3));
-  const Value& scales = in.inputs.size() == 1 ? in.node.attributes.at("scales").tensor.value()
-                                              : in.at(in.inputs.size() == 2 ? 1 : 2);
+  const StaticTensor scales =
+      in.inputs.size() == 1 ? in.attribute("scales") : in.at(in.inputs.size() == 2 ? 1 : 2);
   for (size_t i = 0; i < out.size(); ++i)
     out[i] = to_size(static_cast<double>(out[i]) * scales.elements.value().at(i));
   return in.result(out);
 }
 
-Values grid_sample(const Operands& in) {
+StaticTensors grid_sample(const Operands& in) {
   return in.result({in.shape(0).at(0), in.shape(0).at(1), in.shape(1).at(1), in.shape(1).at(2)});
 }
 
-Values recurrent(const Operands& in) {
+StaticTensors recurrent(const Operands& in) {
   require(in.node.integer("layout", 0) == 0);
   const Shape state = {in.shape(1).at(0), in.shape(0).at(1), in.shape(2).at(2)};
   const int64_t type = in.at(0).type;

@@ -4,11 +4,9 @@
 #include <cmath>
 #include <set>
 
-#include "base/error.h"
-#include "base/mapping.h"
 #include "base/text.h"
 #include "model/onnx/onnx.h"
-#include "model/onnx/wire.h"
+#include "model/onnx/static_tensor.h"
 
 namespace headroom {
 namespace {
@@ -20,13 +18,19 @@ Names set_of(std::string_view text) {
   return {list.begin(), list.end()};
 }
 
-bool picks_by_value(const GraphNode& node) {
+Texts names_of(const std::vector<OnnxValue>& values) {
+  Texts names;
+  for (const OnnxValue& value : values) names.push_back(value.name);
+  return names;
+}
+
+bool picks_by_value(const OnnxNode& node) {
   static const Names types = set_of("NonZero NonMaxSuppression Compress Unique");
   return types.contains(node.type);
 }
 
 // Whether the operand's values set the size of the node's result, or how often the node runs.
-bool is_control(const GraphNode& node, size_t operand) {
+bool is_control(const OnnxNode& node, size_t operand) {
   constexpr size_t any = SIZE_MAX;
   static const std::map<std::string, std::pair<size_t, size_t>> operands = {
       {"Reshape", {1, 1}},
@@ -71,53 +75,58 @@ bool is_control(const GraphNode& node, size_t operand) {
          operand <= found->second.second;
 }
 
-bool reads_values(const GraphNode& node, size_t operand) {
+bool reads_values(const OnnxNode& node, size_t operand) {
   static const Names of_shapes = set_of("Shape Size EyeLike RandomNormalLike RandomUniformLike");
   return !of_shapes.contains(node.type) && (node.type != "CastLike" || operand == 0);
 }
 
 class Tracer {
  public:
-  explicit Tracer(const NodeGraph& graph) : constants_(graph.initializers) { add(graph); }
+  explicit Tracer(const OnnxBody& graph) { add(graph); }
 
   InputFlow trace(const std::string& input) const;
   Names unaligned() const;
 
  private:
   void link(const std::string& type, const Texts& inputs, const Texts& outputs) {
-    GraphNode& node = nodes_.emplace_back();
-    std::tie(node.type, node.inputs, node.outputs) = std::tie(type, inputs, outputs);
+    nodes_.push_back({type, inputs, outputs});
   }
 
-  // A body's inputs come from its node's, and its outputs become the node's. The condition that a
-  // loop's body gives decides whether it goes on.
-  void add(const NodeGraph& graph) {
-    for (const GraphNode& node : graph.nodes) {
-      const auto value = node.attributes.find("value");
-      if (node.type == "Constant" && !node.outputs.empty())
+  void add(const OnnxBody& graph) {
+    for (const OnnxTensor& tensor : graph.initializers)
+      constants_.emplace(tensor.name, to_static(tensor));
+    for (const OnnxNode& node : graph.nodes) {
+      if (node.type == "Constant" && !node.outputs.empty()) {
+        const OnnxAttribute* value = node.find("value");
         constants_[node.outputs[0]] =
-            value != node.attributes.end() ? value->second.tensor.value_or(Value()) : Value();
+            value != nullptr && value->tensor ? to_static(*value->tensor) : StaticTensor();
+      }
       link(node.type, node.inputs, node.outputs);
-      for (const NodeGraph& body : node.bodies) {
-        constants_.insert(body.initializers.begin(), body.initializers.end());
-        // A loop's counter and first condition do not follow from the values that it carries.
-        const int own =
-            node.type == "Loop" && node.inputs.size() > 1 && body.inputs.size() > 1 ? 2 : 0;
-        link("Body", Texts(node.inputs.begin(), node.inputs.begin() + own), body.inputs);
-        link("Body", node.inputs, Texts(body.inputs.begin() + own, body.inputs.end()));
-        const size_t first = nodes_.size();
-        add(body);
-        // What runs in a branch runs only if its condition says so.
-        for (size_t i = first; i < nodes_.size() && !node.outputs.empty(); ++i)
-          guards_[i].push_back(node.outputs[0]);
-        link("Body", body.outputs, node.outputs);
-        if (node.type == "Loop" && !body.outputs.empty())
-          link("Loop", {body.outputs[0]}, node.outputs);
+      for (const OnnxAttribute& attribute : node.attributes) {
+        for (const OnnxBody& body : attribute.bodies) add_inner(node, body);
       }
     }
   }
 
-  std::optional<double> scalar(const GraphNode& node, size_t operand) const {
+  // A body's inputs come from its node's, and its outputs become the node's. The condition that a
+  // loop's body gives decides whether it goes on.
+  void add_inner(const OnnxNode& node, const OnnxBody& body) {
+    const Texts inputs = names_of(body.inputs);
+    // A loop's counter and first condition do not follow from the values that it carries.
+    const int own = node.type == "Loop" && node.inputs.size() > 1 && inputs.size() > 1 ? 2 : 0;
+    link("Body", Texts(node.inputs.begin(), node.inputs.begin() + own), inputs);
+    link("Body", node.inputs, Texts(inputs.begin() + own, inputs.end()));
+    const size_t first = nodes_.size();
+    add(body);
+    // What runs in a branch runs only if its condition says so.
+    for (size_t i = first; i < nodes_.size() && !node.outputs.empty(); ++i)
+      guards_[i].push_back(node.outputs[0]);
+    link("Body", names_of(body.outputs), node.outputs);
+    if (node.type == "Loop" && !body.outputs.empty())
+      link("Loop", {body.outputs[0].name}, node.outputs);
+  }
+
+  std::optional<double> scalar(const OnnxNode& node, size_t operand) const {
     const auto found =
         operand < node.inputs.size() ? constants_.find(node.inputs[operand]) : constants_.end();
     if (found == constants_.end() || !found->second.elements || found->second.elements->size() != 1)
@@ -125,7 +134,7 @@ class Tracer {
     return found->second.elements->front();
   }
 
-  bool needs_positive(const GraphNode& node, size_t operand) const {
+  bool needs_positive(const OnnxNode& node, size_t operand) const {
     if (node.type == "Pow") {
       const double exponent = scalar(node, 1).value_or(0.5);
       return operand == 0 && (exponent < 0 || exponent != std::floor(exponent));
@@ -134,7 +143,7 @@ class Tracer {
            ((node.type == "Div" || node.type == "Mod") && operand == 1);
   }
 
-  bool keeps_sign(const GraphNode& node) const {
+  bool keeps_sign(const OnnxNode& node) const {
     static const Names unsigning = set_of(
         "Abs Exp Sigmoid Softmax Softplus Relu Clip Max ReduceL1 ReduceL2 ReduceSumSquare "
         "LayerNormalization Equal Less Greater");
@@ -143,7 +152,7 @@ class Tracer {
     return !is_square && !unsigning.contains(node.type);
   }
 
-  std::optional<std::pair<std::string, int64_t>> axis_cut(const GraphNode& node,
+  std::optional<std::pair<std::string, int64_t>> axis_cut(const OnnxNode& node,
                                                           size_t operand) const {
     if (node.type == "Slice" && operand == 2 && scalar(node, 3))
       return {{node.inputs[0], static_cast<int64_t>(*scalar(node, 3))}};
@@ -157,7 +166,7 @@ class Tracer {
         "Gemm Einsum LSTM GRU RNN");
     const auto is_resized = [&](const std::string& name) { return resized.contains(name); };
     for (size_t i = 0; i < nodes_.size(); ++i) {
-      const GraphNode& node = nodes_[i];
+      const OnnxNode& node = nodes_[i];
       const bool is_guarded = guards_.contains(i) && std::ranges::any_of(guards_.at(i), is_resized);
       if (!is_guarded && std::ranges::none_of(node.inputs, is_resized)) continue;
       // A product of two results, as of masks' prototypes and coefficients, has no weights.
@@ -173,10 +182,10 @@ class Tracer {
     return false;
   }
 
-  std::vector<GraphNode> nodes_;
+  std::vector<OnnxNode> nodes_;
   // By a node's place, an output of each loop or branch that it lies in.
   std::map<size_t, Texts> guards_;
-  std::map<std::string, Value> constants_;
+  std::map<std::string, StaticTensor> constants_;
 };
 
 InputFlow Tracer::trace(const std::string& input) const {
@@ -188,7 +197,7 @@ InputFlow Tracer::trace(const std::string& input) const {
   Names signed_alike = {input};
   Names same = {input};
   Names resized;
-  for (const GraphNode& node : nodes_) {
+  for (const OnnxNode& node : nodes_) {
     const auto pass_on = [&](Names& names) {
       names.insert(node.outputs.begin(), node.outputs.end());
       names.erase("");
@@ -220,7 +229,7 @@ Names Tracer::unaligned() const {
       "TopK RandomNormal RandomNormalLike RandomUniform RandomUniformLike Multinomial Bernoulli "
       "EfficientNMS_TRT BatchedNMS_TRT BatchedNMSDynamic_TRT TRTBatchedNMS");
   Names names;
-  for (const GraphNode& node : nodes_) {
+  for (const OnnxNode& node : nodes_) {
     const bool follows = std::ranges::any_of(
         node.inputs, [&](const std::string& name) { return names.contains(name); });
     if (!follows && !picks_by_value(node) && !shuffling.contains(node.type)) continue;
@@ -234,19 +243,14 @@ Names Tracer::unaligned() const {
 
 DataFlow read_data_flow(const fs::path& onnx_model) {
   const std::vector<TensorSpec> inputs = read_onnx(onnx_model).inputs;
-  const Mapping file = Mapping::read_only(onnx_model);
-  try {
-    const NodeGraph graph = read_nodes(file.view());
-    const Tracer tracer(graph);
-    DataFlow flow;
-    for (const TensorSpec& input : inputs) flow.inputs.push_back(tracer.trace(input.name));
-    const Names unaligned = tracer.unaligned();
-    for (const std::string& output : graph.outputs)
-      flow.is_unaligned.push_back(unaligned.contains(output));
-    return flow;
-  } catch (const WireError& error) {
-    throw InputError("cannot read the graph of {}: {}", onnx_model.string(), error.what());
-  }
+  const OnnxBody graph = load_onnx_structure(onnx_model);
+  const Tracer tracer(graph);
+  DataFlow flow;
+  for (const TensorSpec& input : inputs) flow.inputs.push_back(tracer.trace(input.name));
+  const Names unaligned = tracer.unaligned();
+  for (const OnnxValue& output : graph.outputs)
+    flow.is_unaligned.push_back(unaligned.contains(output.name));
+  return flow;
 }
 
 }  // namespace headroom

@@ -1,8 +1,10 @@
 // Follows the values of an ONNX graph's inputs, to tell what each input is for without running it.
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "base/files.h"
-#include "model/onnx/nodes.h"
 
 namespace headroom {
 

@@ -13,43 +13,44 @@ double product(std::span<const int64_t> sizes) {
   return std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies());
 }
 
-Value list_of(const Shape& integers) {
-  return {int64, Shape{std::ssize(integers)},
+StaticTensor list_of(const Shape& integers) {
+  return {onnx_int64, Shape{std::ssize(integers)},
           std::vector<double>(integers.begin(), integers.end())};
 }
 
 // The same elements in another shape.
-Values viewed_as(const Operands& in, Shape shape) {
+StaticTensors viewed_as(const Operands& in, Shape shape) {
   require(product(shape) == in.at(0).size());
   return {{in.at(0).type, std::move(shape), in.at(0).elements}};
 }
 
-Values filled(int64_t type, const Shape& shape, std::optional<double> element) {
-  Value out{type, shape};
+StaticTensors filled(int64_t type, const Shape& shape, std::optional<double> element) {
+  StaticTensor out{type, shape};
   if (element && out.size() >= 0 && out.size() <= max_kept_elements)
     out.elements.emplace(static_cast<size_t>(out.size()), *element);
   return {out};
 }
 
-Values constant(const Operands& in) {
+StaticTensors constant(const Operands& in) {
   require(in.node.attributes.size() == 1);
-  const auto& [key, attribute] = *in.node.attributes.begin();
-  Value out = key.starts_with("value_int") ? list_of(attribute.integers) : attribute.tensor.value();
+  const std::string& key = in.node.attributes[0].name;
+  StaticTensor out =
+      key.starts_with("value_int") ? list_of(in.node.integers(key)) : in.attribute(key);
   if (key == "value_int" || key == "value_float") out.shape = Shape();
   return {out};
 }
 
-Values constant_of_shape(const Operands& in) {
-  const auto given = in.node.attributes.find("value");
-  const Value value = given == in.node.attributes.end() ? Value{1, Shape{1}, {{0.0}}}
-                                                        : given->second.tensor.value();
+StaticTensors constant_of_shape(const Operands& in) {
+  const StaticTensor value = in.node.find("value") == nullptr
+                                 ? StaticTensor{onnx_float32, Shape{1}, {{0.0}}}
+                                 : in.attribute("value");
   return filled(value.type, in.integers(0),
                 value.elements ? value.elements->at(0) : std::optional<double>());
 }
 
-Values shape_of(const Operands& in) {
+StaticTensors shape_of(const Operands& in) {
   const Shape& shape = in.shape(0);
-  if (in.node.type == "Size") return filled(int64, {}, in.at(0).size());
+  if (in.node.type == "Size") return filled(onnx_int64, {}, in.at(0).size());
   const auto place = [&](const char* key, int64_t usual) {
     const int64_t axis = in.node.integer(key, usual);
     return shape.begin() +
@@ -59,19 +60,19 @@ Values shape_of(const Operands& in) {
       list_of({place("start", 0), std::max(place("start", 0), place("end", std::ssize(shape)))})};
 }
 
-Values range(const Operands& in) {
+StaticTensors range(const Operands& in) {
   const auto scalar = [&](size_t index) { return in.at(index).elements.value().at(0); };
   const int64_t count = to_size(std::max(std::ceil((scalar(1) - scalar(0)) / scalar(2)), 0.0));
-  Values out = filled(in.at(0).type, {count}, 0);
+  StaticTensors out = filled(in.at(0).type, {count}, 0);
   for (int64_t i = 0; out[0].elements && i < count; ++i)
     (*out[0].elements)[i] = scalar(0) + static_cast<double>(i) * scalar(2);
   return out;
 }
 
-Values identity(const Operands& in) { return {in.at(0)}; }
+StaticTensors identity(const Operands& in) { return {in.at(0)}; }
 
-Values cast(const Operands& in) {
-  Value out = in.at(0);
+StaticTensors cast(const Operands& in) {
+  StaticTensor out = in.at(0);
   out.type = in.node.type == "CastLike" ? in.at(1).type : in.node.integer("to", 0);
   if (out.elements && !is_float_type(out.type)) {
     for (double& element : *out.elements) element = std::trunc(element);
@@ -79,7 +80,7 @@ Values cast(const Operands& in) {
   return {out};
 }
 
-Values reshape(const Operands& in) {
+StaticTensors reshape(const Operands& in) {
   Shape out = in.input_or(1, "shape");
   for (size_t i = 0; i < out.size(); ++i) {
     if (out[i] == 0 && in.node.integer("allowzero", 0) == 0) out[i] = in.shape(0).at(i);
@@ -89,7 +90,7 @@ Values reshape(const Operands& in) {
   return viewed_as(in, out);
 }
 
-Values flatten(const Operands& in) {
+StaticTensors flatten(const Operands& in) {
   const std::span<const int64_t> shape = in.shape(0);
   const int64_t given = in.node.integer("axis", 1);
   const size_t axis = given == std::ssize(shape) ? shape.size() : axis_in(given, shape.size());
@@ -97,7 +98,7 @@ Values flatten(const Operands& in) {
                    {to_size(product(shape.first(axis))), to_size(product(shape.subspan(axis)))});
 }
 
-Values squeeze(const Operands& in) {
+StaticTensors squeeze(const Operands& in) {
   Shape out = in.shape(0);
   const Shape axes = in.input_or(1, "axes");
   for (const int64_t axis : axes) out[axis_in(axis, out.size())] = -1;
@@ -105,7 +106,7 @@ Values squeeze(const Operands& in) {
   return viewed_as(in, out);
 }
 
-Values unsqueeze(const Operands& in) {
+StaticTensors unsqueeze(const Operands& in) {
   const Shape axes = in.input_or(1, "axes");
   Shape out(in.shape(0).size() + axes.size(), -1);
   for (const int64_t axis : axes) out[axis_in(axis, out.size())] = 1;
@@ -114,12 +115,12 @@ Values unsqueeze(const Operands& in) {
   return viewed_as(in, out);
 }
 
-Values transpose(const Operands& in) {
+StaticTensors transpose(const Operands& in) {
   const Shape& shape = in.shape(0);
   Shape out(shape.rbegin(), shape.rend());
   const Shape order = in.node.integers("perm");
   for (size_t i = 0; i < order.size(); ++i) out.at(i) = shape[axis_in(order[i], shape.size())];
-  Values result = in.result(out);
+  StaticTensors result = in.result(out);
   // Exporters reorder a padding's sizes this way.
   if (const auto& elements = in.at(0).elements;
       elements && shape.size() == 2 && order != Shape{0, 1}) {
@@ -130,8 +131,8 @@ Values transpose(const Operands& in) {
   return result;
 }
 
-Values concat(const Operands& in) {
-  Value out = in.at(0);
+StaticTensors concat(const Operands& in) {
+  StaticTensor out = in.at(0);
   const size_t axis = axis_in(in.node.integer("axis", 0), in.shape(0).size());
   for (size_t i = 1; i < in.inputs.size(); ++i) {
     (*out.shape)[axis] += in.shape(i).at(axis);
@@ -143,7 +144,7 @@ Values concat(const Operands& in) {
 }
 
 // Keeps some rows of the first axis.
-void take_rows(Value& out, const Value& from, const Shape& rows) {
+void take_rows(StaticTensor& out, const StaticTensor& from, const Shape& rows) {
   if (!from.elements || out.size() > max_kept_elements) return;
   const auto width =
       static_cast<size_t>(to_size(product(std::span(from.shape.value()).subspan(1))));
@@ -155,14 +156,14 @@ void take_rows(Value& out, const Value& from, const Shape& rows) {
   out.elements = std::move(elements);
 }
 
-Values split_up(const Operands& in) {
+StaticTensors split_up(const Operands& in) {
   const size_t axis = axis_in(in.node.integer("axis", 0), in.shape(0).size());
   const int64_t parts = std::ssize(in.node.outputs);
   const int64_t whole = in.shape(0)[axis];
   const Shape sizes = in.input_or(1, "split");
-  Values out;
+  StaticTensors out;
   for (int64_t part = 0, taken = 0; part < parts; ++part) {
-    Value& piece = out.emplace_back(Value{in.at(0).type, in.shape(0)});
+    StaticTensor& piece = out.emplace_back(StaticTensor{in.at(0).type, in.shape(0)});
     const int64_t size =
         sizes.empty() ? std::min((whole + parts - 1) / parts, whole - taken) : sizes.at(part);
     (*piece.shape)[axis] = size;
@@ -172,12 +173,12 @@ Values split_up(const Operands& in) {
   return out;
 }
 
-Values slice(const Operands& in) {
+StaticTensors slice(const Operands& in) {
   const Shape starts = in.input_or(1, "starts");
   const Shape ends = in.input_or(2, "ends");
   const Shape axes = in.input_or(3, "axes");
   const Shape steps = in.input_or(4, "steps", Shape(starts.size(), 1));
-  Value out{in.at(0).type, in.shape(0)};
+  StaticTensor out{in.at(0).type, in.shape(0)};
   for (size_t i = 0; i < starts.size(); ++i) {
     const size_t axis =
         axis_in(axes.empty() ? static_cast<int64_t>(i) : axes.at(i), out.shape->size());
@@ -200,8 +201,8 @@ Values slice(const Operands& in) {
   return {out};
 }
 
-Values gather(const Operands& in) {
-  Value out{in.at(0).type, in.shape(0)};
+StaticTensors gather(const Operands& in) {
+  StaticTensor out{in.at(0).type, in.shape(0)};
   const size_t axis = axis_in(in.node.integer("axis", 0), out.shape->size());
   const auto place = out.shape->erase(out.shape->begin() + static_cast<ptrdiff_t>(axis));
   out.shape->insert(place, in.shape(1).begin(), in.shape(1).end());
@@ -209,9 +210,9 @@ Values gather(const Operands& in) {
   return {out};
 }
 
-Values gather_elements(const Operands& in) { return in.result(in.shape(1)); }
+StaticTensors gather_elements(const Operands& in) { return in.result(in.shape(1)); }
 
-Values gather_nd(const Operands& in) {
+StaticTensors gather_nd(const Operands& in) {
   Shape out = in.shape(1);
   require(!out.empty());
   const int64_t indexed = in.node.integer("batch_dims", 0) + out.back();
@@ -221,9 +222,9 @@ Values gather_nd(const Operands& in) {
   return in.result(out);
 }
 
-Values same_shape(const Operands& in) { return in.result(in.shape(0)); }
+StaticTensors same_shape(const Operands& in) { return in.result(in.shape(0)); }
 
-Values expand(const Operands& in) {
+StaticTensors expand(const Operands& in) {
   const Shape out = broadcast(in.shape(0), in.integers(1));
   if (product(out) == in.at(0).size()) return viewed_as(in, out);
   const auto& elements = in.at(0).elements;
@@ -231,13 +232,13 @@ Values expand(const Operands& in) {
                 elements && elements->size() == 1 ? elements->at(0) : std::optional<double>());
 }
 
-Values tile(const Operands& in) {
+StaticTensors tile(const Operands& in) {
   Shape out = in.shape(0);
   for (size_t i = 0; i < out.size(); ++i) out[i] *= in.integers(1).at(i);
   return in.result(out);
 }
 
-Values pad(const Operands& in) {
+StaticTensors pad(const Operands& in) {
   Shape out = in.shape(0);
   const Shape pads = in.input_or(1, "pads");
   const Shape axes = in.input_or(3, "axes");
@@ -247,7 +248,7 @@ Values pad(const Operands& in) {
   return in.result(out);
 }
 
-Values move_blocks(const Operands& in) {
+StaticTensors move_blocks(const Operands& in) {
   const auto block = static_cast<double>(in.node.integer("blocksize", 1));
   const double factor = in.node.type == "DepthToSpace" ? block : 1 / block;
   const auto size = [&](size_t axis, double by) {

@@ -7,29 +7,11 @@
 #include "base/json.h"
 #include "base/mapping.h"
 #include "base/text.h"
-#include "model/onnx/wire.h"
+#include "model/onnx/onnx_model.h"
+#include "model/onnx/protobuf.h"
 
 namespace headroom {
 namespace {
-
-TensorSpec read_input(std::string_view value_info) {
-  TensorSpec spec{.name = text_field(value_info, 1)};
-  const std::string tensor_type = text_field(text_field(value_info, 2), 1);
-  const auto element = find_field(tensor_type, 1);
-  const auto type = element ? data_type_numbered(element->integer) : std::nullopt;
-  if (!type) throw WireError(fmt::format("its input '{}' is not a tensor of numbers", spec.name));
-  spec.type = *type;
-
-  const auto shape = find_field(tensor_type, 2);
-  if (!shape) return spec;
-  Shape& sizes = spec.shape.emplace();
-  for_each_field(shape->bytes, [&](const WireField& axis) {
-    const auto size = find_field(axis.bytes, 1);
-    sizes.push_back(size && size->integer >= 0 ? size->integer : dynamic_axis);
-    spec.axis_names.push_back(text_field(axis.bytes, 2));
-  });
-  return spec;
-}
 
 // Visits every tensor wherever it may hide, since any of them can name external data.
 class Scanner {
@@ -37,18 +19,21 @@ class Scanner {
   OnnxGraph scan(std::string_view model) {
     const auto graph = find_field(model, 7);
     // The opset follows the graph, so a file cut exactly between them is caught too.
-    if (!graph || !find_field(model, 8)) throw WireError("it holds no graph, or is cut short");
-    for_each_field(model, [&](const WireField& field) {
+    if (!graph || !find_field(model, 8)) throw InputError("it holds no graph, or is cut short");
+    for_each_field(model, [&](const ProtoField& field) {
       if (field.number == 7) scan_graph(field.bytes, 0);
       if (field.number == 25) scan_function(field.bytes);
     });
-    for_each_field(graph->bytes, [&](const WireField& field) {
-      if (field.number == 11 && !initializers_.contains(text_field(field.bytes, 1))) {
-        result_.inputs.push_back(read_input(field.bytes));
-      }
+    for_each_field(graph->bytes, [&](const ProtoField& field) {
+      if (field.number != 11) return;
+      const OnnxValue input = OnnxValue::decode(field.bytes);
+      if (initializers_.contains(input.name)) return;
+      if (!data_type_numbered(input.type))
+        throw InputError("its input '{}' is not a tensor of numbers", input.name);
+      result_.inputs.push_back(input.spec());
     });
     result_.may_have_fp16_scales =
-        is_quantized_ && elements_by_type_.contains(static_cast<int64_t>(DataType::float16));
+        result_.quantizes && elements_by_type_.contains(static_cast<int64_t>(DataType::float16));
     int64_t most = 0;
     for (const auto& [type, count] : elements_by_type_) {
       // 64-bit integers are shapes and indices, not weights.
@@ -62,9 +47,8 @@ class Scanner {
 
  private:
   void scan_graph(std::string_view graph, int depth) {
-    if (depth > max_nesting)
-      throw WireError(fmt::format("its graphs nest deeper than {}", max_nesting));
-    for_each_field(graph, [&](const WireField& field) {
+    if (depth > max_nesting) throw InputError("its graphs nest deeper than {}", max_nesting);
+    for_each_field(graph, [&](const ProtoField& field) {
       if (field.number == 1) scan_node(field.bytes, depth);
       if (field.number == 5) scan_tensor(field.bytes);
       if (field.number == 5 && depth == 0) initializers_.insert(text_field(field.bytes, 8));
@@ -73,7 +57,7 @@ class Scanner {
   }
 
   void scan_function(std::string_view function) {
-    for_each_field(function, [&](const WireField& field) {
+    for_each_field(function, [&](const ProtoField& field) {
       if (field.number == 7) scan_node(field.bytes, 1);
       if (field.number == 11) scan_attribute(field.bytes, 1);
     });
@@ -81,14 +65,14 @@ class Scanner {
 
   void scan_node(std::string_view node, int depth) {
     ++result_.node_count;
-    for_each_field(node, [&](const WireField& field) {
-      if (field.number == 4 && field.bytes == "QuantizeLinear") is_quantized_ = true;
+    for_each_field(node, [&](const ProtoField& field) {
+      if (field.number == 4 && field.bytes == "QuantizeLinear") result_.quantizes = true;
       if (field.number == 5) scan_attribute(field.bytes, depth);
     });
   }
 
   void scan_attribute(std::string_view attribute, int depth) {
-    for_each_field(attribute, [&](const WireField& field) {
+    for_each_field(attribute, [&](const ProtoField& field) {
       if (field.number == 5 || field.number == 10) scan_tensor(field.bytes);
       if (field.number == 6 || field.number == 11) scan_graph(field.bytes, depth + 1);
       if (field.number == 22 || field.number == 23) scan_sparse_tensor(field.bytes);
@@ -96,7 +80,7 @@ class Scanner {
   }
 
   void scan_sparse_tensor(std::string_view sparse) {
-    for_each_field(sparse, [&](const WireField& field) {
+    for_each_field(sparse, [&](const ProtoField& field) {
       if (field.number == 1 || field.number == 2) scan_tensor(field.bytes);
     });
   }
@@ -105,8 +89,8 @@ class Scanner {
     Shape shape;
     int64_t type = 0;
     std::map<std::string, std::string> external;
-    for_each_field(tensor, [&](const WireField& field) {
-      if (field.number == 1) WireReader::append_integers(field, shape);
+    for_each_field(tensor, [&](const ProtoField& field) {
+      if (field.number == 1) field.append_integers(shape);
       if (field.number == 2) type = field.integer;
       if (field.number == 13) external[text_field(field.bytes, 1)] = text_field(field.bytes, 2);
     });
@@ -115,7 +99,7 @@ class Scanner {
 
     const std::string& location = external["location"];
     if (!stays_inside(location)) {
-      throw WireError(fmt::format("its external data '{}' lies outside its folder", location));
+      throw InputError("its external data '{}' lies outside its folder", location);
     }
     int64_t& size = result_.external_data[fs::path(location).lexically_normal()];
     size = std::max(size, parse_integer(external["offset"]).value_or(0) +
@@ -123,7 +107,6 @@ class Scanner {
   }
 
   OnnxGraph result_;
-  bool is_quantized_ = false;
   std::set<std::string> initializers_;
   std::map<int64_t, int64_t> elements_by_type_;
 };
@@ -133,15 +116,30 @@ class Scanner {
 OnnxGraph read_onnx(const fs::path& path) {
   const Mapping file = Mapping::read_only(path);
   try {
-    if (file.view().empty()) throw WireError("it is empty");
+    if (file.view().empty()) throw InputError("it is empty");
     if (file.view().starts_with("version https://git-lfs")) {
-      throw WireError("it is a Git LFS pointer; run `git lfs pull`");
+      throw InputError("it is a Git LFS pointer; run `git lfs pull`");
     }
-    if (file.view().starts_with('<')) throw WireError("it is a web page");
+    if (file.view().starts_with('<')) throw InputError("it is a web page");
+    if (file.view().size() > std::numeric_limits<protozero::pbf_length_type>::max())
+      throw InputError("it is too large for protobuf; save it with external data");
     return Scanner().scan(file.view());
   } catch (const std::runtime_error& error) {
     throw InputError("cannot use {} as an ONNX model: {}", path.string(), error.what());
   }
+}
+
+std::map<std::string, std::string> read_onnx_metadata(const fs::path& path) {
+  const Mapping file = Mapping::read_only(path);
+  std::map<std::string, std::string> metadata;
+  try {
+    for_each_field(file.view(), [&](const ProtoField& field) {
+      if (field.number == 14) metadata[text_field(field.bytes, 1)] = text_field(field.bytes, 2);
+    });
+  } catch (const InputError& error) {
+    throw InputError("cannot read the metadata of {}: {}", path.string(), error.what());
+  }
+  return metadata;
 }
 
 void check_external_data(const OnnxGraph& graph, const fs::path& model) {

@@ -9,20 +9,27 @@
 
 namespace headroom {
 
+// This summarizes a model's file.
 struct OnnxGraph {
-  std::vector<TensorSpec> inputs;  // Those that a caller must feed.
+  // A caller must feed these.
+  std::vector<TensorSpec> inputs;
   int64_t node_count = 0;
   int64_t parameter_count = 0;
-  // The type that most of the weights have.
+  // Most of the weights have this type.
   std::optional<DataType> weight_type;
-  // Whether it has Q/DQ nodes and FP16 tensors, which may be their scales.
+  // The model has a QuantizeLinear node.
+  bool quantizes = false;
+  // It also has FP16 tensors, which may be the scales of such nodes.
   bool may_have_fp16_scales = false;
-  // Files of external data, relative to the model's folder, and the least size that each must have.
+  // Each file of external data, named from the model's folder, must have at least this size.
   std::map<std::string, int64_t> external_data;
 };
 
 // Reads everything but the weights. Refuses names of external data that leave the model's folder.
 OnnxGraph read_onnx(const fs::path& path);
+
+// Returns the model's `metadata_props`, and reads nothing else.
+std::map<std::string, std::string> read_onnx_metadata(const fs::path& path);
 
 // Fails unless every file of external data is there, whole, and not a link that leads elsewhere.
 void check_external_data(const OnnxGraph& graph, const fs::path& model);

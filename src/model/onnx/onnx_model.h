@@ -18,11 +18,11 @@ struct OnnxTensor {
   std::string name;
   int64_t type = 0;
   Shape shape = {};
-  // The little-endian elements. Those of an FP32 tensor are always here, and others may be in
-  // `rest`.
+  // These are the little-endian elements. An FP32 tensor always has them here, and another may have
+  // them in `rest`.
   std::string_view data = {};
   std::shared_ptr<const void> owner = {};
-  // The file of external data in which `data` lies, if it does.
+  // If `data` lies in a file of external data, this names it.
   fs::path file = {};
   int64_t offset = 0;
   std::string rest = {};
@@ -70,7 +70,11 @@ struct OnnxNode {
   bool is(std::string_view standard_type) const { return type == standard_type && domain.empty(); }
   // Returns null if the node has no such attribute.
   const OnnxAttribute* find(std::string_view attribute) const;
+  // These limit an attribute's integers to 32 bits, so that the product of any two fits. The end of
+  // a slice means the same either way.
+  Shape integers(std::string_view attribute, Shape usual = {}) const;
   int64_t integer(std::string_view attribute, int64_t usual) const;
+  std::string text(std::string_view attribute) const;
   void set(OnnxAttribute attribute);
 };
 
@@ -78,12 +82,16 @@ struct OnnxValue {
   std::string name;
   // This is 0 for anything but a tensor, whose type then stays in `rest`.
   int64_t type = 0;
-  // The encoded field of the tensor's shape, which is empty if the rank is not known.
+  // This is the encoded field of the tensor's shape, and is empty if the rank is not known.
   std::string shape = {};
   std::string rest = {};
+
+  static OnnxValue decode(std::string_view value_info);
+  // The result has float32 in the place of a type that Headroom cannot feed.
+  TensorSpec spec() const;
 };
 
-// The main graph, a branch or a loop's body.
+// A body is the main graph, a branch or a loop's body. Its nodes are in an order that can run.
 struct OnnxBody {
   std::vector<OnnxNode> nodes;
   std::vector<OnnxTensor> initializers;
@@ -95,7 +103,7 @@ struct OnnxBody {
 
 struct OnnxModel {
   int64_t ir_version = 0;
-  // The version of each domain's operators.
+  // This gives the version of each domain's operators.
   std::map<std::string, int64_t> opsets;
   OnnxBody graph;
   bool has_functions = false;
@@ -113,7 +121,10 @@ void for_each_body(Body& body, const Visit& visit) {
   }
 }
 
+// Both throw an InputError that names the file. The second needs no file of external data, and
+// may leave large or external tensors without their elements.
 OnnxModel load_onnx_model(const fs::path& path);
+OnnxBody load_onnx_structure(const fs::path& path);
 
 // Weights that are in a file beside `path` stay there. If the others do not fit into protobuf's
 // 2 GiB, they go into a new file beside it, which is named by its content.

@@ -6,7 +6,7 @@
 
 namespace headroom {
 
-const Value& Operands::at(size_t index) const {
+const StaticTensor& Operands::at(size_t index) const {
   require(has(index));
   return *inputs[index];
 }
@@ -19,6 +19,12 @@ Shape Operands::integers(size_t index) const {
         static_cast<int64_t>(std::clamp<double>(element, -max_axis_size, max_axis_size)));
   }
   return integers;
+}
+
+StaticTensor Operands::attribute(std::string_view name) const {
+  const OnnxAttribute* found = node.find(name);
+  require(found != nullptr);
+  return to_static(*found).value();
 }
 
 Shape Operands::input_or(size_t index, const std::string& attribute, Shape usual) const {

@@ -12,7 +12,7 @@ namespace {
 
 // A tensor, and what follows from where it comes from.
 struct Known {
-  Value value;
+  StaticTensor value;
   bool constant = false;
   // The weight that it is a view or a conversion of.
   std::string origin = {};
@@ -28,12 +28,12 @@ bool is_one_of(const std::string& type, std::string_view list) {
 constexpr std::string_view views = " Reshape Flatten Squeeze Unsqueeze Identity Dropout ";
 constexpr std::string_view pickers = " Gather GatherElements GatherND Slice ";
 
-size_t second_factor(const GraphNode& node) { return node.type.starts_with("QLinear") ? 3 : 1; }
+size_t second_factor(const OnnxNode& node) { return node.type.starts_with("QLinear") ? 3 : 1; }
 
-double multiply_adds(const Operands& in, const Value& out) {
+double multiply_adds(const Operands& in, const StaticTensor& out) {
   const std::string& type = in.node.type;
   if (is_one_of(type, " Conv ConvInteger QLinearConv ConvTranspose ")) {
-    const Value& filter = in.at(second_factor(in.node));
+    const StaticTensor& filter = in.at(second_factor(in.node));
     const double each =
         filter.size() / static_cast<double>(std::max<int64_t>(filter.shape->at(0), 1));
     return each * (type == "ConvTranspose" ? in.at(0) : out).size();
@@ -50,7 +50,7 @@ double multiply_adds(const Operands& in, const Value& out) {
 }
 
 // Roughly, since it never binds: these layers wait for memory.
-double other_operations(const Operands& in, const Value& out) {
+double other_operations(const Operands& in, const StaticTensor& out) {
   const std::string& type = in.node.type;
   if (type.starts_with("Reduce") || type.starts_with("Arg") || type.starts_with("Global"))
     return in.at(0).size();
@@ -74,27 +74,30 @@ std::string precision_of_type(int64_t type) {
 
 class Counter {
  public:
-  Counter(const NodeGraph& graph, std::optional<std::string> precision)
+  Counter(const OnnxBody& graph, std::optional<std::string> precision)
       : graph_(graph), precision_(std::move(precision)) {
-    for (const auto& [name, value] : graph.initializers) {
-      const Known& weight = known_[name] = {value, true, name};
-      if (value.type != static_cast<int64_t>(DataType::int64)) work_.weight_bytes += bytes(weight);
+    for (const OnnxTensor& tensor : graph.initializers) {
+      const Known& weight = known_[tensor.name] = {to_static(tensor), true, tensor.name};
+      if (tensor.type != onnx_int64) work_.weight_bytes += bytes(weight);
+    }
+    for (const auto* values : {&graph.outputs, &graph.declared}) {
+      for (const OnnxValue& value : *values) declared_[value.name] = &value;
     }
     // Backwards, so that each tensor's last use is met first.
-    for (const std::string& name : graph.outputs) last_use_[name] = graph.nodes.size();
+    for (const OnnxValue& output : graph.outputs) last_use_[output.name] = graph.nodes.size();
     for (size_t index = graph.nodes.size(); index-- > 0;) {
       if (!is_needed(graph.nodes[index])) continue;
       for (const std::string& name : graph.nodes[index].inputs) last_use_.emplace(name, index);
     }
   }
 
-  GraphWork count(const std::map<std::string, Value>& inputs) {
+  GraphWork count(const std::map<std::string, StaticTensor>& inputs) {
     for (const auto& [name, value] : inputs) {
       const Known& input = known_[name] = {value};
       if (last_use_.contains(name)) work_.least_bytes += hold(name, input);
     }
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
-      const GraphNode& node = graph_.nodes[index];
+      const OnnxNode& node = graph_.nodes[index];
       ++work_.node_count;
       if (visit(node)) {
         ++work_.counted_nodes;
@@ -107,23 +110,22 @@ class Counter {
           held_bytes_ -= std::exchange(held_[name], 0);
       }
     }
-    for (const std::string& name : graph_.outputs) work_.least_bytes += held_[name];
+    for (const OnnxValue& output : graph_.outputs) work_.least_bytes += held_[output.name];
     for (const auto& [name, size] : matrices_) work_.least_bytes += size;
     work_.uncounted_types.assign(uncounted_.begin(), uncounted_.end());
     return std::move(work_);
   }
 
  private:
-  bool is_needed(const GraphNode& node) const {
+  bool is_needed(const OnnxNode& node) const {
     // The body of a loop or a branch may use any tensor without naming it as an input.
     return has_bodies_ || std::ranges::any_of(node.outputs, [&](const auto& name) {
              return last_use_.contains(name);
            });
   }
 
-  bool has_rule(const GraphNode& node) const {
-    const bool is_standard =
-        node.domain.empty() || node.domain == "ai.onnx" || node.type.ends_with("uantizeLinear");
+  bool has_rule(const OnnxNode& node) const {
+    const bool is_standard = node.domain.empty() || node.type.ends_with("uantizeLinear");
     return is_standard && (computing_.contains(node.type) || moving_.contains(node.type));
   }
 
@@ -142,7 +144,7 @@ class Counter {
   }
 
   // False if the node cannot be counted.
-  bool visit(const GraphNode& node) {
+  bool visit(const OnnxNode& node) {
     Operands in{node, {}};
     bool constant = true;
     for (const std::string& name : node.inputs) {
@@ -152,9 +154,9 @@ class Counter {
     }
     try {
       require(has_rule(node));
-      const Values outputs =
+      const StaticTensors outputs =
           (computing_.contains(node.type) ? computing_ : moving_).at(node.type)(in);
-      for (const Value& out : outputs) {
+      for (const StaticTensor& out : outputs) {
         require(out.shape.value().size() <= max_rank);
         for (const int64_t size : *out.shape) to_size(static_cast<double>(size));
         require(!out.elements || static_cast<double>(out.elements->size()) == out.size());
@@ -167,12 +169,12 @@ class Counter {
     } catch (const std::bad_optional_access&) {  // NOLINT(bugprone-empty-catch)
     }
     for (const std::string& name : node.outputs) {
-      if (graph_.declared.contains(name)) known_[name] = {graph_.declared.at(name)};
+      if (declared_.contains(name)) known_[name] = {to_static(*declared_.at(name))};
     }
     return !is_needed(node);
   }
 
-  void keep(const GraphNode& node, const Values& outputs, bool constant) {
+  void keep(const OnnxNode& node, const StaticTensors& outputs, bool constant) {
     const Known source = node.inputs.empty() ? Known() : known_[node.inputs[0]];
     const bool converts =
         is_one_of(node.type, " Transpose Cast QuantizeLinear DequantizeLinear ") ||
@@ -191,9 +193,10 @@ class Counter {
     }
   }
 
-  void add_layer(const Operands& in, const Values& outputs) {
-    const GraphNode& node = in.node;
-    LayerWork layer{node.name, node.type, node.outputs.at(0)};
+  void add_layer(const Operands& in, const StaticTensors& outputs) {
+    const OnnxNode& node = in.node;
+    LayerWork layer{node.name.empty() ? node.outputs.at(0) : node.name, node.type,
+                    node.outputs.at(0)};
     layer.multiply_adds = multiply_adds(in, outputs.at(0));
     if (computing_.contains(node.type))
       layer.operations =
@@ -215,12 +218,13 @@ class Counter {
     work_.layers.push_back(std::move(layer));
   }
 
-  const NodeGraph& graph_;
+  const OnnxBody& graph_;
   std::optional<std::string> precision_;
   const ShapeRules computing_ = compute_rules();
   const ShapeRules moving_ = layout_rules();
   const bool has_bodies_ = std::ranges::any_of(
-      graph_.nodes, [](const GraphNode& node) { return is_one_of(node.type, " If Loop Scan "); });
+      graph_.nodes, [](const OnnxNode& node) { return is_one_of(node.type, " If Loop Scan "); });
+  std::map<std::string, const OnnxValue*> declared_;
   std::map<std::string, Known> known_;
   std::map<std::string, size_t> last_use_;
   std::map<std::string, double> held_;
@@ -232,7 +236,7 @@ class Counter {
 
 }  // namespace
 
-GraphWork count_work(const NodeGraph& graph, const std::map<std::string, Value>& inputs,
+GraphWork count_work(const OnnxBody& graph, const std::map<std::string, StaticTensor>& inputs,
                      const std::optional<std::string>& precision) {
   return Counter(graph, precision).count(inputs);
 }

@@ -1,7 +1,7 @@
 // Counts a graph's operations and bytes, layer by layer, without running it.
 #pragma once
 
-#include "model/onnx/nodes.h"
+#include "model/onnx/static_tensor.h"
 
 namespace headroom {
 
@@ -32,7 +32,7 @@ struct GraphWork {
 };
 
 // `inputs` have their shapes. With `precision`, floats are counted as if they were of that type.
-GraphWork count_work(const NodeGraph& graph, const std::map<std::string, Value>& inputs,
+GraphWork count_work(const OnnxBody& graph, const std::map<std::string, StaticTensor>& inputs,
                      const std::optional<std::string>& precision);
 
 // Empty if it is none of fp32, tf32, fp16, bf16, fp8, int8 and fp4.

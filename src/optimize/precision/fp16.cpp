@@ -21,7 +21,7 @@ struct StoredPrecision {
   Text quantized;
 };
 
-StoredPrecision find_stored_precision(const Dataflow& flow) {
+StoredPrecision find_stored_precision(const UseDef& flow) {
   StoredPrecision stored;
   for (const OnnxNode* node : flow.nodes()) {
     if (node->is("DequantizeLinear") && !node->inputs.empty()) {
@@ -76,7 +76,7 @@ void save_for_boards(OnnxModel& model, const fs::path& file) {
   save_onnx_model(model, file);
 }
 
-NodeSet find_named_layers(const Dataflow& flow, const Texts& names) {
+NodeSet find_named_layers(const UseDef& flow, const Texts& names) {
   NodeSet found;
   for (const std::string& name : names) {
     bool is_known = false;
@@ -98,7 +98,7 @@ NodeSet find_named_layers(const Dataflow& flow, const Texts& names) {
 
 // Rounding adds the same noise to every activation that FP16 can hold, so only weights tell layers
 // apart. The worst layer comes first.
-std::vector<LayerError> rank_by_weights(const Dataflow& flow, const NodeSet& nodes,
+std::vector<LayerError> rank_by_weights(const UseDef& flow, const NodeSet& nodes,
                                         const RoundingErrors& constants) {
   std::vector<LayerError> layers;
   for (const OnnxNode* node : flow.nodes()) {
@@ -122,7 +122,7 @@ std::string list_layers(Texts names) {
          (count > shown_layers ? fmt::format(" and {} more", count - shown_layers) : "");
 }
 
-void note_hazards(const Dataflow& flow, const std::unordered_map<const OnnxNode*, Hazard>& hazards,
+void note_hazards(const UseDef& flow, const std::unordered_map<const OnnxNode*, Hazard>& hazards,
                   Texts& notes) {
   for (const auto& [hazard, reason] :
        {std::pair(Hazard::overflow, "their values come near FP16's limit of 65504, or pass it"),
@@ -144,7 +144,7 @@ void note_hazards(const Dataflow& flow, const std::unordered_map<const OnnxNode*
 void lower_layers(OnnxModel& model, const Fp16Request& request, bool has_fp16_scales,
                   OptimizationStep& result) {
   shrink_attention_masks(model);
-  const Dataflow flow(model);
+  const UseDef flow(model);
   NodeSet kept = find_named_layers(flow, request.keep_precision);
   const Ranges ranges = measure_ranges(model, request.samples, request.scratch);
   if (!ranges.failure.empty()) {
@@ -182,7 +182,7 @@ void lower_layers(OnnxModel& model, const Fp16Request& request, bool has_fp16_sc
 
 OptimizationStep convert_to_fp16(const Fp16Request& request) {
   OnnxModel model = load_in_normal_form(request.input);
-  const StoredPrecision stored = find_stored_precision(Dataflow(model));
+  const StoredPrecision stored = find_stored_precision(UseDef(model));
   if (stored.has_bf16)
     throw InputError("the model is in BF16, so it cannot be made fp16; start from the FP32 one");
   OptimizationStep result;

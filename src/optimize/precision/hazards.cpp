@@ -21,7 +21,7 @@ bool is_normalization(const OnnxNode& node) {
 
 class HazardFinder {
  public:
-  HazardFinder(const Dataflow& flow, const TensorPeaks& peaks, const RoundingErrors& constants)
+  HazardFinder(const UseDef& flow, const TensorPeaks& peaks, const RoundingErrors& constants)
       : flow_(flow), peaks_(peaks), constants_(constants) {}
 
   std::unordered_map<const OnnxNode*, Hazard> find() {
@@ -114,7 +114,7 @@ class HazardFinder {
     if (is_normalization(node)) return peak * peak > safe_peak;
     // In Mish, Tanh makes 1 of infinity as it does of any large value.
     const auto is_tanh = [](const TensorUse& use) { return use.node->is("Tanh"); };
-    const TensorFlow& output = flow_[node.outputs[0]];
+    const TensorDef& output = flow_[node.outputs[0]];
     return node.is("Softplus") && peak_of(node.outputs[0]) > std::log(safe_peak) &&
            (output.is_output || !std::ranges::all_of(output.uses, is_tanh));
   }
@@ -155,7 +155,7 @@ class HazardFinder {
     return is_any_of(node, {"Add", "Clip", "Max"}) && std::ranges::any_of(node.inputs, is_constant);
   }
 
-  const Dataflow& flow_;
+  const UseDef& flow_;
   const TensorPeaks& peaks_;
   const RoundingErrors& constants_;
   std::unordered_set<std::string> judged_;
@@ -175,7 +175,7 @@ RoundingErrors measure_constants(const OnnxModel& model) {
   return errors;
 }
 
-std::unordered_map<const OnnxNode*, Hazard> find_hazards(const Dataflow& flow,
+std::unordered_map<const OnnxNode*, Hazard> find_hazards(const UseDef& flow,
                                                          const TensorPeaks& peaks,
                                                          const RoundingErrors& constants) {
   return HazardFinder(flow, peaks, constants).find();

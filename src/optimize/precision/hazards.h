@@ -1,9 +1,9 @@
 // Finds the layers whose values FP16 cannot hold.
 #pragma once
 
-#include "optimize/precision/dataflow.h"
 #include "optimize/precision/ranges.h"
 #include "optimize/precision/rounding.h"
+#include "optimize/precision/use_def.h"
 
 namespace headroom {
 
@@ -21,7 +21,7 @@ using RoundingErrors = std::unordered_map<std::string, RoundingError>;
 RoundingErrors measure_constants(const OnnxModel& model);
 
 // Both the maker and the readers of a tensor that FP16 cannot hold are among these.
-std::unordered_map<const OnnxNode*, Hazard> find_hazards(const Dataflow& flow,
+std::unordered_map<const OnnxNode*, Hazard> find_hazards(const UseDef& flow,
                                                          const TensorPeaks& peaks,
                                                          const RoundingErrors& constants);
 

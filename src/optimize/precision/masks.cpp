@@ -5,9 +5,9 @@
 #include <ranges>
 
 #include "base/float16.h"
-#include "optimize/precision/dataflow.h"
 #include "optimize/precision/normal_form.h"
 #include "optimize/precision/rounding.h"
+#include "optimize/precision/use_def.h"
 
 namespace headroom {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 constexpr float masked_score = -15000;
 
 // Finds the nodes through which a very low value stays very low until Softmax removes it.
-std::unordered_set<const OnnxNode*> find_mask_carriers(const Dataflow& flow) {
+std::unordered_set<const OnnxNode*> find_mask_carriers(const UseDef& flow) {
   std::unordered_set<const OnnxNode*> carriers;
   const auto ends_or_carries = [&](const TensorUse& use) {
     return is_any_of(*use.node, {"Softmax", "Shape"}) || carriers.contains(use.node);
@@ -27,7 +27,7 @@ std::unordered_set<const OnnxNode*> find_mask_carriers(const Dataflow& flow) {
                            "Identity", "Max", "Min", "Mul", "Reshape", "Slice", "Squeeze", "Tile",
                            "Transpose", "Trilu", "Unsqueeze", "Where"}))
       continue;
-    const TensorFlow& output = flow[node->outputs[0]];
+    const TensorDef& output = flow[node->outputs[0]];
     if (!output.is_output && std::ranges::all_of(output.uses, ends_or_carries))
       carriers.insert(node);
   }
@@ -51,7 +51,7 @@ std::optional<OnnxTensor> shrunk_mask(const OnnxTensor& constant) {
 }  // namespace
 
 void shrink_attention_masks(OnnxModel& model) {
-  const Dataflow flow(model);
+  const UseDef flow(model);
   const auto carriers = find_mask_carriers(flow);
   UniqueNames names(model.graph);
   // Other nodes may share a constant, so the carriers get a copy.

@@ -26,7 +26,7 @@ bool is_quantizing(const OnnxNode& node) {
 
 class Placement {
  public:
-  Placement(const Dataflow& flow, const NodeSet& kept) : flow_(flow) {
+  Placement(const UseDef& flow, const NodeSet& kept) : flow_(flow) {
     for (const OnnxNode* node : flow.nodes()) {
       origins_[node] = find_origin(*node);
       if (!kept.contains(node) && may_be_fp16(*node)) fp16_.insert(node);
@@ -107,7 +107,7 @@ class Placement {
   template <typename Test>
   bool any_reader(const OnnxNode& node, const Test& test) const {
     return std::ranges::any_of(node.outputs, [&](const std::string& name) {
-      const TensorFlow& tensor = flow_[name];
+      const TensorDef& tensor = flow_[name];
       if (tensor.type != onnx_float32 && !node.is("QuantizeLinear")) return false;
       return (tensor.is_output && test(TensorUse{nullptr, 0})) ||
              std::ranges::any_of(tensor.uses, [&](const TensorUse& use) {
@@ -151,7 +151,7 @@ class Placement {
     bool follows_fp32_node = false;
     bool follows_input = false;
     for (const size_t input : flow_.float_inputs(node)) {
-      const TensorFlow& tensor = flow_[node.inputs[input]];
+      const TensorDef& tensor = flow_[node.inputs[input]];
       if (fp16_.contains(tensor.maker)) {
         if (origin_of(node.inputs[input]) != Origin::constant) return false;
       } else if (tensor.constant == nullptr) {
@@ -171,7 +171,7 @@ class Placement {
            (node.is("Cast") && flow_.data_type(node) != onnx_float32);
   }
 
-  const Dataflow& flow_;
+  const UseDef& flow_;
   std::unordered_map<const OnnxNode*, Origin> origins_;
   // Rounding these nodes' inputs would change an index, a phase or a choice of boxes.
   NodeSet sensitive_;
@@ -180,7 +180,7 @@ class Placement {
 
 }  // namespace
 
-NodeSet choose_fp16_nodes(const Dataflow& flow, const NodeSet& kept) {
+NodeSet choose_fp16_nodes(const UseDef& flow, const NodeSet& kept) {
   return Placement(flow, kept).fp16_nodes();
 }
 

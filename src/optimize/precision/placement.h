@@ -3,7 +3,7 @@
 
 #include <unordered_set>
 
-#include "optimize/precision/dataflow.h"
+#include "optimize/precision/use_def.h"
 
 namespace headroom {
 
@@ -11,6 +11,6 @@ using NodeSet = std::unordered_set<const OnnxNode*>;
 
 // The nodes in `kept` stay in FP32. So does arithmetic on sizes, positions and constants, and so do
 // the last steps to an index or to an operator that needs FP32.
-NodeSet choose_fp16_nodes(const Dataflow& flow, const NodeSet& kept);
+NodeSet choose_fp16_nodes(const UseDef& flow, const NodeSet& kept);
 
 }  // namespace headroom

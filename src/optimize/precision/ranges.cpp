@@ -4,12 +4,11 @@
 #include <cmath>
 #include <ranges>
 
-#include "base/mapping.h"
 #include "data/npy.h"
 #include "model/onnx/work.h"
 #include "optimize/precision/cpu_session.h"
-#include "optimize/precision/dataflow.h"
 #include "optimize/precision/normal_form.h"
+#include "optimize/precision/use_def.h"
 
 namespace headroom {
 namespace {
@@ -32,7 +31,7 @@ struct Probe {
 class ProbeAttacher {
  public:
   explicit ProbeAttacher(OnnxModel& model) : names_(model.graph) {
-    const Dataflow flow(model);
+    const UseDef flow(model);
     for_each_body(model.graph, [&](const OnnxBody& body) {
       for (const OnnxValue& value : body.inputs) {
         if (value.type == onnx_float32) wanted_.insert(value.name);
@@ -126,11 +125,11 @@ std::vector<Tensor> load_sample(const std::vector<std::string>& files, const Onn
 }
 
 size_t affordable_samples(const fs::path& model, const std::vector<Tensor>& sample) {
-  std::map<std::string, Value> inputs;
+  std::map<std::string, StaticTensor> inputs;
   for (const Tensor& input : sample)
     inputs[input.name] = {static_cast<int64_t>(input.type), input.shape};
   double operations = 1;
-  const NodeGraph graph = read_nodes(Mapping::read_only(model).view());
+  const OnnxBody graph = load_onnx_structure(model);
   for (const LayerWork& layer : count_work(graph, inputs, {}).layers)
     operations += layer.operations;
   return static_cast<size_t>(std::ceil(operation_budget / operations));

@@ -17,7 +17,7 @@ struct TensorForms {
 
 class Retyper {
  public:
-  Retyper(OnnxModel& model, const Dataflow& flow, const NodeSet& nodes)
+  Retyper(OnnxModel& model, const UseDef& flow, const NodeSet& nodes)
       : flow_(flow), nodes_(nodes), names_(model.graph) {
     for (const OnnxNode* node : flow.nodes()) {
       for (const auto* tensors : {&node->inputs, &node->outputs}) {
@@ -43,7 +43,7 @@ class Retyper {
   }
 
   TensorForms choose_forms(const std::string& name) {
-    const TensorFlow& tensor = flow_[name];
+    const TensorDef& tensor = flow_[name];
     TensorForms forms;
     if (nodes_.contains(tensor.maker)) {
       const OnnxNode& maker = *tensor.maker;
@@ -126,7 +126,7 @@ class Retyper {
     }
   }
 
-  const Dataflow& flow_;
+  const UseDef& flow_;
   const NodeSet& nodes_;
   UniqueNames names_;
   std::unordered_map<std::string, TensorForms> forms_;
@@ -134,7 +134,7 @@ class Retyper {
 
 }  // namespace
 
-void retype_to_fp16(OnnxModel& model, const Dataflow& flow, const NodeSet& nodes) {
+void retype_to_fp16(OnnxModel& model, const UseDef& flow, const NodeSet& nodes) {
   const Retyper retyper(model, flow, nodes);
 }
 

@@ -7,12 +7,11 @@
 #include "base/resource/zip_entry.h"
 #include "base/text.h"
 #include "model/formats.h"
-#include "model/onnx/wire.h"
+#include "model/onnx/onnx.h"
 
 namespace headroom {
 namespace {
 
-constexpr uint64_t metadata_props_field = 14;
 // Some ten thousand names.
 constexpr size_t max_metadata_bytes = mebibyte / 4;
 
@@ -58,19 +57,16 @@ Json parse_python(std::string_view text, const std::string& origin) {
   return parse_json(json, origin);
 }
 
-Json metadata_of_onnx(std::string_view bytes, const fs::path& model) {
+Json metadata_of_onnx(const fs::path& model) {
   Json metadata = Json::object();
-  for_each_field(bytes, [&](const WireField& field) {
-    if (field.number != metadata_props_field) return;
-    const std::string key = text_field(field.bytes, 1);
-    const std::string value = text_field(field.bytes, 2);
+  for (const auto& [key, value] : read_onnx_metadata(model)) {
     if (key == "task") metadata[key] = value;
     // The other arguments may be any of Python's objects.
     if (key == "args") metadata[key] = {{"nms", contains(value, "'nms': True")}};
-    if (std::ranges::count(words("names imgsz kpt_shape end2end"), key) == 0) return;
+    if (std::ranges::count(words("names imgsz kpt_shape end2end"), key) == 0) continue;
     limit_metadata(value.size(), model);
     metadata[key] = parse_python(value, fmt::format("'{}' in {}", key, model.string()));
-  });
+  }
   return metadata;
 }
 
@@ -94,14 +90,9 @@ Json metadata_of_zip(const fs::path& model, std::string_view entry) {
 Json read_ultralytics_metadata(const fs::path& model, const std::string& format) {
   if (format == torchscript_format) return metadata_of_zip(model, "/extra/config.txt");
   if (format == litert_format) return metadata_of_zip(model, "metadata.json");
-  if (format != onnx_format && format != tensorrt_format) return Json::object();
-  const Mapping file = Mapping::read_only(model);
-  try {
-    return format == onnx_format ? metadata_of_onnx(file.view(), model)
-                                 : metadata_of_engine(file.view(), model);
-  } catch (const WireError& error) {
-    throw InputError("cannot read the metadata of {}: {}", model.string(), error.what());
-  }
+  if (format == onnx_format) return metadata_of_onnx(model);
+  if (format != tensorrt_format) return Json::object();
+  return metadata_of_engine(Mapping::read_only(model).view(), model);
 }
 
 }  // namespace headroom

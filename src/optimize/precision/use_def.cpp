@@ -1,20 +1,20 @@
-#include "optimize/precision/dataflow.h"
+#include "optimize/precision/use_def.h"
 
 namespace headroom {
 
-Dataflow::Dataflow(OnnxModel& model) { add_body(model.graph); }
+UseDef::UseDef(OnnxModel& model) { add_body(model.graph); }
 
-const TensorFlow& Dataflow::operator[](const std::string& tensor) const {
-  static const TensorFlow unknown;
+const TensorDef& UseDef::operator[](const std::string& tensor) const {
+  static const TensorDef unknown;
   const auto found = tensors_.find(tensor);
   return found != tensors_.end() ? found->second : unknown;
 }
 
-int64_t Dataflow::input_type(const OnnxNode& node, size_t input) const {
+int64_t UseDef::input_type(const OnnxNode& node, size_t input) const {
   return input < node.inputs.size() ? (*this)[node.inputs[input]].type : 0;
 }
 
-int64_t Dataflow::data_type(const OnnxNode& node) const {
+int64_t UseDef::data_type(const OnnxNode& node) const {
   const OperatorTraits* traits = traits_of_operator(node);
   if (traits == nullptr) return 0;
   if (node.is("ConstantOfShape")) {
@@ -27,7 +27,7 @@ int64_t Dataflow::data_type(const OnnxNode& node) const {
   return 0;
 }
 
-std::vector<size_t> Dataflow::float_inputs(const OnnxNode& node) const {
+std::vector<size_t> UseDef::float_inputs(const OnnxNode& node) const {
   std::vector<size_t> inputs;
   const OperatorTraits* traits = traits_of_operator(node);
   for (size_t i = 0; traits != nullptr && i < node.inputs.size(); ++i) {
@@ -36,7 +36,7 @@ std::vector<size_t> Dataflow::float_inputs(const OnnxNode& node) const {
   return inputs;
 }
 
-void Dataflow::add_body(OnnxBody& body) {
+void UseDef::add_body(OnnxBody& body) {
   for (const auto* values : {&body.declared, &body.inputs, &body.outputs}) {
     for (const OnnxValue& value : *values) {
       if (value.type != 0) tensors_[value.name].type = value.type;
@@ -50,7 +50,7 @@ void Dataflow::add_body(OnnxBody& body) {
   for (const OnnxValue& value : body.outputs) tensors_[value.name].is_output = true;
 }
 
-void Dataflow::add_node(OnnxNode& node) {
+void UseDef::add_node(OnnxNode& node) {
   for (OnnxAttribute& attribute : node.attributes) {
     for (OnnxBody& body : attribute.bodies) add_body(body);
   }
@@ -64,7 +64,7 @@ void Dataflow::add_node(OnnxNode& node) {
   const int64_t computed = data_type(node);
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (node.inputs[i].empty()) continue;
-    TensorFlow& input = tensors_[node.inputs[i]];
+    TensorDef& input = tensors_[node.inputs[i]];
     input.uses.push_back({&node, i});
     // What an unknown operator made must have the type of the operands beside it.
     if (input.type == 0 && computed != 0 && traits_of_operator(node)->is_data(i))
@@ -73,13 +73,13 @@ void Dataflow::add_node(OnnxNode& node) {
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (node.outputs[i].empty()) continue;
     const int64_t type = output_type(node, i);
-    TensorFlow& output = tensors_[node.outputs[i]];
+    TensorDef& output = tensors_[node.outputs[i]];
     output.maker = &node;
     if (type != 0) output.type = type;
   }
 }
 
-int64_t Dataflow::output_type(const OnnxNode& node, size_t output) const {
+int64_t UseDef::output_type(const OnnxNode& node, size_t output) const {
   if (node.is("Cast")) return node.integer("to", 0);
   if (node.is("QuantizeLinear") && input_type(node, 2) != 0) return input_type(node, 2);
   if (const int64_t stated = node.integer("output_dtype", 0); stated != 0 && node.domain.empty())

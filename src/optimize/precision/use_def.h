@@ -12,7 +12,7 @@ struct TensorUse {
   size_t input;
 };
 
-struct TensorFlow {
+struct TensorDef {
   // A sequence has the negative of its elements' type.
   int64_t type = 0;
   // An input of a graph has neither a maker nor a constant.
@@ -24,14 +24,14 @@ struct TensorFlow {
 };
 
 // It points into the model, so it is of no use once nodes or initializers were added or removed.
-class Dataflow {
+class UseDef {
  public:
-  explicit Dataflow(OnnxModel& model);
+  explicit UseDef(OnnxModel& model);
 
   // Lists the nodes of all graphs, each after those that make its inputs.
   const std::vector<OnnxNode*>& nodes() const { return nodes_; }
   // Nothing is known of a name that the model lacks.
-  const TensorFlow& operator[](const std::string& tensor) const;
+  const TensorDef& operator[](const std::string& tensor) const;
 
   // Returns the type that a known operator computes in, or 0.
   int64_t data_type(const OnnxNode& node) const;
@@ -45,7 +45,7 @@ class Dataflow {
   int64_t input_type(const OnnxNode& node, size_t input) const;
 
   std::vector<OnnxNode*> nodes_;
-  std::unordered_map<std::string, TensorFlow> tensors_;
+  std::unordered_map<std::string, TensorDef> tensors_;
 };
 
 }  // namespace headroom
