@@ -201,7 +201,7 @@ def from_family(path: Path, build: dict[str, Any], trusted: bool) -> Model:
     size = build["input_size"]
     request = Build(
         variant=variant,
-        graph=build["graph"] or "main",
+        graph=build["graph"],
         weights=None if build["random_weights"] else path,
         stand_in=bool(build["stand_in"]),
         input_size=(size[0], size[-1]) if size else None,

@@ -1,10 +1,10 @@
 #include "analysis/explain/findings.h"
 #include "api/boundary.h"
 #include "app/run/run.h"
-#include "app/scenario/machine.h"
 #include "flow/engine/model_scene.h"
 #include "flow/engine/plan.h"
 #include "media/objects/mask.h"
+#include "optimize/machine.h"
 #include "tasks/presets.h"
 
 namespace headroom::api {

@@ -20,6 +20,11 @@ struct Block {
   Parameters parameters;
 };
 
+// Returns a block with every parameter at its default.
+inline Block default_block(const BlockType& type) {
+  return {type.name, read_parameters(type.parameters, {}, type.name)};
+}
+
 // The types of one kind of block. `Entry` derives from BlockType and adds how to make one.
 template <typename Entry>
 using Registry = std::vector<Entry>;

@@ -60,4 +60,13 @@ DatasetType text_dataset() {
           true};
 }
 
+std::string whole_text(const Block& dataset) {
+  std::string text;
+  type_of(dataset_types(), dataset).read(dataset.parameters, [&](const Sample& sample) {
+    text.append(text.empty() ? "" : "\n\n").append(sample.text);
+    return true;
+  });
+  return text;
+}
+
 }  // namespace headroom

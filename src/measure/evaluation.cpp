@@ -45,9 +45,10 @@ std::vector<TensorSpec> declared_inputs(const Job& job, const std::string& hash,
   if (type_of(runtime_types(), job.main().runtime).format == onnx_format)
     return read_onnx(job.main().file).inputs;
   // Kept, since starting a framework takes longer than all else that a cached optimizer needs.
-  const fs::path file = cache_folder() / "inputs" /
-                        short_hash(dump_json({hash, job.main().server.arguments,
-                                              job.main().runtime.parameters.json()}));
+  const fs::path file =
+      cache_folder() / "inputs" /
+      short_hash(dump_json({hash, job.main().server.arguments, job.main().runtime.parameters.json(),
+                            job.main().recipe}));
   use_cached(file, progress);
   const fs::path note = fs::path(file).concat(".dependencies");
   const fs::path model = job.main().file;

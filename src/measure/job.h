@@ -3,6 +3,7 @@
 
 #include "record/record.h"
 #include "runtime/model.h"
+#include "tasks/model_hooks.h"
 
 namespace headroom {
 
@@ -36,6 +37,7 @@ struct Job {
   Number check_seconds;
   // The ONNX model that this one is or was made from, which shows what each input is for.
   Text source_graph;
+  std::optional<ReferenceFile> reference;
 
   GraphSpec& main() { return model[main_graph]; }
   const GraphSpec& main() const { return model.at(main_graph); }

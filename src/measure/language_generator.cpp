@@ -31,11 +31,11 @@ class LanguageGenerator final : public Generator {
       : job_(job),
         parameters_(job.model_wrapper.parameters),
         size_(read_gguf_model(file()), cache_settings(job.main().runtime.parameters)),
-        plan_(plan_language(parameters_, size_.trained_context(), job.dataset.has_value())),
+        plan_(plan_language(parameters_, size_.trained_context(), job.dataset && !is_random())),
         session_(file(), job.main().runtime, parse_device(job.device), plan_.context),
         random_(job.benchmark.get<uint64_t>("seed")) {
     // What is wrong with the texts is told now, not after the timing.
-    if (!job.with_stages) return;
+    if (!job.with_stages || is_random()) return;
     if (job.dataset) scoring_.emplace(job, plan_.window, session_);
     if (session_.info().has_tokenizer || parameters_.has("prompt")) read_prompt();
   }
@@ -65,8 +65,8 @@ class LanguageGenerator final : public Generator {
   }
 
   void examine(Record& record, const Reporter& reporter) override {
-    if (const Text file = parameters_.find<std::string>(predictions_to_write)) {
-      scoring_.value().write_expectations(*file, reporter);
+    if (job_.reference && job_.reference->is_to_write) {
+      scoring_.value().write_expectations(job_.reference->path, reporter);
       return;
     }
     reporter.enter(preparing_phase);
@@ -92,6 +92,9 @@ class LanguageGenerator final : public Generator {
 
  private:
   const std::string& file() const { return job_.main().file; }
+
+  // Such a model has no tokenizer, and nothing to score.
+  bool is_random() const { return parameters_.find<bool>("random_weights") == true; }
 
   Token random_token(int64_t position) {
     const LlmInfo& info = session_.info();

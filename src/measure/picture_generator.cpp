@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "base/json_fields.h"
 #include "base/text.h"
 #include "data/prompt_dataset.h"
 #include "data/selection.h"
@@ -55,6 +56,7 @@ class DiffusersPipeline {
   DiffusersPipeline(const Job& job, const Json& changes) {
     Json parameters = job.model_wrapper.parameters.json();
     parameters.update(job.main().runtime.parameters.json());
+    parameters.update(job.main().recipe);
     parameters.update(changes);
     session_ = open_python_session(job.main().server, job.main().file, parameters,
                                    parse_device(job.device));
@@ -142,9 +144,8 @@ class PictureGenerator final : public Generator {
   }
 
   void examine(Record& record, const Reporter& reporter) override {
-    const Parameters& runtime = job_.main().runtime.parameters;
     Outputs& outputs = record.outputs.emplace(Outputs{.task = task_of(job_.model_wrapper).name});
-    outputs.unscored_reason = runtime.find<std::string>("unscored_reason");
+    fields::decode(job_.main().recipe, "unscored_reason", outputs.unscored_reason);
     make_pictures(record, reporter);
     if (outputs.unscored_reason) return;
     reporter.enter(reference_phase);
@@ -226,7 +227,7 @@ class PictureGenerator final : public Generator {
     quality.count = quality.planned_count = std::ssize(prompts_);
     quality.dataset_count = dataset_count_;
     quality.non_finite_count = non_finite_count_;
-    const bool is_rounded = job_.main().runtime.parameters.find<std::string>("variant") == "fp16";
+    const bool is_rounded = job_.main().recipe.value("variant", Json()) == "fp16";
     quality.reference = fmt::format("the same prompts and seeds in {}{}", precision,
                                     is_rounded ? ", from weights that are stored in fp16" : "");
     quality.method = "over all pixels of all pictures, in levels of 0 to 255";

@@ -1,7 +1,7 @@
 #include "measure/text_scoring.h"
 
 #include "base/clock.h"
-#include "data/dataset.h"
+#include "data/text_dataset.h"
 #include "tasks/text_generation/language.h"
 
 namespace headroom {
@@ -12,21 +12,12 @@ constexpr const char* scoring_phase = "scoring";
 
 }  // namespace
 
-std::string whole_text(const Block& dataset) {
-  std::string text;
-  type_of(dataset_types(), dataset).read(dataset.parameters, [&](const Sample& sample) {
-    text.append(text.empty() ? "" : "\n\n").append(sample.text);
-    return true;
-  });
-  return text;
-}
-
 TextScoring::TextScoring(const Job& job, int64_t window, LlmSession& session)
     : session_(session),
       window_(window),
       tokens_(session.tokenize(whole_text(job.dataset.value()), false)),
       text_token_count_(std::ssize(tokens_)),
-      reference_name_(job.model_wrapper.parameters.find<std::string>("reference_model")) {
+      reference_name_(job.reference ? job.reference->model : Text()) {
   if (window_count() == 0) {
     throw InputError("the text has {} tokens, and a perplexity_window takes {}", tokens_.size(),
                      window_);
@@ -35,8 +26,8 @@ TextScoring::TextScoring(const Job& job, int64_t window, LlmSession& session)
   if (const auto first = session.info().first_token) {
     for (size_t start = 0; start < tokens_.size(); start += window_) tokens_[start] = *first;
   }
-  if (const Text file = job.model_wrapper.parameters.find<std::string>(predictions_to_read))
-    reference_.emplace(*file, session.info().vocabulary, tokens_);
+  if (job.reference && !job.reference->is_to_write)
+    reference_.emplace(job.reference->path, session.info().vocabulary, tokens_);
 }
 
 void TextScoring::read_window(size_t index, const Visitor& visit) {

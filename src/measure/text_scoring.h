@@ -8,14 +8,6 @@
 
 namespace headroom {
 
-// What a Job's `model_wrapper` may hold beside the preset's parameters: the file that a reference
-// model's predictions are to be written to, or read from.
-inline constexpr const char* predictions_to_write = "write_expectations";
-inline constexpr const char* predictions_to_read = "read_expectations";
-
-// The dataset's texts, with an empty line between them.
-std::string whole_text(const Block& dataset);
-
 class TextScoring {
  public:
   // Refuses a text that is too short, and a reference that does not fit.

@@ -234,10 +234,6 @@ bool is_machine_code(const std::string& format) {
   return maker != optimizer_types().end() && maker->compiles;
 }
 
-Block default_block(const BlockType& type) {
-  return {type.name, read_parameters(type.parameters, {}, type.name)};
-}
-
 std::optional<Device> implied_device(const Block& optimizer) {
   const std::string& format = type_of(optimizer_types(), optimizer).format;
   if (format == tensorrt_format) return Device{Device::Kind::cuda};

@@ -30,9 +30,6 @@ ParameterSpecs precision_parameters();
 // Tells whether files of this format are compiled for one target.
 bool is_machine_code(const std::string& format);
 
-// With every parameter at its default.
-Block default_block(const BlockType& type);
-
 // The device that an optimizer's own parameters name, if they do.
 std::optional<Device> implied_device(const Block& optimizer);
 

@@ -1,23 +1,14 @@
 #include "optimize/step.h"
 
-#include "base/clock.h"
 #include "base/installation.h"
-#include "base/json_fields.h"
 #include "base/output_files.h"
-#include "base/resource/cache.h"
-#include "base/resource/dependencies.h"
 #include "base/resource/digest.h"
-#include "base/text.h"
 #include "hardware/software/python.h"
+#include "model/source/conversion.h"
 #include "optimize/native_compiler.h"
-#include "record/serialize_optimization.h"
 
 namespace headroom {
 namespace {
-
-constexpr const char* description_file = "step.json";
-constexpr const char* dependencies_file = "dependencies.json";
-constexpr const char* model_folder = "model";
 
 struct Tool {
   // Each takes what the one before it wrote.
@@ -73,64 +64,17 @@ Json inputs_json(const Examples& examples) {
   return inputs;
 }
 
-std::string cache_key(const Step& step, const Tool& tool, const StepInput& input,
-                      const Examples& examples, const Target& target) {
-  Json parameters = step.parameters.json();
+Json identity_of(const Step& step, const Json& request, const Examples& examples,
+                 const Target& target) {
+  Json parameters = request.at("parameters");
   for (const char* name : {"compiled_model_path", "model_framework", "cache", "python", "location"})
     parameters.erase(name);
-  Json key = {step.type->name, tool.versions, adapters_hash(),       HEADROOM_VERSION,
-              input.hash,      parameters,    inputs_json(examples), examples.identity};
+  Json key = {parameters, request.at("inputs"), examples.identity};
   if (makes_fp16(step, target)) key.push_back(build_id());
-  if (step.type->compiles) key.push_back({request_json(target), target.hardware});
+  if (step.type->compiles) key.push_back({request.at("target"), target.hardware});
   for (const std::string& library : step.parameters.find<Texts>("plugins").value_or(Texts()))
     key.push_back(fs::is_regular_file(library) ? sha256_of_file(library) : library);
-  return short_hash(dump_json(key));
-}
-
-OptimizationStep call_command(const Step& step, Command command, const Json& request,
-                              const fs::path& log, Progress& progress) {
-  const fs::path scratch = request.at("scratch").get<std::string>();
-  command.arguments.push_back(scratch / "request.json");
-  write_atomically(scratch / "request.json", dump_json(request));
-  const fs::path answer_file = scratch / "result.json";
-  fs::remove(answer_file);
-  const ChildExit exit = run_tool(command, log, step.type->name, progress);
-  if (!fs::exists(answer_file))
-    throw MachineError("{} {}{}", step.type->name, describe(exit), show_log_end(log, progress));
-  const Json answer = parse_json(read_file(answer_file, 16 * mebibyte), answer_file.string());
-  if (answer.contains("error")) {
-    const auto code = static_cast<ExitCode>(answer.at("exit_code").get<int>());
-    // The user's own mistake is told in full by the message.
-    throw Error(code, fmt::format("{} failed: {}{}", step.type->name,
-                                  trim(answer["error"].get<std::string>().substr(0, 600)),
-                                  code == ExitCode::bad_input ? "" : show_log_end(log, progress)));
-  }
-  return answer.get<OptimizationStep>();
-}
-
-// The first command's answer describes the step, and later ones add their notes.
-OptimizationStep call_tool(const Step& step, const Tool& tool, Json request, const fs::path& log,
-                           Progress& progress) {
-  const fs::path scratch = request.at("scratch").get<std::string>();
-  const fs::path output = request.at("output").get<std::string>();
-  fs::remove(log);
-  const int64_t start_ns = now_ns();
-  OptimizationStep result;
-  for (size_t i = 0; i < tool.commands.size(); ++i) {
-    const fs::path folder =
-        i + 1 == tool.commands.size() ? output.parent_path() : scratch / std::to_string(i);
-    make_folders(folder);
-    request["output"] = folder / output.filename();
-    const OptimizationStep part = call_command(step, tool.commands[i], request, log, progress);
-    if (i == 0) {
-      result = part;
-    } else {
-      result.notes.insert(result.notes.end(), part.notes.begin(), part.notes.end());
-    }
-    request["input"] = request["output"];
-  }
-  result.duration_s = to_seconds(now_ns() - start_ns);
-  return result;
+  return key;
 }
 
 void copy_output(const fs::path& source, const fs::path& target, Progress& progress) {
@@ -144,54 +88,21 @@ void copy_output(const fs::path& source, const fs::path& target, Progress& progr
 
 }  // namespace
 
-OptimizationStep run_step(const Step& step, const StepInput& input, const Examples& examples,
+OptimizationStep run_step(const Step& step, const FetchedModel& input, const Examples& examples,
                           const Target& target, Progress& progress,
                           const std::function<void()>& before_converting) {
   const OptimizerType& type = *step.type;
   const Tool tool = find_tool(step, target, progress);
-  const std::string key = cache_key(step, tool, input, examples, target);
-  const fs::path entry = cache_folder() / "optimized" / key;
-  const fs::path name = fs::path(model_folder) / ("model" + type.extension);
-  bool cached = true;
-  const auto is_there = [&] {
-    return step.parameters.get<bool>("cache") && fs::exists(entry / description_file) &&
-           fs::exists(entry / name) && dependencies_hold(entry / dependencies_file, input.file);
-  };
-  fill_cache(entry, progress, is_there, [&](const fs::path& work) {
-    cached = false;
-    if (before_converting) before_converting();
-    fs::remove_all(work);
-    const TemporaryFolder scratch(work.parent_path());
-    const fs::path draft = scratch.path() / "entry";
-    make_folders(draft / model_folder);
-    const Json request = {
-        {"input", input.file},
-        {"input_format", input.format},
-        {"output", draft / name},
-        {"scratch", scratch.path()},
-        {"parameters", step.parameters.json()},
-        {"inputs", inputs_json(examples)},
-        {"target", request_json(target)},
-        {"calibration", examples.write ? Json(examples.write(scratch.path())) : Json::array()}};
-    const fs::path log = cache_folder() / "logs" / (type.name + "-" + key + ".log");
-    use_cached(log, progress);
-    OptimizationStep made = call_tool(step, tool, request, log, progress);
-    if (!fs::exists(draft / name)) throw MachineError("{} wrote no model", type.name);
-    made.sha256 = sha256_of_file(draft / name);
-    for (const fs::path& file : entries_of(draft / model_folder))
-      made.size_bytes += static_cast<int64_t>(fs::file_size(file));
-    save_dependencies(draft / dependencies_file, input.file, made.files_read);
-    write_atomically(draft / description_file, dump_json(made));
-    fs::remove_all(entry);
-    fs::rename(draft, work);
-  });
-
-  auto result = parse_json(read_file(entry / description_file, 16 * mebibyte),
-                           (entry / description_file).string())
-                    .get<OptimizationStep>();
-  std::tie(result.name, result.input_format, result.format, result.tools, result.cached) =
-      std::tie(type.name, input.format, type.format, tool.versions, cached);
-  result.path = entry / name;
+  Json parameters = step.parameters.json();
+  parameters.update(input.recipe);
+  const Json request = {{"parameters", parameters},
+                        {"inputs", inputs_json(examples)},
+                        {"target", request_json(target)}};
+  OptimizationStep result = convert_model({type.name, tool.commands, tool.versions, type.extension,
+                                           request, identity_of(step, request, examples, target),
+                                           step.parameters.get<bool>("cache"), examples.write},
+                                          input, progress, before_converting);
+  result.format = type.format;
   if (step.calibrates())
     std::tie(result.calibration, result.calibration_count) =
         std::tie(examples.origin, examples.count);

@@ -4,17 +4,11 @@
 #include <functional>
 
 #include "base/progress.h"
+#include "model/source/model_files.h"
 #include "optimize/plan.h"
 #include "optimize/target.h"
 
 namespace headroom {
-
-struct StepInput {
-  fs::path file;
-  std::string format;
-  // Of all that the model is made of.
-  std::string hash;
-};
 
 // What the model will be fed.
 struct Examples {
@@ -31,7 +25,7 @@ struct Examples {
 
 // The result is in the cache, whole or not at all. If it is not there yet, `before_converting` is
 // called first, and may refuse by throwing.
-OptimizationStep run_step(const Step& step, const StepInput& input, const Examples& examples,
+OptimizationStep run_step(const Step& step, const FetchedModel& input, const Examples& examples,
                           const Target& target, Progress& progress,
                           const std::function<void()>& before_converting = {});
 

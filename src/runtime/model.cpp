@@ -53,8 +53,9 @@ std::unique_ptr<Session> open_session(const GraphSpec& graph, Device device, con
   Block runtime = graph.runtime;
   std::string file = graph.file;
   if (runs_in_python(runtime)) {
-    return hide_quantization(
-        open_python_session(graph.server, file, runtime.parameters.json(), device));
+    Json request = runtime.parameters.json();
+    request.update(graph.recipe);
+    return hide_quantization(open_python_session(graph.server, file, request, device));
   }
   const RuntimeType& type = type_of(runtime_types(), runtime);
   std::vector<TensorSpec> inputs;

@@ -28,6 +28,8 @@ struct GraphSpec {
   std::string profile_folder = {};
   // A graph that is a model of its own, such as a pose model's detector, has its preset here.
   std::optional<Block> wrapper = {};
+  // This tells a Python runtime how to build the model, if the file alone does not.
+  Json recipe = Json::object();
 };
 
 using Model = std::map<std::string, GraphSpec>;

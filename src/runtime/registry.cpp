@@ -121,7 +121,9 @@ RuntimeType tvm_runtime() {
           {".tar", ".so"},
           "tvm",
           "",
-          "tvm"};
+          "tvm",
+          {},
+          true};
 }
 
 RuntimeType iree_runtime() {

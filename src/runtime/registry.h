@@ -16,6 +16,8 @@ struct RuntimeType : BlockType {
   std::string environment = {};
   // Set if it runs on one kind of device alone.
   std::optional<Device::Kind> only = {};
+  // The runtime links each model into the cache, on any device and whatever its parameters are.
+  bool links_in_cache = false;
 };
 
 const Registry<RuntimeType>& runtime_types();

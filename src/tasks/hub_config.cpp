@@ -13,11 +13,9 @@ namespace {
 constexpr const char* model_config_file = "config.json";
 constexpr const char* processor_file = "preprocessor_config.json";
 
-// The other tasks' preprocessing is part of their architecture.
-bool follows_config(const Scenario& scenario) {
-  const std::string& task = task_of(scenario.model_wrapper).name;
-  return !has_random_weights(scenario) && scenario.model_wrapper.parameters.has("model_path") &&
-         (task == "classification" || task == "features" || task == "depth" || task == "detr");
+bool follows_config(const ModelSetup& setup) {
+  return task_of(setup.model_wrapper).model.hub_config != HubConfig::ignored &&
+         !has_random_weights(setup) && setup.model_wrapper.parameters.has("model_path");
 }
 
 // Returns the repository or folder that holds the model's configuration, if it may have one. The
@@ -33,9 +31,9 @@ std::optional<Resource> home_of(const Block& wrapper) {
     if (parts.size() < 3 || parts[0] == "datasets") return {};
     return parse_resource(fmt::format("{}{}/{}", hub, parts[0], parts[1]));
   }
-  // Optimum and transformers.js name their exports so. Any other file may lie there by chance,
-  // but DETR comes from transformers alone.
-  const bool is_export = model.file_name().starts_with("model") || task_of(wrapper).name == "detr";
+  // Optimum and transformers.js name their exports so. Any other file may lie there by chance.
+  const bool is_export = model.file_name().starts_with("model") ||
+                         task_of(wrapper).model.hub_config == HubConfig::beside_any_file;
   if (model.is_remote() || !is_export) return {};
   fs::path folder = fs::absolute(model.path).parent_path();
   if (folder.filename() == "onnx" && !fs::exists(folder / model_config_file))
@@ -77,8 +75,8 @@ void adopt_names(const Json& config, Parameters& wrapper) {
 }
 
 // An export at another size, and the user's --shape, stand above the configuration.
-bool has_size_already(const FetchedModel& model, const Scenario& scenario) {
-  if (!scenario.benchmark.parameters.get<Json>("shape").empty()) return true;
+bool has_size_already(const FetchedModel& model, const ModelSetup& setup) {
+  if (!setup.benchmark.parameters.get<Json>("shape").empty()) return true;
   if (model.info.format != onnx_format) return false;
   const std::vector<TensorSpec> inputs = read_onnx(model.file).inputs;
   return !inputs.empty() && inputs[0].shape && inputs[0].shape->size() == 4 &&
@@ -94,31 +92,30 @@ Texts names_in_order(const Json& names) {
   return list;
 }
 
-Texts open_parameters(const ScenarioSource& source, const Scenario& scenario) {
-  const Parameters& wrapper = scenario.model_wrapper.parameters;
-  if (!follows_config(scenario) || !home_of(scenario.model_wrapper)) return {};
-  const Parameters usual = preset_block(scenario.model_wrapper.type).parameters;
+Texts open_parameters(const ModelSetup& setup, const Texts& given) {
+  const Parameters& wrapper = setup.model_wrapper.parameters;
+  if (!follows_config(setup) || !home_of(setup.model_wrapper)) return {};
+  const Parameters usual = preset_block(setup.model_wrapper.type).parameters;
   // A preset was written for its own model, and has been held against that model's pipeline.
   if (usual.find<Json>("model_path") == wrapper.find<Json>("model_path")) return {};
   const auto is_chosen = [&](const std::string& name) {
-    return source.is_chosen("model_wrapper", name) ||
+    return !wrapper.declares(name) || std::ranges::count(given, name) > 0 ||
            wrapper.find<Json>(name) != usual.find<Json>(name);
   };
   Texts names = words(
       "input_size resize_mode crop_fraction crop_offset interpolation short_side long_side "
-      "size_multiple");
+      "size_multiple depth_kind");
   // A normalization stands for a mean, a deviation and an order of channels.
   if (!is_chosen("normalization"))
     names.insert(names.end(), {"normalization", "mean", "std", "channel_order"});
-  if (wrapper.has("depth_kind")) names.emplace_back("depth_kind");
   std::erase_if(names, is_chosen);
   return names;
 }
 
-void adopt_hub_config(const FetchedModel& model, Scenario& scenario, Progress& progress) {
-  Parameters& wrapper = scenario.model_wrapper.parameters;
-  const Texts open = std::exchange(scenario.open_parameters, {});
-  const auto home = follows_config(scenario) ? home_of(scenario.model_wrapper) : std::nullopt;
+void adopt_hub_config(const FetchedModel& model, ModelSetup& setup, Progress& progress) {
+  Parameters& wrapper = setup.model_wrapper.parameters;
+  const Texts open = std::exchange(setup.open_parameters, {});
+  const auto home = follows_config(setup) ? home_of(setup.model_wrapper) : std::nullopt;
   if (!home || (open.empty() && !wrapper.has("class_names"))) return;
   const Json config = read_config(*home, model_config_file, progress);
   adopt_names(config, wrapper);
@@ -135,7 +132,7 @@ void adopt_hub_config(const FetchedModel& model, Scenario& scenario, Progress& p
   // A preset's architecture leaves the sides open, and so may an ONNX file.
   const bool may_vary = settings.contains("short_side") &&
                         (model.info.format != pytorch_format || wrapper.has("architecture"));
-  if (may_vary || has_size_already(model, scenario)) settings.erase("input_size");
+  if (may_vary || has_size_already(model, setup)) settings.erase("input_size");
   if (settings.value("interpolation", "") == "bilinear" &&
       wrapper.get<std::string>("interpolation") == "torch_bilinear")
     settings.erase("interpolation");

@@ -1,18 +1,17 @@
 // A model of timm or transformers comes with files that say how it is fed and what its classes are.
 #pragma once
 
-#include "app/scenario/source.h"
-#include "model/source/model_files.h"
+#include "tasks/model_hooks.h"
 
 namespace headroom {
 
 // Returns the wrapper's parameters that the model's own configuration may replace: those of
-// preprocessing that nobody chose. It touches no network.
-std::vector<std::string> open_parameters(const ScenarioSource& source, const Scenario& scenario);
+// preprocessing that nobody chose. `given` names those that the user set. It touches no network.
+std::vector<std::string> open_parameters(const ModelSetup& setup, const Texts& given);
 
 // Fills the scenario's open parameters, and its class names if it has none, from config.json and
 // preprocessor_config.json. `model` is the file that will be opened.
-void adopt_hub_config(const FetchedModel& model, Scenario& scenario, Progress& progress);
+void adopt_hub_config(const FetchedModel& model, ModelSetup& setup, Progress& progress);
 
 // Returns the names that a JSON list, or a map from class numbers, holds.
 std::vector<std::string> names_in_order(const Json& names);

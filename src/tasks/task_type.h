@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/block.h"
+#include "tasks/model_hooks.h"
 #include "tasks/task.h"
 
 namespace headroom {
@@ -22,6 +23,7 @@ struct TaskType {
   std::function<std::map<std::string, Text>(const Parameters&)> side_graphs = {};
   // Set if its models are of one format alone.
   Text format = {};
+  ModelHooks model = {};
 };
 
 // Returns every built-in type of task. The list is in tasks/catalog/task_types.cpp.

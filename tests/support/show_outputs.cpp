@@ -1,10 +1,10 @@
 // show_outputs MODEL DEVICE FOLDER: runs in.N.I.npy through one session, and writes out.N.I.npy.
 #include <iostream>
 
-#include "app/run/job.h"
-#include "app/scenario/machine.h"
 #include "data/npy.h"
 #include "measure/lane.h"
+#include "measure/make_job.h"
+#include "optimize/machine.h"
 
 int main(int argc, char** argv) try {
   using namespace headroom;

@@ -7,6 +7,7 @@
 #include "app/remote/wire.h"
 #include "app/run/identity.h"
 #include "base/json_fields.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "measure/piped_input.h"
 #include "record/serialize.h"
@@ -170,9 +171,13 @@ Outcome RemoteTestbed::work(const std::string& question, Json details, int outpu
 
 Outcome RemoteTestbed::run(const Scenario& scenario) {
   Outcome outcome = work("run", {{"scenario", hand_over(scenario, {true, compared_samples})}});
-  // The target was sent the converted file.
-  if (const Text asked = scenario.model_wrapper.parameters.find<std::string>("weight_type"))
-    outcome.record.scenario["model_wrapper"]["parameters"]["weight_type"] = *asked;
+  if (!is_too_large_to_hand_over(scenario)) return outcome;
+  // The target was not told what the host has already done to such a model, such as converting it.
+  Json& told = outcome.record.scenario["model_wrapper"]["parameters"];
+  const Json asked = redact_json(scenario.model_wrapper.parameters.json());
+  for (const auto& [name, value] : asked.items()) {
+    if (told[name].is_null()) told[name] = value;
+  }
   return outcome;
 }
 

@@ -6,14 +6,10 @@
 #include "data/dataset_files.h"
 #include "measure/check_pass.h"
 #include "measure/settings.h"
-#include "model/formats.h"
-#include "model/source/torch_files.h"
 #include "optimize/optimizers.h"
 #include "runtime/registry.h"
+#include "tasks/original_model.h"
 #include "tasks/presets.h"
-#include "tasks/text_generation/gguf_files.h"
-#include "tasks/text_to_image/diffusers_files.h"
-#include "tasks/text_to_image/diffusion_model.h"
 
 namespace headroom {
 namespace {
@@ -24,25 +20,10 @@ std::set<fs::path> io_spec_beside(const fs::path& model) {
   return fs::is_regular_file(file) ? std::set{file} : std::set<fs::path>();
 }
 
-std::set<fs::path> parts_of(const FetchedModel& model) {
-  const bool is_folder = fs::is_directory(model.file);
-  const fs::path folder = is_folder ? model.file : model.file.parent_path();
-  std::set<fs::path> parts = io_spec_beside(model.file);
-  if (model.file.extension() == ".py")
-    std::ranges::copy(python_sources(folder), std::inserter(parts, parts.end()));
-  std::vector<std::string> names;
-  if (is_folder) names = {"config.json", "model_index.json"};
-  for (const auto& [name, hash] : model.info.external_data_sha256) names.push_back(name);
-  for (const std::string& name : names) {
-    if (fs::is_regular_file(folder / name)) parts.insert(folder / name);
-  }
-  return parts;
-}
-
 }  // namespace
 
 bool is_too_large_to_hand_over(const Scenario& scenario) {
-  return scenario.model_format == gguf_format || scenario.model_format == diffusers_format;
+  return static_cast<bool>(model_hooks(scenario.model_wrapper).send_to_target);
 }
 
 std::string ScenarioTransfer::send_location(const std::string& location, bool is_folder) {
@@ -109,7 +90,7 @@ void ScenarioTransfer::send_model(FetchedModel& model, std::set<fs::path> compan
   if (const Json weights = model.recipe.value("weights_path", Json()); weights.is_string())
     model.recipe["weights_path"] = files_.send(weights.get<fs::path>(), {}, weights);
   if (model.file.empty()) return;
-  companions.merge(parts_of(model));
+  companions.merge(model.parts());
   model.file = files_.send(model.file, companions, model.info.source);
 }
 
@@ -132,25 +113,11 @@ void ScenarioTransfer::send_handover(Handover& handover) {
 
 void ScenarioTransfer::send_large_model(Scenario& scenario) {
   if (has_random_weights(scenario)) return;
-  Parameters& wrapper = scenario.model_wrapper.parameters;
-  const bool is_gguf = scenario.model_format == gguf_format;
-  FetchedModel model = is_gguf ? GgufSource(scenario).fetch(progress_)
-                               : fetch_pipeline(parse_resource(scenario.model_location),
-                                                never_needs_full_weights(scenario), progress_);
-  send_model(model, {});
-  scenario.model_location = model.file;
-  // It has been converted.
-  if (is_gguf) wrapper.set("weight_type", nullptr);
-  if (const Text location = wrapper.find<std::string>("reference_model")) {
-    FetchedModel reference = GgufSource(*location).fetch(progress_);
-    send_model(reference, {});
-    wrapper.set("reference_model", reference.file);
-  }
-  if (const Text location = wrapper.find<std::string>("vae_path")) {
-    FetchedModel vae;
-    fetch_vae(parse_resource(*location), vae, progress_);
-    wrapper.set("vae_path", send_location(vae.recipe.at("vae"), true));
-  }
+  const SendModel send = [&](FetchedModel model) {
+    send_model(model, {});
+    return model.file;
+  };
+  model_hooks(scenario.model_wrapper).send_to_target(scenario, send, progress_);
 }
 
 void ScenarioTransfer::redirect(Parameters& parameters, const char* name) {
@@ -161,7 +128,7 @@ void ScenarioTransfer::redirect(Parameters& parameters, const char* name) {
 Scenario ScenarioTransfer::send_blocks(Scenario scenario, bool may_calibrate) {
   scenario.platform = send_platform(scenario.platform);
   send_locations(scenario.model_wrapper, type_of(presets(), scenario.model_wrapper),
-                 {"model_path", "weights_path", "graphs", "vae_path", "reference_model"});
+                 model_parameters_of(scenario.model_wrapper));
   send_locations(scenario.runtime, type_of(runtime_types(), scenario.runtime), {"save_model_path"});
   send_locations(scenario.benchmark, benchmark_types()[0], {may_calibrate ? "" : "calibration"});
   for (const char* name : {"predictions", "render"}) redirect(scenario.benchmark.parameters, name);

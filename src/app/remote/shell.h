@@ -3,10 +3,10 @@
 #pragma once
 
 #include "app/remote/address.h"
-#include "app/scenario/machine.h"
 #include "base/channel.h"
 #include "base/child_process.h"
 #include "base/progress.h"
+#include "optimize/machine.h"
 
 namespace headroom {
 

@@ -4,11 +4,11 @@
 #include "app/flow/flow_file.h"
 #include "app/remote/address.h"
 #include "app/run/device.h"
-#include "app/scenario/machine.h"
 #include "app/tune/trials.h"
 #include "base/file_lock.h"
 #include "base/resource/eviction.h"
 #include "hardware/platform/power_switch.h"
+#include "optimize/machine.h"
 
 namespace headroom {
 

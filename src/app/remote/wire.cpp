@@ -49,16 +49,16 @@ Handover unpack_handover(const Json& json) {
 void to_json(Json& json, const Scenario& value) {
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(
       HEADROOM_ENCODE_FIELD, platform, dataset, model_wrapper, optimizers, runtime, benchmark,
-      report, inference_loop, model_location, model_format, device, reason, fallbacks, is_auto,
-      has_gpu_onnxruntime, takes_any_picture, usual_batch))
+      report, inference_loop, model_location, model_format, graph, device, reason, fallbacks,
+      is_auto, has_gpu_onnxruntime, takes_any_picture, usual_batch))
   if (value.handover) json["handover"] = pack_handover(*value.handover);
 }
 
 void from_json(const Json& json, Scenario& value) {
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(
       HEADROOM_DECODE_FIELD, platform, dataset, model_wrapper, optimizers, runtime, benchmark,
-      report, inference_loop, model_location, model_format, device, reason, fallbacks, is_auto,
-      has_gpu_onnxruntime, takes_any_picture, usual_batch))
+      report, inference_loop, model_location, model_format, graph, device, reason, fallbacks,
+      is_auto, has_gpu_onnxruntime, takes_any_picture, usual_batch))
   if (json.contains("handover"))
     value.handover = std::make_shared<Handover>(unpack_handover(json["handover"]));
   for (const auto& [kind, type] :

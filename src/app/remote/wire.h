@@ -4,11 +4,11 @@
 
 #include "app/flow/flow_file.h"
 #include "app/run/run.h"
-#include "app/scenario/machine.h"
 #include "app/tune/trials.h"
 #include "hardware/probe/probe.h"
 #include "hardware/software/accelerator.h"
 #include "measure/program.h"
+#include "optimize/machine.h"
 
 namespace headroom {
 

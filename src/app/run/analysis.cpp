@@ -9,11 +9,9 @@
 #include "analysis/logs/import.h"
 #include "base/text.h"
 #include "hardware/platform/host.h"
-#include "model/source/model_files.h"
 #include "report/result_files.h"
-#include "runtime/registry.h"
-#include "tasks/text_generation/gguf_files.h"
-#include "tasks/text_generation/language_model.h"
+#include "tasks/original_model.h"
+#include "tasks/presets.h"
 
 namespace headroom {
 namespace {
@@ -23,24 +21,16 @@ constexpr int64_t most_rounds = 30;
 // A gate that stays undecided fails, so it is worth more rounds.
 constexpr int64_t most_gated_rounds = 100;
 
-bool is_model(const std::string& file) {
-  const Resource resource = parse_resource(file);
-  const RuntimeType* runtime =
-      resource.is_repository() ? nullptr : runtime_for(resource.file_name());
-  if (runtime != nullptr && runtime->format != onnx_format)
-    throw InputError("work is counted from an ONNX graph, and {} is {}; export it to ONNX",
-                     resource.display, runtime->format);
-  return resource.is_repository() || runtime != nullptr;
-}
-
-Record explain_gguf(const ExplainRequest& request, const Catalog& catalog, Progress& progress) {
+Record explain_by_task(const TaskType& task, const ExplainRequest& request, const Catalog& catalog,
+                       Progress& progress) {
   const EstimateRequest& estimate = request.estimate;
   if (request.files.size() > 1 || estimate.platforms.size() > 1 || !estimate.modes.empty() ||
       !estimate.precisions.empty() || !estimate.shapes.empty() || estimate.batch)
-    throw InputError("a GGUF model is explained by itself, with at most one --platform");
-  Record record = estimate_language_model(
-      request.files[0], estimate.platforms.empty() ? Text() : estimate.platforms[0], catalog,
-      progress);
+    throw InputError("a {} model is explained by itself, with at most one --platform",
+                     task.format.value());
+  Record record = task.model.estimate(request.files[0],
+                                      estimate.platforms.empty() ? Text() : estimate.platforms[0],
+                                      catalog, progress);
   record.findings = find_all(record);
   return record;
 }
@@ -57,7 +47,8 @@ bool is_settled(const Comparison& comparison) {
 
 Record explain_files(const ExplainRequest& request, const Catalog& catalog, Progress& progress) {
   for (const std::string& file : request.files) {
-    if (names_gguf(parse_resource(file))) return explain_gguf(request, catalog, progress);
+    if (const Text preset = implied_preset(parse_resource(file)))
+      return explain_by_task(task_of(preset_block(*preset)), request, catalog, progress);
   }
   Importer importer;
   Text model;
@@ -65,7 +56,7 @@ Record explain_files(const ExplainRequest& request, const Catalog& catalog, Prog
   for (const std::string& file : request.files) {
     if (file == "-") {
       importer.read_stream(STDIN_FILENO, names.emplace_back("standard input"));
-    } else if (is_model(file)) {
+    } else if (names_model_to_count(file)) {
       if (std::exchange(model, file)) throw InputError("explain takes one model at a time");
     } else {
       importer.read_file(result_file(file));
@@ -76,7 +67,7 @@ Record explain_files(const ExplainRequest& request, const Catalog& catalog, Prog
   if (!model && (estimate.platforms.size() > 1 || estimate.modes.size() > 1))
     throw InputError("logs are of one platform in one mode; several are for a model's estimate");
   if (!model && (!estimate.precisions.empty() || !estimate.shapes.empty() || estimate.batch))
-    throw InputError("--precision, --shape and --batch are for an ONNX model, and none is named");
+    throw InputError("--precision, --shape and --batch are for a model, and none is named");
   const auto first = [](const std::vector<std::string>& all) {
     return all.empty() || all[0] == "all" ? Text() : all[0];
   };
@@ -89,11 +80,7 @@ Record explain_files(const ExplainRequest& request, const Catalog& catalog, Prog
         names[0] + (names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
   if (model) {
     const Resource resource = parse_resource(*model);
-    // The weights are not needed, so a local model's may be missing.
-    add_estimates(resource.is_remote() || resource.is_repository()
-                      ? fetch_model(resource, onnx_format, progress).file
-                      : resource.path,
-                  estimate, catalog, record);
+    add_estimates(fetch_graph(resource, progress), estimate, catalog, record);
     if (names.empty())
       std::tie(record.name, record.model->source) =
           std::pair(fs::path(resource.display).stem(), resource.display);

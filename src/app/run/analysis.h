@@ -1,8 +1,8 @@
 // Wires the importers to the rules: `explain` and `compare`.
 #pragma once
 
+#include "analysis/estimate/model_work.h"
 #include "analysis/explain/compare.h"
-#include "app/run/model_work.h"
 #include "app/run/run.h"
 
 namespace headroom {

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "app/run/job.h"
 #include "app/run/optimization.h"
 #include "app/run/preflight.h"
 #include "app/scenario/graphs.h"
@@ -10,14 +9,16 @@
 #include "base/resource/archive.h"
 #include "base/text.h"
 #include "data/selection.h"
+#include "data/text_dataset.h"
 #include "hardware/platform/peaks.h"
 #include "hardware/software/plugin_builder.h"
+#include "measure/make_job.h"
 #include "model/formats.h"
 #include "optimize/plan.h"
+#include "record/byte_size.h"
 #include "runtime/registry.h"
+#include "tasks/original_model.h"
 #include "tasks/presets.h"
-#include "tasks/text_generation/language_model.h"
-#include "tasks/text_to_image/diffusion_model.h"
 
 namespace headroom {
 
@@ -60,7 +61,6 @@ bool names_remote_file(const Scenario& scenario) {
 std::optional<Error> check_model(Scenario scenario, const FetchedModel& original, bool has_samples,
                                  Texts& notes) {
   const RuntimeType& onnx = runtime_of_format(onnx_format);
-  if (original.info.format == diffusers_format) return {};
   if (original.info.format != onnx_format || find_plugin(onnx.plugin).empty() ||
       !side_scenarios(scenario).empty() || names_remote_file(scenario)) {
     notes.emplace_back("The model's files are here, but it was not tried.");
@@ -109,6 +109,10 @@ bool check_dataset(Block dataset, Count limit, Texts& notes, Progress& progress)
   dataset.parameters.set("download_dataset", false);
   KeptNotes kept(notes);
   if (type.prepare) type.prepare(dataset.parameters, kept);
+  if (type.content == Content::text) {
+    notes.push_back(fmt::format("The text has {}.", format_bytes(whole_text(dataset).size())));
+    return true;
+  }
   const Selection selection(dataset, {});
   notes.push_back(fmt::format("The dataset has {} {}, of which {} would be scored.",
                               selection.dataset_count(),
@@ -131,9 +135,6 @@ Checked check_scenario(const Scenario& scenario, Progress& progress) {
   } else if (const Catalog catalog = load_catalog(platform, silent); platform.has("name")) {
     const PlatformDefinition& named = catalog.named(platform.get<std::string>("name"));
     if (platform.has("mode")) find_mode(named.info, platform.get<std::string>("mode"));
-    if (scenario.model_format == diffusers_format) {
-      if (const Text reason = why_too_large_for(named.info, scenario)) notes.push_back(*reason);
-    }
   }
 
   const RuntimeType& runtime = type_of(runtime_types(), scenario.runtime);
@@ -144,30 +145,23 @@ Checked check_scenario(const Scenario& scenario, Progress& progress) {
   if (const auto [licence, restriction] = licence_of(scenario); restriction)
     notes.push_back(
         fmt::format("The model's licence is {}. {}", licence.value_or(""), *restriction));
-  if (scenario.model_format == gguf_format) {
-    std::ranges::move(check_language_files(scenario), std::back_inserter(notes));
-    return {notes};
-  }
   std::optional<FetchedModel> original;
-  if (scenario.model_location.empty()) {
-    notes.emplace_back("The model was not checked, since it would have to be built.");
-  } else if (is_remote(scenario.model_location)) {
-    notes.emplace_back("The model was not checked, since it would have to be downloaded.");
+  const Text absence = why_not_at_hand(scenario);
+  if (const auto& check_files = model_hooks(scenario.model_wrapper).check_files) {
+    std::ranges::move(check_files(scenario), std::back_inserter(notes));
+  } else if (absence) {
+    notes.push_back(*absence);
   } else {
     Scenario without_weights = scenario;
     without_weights.model_wrapper.parameters.set("weights_path", nullptr);
-    // It may be meant for another machine.
-    without_weights.model_wrapper.parameters.set("check_memory", false);
     original = fetch_original(without_weights, silent);
   }
 
-  if (const auto missing = original ? std::nullopt : find_missing_root(scenario.dataset))
+  if (const auto missing = absence ? find_missing_root(scenario.dataset) : std::nullopt)
     return {notes, missing};
-  const Count limit = scenario.inference_loop
-                          ? scenario.inference_loop->parameters.find<int64_t>("inference_limit")
-                          : Count();
   const bool has_samples =
-      !scenario.dataset || check_dataset(*scenario.dataset, limit, notes, progress);
+      !scenario.dataset ||
+      check_dataset(*scenario.dataset, scenario.sample_limit(), notes, progress);
   const auto obstacle =
       original ? check_model(scenario, *original, has_samples, notes) : std::nullopt;
   return {notes, obstacle};

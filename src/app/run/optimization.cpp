@@ -15,8 +15,7 @@
 #include "record/units.h"
 #include "runtime/device_choice.h"
 #include "runtime/registry.h"
-#include "tasks/detection/model_metadata.h"
-#include "tasks/detection/ultralytics_export.h"
+#include "tasks/original_model.h"
 #include "tasks/presets.h"
 
 namespace headroom {
@@ -105,9 +104,9 @@ Optimization::Optimization(Scenario scenario, Progress& progress, std::optional<
         std::tie(done->models, done->steps, done->declared, done->shapes, done->batch);
   } else {
     if (!scenario_.optimizers.empty() || scenario_.model_format != wanted ||
-        is_ultralytics_module(scenario_))
+        needs_export(scenario_))
       check_before_fetching(scenario_, progress);
-    models_.push_back(adopt_metadata(fetch_original(scenario_, progress), scenario_, progress));
+    models_.push_back(open_original(scenario_, progress));
   }
   follow_plan();
 }
@@ -271,7 +270,6 @@ bool Optimization::run_steps() {
     if (is_engine) suit_engine(job, step.parameters);
     if (step.calibrates()) suit_quantizer(target_, step.parameters);
     const FetchedModel& input = models_.back();
-    for (const auto& [name, value] : input.recipe.items()) step.parameters.set(name, value);
 
     // A compiler that times kernels must not share the GPU with a benchmark, nor disturb one.
     std::optional<DeviceLock> lock;
@@ -281,12 +279,11 @@ bool Optimization::run_steps() {
     }
     bool is_input_at_fault = false;
     try {
-      steps_.push_back(run_step(step, {input.file, input.info.format, input.hash()}, examples,
-                                target_, progress_, [&] {
-                                  is_input_at_fault = true;
-                                  check_before_converting();
-                                  is_input_at_fault = false;
-                                }));
+      steps_.push_back(run_step(step, input, examples, target_, progress_, [&] {
+        is_input_at_fault = true;
+        check_before_converting();
+        is_input_at_fault = false;
+      }));
     } catch (const Error& error) {
       // TensorRT calls some sound models invalid, so its word on that is not final.
       if (is_input_at_fault || error.code() == ExitCode::interrupted ||

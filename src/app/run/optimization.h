@@ -2,8 +2,8 @@
 #pragma once
 
 #include "app/run/handover.h"
-#include "app/run/job.h"
 #include "measure/evaluation.h"
+#include "measure/make_job.h"
 #include "optimize/step.h"
 
 namespace headroom {

@@ -13,6 +13,7 @@
 #include "model/formats.h"
 #include "optimize/examples.h"
 #include "runtime/registry.h"
+#include "tasks/original_model.h"
 
 namespace headroom {
 namespace {
@@ -52,11 +53,13 @@ void check_request(const Scenario& scenario) {
   if (scenario.dataset ? std::ranges::any_of(scenario.optimizers, calibrates)
                        : !scenario.optimizers.empty())
     check_is_there(benchmark.get<Json>("calibration"));
-  for (const char* name : {"class_names_file", "exemplar_image", "exemplar_mask", "people_file"})
-    check_is_there(wrapper.json().value(name, Json()));
+  for (const std::string& name : file_parameters_of(scenario.model_wrapper))
+    check_is_there(wrapper.get<Json>(name));
   if (!has_random_weights(scenario)) {
-    for (const char* name : {"weights_path", "graphs", "vae_path"})
-      check_is_there(wrapper.json().value(name, Json()));
+    for (const std::string& name : model_parameters_of(scenario.model_wrapper)) {
+      // Another file may run in the place of this one.
+      if (name != "model_path") check_is_there(wrapper.get<Json>(name));
+    }
   }
   for (const char* name : {"predictions", "render"}) {
     if (const Text output = benchmark.find<std::string>(name)) check_can_write(*output);

@@ -1,10 +1,9 @@
 #include "app/run/run.h"
 
+#include "analysis/estimate/model_work.h"
 #include "analysis/explain/compare.h"
 #include "analysis/explain/findings.h"
-#include "app/run/model_work.h"
 #include "app/scenario/limits.h"
-#include "app/scenario/machine.h"
 #include "base/interrupt.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -12,13 +11,16 @@
 #include "hardware/platform/gpu.h"
 #include "hardware/platform/host.h"
 #include "hardware/probe/ceiling.h"
+#include "measure/device_lock.h"
+#include "measure/supervisor.h"
 #include "model/formats.h"
 #include "optimize/fidelity/fidelity.h"
+#include "optimize/machine.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
 #include "runtime/device_choice.h"
 #include "runtime/registry.h"
-#include "tasks/text_generation/language_model.h"
+#include "tasks/original_model.h"
 
 namespace headroom {
 namespace {
@@ -69,17 +71,15 @@ std::optional<Record> measure_original(const Optimization& optimization, const T
   return {};
 }
 
-// Returns the precision that a model runs in, as the count of work names it, unless its ONNX graph
-// states that.
-Text precision_beyond_graph(const Record& record) {
-  const auto& steps = record.optimization;
-  const bool is_stated = steps.empty()
-                             ? record.model.value().format == onnx_format
-                             : steps.back().format == onnx_format || !steps.back().precision;
-  const std::map<Text, std::string> names = {
-      {"float16", "fp16"}, {"bfloat16", "bf16"}, {"int8", "int8"}, {"float8", "fp8"}};
-  const auto found = names.find(record.runtime.value().precision);
-  return is_stated || found == names.end() ? Text() : found->second;
+void write_reference(Job job, const fs::path& file, const HeadroomGpu* gpu, Progress& progress) {
+  job.reference = {.path = file, .is_to_write = true};
+  const DeviceLock lock(gpu, "a reference model", progress);
+  const Trial trial = run_trial(job, DeviceSensors(SystemFiles(), nullptr, nullptr), false,
+                                "The reference model: ", progress);
+  if (!trial.failure) return;
+  fs::remove(file);
+  throw Error(trial.failure->code(),
+              fmt::format("the reference model failed: {}", trial.failure->what()));
 }
 
 void set_beside_original(const Record& original, Record& record) {
@@ -131,7 +131,13 @@ ScenarioRun::ScenarioRun(Scenario scenario, const Texts& command, Progress& prog
   record.scenario = resolved_json(optimization.scenario());
   const HeadroomGpu* gpu = gpu_ ? &*gpu_ : nullptr;
   Job job = optimization.result_job();
-  if (scenario_.model_format == gguf_format) prepare_scoring(job, gpu, progress);
+  if (const auto& make_reference = model_hooks(job.model_wrapper).make_reference) {
+    const RunReference run = [&](const ModelSetup& setup, const FetchedModel& model,
+                                 const fs::path& file) {
+      write_reference(make_job(setup, model, progress), file, gpu, progress);
+    };
+    job.reference = make_reference(optimization.scenario(), optimization.result(), run, progress);
+  }
   benchmark_ = std::make_unique<Benchmark>(std::move(job), gpu, record);
 }
 
@@ -145,7 +151,8 @@ std::optional<Error> ScenarioRun::measure(size_t repeats, const RecordListener& 
 
 void ScenarioRun::complete(Record& record) const {
   add_precision(record);
-  complete_language_record(scenario_, optimization_->result().file, record);
+  if (const auto& complete_record = model_hooks(scenario_.model_wrapper).complete_record)
+    complete_record(scenario_, optimization_->result(), record);
   if (!record.runtime) return;
   record.runtime->settings = redact_json(record.runtime->settings);
   record.runtime->reason = optimization_->scenario().reason;
@@ -169,7 +176,7 @@ Outcome ScenarioRun::finish(const std::optional<Record>& original) {
   }
   try {
     if (const Text graph = record.timing ? optimization_->source_graph() : Text())
-      add_roofline(*graph, precision_beyond_graph(record), record);
+      add_roofline(*graph, record);
   } catch (const InputError& error) {
     progress_.note(fmt::format("There is no roofline: {}", error.what()));
   }

@@ -1,6 +1,5 @@
 #include "app/scenario/choice.h"
 
-#include "app/run/job.h"
 #include "app/scenario/shorthand.h"
 #include "base/resource/uri.h"
 #include "optimize/optimizers.h"

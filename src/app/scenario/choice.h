@@ -2,8 +2,8 @@
 // command and the library load their scenarios through here, so they all choose alike.
 #pragma once
 
-#include "app/scenario/machine.h"
 #include "app/scenario/source.h"
+#include "optimize/machine.h"
 #include "runtime/registry.h"
 
 namespace headroom {

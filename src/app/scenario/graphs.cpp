@@ -20,7 +20,6 @@ Block wrapper_for(const Block& main, const std::string& name, const Text& preset
   std::vector<const char*> shared = {"trust_pickle", "random_weights", "stand_in"};
   if (!preset) shared.insert(shared.end(), {"model_path", "architecture", "input_size"});
   for (const char* key : shared) wrapper.parameters.set(key, given.json().value(key, Json()));
-  if (!preset) wrapper.parameters.set("graph", name);
 
   const Json files = given.get<Json>("graphs");
   const bool is_built =
@@ -56,11 +55,12 @@ std::map<std::string, Scenario> side_scenarios(const Scenario& scenario) {
   std::map<std::string, Scenario> sides;
   if (!task.side_graphs) return sides;
   for (const auto& [name, preset] : task.side_graphs(given)) {
-    Scenario& side =
-        sides[name] = {.platform = scenario.platform,
-                       .model_wrapper = wrapper_for(scenario.model_wrapper, name, preset),
-                       .benchmark = default_block(benchmark_types()[0]),
-                       .report = scenario.report};
+    Scenario& side = sides[name];
+    side.platform = scenario.platform;
+    side.model_wrapper = wrapper_for(scenario.model_wrapper, name, preset);
+    side.benchmark = default_block(benchmark_types()[0]);
+    side.report = scenario.report;
+    if (!preset) side.graph = name;
     const bool is_part = !preset && !given.get<Json>("graphs").contains(name);
     const bool can_be_built = scenario.model_format == pytorch_format ||
                               parse_resource(scenario.model_location).is_repository();

@@ -1,13 +1,12 @@
 #include "app/scenario/input_files.h"
 
+#include "app/scenario/graphs.h"
 #include "base/resource/uri.h"
 #include "base/text.h"
 #include "data/dataset.h"
 #include "data/dataset_files.h"
-#include "model/gguf/gguf.h"
-#include "model/onnx/onnx.h"
-#include "model/source/torch_files.h"
 #include "record/values.h"
+#include "tasks/original_model.h"
 
 namespace headroom {
 namespace {
@@ -15,22 +14,16 @@ namespace {
 // A run writes to these. The runtime's save_model_path counts as the scenario's model, if at all.
 constexpr std::array output_parameters = {"predictions", "render", "compiled_model_path",
                                           "timing_cache", "save_model_path"};
-// These may name a folder of samples or of weights. A dataset's own reader lists its folder.
-constexpr std::array folder_parameters = {"model_path",      "graphs", "vae_path",
-                                          "reference_model", "path",   "calibration"};
+// These may name a folder of samples. A dataset's own reader lists its folder.
+constexpr std::array folder_parameters = {"path", "calibration"};
 // A link may lead back to a folder above it.
 constexpr int max_folder_depth = 32;
 
 // Results may be written into the same folders, and are no part of the input.
 bool is_sample_or_weights(const fs::path& file) {
-  constexpr std::array extensions = {".npy",  ".mcap", ".safetensors", ".bin", ".pt", ".pth",
-                                     ".gguf", ".onnx", ".model",       ".txt", ".py"};
   const std::string name = lower(file.filename().string());
-  if (name.ends_with(".json"))
-    return std::ranges::any_of(std::array{"config", "index", "token", "vocab"},
-                               [&](const char* part) { return contains(name, part); });
-  return has_image_extension(file) ||
-         std::ranges::count(extensions, fs::path(name).extension()) > 0;
+  return has_image_extension(file) || name.ends_with(".npy") || name.ends_with(".mcap") ||
+         may_be_part_of_model(file);
 }
 
 void add_folder(const fs::path& folder, int depth, FileSet& visited, FileSet& files) {
@@ -44,23 +37,6 @@ void add_folder(const fs::path& folder, int depth, FileSet& visited, FileSet& fi
       files.insert(entry);
     }
   }
-}
-
-// A model may keep its weights, its shapes and its classes in files beside it.
-void add_companions(const fs::path& file, FileSet& files) {
-  Texts names = gguf_part_names(file.filename());
-  try {
-    if (file.extension() == ".onnx") {
-      for (const auto& [name, size] : read_onnx(file).external_data) names.push_back(name);
-    }
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the run says what is wrong.
-  }
-  names.insert(names.end(), {file.filename().string() + ".json", file.stem().string() + ".cfg",
-                             "config.json", "preprocessor_config.json", "metadata.yaml"});
-  for (const std::string& name : names) {
-    if (fs::is_regular_file(file.parent_path() / name)) files.insert(file.parent_path() / name);
-  }
-  if (file.extension() == ".py") files.merge(python_sources(file.parent_path()));
 }
 
 // Returns nothing for a text that is no location, such as a prompt.
@@ -82,7 +58,6 @@ void add_named(const Json& value, bool may_be_folder, FileSet& files) {
   const fs::path path = fs::absolute(resource->path).lexically_normal();
   if (fs::is_regular_file(path, absent)) {
     files.insert(path);
-    if (may_be_folder) add_companions(path, files);
   } else if (FileSet visited; may_be_folder && fs::is_directory(path, absent)) {
     add_folder(path, 0, visited, files);
   }
@@ -91,6 +66,13 @@ void add_named(const Json& value, bool may_be_folder, FileSet& files) {
 FileSet files_named_by_blocks(const Scenario& scenario) {
   FileSet files;
   add_named(scenario.model_location, true, files);
+  const Block& wrapper = scenario.model_wrapper;
+  for (const std::string& name : model_parameters_of(wrapper))
+    add_named(wrapper.parameters.get<Json>(name), true, files);
+  Texts companions = model_hooks(wrapper).companions;
+  for (const auto& [name, side] : side_scenarios(scenario))
+    std::ranges::copy(model_hooks(side.model_wrapper).companions, std::back_inserter(companions));
+  for (const fs::path& model : FileSet(files)) files.merge(companions_of(model, companions));
   for (const Block* block :
        {&scenario.platform, &scenario.model_wrapper, &scenario.runtime, &scenario.benchmark})
     files.merge(files_named_in(block->parameters));

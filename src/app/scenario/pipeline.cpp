@@ -5,7 +5,7 @@
 #include "model/source/torch_files.h"
 #include "optimize/plan.h"
 #include "runtime/registry.h"
-#include "tasks/detection/ultralytics_export.h"
+#include "tasks/original_model.h"
 #include "tasks/presets.h"
 
 namespace headroom {
@@ -34,7 +34,7 @@ bool is_folder(const Resource& model) {
 // From its name, and from what is to read it. A file that is not here yet may turn out otherwise.
 std::string guess_format(const Scenario& scenario, const RuntimeType* runtime) {
   if (const Text& format = task_of(scenario.model_wrapper).format) return *format;
-  if (is_ultralytics_module(scenario)) return onnx_format;
+  if (needs_export(scenario)) return onnx_format;
   if (scenario.model_location.empty()) return pytorch_format;
   const Resource model = parse_resource(scenario.model_location);
   const Block* first = scenario.optimizers.empty() ? nullptr : scenario.optimizers.data();

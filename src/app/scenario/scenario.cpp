@@ -7,31 +7,35 @@
 #include "app/scenario/input_files.h"
 #include "app/scenario/pipeline.h"
 #include "app/scenario/shorthand.h"
+#include "base/resource/uri.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "data/dataset.h"
-#include "model/formats.h"
 #include "optimize/optimizers.h"
 #include "record/requirement.h"
 #include "tasks/hub_config.h"
+#include "tasks/original_model.h"
 #include "tasks/presets.h"
-#include "tasks/text_generation/gguf_files.h"
-#include "tasks/text_generation/language.h"
-#include "tasks/text_generation/language_model.h"
-#include "tasks/text_to_image/diffusion_model.h"
 
 namespace headroom {
 namespace {
 
 constexpr size_t max_batch_sizes = 64;
 
-// A GGUF model is never bare: it takes tokens, not tensors.
-void imply_language_preset(ScenarioSource& source) {
+void imply_preset(ScenarioSource& source) {
   if (source.names_type("model_wrapper")) return;
   const auto model = source.given_location("model_wrapper", "model_path");
-  if (model && names_gguf(parse_resource(model->text)))
-    source.apply(
-        {"model_wrapper", {"type"}, {Node::Kind::scalar, "", language_preset, model->where}});
+  if (const Text preset = model ? implied_preset(parse_resource(model->text)) : Text())
+    source.apply({"model_wrapper", {"type"}, {Node::Kind::scalar, "", *preset, model->where}});
+}
+
+// Returns the names of the wrapper's parameters that the user set.
+Texts given_parameters(const ScenarioSource& source, const Block& wrapper) {
+  Texts names;
+  for (const ParameterSpec& spec : type_of(presets(), wrapper).parameters) {
+    if (source.is_chosen("model_wrapper", spec.name)) names.push_back(spec.name);
+  }
+  return names;
 }
 
 void settle_model(const ScenarioSource& source, Scenario& scenario) {
@@ -160,7 +164,7 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
 
   if (!source.has("model_wrapper"))
     source.root().fail("a scenario needs a model_wrapper with a model_path");
-  imply_language_preset(source);
+  imply_preset(source);
   scenario.model_wrapper = source.read("model_wrapper", notes);
   settle_model(source, scenario);
   read_dataset_flag(source, overrides, scenario.model_wrapper);
@@ -172,9 +176,9 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
   source.apply_aliases(scenario);
   check_agreement(source, scenario);
   supply_pictures(scenario);
-  scenario.open_parameters = open_parameters(source, scenario);
+  scenario.open_parameters =
+      open_parameters(scenario, given_parameters(source, scenario.model_wrapper));
   check_outputs_wanted(scenario);
-  if (scenario.model_format == diffusers_format) check_text_to_image(scenario);
   choose_device(source, machine, scenario);
   if (choice.is_auto) {
     scenario.is_auto = true;
@@ -182,7 +186,7 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
   }
   choose_runtime(source, !scenario.optimizers.empty() && !choice.is_for_precision, machine,
                  scenario);
-  check_language_settings(scenario);
+  check_model_settings(scenario);
   side_scenarios(scenario);
   return scenario;
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "app/run/optimization.h"
-#include "app/scenario/machine.h"
 #include "app/tune/search.h"
 #include "app/tune/trials.h"
+#include "optimize/machine.h"
 
 namespace headroom {
 

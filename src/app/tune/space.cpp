@@ -6,7 +6,8 @@
 #include "data/dataset.h"
 #include "optimize/examples.h"
 #include "runtime/registry.h"
-#include "tasks/detection/model_metadata.h"
+#include "tasks/original_model.h"
+#include "tasks/presets.h"
 
 namespace headroom {
 namespace {
@@ -50,15 +51,14 @@ class Space {
         facts_(machine.facts()),
         progress_(progress) {
     base_ = load_scenario(target_, overrides_, machine_);
-    if (base_.model_format == gguf_format)
+    if (const Text& format = task_of(base_.model_wrapper).format) {
       throw InputError(
-          "no optimizer takes a GGUF model; `headroom compare --rerun` weighs its files and "
-          "settings");
-    if (base_.model_format == diffusers_format)
-      throw InputError(
-          "no optimizer takes a diffusers pipeline; run it with each --precision, and compare");
+          "no optimizer takes a {} model; `headroom compare --rerun` weighs its files, precisions "
+          "and settings",
+          *format);
+    }
     overrides_.push_back(set("benchmark", "device", to_string(base_.device)));
-    const FetchedModel original = adopt_metadata(fetch_original(base_, progress), base_, progress);
+    const FetchedModel original = open_original(base_, progress);
     format_ = original.info.format;
     Scenario plain = base_;
     plain.optimizers.clear();

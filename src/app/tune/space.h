@@ -1,9 +1,9 @@
 // The variants of one model: runtime, precision, threads, graph capture and batch size.
 #pragma once
 
-#include "app/scenario/machine.h"
 #include "app/tune/variant.h"
 #include "base/progress.h"
+#include "optimize/machine.h"
 
 namespace headroom {
 

@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/environment.h"
+#include "base/resource/cache.h"
 #include "base/text.h"
 
 namespace headroom {
@@ -227,6 +228,13 @@ const Registry<BlockType>& platform_types() {
          shared + compiling}};
   }();
   return types;
+}
+
+Catalog load_catalog(const Parameters& platform, Progress& progress) {
+  std::vector<fs::path> files;
+  for (const Json& location : platform.get<Json>("platforms_definitions"))
+    files.push_back(fetch_file(parse_resource(location), progress));
+  return Catalog(files);
 }
 
 }  // namespace headroom

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/block.h"
+#include "base/progress.h"
 #include "record/record.h"
 
 namespace headroom {
@@ -38,6 +39,9 @@ class Catalog {
  private:
   std::vector<PlatformDefinition> definitions_;
 };
+
+// Returns the catalog with the definitions that a `platform` block names, which it fetches.
+Catalog load_catalog(const Parameters& platform, Progress& progress);
 
 // The `platform` block.
 const Registry<BlockType>& platform_types();

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "base/cuda.h"
+#include "base/resource/uri.h"
+#include "hardware/platform/catalog.h"
 #include "hardware/platform/gpu.h"
 
 namespace headroom {
@@ -53,6 +55,19 @@ std::optional<MemoryRoom> platform_memory(const PlatformInfo& platform) {
   // Counted in decimal gigabytes, which leaves out about what the carve-outs take.
   return MemoryRoom{static_cast<int64_t>(*platform.memory_gb * 1e9 - jetson_system_bytes),
                     fmt::format("that the system leaves of the {}", platform.display_name)};
+}
+
+std::optional<MemoryRoom> memory_of_named(const Parameters& platform, Device device) {
+  const auto is_remote = [](const std::string& file) { return parse_resource(file).is_remote(); };
+  if (!platform.has("name") ||
+      std::ranges::any_of(platform.get<Texts>("platforms_definitions"), is_remote))
+    return {};
+  Progress silent;
+  auto room =
+      platform_memory(load_catalog(platform, silent).named(platform.get<std::string>("name")).info);
+  // A card's definition does not tell of the computer that it is in.
+  if (room && !room->is_system && !device.is_cuda()) room.reset();
+  return room;
 }
 
 }  // namespace headroom

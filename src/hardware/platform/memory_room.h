@@ -1,6 +1,7 @@
 // How much memory a model's weights could have.
 #pragma once
 
+#include "base/parameters.h"
 #include "base/tensor.h"
 #include "hardware/platform/system_files.h"
 
@@ -20,5 +21,9 @@ std::optional<MemoryRoom> free_system_memory(const SystemFiles& files);
 std::optional<MemoryRoom> free_memory(Device device);
 // On a device that runs nothing else.
 std::optional<MemoryRoom> platform_memory(const PlatformInfo& platform);
+
+// Returns the memory that `device` has on the platform that a `platform` block names. It returns
+// nothing if the block names none, or if the definitions would have to be downloaded.
+std::optional<MemoryRoom> memory_of_named(const Parameters& platform, Device device);
 
 }  // namespace headroom

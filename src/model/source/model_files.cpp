@@ -4,11 +4,9 @@
 #include "base/resource/digest.h"
 #include "base/text.h"
 #include "model/formats.h"
+#include "model/gguf/gguf.h"
 #include "model/onnx/onnx.h"
 #include "model/source/torch_files.h"
-#include "tasks/detection/ultralytics_export.h"
-#include "tasks/text_generation/language_model.h"
-#include "tasks/text_to_image/diffusion_model.h"
 
 namespace headroom {
 namespace {
@@ -80,30 +78,65 @@ FetchedModel fetch_model(Resource resource, const std::string& format, Progress&
   return model;
 }
 
-FetchedModel fetch_original(const Scenario& scenario, Progress& progress) {
-  if (scenario.model_format == gguf_format) return fetch_language_model(scenario, progress);
-  if (scenario.model_format == diffusers_format) return fetch_text_to_image(scenario, progress);
-  const Resource resource = parse_resource(scenario.model_location);
-  const Parameters& wrapper = scenario.model_wrapper.parameters;
-  const std::string& format = scenario.model_format;
-  if (has_random_weights(scenario) && format != pytorch_format &&
-      wrapper.find<std::string>("model_path") == scenario.model_location &&
-      !wrapper.has("architecture"))
-    throw InputError(
-        "{} holds its weights; --random-weights is for a preset's architecture, or a timm or "
-        "transformers model",
-        resource.display);
-  if (format == pytorch_format || is_ultralytics_module(scenario) ||
-      (resource.is_repository() && onnx_files(resource, progress).empty()))
-    return fetch_torch_model(resource, wrapper, progress);
-  FetchedModel model = fetch_model(resource, format, progress);
-  if (format == torchscript_format && is_pickle(model.file))
-    return fetch_torch_model(resource, wrapper, progress);
-  for (const char* name : {"entry", "weights_path"}) {
-    if (wrapper.has(name) && scenario.model_location == wrapper.get<std::string>("model_path"))
-      throw InputError("{} is for a PyTorch module, and {} is {}", name, resource.display, format);
+bool holds_onnx_model(const Resource& repository, Progress& progress) {
+  return !onnx_files(repository, progress).empty();
+}
+
+std::optional<fs::path> find_beside(const Resource& model, const std::string& name,
+                                    Progress& progress) {
+  fs::path file = (fs::is_directory(model.path) ? model.path : model.path.parent_path()) / name;
+  try {
+    if (model.is_remote()) file = fetch_beside(model, name, progress);
+  } catch (const InputError&) {
+    return {};
   }
-  return model;
+  return fs::exists(file) ? std::optional(fs::absolute(file)) : std::nullopt;
+}
+
+std::set<fs::path> companions_of(const fs::path& model, Texts names) {
+  for (std::string& name : names) {
+    if (name.starts_with('*')) name.replace(0, 1, model.stem());
+  }
+  std::ranges::move(gguf_part_names(model.filename()), std::back_inserter(names));
+  try {
+    if (model.extension() == ".onnx") {
+      for (const auto& [name, size] : read_onnx(model).external_data) names.push_back(name);
+    }
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the run says what is wrong.
+  }
+  names.insert(names.end(),
+               {model.filename().string() + ".json", "config.json", "preprocessor_config.json"});
+  const fs::path folder = model.parent_path();
+  std::set<fs::path> files =
+      model.extension() == ".py" ? python_sources(folder) : std::set<fs::path>();
+  for (const std::string& name : names) {
+    if (fs::is_regular_file(folder / name)) files.insert(folder / name);
+  }
+  return files;
+}
+
+bool may_be_part_of_model(const fs::path& file) {
+  constexpr std::array extensions = {".safetensors", ".bin",   ".pt",  ".pth", ".gguf",
+                                     ".onnx",        ".model", ".txt", ".py"};
+  const std::string name = lower(file.filename().string());
+  if (name.ends_with(".json"))
+    return std::ranges::any_of(std::array{"config", "index", "token", "vocab"},
+                               [&](const char* part) { return contains(name, part); });
+  return std::ranges::count(extensions, fs::path(name).extension()) > 0;
+}
+
+std::set<fs::path> FetchedModel::parts() const {
+  const bool is_folder = fs::is_directory(file);
+  const fs::path folder = is_folder ? file : file.parent_path();
+  std::set<fs::path> files =
+      file.extension() == ".py" ? python_sources(folder) : std::set<fs::path>();
+  Texts names = is_folder ? Texts{"config.json", "model_index.json"}
+                          : Texts{file.filename().string() + ".json"};
+  for (const auto& [name, hash] : info.external_data_sha256) names.push_back(name);
+  for (const std::string& name : names) {
+    if (fs::is_regular_file(folder / name)) files.insert(folder / name);
+  }
+  return files;
 }
 
 std::map<std::string, std::string> shapes_from_io_spec(const fs::path& model) {

@@ -1,8 +1,11 @@
+// Brings a model's files onto this machine, and says which files belong to it.
 #pragma once
 
-#include "app/scenario/scenario.h"
+#include <set>
+
 #include "base/progress.h"
 #include "base/resource/uri.h"
+#include "base/text.h"
 #include "record/record.h"
 
 namespace headroom {
@@ -10,22 +13,32 @@ namespace headroom {
 struct FetchedModel {
   fs::path file;
   ModelInfo info;
-  // Parameters for whatever opens it, if the file alone does not say how to build the model.
+  // This tells the adapter that opens the model how to build it, if the file alone does not.
   Json recipe = Json::object();
 
-  // Of all that it is made of.
+  // Returns a hash of all that the model is made of.
   std::string hash() const;
+  // Returns the other files that have to be copied with `file`.
+  std::set<fs::path> parts() const;
 };
 
 // Brings a model here with its external data, checks what can be checked without a runtime, and
 // hashes it. Of a whole repository, it takes the ONNX model.
 FetchedModel fetch_model(Resource resource, const std::string& format, Progress& progress);
+bool holds_onnx_model(const Resource& repository, Progress& progress);
 
-// The scenario's model, in the format that it turns out to have.
-FetchedModel fetch_original(const Scenario& scenario, Progress& progress);
+// Returns the file of this name beside a model or in its folder, which it downloads if the model is
+// remote. It returns nothing if there is no such file.
+std::optional<fs::path> find_beside(const Resource& model, const std::string& name,
+                                    Progress& progress);
 
-// Returns the shapes in the MODEL.json beside a local model, by each input's position, as --shape
-// would give them.
+// Returns the files beside a local model that may hold its weights, shapes or classes, and those of
+// `names` that exist. A `*` at the start of a name stands for the model's stem.
+std::set<fs::path> companions_of(const fs::path& model, Texts names);
+// Tells by its name whether a file in a model's folder may be read with the model.
+bool may_be_part_of_model(const fs::path& file);
+
+// Returns the shapes in MODEL.json beside a local model, by each input's position.
 std::map<std::string, std::string> shapes_from_io_spec(const fs::path& model);
 
 }  // namespace headroom

@@ -107,7 +107,7 @@ bool is_pickle(const fs::path& file) {
 }
 
 FetchedModel fetch_torch_model(const Resource& resource, const Parameters& wrapper,
-                               Progress& progress) {
+                               const std::string& graph, Progress& progress) {
   const bool is_random = wrapper.find<bool>("random_weights") == true;
   const bool is_folder = resource.is_repository() || fs::is_directory(resource.path);
   FetchedModel model = is_random   ? without_weights(resource, wrapper, progress)
@@ -124,7 +124,8 @@ FetchedModel fetch_torch_model(const Resource& resource, const Parameters& wrapp
                   {"weights_path", fields::encode(weights)},
                   {"trust_pickle", wrapper.find<bool>("trust_pickle").value_or(false)}};
   if (is_random || wrapper.has("architecture")) {
-    for (const char* name : {"architecture", "graph", "random_weights", "stand_in", "input_size"})
+    model.recipe["build"]["graph"] = graph;
+    for (const char* name : {"architecture", "random_weights", "stand_in", "input_size"})
       model.recipe["build"][name] = wrapper.json().value(name, Json());
   }
   return model;

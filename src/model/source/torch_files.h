@@ -12,9 +12,9 @@ void add_part(const fs::path& file, const std::string& name, ModelInfo& info);
 bool is_pickle(const fs::path& file);
 
 // A timm or transformers repository or folder, a .py file, or a pickled module. `wrapper` says how
-// to build it.
+// to build it, and `graph` which of its graphs is meant.
 FetchedModel fetch_torch_model(const Resource& resource, const Parameters& wrapper,
-                               Progress& progress);
+                               const std::string& graph, Progress& progress);
 
 // What a .py file may import from its own folder, which is part of the model.
 std::set<fs::path> python_sources(const fs::path& folder);

@@ -191,10 +191,13 @@ ParameterSpecs classification_parameters() {
 }  // namespace
 
 TaskType classification_task() {
-  return {"classification", classification_parameters(), Content::classes,
-          [](TaskSetup setup) -> std::unique_ptr<Task> {
+  return {.name = "classification",
+          .parameters = classification_parameters(),
+          .feeds_on = Content::classes,
+          .make_task = [](TaskSetup setup) -> std::unique_ptr<Task> {
             return std::make_unique<Classification>(std::move(setup));
-          }};
+          },
+          .model = {.hub_config = HubConfig::beside_exports}};
 }
 
 }  // namespace headroom

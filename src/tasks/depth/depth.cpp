@@ -6,6 +6,7 @@
 #include "media/image/drawing.h"
 #include "tasks/array_folder.h"
 #include "tasks/depth/depth_tally.h"
+#include "tasks/detection/decoder.h"
 #include "tasks/gallery.h"
 
 namespace headroom {
@@ -161,10 +162,13 @@ TaskType depth_task() {
        .default_value = "bicubic",
        .choices = {"bicubic", "bilinear", "bilinear_aligned_corners"}},
       {"output_name", text, "The output with the depth. By default the first that fits."}};
-  return {"depth", image_input_parameters() + own + depth_range_parameters() + output,
-          Content::pictures, [](TaskSetup setup) -> std::unique_ptr<Task> {
+  return {.name = "depth",
+          .parameters = image_input_parameters() + own + depth_range_parameters() + output,
+          .feeds_on = Content::pictures,
+          .make_task = [](TaskSetup setup) -> std::unique_ptr<Task> {
             return std::make_unique<Depth>(std::move(setup));
-          }};
+          },
+          .model = {.hub_config = HubConfig::beside_exports}};
 }
 
 }  // namespace headroom

@@ -4,10 +4,17 @@
 #include <cmath>
 #include <map>
 
+#include "base/resource/cache.h"
 #include "base/text.h"
 
 namespace headroom {
 namespace {
+
+// The finest grid comes first.
+struct DarknetHeads {
+  std::vector<double> anchors;
+  std::vector<double> scale_x_y;
+};
 
 using Numbers = std::vector<double>;
 using Section = std::map<std::string, Numbers>;
@@ -39,8 +46,6 @@ std::vector<Section> yolo_sections(const fs::path& file) {
   return sections;
 }
 
-}  // namespace
-
 DarknetHeads read_darknet_config(const fs::path& file) {
   std::vector<Section> sections = yolo_sections(file);
   if (sections.empty()) throw InputError("{} has no [yolo] section", file.string());
@@ -65,6 +70,40 @@ DarknetHeads read_darknet_config(const fs::path& file) {
     heads.scale_x_y.push_back(section["scale_x_y"].empty() ? 1 : section["scale_x_y"][0]);
   }
   return heads;
+}
+
+// A Darknet model's class_names may also be "coco", or name a file.
+void resolve_named_list(Parameters& wrapper, Progress& progress) {
+  const auto names = wrapper.get<Texts>("class_names");
+  if (names.size() != 1) return;
+  const bool is_file = contains(names[0], "/") || fs::path(names[0]).has_extension();
+  if (is_file) wrapper.set("class_names_file", fetch_file(parse_resource(names[0]), progress));
+  if (is_file || names[0] == "coco") wrapper.set("class_names", Json::array());
+}
+
+void adopt_darknet(Parameters& wrapper, Progress& progress) {
+  if (wrapper.has("anchors") && wrapper.has("scale_x_y")) return;
+  const Resource model = parse_resource(wrapper.get<std::string>("model_path"));
+  const std::string name = fs::path(model.file_name()).replace_extension(".cfg");
+  const auto file = find_beside(model, name, progress);
+  if (!file) {
+    if (!wrapper.has("anchors"))
+      progress.note(fmt::format("No {} is beside the model, so the anchors are YOLOv4's.", name));
+    return;
+  }
+  const DarknetHeads heads = read_darknet_config(*file);
+  if (!wrapper.has("anchors")) wrapper.set("anchors", heads.anchors);
+  if (!wrapper.has("scale_x_y")) wrapper.set("scale_x_y", heads.scale_x_y);
+}
+
+}  // namespace
+
+ModelHooks darknet_hooks() {
+  const auto adopt = [](const FetchedModel&, ModelSetup& setup, Progress& progress) {
+    resolve_named_list(setup.model_wrapper.parameters, progress);
+    if (!has_random_weights(setup)) adopt_darknet(setup.model_wrapper.parameters, progress);
+  };
+  return {.adopt_metadata = adopt, .companions = {"*.cfg"}};
 }
 
 }  // namespace headroom

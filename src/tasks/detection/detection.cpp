@@ -76,13 +76,15 @@ const TensorSpec& only_input(const std::string& graph, Stages& stages) {
 }  // namespace
 
 TaskType detection_task(std::string name, const ParameterSpecs& own, double eval_threshold,
-                        std::function<std::unique_ptr<Decoder>(const Parameters&)> make_decoder) {
+                        std::function<std::unique_ptr<Decoder>(const Parameters&)> make_decoder,
+                        ModelHooks hooks) {
   TaskType type{std::move(name), image_input_parameters() + object_parameters() + own +
                                      ParameterSpecs{eval_threshold_parameter(eval_threshold)}};
   type.make_task = [make_decoder](TaskSetup setup) -> std::unique_ptr<Task> {
     return std::make_unique<Detection>(std::move(setup), make_decoder);
   };
   type.make_decoder = std::move(make_decoder);
+  type.model = std::move(hooks);
   return type;
 }
 

@@ -8,7 +8,8 @@ namespace headroom {
 // A type of task that is all in its decoder: one graph, whole pictures, COCO's scores. `own` adds
 // to the parameters of images and of objects. `eval_threshold` is that of the makers' evaluation.
 TaskType detection_task(std::string name, const ParameterSpecs& own, double eval_threshold,
-                        std::function<std::unique_ptr<Decoder>(const Parameters&)> make_decoder);
+                        std::function<std::unique_ptr<Decoder>(const Parameters&)> make_decoder,
+                        ModelHooks hooks = {});
 
 // Runs a detector that is another task's side graph.
 class SideDetector {

@@ -1,8 +1,8 @@
 #include "tasks/detection/ultralytics_export.h"
 
 #include "model/formats.h"
+#include "model/source/conversion.h"
 #include "model/source/torch_files.h"
-#include "optimize/step.h"
 #include "tasks/detection/object_results.h"
 #include "tasks/presets.h"
 
@@ -11,14 +11,12 @@ namespace {
 
 constexpr std::string_view ultralytics_family = "ultralytics:";
 
-}  // namespace
-
-bool is_ultralytics_module(const Scenario& scenario) {
-  const Parameters& wrapper = scenario.model_wrapper.parameters;
+bool is_ultralytics_module(const ModelSetup& setup) {
+  const Parameters& wrapper = setup.model_wrapper.parameters;
   if (!wrapper.find<std::string>("architecture").value_or("").starts_with(ultralytics_family))
     return false;
-  if (scenario.model_location.empty()) return true;
-  const Resource model = parse_resource(scenario.model_location);
+  if (setup.model_location.empty()) return true;
+  const Resource model = parse_resource(setup.model_location);
   return model.is_remote() ? model.file_name().ends_with(".pt") : is_pickle(model.path);
 }
 
@@ -34,23 +32,29 @@ FetchedModel export_ultralytics(const FetchedModel& module, const Block& preset,
         "--random-weights",
         wrapper.get<std::string>("architecture"));
   }
-  const OptimizerType exporter = {{"UltralyticsToONNX"}, {pytorch_format}, onnx_format, ".onnx",
-                                  "ultralytics_to_onnx", "ultralytics"};
-  Step step{&exporter, Parameters(Json{{"cache", true}})};
+  Json parameters;
   for (const char* name : {"trust_pickle", "end_to_end", "input_size"})
-    step.parameters.set(name, wrapper.find<Json>(name).value_or(Json()));
+    parameters[name] = wrapper.json().value(name, Json());
   if (module.file.empty()) {
-    step.parameters.set("variant",
-                        wrapper.get<std::string>("architecture").substr(ultralytics_family.size()));
-    step.parameters.set("stand_in", wrapper.find<bool>("stand_in") == true);
-    step.parameters.set("classes", class_names(wrapper, {}).size());
+    parameters["variant"] =
+        wrapper.get<std::string>("architecture").substr(ultralytics_family.size());
+    parameters["stand_in"] = wrapper.find<bool>("stand_in") == true;
+    parameters["classes"] = class_names(wrapper, {}).size();
   }
-  const OptimizationStep made = run_step(step, {module.file, pytorch_format, module.info.sha256},
-                                         {}, {.native = true}, progress);
+  const OptimizationStep made = convert_model(
+      python_export("UltralyticsToONNX", "ultralytics_to_onnx", "ultralytics", ".onnx", parameters,
+                    progress),
+      {module.file, {.format = pytorch_format, .sha256 = module.info.sha256}}, progress);
   FetchedModel model =
       fetch_model({.display = made.path, .path = made.path}, onnx_format, progress);
   model.info.source = module.info.source;
   return model;
+}
+
+}  // namespace
+
+ModelHooks ultralytics_hooks() {
+  return {.needs_export = is_ultralytics_module, .export_module = export_ultralytics};
 }
 
 }  // namespace headroom

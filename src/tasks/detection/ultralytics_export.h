@@ -2,15 +2,11 @@
 // ONNX file, which is the model from then on.
 #pragma once
 
-#include "model/source/model_files.h"
+#include "tasks/model_hooks.h"
 
 namespace headroom {
 
-// Whether the model is such a checkpoint, or such an architecture with random weights.
-bool is_ultralytics_module(const Scenario& scenario);
-
-// `module` is a checkpoint, or has no file for random weights. The result is cached.
-FetchedModel export_ultralytics(const FetchedModel& module, const Block& preset,
-                                Progress& progress);
+// Returns the hooks that export such a checkpoint, or such an architecture with random weights.
+ModelHooks ultralytics_hooks();
 
 }  // namespace headroom

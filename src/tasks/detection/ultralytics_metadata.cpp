@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "model/formats.h"
 #include "model/onnx/onnx.h"
+#include "tasks/hub_config.h"
 
 namespace headroom {
 namespace {
@@ -85,14 +86,69 @@ Json metadata_of_zip(const fs::path& model, std::string_view entry) {
                     "the metadata of " + model.string());
 }
 
-}  // namespace
-
+// Returns `task`, `names`, `imgsz`, `kpt_shape`, `end2end` and `args`, as far as the file has them.
 Json read_ultralytics_metadata(const fs::path& model, const std::string& format) {
   if (format == torchscript_format) return metadata_of_zip(model, "/extra/config.txt");
   if (format == litert_format) return metadata_of_zip(model, "metadata.json");
   if (format == onnx_format) return metadata_of_onnx(model);
   if (format != tensorrt_format) return Json::object();
   return metadata_of_engine(Mapping::read_only(model).view(), model);
+}
+
+bool has_class_names(const Parameters& wrapper) {
+  return !wrapper.get<Json>("class_names").empty() || wrapper.has("class_names_file");
+}
+
+// `test` runs a compiled file, which has lost what the scenario's own model says.
+Json find_yolo_metadata(const FetchedModel& model, const Parameters& wrapper) {
+  Json metadata = read_ultralytics_metadata(model.file, model.info.format);
+  const fs::path original = parse_resource(wrapper.get<std::string>("model_path")).path;
+  if (!metadata.empty() || original.extension() != ".onnx" || !fs::exists(original))
+    return metadata;
+  return read_ultralytics_metadata(original, onnx_format);
+}
+
+void adopt_ultralytics(const FetchedModel& model, Parameters& wrapper) {
+  const Json metadata = find_yolo_metadata(model, wrapper);
+  const auto adopt = [&](const char* name, const Json& value) {
+    if (wrapper.has(name) && wrapper.get<Json>(name) != value) {
+      throw InputError("the metadata of {} says that its {} is {}, and the preset's is {}",
+                       model.info.source, name, dump_json(value),
+                       dump_json(wrapper.get<Json>(name)));
+    }
+    wrapper.set(name, value);
+  };
+  if (metadata.contains("task")) {
+    const std::string head = metadata["task"];
+    if (head != "detect" && head != "segment" && head != "pose") {
+      throw InputError("{} is for the task '{}', and Headroom reads detect, segment and pose",
+                       model.info.source, head);
+    }
+    adopt("head", head);
+  }
+  if (metadata.contains("kpt_shape")) adopt("keypoint_shape", metadata["kpt_shape"].get<Shape>());
+  // Older exports leave the key out, and then the outputs' shape tells.
+  if (metadata.value("args", Json::object()).value("nms", Json()) == true) {
+    adopt("end_to_end", true);
+  } else if (metadata.contains("end2end")) {
+    adopt("end_to_end", metadata["end2end"].get<bool>());
+  }
+  if (metadata.contains("imgsz") && !wrapper.has("input_size")) {
+    const auto size = metadata["imgsz"].get<Shape>();
+    if (!size.empty()) wrapper.set("input_size", size);
+  }
+  if (metadata.contains("names") && !has_class_names(wrapper))
+    wrapper.set("class_names", names_in_order(metadata["names"]));
+}
+
+}  // namespace
+
+void adopt_ultralytics_metadata(const FetchedModel& model, ModelSetup& setup, Progress& progress) {
+  adopt_ultralytics(model, setup.model_wrapper.parameters);
+  if (!has_class_names(setup.model_wrapper.parameters) && !has_random_weights(setup))
+    progress.note(
+        "The model does not name its classes. Unless they are COCO's, set "
+        "model_wrapper.class_names.");
 }
 
 }  // namespace headroom

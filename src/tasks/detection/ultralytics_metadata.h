@@ -1,12 +1,11 @@
-// What Ultralytics' exports say of themselves.
+// Reads what Ultralytics' exports say of themselves.
 #pragma once
 
-#include "base/files.h"
-#include "base/json.h"
+#include "tasks/model_hooks.h"
 
 namespace headroom {
 
-// `task`, `names`, `imgsz`, `kpt_shape`, `end2end` and `args`, as far as the file has them.
-Json read_ultralytics_metadata(const fs::path& model, const std::string& format);
+// Sets the head, the size and the class names, and refuses a preset that says otherwise.
+void adopt_ultralytics_metadata(const FetchedModel& model, ModelSetup& setup, Progress& progress);
 
 }  // namespace headroom

@@ -5,6 +5,7 @@
 
 #include "media/image/drawing.h"
 #include "tasks/array_folder.h"
+#include "tasks/detection/decoder.h"
 #include "tasks/gallery.h"
 
 namespace headroom {
@@ -84,10 +85,13 @@ TaskType features_task() {
                                .default_value = 14,
                                .min = 1,
                                .max = 1024}};
-  return {"features", image_input_parameters() + own, Content::pictures,
-          [](TaskSetup setup) -> std::unique_ptr<Task> {
+  return {.name = "features",
+          .parameters = image_input_parameters() + own,
+          .feeds_on = Content::pictures,
+          .make_task = [](TaskSetup setup) -> std::unique_ptr<Task> {
             return std::make_unique<Features>(std::move(setup));
-          }};
+          },
+          .model = {.hub_config = HubConfig::beside_exports}};
 }
 
 }  // namespace headroom

@@ -1,3 +1,4 @@
+#include "tasks/detection/decoder.h"
 #include "tasks/pose/pose.h"
 #include "tasks/pose/pose_task.h"
 #include "tasks/pose/rtmo_head.h"

@@ -1,4 +1,5 @@
 #include "media/objects/coco_scores.h"
+#include "tasks/detection/decoder.h"
 #include "tasks/pose/people.h"
 #include "tasks/pose/pose.h"
 #include "tasks/pose/pose_head.h"

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "media/objects/mask.h"
+#include "tasks/detection/ultralytics_export.h"
 #include "tasks/detection/yolo_decoder.h"
 #include "tasks/segment_anything/sam_results.h"
 
@@ -168,17 +169,16 @@ TaskType fast_sam_task() {
   std::erase_if(own, [](const ParameterSpec& spec) {
     return spec.name != "score_threshold" && spec.name != "iou_threshold" && spec.name != "top_k";
   });
+  ModelHooks hooks = ultralytics_hooks();
+  hooks.check_settings = [](const ModelSetup& setup) {
+    const SamSettings checked(setup.model_wrapper.parameters);
+  };
   return {.name = "fast_sam",
           .parameters = image_input_parameters() + prompt_parameters(SamMode::scene) + own,
           .make_task = [](TaskSetup setup) -> std::unique_ptr<Task> {
             return std::make_unique<FastSam>(std::move(setup));
           },
-          // It has none, but this is where a scenario's mistakes are found before any download.
-          .side_graphs =
-              [](const Parameters& parameters) {
-                const SamSettings checked(parameters);
-                return std::map<std::string, Text>();
-              }};
+          .model = hooks};
 }
 
 }  // namespace headroom

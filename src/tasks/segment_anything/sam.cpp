@@ -1,5 +1,6 @@
 #include "tasks/segment_anything/sam.h"
 
+#include "tasks/detection/decoder.h"
 #include "tasks/segment_anything/fast_sam.h"
 #include "tasks/segment_anything/sam_modes.h"
 

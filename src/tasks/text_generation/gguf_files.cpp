@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "model/formats.h"
 #include "model/gguf/random_gguf.h"
+#include "model/source/conversion.h"
 #include "model/source/torch_files.h"
-#include "optimize/step.h"
 #include "record/byte_size.h"
 #include "tasks/text_generation/language.h"
 
@@ -55,16 +55,6 @@ void refuse_full_disk(int64_t bytes, const std::string& name) {
   }
 }
 
-const OptimizerType& gguf_converter() {
-  static const OptimizerType type = {{"TransformersToGGUF"},
-                                     {pytorch_format},
-                                     gguf_format,
-                                     ".gguf",
-                                     "transformers_to_gguf",
-                                     "gguf"};
-  return type;
-}
-
 }  // namespace
 
 bool names_gguf(const Resource& model) {
@@ -84,16 +74,16 @@ bool names_gguf(const Resource& model) {
 GgufSource::GgufSource(const std::string& location)
     : resource_(parse_resource(location)), usual_weight_type_("f16") {}
 
-GgufSource::GgufSource(const Scenario& scenario)
-    : resource_(parse_resource(scenario.model_location)),
-      weight_type_(scenario.model_wrapper.parameters.find<std::string>("weight_type")) {
-  const Parameters usual = preset_block(scenario.model_wrapper.type).parameters;
-  is_random_ = has_random_weights(scenario);
+GgufSource::GgufSource(const ModelSetup& setup)
+    : resource_(parse_resource(setup.model_location)),
+      weight_type_(setup.model_wrapper.parameters.find<std::string>("weight_type")) {
+  const Parameters usual = preset_block(setup.model_wrapper.type).parameters;
+  is_random_ = has_random_weights(setup);
   // A preset's blueprint says nothing of another file.
-  if (!is_random_ && usual.find<std::string>("model_path") != scenario.model_location) return;
-  drawn_ = draw_gguf(blueprint_of(scenario.model_wrapper),
+  if (!is_random_ && usual.find<std::string>("model_path") != setup.model_location) return;
+  drawn_ = draw_gguf(blueprint_of(setup.model_wrapper),
                      ggml_type_named(weight_type_.value_or(usual_weight_type_)));
-  if (is_random_) resource_ = {.display = "the blueprint of " + scenario.model_wrapper.type};
+  if (is_random_) resource_ = {.display = "the blueprint of " + setup.model_wrapper.type};
 }
 
 bool GgufSource::is_folder() const {
@@ -171,18 +161,18 @@ fs::path GgufSource::download(Progress& progress) {
 fs::path GgufSource::convert(Progress& progress) const {
   if (!resource_.is_remote() && !fs::exists(resource_.path / "config.json"))
     throw InputError("{} holds neither a GGUF model nor a config.json", resource_.display);
-  FetchedModel original =
-      fetch_torch_model(resource_, preset_block(bare_model_preset).parameters, progress);
+  FetchedModel original = fetch_torch_model(resource_, preset_block(bare_model_preset).parameters,
+                                            main_graph, progress);
   const Texts listed = resource_.is_remote() ? repository_files(resource_, progress) : Texts();
   for (const char* name : {"tokenizer.json", "tokenizer_config.json"}) {
     if (std::ranges::count(listed, name) > 0) fetch_beside(resource_, name, progress);
     if (fs::exists(original.file / name))
       original.info.external_data_sha256[name] = sha256_of_file(original.file / name);
   }
-  const Parameters parameters(
-      {{"weight_type", weight_type_.value_or(usual_weight_type_)}, {"cache", true}});
-  return run_step({&gguf_converter(), parameters}, {original.file, pytorch_format, original.hash()},
-                  {}, {.native = true}, progress)
+  const Json parameters = {{"weight_type", weight_type_.value_or(usual_weight_type_)}};
+  return convert_model(python_export("TransformersToGGUF", "transformers_to_gguf", "gguf", ".gguf",
+                                     parameters, progress),
+                       original, progress)
       .path;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/gguf/gguf.h"
-#include "model/source/model_files.h"
+#include "tasks/model_hooks.h"
 
 namespace headroom {
 
@@ -13,7 +13,7 @@ bool names_gguf(const Resource& model);
 class GgufSource {
  public:
   // Touches neither the disk nor the network.
-  explicit GgufSource(const Scenario& scenario);
+  explicit GgufSource(const ModelSetup& setup);
   // A transformers model is converted to 16 bits.
   explicit GgufSource(const std::string& location);
 

@@ -1,6 +1,7 @@
 #include "tasks/text_generation/language.h"
 
 #include "model/formats.h"
+#include "tasks/text_generation/language_model.h"
 
 namespace headroom {
 namespace {
@@ -53,7 +54,8 @@ TaskType language_task() {
   return {.name = language_task_name,
           .parameters = language_parameters(),
           .feeds_on = Content::text,
-          .format = gguf_format};
+          .format = gguf_format,
+          .model = language_hooks()};
 }
 
 LanguagePlan plan_language(const Parameters& wrapper, Count trained_context, bool scores_text) {

@@ -1,22 +1,17 @@
 #include "tasks/text_generation/language_model.h"
 
-#include "app/run/job.h"
 #include "base/file_stamp.h"
-#include "base/resource/archive.h"
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "base/text.h"
-#include "data/dataset.h"
+#include "data/text_dataset.h"
 #include "hardware/platform/host.h"
 #include "hardware/platform/memory_room.h"
 #include "hardware/platform/peaks.h"
 #include "hardware/probe/ceiling.h"
 #include "hardware/software/plugin_builder.h"
 #include "hardware/telemetry/summary.h"
-#include "measure/device_lock.h"
-#include "measure/supervisor.h"
-#include "measure/text_scoring.h"
-#include "optimize/optimizers.h"
+#include "model/formats.h"
 #include "record/byte_size.h"
 #include "runtime/registry.h"
 #include "tasks/text_generation/gguf_files.h"
@@ -33,9 +28,9 @@ struct Use {
   std::optional<MemoryRoom> room;
 };
 
-Use use_of(const Scenario& scenario, std::optional<MemoryRoom> room) {
-  return {scenario.model_wrapper.parameters, scenario.runtime.parameters,
-          scenario.dataset.has_value(), std::move(room)};
+Use use_of(const ModelSetup& setup, std::optional<MemoryRoom> room) {
+  return {setup.model_wrapper.parameters, setup.runtime.parameters, setup.dataset.has_value(),
+          std::move(room)};
 }
 
 void add_fit(const LanguageSize& size, const Use& use, LanguageModel& model) {
@@ -123,17 +118,10 @@ Number energy_per_token(const LlmResult& row, const Run& run) {
   return part.energy.per_inference_j;
 }
 
-}  // namespace
-
-void check_language_settings(const Scenario& scenario) {
-  if (!is_language_model(scenario.model_wrapper)) {
-    if (scenario.model_format != gguf_format) return;
-    throw InputError("{} is not for a GGUF model; use the preset {}", scenario.model_wrapper.type,
-                     language_preset);
-  }
-  const Parameters& wrapper = scenario.model_wrapper.parameters;
-  const Parameters& benchmark = scenario.benchmark.parameters;
-  const Parameters& runtime = scenario.runtime.parameters;
+void check_language_settings(const ModelSetup& setup) {
+  const Parameters& wrapper = setup.model_wrapper.parameters;
+  const Parameters& benchmark = setup.benchmark.parameters;
+  const Parameters& runtime = setup.runtime.parameters;
   for (const char* name : {"entry", "weights_path", "trust_pickle", "graphs"}) {
     if (!wrapper.get<Json>(name).empty()) throw InputError("a language model takes no {}", name);
   }
@@ -144,146 +132,119 @@ void check_language_settings(const Scenario& scenario) {
     throw InputError("a language model runs one sequence; for its prompt, see runtime.micro_batch");
   if (benchmark.get<std::string>("scope") != "compute")
     throw InputError("a language model has one scope: from a token to its logits on the host");
-  if (runtime.has("gpu_layers") && !scenario.device.is_cuda())
+  if (runtime.has("gpu_layers") && !setup.device.is_cuda())
     throw InputError("gpu_layers is for a run on a GPU; add --device cuda");
   if (runtime.get<std::string>("kv_cache_type") != "f16" &&
       runtime.find<bool>("flash_attention") == false)
     throw InputError("a narrow kv_cache_type needs flash_attention");
-  if (scenario.dataset && !type_of(dataset_types(), *scenario.dataset).read)
-    throw InputError("a language model takes text, and {} has none", scenario.dataset->type);
-  const bool is_random = has_random_weights(scenario);
+  if (setup.dataset && !type_of(dataset_types(), *setup.dataset).read)
+    throw InputError("a language model takes text, and {} has none", setup.dataset->type);
+  const bool is_random = has_random_weights(setup);
   for (const char* name : {"reference_model", "perplexity_window"}) {
-    if (wrapper.has(name) && !scenario.dataset && !is_random)
+    if (wrapper.has(name) && !setup.dataset && !is_random)
       throw InputError("{} needs a text to score; name one with --dataset", name);
   }
-  const Parameters usual = preset_block(scenario.model_wrapper.type).parameters;
+  const Parameters usual = preset_block(setup.model_wrapper.type).parameters;
   for (const char* name : {"architecture", "blueprint"}) {
     if (!is_random && wrapper.get<Json>(name) != usual.get<Json>(name))
       throw InputError("{} is for --random-weights; a file has its own", name);
   }
   if (is_random && !wrapper.has("architecture")) {
     throw InputError("{} holds its weights; --random-weights takes an architecture and a blueprint",
-                     parse_resource(scenario.model_location).display);
+                     parse_resource(setup.model_location).display);
   }
-  if (is_random) blueprint_of(scenario.model_wrapper);
-  plan_language(wrapper, {}, scenario.dataset.has_value());
+  if (is_random) blueprint_of(setup.model_wrapper);
+  plan_language(wrapper, {}, setup.dataset.has_value());
 }
 
-std::optional<LanguageModel> weigh_language_model(const Scenario& scenario) {
-  const auto header = GgufSource(scenario).header_at_hand();
-  if (!header) return {};
-  const Parameters& platform = scenario.platform.parameters;
-  if (!platform.has("name")) return weigh(*header, use_of(scenario, free_memory(scenario.device)));
-  for (const Json& location : platform.get<Json>("platforms_definitions")) {
-    if (parse_resource(location).is_remote()) return weigh(*header, use_of(scenario, {}));
-  }
-  Progress silent;
-  const Catalog catalog = load_catalog(platform, silent);
-  auto room = platform_memory(catalog.named(platform.get<std::string>("name")).info);
-  // A card's definition does not tell of the computer that it is in.
-  if (room && !room->is_system && !scenario.device.is_cuda()) room.reset();
-  return weigh(*header, use_of(scenario, room));
-}
-
-std::vector<std::string> check_language_files(const Scenario& scenario) {
-  std::vector<std::string> notes;
-  if (const auto model = weigh_language_model(scenario)) {
-    const char* verdict = !model->fits   ? ""
-                          : *model->fits ? "The model fits. "
-                                         : "The model does not fit. ";
-    notes.push_back(verdict + describe_fit(*model));
-  } else {
-    notes.emplace_back(
+Texts check_language_files(const ModelSetup& setup) {
+  const auto model = weigh_language_model(setup);
+  if (!model) {
+    return {
         "The model was not checked, since it would have to be downloaded or converted. `headroom "
-        "explain` weighs a remote GGUF by its header.");
+        "explain` weighs a remote GGUF by its header."};
   }
-  if (!scenario.dataset) return notes;
-  Block dataset = *scenario.dataset;
-  const Resource root = parse_resource(dataset.parameters.get<std::string>("dataset_root"));
-  if (root.is_remote() || has_archive_extension(root.file_name())) {
-    notes.push_back(fmt::format("The text was not checked, since {} is not here or not unpacked.",
-                                root.display));
-    return notes;
-  }
-  dataset.parameters.set("dataset_root", root.path);
-  notes.push_back(fmt::format("The text has {}.", format_bytes(whole_text(dataset).size())));
-  return notes;
+  const char* verdict = !model->fits   ? ""
+                        : *model->fits ? "The model fits. "
+                                       : "The model does not fit. ";
+  return {verdict + describe_fit(*model)};
 }
 
-FetchedModel fetch_language_model(const Scenario& scenario, Progress& progress) {
+FetchedModel fetch_language_model(const ModelSetup& setup, Progress& progress) {
   // Before gigabytes are fetched for it.
-  provide_plugin(type_of(runtime_types(), scenario.runtime).plugin, progress);
-  return fetch_if_it_fits(GgufSource(scenario), use_of(scenario, free_memory(scenario.device)),
-                          "the model", progress);
+  provide_plugin(type_of(runtime_types(), setup.runtime).plugin, progress);
+  return fetch_if_it_fits(GgufSource(setup), use_of(setup, free_memory(setup.device)), "the model",
+                          progress);
 }
 
-void prepare_scoring(Job& job, const HeadroomGpu* gpu, Progress& progress) {
-  Parameters& wrapper = job.model_wrapper.parameters;
-  if (wrapper.find<bool>("random_weights") == true) {
-    // There is no tokenizer, and nothing to score.
-    job.dataset.reset();
-    wrapper.set("prompt", nullptr);
-    return;
-  }
+// The reference model reads the text once, and the cache keeps what it predicted.
+std::optional<ReferenceFile> predict_by_reference(const ModelSetup& setup, const FetchedModel& own,
+                                                  const RunReference& run, Progress& progress) {
+  const Parameters& wrapper = setup.model_wrapper.parameters;
   const Text location = wrapper.find<std::string>("reference_model");
-  if (!location) return;
-  const LanguageSize own(read_gguf_model(job.main().file), {});
-  const int64_t window = plan_language(wrapper, own.trained_context(), true).window;
+  if (!location || has_random_weights(setup)) return {};
+  const LanguageSize size(read_gguf_model(own.file), {});
+  const int64_t window = plan_language(wrapper, size.trained_context(), true).window;
 
-  Job reference = job;
-  Parameters& its = reference.model_wrapper.parameters = preset_block(language_preset).parameters;
+  ModelSetup reference = setup;
+  Parameters& its = (reference.model_wrapper = preset_block(language_preset)).parameters;
   its.set("depths", Json::array({0}));
   its.set("prompt_tokens", 0);
   its.set("generated_tokens", 1);
   its.set("perplexity_window", window);
   its.set("check_memory", wrapper.get<Json>("check_memory"));
-  reference.main().runtime.parameters.set("kv_cache_type", "f16");
-  reference.benchmark.set("rate", nullptr);
-  reference.benchmark.set("iterations", 1);
-  reference.benchmark.set("warm_up", 0);
-  const FetchedModel model = fetch_if_it_fits(
-      GgufSource(*location),
-      {its, reference.main().runtime.parameters, true, free_memory(parse_device(job.device))},
-      "the reference model", progress);
-  reference.main().file = model.file;
+  reference.runtime.parameters.set("kv_cache_type", "f16");
+  reference.benchmark.parameters.set("rate", nullptr);
+  reference.benchmark.parameters.set("iterations", 1);
+  reference.benchmark.parameters.set("warm_up", 0);
+  const FetchedModel model =
+      fetch_if_it_fits(GgufSource(*location), use_of(reference, free_memory(setup.device)),
+                       "the reference model", progress);
 
-  const Json identity = {HEADROOM_VERSION, stamp_of(provide_plugin("llama", progress)),
-                         model.hash(),     sha256(whole_text(job.dataset.value())),
-                         window,           job.sample_limit.value_or(0),
-                         job.device,       reference.main().runtime.parameters.json()};
+  Block text = setup.dataset.value();
+  Progress silent;
+  prepare_dataset(text, silent);
+  const Json identity = {HEADROOM_VERSION,
+                         stamp_of(provide_plugin("llama", progress)),
+                         model.hash(),
+                         sha256(whole_text(text)),
+                         window,
+                         setup.sample_limit().value_or(0),
+                         to_string(setup.device),
+                         reference.runtime.parameters.json()};
   const fs::path file = cache_folder() / "expectations" / short_hash(dump_json(identity));
   fill_cache(
       file, progress, [&] { return fs::exists(file); },
-      [&](const fs::path& work) {
-        its.set(predictions_to_write, work);
-        const DeviceLock lock(gpu, "a reference model", progress);
-        const Trial trial = run_trial(reference, DeviceSensors(SystemFiles(), nullptr, nullptr),
-                                      false, "The reference model: ", progress);
-        if (!trial.failure) return;
-        fs::remove(work);
-        throw Error(trial.failure->code(),
-                    fmt::format("the reference model failed: {}", trial.failure->what()));
-      });
-  wrapper.set(predictions_to_read, file);
-  wrapper.set("reference_model",
-              fmt::format("{}, in {}", model.info.source, model.info.weight_type.value()));
+      [&](const fs::path& work) { run(reference, model, work); });
+  return ReferenceFile{file,
+                       fmt::format("{}, in {}", model.info.source, model.info.weight_type.value())};
 }
 
-void complete_language_record(const Scenario& scenario, const fs::path& file, Record& record) {
+void send_language_model(ModelSetup& setup, const SendModel& send, Progress& progress) {
+  Parameters& wrapper = setup.model_wrapper.parameters;
+  setup.model_location = send(GgufSource(setup).fetch(progress));
+  // It has been converted.
+  wrapper.set("weight_type", nullptr);
+  if (const Text location = wrapper.find<std::string>("reference_model"))
+    wrapper.set("reference_model", send(GgufSource(*location).fetch(progress)));
+}
+
+// This adds the fit, each test's energy, and its share of the bandwidth.
+void complete_language_record(const ModelSetup& setup, const FetchedModel& ran, Record& record) {
   if (!record.language_model) return;
   LanguageModel& model = *record.language_model;
-  const Use use = use_of(scenario, free_memory(scenario.device));
-  add_fit(LanguageSize(read_gguf_model(file), cache_settings(use.runtime)), use, model);
+  const Use use = use_of(setup, free_memory(setup.device));
+  add_fit(LanguageSize(read_gguf_model(ran.file), cache_settings(use.runtime)), use, model);
   // Layers on both sides have two memories, and neither's ceiling is theirs.
   if (model.gpu_layers == 0 || model.gpu_layers > model.layer_count)
-    add_bandwidth(record, scenario.device.is_cuda(), model);
+    add_bandwidth(record, setup.device.is_cuda(), model);
   for (LlmResult& row : record.llm) {
     row.energy_per_token_j = energy_per_token(row, record.runs.at(0));
     if (row.bytes_per_token && model.bandwidth_gb_per_s)
       row.bandwidth_share =
           *row.bytes_per_token * row.tokens_per_s / 1e9 / *model.bandwidth_gb_per_s;
   }
-  if (scenario.dataset && has_random_weights(scenario))
+  if (setup.dataset && has_random_weights(setup))
     record.outputs = {.task = language_task_name, .unscored_reason = "the weights are random"};
 }
 
@@ -311,6 +272,30 @@ Record estimate_language_model(const std::string& location, const Text& platform
                   .parameter_count = LanguageSize(header, {}).parameter_count(),
                   .weight_type = model.quantization};
   return record;
+}
+
+}  // namespace
+
+std::optional<LanguageModel> weigh_language_model(const ModelSetup& setup) {
+  const auto header = GgufSource(setup).header_at_hand();
+  if (!header) return {};
+  const Parameters& platform = setup.platform.parameters;
+  return weigh(*header, use_of(setup, platform.has("name") ? memory_of_named(platform, setup.device)
+                                                           : free_memory(setup.device)));
+}
+
+ModelHooks language_hooks() {
+  // A GGUF model is never bare: it takes tokens, not tensors.
+  return {.preset_for =
+              [](const Resource& model) { return names_gguf(model) ? language_preset : Text(); },
+          .check_settings = check_language_settings,
+          .check_files = check_language_files,
+          .fetch = fetch_language_model,
+          .model_parameters = {"reference_model"},
+          .make_reference = predict_by_reference,
+          .complete_record = complete_language_record,
+          .estimate = estimate_language_model,
+          .send_to_target = send_language_model};
 }
 
 }  // namespace headroom

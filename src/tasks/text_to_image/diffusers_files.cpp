@@ -150,17 +150,19 @@ FetchedModel fetch_pipeline(const Resource& resource, bool prefers_half, Progres
   return model;
 }
 
-void fetch_vae(const Resource& resource, FetchedModel& model, Progress& progress) {
+FetchedModel fetch_vae(const Resource& resource, Progress& progress) {
   const DiffusersFolder folder(resource, progress);
   Texts files = folder.weights("", false);
   if (files.empty() || !folder.has("config.json"))
     throw InputError("{} has no config.json and safetensors of a VAE", folder.display());
   files.emplace_back("config.json");
+  FetchedModel vae{.info = {.source = resource.display}};
   for (const std::string& name : files) {
     const fs::path file = folder.fetch(name);
-    add_part(file, "vae_path/" + name, model.info);
-    model.recipe["vae"] = file.parent_path();
+    add_part(file, name, vae.info);
+    vae.file = file.parent_path();
   }
+  return vae;
 }
 
 }  // namespace headroom

@@ -9,7 +9,7 @@ namespace headroom {
 // any. It counts the parameters, and the recipe names the `variant` that was taken.
 FetchedModel fetch_pipeline(const Resource& resource, bool prefers_half, Progress& progress);
 
-// A VAE on its own. Its files are added to `model`, and the recipe names its folder as `vae`.
-void fetch_vae(const Resource& resource, FetchedModel& model, Progress& progress);
+// Fetches a VAE that has a folder or a repository of its own.
+FetchedModel fetch_vae(const Resource& resource, Progress& progress);
 
 }  // namespace headroom

@@ -5,28 +5,29 @@
 #include "hardware/platform/memory_room.h"
 #include "model/formats.h"
 #include "record/units.h"
+#include "tasks/original_model.h"
 #include "tasks/presets.h"
 #include "tasks/text_to_image/diffusers_files.h"
 
 namespace headroom {
 namespace {
 
-std::string picture_precision(const Scenario& scenario) {
-  return scenario.runtime.parameters.find<std::string>("precision")
-      .value_or(scenario.device.is_cuda()
-                    ? scenario.model_wrapper.parameters.get<std::string>("gpu_precision")
+std::string picture_precision(const ModelSetup& setup) {
+  return setup.runtime.parameters.find<std::string>("precision")
+      .value_or(setup.device.is_cuda()
+                    ? setup.model_wrapper.parameters.get<std::string>("gpu_precision")
                     : "fp32");
 }
 
 // The preset's count is of its own model, and the user may have named another.
-Count expected_parameter_count(const Scenario& scenario) {
-  const Parameters& given = scenario.model_wrapper.parameters;
-  const Parameters usual = preset_block(scenario.model_wrapper.type).parameters;
+Count expected_parameter_count(const ModelSetup& setup) {
+  const Parameters& given = setup.model_wrapper.parameters;
+  const Parameters usual = preset_block(setup.model_wrapper.type).parameters;
   const auto is_usual = [&](const char* key) {
     return given.get<Json>(key) == usual.get<Json>(key);
   };
   if (given.find<bool>("stand_in") == true) return {};
-  const bool is_own = is_usual(has_random_weights(scenario) ? "architecture" : "model_path");
+  const bool is_own = is_usual(has_random_weights(setup) ? "architecture" : "model_path");
   return is_own || !is_usual("parameter_count") ? given.find<int64_t>("parameter_count") : Count();
 }
 
@@ -43,24 +44,23 @@ Text why_weights_overflow(Count parameter_count, const std::string& precision,
                      is_wide && needed_mb / 2 <= room_mb ? "; in bf16 they would fit" : "");
 }
 
-std::optional<MemoryRoom> room_for_pipeline(const Scenario& scenario) {
-  if (!scenario.model_wrapper.parameters.get<bool>("check_memory")) return {};
-  return free_memory(scenario.device);
+std::optional<MemoryRoom> room_for_pipeline(const ModelSetup& setup) {
+  if (!setup.model_wrapper.parameters.get<bool>("check_memory")) return {};
+  return free_memory(setup.device);
 }
 
-Text why_no_reference(const Scenario& scenario, Count parameter_count) {
-  const Parameters& wrapper = scenario.model_wrapper.parameters;
+Text why_no_reference(const ModelSetup& setup, Count parameter_count) {
+  const Parameters& wrapper = setup.model_wrapper.parameters;
   const auto reference = wrapper.get<std::string>("reference_precision");
-  if (has_random_weights(scenario)) return "the weights are random";
+  if (has_random_weights(setup)) return "the weights are random";
   if (reference == "none") return "reference_precision is none";
-  const bool uses_tf32 = reference == "fp32" && scenario.device.is_cuda() &&
-                         scenario.runtime.parameters.get<bool>("tf32");
-  if (picture_precision(scenario) == reference && !uses_tf32 && !wrapper.has("vae_path")) {
+  const bool uses_tf32 =
+      reference == "fp32" && setup.device.is_cuda() && setup.runtime.parameters.get<bool>("tf32");
+  if (picture_precision(setup) == reference && !uses_tf32 && !wrapper.has("vae_path")) {
     return fmt::format("these {} pictures are the reference; another --precision gets its distance",
                        reference);
   }
-  const Text too_large =
-      why_weights_overflow(parameter_count, reference, room_for_pipeline(scenario));
+  const Text too_large = why_weights_overflow(parameter_count, reference, room_for_pipeline(setup));
   return too_large ? "the reference " + *too_large : Text();
 }
 
@@ -72,14 +72,13 @@ struct PipelineRules {
 };
 
 // Of a model that is not the preset's own, only its files can tell.
-std::optional<PipelineRules> rules_of_preset(const Scenario& scenario) {
-  const Parameters& given = scenario.model_wrapper.parameters;
-  const Parameters usual = preset_block(scenario.model_wrapper.type).parameters;
-  if (!has_random_weights(scenario) &&
-      given.get<Json>("model_path") != usual.get<Json>("model_path"))
+std::optional<PipelineRules> rules_of_preset(const ModelSetup& setup) {
+  const Parameters& given = setup.model_wrapper.parameters;
+  const Parameters usual = preset_block(setup.model_wrapper.type).parameters;
+  if (!has_random_weights(setup) && given.get<Json>("model_path") != usual.get<Json>("model_path"))
     return {};
   const bool is_flux =
-      (has_random_weights(scenario) ? given : usual).find<std::string>("architecture") ==
+      (has_random_weights(setup) ? given : usual).find<std::string>("architecture") ==
       "diffusion:flux";
   return PipelineRules{is_flux, !is_flux};
 }
@@ -120,12 +119,10 @@ void check_against(const PipelineRules& rules, const Parameters& wrapper) {
     throw InputError("text_tokens is for FLUX; SDXL's encoders always take 77");
 }
 
-}  // namespace
-
-void check_text_to_image(const Scenario& scenario) {
-  const Parameters& wrapper = scenario.model_wrapper.parameters;
-  const Parameters& benchmark = scenario.benchmark.parameters;
-  const std::string& preset = scenario.model_wrapper.type;
+void check_text_to_image(const ModelSetup& setup) {
+  const Parameters& wrapper = setup.model_wrapper.parameters;
+  const Parameters& benchmark = setup.benchmark.parameters;
+  const std::string& preset = setup.model_wrapper.type;
   for (const auto& [name, is_set] :
        {std::pair("--batch", benchmark.find<Shape>("batch").value_or(Shape{1}) != Shape{1}),
         {"--shape", !benchmark.get<Json>("shape").empty()},
@@ -139,10 +136,10 @@ void check_text_to_image(const Scenario& scenario) {
       throw InputError("{} makes one picture at a time from a prompt, and takes no {}", preset,
                        name);
   }
-  if (scenario.dataset && !type_of(dataset_types(), *scenario.dataset).read)
-    throw InputError("{} takes prompts, and {} has none", preset, scenario.dataset->type);
+  if (setup.dataset && !type_of(dataset_types(), *setup.dataset).read)
+    throw InputError("{} takes prompts, and {} has none", preset, setup.dataset->type);
   if (const auto prompts = wrapper.find<std::vector<std::string>>("prompts")) {
-    if (scenario.dataset) throw InputError("prompts and a dataset both say what to draw; give one");
+    if (setup.dataset) throw InputError("prompts and a dataset both say what to draw; give one");
     const auto is_blank = [](const std::string& prompt) { return trim(prompt).empty(); };
     if (prompts->empty() || std::ranges::any_of(*prompts, is_blank))
       throw InputError("a prompt is empty");
@@ -150,57 +147,86 @@ void check_text_to_image(const Scenario& scenario) {
   if (const auto sides = wrapper.find<Shape>("image_size");
       sides && (sides->empty() || sides->size() > 2))
     throw InputError("image_size is the height and the width, or one number for both");
-  if (const auto rules = rules_of_preset(scenario)) check_against(*rules, wrapper);
+  if (const auto rules = rules_of_preset(setup)) check_against(*rules, wrapper);
   // Every VAE needs this much.
   for (const int64_t side : wrapper.find<Shape>("image_size").value_or(Shape())) {
     if (side % 8 != 0) throw InputError("image_size must be in multiples of 8, not {}", side);
   }
-  if (has_random_weights(scenario) && wrapper.has("vae_path"))
+  if (has_random_weights(setup) && wrapper.has("vae_path"))
     throw InputError("with random weights the preset's own VAE is built; leave vae_path out");
 }
 
-Text why_too_large_for(const PlatformInfo& platform, const Scenario& scenario) {
-  const auto room = platform_memory(platform);
-  // A card's definition does not tell of the computer that it is in.
-  if (room && !room->is_system && !scenario.device.is_cuda()) return {};
-  const Text reason =
-      why_weights_overflow(expected_parameter_count(scenario), picture_precision(scenario), room);
-  return reason ? fmt::format("{} {}.", scenario.model_wrapper.type, *reason) : Text();
-}
-
-bool never_needs_full_weights(Scenario scenario) {
-  scenario.model_wrapper.parameters.set("check_memory", false);
-  return picture_precision(scenario) == "fp16" && why_no_reference(scenario, {});
-}
-
-FetchedModel fetch_text_to_image(const Scenario& scenario, Progress& progress) {
-  const Parameters& wrapper = scenario.model_wrapper.parameters;
-  const std::string precision = picture_precision(scenario);
+FetchedModel fetch_text_to_image(const ModelSetup& setup, Progress& progress) {
+  const Parameters& wrapper = setup.model_wrapper.parameters;
+  const std::string precision = picture_precision(setup);
   const auto refuse_too_large = [&](Count parameter_count) {
     if (const Text reason =
-            why_weights_overflow(parameter_count, precision, room_for_pipeline(scenario)))
-      throw MachineError("{} {}", scenario.model_wrapper.type, *reason);
+            why_weights_overflow(parameter_count, precision, room_for_pipeline(setup)))
+      throw MachineError("{} {}", setup.model_wrapper.type, *reason);
   };
-  const Count expected = expected_parameter_count(scenario);
+  const Count expected = expected_parameter_count(setup);
   refuse_too_large(expected);
 
   FetchedModel model{{}, {.format = diffusers_format}};
-  if (has_random_weights(scenario)) {
+  if (has_random_weights(setup)) {
     model.info.source = wrapper.get<std::string>("architecture") + ", with random weights";
   } else {
     // The reference needs the full weights, which then serve for both.
-    const bool prefers_half = precision == "fp16" && why_no_reference(scenario, expected);
-    model = fetch_pipeline(parse_resource(scenario.model_location), prefers_half, progress);
+    const bool prefers_half = precision == "fp16" && why_no_reference(setup, expected);
+    model = fetch_pipeline(parse_resource(setup.model_location), prefers_half, progress);
     check_against(rules_of_folder(model.file), wrapper);
     refuse_too_large(model.info.parameter_count);
-    if (const Text vae = wrapper.find<std::string>("vae_path"))
-      fetch_vae(parse_resource(*vae), model, progress);
+    if (const Text location = wrapper.find<std::string>("vae_path")) {
+      const FetchedModel vae = fetch_vae(parse_resource(*location), progress);
+      for (const auto& [name, hash] : vae.info.external_data_sha256)
+        model.info.external_data_sha256["vae_path/" + name] = hash;
+      model.info.size_bytes += vae.info.size_bytes;
+      model.recipe["vae"] = vae.file;
+    }
   }
   model.recipe["precision"] = precision;
-  if (const Text reason =
-          why_no_reference(scenario, expected ? expected : model.info.parameter_count))
+  if (const Text reason = why_no_reference(setup, expected ? expected : model.info.parameter_count))
     model.recipe["unscored_reason"] = *reason;
   return model;
+}
+
+Texts check_pipeline_files(ModelSetup setup) {
+  Texts notes;
+  const Text overflow =
+      why_weights_overflow(expected_parameter_count(setup), picture_precision(setup),
+                           memory_of_named(setup.platform.parameters, setup.device));
+  if (overflow) notes.push_back(fmt::format("{} {}.", setup.model_wrapper.type, *overflow));
+  // It may be meant for another machine.
+  setup.model_wrapper.parameters.set("check_memory", false);
+  Progress silent;
+  if (const Text absence = why_not_at_hand(setup)) {
+    notes.push_back(*absence);
+  } else {
+    fetch_text_to_image(setup, silent);
+  }
+  return notes;
+}
+
+void send_pipeline(ModelSetup& setup, const SendModel& send, Progress& progress) {
+  // FP16 files serve only if they would, however much memory the target has.
+  ModelSetup unbounded = setup;
+  unbounded.model_wrapper.parameters.set("check_memory", false);
+  const bool prefers_half = picture_precision(setup) == "fp16" && why_no_reference(unbounded, {});
+  setup.model_location =
+      send(fetch_pipeline(parse_resource(setup.model_location), prefers_half, progress));
+  Parameters& wrapper = setup.model_wrapper.parameters;
+  if (const Text location = wrapper.find<std::string>("vae_path"))
+    wrapper.set("vae_path", send(fetch_vae(parse_resource(*location), progress)));
+}
+
+}  // namespace
+
+ModelHooks diffusion_hooks() {
+  return {.check_settings = check_text_to_image,
+          .check_files = check_pipeline_files,
+          .fetch = fetch_text_to_image,
+          .model_parameters = {"vae_path"},
+          .send_to_target = send_pipeline};
 }
 
 }  // namespace headroom

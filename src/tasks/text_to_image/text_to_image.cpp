@@ -1,6 +1,7 @@
 #include "tasks/text_to_image/text_to_image.h"
 
 #include "model/formats.h"
+#include "tasks/text_to_image/diffusion_model.h"
 
 namespace headroom {
 
@@ -49,7 +50,8 @@ TaskType text_to_image_task() {
   return {.name = "text_to_image",
           .parameters = parameters,
           .feeds_on = Content::prompts,
-          .format = diffusers_format};
+          .format = diffusers_format,
+          .model = diffusion_hooks()};
 }
 
 }  // namespace headroom

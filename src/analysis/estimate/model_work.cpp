@@ -1,10 +1,12 @@
-#include "app/run/model_work.h"
+#include "analysis/estimate/model_work.h"
 
 #include "analysis/explain/roofline.h"
 #include "base/text.h"
 #include "hardware/platform/peaks.h"
 #include "measure/input_plan.h"
 #include "model/onnx/onnx.h"
+#include "model/source/model_files.h"
+#include "runtime/registry.h"
 
 namespace headroom {
 namespace {
@@ -50,9 +52,37 @@ std::vector<PlatformInfo> choose_platforms(const EstimateRequest& request, const
   return chosen;
 }
 
+// Returns the precision that a model runs in, as the count of work names it, unless its ONNX graph
+// states that.
+Text precision_beyond_graph(const Record& record) {
+  const auto& steps = record.optimization;
+  const bool is_stated = steps.empty()
+                             ? record.model.value().format == onnx_format
+                             : steps.back().format == onnx_format || !steps.back().precision;
+  const std::map<Text, std::string> names = {
+      {"float16", "fp16"}, {"bfloat16", "bf16"}, {"int8", "int8"}, {"float8", "fp8"}};
+  const auto found = names.find(record.runtime.value().precision);
+  return is_stated || found == names.end() ? Text() : found->second;
+}
+
 }  // namespace
 
-void add_roofline(const fs::path& model, const Text& precision, Record& record) {
+bool names_model_to_count(const std::string& file) {
+  const Resource resource = parse_resource(file);
+  const RuntimeType* runtime =
+      resource.is_repository() ? nullptr : runtime_for(resource.file_name());
+  if (runtime != nullptr && runtime->format != onnx_format)
+    throw InputError("work is counted from an ONNX graph, and {} is {}; export it to ONNX",
+                     resource.display, runtime->format);
+  return resource.is_repository() || runtime != nullptr;
+}
+
+fs::path fetch_graph(const Resource& model, Progress& progress) {
+  return model.is_remote() || model.is_repository() ? fetch_model(model, onnx_format, progress).file
+                                                    : model.path;
+}
+
+void add_roofline(const fs::path& model, Record& record) {
   // A compiler may rename the inputs, but keeps their order.
   std::vector<TensorInfo> inputs = record.model.value().inputs;
   const std::vector<TensorSpec> declared = read_onnx(model).inputs;
@@ -60,7 +90,8 @@ void add_roofline(const fs::path& model, const Text& precision, Record& record) 
     if (std::ranges::count(declared, inputs[i].name, &TensorSpec::name) == 0)
       inputs[i].name = declared[i].name;
   }
-  const GraphWork work = count_work(load_onnx_structure(model), values_of(inputs), precision);
+  const GraphWork work =
+      count_work(load_onnx_structure(model), values_of(inputs), precision_beyond_graph(record));
   record.work = describe_work(work, record.timing.value().batch);
   record.roofline = place_under_ceiling(work, record);
 }

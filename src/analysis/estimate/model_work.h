@@ -2,13 +2,19 @@
 #pragma once
 
 #include "base/files.h"
+#include "base/resource/uri.h"
 #include "hardware/platform/catalog.h"
 
 namespace headroom {
 
+// Tells a model from a log, and refuses a model whose work cannot be counted.
+bool names_model_to_count(const std::string& file);
+// Returns the model's graph on this machine. The weights of a local model may be missing.
+fs::path fetch_graph(const Resource& model, Progress& progress);
+
 // Adds the work and the roofline to the Record of a run, from the shapes that really ran.
-// `model` is the ONNX graph that ran or was compiled. `precision` replaces the graph's own.
-void add_roofline(const fs::path& model, const Text& precision, Record& record);
+// `model` is the ONNX graph that ran or was compiled.
+void add_roofline(const fs::path& model, Record& record);
 
 struct EstimateRequest {
   std::vector<std::string> platforms;

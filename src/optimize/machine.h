@@ -1,7 +1,7 @@
 // What must be known of the machine that measures, before anything runs there.
 #pragma once
 
-#include "app/scenario/scenario.h"
+#include "base/block.h"
 #include "base/progress.h"
 #include "hardware/software/accelerator.h"
 #include "optimize/target.h"

@@ -1,6 +1,5 @@
-#include "app/scenario/machine.h"
+#include "optimize/machine.h"
 
-#include "app/run/job.h"
 #include "hardware/platform/gpu.h"
 #include "hardware/platform/host.h"
 #include "hardware/software/plugin_builder.h"

@@ -1,0 +1,38 @@
+// Has another process make a new model from one, or finds the result in the cache.
+// python/adapters/protocol.py defines what the process is asked and what it answers.
+#pragma once
+
+#include <functional>
+
+#include "base/tool.h"
+#include "model/source/model_files.h"
+
+namespace headroom {
+
+struct Conversion {
+  std::string name;
+  // Each command takes what the one before it wrote.
+  std::vector<Command> commands;
+  std::map<std::string, std::string> versions;
+  std::string extension;
+  // This holds the request's `parameters`, `inputs` and `target`.
+  Json request;
+  // This changes with all that decides the result, apart from the tools and the model.
+  Json identity;
+  bool reads_cache = true;
+  // Writes each batch of samples into the folder, and returns its files, one for each input.
+  std::function<std::vector<Texts>(const fs::path&)> write_samples = {};
+};
+
+// The result is in the cache, whole or not at all. If it is not there yet, `before_converting` is
+// called first, and may refuse by throwing.
+OptimizationStep convert_model(const Conversion& conversion, const FetchedModel& input,
+                               Progress& progress,
+                               const std::function<void()>& before_converting = {});
+
+// Returns a conversion by a module of python/adapters that needs no samples and no target.
+Conversion python_export(std::string name, const std::string& adapter,
+                         const std::string& environment, std::string extension,
+                         const Json& parameters, Progress& progress);
+
+}  // namespace headroom

@@ -1,0 +1,72 @@
+// A type of task says here what is special about its models' files. Every entry may be left empty,
+// and then the model is one file or one module, which Headroom finds in the usual way.
+#pragma once
+
+#include <functional>
+
+#include "base/progress.h"
+#include "model/source/model_files.h"
+#include "tasks/model_setup.h"
+
+namespace headroom {
+
+class Catalog;
+
+// Tells where the config.json of timm or transformers says how a model is fed and what its classes
+// are. In a repository or a folder it always does, unless it is `ignored`.
+enum class HubConfig { ignored, beside_exports, beside_any_file };
+
+// Names the file with what a reference model gave, which a worker writes or scores against.
+struct ReferenceFile {
+  std::string path;
+  // This describes the reference model for a report.
+  std::string model = {};
+  bool is_to_write = false;
+};
+
+// Runs a model in a worker, which writes the given ReferenceFile. It throws if that fails.
+using RunReference = std::function<void(const ModelSetup&, const FetchedModel&, const fs::path&)>;
+// Copies a model to another machine, and returns its path there.
+using SendModel = std::function<fs::path(FetchedModel)>;
+
+struct ModelHooks {
+  // Returns a preset for a model that was named with none, if only this task can run it.
+  std::function<Text(const Resource&)> preset_for = {};
+  // Refuses settings that contradict each other or would have no effect. It touches no file.
+  std::function<void(const ModelSetup&)> check_settings = {};
+  // Returns what `check` has to say of the model, in the place of trying it. It downloads nothing.
+  std::function<Texts(const ModelSetup&)> check_files = {};
+  // Brings the model onto this machine.
+  std::function<FetchedModel(const ModelSetup&, Progress&)> fetch = {};
+  // Tells whether only its maker's package opens the model. `export_module` then returns an ONNX
+  // export of it, which is the original from then on.
+  std::function<bool(const ModelSetup&)> needs_export = {};
+  std::function<FetchedModel(const FetchedModel&, const Block& wrapper, Progress&)> export_module =
+      {};
+
+  // Fills those of the wrapper's parameters that the user left unset, from the original's files.
+  std::function<void(const FetchedModel&, ModelSetup&, Progress&)> adopt_metadata = {};
+  HubConfig hub_config = HubConfig::ignored;
+  // The task reads files of these names beside the model. A `*` stands for the model's stem.
+  Texts companions = {};
+  // These parameters name further models, which the hooks fetch. Any other location is a plain
+  // file, which is downloaded and sent to a target for the task.
+  Texts model_parameters = {};
+
+  // Has a reference model run first, if the model is to be scored against one.
+  std::function<std::optional<ReferenceFile>(const ModelSetup&, const FetchedModel&,
+                                             const RunReference&, Progress&)>
+      make_reference = {};
+  // Adds to a Record what the worker cannot know.
+  std::function<void(const ModelSetup&, const FetchedModel&, Record&)> complete_record = {};
+  // Returns what `explain` says of a model that `preset_for` claims. An empty platform stands for
+  // this machine's CPU.
+  std::function<Record(const std::string& location, const Text& platform, const Catalog&,
+                       Progress&)>
+      estimate = {};
+  // If this is set, a target opens the model itself, since only it can tell whether the model fits.
+  // The hook sends the files, and points the setup at the copies.
+  std::function<void(ModelSetup&, const SendModel&, Progress&)> send_to_target = {};
+};
+
+}  // namespace headroom

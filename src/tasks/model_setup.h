@@ -1,0 +1,58 @@
+// The part of a scenario that says which model runs, on what, and how. The layers below app/ work
+// from this, and know nothing of the file or the flags that it was read from.
+#pragma once
+
+#include "base/block.h"
+#include "base/text.h"
+#include "record/values.h"
+#include "runtime/model.h"
+
+namespace headroom {
+
+// A slower way to run the model, which is taken if the chosen one cannot be built or damages it.
+struct Fallback {
+  std::vector<Block> optimizers;
+  Block runtime;
+};
+
+struct ModelSetup {
+  Block platform;
+  std::optional<Block> dataset;
+  Block model_wrapper;
+  std::vector<Block> optimizers;
+  Block runtime;
+  Block benchmark;
+  std::optional<Block> inference_loop;
+
+  // The optimizers start from this model. One that is built with random weights has no location.
+  std::string model_location;
+  std::string model_format;
+  // A module may hold several graphs, and this names the one that is meant.
+  std::string graph = main_graph;
+  // These parameters of the wrapper hold only a preset's default, which the model's own
+  // configuration replaces once it has been fetched.
+  Texts open_parameters = {};
+  Device device;
+  // This says why Headroom chose the device and the runtime, if they were left open.
+  Text reason = {};
+  // These are in order of preference. A runtime or an optimizer that the user named has none.
+  std::vector<Fallback> fallbacks = {};
+  bool has_gpu_onnxruntime = true;
+  // The model will be given pictures that are not known yet, as in a flow.
+  bool takes_any_picture = false;
+  // A compiler fixes an open batch axis at this size, unless the benchmark names one.
+  Count usual_batch = {};
+  // These tell the user of parameters that have no effect, and the like.
+  Texts notes = {};
+
+  // Returns how many samples may be scored, if that is limited.
+  Count sample_limit() const {
+    return inference_loop ? inference_loop->parameters.find<int64_t>("inference_limit") : Count();
+  }
+};
+
+inline bool has_random_weights(const ModelSetup& setup) {
+  return setup.model_wrapper.parameters.find<bool>("random_weights") == true;
+}
+
+}  // namespace headroom

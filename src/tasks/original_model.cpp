@@ -1,0 +1,107 @@
+#include "tasks/original_model.h"
+
+#include "base/resource/cache.h"
+#include "model/formats.h"
+#include "model/source/torch_files.h"
+#include "tasks/hub_config.h"
+#include "tasks/presets.h"
+
+namespace headroom {
+namespace {
+
+Texts location_parameters(const Block& wrapper, bool of_models) {
+  const Texts& own = model_hooks(wrapper).model_parameters;
+  Texts names;
+  for (const ParameterSpec& spec : type_of(presets(), wrapper).parameters) {
+    const bool is_model = spec.name == "model_path" || spec.name == "weights_path" ||
+                          spec.name == "graphs" || std::ranges::count(own, spec.name) > 0;
+    if (spec.type == ValueType::location && is_model == of_models) names.push_back(spec.name);
+  }
+  return names;
+}
+
+}  // namespace
+
+const ModelHooks& model_hooks(const Block& wrapper) { return task_of(wrapper).model; }
+
+Texts model_parameters_of(const Block& wrapper) { return location_parameters(wrapper, true); }
+Texts file_parameters_of(const Block& wrapper) { return location_parameters(wrapper, false); }
+
+Text implied_preset(const Resource& model) {
+  for (const TaskType& task : task_types()) {
+    if (Text preset = task.model.preset_for ? task.model.preset_for(model) : Text()) return preset;
+  }
+  return {};
+}
+
+void check_model_settings(const ModelSetup& setup) {
+  const TaskType& task = task_of(setup.model_wrapper);
+  if (task.model.check_settings) task.model.check_settings(setup);
+  const auto owner = std::ranges::find(task_types(), setup.model_format, &TaskType::format);
+  if (owner == task_types().end() || owner->format == task.format) return;
+  const Text preset = implied_preset(parse_resource(setup.model_location));
+  throw InputError("{} is not for a {} model; use {}", setup.model_wrapper.type, setup.model_format,
+                   preset ? "the preset " + *preset : "a preset of the task " + owner->name);
+}
+
+bool needs_export(const ModelSetup& setup) {
+  const ModelHooks& hooks = model_hooks(setup.model_wrapper);
+  return hooks.needs_export && hooks.needs_export(setup);
+}
+
+Text why_not_at_hand(const ModelSetup& setup) {
+  const bool is_built = setup.model_location.empty();
+  if (!is_built && !parse_resource(setup.model_location).is_remote()) return {};
+  return fmt::format("The model was not checked, since it would have to be {}.",
+                     is_built ? "built" : "downloaded");
+}
+
+FetchedModel fetch_original(const ModelSetup& setup, Progress& progress) {
+  if (const auto& fetch = model_hooks(setup.model_wrapper).fetch) return fetch(setup, progress);
+  const Resource resource = parse_resource(setup.model_location);
+  const Parameters& wrapper = setup.model_wrapper.parameters;
+  const std::string& format = setup.model_format;
+  if (has_random_weights(setup) && format != pytorch_format &&
+      wrapper.find<std::string>("model_path") == setup.model_location &&
+      !wrapper.has("architecture"))
+    throw InputError(
+        "{} holds its weights; --random-weights is for a preset's architecture, or a timm or "
+        "transformers model",
+        resource.display);
+  if (format == pytorch_format || needs_export(setup) ||
+      (resource.is_repository() && !holds_onnx_model(resource, progress)))
+    return fetch_torch_model(resource, wrapper, setup.graph, progress);
+  FetchedModel model = fetch_model(resource, format, progress);
+  if (format == torchscript_format && is_pickle(model.file))
+    return fetch_torch_model(resource, wrapper, setup.graph, progress);
+  for (const char* name : {"entry", "weights_path"}) {
+    if (wrapper.has(name) && setup.model_location == wrapper.get<std::string>("model_path"))
+      throw InputError("{} is for a PyTorch module, and {} is {}", name, resource.display, format);
+  }
+  return model;
+}
+
+FetchedModel open_original(ModelSetup& setup, Progress& progress) {
+  const ModelHooks& hooks = model_hooks(setup.model_wrapper);
+  FetchedModel model = fetch_original(setup, progress);
+  if (needs_export(setup)) model = hooks.export_module(model, setup.model_wrapper, progress);
+  try {
+    adopt_hub_config(model, setup, progress);
+    if (hooks.adopt_metadata) hooks.adopt_metadata(model, setup, progress);
+  } catch (const Json::exception& error) {
+    throw InputError("the metadata of {} is damaged: {}", model.info.source, error.what());
+  }
+  return model;
+}
+
+Text source_graph(const ModelSetup& setup, const FetchedModel& model) {
+  if (model.info.format == onnx_format) return model.file;
+  const Text named = setup.model_wrapper.parameters.find<std::string>("model_path");
+  if (!named || has_random_weights(setup)) return {};
+  const Resource original = parse_resource(*named);
+  if (!original.file_name().ends_with(".onnx")) return {};
+  const fs::path file = original.is_remote() ? cached_path(original) : fs::absolute(original.path);
+  return fs::is_regular_file(file) ? Text(file) : Text();
+}
+
+}  // namespace headroom
