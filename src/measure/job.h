@@ -59,6 +59,8 @@ struct WorkerEvent {
 
 void to_json(Json& json, const Block& value);
 void from_json(const Json& json, Block& value);
+void to_json(Json& json, const Job& value);
+void from_json(const Json& json, Job& value);
 
 std::string encode(const Job& job);
 std::string encode(const WorkerEvent& event);

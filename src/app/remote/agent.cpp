@@ -21,20 +21,6 @@
 namespace headroom {
 namespace {
 
-DeviceChoice unpack_choice(const Json& json) {
-  DeviceChoice choice{{}, json.at("platform_files")};
-  fields::decode(json, "device", choice.device);
-  return choice;
-}
-
-std::optional<PruneRequest> unpack_pruning(const Json& json) {
-  if (!json.contains("names")) return {};
-  PruneRequest request{json["names"]};
-  fields::decode(json, "keep_bytes", request.keep_bytes);
-  fields::decode(json, "unused_days", request.unused_days);
-  return request;
-}
-
 class Agent {
  public:
   explicit Agent(HostConnection& host)
@@ -77,7 +63,11 @@ class Agent {
     if (question == "accelerator") return testbed.accelerator();
     if (question == "target") return testbed.target_for(asked.at("platform"), asked.at("device"));
     if (question == "stamp") return stamp_environment(asked.at("software"));
-    if (question == "cache") return testbed.cache(unpack_pruning(asked));
+    if (question == "cache") {
+      std::optional<PruneRequest> request;
+      fields::decode(asked, "request", request);
+      return testbed.cache(request);
+    }
     if (question == "missing" || question == "link") {
       trim_cache(host_);
       for (const char* part : {"received/files", "received/trees"}) claim_cached(cache_ / part);
@@ -109,14 +99,12 @@ class Agent {
 
   Outcome work(Testbed& testbed, const std::string& question, const Json& asked) {
     if (question == "optimize") return testbed.optimize(asked.at("scenario"));
-    if (question == "probe")
-      return testbed.probe(asked.at("request"), unpack_choice(asked.at("choice")));
+    if (question == "probe") return testbed.probe(asked.at("request"), asked.at("choice"));
     if (question == "time_program")
-      return testbed.time(asked.at("job"), asked.at("name"), unpack_choice(asked.at("choice")));
+      return testbed.time(asked.at("job"), asked.at("name"), asked.at("choice"));
     const RecordListener so_far = [&](const Record& record) { host_.send({{"so_far", record}}); };
     if (question == "flow")
-      return testbed.run_flow(unpack_flow(asked.at("file")), asked.at("compares_isolations"),
-                              so_far);
+      return testbed.run_flow(asked.at("file"), asked.at("compares_isolations"), so_far);
     ensure(question == "run", "a known question");
     return run_scenario(asked.at("scenario"), testbed.command(), host_, so_far);
   }

@@ -185,19 +185,18 @@ Outcome RemoteTestbed::optimize(const Scenario& scenario) {
   return work("optimize", {{"scenario", hand_over(scenario, {true, scored_samples})}});
 }
 
-Json RemoteTestbed::pack_choice(const DeviceChoice& choice) {
+DeviceChoice RemoteTestbed::send_choice(const DeviceChoice& choice) {
   connect();
-  return {{"device", fields::encode(choice.device)},
-          {"platform_files", link_.value().transfer.send_platform_files(choice.platform_files)}};
+  return {choice.device, link_.value().transfer.send_platform_files(choice.platform_files)};
 }
 
 Outcome RemoteTestbed::probe(const ProbeRequest& request, const DeviceChoice& choice) {
-  return work("probe", {{"request", request}, {"choice", pack_choice(choice)}});
+  return work("probe", {{"request", request}, {"choice", send_choice(choice)}});
 }
 
 Outcome RemoteTestbed::time(const ProgramJob& job, const std::string& name,
                             const DeviceChoice& choice) {
-  const Json details = {{"job", job}, {"name", name}, {"choice", pack_choice(choice)}};
+  const Json details = {{"job", job}, {"name", name}, {"choice", send_choice(choice)}};
   // On nothing, a filter would end at once with a plausible time.
   struct stat input{};
   if (PipedInput::now().waiting_bytes > 0 ||
@@ -222,7 +221,7 @@ Outcome RemoteTestbed::run_flow(flow::FlowFile file, bool compares_isolations,
     });
   }
   file.platform = transfer.send_platform(file.platform);
-  return work("flow", {{"file", pack_flow(file)}, {"compares_isolations", compares_isolations}},
+  return work("flow", {{"file", file}, {"compares_isolations", compares_isolations}},
               prints ? STDOUT_FILENO : STDERR_FILENO, so_far);
 }
 
@@ -237,13 +236,7 @@ std::string RemoteTestbed::stamp_software(const Record& record) {
 
 Record RemoteTestbed::cache(const std::optional<PruneRequest>& request) {
   connect();
-  Json details = Json::object();
-  if (request) {
-    details = {{"names", request->names},
-               {"keep_bytes", fields::encode(request->keep_bytes)},
-               {"unused_days", fields::encode(request->unused_days)}};
-  }
-  return ask("cache", details);
+  return ask("cache", {{"request", fields::encode(request)}});
 }
 
 void RemoteTestbed::set_power_mode(const Text& mode) {

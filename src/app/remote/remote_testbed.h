@@ -47,7 +47,7 @@ class RemoteTestbed final : public Testbed {
   // over.
   std::optional<Optimization> begin(const Scenario& scenario);
   Scenario hand_over(const Scenario& scenario, Comparing comparing);
-  Json pack_choice(const DeviceChoice& choice);
+  DeviceChoice send_choice(const DeviceChoice& choice);
   Record record_from(const Json& json) const;
   // Has the agent do a job, and fetches its files. What it prints on standard output goes to
   // `output_fd`.

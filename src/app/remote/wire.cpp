@@ -18,6 +18,8 @@ HEADROOM_JSON_FIELDS(Accelerator, gpu, absence, is_broken, tensorrt, onnxruntime
 HEADROOM_JSON_FIELDS(Fallback, optimizers, runtime)
 HEADROOM_JSON_FIELDS(ProbeRequest, parts, precisions, gemms, duration_s)
 HEADROOM_JSON_FIELDS(ProgramJob, arguments, repeats, timeout_s, media_s, profile)
+HEADROOM_JSON_FIELDS(DeviceChoice, device, platform_files)
+HEADROOM_JSON_FIELDS(PruneRequest, names, keep_bytes, unused_days)
 HEADROOM_JSON_FIELDS(Pace, iterations, duration_s, is_brief)
 HEADROOM_JSON_FIELDS(Variant, name, family, line, scenario)
 HEADROOM_JSON_FIELDS(FetchedModel, file, info, recipe)
@@ -68,31 +70,19 @@ void from_json(const Json& json, Scenario& value) {
   }
 }
 
-Json pack_flow(const flow::FlowFile& file) {
-  Json nodes = Json::array();
-  for (const flow::FileNode& node : file.nodes)
-    nodes.push_back({{"plan", pack(node.plan)},
-                     {"where", node.where},
-                     {"scenario", fields::encode(node.scenario)},
-                     {"given", node.given}});
-  return {{"settings", file.settings.json()},
-          {"platform", file.platform},
-          {"nodes", nodes},
-          {"ros", pack(flow::Plan{.ros_names = file.ros_names})}};
+namespace flow {
+
+HEADROOM_JSON_FIELDS(FileNode, plan, where, scenario)
+
+void to_json(Json& json, const FlowFile& value) {
+  json["settings"] = value.settings.json();
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_ENCODE_FIELD, platform, nodes, ros_names))
 }
 
-flow::FlowFile unpack_flow(const Json& json) {
-  flow::FlowFile file{Parameters(json.at("settings")),
-                      json.at("platform"),
-                      {},
-                      flow::unpack_plan(json.at("ros")).ros_names};
-  for (const Json& entry : json.at("nodes")) {
-    flow::FileNode& node = file.nodes.emplace_back(
-        flow::FileNode{flow::unpack_node(entry.at("plan")), entry.at("where")});
-    fields::decode(entry, "scenario", node.scenario);
-    fields::decode(entry, "given", node.given);
-  }
-  return file;
+void from_json(const Json& json, FlowFile& value) {
+  value.settings = Parameters(json.at("settings"));
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_DECODE_FIELD, platform, nodes, ros_names))
 }
 
+}  // namespace flow
 }  // namespace headroom

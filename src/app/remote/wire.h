@@ -3,6 +3,7 @@
 #pragma once
 
 #include "app/flow/flow_file.h"
+#include "app/remote/testbed.h"
 #include "app/run/run.h"
 #include "app/tune/trials.h"
 #include "hardware/probe/probe.h"
@@ -24,6 +25,10 @@ void to_json(Json& json, const ProbeRequest& value);
 void from_json(const Json& json, ProbeRequest& value);
 void to_json(Json& json, const ProgramJob& value);
 void from_json(const Json& json, ProgramJob& value);
+void to_json(Json& json, const DeviceChoice& value);
+void from_json(const Json& json, DeviceChoice& value);
+void to_json(Json& json, const PruneRequest& value);
+void from_json(const Json& json, PruneRequest& value);
 void to_json(Json& json, const Pace& value);
 void from_json(const Json& json, Pace& value);
 // Reading one refuses a type of block whose plug-in this machine lacks.
@@ -32,7 +37,9 @@ void from_json(const Json& json, Scenario& value);
 void to_json(Json& json, const Variant& value);
 void from_json(const Json& json, Variant& value);
 
-Json pack_flow(const flow::FlowFile& file);
-flow::FlowFile unpack_flow(const Json& json);
+namespace flow {
+void to_json(Json& json, const FlowFile& value);
+void from_json(const Json& json, FlowFile& value);
+}  // namespace flow
 
 }  // namespace headroom

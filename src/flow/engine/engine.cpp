@@ -8,7 +8,6 @@
 #include "base/channel.h"
 #include "base/child_process.h"
 #include "base/mapping.h"
-#include "flow/engine/packing.h"
 #include "flow/engine/trial.h"
 #include "flow/engine/worker.h"
 #include "record/serialize.h"
@@ -163,7 +162,7 @@ void run_engine() {
   const Mapping samples = Mapping::shared(engine_samples_fd);
   const std::optional<Json> plan = channel.receive();
   if (!plan) _exit(static_cast<int>(ExitCode::interrupted));
-  Engine(channel, unpack_plan(*plan), *reinterpret_cast<SampleLog*>(samples.bytes().data())).run();
+  Engine(channel, *plan, *reinterpret_cast<SampleLog*>(samples.bytes().data())).run();
 }
 
 }  // namespace headroom::flow

@@ -24,55 +24,8 @@ void check_accepts(const NodePlan& sink, const std::string& input,
                    list_kinds(kinds));
 }
 
-Json pack(const NodePlan& node) {
-  return {{"name", node.name},
-          {"written_type", node.written_type},
-          {"type", node.block.type},
-          {"parameters", node.block.parameters.json()},
-          {"inputs", node.inputs},
-          {"only_results", node.only_results},
-          {"source", fields::encode(node.source)},
-          {"job", node.job ? Json(encode(*node.job)) : Json()},
-          {"about", fields::encode(node.about)}};
-}
-
-NodePlan unpack_node(const Json& json) {
-  NodePlan node{json.at("name"),
-                json.at("written_type"),
-                {json.at("type"), Parameters(json.at("parameters"))},
-                json.at("inputs")};
-  json.at("only_results").get_to(node.only_results);
-  fields::decode(json, "source", node.source);
-  fields::decode(json, "about", node.about);
-  if (!json.at("job").is_null()) node.job = decode_job(json.at("job").get<std::string>());
-  return node;
-}
-
-Json pack(const Plan& plan) {
-  Json nodes = Json::array();
-  for (const NodePlan& node : plan.nodes) nodes.push_back(pack(node));
-  return {{"name", plan.name},
-          {"nodes", nodes},
-          {"isolation", plan.isolation},
-          {"frames", fields::encode(plan.frames)},
-          {"duration_s", fields::encode(plan.duration_s)},
-          {"ros_node", plan.ros_names.node},
-          {"ros_namespace", plan.ros_names.space},
-          {"ros_remaps", plan.ros_names.remaps},
-          {"gpu_environment", plan.gpu_environment},
-          {"is_trial", plan.is_trial}};
-}
-
-Plan unpack_plan(const Json& json) {
-  Plan plan{.name = json.at("name"),
-            .isolation = json.at("isolation"),
-            .ros_names = {json.at("ros_node"), json.at("ros_namespace"), json.at("ros_remaps")},
-            .gpu_environment = json.at("gpu_environment"),
-            .is_trial = json.at("is_trial")};
-  for (const Json& node : json.at("nodes")) plan.nodes.push_back(unpack_node(node));
-  fields::decode(json, "frames", plan.frames);
-  fields::decode(json, "duration_s", plan.duration_s);
-  return plan;
-}
+HEADROOM_JSON_FIELDS(NodePlan, name, written_type, block, inputs, only_results, source, job, about)
+HEADROOM_JSON_FIELDS(Plan, name, nodes, isolation, frames, duration_s, ros_names, gpu_environment,
+                     is_trial)
 
 }  // namespace headroom::flow

@@ -51,10 +51,10 @@ inline bool takes_people(const Block& wrapper) {
 void check_accepts(const NodePlan& sink, const std::string& input,
                    const std::vector<ResultKind>& kinds);
 
-// For another process.
-Json pack(const NodePlan& node);
-Json pack(const Plan& plan);
-NodePlan unpack_node(const Json& json);
-Plan unpack_plan(const Json& json);
+// Plans pass between the processes of one build as JSON.
+void to_json(Json& json, const NodePlan& value);
+void from_json(const Json& json, NodePlan& value);
+void to_json(Json& json, const Plan& value);
+void from_json(const Json& json, Plan& value);
 
 }  // namespace headroom::flow

@@ -13,7 +13,6 @@
 #include "base/text.h"
 #include "flow/engine/engine.h"
 #include "flow/engine/mps.h"
-#include "flow/engine/packing.h"
 #include "hardware/telemetry/host_sensor.h"
 #include "hardware/telemetry/summary.h"
 #include "measure/summary.h"
@@ -49,7 +48,7 @@ class EngineSupervisor {
                          samples_file_.get(), STDOUT_FILENO});
     engine_ = engine.pid();
     host_.watch(engine_);
-    channel.send(pack(plan_));
+    channel.send(plan_);
     watch(channel, sampler);
     const ChildExit exit = engine.wait();
     output_.read();

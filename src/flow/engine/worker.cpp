@@ -68,7 +68,7 @@ void run_model_worker() {
   ChannelPort port(channel);
   GpuGate gate;
   try {
-    const NodePlan plan = unpack_node(channel.receive().value());
+    const NodePlan plan = channel.receive().value();
     const auto model = make_local_model(plan, gate);
     NodeModel about = plan.about.value();
     const Legend legend = model->load(about);

@@ -109,7 +109,7 @@ class WorkerModel final : public ModelNode {
   Json start() {
     const auto alone = gate_.own();
     auto worker = std::make_shared<WorkerProcess>(plan_.name, frames_.descriptor(), environment_);
-    worker->channel().send(pack(plan_));
+    worker->channel().send(plan_);
     const auto is_stopping = [&] { return setup_.context.is_stopping(); };
     std::optional<Json> ready = worker->receive(is_stopping);
     if (!ready && is_stopping()) throw Error(ExitCode::interrupted, "interrupted");

@@ -1,6 +1,7 @@
 #include "flow/ros/names.h"
 
 #include "base/error.h"
+#include "base/json_fields.h"
 #include "base/text.h"
 
 namespace headroom::ros {
@@ -48,6 +49,8 @@ std::string Names::resolve(const std::string& name) const {
   }
   return whole;
 }
+
+HEADROOM_JSON_FIELDS(Names, node, space, remaps)
 
 std::string dds_type(const std::string& type) {
   const std::vector<std::string> parts = split(type, '/');

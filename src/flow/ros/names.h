@@ -4,6 +4,8 @@
 #include <map>
 #include <string>
 
+#include "base/json.h"
+
 namespace headroom::ros {
 
 struct Names {
@@ -18,6 +20,9 @@ struct Names {
   // would.
   std::string resolve(const std::string& name) const;
 };
+
+void to_json(Json& json, const Names& value);
+void from_json(const Json& json, Names& value);
 
 // Returns DDS's name, such as "sensor_msgs::msg::dds_::Image_" for "sensor_msgs/msg/Image".
 std::string dds_type(const std::string& type);
