@@ -31,6 +31,34 @@ std::string scenario_summary(const Scenario& scenario) {
 
 }  // namespace
 
+ExitCode print_verdict(const ScenarioFlags& flags, const std::string& summary, CheckResult result,
+                       std::optional<Record> json, Console& console) {
+  for (const std::string& note : result.notes) console.note(note);
+  if (flags.testbed.address().is_remote()) result.unchecked.emplace_back("the target");
+  const char* verdict = result.obstacle     ? "cannot run here"
+                        : result.is_valid() ? "is valid"
+                                            : "was checked only in part";
+  Texts lines = {fmt::format("{} {}: {}.", flags.subject.empty() ? flags.preset : flags.subject,
+                             verdict, summary)};
+  if (result.obstacle)
+    lines.push_back(fmt::format("  A run would fail: {}", result.obstacle->what()));
+  if (!result.is_valid()) {
+    lines.emplace_back("  Checked: its keys and values.");
+    for (const std::string& part : result.checked) lines.push_back("  Checked: " + part + ".");
+    for (const std::string& part : result.unchecked)
+      lines.push_back("  Not checked: " + part + ".");
+  }
+  if (json) {
+    json->partial = !result.is_valid();
+    if (result.obstacle) json->error = redact(result.obstacle->what());
+    if (json->partial) std::ranges::for_each(lines, [&](const auto& line) { console.note(line); });
+    console.print(record_text(*json));
+  } else {
+    for (const std::string& line : lines) console.print(one_line(redact(line)) + '\n');
+  }
+  return ExitCode::done;
+}
+
 ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console) {
   if (flags.subject.empty() && flags.preset.empty())
     throw InputError("name a scenario or a model, as in `headroom check scenario.yml`");
@@ -38,11 +66,11 @@ ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console) 
   if (flow::is_flow_file(flags.subject)) return check_flow_command(flags, json, console);
   const auto machine = machine_to_check(flags.testbed.address().is_remote(), console);
   const std::vector<Override> overrides = scenario_overrides(flags);
-  std::vector<std::string> notes;
+  CheckResult result;
   std::vector<Scenario> scenarios;
   std::string summary = "a report on earlier measurements";
   if (is_report_alone(flags.subject, overrides)) {
-    load_report_block(flags.subject, overrides, notes);
+    load_report_block(flags.subject, overrides, result.notes);
   } else if (const auto grid = load_grid(flags.subject, overrides, *machine)) {
     for (const Variant& variant : grid->variants) scenarios.push_back(variant.scenario);
     summary = fmt::format("a grid of {} candidates for `headroom tune`", scenarios.size());
@@ -51,27 +79,19 @@ ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console) 
         scenario_summary(scenarios.emplace_back(load_scenario(flags.subject, overrides, *machine)));
   }
   // The candidates of a grid may be thousands, and differ in little that is checked here.
+  if (scenarios.size() > 1)
+    result.unchecked.emplace_back("each candidate's own settings, beyond their text");
   std::set<std::string> checked;
-  const char* verdict = "is valid";
   for (const Scenario& scenario : scenarios) {
     const Json resolved = resolved_json(scenario);
-    notes.insert(notes.end(), scenario.notes.begin(), scenario.notes.end());
+    result.add({.notes = scenario.notes});
     if (!checked
              .insert(dump_json({resolved["platform"], resolved["model_wrapper"],
                                 resolved.value("dataset", Json()), resolved["benchmark"],
                                 scenario.runtime.type}))
              .second)
       continue;
-    const Checked found = check_scenario(scenario, console);
-    notes.insert(notes.end(), found.notes.begin(), found.notes.end());
-    if (found.missing) {
-      notes.push_back(fmt::format("A run would fail here: {}.", found.missing->what()));
-      verdict = "cannot run here, and has no other mistake";
-    }
-  }
-  std::set<std::string> told;
-  for (const std::string& note : notes) {
-    if (told.insert(note).second) console.note(note);
+    result.add(check_scenario(scenario, console));
   }
   Record record{.kind = "scenario"};
   if (!scenarios.empty())
@@ -79,12 +99,7 @@ ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console) 
         std::pair(scenario_name(scenarios[0]), resolved_json(scenarios[0]));
   if (json && !scenarios.empty() && scenarios[0].model_format == gguf_format)
     record.language_model = weigh_language_model(scenarios[0]);
-  console.print(json ? record_text(record)
-                     : one_line(redact(fmt::format(
-                           "{} {}: {}.", flags.subject.empty() ? flags.preset : flags.subject,
-                           verdict, summary))) +
-                           '\n');
-  return ExitCode::done;
+  return print_verdict(flags, summary, result, json ? record : std::optional<Record>(), console);
 }
 
 }  // namespace headroom

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "app/remote/testbed.h"
+#include "app/run/check.h"
 #include "app/tune/tune.h"
 #include "cli/console.h"
 #include "record/record.h"
@@ -200,6 +201,10 @@ ExitCode run_command(const RunOptions& options, Console& console);
 ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console);
 ExitCode run_suite_command(const RunOptions& options, Console& console);
 ExitCode check_suite_command(const ScenarioFlags& flags, bool json, Console& console);
+// Prints the verdict of `check`, and what was and was not checked. A `json` Record takes the
+// verdict's place on standard output, and is partial unless the file is valid.
+ExitCode print_verdict(const ScenarioFlags& flags, const std::string& summary, CheckResult result,
+                       std::optional<Record> json, Console& console);
 ExitCode flow_command(const FlowOptions& options, Console& console);
 ExitCode check_flow_command(const ScenarioFlags& flags, bool json, Console& console);
 ExitCode cameras_command(const CamerasOptions& options, Console& console);

@@ -75,19 +75,13 @@ ExitCode flow_command(const FlowOptions& options, Console& console) {
 ExitCode check_flow_command(const ScenarioFlags& flags, bool json, Console& console) {
   const auto machine = machine_to_check(flags.testbed.address().is_remote(), console);
   const flow::FlowFile file = flow::load_flow(flags.subject, {flags.overrides()}, *machine);
-  for (const auto& notes : {file.notes, flow::check_flow(file)}) {
-    for (const std::string& note : notes) console.note(note);
-  }
   std::vector<std::string> names;
   for (const flow::FileNode& node : file.nodes) names.push_back(node.plan.name);
   const Record record{.kind = "scenario",
                       .name = file.settings.get<std::string>("name"),
                       .scenario = resolved_json(file)};
-  console.print(
-      json
-          ? record_text(record)
-          : one_line(fmt::format("{} is valid: a flow of {}.", flags.subject, join(names))) + '\n');
-  return ExitCode::done;
+  return print_verdict(flags, "a flow of " + join(names), flow::check_flow(file),
+                       json ? record : std::optional<Record>(), console);
 }
 
 }  // namespace headroom

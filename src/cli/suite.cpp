@@ -65,11 +65,9 @@ ExitCode run_suite_command(const RunOptions& options, Console& console) {
 
 ExitCode check_suite_command(const ScenarioFlags& flags, bool json, Console& console) {
   const Suite suite = load_with_flags(flags, {.may_set_modes = true}, console);
-  for (const std::string& note : check_suite(suite, console)) console.note(note);
-  const std::string verdict =
-      fmt::format("{} is valid: a suite of {} rows.", flags.subject, suite.cells.size());
-  console.print(json ? record_text(describe_suite(suite)) : one_line(verdict) + '\n');
-  return ExitCode::done;
+  return print_verdict(flags, fmt::format("a suite of {} rows", suite.cells.size()),
+                       check_suite(suite, console),
+                       json ? describe_suite(suite) : std::optional<Record>(), console);
 }
 
 }  // namespace headroom

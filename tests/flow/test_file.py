@@ -120,7 +120,9 @@ def test_secrets_stay_out_of_the_record(headroom):
 
 @pytest.mark.parametrize("name", ["three-models", "ros-camera", "ros-models", "ros-evaluate"])
 def test_the_examples_are_valid(headroom, name):
-    assert "is valid: a flow of" in headroom("check", ROOT / f"examples/flows/{name}.yml").stdout
+    verdict = headroom("check", ROOT / f"examples/flows/{name}.yml").stdout
+    assert "Checked: how the nodes are wired" in verdict
+    assert "Not checked: opening the sources and the sinks" in verdict
 
 
 KENNINGS = {

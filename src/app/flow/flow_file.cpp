@@ -4,7 +4,6 @@
 #include "app/flow/node_entry.h"
 #include "app/flow/wiring.h"
 #include "app/kenning/types.h"
-#include "app/run/check.h"
 #include "app/run/preflight.h"
 #include "app/scenario/limits.h"
 #include "app/scenario/source.h"
@@ -82,6 +81,35 @@ void name_ros_node(const FlowChanges& changes, const Text& named_by_node, FlowFi
         node.blame([&] { names.resolve(block.parameters.get<std::string>(key)); });
     }
   }
+}
+
+CheckResult check_node(const FileNode& node) {
+  const NodeType& type = node.plan.type();
+  Parameters parameters = node.plan.block.parameters;
+  Progress silent;
+  CheckResult result = node.scenario ? check_scenario(*node.scenario, silent) : CheckResult();
+  if (const auto dataset = parameters.find_if_declared<Json>("dataset")) {
+    check_dataset({dataset->at("type"), Parameters(dataset->at("parameters"))},
+                  parameters.find<int64_t>("limit"), result, silent);
+  }
+  for (const char* name : {"path", "predictions"}) {
+    const Text output = parameters.find_if_declared<std::string>(name);
+    if (type.role != Role::sink || !output || output == "-") continue;
+    if (fs::is_directory(*output)) throw file_error("write", *output, EISDIR);
+    check_can_write(*output);
+  }
+  bool reads_files = false;
+  for (const ParameterSpec& spec : type.parameters) {
+    if (spec.type != ValueType::location || !parameters.has(spec.name)) continue;
+    if (parse_resource(parameters.get<std::string>(spec.name)).is_remote()) {
+      result.unchecked.push_back(
+          fmt::format("its {}, since it would have to be downloaded", spec.name));
+      return result;
+    }
+    reads_files = true;
+  }
+  if (reads_files) type.prepare(parameters, silent);
+  return result;
 }
 
 }  // namespace
@@ -180,43 +208,14 @@ FlowFile load_flow(const std::string& path, const FlowChanges& changes, Machine&
   return file;
 }
 
-std::vector<std::string> check_flow(const FlowFile& file) {
+CheckResult check_flow(const FlowFile& file) {
   check_limit_keys(file.settings.get<Texts>("require"));
-  std::vector<std::string> notes;
-  for (const FileNode& node : file.nodes) {
-    const NodeType& type = node.plan.type();
-    Parameters parameters = node.plan.block.parameters;
-    const auto note = [&](const std::string& text) {
-      notes.push_back(node.plan.name + ": " + text);
-    };
-    node.blame([&] {
-      Progress silent;
-      if (node.scenario) std::ranges::for_each(check_scenario(*node.scenario, silent).notes, note);
-      if (const auto dataset = parameters.find<Json>("dataset");
-          dataset && type.role == Role::source) {
-        Texts own;
-        check_dataset({dataset->at("type"), Parameters(dataset->at("parameters"))},
-                      parameters.find<int64_t>("limit"), own, silent);
-        std::ranges::for_each(own, note);
-      }
-      for (const char* name : {"path", "predictions"}) {
-        const Text output = type.role == Role::sink ? parameters.find<std::string>(name) : Text();
-        if (!output || output == "-") continue;
-        if (fs::is_directory(*output)) throw file_error("write", *output, EISDIR);
-        check_can_write(*output);
-      }
-      bool reads_files = false;
-      for (const ParameterSpec& spec : type.parameters) {
-        if (spec.type != ValueType::location || !parameters.has(spec.name)) continue;
-        if (parse_resource(parameters.get<std::string>(spec.name)).is_remote())
-          return note(fmt::format("Its {} was not checked, since it would have to be downloaded.",
-                                  spec.name));
-        reads_files = true;
-      }
-      if (reads_files) type.prepare(parameters, silent);
-    });
-  }
-  return notes;
+  CheckResult result{.notes = file.notes,
+                     .checked = {"how the nodes are wired"},
+                     .unchecked = {"opening the sources and the sinks"}};
+  for (const FileNode& node : file.nodes)
+    node.blame([&] { result.add(check_node(node), node.plan.name); });
+  return result;
 }
 
 Json resolved_json(const FlowFile& file) {

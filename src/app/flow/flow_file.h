@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "app/run/check.h"
 #include "app/scenario/scenario.h"
 #include "flow/engine/plan.h"
 
@@ -47,8 +48,8 @@ struct FlowChanges {
 bool is_flow_file(const std::string& path);
 FlowFile load_flow(const std::string& path, const FlowChanges& changes, Machine& machine);
 
-// Checks all that needs no download and no device, and returns notes on the rest.
-std::vector<std::string> check_flow(const FlowFile& file);
+// Checks the models and the files that are here. It opens no device, stream or port.
+CheckResult check_flow(const FlowFile& file);
 
 // Returns the flow with every default filled in and every secret masked.
 Json resolved_json(const FlowFile& file);

@@ -14,6 +14,7 @@
 #include "hardware/software/plugin_builder.h"
 #include "measure/make_job.h"
 #include "model/formats.h"
+#include "optimize/optimizers.h"
 #include "optimize/plan.h"
 #include "record/byte_size.h"
 #include "runtime/registry.h"
@@ -36,8 +37,8 @@ class KeptNotes : public Progress {
 bool is_remote(const std::string& location) { return parse_resource(location).is_remote(); }
 
 std::optional<Error> find_missing_root(const std::optional<Block>& dataset) {
-  if (!dataset || !dataset->parameters.has("dataset_root") ||
-      dataset->parameters.find<Json>("download_dataset") == Json(true))
+  if (!dataset || !dataset->parameters.declares("dataset_root") ||
+      dataset->parameters.find_if_declared<bool>("download_dataset") == true)
     return {};
   const Resource root = parse_resource(dataset->parameters.get<std::string>("dataset_root"));
   if (root.is_remote() || fs::exists(root.path)) return {};
@@ -51,120 +52,193 @@ bool names_remote_file(const Scenario& scenario) {
   };
   Json values = scenario.model_wrapper.parameters.json();
   values.erase("model_path");
+  values.erase("graphs");
   values["input"] = scenario.benchmark.parameters.get<Json>("input");
   const Json leaves = values.flatten();
   return std::any_of(leaves.begin(), leaves.end(), is_link);
 }
 
-// Only an ONNX model is tried, since any other runs code of its own or needs an installation.
-// Returns the failure of this machine's runtime, which another machine's may not share.
-std::optional<Error> check_model(Scenario scenario, const FetchedModel& original, bool has_samples,
-                                 Texts& notes) {
-  const RuntimeType& onnx = runtime_of_format(onnx_format);
-  if (original.info.format != onnx_format || find_plugin(onnx.plugin).empty() ||
-      !side_scenarios(scenario).empty() || names_remote_file(scenario)) {
-    notes.emplace_back("The model's files are here, but it was not tried.");
-    return {};
-  }
-  const bool runs_as_it_is = scenario.optimizers.empty() && scenario.runtime.type == onnx.name;
-  plan_steps(onnx_format, scenario.optimizers, type_of(runtime_types(), scenario.runtime).format);
+// Returns why the model cannot be opened as it is with what this machine has, or nothing.
+Text why_not_tried(const Scenario& scenario, const std::string& format) {
+  if (scenario.model_location.empty()) return "it would have to be built";
+  if (is_remote(scenario.model_location)) return "it would have to be downloaded";
+  if (names_remote_file(scenario)) return "a file that it needs would have to be downloaded";
+  const RuntimeType& type = runtime_of_format(format);
+  const Block runtime = scenario.runtime.type == type.name ? scenario.runtime : default_block(type);
+  if (model_hooks(scenario.model_wrapper).check_files)
+    return "loading a model of its kind takes long";
+  if (needs_export(scenario) || format != scenario.model_format || runs_in_python(runtime) ||
+      is_machine_code(format))
+    return "that would run code from its files";
+  const bool needs_library = !type.environment.empty() && !runtime.parameters.has("library");
+  if (find_plugin(type.plugin).empty() || needs_library)
+    return fmt::format("{} might have to be installed first", type.name);
+  return {};
+}
+
+// Tries the original at the smallest and the largest batch size.
+void try_model(Scenario scenario, const RuntimeType& own_runtime, CheckResult& result) {
+  const bool runs_as_it_is = scenario.optimizers.empty() &&
+                             scenario.runtime.type == own_runtime.name &&
+                             !scenario.device.is_cuda();
   scenario.optimizers.clear();
-  if (scenario.runtime.type != onnx.name) scenario.runtime = default_block(onnx);
-  if (!has_samples) scenario.dataset.reset();
+  scenario.device = {};
+  if (scenario.runtime.type != own_runtime.name) scenario.runtime = default_block(own_runtime);
   Parameters& benchmark = scenario.benchmark.parameters;
   const Shape batches = benchmark.find<Shape>("batch").value_or(Shape());
   std::set<Count> tried = {Count()};
   if (!batches.empty()) tried = {std::ranges::min(batches), std::ranges::max(batches)};
   for (const Count batch : tried) {
     if (batch) benchmark.set("batch", Json::array({*batch}));
-    KeptNotes kept(notes);
+    KeptNotes kept(result.notes);
     const std::optional<Error> failure = Optimization(scenario, kept).try_original();
     if (!failure) continue;
-    if (runs_as_it_is && !scenario.device.is_cuda()) {
-      if (failure->code() != ExitCode::machine_cannot) throw Error(*failure);
-      return failure;
+    if (!runs_as_it_is) {
+      result.unchecked.push_back(
+          fmt::format("the model, since it does not run on this CPU: {}", failure->what()));
+    } else if (failure->code() == ExitCode::machine_cannot) {
+      result.obstacle = failure;
+    } else {
+      throw Error(*failure);
     }
-    notes.push_back(fmt::format("The model could not be tried on this CPU: {}", failure->what()));
+    return;
   }
-  return {};
+  result.checked.emplace_back("the model, on one sample on the CPU");
+}
+
+void check_model(const Scenario& scenario, const std::string& format, CheckResult& result) {
+  Text reason = why_not_tried(scenario, format);
+  for (const auto& [name, side] : side_scenarios(scenario)) {
+    const Text its = side.model_format == onnx_format && format == onnx_format
+                         ? why_not_tried(side, onnx_format)
+                         : "it would have to be converted";
+    if (its && !reason) reason = fmt::format("its {} cannot be tried: {}", name, *its);
+  }
+  if (reason) return result.unchecked.push_back("running the model, since " + *reason);
+  try_model(scenario, runtime_of_format(format), result);
+}
+
+// Names what only a run can do: the conversions, and the work on a GPU.
+void list_left_to_run(const Scenario& scenario, const std::string& format, CheckResult& result) {
+  const std::string& wanted = type_of(runtime_types(), scenario.runtime).format;
+  Texts steps;
+  for (const Step& step : plan_steps(format, scenario.optimizers, wanted))
+    steps.push_back(step.type->name);
+  if (!steps.empty())
+    result.unchecked.push_back(fmt::format("the work of {}, and its result", join(steps)));
+  if (scenario.device.is_cuda())
+    result.unchecked.push_back(fmt::format("anything on {}", to_string(scenario.device)));
+}
+
+void check_platform(const Scenario& scenario, CheckResult& result) {
+  const Parameters& platform = scenario.platform.parameters;
+  if (std::ranges::any_of(platform.get<Texts>("platforms_definitions"), is_remote))
+    return result.unchecked.push_back(
+        "the platform, since its definitions would have to be downloaded");
+  Progress silent;
+  const Catalog catalog = load_catalog(platform, silent);
+  const Text name = platform.find<std::string>("name");
+  if (!name) return;
+  const PlatformDefinition& named = catalog.named(*name);
+  if (platform.has("mode")) find_mode(named.info, platform.get<std::string>("mode"));
+  result.checked.emplace_back("the platform's name");
+  result.unchecked.push_back(fmt::format("whether the machine that runs it is the {}", *name));
+}
+
+// Reads the files of a model that is here, and returns the format that they turn out to have.
+std::string read_model_files(Scenario scenario) {
+  scenario.model_wrapper.parameters.set("weights_path", nullptr);
+  Progress silent;
+  return fetch_original(scenario, silent).info.format;
 }
 
 }  // namespace
 
-bool check_dataset(Block dataset, Count limit, Texts& notes, Progress& progress) {
+void CheckResult::add(const CheckResult& part, const std::string& name) {
+  const auto append = [&](const Texts& texts, Texts& all) {
+    for (const std::string& text : texts) {
+      const std::string named = name.empty() ? text : name + ": " + text;
+      if (std::ranges::count(all, named) == 0) all.push_back(named);
+    }
+  };
+  append(part.notes, notes);
+  append(part.checked, checked);
+  append(part.unchecked, unchecked);
+  if (!obstacle) obstacle = part.obstacle;
+}
+
+bool check_dataset(Block dataset, Count limit, CheckResult& result, Progress& progress) {
   const DatasetType& type = type_of(dataset_types(), dataset);
   if (!type.read || dataset.type == shapes_dataset_name) return true;
-  const bool downloads = dataset.parameters.find<Json>("download_dataset") == Json(true);
+  const bool downloads = dataset.parameters.find_if_declared<bool>("download_dataset") == true;
   for (const char* name : {"dataset_root", "labels", "annotations"}) {
-    if (!dataset.parameters.has(name)) continue;
-    const Resource part = parse_resource(dataset.parameters.get<std::string>(name));
+    const Text location = dataset.parameters.find_if_declared<std::string>(name);
+    if (!location) continue;
+    const Resource part = parse_resource(*location);
     const bool is_packed = name == std::string_view("dataset_root") &&
                            fs::is_regular_file(part.path) && has_archive_extension(part.path);
     if (part.is_remote() || is_packed || (downloads && !fs::exists(part.path))) {
-      notes.push_back(fmt::format("The dataset was not checked, since {} would have to be {}.",
-                                  part.display, is_packed ? "unpacked" : "downloaded"));
+      result.unchecked.push_back(fmt::format("the dataset, since {} would have to be {}",
+                                             part.display, is_packed ? "unpacked" : "downloaded"));
       return false;
     }
   }
-  dataset.parameters.set("download_dataset", false);
-  KeptNotes kept(notes);
-  if (type.prepare) type.prepare(dataset.parameters, kept);
+  if (downloads) dataset.parameters.set("download_dataset", false);
+  KeptNotes kept(result.notes);
+  prepare_dataset(dataset, kept);
   if (type.content == Content::text) {
-    notes.push_back(fmt::format("The text has {}.", format_bytes(whole_text(dataset).size())));
+    result.notes.push_back(
+        fmt::format("The text has {}.", format_bytes(whole_text(dataset).size())));
+    result.checked.emplace_back("the dataset's text");
     return true;
   }
   const Selection selection(dataset, {});
-  notes.push_back(fmt::format("The dataset has {} {}, of which {} would be scored.",
-                              selection.dataset_count(),
-                              type.content == Content::classes
-                                  ? fmt::format("images in {} classes", selection.labels().size())
-                                  : "samples",
-                              selection.count()));
+  result.notes.push_back(
+      fmt::format("The dataset has {} {}, of which {} would be scored.", selection.dataset_count(),
+                  type.content == Content::classes
+                      ? fmt::format("images in {} classes", selection.labels().size())
+                      : "samples",
+                  selection.count()));
   check_samples(dataset, limit, INFINITY, progress);
+  result.checked.emplace_back("the dataset's samples");
   return true;
 }
 
-Checked check_scenario(const Scenario& scenario, Progress& progress) {
-  check_request(scenario);
-  Texts notes;
-  Progress silent;
-  const Parameters& platform = scenario.platform.parameters;
-  if (std::ranges::any_of(platform.get<Texts>("platforms_definitions"), is_remote)) {
-    notes.emplace_back(
-        "The platform was not checked, since its definitions would have to be downloaded.");
-  } else if (const Catalog catalog = load_catalog(platform, silent); platform.has("name")) {
-    const PlatformDefinition& named = catalog.named(platform.get<std::string>("name"));
-    if (platform.has("mode")) find_mode(named.info, platform.get<std::string>("mode"));
-  }
+CheckResult check_scenario(const Scenario& scenario, Progress& progress) {
+  CheckResult result;
+  const bool is_here = !why_not_at_hand(scenario);
+  // With neither its model nor its dataset here, the scenario may be meant for another machine.
+  if (!is_here) result.obstacle = find_missing_root(scenario.dataset);
+  Scenario local = scenario;
+  if (result.obstacle) local.benchmark.parameters.set("calibration", nullptr);
+  check_request(local);
+  check_platform(scenario, result);
 
   const RuntimeType& runtime = type_of(runtime_types(), scenario.runtime);
   // Which TensorRT serves depends on the GPU, and it may be another machine's.
   if (!runs_in_python(scenario.runtime) && runtime.format != tensorrt_format) {
-    if (const Text lack = why_no_plugin(runtime.plugin)) notes.push_back(*lack);
+    if (const Text lack = why_no_plugin(runtime.plugin)) {
+      result.notes.push_back(*lack);
+      result.unchecked.push_back(runtime.name + ", which this machine lacks");
+    }
   }
   if (const auto [licence, restriction] = licence_of(scenario); restriction)
-    notes.push_back(
+    result.notes.push_back(
         fmt::format("The model's licence is {}. {}", licence.value_or(""), *restriction));
-  std::optional<FetchedModel> original;
-  const Text absence = why_not_at_hand(scenario);
-  if (const auto& check_files = model_hooks(scenario.model_wrapper).check_files) {
-    std::ranges::move(check_files(scenario), std::back_inserter(notes));
-  } else if (absence) {
-    notes.push_back(*absence);
-  } else {
-    Scenario without_weights = scenario;
-    without_weights.model_wrapper.parameters.set("weights_path", nullptr);
-    original = fetch_original(without_weights, silent);
-  }
 
-  if (const auto missing = absence ? find_missing_root(scenario.dataset) : std::nullopt)
-    return {notes, missing};
-  const bool has_samples =
-      !scenario.dataset ||
-      check_dataset(*scenario.dataset, scenario.sample_limit(), notes, progress);
-  const auto obstacle =
-      original ? check_model(scenario, *original, has_samples, notes) : std::nullopt;
-  return {notes, obstacle};
+  std::string format = scenario.model_format;
+  if (const auto& check_files = model_hooks(scenario.model_wrapper).check_files) {
+    std::ranges::move(check_files(scenario), std::back_inserter(result.notes));
+  } else if (is_here) {
+    format = read_model_files(scenario);
+  }
+  if (is_here) result.checked.emplace_back("the model's files");
+  if (scenario.dataset && !result.obstacle &&
+      !check_dataset(*scenario.dataset, scenario.sample_limit(), result, progress))
+    local.dataset.reset();
+  list_left_to_run(scenario, format, result);
+  check_model(local, format, result);
+  return result;
 }
 
 }  // namespace headroom

@@ -1,24 +1,34 @@
+// These functions find what a run would refuse, without a download, an installation or a device.
 #pragma once
 
 #include "app/scenario/scenario.h"
 #include "base/progress.h"
+#include "base/text.h"
 #include "record/values.h"
 
 namespace headroom {
 
-// Reads the samples that would be scored, and returns true. If they are not on this machine yet, it
-// adds a note that says so and returns false.
-bool check_dataset(Block dataset, Count limit, std::vector<std::string>& notes, Progress& progress);
+// A mistake is thrown. This tells how far a check came that found none.
+struct CheckResult {
+  Texts notes;
+  // These name the parts that were checked, and those that were not, each with the reason.
+  Texts checked;
+  Texts unchecked;
+  // A run on this machine would end with this error, though the file may be right for another.
+  std::optional<Error> obstacle = {};
 
-struct Checked {
-  std::vector<std::string> notes;
-  // A run on this machine would end with this error, though the scenario may be right for another:
-  // the runtime here cannot run the model, or neither the model nor the dataset is here yet.
-  std::optional<Error> missing = {};
+  // Returns whether a run here would accept all that the file says.
+  bool is_valid() const { return unchecked.empty() && !obstacle; }
+  // Adds what was found for one part of the file, such as a row or a node, under its name.
+  void add(const CheckResult& part, const std::string& name = "");
 };
 
-// What can be checked beyond the text without a download or a device: the platform's name, and the
-// files that are already here. An ONNX model is tried on one sample. Returns notes on the rest.
-Checked check_scenario(const Scenario& scenario, Progress& progress);
+// Reads the samples that would be scored, and returns true. It returns false if they are not on
+// this machine yet.
+bool check_dataset(Block dataset, Count limit, CheckResult& result, Progress& progress);
+
+// Checks the platform's name and the files that are here. The model is tried on one sample, on the
+// CPU, if a runtime that is installed can open it without running code from the model's files.
+CheckResult check_scenario(const Scenario& scenario, Progress& progress);
 
 }  // namespace headroom

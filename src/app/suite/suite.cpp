@@ -145,26 +145,29 @@ void pick_cells(const Texts& texts, Suite& suite) {
   }
 }
 
-Texts check_suite(const Suite& suite, Progress& progress) {
-  Texts notes;
+CheckResult check_suite(const Suite& suite, Progress& progress) {
+  CheckResult result;
   for (const Cell& cell : suite.cells) {
-    Texts own = {"It will be skipped: " + cell.refusal};
+    const auto skipped = [](const std::string& reason) {
+      return CheckResult{.notes = {"It will be skipped: " + reason},
+                         .unchecked = {"a row that will be skipped"}};
+    };
+    CheckResult own = skipped(cell.refusal);
     try {
       if (cell.scenario) {
-        own = cell.scenario->notes;
-        const Checked found = check_scenario(*cell.scenario, progress);
-        if (found.missing) throw Error(*found.missing);
-        std::ranges::copy(found.notes, std::back_inserter(own));
+        own = {.notes = cell.scenario->notes};
+        own.add(check_scenario(*cell.scenario, progress));
+        if (own.obstacle) throw Error(*own.obstacle);
       }
     } catch (const Error& error) {
       SuiteRow verdict;
       take_failure(error, verdict);
       if (verdict.status != "skipped") throw of_cell(cell, error);
-      own = {"It will be skipped: " + *verdict.reason};
+      own = skipped(*verdict.reason);
     }
-    for (const std::string& note : own) notes.push_back(cell.title() + ": " + note);
+    result.add(own, cell.title());
   }
-  return notes;
+  return result;
 }
 
 Record describe_suite(const Suite& suite) {

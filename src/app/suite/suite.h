@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/remote/testbed.h"
+#include "app/run/check.h"
 #include "app/suite/suite_file.h"
 
 namespace headroom {
@@ -51,9 +52,8 @@ Suite load_suite(const std::string& file, CellFlags flags, const FleetFlags& fle
 // Leaves picked only the cells that have one of these texts in their title, in any case.
 void pick_cells(const std::vector<std::string>& texts, Suite& suite);
 
-// Does for each cell what `check` does for a scenario, and returns the notes. What would be skipped
-// is no mistake.
-std::vector<std::string> check_suite(const Suite& suite, Progress& progress);
+// Checks each cell as a scenario. A row that would be skipped is no mistake.
+CheckResult check_suite(const Suite& suite, Progress& progress);
 // With every row untried.
 Record describe_suite(const Suite& suite);
 

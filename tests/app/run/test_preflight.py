@@ -68,11 +68,37 @@ def test_a_mistake_is_found_before_the_converter_starts(headroom, spoil):
     )
     write("python", f"#!/bin/sh\n{script}").chmod(0o755)
     converting = ("--precision", "int8", "--set", f"optimizers.python={Path('python').resolve()}")
-    assert "is valid" in headroom("check", *MODEL, *converting).stdout
+    assert "Checked: the model, on one sample" in headroom("check", *MODEL, *converting).stdout
     flags, cause = spoil()
     for command in (("check",), ("check", *converting), ("run", *QUICK, *converting)):
         assert cause in headroom(*command, *MODEL, *flags, code=2).stderr.splitlines()[-1]
     assert not Path("converted").exists()
+
+
+def test_valid_is_said_once_everything_has_been_tried(headroom):
+    assert headroom("check", *MODEL).stdout.endswith("is valid: model with ONNXRuntime on cpu.\n")
+    assert not headroom.record("check", *MODEL)["partial"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "left"),
+    [
+        (("--preset", "YOLACT"), "running the model, since it would have to be downloaded"),
+        (("--preset", "YOLACT", "--random-weights"), "the model, since it would have to be built"),
+        (("net.py",), "running the model, since that would run code from its files"),
+        ((*MODEL, "--precision", "int8"), "the work of ONNXCompiler"),
+        ((*MODEL, "--device", "cuda"), "anything on cuda:0"),
+        ((*MODEL, "--platform", "jetson_thor_devkit"), "is the jetson_thor_devkit"),
+        ((*MODEL[:3], "--dataset", "http://127.0.0.1:9/set.zip"), "set.zip would have to be"),
+    ],
+)
+def test_what_was_not_tried_is_named_and_not_called_valid(headroom, arguments, left):
+    write("net.py", "open('imported', 'w')")
+    verdict, *parts = headroom("check", *arguments).stdout.splitlines()
+    assert "was checked only in part" in verdict
+    assert [part for part in parts if part.startswith("  Not checked: ") and left in part]
+    assert headroom.record("check", *arguments)["partial"]
+    assert not Path("imported").exists()
 
 
 def test_a_model_that_its_runtime_refuses_is_not_valid(headroom):
