@@ -77,3 +77,37 @@ def test_local_names_differ_within_a_folder():
             files[path.parent, name].append(path.name)
     assert files[ROOT / "src/report", "as_html"] == ["html.cpp"]
     assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}
+
+
+# Its files are translated where they are read, and each of its wire formats has a file of its own.
+KENNINGS_OWN = ("app/kenning/", "analysis/logs/kenning.", "flow/ros/kenning_messages.")
+# These may call that code, or list it among the formats, in so many lines.
+KENNINGS_CALLERS = {
+    "analysis/logs/import.cpp": 1,
+    "analysis/logs/json_objects.cpp": 1,
+    "analysis/logs/readers.h": 1,
+    "app/flow/flow_file.cpp": 2,
+    "app/flow/node_entry.cpp": 6,
+    "app/scenario/kinds.cpp": 5,
+    "app/scenario/source.cpp": 13,
+    "app/tune/grid.cpp": 3,
+    "base/resource/uri.cpp": 5,
+    "flow/ros/message_set.cpp": 2,
+}
+
+
+def test_kenning_is_named_only_where_its_files_and_messages_are_read():
+    # An address of a download or of a page in the manual is no part of its vocabulary.
+    name = re.compile(r"kenning(?!:///|\.md)", re.I)
+    named = {
+        str(path.relative_to(ROOT / "src")): len(
+            [*filter(name.search, path.read_text().split("\n"))]
+        )
+        for path in SOURCES
+    }
+    assert named["app/kenning/vocabulary.cpp"] > 0
+    assert {
+        path: count
+        for path, count in named.items()
+        if count > KENNINGS_CALLERS.get(path, 0) and not path.startswith(KENNINGS_OWN)
+    } == {}

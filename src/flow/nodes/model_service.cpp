@@ -1,8 +1,6 @@
 #include "flow/nodes/model_service.h"
 
 #include "flow/nodes/types.h"
-#include "flow/ros/kenning_messages.h"
-#include "flow/ros/result_messages.h"
 
 namespace headroom::flow {
 namespace {
@@ -25,27 +23,24 @@ Frame read_request(const NodeSetup& setup, ros::Reader& in) {
 }  // namespace
 
 std::unique_ptr<ros::Server> serve_model(const NodeSetup& setup, const Legend& legend, Ask ask) {
-  const bool is_kennings = speaks_kenning(setup.parameters);
-  if (is_kennings && (legend.kind == ResultKind::depth || legend.kind == ResultKind::classes))
-    throw InputError("Kenning has no service for {}", name_of(legend.kind));
+  const ros::MessageSet& messages = messages_of(setup.parameters);
+  messages.check_can_serve(legend.kind);
   const auto nothing = std::make_shared<const Result>();
   // A client that gets no response waits for ever, so every failure is one.
   auto answer = [=, ask = std::move(ask)](ros::Reader& in, ros::Writer& out) {
     Frame frame = frame_of(Image(1, 1, 3));
     std::shared_ptr<const Result> result = nothing;
-    std::string failure;
+    Text failure;
     try {
       result = ask(frame = read_request(setup, in));
     } catch (const Error& error) {
       failure = error.what();
     }
-    out.put(result != nothing);
-    if (is_kennings) return ros::write_segmentation(out, *result, frame.size());
-    out.text(failure);
-    ros::write_inference(out, frame.header.value_or(ros::Header()), *result, frame.size());
+    messages.write_answer(out, frame.header.value_or(ros::Header()), *result, frame.size(),
+                          failure);
   };
   const auto name = setup.parameters.get<std::string>("service");
-  const char* type = is_kennings ? ros::kenning_service_type : ros::inference_service_type;
+  const char* type = messages.service_type;
   ros::Node& node = setup.context.ros();
   auto server = std::make_unique<ros::Server>(
       node, name, type, std::move(answer), [setup](const auto& why) { setup.skip_malformed(why); });

@@ -153,15 +153,9 @@ void check_outside_model(const Parameters& parameters) {
     throw InputError("topic and result_topic go together");
   if (!by_topic && parameters.get<std::string>("match") == "order")
     throw InputError("match is for a topic; a service's answer tells whose it is");
-  using enum ResultKind;
-  const ResultKind kind = outside_result(parameters);
-  if (!speaks_kenning(parameters)) {
-    if (by_topic && (kind == masks || kind == poses))
-      throw InputError("vision_msgs has no {}; use a service, an action, or Kenning's messages",
-                       name_of(kind));
-  } else if (kind == classes || (!by_topic && kind != boxes && kind != masks)) {
-    throw InputError("Kenning has no such message for {}", name_of(kind));
-  }
+  messages_of(parameters)
+      .check_can_receive(outside_result(parameters),
+                         by_topic ? ros::Transport::topic : ros::Transport::service);
 }
 
 }  // namespace
@@ -189,7 +183,7 @@ NodeType outside_model() {
         qos_parameter("default"),
         {.name = "match",
          .help = "On a topic, an answer is of the picture whose stamp it has. order is for a node "
-                 "that stamps answers anew, as Kenning's do.",
+                 "that stamps answers anew.",
          .default_value = "stamp",
          .choices = {"stamp", "order"}},
         {.name = "in_flight",

@@ -1,7 +1,6 @@
 #include "base/resource/cache.h"
 #include "base/text.h"
 #include "flow/nodes/types.h"
-#include "flow/ros/kenning_messages.h"
 #include "flow/ros/result_messages.h"
 
 namespace headroom::flow {
@@ -34,8 +33,8 @@ class PublisherSink final : public Sink {
       topics_.emplace_back();
       if (!legend) {
         add_frames(base);
-      } else if (speaks_kenning(parameters)) {
-        add_kenning_result(base, legend->kind);
+      } else if (bundles_frames()) {
+        add_frame_with_result(base, legend->kind);
       } else {
         add_result(base, *legend);
       }
@@ -86,13 +85,17 @@ class PublisherSink final : public Sink {
                                     topics_.back().back().writer.name(), type));
   }
 
+  // Such messages hold the frame with the result, and each input has a single topic.
+  bool bundles_frames() const {
+    return messages_of(setup_.parameters).write_frame_with_result != nullptr;
+  }
+
   void add_frames(const std::string& base) {
-    const bool is_kennings = speaks_kenning(setup_.parameters);
-    add(is_kennings ? base : base + "/image_raw", ros::image_type,
+    add(bundles_frames() ? base : base + "/image_raw", ros::image_type,
         [](auto& out, const auto& header, const Packet& packet) {
           ros::write_image(out, header, *packet.frame->image);
         });
-    if (is_kennings) return;
+    if (bundles_frames()) return;
     add(base + "/image_raw/compressed", ros::compressed_image_type,
         [](auto& out, const auto& header, const Packet& packet) {
           ros::write_compressed_image(out, header, *packet.frame->image);
@@ -105,12 +108,13 @@ class PublisherSink final : public Sink {
         });
   }
 
-  void add_kenning_result(const std::string& topic, ResultKind kind) {
-    if (kind == ResultKind::classes) throw InputError("Kenning has no message for classes");
-    add(topic, ros::kenning_type(kind), [](auto& out, const auto& header, const Packet& packet) {
-      ros::write_video_frame(out, header, *packet.frame->image, packet.frame->id);
-      ros::write_kenning_result(out, *packet.result, packet.frame->size());
-    });
+  void add_frame_with_result(const std::string& topic, ResultKind kind) {
+    const ros::MessageSet& messages = messages_of(setup_.parameters);
+    add(topic, messages.result_type(kind),
+        [&messages](auto& out, const auto& header, const Packet& packet) {
+          messages.write_frame_with_result(out, header, *packet.frame->image, packet.frame->id,
+                                           *packet.result);
+        });
   }
 
   void add_result(const std::string& base, const Legend& legend) {

@@ -3,34 +3,17 @@
 #include <random>
 
 #include "flow/nodes/types.h"
-#include "flow/ros/kenning_messages.h"
 
 namespace headroom::flow {
 namespace {
 
-void write_picture(ros::Writer& out, const Frame& frame, bool is_kennings) {
-  if (is_kennings) return ros::write_video_frame(out, frame.header.value(), *frame.image, frame.id);
-  ros::write_image(out, frame.header.value(), *frame.image);
-}
-
-// A service's response and an action's result begin alike.
-ros::ReceivedResult read_answer(ros::Reader& in, Size frame, bool is_kennings, bool is_action) {
-  const bool succeeded = in.flag();
-  const std::string message = is_kennings ? "" : in.text();
-  if (!succeeded) throw InputError("the node failed{}{}", message.empty() ? "" : ": ", message);
-  if (!is_kennings) return ros::read_inference(in, frame);
-  if (is_action) {
-    for (size_t left = in.count(); left > 0; --left) ros::read_video_frame(in);
-    if (in.count() != 1) throw InputError("it does not have one segmentation for one frame");
-  }
-  return ros::read_kenning_result(in, ResultKind::masks, frame);
-}
+using ros::Transport;
 
 class TopicLink final : public RosLink {
  public:
   TopicLink(ros::Node& node, const Parameters& parameters)
       : kind_(outside_result(parameters)),
-        is_kennings_(speaks_kenning(parameters)),
+        messages_(messages_of(parameters)),
         // A reliable writer serves readers of either kind.
         writer_(node.publish(parameters.get<std::string>("topic"), ros::image_type, {})),
         reader_(node.subscribe(parameters.get<std::string>("result_topic"), result_type(),
@@ -47,7 +30,7 @@ class TopicLink final : public RosLink {
 
   int64_t send(const Frame& frame) override {
     ros::Writer out;
-    write_picture(out, frame, false);
+    ros::write_image(out, frame.header.value(), *frame.image);
     writer_.write(out.take());
     return frame.header.value().stamp_ns();
   }
@@ -59,26 +42,15 @@ class TopicLink final : public RosLink {
     ros::Reader start(bytes);
     return Reply{ros::read_header(start).stamp_ns(), [this, bytes](Size frame) {
                    ros::Reader in(bytes);
-                   if (is_kennings_) {
-                     ros::read_video_frame(in);
-                     return ros::read_kenning_result(in, kind_, frame);
-                   }
-                   return kind_ == ResultKind::depth     ? ros::read_depth(in)
-                          : kind_ == ResultKind::classes ? ros::read_classification(in)
-                                                         : ros::read_detections(in);
+                   return messages_.read_result(in, kind_, frame);
                  }};
   }
 
  private:
-  std::string result_type() const {
-    if (is_kennings_) return ros::kenning_type(kind_);
-    return kind_ == ResultKind::depth     ? ros::image_type
-           : kind_ == ResultKind::classes ? ros::classification_type
-                                          : ros::detections_type;
-  }
+  std::string result_type() const { return messages_.result_type(kind_); }
 
   ResultKind kind_;
-  bool is_kennings_;
+  const ros::MessageSet& messages_;
   ros::Endpoint writer_;
   ros::Endpoint reader_;
 };
@@ -86,18 +58,18 @@ class TopicLink final : public RosLink {
 class ServiceLink final : public RosLink {
  public:
   ServiceLink(ros::Node& node, const Parameters& parameters)
-      : is_kennings_(speaks_kenning(parameters)),
-        type_(is_kennings_ ? ros::kenning_service_type : ros::inference_service_type),
-        client_(node, parameters.get<std::string>("service"), type_) {}
+      : messages_(messages_of(parameters)),
+        client_(node, parameters.get<std::string>("service"), messages_.service_type) {}
 
   Text missing() const override {
-    return client_.has_server() ? Text()
-                                : fmt::format("the service {} ({})", client_.name(), type_);
+    return client_.has_server()
+               ? Text()
+               : fmt::format("the service {} ({})", client_.name(), messages_.service_type);
   }
 
   int64_t send(const Frame& frame) override {
     ros::Writer out;
-    write_picture(out, frame, is_kennings_);
+    messages_.write_request(out, frame.header.value(), *frame.image, frame.id, Transport::service);
     return client_.send(out.take());
   }
 
@@ -106,13 +78,12 @@ class ServiceLink final : public RosLink {
     if (!reply) return {};
     return Reply{reply->request, [this, bytes = reply->bytes](Size frame) {
                    ros::Reader in(bytes);
-                   return read_answer(in, frame, is_kennings_, false);
+                   return messages_.read_answer(in, frame, Transport::service);
                  }};
   }
 
  private:
-  bool is_kennings_;
-  const char* type_;
+  const ros::MessageSet& messages_;
   ros::Client client_;
 };
 
@@ -120,9 +91,9 @@ class ServiceLink final : public RosLink {
 class ActionLink final : public RosLink {
  public:
   ActionLink(ros::Node& node, const Parameters& parameters)
-      : is_kennings_(speaks_kenning(parameters)),
+      : messages_(messages_of(parameters)),
         name_(node.names().resolve(parameters.get<std::string>("action"))),
-        type_(is_kennings_ ? ros::kenning_action_type : ros::inference_action_type),
+        type_(messages_.action_type),
         goals_(node, name_ + "/_action/send_goal", type_ + "_SendGoal"),
         results_(node, name_ + "/_action/get_result", type_ + "_GetResult") {}
 
@@ -133,8 +104,7 @@ class ActionLink final : public RosLink {
 
   int64_t send(const Frame& frame) override {
     ros::Writer out = with_goal_id(++last_goal_);
-    if (is_kennings_) out.count(1);
-    write_picture(out, frame, is_kennings_);
+    messages_.write_request(out, frame.header.value(), *frame.image, frame.id, Transport::action);
     remember(unaccepted_, goals_.send(out.take()), last_goal_);
     return last_goal_;
   }
@@ -158,7 +128,7 @@ class ActionLink final : public RosLink {
                    ros::Reader in(bytes);
                    if (const auto status = in.get<int8_t>(); status != succeeded)
                      throw InputError("the goal ended with the status {}", int{status});
-                   return read_answer(in, frame, is_kennings_, true);
+                   return messages_.read_answer(in, frame, Transport::action);
                  }};
   }
 
@@ -181,7 +151,7 @@ class ActionLink final : public RosLink {
     return out;
   }
 
-  bool is_kennings_;
+  const ros::MessageSet& messages_;
   std::string name_;
   std::string type_;
   ros::Client goals_;

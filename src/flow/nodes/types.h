@@ -2,6 +2,7 @@
 #pragma once
 
 #include "flow/nodes/node.h"
+#include "flow/ros/message_set.h"
 
 namespace headroom::flow {
 
@@ -64,14 +65,17 @@ inline ParameterSpec switch_parameter(std::string name, std::string help, Json u
 }
 
 inline ParameterSpec ros_messages_parameter() {
-  return {.name = "messages",
-          .help = "ROS 2's and Headroom's types of message, or kenning_computer_vision_msgs.",
-          .default_value = "standard",
-          .choices = {"standard", "kenning"}};
+  ParameterSpec spec = {.name = "messages",
+                        .help = "The set of message types. standard is ROS 2's and Headroom's.",
+                        .default_value = ros::message_sets().front().name};
+  for (const ros::MessageSet& set : ros::message_sets()) spec.choices.emplace_back(set.name);
+  return spec;
 }
 
-inline bool speaks_kenning(const Parameters& parameters) {
-  return parameters.get<std::string>("messages") == "kenning";
+// Returns the set that a node's `ros_messages_parameter` names.
+inline const ros::MessageSet& messages_of(const Parameters& parameters) {
+  return *std::ranges::find(ros::message_sets(), parameters.get<std::string>("messages"),
+                            [](const ros::MessageSet& set) { return std::string(set.name); });
 }
 
 inline ParameterSpec qos_parameter(const char* usual) {

@@ -95,8 +95,6 @@ ReceivedResult read_depth_rows(Reader& in) {
   return received;
 }
 
-}  // namespace
-
 std::string kenning_type(ResultKind kind) {
   return fmt::format("kenning_computer_vision_msgs/msg/Frame{}Msg",
                      kind == ResultKind::depth   ? "DepthEstimation"
@@ -150,9 +148,67 @@ void write_kenning_result(Writer& out, const Result& result, Size frame) {
   write_segmentation(out, result, frame);
 }
 
+void check_kenning_receives(ResultKind kind, Transport transport) {
+  using enum ResultKind;
+  if (kind == classes || (transport != Transport::topic && kind != boxes && kind != masks))
+    throw InputError("Kenning has no such message for {}", name_of(kind));
+}
+
+ReceivedResult read_kenning_answer(Reader& in, Size frame, Transport transport) {
+  if (!in.flag()) throw InputError("the node failed");
+  if (transport == Transport::action) {
+    for (size_t left = in.count(); left > 0; --left) read_video_frame(in);
+    if (in.count() != 1) throw InputError("it does not have one segmentation for one frame");
+  }
+  return read_kenning_result(in, ResultKind::masks, frame);
+}
+
+}  // namespace
+
 ReceivedResult read_kenning_result(Reader& in, ResultKind kind, Size frame) {
   if (kind == ResultKind::depth) return read_depth_rows(in);
   return kind == ResultKind::poses ? read_poses(in, frame) : read_segmentation(in, frame);
+}
+
+MessageSet kenning_messages() {
+  return {
+      .name = "kenning",
+      .service_type = "kenning_computer_vision_msgs/srv/SegmentCVNodeSrv",
+      .action_type = "kenning_computer_vision_msgs/action/SegmentationAction",
+      .check_can_receive = check_kenning_receives,
+      .check_can_serve =
+          [](ResultKind kind) {
+            if (kind == ResultKind::depth || kind == ResultKind::classes)
+              throw InputError("Kenning has no service for {}", name_of(kind));
+          },
+      .result_type =
+          [](ResultKind kind) {
+            if (kind == ResultKind::classes) throw InputError("Kenning has no message for classes");
+            return kenning_type(kind);
+          },
+      .read_result =
+          [](Reader& in, ResultKind kind, Size frame) {
+            read_video_frame(in);
+            return read_kenning_result(in, kind, frame);
+          },
+      .write_request =
+          [](Writer& out, const Header& header, const Image& image, int64_t number,
+             Transport transport) {
+            if (transport == Transport::action) out.count(1);
+            write_video_frame(out, header, image, number);
+          },
+      .read_answer = read_kenning_answer,
+      .write_answer =
+          [](Writer& out, const Header&, const Result& result, Size frame, const Text& failure) {
+            out.put(!failure);
+            write_segmentation(out, result, frame);
+          },
+      .write_frame_with_result =
+          [](Writer& out, const Header& header, const Image& image, int64_t number,
+             const Result& result) {
+            write_video_frame(out, header, image, number);
+            write_kenning_result(out, result, {image.width, image.height});
+          }};
 }
 
 }  // namespace headroom::ros

@@ -1,25 +1,14 @@
-// Of kenning_computer_vision_msgs, which Antmicro's GUI and nodes use. Boxes are in fractions of
-// the frame, and keypoints in fractions of their box.
 #pragma once
 
-#include "flow/ros/result_messages.h"
+#include "flow/ros/message_set.h"
 
 namespace headroom::ros {
 
-inline constexpr const char* kenning_service_type =
-    "kenning_computer_vision_msgs/srv/SegmentCVNodeSrv";
-inline constexpr const char* kenning_action_type =
-    "kenning_computer_vision_msgs/action/SegmentationAction";
+// Returns the set of kenning_computer_vision_msgs, which Antmicro's GUI and nodes use. Its boxes
+// are in fractions of the frame, and its keypoints in fractions of their box.
+MessageSet kenning_messages();
 
-// The message that holds a frame with a result of this kind.
-std::string kenning_type(ResultKind kind);
-
-void write_video_frame(Writer& out, const Header& header, const Image& image, int64_t number);
-ImageMessage read_video_frame(Reader& in);
-
-void write_segmentation(Writer& out, const Result& result, Size frame);
-// What follows the frame in a message of `kenning_type`.
-void write_kenning_result(Writer& out, const Result& result, Size frame);
+// Reads what follows the frame in one of its messages.
 ReceivedResult read_kenning_result(Reader& in, ResultKind kind, Size frame);
 
 }  // namespace headroom::ros
