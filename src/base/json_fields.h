@@ -39,12 +39,23 @@ void decode(const Json& object, const char* key, std::optional<T>& field) {
 #define HEADROOM_DECODE_FIELD(name) ::headroom::fields::decode(json, #name, value.name);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in parentheses.
-#define HEADROOM_JSON_FIELDS(Type, ...)                                           \
-  void to_json(Json& json, const Type& value) {                                   \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_ENCODE_FIELD, __VA_ARGS__)) \
-  }                                                                               \
-  void from_json(const Json& json, Type& value) {                                 \
-    json.get_ref<const Json::object_t&>();                                        \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_DECODE_FIELD, __VA_ARGS__)) \
-  }
+#define HEADROOM_JSON(Type)                    \
+  struct Type;                                 \
+  void to_json(Json& json, const Type& value); \
+  void from_json(const Json& json, Type& value);
+#define HEADROOM_ENCODE(...) \
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_ENCODE_FIELD, __VA_ARGS__))
+#define HEADROOM_DECODE(...)             \
+  json.get_ref<const Json::object_t&>(); \
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_DECODE_FIELD, __VA_ARGS__))
+#define HEADROOM_JSON_FIELDS(Type, ...)                                        \
+  void to_json(Json& json, const Type& value) { HEADROOM_ENCODE(__VA_ARGS__) } \
+  void from_json(const Json& json, Type& value) { HEADROOM_DECODE(__VA_ARGS__) }
+// `written(json, value)` runs after the fields are written, and `read(json, value)` after they are
+// read, for keys that are derived from the fields.
+#define HEADROOM_JSON_FIELDS_THEN(written, read, Type, ...) \
+  void to_json(Json& json, const Type& value) {             \
+    HEADROOM_ENCODE(__VA_ARGS__) written(json, value);      \
+  }                                                         \
+  void from_json(const Json& json, Type& value) { HEADROOM_DECODE(__VA_ARGS__) read(json, value); }
 // NOLINTEND(bugprone-macro-parentheses)

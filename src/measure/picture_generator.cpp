@@ -231,9 +231,9 @@ class PictureGenerator final : public Generator {
     quality.reference = fmt::format("the same prompts and seeds in {}{}", precision,
                                     is_rounded ? ", from weights that are stored in fp16" : "");
     quality.method = "over all pixels of all pictures, in levels of 0 to 255";
-    quality.pixel_rmse = std::sqrt(mean);
     // Of equal pictures it is infinite.
-    if (mean > 0) quality.psnr_db = psnr_db(mean);
+    if (mean > 0) quality.metrics.push_back(standard_metric("psnr_db", psnr_db(mean)));
+    quality.metrics.push_back(standard_metric("pixel_rmse", std::sqrt(mean)));
   }
 
   static double psnr_db(double squared_error) { return 10 * std::log10(255 * 255 / squared_error); }

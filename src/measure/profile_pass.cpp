@@ -6,7 +6,7 @@
 #include "base/stats/descriptive.h"
 #include "headroom/trace_plugin.h"
 #include "measure/input_plan.h"
-#include "record/serialize_analysis.h"
+#include "record/serialize.h"
 
 namespace headroom {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "measure/trace.h"
+#include "record/record.h"
 
 namespace headroom {
 

@@ -11,7 +11,7 @@
 #include "model/onnx/onnx.h"
 #include "optimize/precision/cpu_session.h"
 #include "optimize/precision/fp16.h"
-#include "record/serialize_optimization.h"
+#include "record/serialize.h"
 #include "runtime/stream.h"
 
 namespace headroom {

@@ -7,6 +7,7 @@
 #include "model/source/model_files.h"
 #include "optimize/plan.h"
 #include "optimize/target.h"
+#include "record/optimization.h"
 
 namespace headroom {
 

@@ -1,7 +1,7 @@
 // Lists of kernels, copies and API calls, which have one entry a name.
 #pragma once
 
-#include "record/record.h"
+#include "record/profile.h"
 
 namespace headroom {
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "record/optimization.h"
-#include "record/outputs.h"
 
 namespace headroom {
 
@@ -10,7 +9,6 @@ namespace headroom {
 struct Side {
   std::string name;
   Number p50_ms;
-  Number top1;
   Number energy_j;
   // The latency at 0, 1, ... 100%, if samples are known.
   std::vector<double> quantiles_ms;
@@ -20,7 +18,7 @@ struct Side {
   Number peak_gpu_mb;
   // Against the first side's.
   std::optional<PairedAnswers> answers;
-  std::optional<QualityFigure> quality;
+  std::optional<Metric> quality;
 };
 
 struct Difference {

@@ -1,8 +1,7 @@
 // The sections of a Record that say how a model was optimized, what that cost, and what was tried.
 #pragma once
 
-#include "base/json.h"
-#include "record/outputs.h"
+#include "record/metric.h"
 
 namespace headroom {
 
@@ -56,8 +55,9 @@ struct Fidelity : PairedAnswers, AnswerChanges {
   // Whether it gave the same outputs for samples that the original tells apart.
   std::optional<bool> constant;
   std::vector<OutputError> outputs;
-  // In the task's own figure, such as "ap".
+  // These are of the task's headline metric.
   Text quality_key;
+  Text quality_unit;
   Number quality_change;
   // The share of the original's score that was lost. It is negative for a gain.
   Number quality_loss;
@@ -107,9 +107,8 @@ struct Candidate {
   Number p50_ms;
   Number p99_ms;
   Number samples_per_s;
-  Number top1;
-  // The task's own figure, whichever that is.
-  std::optional<QualityFigure> quality;
+  // This is the task's headline metric.
+  std::optional<Metric> quality;
   Number cosine;
   Number energy_per_sample_j;
   bool on_front = false;

@@ -2,6 +2,7 @@
 #include "record/record_keys.h"
 
 #include "base/text.h"
+#include "record/record.h"
 #include "record/serialize.h"
 
 namespace headroom {
@@ -29,6 +30,12 @@ class KeyWalk {
   Json::json_pointer at_;
 };
 
+std::string folded(const std::string& name) {
+  std::string text = lower(name);
+  std::erase_if(text, [](char letter) { return letter == '_' || letter == '-'; });
+  return text;
+}
+
 }  // namespace
 
 void check_record_key(const std::string& key) {
@@ -49,6 +56,9 @@ void check_record_key(const std::string& key) {
     if (!walk.value().contains(step)) {
       Texts names;
       for (const auto& item : walk.value().items()) names.push_back(item.key());
+      // A task may have any metric, so only a known key that is spelt another way is refused.
+      const auto is_meant = [&](const std::string& name) { return folded(name) == folded(step); };
+      if (key.starts_with("quality." + step) && std::ranges::none_of(names, is_meant)) return;
       throw InputError("a result has no key {}; the nearest to '{}' is '{}'", key, step,
                        nearest(step, names));
     }

@@ -53,9 +53,15 @@ Json value_at(const Json& record, const std::string& key) {
 Text why_missed(const Record& record) {
   Texts missed;
   for (const RequirementResult& result : record.requirements) {
-    if (!result.met)
-      missed.push_back(result.expression +
-                       (result.value.is_null() ? " (the result has no such value)" : ""));
+    if (result.met) continue;
+    missed.push_back(result.expression);
+    if (!result.value.is_null()) continue;
+    Texts keys;
+    if (record.quality && result.expression.starts_with("quality.")) {
+      for (const Metric& metric : record.quality->metrics) keys.push_back(metric.key);
+    }
+    missed.back() += fmt::format(" (the result has no such value{}{})",
+                                 keys.empty() ? "" : "; its metrics are ", join(keys));
   }
   return missed.empty() ? Text() : "missed the limit " + join(missed, " and ");
 }

@@ -1,10 +1,6 @@
 #include "record/serialize.h"
 
-#include "base/json_fields.h"
-#include "record/serialize_analysis.h"
-#include "record/serialize_flow.h"
-#include "record/serialize_optimization.h"
-#include "record/serialize_outputs.h"
+#include "record/record.h"
 
 namespace headroom {
 
@@ -52,17 +48,6 @@ HEADROOM_JSON_FIELDS(Run, batch, cuda_graph, startup, timing, memory, energy, te
                      samples, timeline, label, kernels, copies, api_calls, layers)
 HEADROOM_JSON_FIELDS(SweepPoint, timing, memory, energy)
 HEADROOM_JSON_FIELDS(OutputCheck, non_finite, constant)
-HEADROOM_JSON_FIELDS(ClassQuality, label, name, count, precision, recall, f1)
-HEADROOM_JSON_FIELDS(Example, sample, truth, predicted, truth_score, predicted_score, png_base64)
-HEADROOM_JSON_FIELDS(Predictions, sample, truth, predicted)
-HEADROOM_JSON_FIELDS(Quality, task, preprocessing, label_mapping, count, planned_count,
-                     dataset_count, class_count, non_finite_count, top1, top1_ci, top5, precision,
-                     recall, f1, metric, ap, ap50, ap75, ap_small, ap_medium, ap_large, ar1, ar10,
-                     ar100, ar, ar50, ar75, ar_small, ar_medium, ar_large, box_ap, mask_ap,
-                     keypoint_ap, abs_rel, rmse_m, delta1, mean_iou, mean_iou_ci, perplexity,
-                     perplexity_ci, reference, reference_perplexity, kl_divergence,
-                     kl_divergence_ci, same_token_share, psnr_db, pixel_rmse, method, curves,
-                     class_ap, classes, confusion, worst, predictions)
 HEADROOM_JSON_FIELDS(Finding, id, severity, message, evidence, advice, time_share)
 HEADROOM_JSON_FIELDS(RequirementResult, expression, value, met)
 HEADROOM_JSON_FIELDS(Record, format_version, kind, name, partial, error, verdict, ratio, ratio_ci,

@@ -1,8 +1,5 @@
-#include "record/serialize_analysis.h"
-
-#include "base/json_fields.h"
-#include "record/serialize_optimization.h"
-#include "record/serialize_outputs.h"
+#include "record/record.h"
+#include "record/serialize.h"
 
 namespace headroom {
 
@@ -40,8 +37,6 @@ HEADROOM_JSON_FIELDS(Roofline, device, mode, precision, ceiling, tops, bandwidth
                      compute_ms, memory_ms, least_ms, limit, likely_ms, measured_ms, headroom,
                      needed_memory_mb, available_memory_mb, fits, note, layers)
 
-HEADROOM_JSON_FIELDS(Side, name, p50_ms, top1, energy_j, quantiles_ms, setup, size_bytes,
-                     peak_rss_mb, peak_gpu_mb, answers, quality)
 HEADROOM_JSON_FIELDS(Difference, name, a, b)
 HEADROOM_JSON_FIELDS(Change, name, b_name, a_ms, b_ms, a_calls, b_calls, replaced)
 HEADROOM_JSON_FIELDS(Comparison, name, verdict, basis, reason, in_doubt, a_ms, b_ms, ratio,

@@ -1,4 +1,4 @@
-#include "base/json_fields.h"
+#include "record/record.h"
 #include "record/serialize.h"
 
 namespace headroom {

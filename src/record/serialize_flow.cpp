@@ -1,7 +1,5 @@
-#include "record/serialize_flow.h"
-
-#include "base/json_fields.h"
-#include "record/serialize_optimization.h"
+#include "record/record.h"
+#include "record/serialize.h"
 
 namespace headroom {
 

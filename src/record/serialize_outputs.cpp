@@ -1,16 +1,11 @@
-#include "record/serialize_outputs.h"
-
-#include "base/json_fields.h"
-#include "record/serialize_analysis.h"
+#include "record/record.h"
+#include "record/serialize.h"
 
 namespace headroom {
 
 HEADROOM_JSON_FIELDS(Picture, name, caption, jpeg_base64)
 HEADROOM_JSON_FIELDS(Outputs, task, count, preprocessing, objects_per_image, unscored_reason, files,
                      pictures)
-HEADROOM_JSON_FIELDS(PrecisionCurve, name, precision)
-HEADROOM_JSON_FIELDS(ClassPrecision, name, count, ap, ap50)
-HEADROOM_JSON_FIELDS(QualityFigure, key, label, value, higher_is_better)
 HEADROOM_JSON_FIELDS(LanguageModel, architecture, quantization, file_count, layer_count,
                      expert_count, active_expert_count, active_parameter_count, weight_bytes,
                      active_bytes, context_tokens, kv_cache_bytes, needed_bytes, available_bytes,

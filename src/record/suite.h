@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/imported.h"
+#include "record/metric.h"
 #include "record/outputs.h"
 
 namespace headroom {
@@ -30,7 +31,7 @@ struct SuiteRow {
   Number energy_j;
   std::vector<std::pair<std::string, double>> stage_ms;
   std::vector<LlmResult> llm;
-  std::optional<QualityFigure> quality;
+  std::optional<Metric> quality;
   std::optional<Picture> picture;
 
   // Of a fleet.

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "record/quality_figure.h"
 #include "record/units.h"
 #include "report/sections.h"
 
@@ -64,15 +63,6 @@ Tile headroom_tile(const Roofline& line) {
   return {"Headroom", format_number(*line.headroom) + " times",
           fmt::format("it could take {} at the least, bound by {}", format_ms(line.least_ms),
                       line.limit.value_or(unknown_text))};
-}
-
-Tile quality_tile(const Quality& quality) {
-  const auto [low, high] = quality.top1_ci.value_or(std::array{0.0, 1.0});
-  const bool cut_short = quality.count < quality.planned_count;
-  return {cut_short ? "Top-1, partial" : "Top-1 accuracy", format_percent(quality.top1),
-          fmt::format("95% interval {} to {}, on {}{} images", format_percent(low),
-                      format_percent(high), format_count(quality.count),
-                      cut_short ? " of " + format_count(quality.planned_count) : "")};
 }
 
 Tile memory_tile(const Memory& memory) {
@@ -212,10 +202,7 @@ Section answer_section(const Record& record) {
   if (record.timing && !record.program && tiles.empty()) add_timing(*record.timing, tiles);
   if (record.roofline && record.roofline->headroom)
     tiles.push_back(headroom_tile(*record.roofline));
-  if (record.quality && record.quality->top1) tiles.push_back(quality_tile(*record.quality));
-  if (const auto figure = quality_figure(record);
-      figure && figure->key != "top1" && record.kind != "predictions")
-    tiles.push_back(figure_tile(*record.quality, *figure));
+  if (record.kind != "predictions") add_headline_tile(record, tiles);
   add_fidelity_tiles(record, tiles);
   if (record.memory) tiles.push_back(memory_tile(*record.memory));
   const char* unit = record.program          ? "run"

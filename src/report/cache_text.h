@@ -1,6 +1,6 @@
 #pragma once
 
-#include "record/cache_listing.h"
+#include "base/resource/cache_listing.h"
 
 namespace headroom {
 

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "record/quality_figure.h"
+#include "record/quality.h"
 #include "record/units.h"
 #include "report/sections.h"
 
@@ -48,16 +48,16 @@ void add_distributions(const std::vector<Side>& sides, Section& section) {
 
 void add_quality_against(const std::vector<Side>& sides, Number Side::* cost, double factor,
                          const char* axis, Section& section) {
-  const auto kind = first_figure(sides);
+  const auto kind = first_headline(sides);
   if (!kind) return;
   Chart chart{axis_title(*kind), axis, {}};
   double most = 0;
   int shown = 0;
   for (const Side& side : sides) {
     Trace& trace = chart.traces.emplace_back(Trace{Trace::Style::markers, {}});
-    const auto figure = figure_of(side);
-    if (!figure || figure->label != kind->label || !(side.*cost)) continue;
-    trace = {Trace::Style::markers, {{*(side.*cost) * factor, axis_value(*figure)}}, side.name};
+    const auto& metric = side.quality;
+    if (!metric || !are_comparable(*metric, *kind) || !(side.*cost)) continue;
+    trace = {Trace::Style::markers, {{*(side.*cost) * factor, axis_value(*metric)}}, side.name};
     most = std::max(most, trace.points[0].x);
     ++shown;
   }
@@ -90,11 +90,11 @@ void add_sides_table(const std::vector<Side>& sides, Section& section) {
   add("RAM", false, [&](const Side& side) { return megabytes(side.peak_rss_mb); });
   add("GPU memory", false, [&](const Side& side) { return megabytes(side.peak_gpu_mb); });
   add("Energy", true, [](const Side& side) -> Text { return format_joules(side.energy_j); });
-  const std::string label = first_figure(sides).value_or(QualityFigure{"", "Top-1"}).label;
+  const std::string label = first_headline(sides).value_or(Metric{.label = "Quality"}).label;
   add(label.c_str(), true, [&](const Side& side) -> Text {
-    const auto figure = figure_of(side);
-    if (!figure) return {};
-    return format_figure(*figure) + (figure->label == label ? "" : " " + figure->label);
+    const auto& metric = side.quality;
+    if (!metric) return {};
+    return format_metric(*metric) + (metric->label == label ? "" : " " + metric->label);
   });
   add("Same answer", false, [](const Side& side) -> Text {
     if (!side.answers) return {};
@@ -133,7 +133,7 @@ Section sides_section(const Record& record) {
   add_sides_table(record.sides, section);
   section.in_summary =
       !record.optimization.empty() || std::ranges::any_of(record.sides, [](const Side& side) {
-        return figure_of(side) || side.energy_j;
+        return side.quality || side.energy_j;
       });
   add_distributions(record.sides, section);
   add_quality_against(record.sides, &Side::p50_ms, 1, "p50 latency, ms", section);

@@ -110,16 +110,6 @@ Facts size_facts(const LanguageModel& model) {
   return facts;
 }
 
-void add_quality_facts(const Quality& quality, Facts& facts) {
-  if (!quality.perplexity) return;
-  facts.entries.emplace_back("Perplexity", fmt::format("{:.3f}, on {}", *quality.perplexity,
-                                                       quality.method.value_or("the text")));
-  if (!quality.reference_perplexity) return;
-  facts.entries.emplace_back("The reference's",
-                             fmt::format("{:.3f}, of {}", *quality.reference_perplexity,
-                                         quality.reference.value_or(unknown_text)));
-}
-
 void add_estimate_tiles(const LanguageModel& model, std::vector<Tile>& tiles) {
   tiles.push_back({model.fits == false ? "Does not fit" : "Needs", format_bytes(model.needed_bytes),
                    describe_room(model)});
@@ -158,12 +148,6 @@ void add_language_tiles(const Record& record, std::vector<Tile>& tiles) {
     tiles.push_back(
         {"Between tokens, p50", format_ms(row->between_tokens_p50_ms), "too few tokens for p99"});
   }
-  if (record.quality && record.quality->kl_divergence) {
-    tiles.push_back(
-        {"KL divergence", fmt::format("{:.4f}", *record.quality->kl_divergence),
-         fmt::format("from the reference, whose likeliest token it shares {} of the time",
-                     format_percent(record.quality->same_token_share))});
-  }
 }
 
 Section language_section(const Record& record) {
@@ -173,7 +157,6 @@ Section language_section(const Record& record) {
   if (!record.llm.empty()) section.elements.emplace_back(measured_table(record.llm));
   for (const bool of_prompt : {false, true}) add_depth_chart(record.llm, of_prompt, section);
   Facts facts = size_facts(model);
-  if (record.quality) add_quality_facts(*record.quality, facts);
   if (model.prompt) {
     facts.entries.emplace_back("Given", *model.prompt);
     facts.entries.emplace_back("It goes on", model.completion.value_or(""));

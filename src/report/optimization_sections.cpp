@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "record/quality_figure.h"
+#include "record/quality.h"
 #include "record/units.h"
 #include "report/sections.h"
 
@@ -79,7 +79,7 @@ void add_details(const Record& record, Section& section) {
 
 Table candidates_table(const std::vector<Candidate>& candidates, bool on_front) {
   Table table{{"Candidate", "Outcome", "Runs", "p50", "p99", "Throughput",
-               first_figure(candidates).value_or(QualityFigure{"", "Top-1"}).label, "Cosine",
+               first_headline(candidates).value_or(Metric{.label = "Quality"}).label, "Cosine",
                "Energy a sample"},
               {},
               2};
@@ -90,7 +90,7 @@ Table candidates_table(const std::vector<Candidate>& candidates, bool on_front) 
         one.name, one.status + (one.reason && !on_front ? ": " + shortened(*one.reason, 160) : ""),
         one.runs > 0 ? format_count(one.runs) : (one.p50_ms ? "brief" : ""), format_ms(one.p50_ms),
         format_ms(one.p99_ms), format_quantity(one.samples_per_s, "/s"),
-        figure_of(one) ? format_figure(*figure_of(one)) : "", format_cosine(one.cosine),
+        one.quality ? format_metric(*one.quality) : "", format_cosine(one.cosine),
         format_joules(one.energy_per_sample_j)});
     std::ranges::transform(row, row.begin(), or_blank);
   }
@@ -99,7 +99,7 @@ Table candidates_table(const std::vector<Candidate>& candidates, bool on_front) 
 
 // Quality against latency if it is known, and else throughput against latency.
 void add_front_chart(const Search& search, Section& section) {
-  const auto scored = first_figure(search.candidates);
+  const auto scored = first_headline(search.candidates);
   Chart chart{scored ? axis_title(*scored) : "Samples a second",
               "p50 latency, ms",
               {{Trace::Style::markers, {}, "others"},
@@ -108,9 +108,9 @@ void add_front_chart(const Search& search, Section& section) {
   chart.x_is_log10 = true;
   Interval range;
   for (const Candidate& one : search.candidates) {
-    const auto figure = figure_of(one);
-    if (!(one.p50_ms > 0.0) || (scored ? !figure : !one.samples_per_s)) continue;
-    const double height = scored ? axis_value(*figure) : *one.samples_per_s;
+    const auto& metric = one.quality;
+    if (!(one.p50_ms > 0.0) || (scored ? !metric : !one.samples_per_s)) continue;
+    const double height = scored ? axis_value(*metric) : *one.samples_per_s;
     const double x = std::log10(*one.p50_ms);
     range = {std::min(std::floor(x), range ? (*range)[0] : x),
              std::max(std::ceil(x), range ? (*range)[1] : x)};
@@ -138,11 +138,11 @@ void add_fidelity_tiles(const Record& record, std::vector<Tile>& tiles) {
         {"Same as original", format_percent(fidelity.agreement),
          fmt::format("of {} answers{}", format_count(fidelity.answer_count.value_or(0)),
                      fidelity.top1_change ? "; top-1 " + describe_top1_change(fidelity) : "")});
-  } else if (const auto figure = quality_figure(record);
-             figure && fidelity.quality_change && is_share(figure->key)) {
+  } else if (const auto metric = headline(record.quality);
+             metric && fidelity.quality_change && metric->unit == fraction_unit) {
     tiles.push_back(
         {"Against the original", fmt::format("{:+.1f} points", 100 * *fidelity.quality_change),
-         fmt::format("of {}{}; cosine {}", figure->label,
+         fmt::format("of {}{}; cosine {}", metric->label,
                      record.sides.empty() ? ", on " + fidelity.samples.value_or(unknown_text) : "",
                      format_cosine(fidelity.cosine))});
   } else if (fidelity.clear_count > 0) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "base/text.h"
 #include "record/units.h"
 #include "report/sections.h"
 
@@ -12,6 +14,7 @@ namespace {
 // Past this a matrix cannot be read, and the commonest mistakes say more.
 constexpr size_t max_matrix_classes = 40;
 constexpr size_t max_rows = 15;
+constexpr size_t max_metric_tiles = 5;
 
 std::map<int64_t, size_t> positions(const Quality& quality) {
   std::map<int64_t, size_t> position_of;
@@ -54,7 +57,7 @@ Table class_table(const Quality& quality) {
   std::erase_if(classes, [](const ClassQuality& entry) { return entry.count == 0; });
   std::ranges::stable_sort(classes, {}, &ClassQuality::f1);
   Table table{
-      {"Class", "Images", "Precision", "Recall", "F1"}, {}, 1, "Each class, the weakest first"};
+      {"Class", "Samples", "Precision", "Recall", "F1"}, {}, 1, "Each class, the weakest first"};
   if (classes.size() > max_matrix_classes) {
     classes.resize(max_matrix_classes);
     table.folded_title = fmt::format("The {} weakest classes", classes.size());
@@ -67,37 +70,115 @@ Table class_table(const Quality& quality) {
   return table;
 }
 
-}  // namespace
-
-Section quality_section(const Record& record) {
-  Section section{"Quality", {}};
-  if (!record.quality || !record.quality->top1) return section;
-  const Quality& quality = *record.quality;
+void add_classes(const Quality& quality, Section& section) {
+  if (quality.classes.empty()) return;
   auto& elements = section.elements;
-  elements.emplace_back(Paragraph{fmt::format(
-      "On {} of the dataset's {} images. Precision, recall and F1 are means over the classes.",
-      format_count(quality.count), format_count(quality.dataset_count))});
-  std::vector<Tile> tiles;
-  for (const auto& [name, value] : {std::pair("Top-1", quality.top1),
-                                    {"Top-5", quality.top5},
-                                    {"Precision", quality.precision},
-                                    {"Recall", quality.recall},
-                                    {"F1", quality.f1}}) {
-    if (value) tiles.push_back({name, format_percent(value), ""});
-  }
-  elements.emplace_back(tiles);
   if (quality.classes.size() <= max_matrix_classes) {
     elements.emplace_back(confusion_matrix(quality));
   } else if (const Table mistakes = commonest_mistakes(quality); !mistakes.rows.empty()) {
     elements.emplace_back(mistakes);
   }
   elements.emplace_back(class_table(quality));
-  if (!quality.worst.empty()) {
-    elements.emplace_back(Paragraph{"The mistakes made with the most confidence:"});
-    elements.emplace_back(quality.worst);
+  if (quality.worst.empty()) return;
+  elements.emplace_back(Paragraph{"The mistakes made with the most confidence:"});
+  elements.emplace_back(quality.worst);
+}
+
+Chart precision_chart(const Quality& quality) {
+  Chart chart{"Precision against recall, as a mean over the classes", "recall", {}};
+  for (const PrecisionCurve& curve : quality.curves) {
+    Trace& trace = chart.traces.emplace_back(Trace{.label = curve.name});
+    for (const double precision : curve.precision)
+      trace.points.push_back({static_cast<double>(trace.points.size()) / 100, precision});
   }
-  elements.emplace_back(
-      Facts{{{"Preprocessing", quality.preprocessing}, {"Labels", quality.label_mapping}}});
+  return chart;
+}
+
+Table class_precision_table(std::vector<ClassPrecision> classes) {
+  std::ranges::stable_sort(classes, {}, &ClassPrecision::ap);
+  Table table{{"Class", "Objects", "AP", "AP at 0.50"}, {}, 1, "Each class, the weakest first"};
+  for (const ClassPrecision& entry : classes) {
+    table.rows.push_back({entry.name, format_count(entry.count), format_percent(entry.ap),
+                          format_percent(entry.ap50)});
+  }
+  return table;
+}
+
+Tile metric_tile(const Metric& metric, const std::string& note) {
+  Texts details;
+  if (metric.interval) {
+    details.push_back(fmt::format("95% interval {} to {}",
+                                  format_metric(metric, (*metric.interval)[0]),
+                                  format_metric(metric, (*metric.interval)[1])));
+  }
+  if (!note.empty()) details.push_back(note);
+  return {metric.label, format_metric(metric), join(details)};
+}
+
+// The first few are tiles, and the rest a table. A metric that has two keys is shown once.
+void add_metrics(const std::vector<Metric>& metrics, Section& section) {
+  std::vector<Tile> tiles;
+  Table others{{"Metric", "Value", ""}, {}};
+  std::set<std::string> labels;
+  for (const Metric& metric : metrics) {
+    if (!labels.insert(metric.label).second) continue;
+    const Tile tile = metric_tile(metric, metric.note);
+    if (tiles.size() < max_metric_tiles) {
+      tiles.push_back(tile);
+    } else {
+      others.rows.push_back({tile.label, tile.value, tile.detail});
+    }
+  }
+  section.elements.emplace_back(tiles);
+  if (!others.rows.empty()) section.elements.emplace_back(others);
+}
+
+// Returns a phrase such as "200 of 500 samples", where the scoring was cut short.
+std::string describe_count(const Quality& quality) {
+  const bool cut_short = quality.count < quality.planned_count;
+  return fmt::format("{}{} {}{}", format_count(quality.count),
+                     cut_short ? " of " + format_count(quality.planned_count) : "",
+                     quality.count_unit, quality.count == 1 && !cut_short ? "" : "s");
+}
+
+}  // namespace
+
+std::string axis_title(const Metric& metric) {
+  if (metric.unit.empty()) return metric.label;
+  return metric.label + ", " + (metric.unit == fraction_unit ? "%" : metric.unit);
+}
+
+double axis_value(const Metric& metric) {
+  return metric.value * (metric.unit == fraction_unit ? 100 : 1);
+}
+
+void add_headline_tile(const Record& record, std::vector<Tile>& tiles) {
+  const auto metric = headline(record.quality);
+  if (!metric) return;
+  Tile& tile = tiles.emplace_back(metric_tile(*metric, "on " + describe_count(*record.quality)));
+  if (record.quality->count < record.quality->planned_count) tile.label += ", partial";
+}
+
+Section quality_section(const Record& record) {
+  Section section{"Quality", {}};
+  if (!headline(record.quality)) return section;
+  const Quality& quality = *record.quality;
+  // These are the results whose other metrics are what the user asked for.
+  section.in_summary = record.kind == "predictions" || quality.reference;
+  add_metrics(quality.metrics, section);
+  add_classes(quality, section);
+  if (!quality.curves.empty()) section.elements.emplace_back(precision_chart(quality));
+  if (quality.class_ap.size() > 1)
+    section.elements.emplace_back(class_precision_table(quality.class_ap));
+  Facts facts{{{"Scored", fmt::format("{}; the dataset has {}", describe_count(quality),
+                                      format_count(quality.dataset_count))},
+               {"Reference", quality.reference.value_or("")},
+               {"Method", quality.method.value_or("")},
+               {"Preprocessing", quality.preprocessing},
+               {"Labels", quality.label_mapping},
+               {"Not scored", join(quality.unscored_classes)}}};
+  std::erase_if(facts.entries, [](const auto& entry) { return entry.second.empty(); });
+  section.elements.emplace_back(facts);
   return section;
 }
 

@@ -11,7 +11,6 @@ Section sweep_section(const Record& record);
 Section timeline_section(const Record& record);
 Section stages_section(const Record& record);
 Section quality_section(const Record& record);
-Section task_quality_section(const Record& record);
 Section outputs_section(const Record& record);
 Section ladder_section(const Record& record);
 Section gemm_section(const Record& record);
@@ -41,7 +40,7 @@ Section context_section(const Record& record);
 std::vector<Section> suite_sections(const Record& record);
 
 void add_probe_answer(const Probe& probe, Section& section);
-Tile figure_tile(const Quality& quality, const QualityFigure& figure);
+void add_headline_tile(const Record& record, std::vector<Tile>& tiles);
 void add_language_tiles(const Record& record, std::vector<Tile>& tiles);
 void add_flow_tiles(const Record& record, std::vector<Tile>& tiles);
 std::string describe_flow_latency(const Flow& flow);
@@ -57,23 +56,17 @@ void add_long_table(Table table, Section& section);
 std::string describe_setup(const Record& record);
 // Kernels' names run to thousands of characters. The Record has them whole.
 std::string shortened(const std::string& name, size_t length = 70);
-// Of a side or a candidate. Older Records have only top-1.
+// Returns the first headline among sides or candidates, which names their column and their chart.
 template <typename Result>
-std::optional<QualityFigure> figure_of(const Result& result) {
-  if (result.quality || !result.top1) return result.quality;
-  return QualityFigure{"top1", "Top-1", *result.top1};
-}
-// The first figure among them, which names their column and their chart.
-template <typename Result>
-std::optional<QualityFigure> first_figure(const std::vector<Result>& results) {
+std::optional<Metric> first_headline(const std::vector<Result>& results) {
   for (const Result& result : results) {
-    if (const auto figure = figure_of(result)) return figure;
+    if (result.quality) return result.quality;
   }
   return {};
 }
-std::string axis_title(const QualityFigure& figure);
+std::string axis_title(const Metric& metric);
 // On that axis.
-double axis_value(const QualityFigure& figure);
+double axis_value(const Metric& metric);
 // As in "copy in" for "copy_in".
 std::string spaced(std::string key);
 

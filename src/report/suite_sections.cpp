@@ -5,7 +5,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "record/quality_figure.h"
+#include "record/quality.h"
 #include "record/units.h"
 #include "report/sections.h"
 
@@ -52,7 +52,7 @@ Table suite_figures_table(const SuiteRows& rows) {
         {row.name, was_measured(row) ? row.weights.value_or("") : row.status,
          cell_if_known(row.parameter_count, parameters_cell), time_if_known(row.p50_ms),
          time_if_known(row.p99_ms), cell_if_known(row.samples_per_s, format_number),
-         row.quality ? row.quality->label + " " + format_figure(*row.quality) : "",
+         row.quality ? row.quality->label + " " + format_metric(*row.quality) : "",
          cell_if_known(row.peak_rss_mb, format_megabytes),
          cell_if_known(row.peak_gpu_mb, format_megabytes),
          cell_if_known(row.energy_j, format_joules),

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "headroom/llm_plugin.h"
-#include "record/record.h"
+#include "record/runtime_info.h"
 #include "runtime/registry.h"
 
 namespace headroom {

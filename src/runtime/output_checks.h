@@ -1,6 +1,7 @@
 // A fast answer is worthless if it is no answer, or the same for every input.
 #pragma once
 
+#include "record/outputs.h"
 #include "runtime/session.h"
 
 namespace headroom {

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "base/tensor.h"
-#include "record/record.h"
+#include "record/model_info.h"
+#include "record/runtime_info.h"
 
 namespace headroom {
 

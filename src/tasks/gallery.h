@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/sample.h"
-#include "record/record.h"
+#include "record/task_results.h"
 
 namespace headroom {
 
@@ -11,7 +11,7 @@ class VideoWriter;
 Picture make_picture(std::string name, std::string caption, const Image& image);
 
 // For pictures that are not scored, where no quality figure would count them.
-void note_non_finite(int64_t picture_count, Record& record);
+void note_non_finite(int64_t picture_count, TaskResults& record);
 
 // Keeps the first results for the report, and writes all of them where the user asked.
 class Gallery {

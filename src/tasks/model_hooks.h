@@ -10,6 +10,8 @@
 
 namespace headroom {
 
+struct Record;
+
 class Catalog;
 
 // Tells where the config.json of timm or transformers says how a model is fed and what its classes

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "record/record.h"
+#include "record/optimization.h"
+#include "record/quality.h"
 
 namespace headroom {
 

@@ -6,7 +6,8 @@
 
 #include "data/selection.h"
 #include "media/image/warp.h"
-#include "record/record.h"
+#include "record/model_info.h"
+#include "record/task_results.h"
 #include "runtime/image_input.h"
 #include "tasks/result.h"
 
@@ -103,7 +104,7 @@ class Task {
   // Takes at most a batch of pictures all the way to their scores.
   virtual void process(std::span<const LoadedSample> batch, Stages& stages) = 0;
   // Sets `quality` and `outputs` from all that was processed so far.
-  virtual void report(Record& record) const = 0;
+  virtual void report(TaskResults& record) const = 0;
   // Completes the files that the user asked for.
   virtual void finish() {}
 

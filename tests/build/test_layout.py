@@ -48,6 +48,35 @@ def test_folders_form_no_cycle():
     graphlib.TopologicalSorter(folder_uses()).prepare()
 
 
+def reached_from(path):
+    """Returns every header of src/ that the file includes, directly or not."""
+    found, waiting = set(), [path]
+    while waiting:
+        names = set(re.findall(r'#include "(.*?)"', waiting.pop().read_text())) - found
+        found |= names
+        waiting += [ROOT / "src" / name for name in names if (ROOT / "src" / name).exists()]
+    return found
+
+
+def test_the_lower_layers_see_only_their_sections_of_the_record():
+    """So a new section or key rebuilds the code that reads Records, and not everything."""
+    lower = {"base", "media", "hardware", "model", "runtime", "data", "tasks"}
+    seeing = {
+        str(path.relative_to(ROOT / "src"))
+        for path in SOURCES
+        if path.relative_to(ROOT / "src").parts[0] in lower
+        and "record/record.h" in reached_from(path)
+    }
+    assert "record/record.h" in reached_from(ROOT / "src/report/html.cpp")
+    # Each of these writes a whole Record of its own kind.
+    assert seeing <= {
+        "hardware/probe/ceiling.cpp",
+        "hardware/probe/probe.cpp",
+        "tasks/detection/predictions.cpp",
+        "tasks/text_generation/language_model.cpp",
+    }
+
+
 @pytest.mark.parametrize("folder", sorted((ROOT / "plugins").iterdir()), ids=lambda path: path.name)
 def test_plug_ins_see_only_the_c_interface(folder):
     assert included_folders(folder) <= {"common", folder.name}

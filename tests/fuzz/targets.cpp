@@ -147,7 +147,7 @@ void read_arguments(std::string_view bytes) {
 void read_coco(std::string_view bytes) {
   unless_refused([&] { parse_coco_results(bytes, "fuzz"); });
   const CocoAnnotations all = parse_coco_annotations(bytes, "fuzz");
-  for (const Metric metric : {Metric::bbox, Metric::segm}) {
+  for (const IouType metric : {IouType::bbox, IouType::segm}) {
     CocoScores scores(metric);
     for (const auto& [id, image] : all.images) {
       std::vector<Annotation> objects;

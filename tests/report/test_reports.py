@@ -55,13 +55,13 @@ def test_the_html_is_self_contained_and_opens_on_the_answer(headroom):
         "Context",
     ]
     assert re.findall("<h2>(.*?)</h2>", html) == titles
-    assert page.text.index("Top-1 accuracy\n94.0%") < page.text.index("Inferences by latency")
+    assert page.text.index("Top-1\n94.0%") < page.text.index("Inferences by latency")
     sources = [attrs["src"] for _, attrs in page.tags if "src" in attrs]
     assert len(sources) == 12
     assert all(source.startswith("data:image/png;base64,iVBOR") for source in sources)
     assert not {"script", "link", "a"} & {tag for tag, _ in page.tags}
     assert not re.search(r"url\(|\b(nan|inf)\b", re.sub(r'src="[^"]*"', "", html))
-    assert "- Top-1 accuracy: **94.0%**" in Path("out/report.md").read_text()
+    assert "- Top-1: **94.0%**" in Path("out/report.md").read_text()
 
 
 def test_users_text_stays_text(headroom):

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/resource/uri.h"
 #include "hardware/platform/catalog.h"
+#include "record/record.h"
 
 namespace headroom {
 

@@ -7,7 +7,7 @@
 #include "analysis/explain/rules.h"
 #include "base/error.h"
 #include "base/stats/descriptive.h"
-#include "record/quality_figure.h"
+#include "record/quality.h"
 #include "tasks/paired_answers.h"
 
 namespace headroom {
@@ -35,8 +35,7 @@ void add_own_findings(const Record& record, std::vector<Finding>& findings) {
 Side side_of(const Record& record, const Record* first) {
   Side side{record.name};
   if (record.timing) side.p50_ms = typical_ms(*record.timing);
-  if (record.quality) side.top1 = record.quality->top1;
-  side.quality = quality_figure(record);
+  side.quality = headline(record.quality);
   if (record.energy) side.energy_j = record.energy->per_inference_j;
   if (record.model && record.model->size_bytes > 0) side.size_bytes = record.model->size_bytes;
   if (record.memory)

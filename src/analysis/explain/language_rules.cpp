@@ -111,13 +111,16 @@ MaybeFinding slows_with_depth(const Record& record) {
 }
 
 MaybeFinding drifts_from_reference(const Record& record) {
-  if (!record.quality || !(record.quality->kl_divergence > 0.1)) return {};
-  const Quality& quality = *record.quality;
+  if (!record.quality) return {};
+  const Metric* divergence = find_metric(record.quality->metrics, "kl_divergence");
+  const Metric* same = find_metric(record.quality->metrics, "same_token_share");
+  if (divergence == nullptr || !(divergence->value > 0.1)) return {};
   return Finding{
       "diverges-from-reference", severity::warning,
       "The model's predictions are far from the reference's.",
       fmt::format("The KL divergence is {}, and the likeliest token is the same {} of the time.",
-                  format_number(*quality.kl_divergence), format_percent(quality.same_token_share)),
+                  format_number(divergence->value),
+                  same != nullptr ? format_metric(*same) : unknown_text),
       "Use a wider quantization, or one made with an importance matrix."};
 }
 

@@ -51,13 +51,15 @@ MaybeFinding work_depends_on_input(const Record& record) {
 }
 
 MaybeFinding quality_at_chance(const Record& record) {
-  if (!record.quality || !record.quality->top1_ci || record.quality->count < 20) return {};
+  if (!record.quality || record.quality->count < 20) return {};
   const Quality& quality = *record.quality;
+  const Metric* top1 = find_metric(quality.metrics, "top1");
+  if (top1 == nullptr || !top1->interval) return {};
   const double chance = 1 / static_cast<double>(quality.class_count);
-  if ((*quality.top1_ci)[0] > std::min(2 * chance, chance + 0.05)) return {};
+  if ((*top1->interval)[0] > std::min(2 * chance, chance + 0.05)) return {};
   return Finding{
       "quality-at-chance", severity::warning, "The model does no better than guessing.",
-      fmt::format("Top-1 is {}, and chance is {}. Labels were {}.", format_percent(quality.top1),
+      fmt::format("Top-1 is {}, and chance is {}. Labels were {}.", format_metric(*top1),
                   format_percent(chance), quality.label_mapping),
       "Check the order of the classes (class_names, label_offset) and the preset's preprocessing."};
 }
@@ -161,11 +163,12 @@ MaybeFinding random_weights(const Record& record) {
 }
 
 MaybeFinding classes_not_scored(const Record& record) {
-  if (!record.quality || !contains(record.quality->label_mapping, "; not scored: ")) return {};
-  return Finding{"classes-not-scored", severity::warning,
-                 "The AP leaves out objects whose class the model does not name.",
-                 fmt::format("Classes were {}.", record.quality->label_mapping),
-                 "If it knows them by other names, set model_wrapper.class_names."};
+  if (!record.quality || record.quality->unscored_classes.empty()) return {};
+  return Finding{
+      "classes-not-scored", severity::warning,
+      "The AP leaves out objects whose class the model does not name.",
+      fmt::format("These classes were not scored: {}.", join(record.quality->unscored_classes)),
+      "If it knows them by other names, set model_wrapper.class_names."};
 }
 
 MaybeFinding restricted_licence(const Record& record) {

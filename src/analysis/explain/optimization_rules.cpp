@@ -2,7 +2,6 @@
 
 #include "analysis/explain/rules.h"
 #include "base/text.h"
-#include "record/quality_figure.h"
 #include "record/units.h"
 
 namespace headroom {
@@ -34,14 +33,12 @@ Harm harm_to_answers(const Fidelity& fidelity) {
 }
 
 Harm harm_to_score(const Fidelity& fidelity) {
-  const bool is_of_shares = is_share(fidelity.quality_key.value_or(""));
-  // Older Records have only the change, which is a lower bound of the relative loss.
-  Number loss = fidelity.quality_loss;
-  if (!loss && is_of_shares && fidelity.quality_change) loss = -*fidelity.quality_change;
+  const bool is_of_shares = fidelity.quality_unit == fraction_unit;
+  const Number loss = fidelity.quality_loss;
   if (fidelity.top1_change_ci)
     return (*fidelity.top1_change_ci)[1] < 0 ? harm_above(loss, 0, 0.1) : Harm::none;
   // A score near 0 changes by a large share with one lucky object.
-  if (is_of_shares && !(fidelity.quality_change < -0.005)) return Harm::none;
+  if (is_of_shares && std::abs(fidelity.quality_change.value_or(0)) <= 0.005) return Harm::none;
   const bool has_few = fidelity.quality_count.value_or(20) < 20;
   return harm_above(loss, 0.03, has_few ? 0.25 : 0.1);
 }

@@ -68,9 +68,9 @@ std::optional<Quality> read_quality(const Json& object) {
                   .class_count = static_cast<int64_t>(truth)};
   quality.count = quality.planned_count = quality.dataset_count = std::llround(all);
   const Estimate top1 = proportion_estimate(std::llround(right), quality.count);
-  quality.top1 = top1.value;
-  quality.top1_ci = {top1.low, top1.high};
-  if (object.contains("top_5_count")) quality.top5 = need_ms(object["top_5_count"]) / all;
+  quality.metrics = {standard_metric("top1", top1.value, std::array{top1.low, top1.high})};
+  if (object.contains("top_5_count"))
+    quality.metrics.push_back(standard_metric("top5", need_ms(object["top_5_count"]) / all));
   return quality;
 }
 

@@ -3,7 +3,6 @@
 #include "app/scenario/kinds.h"
 #include "base/json_fields.h"
 #include "record/serialize.h"
-#include "record/serialize_optimization.h"
 
 namespace headroom {
 

@@ -4,7 +4,7 @@
 
 #include "app/suite/row_summary.h"
 #include "base/text.h"
-#include "record/quality_figure.h"
+#include "record/quality.h"
 #include "record/serialize.h"
 #include "report/result_files.h"
 
@@ -74,11 +74,10 @@ std::vector<std::string> Baseline::faults_of(const SuiteRow& row, const SuiteRow
   if (!was.quality) return faults;
   if (!row.baseline_quality) {
     faults.push_back(fmt::format("without the baseline's {}", was.quality->label));
-  } else if (const double loss = (was.quality->value - row.quality.value().value) *
-                                 (was.quality->higher_is_better ? 1 : -1);
+  } else if (const double loss = merit(*was.quality) - merit(row.quality.value());
              !(loss <= tolerance_.worse * std::abs(was.quality->value))) {
     faults.push_back(fmt::format("at {} {}, from the baseline's {}", was.quality->label,
-                                 format_figure(*row.quality), format_figure(*was.quality)));
+                                 format_metric(*row.quality), format_metric(*was.quality)));
   }
   return faults;
 }

@@ -6,7 +6,7 @@
 #include "analysis/explain/findings.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "record/quality_figure.h"
+#include "record/quality.h"
 #include "record/requirement.h"
 #include "report/sections.h"
 
@@ -78,7 +78,7 @@ void take_record(const Record& record, SuiteRow& row) {
   if (record.energy) row.energy_j = record.energy->per_inference_j;
   take_stages(record.stages, row);
   row.llm = record.llm;
-  row.quality = quality_figure(record);
+  row.quality = headline(record.quality);
   if (record.outputs && !record.outputs->pictures.empty())
     row.picture = record.outputs->pictures[0];
 

@@ -10,7 +10,7 @@
 #include "base/secrets.h"
 #include "base/stats/intervals.h"
 #include "base/text.h"
-#include "record/quality_figure.h"
+#include "record/quality.h"
 #include "record/serialize.h"
 #include "record/units.h"
 
@@ -48,8 +48,8 @@ std::string describe(const Record& record) {
   if (record.timing)
     return fmt::format("{}, {}", format_ms(typical_ms(*record.timing)),
                        format_quantity(record.timing->samples_per_s, "/s"));
-  if (const auto figure = quality_figure(record))
-    return figure->label + " " + format_figure(*figure);
+  if (const auto figure = headline(record.quality))
+    return figure->label + " " + format_metric(*figure);
   return record.fidelity && record.fidelity->cosine
              ? fmt::format("cosine {:.4f}", *record.fidelity->cosine)
              : "done";

@@ -6,13 +6,12 @@ namespace headroom {
 namespace {
 
 bool takes_part(const Candidate& one) {
-  return one.status != "failed" && one.p50_ms && (one.top1 || one.quality || one.cosine);
+  return one.status != "failed" && one.p50_ms && (one.quality || one.cosine);
 }
 
 // Rounding in FP32 is no loss of quality.
 Number quality_of(const Candidate& one) {
-  if (one.quality) return one.quality->higher_is_better ? one.quality->value : -one.quality->value;
-  return one.top1 ? *one.top1 : std::round(*one.cosine * 1e4);
+  return one.quality ? merit(*one.quality) : std::round(*one.cosine * 1e4);
 }
 
 bool beats(const Candidate& a, const Candidate& b) {

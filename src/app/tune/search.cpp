@@ -6,7 +6,7 @@
 #include "analysis/explain/rules.h"
 #include "app/tune/pareto.h"
 #include "base/stats/descriptive.h"
-#include "record/quality_figure.h"
+#include "record/quality.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
 #include "record/units.h"
@@ -490,8 +490,7 @@ Search Searcher::summary() const {
         median_of(timed, [](const Record& record) { return record.timing->samples_per_s; });
     one.energy_per_sample_j = median_of(timed, energy_per_sample_j);
     const Record* score = timed.empty() ? nullptr : score_of(entry);
-    if (score != nullptr && score->quality) one.top1 = score->quality->top1;
-    if (score != nullptr) one.quality = quality_figure(*score);
+    if (score != nullptr) one.quality = headline(score->quality);
     if (score != nullptr && score->fidelity) one.cosine = score->fidelity->cosine;
   }
   mark_front(search.candidates);

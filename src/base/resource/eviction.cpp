@@ -20,7 +20,7 @@ struct StoredEntry {
   std::vector<fs::path> paths;
   double bytes = 0;
   double used_at_s = 0;
-  Text largest_file;
+  std::optional<std::string> largest_file;
   double largest_bytes = 0;
 
   std::string kind() const { return name.parent_path(); }
@@ -54,7 +54,7 @@ bool is_headrooms(const StoredEntry& entry) {
   return std::ranges::count(hashed, kind) > 0 && (is_hash(name, 24) || is_hash(name, 64));
 }
 
-Number modified_at_s(const fs::path& path) {
+std::optional<double> modified_at_s(const fs::path& path) {
   struct stat status{};
   if (lstat(path.c_str(), &status) != 0) return {};
   return static_cast<double>(status.st_mtim.tv_sec) +
@@ -139,9 +139,9 @@ double bytes_of(const std::vector<StoredEntry>& entries) {
   return bytes;
 }
 
-Number limit_bytes() {
+std::optional<double> limit_bytes() {
   constexpr double largest_default = 100e9;
-  if (const Text chosen = environment("HEADROOM_CACHE_LIMIT")) {
+  if (const std::optional<std::string> chosen = environment("HEADROOM_CACHE_LIMIT")) {
     if (lower(trim(*chosen)) == "none") return {};
     return parse_size_bytes(*chosen, "HEADROOM_CACHE_LIMIT");
   }
@@ -161,7 +161,7 @@ CacheEntry describe_entry(const StoredEntry& entry) {
 
 CacheListing listing_of(const std::vector<StoredEntry>& entries) {
   CacheListing listing{.folder = cache_folder(), .size_mb = bytes_of(entries) / 1e6};
-  if (const Number limit = limit_bytes()) listing.limit_mb = *limit / 1e6;
+  if (const std::optional<double> limit = limit_bytes()) listing.limit_mb = *limit / 1e6;
   for (const StoredEntry& entry : entries) {
     if (entry.bytes > 0)
       listing.entries.emplace_back(describe_entry(entry)).in_use = !lock_if_unused(entry);
@@ -177,7 +177,7 @@ double parse_size_bytes(const std::string& text, std::string_view origin) {
       {"k", 1e3}, {"kb", 1e3}, {"kib", 0x1p10}, {"m", 1e6},  {"mb", 1e6},  {"mib", 0x1p20},
       {"g", 1e9}, {"gb", 1e9}, {"gib", 0x1p30}, {"t", 1e12}, {"tb", 1e12}, {"tib", 0x1p40}};
   const size_t digits = text.find_last_of("0123456789") + 1;
-  const Number value = parse_number(text.substr(0, digits));
+  const std::optional<double> value = parse_number(text.substr(0, digits));
   const auto unit = units.find(lower(trim(text.substr(digits))));
   if (value == 0.0 && digits == text.size()) return 0;
   if (!(value >= 0.0) || unit == units.end())
@@ -186,7 +186,7 @@ double parse_size_bytes(const std::string& text, std::string_view origin) {
 }
 
 void trim_cache(Progress& progress, const fs::path& added) {
-  const Number limit = limit_bytes();
+  const std::optional<double> limit = limit_bytes();
   if (!limit) return;
   // A survey visits every file, so the next waits until this process has written enough to need it.
   static std::mutex mutex;

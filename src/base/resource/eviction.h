@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "base/progress.h"
-#include "record/cache_listing.h"
+#include "base/resource/cache_listing.h"
 
 namespace headroom {
 
@@ -19,9 +19,9 @@ struct PruneRequest {
   // Kinds, or entries as KIND/NAME. With none, it takes all that can be fetched or made again.
   std::vector<std::string> names;
   // It stops once the cache is this small.
-  Number keep_bytes;
+  std::optional<double> keep_bytes;
   // It takes only entries that have not been used for this long.
-  Number unused_days;
+  std::optional<double> unused_days;
 };
 
 CacheListing list_cache();

@@ -2,7 +2,7 @@
 
 #include "base/json_fields.h"
 #include "base/text.h"
-#include "record/serialize_flow.h"
+#include "record/serialize.h"
 
 namespace headroom::flow {
 namespace {

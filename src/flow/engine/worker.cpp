@@ -8,7 +8,7 @@
 #include "flow/engine/local_model.h"
 #include "flow/engine/packing.h"
 #include "flow/engine/shared_frames.h"
-#include "record/serialize_flow.h"
+#include "record/serialize.h"
 
 namespace headroom::flow {
 namespace {

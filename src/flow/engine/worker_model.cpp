@@ -9,7 +9,7 @@
 #include "base/output_tail.h"
 #include "flow/engine/packing.h"
 #include "flow/engine/worker.h"
-#include "record/serialize_flow.h"
+#include "record/serialize.h"
 
 namespace headroom::flow {
 namespace {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "flow/ros/result_messages.h"
+#include "record/values.h"
 
 namespace headroom::ros {
 

@@ -3,6 +3,8 @@
 
 #include "hardware/platform/catalog.h"
 #include "hardware/platform/nvpmodel.h"
+#include "record/device_state.h"
+#include "record/telemetry.h"
 
 namespace headroom {
 

@@ -3,7 +3,8 @@
 
 #include "base/block.h"
 #include "base/progress.h"
-#include "record/record.h"
+#include "record/context.h"
+#include "record/platform.h"
 
 namespace headroom {
 

@@ -2,7 +2,7 @@
 
 #include "base/tensor.h"
 #include "headroom/cuda_plugin.h"
-#include "record/record.h"
+#include "record/context.h"
 
 namespace headroom {
 

@@ -4,6 +4,7 @@
 #include "base/parameters.h"
 #include "base/tensor.h"
 #include "hardware/platform/system_files.h"
+#include "record/platform.h"
 
 namespace headroom {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/files.h"
-#include "record/record.h"
+#include "record/values.h"
 
 namespace headroom {
 

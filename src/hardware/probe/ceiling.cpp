@@ -4,6 +4,7 @@
 #include "base/resource/digest.h"
 #include "base/text.h"
 #include "hardware/platform/nvpmodel.h"
+#include "record/record.h"
 #include "record/serialize.h"
 
 namespace headroom {

@@ -3,9 +3,12 @@
 #pragma once
 
 #include "headroom/cuda_plugin.h"
-#include "record/record.h"
+#include "record/context.h"
+#include "record/probe.h"
 
 namespace headroom {
+
+struct Record;
 
 // `gpu` is null for the CPU. What the probe measured replaces what was known, and the rest stays.
 void remember_ceiling(const Record& probed, const HeadroomGpu* gpu);

@@ -6,7 +6,7 @@
 #include "base/progress.h"
 #include "base/tensor.h"
 #include "hardware/probe/probe_process.h"
-#include "record/record.h"
+#include "record/probe.h"
 
 namespace headroom {
 

@@ -10,6 +10,7 @@
 #include "hardware/telemetry/host_sensor.h"
 #include "hardware/telemetry/sampler.h"
 #include "hardware/telemetry/summary.h"
+#include "record/record.h"
 
 namespace headroom {
 namespace {

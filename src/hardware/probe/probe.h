@@ -10,6 +10,8 @@
 
 namespace headroom {
 
+struct Record;
+
 struct ProbeRequest {
   // Of compute, memory, api, cpu and sustained.
   std::set<std::string> parts;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hardware/software/search.h"
+#include "record/device_state.h"
 
 namespace headroom {
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "hardware/platform/system_files.h"
+#include "record/context.h"
+#include "record/device_state.h"
 
 namespace headroom {
 

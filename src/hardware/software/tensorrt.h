@@ -4,6 +4,7 @@
 #include "base/parameters.h"
 #include "base/progress.h"
 #include "hardware/software/search.h"
+#include "record/context.h"
 
 namespace headroom {
 

@@ -3,6 +3,7 @@
 
 #include "base/progress.h"
 #include "hardware/software/search.h"
+#include "record/context.h"
 
 namespace headroom {
 

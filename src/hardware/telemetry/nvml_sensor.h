@@ -4,6 +4,7 @@
 
 #include "hardware/telemetry/sensor.h"
 #include "headroom/cuda_plugin.h"
+#include "record/context.h"
 
 namespace headroom {
 

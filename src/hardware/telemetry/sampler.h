@@ -8,6 +8,7 @@
 #include "hardware/platform/system_files.h"
 #include "hardware/telemetry/sensor.h"
 #include "headroom/cuda_plugin.h"
+#include "record/context.h"
 
 namespace headroom {
 

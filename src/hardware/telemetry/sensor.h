@@ -1,6 +1,6 @@
 #pragma once
 
-#include "record/record.h"
+#include "record/telemetry.h"
 
 namespace headroom {
 

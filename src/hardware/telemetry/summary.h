@@ -1,7 +1,7 @@
 // From a run's timeline to its figures.
 #pragma once
 
-#include "record/record.h"
+#include "record/run.h"
 
 namespace headroom {
 

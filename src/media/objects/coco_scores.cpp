@@ -83,11 +83,11 @@ std::array<double, recall_count> interpolate(std::vector<double>& precisions, in
 
 }  // namespace
 
-std::string name_of(Metric metric) {
+std::string name_of(IouType metric) {
   return std::array{"bbox", "segm", "keypoints"}[static_cast<size_t>(metric)];
 }
 
-CocoScores::CocoScores(Metric metric, std::vector<double> sigmas)
+CocoScores::CocoScores(IouType metric, std::vector<double> sigmas)
     : metric_(metric), sigmas_(std::move(sigmas)) {
   if (sigmas_.empty()) sigmas_.assign(person_sigmas.begin(), person_sigmas.end());
 }
@@ -108,7 +108,7 @@ void CocoScores::add(std::span<const Annotation> truth, std::span<const Annotati
 std::vector<double> CocoScores::similarities(const Group& truth, const Group& found) const {
   std::vector<double> all;
   if (truth.empty() || found.empty()) return all;
-  const bool by_mask = metric_ == Metric::segm;
+  const bool by_mask = metric_ == IouType::segm;
   const auto extent = [&](const Annotation* object) {
     return by_mask ? std::pair(bounds(object->mask), static_cast<double>(area(object->mask)))
                    : std::pair(object->box, object->box.area());
@@ -118,7 +118,7 @@ std::vector<double> CocoScores::similarities(const Group& truth, const Group& fo
   for (const Annotation* detection : found) {
     const auto [box, size] = extent(detection);
     for (size_t i = 0; i < truth.size(); ++i) {
-      if (metric_ == Metric::keypoints) {
+      if (metric_ == IouType::keypoints) {
         all.push_back(keypoint_similarity(*truth[i], *detection, sigmas_));
         continue;
       }
@@ -146,7 +146,7 @@ void CocoScores::match(const Group& truth, const Group& found, Tally& tally) con
     };
     const auto counts = [&](size_t i) {
       return !truth[i]->crowd && in_range(truth[i]) &&
-             (metric_ != Metric::keypoints || std::ranges::any_of(truth[i]->keypoints, is_marked));
+             (metric_ != IouType::keypoints || std::ranges::any_of(truth[i]->keypoints, is_marked));
     };
     std::iota(order.begin(), order.end(), 0);
     const size_t counting = std::ranges::stable_partition(order, counts).begin() - order.begin();
@@ -175,14 +175,14 @@ void CocoScores::match(const Group& truth, const Group& found, Tally& tally) con
   }
 }
 
-ObjectQuality CocoScores::result(const Categories& names) const {
+Quality CocoScores::result(const Categories& names) const {
   std::array<Mean, range_count> precision;
   std::array<Mean, range_count> recall;
   std::array<std::array<Mean, recall_count>, threshold_count> curves;
   std::array<Mean, threshold_count> recall_at;
   Mean recall_of_1;
   Mean recall_of_10;
-  ObjectQuality quality{.metric = name_of(metric_)};
+  Quality quality{.metric = name_of(metric_)};
 
   std::vector<double> precisions;
   for (const auto& [category, tally] : tallies_) {
@@ -228,29 +228,36 @@ ObjectQuality CocoScores::result(const Categories& names) const {
          tally.truth_count[0], own.value(), own_50});
   }
 
-  for (const auto& [level, name, figure] :
-       {std::tuple(at_50, "0.50", &quality.ap50), {at_75, "0.75", &quality.ap75}}) {
-    if (precision[0].count == 0) break;
+  const Number ap = precision[0].value();
+  if (!ap) return quality;
+  quality.metrics = {average_precision(*quality.metric, *ap)};
+  // A metric is left out if the dataset has no object of its size.
+  const auto add = [&](const char* key, Number value) {
+    if (value) quality.metrics.push_back(standard_metric(key, *value));
+  };
+  add(std::array{"box_ap", "mask_ap", "keypoint_ap"}[static_cast<size_t>(metric_)], ap);
+  for (const auto& [level, name, key] :
+       {std::tuple(at_50, "0.50", "ap50"), {at_75, "0.75", "ap75"}}) {
     PrecisionCurve& curve = quality.curves.emplace_back();
-    curve.name = fmt::format("{} {}", metric_ == Metric::keypoints ? "OKS" : "IoU", name);
+    curve.name = fmt::format("{} {}", metric_ == IouType::keypoints ? "OKS" : "IoU", name);
     for (const Mean& point : curves[level]) curve.precision.push_back(point.value().value());
-    *figure = std::accumulate(curve.precision.begin(), curve.precision.end(), 0.0) / recall_count;
+    add(key, std::accumulate(curve.precision.begin(), curve.precision.end(), 0.0) / recall_count);
   }
-  std::tie(quality.ap, quality.ap_medium, quality.ap_large) =
-      std::tuple(precision[0].value(), precision[2].value(), precision[3].value());
-  std::tie(quality.ar, quality.ar_medium, quality.ar_large) =
-      std::tuple(recall[0].value(), recall[2].value(), recall[3].value());
-  std::tie(quality.ar50, quality.ar75) =
-      std::tuple(recall_at[at_50].value(), recall_at[at_75].value());
   // COCO marks no keypoints on small people.
-  if (metric_ != Metric::keypoints) {
-    std::tie(quality.ap_small, quality.ar_small) =
-        std::tuple(precision[1].value(), recall[1].value());
-    std::tie(quality.ar1, quality.ar10, quality.ar100) =
-        std::tuple(recall_of_1.value(), recall_of_10.value(), quality.ar);
-  }
-  *std::array{&quality.box_ap, &quality.mask_ap,
-              &quality.keypoint_ap}[static_cast<size_t>(metric_)] = quality.ap;
+  const bool has_small = metric_ != IouType::keypoints;
+  add("ar", recall[0].value());
+  if (has_small) add("ap_small", precision[1].value());
+  add("ap_medium", precision[2].value());
+  add("ap_large", precision[3].value());
+  if (has_small) add("ar_small", recall[1].value());
+  add("ar_medium", recall[2].value());
+  add("ar_large", recall[3].value());
+  add("ar50", recall_at[at_50].value());
+  add("ar75", recall_at[at_75].value());
+  if (!has_small) return quality;
+  add("ar1", recall_of_1.value());
+  add("ar10", recall_of_10.value());
+  add("ar100", recall[0].value());
   return quality;
 }
 

@@ -4,27 +4,28 @@
 #include <span>
 
 #include "media/objects/object.h"
-#include "record/outputs.h"
+#include "record/quality.h"
 
 namespace headroom {
 
-enum class Metric { bbox, segm, keypoints };
+enum class IouType { bbox, segm, keypoints };
 
-std::string name_of(Metric metric);
+std::string name_of(IouType metric);
 
 // Matches each picture as it comes, so that no mask is kept.
 class CocoScores {
  public:
   // `sigmas` are how exactly each keypoint can be marked. By default those of COCO's 17.
-  explicit CocoScores(Metric metric, std::vector<double> sigmas = {});
+  explicit CocoScores(IouType metric, std::vector<double> sigmas = {});
 
-  Metric metric() const { return metric_; }
+  IouType metric() const { return metric_; }
   size_t keypoint_count() const { return sigmas_.size(); }
   const std::vector<double>& sigmas() const { return sigmas_; }
 
   // Labels are categories on both sides. Where scores are equal, earlier pictures rank first.
   void add(std::span<const Annotation> truth, std::span<const Annotation> found);
-  ObjectQuality result(const Categories& names) const;
+  // The result has no metrics if the truth had no object.
+  Quality result(const Categories& names) const;
 
  private:
   static constexpr size_t range_count = 4;
@@ -43,11 +44,11 @@ class CocoScores {
   };
   using Group = std::vector<const Annotation*>;
 
-  size_t most_detections() const { return metric_ == Metric::keypoints ? 20 : 100; }
+  size_t most_detections() const { return metric_ == IouType::keypoints ? 20 : 100; }
   std::vector<double> similarities(const Group& truth, const Group& found) const;
   void match(const Group& truth, const Group& found, Tally& tally) const;
 
-  Metric metric_;
+  IouType metric_;
   std::vector<double> sigmas_;
   std::map<int64_t, Tally> tallies_;
 };

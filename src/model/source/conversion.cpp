@@ -6,7 +6,7 @@
 #include "base/resource/digest.h"
 #include "base/text.h"
 #include "hardware/software/python.h"
-#include "record/serialize_optimization.h"
+#include "record/serialize.h"
 
 namespace headroom {
 namespace {

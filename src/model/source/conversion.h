@@ -6,6 +6,7 @@
 
 #include "base/tool.h"
 #include "model/source/model_files.h"
+#include "record/optimization.h"
 
 namespace headroom {
 

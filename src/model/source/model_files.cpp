@@ -1,5 +1,6 @@
 #include "model/source/model_files.h"
 
+#include "base/document.h"
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "base/text.h"

@@ -3,10 +3,11 @@
 
 #include <set>
 
+#include "base/json.h"
 #include "base/progress.h"
 #include "base/resource/uri.h"
 #include "base/text.h"
-#include "record/record.h"
+#include "record/model_info.h"
 
 namespace headroom {
 

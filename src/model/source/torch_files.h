@@ -1,6 +1,7 @@
 // The files of a model that only PyTorch's Python can open.
 #pragma once
 
+#include "base/parameters.h"
 #include "model/source/model_files.h"
 
 namespace headroom {

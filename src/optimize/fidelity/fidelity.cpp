@@ -4,7 +4,7 @@
 
 #include "optimize/fidelity/answer_changes.h"
 #include "optimize/fidelity/unaligned_outputs.h"
-#include "record/quality_figure.h"
+#include "record/quality.h"
 #include "tasks/paired_answers.h"
 
 namespace headroom {
@@ -135,18 +135,18 @@ class OutputComparison {
 }  // namespace
 
 void compare_scores(const Record& original, const Record& optimized, Fidelity& fidelity) {
-  const auto was = quality_figure(original);
-  const auto is = quality_figure(optimized);
+  const auto was = headline(original.quality);
+  const auto is = headline(optimized.quality);
   // Two scores of 0 say nothing of how alike the models are.
   if (!was || !is || !are_comparable(*was, *is) || (was->value == 0 && is->value == 0) ||
       original.quality->count != optimized.quality->count)
     return;
   fidelity.quality_key = is->key;
+  fidelity.quality_unit = is->unit;
   fidelity.quality_change = is->value - was->value;
   fidelity.quality_count = original.quality->count;
-  fidelity.quality_loss = was->value != 0 ? *fidelity.quality_change / std::abs(was->value) *
-                                                (was->higher_is_better ? -1 : 1)
-                                          : Number();
+  // An error rate that was 0 has no share to lose, so its loss is the change itself.
+  fidelity.quality_loss = (merit(*was) - merit(*is)) / (was->value != 0 ? std::abs(was->value) : 1);
   if (const auto paired = pair_answers(*original.quality, *optimized.quality))
     static_cast<PairedAnswers&>(fidelity) = *paired;
 }

@@ -39,10 +39,11 @@ void ClassTally::write(const std::vector<std::string>& class_names, Quality& qua
   if (quality.count == 0) return;
 
   const Estimate top1 = proportion_estimate(hits, quality.count);
-  quality.top1 = top1.value;
-  quality.top1_ci = {top1.low, top1.high};
+  auto& metrics = quality.metrics;
+  metrics = {standard_metric("top1", top1.value, std::array{top1.low, top1.high})};
   // With five classes or fewer it would be 1 by definition.
-  if (quality.class_count > 5) quality.top5 = ratio(top5_hits_, quality.count);
+  if (quality.class_count > 5)
+    metrics.push_back(standard_metric("top5", ratio(top5_hits_, quality.count).value()));
 
   std::array<double, 3> sums{};
   for (const auto& [label, totals] : classes) {
@@ -54,9 +55,9 @@ void ClassTally::write(const std::vector<std::string>& class_names, Quality& qua
             sums[2] + entry.f1};
   }
   const auto count = static_cast<double>(classes.size());
-  quality.precision = sums[0] / count;
-  quality.recall = sums[1] / count;
-  quality.f1 = sums[2] / count;
+  metrics.push_back(standard_metric("precision", sums[0] / count));
+  metrics.push_back(standard_metric("recall", sums[1] / count));
+  metrics.push_back(standard_metric("f1", sums[2] / count));
 }
 
 }  // namespace headroom

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "record/record.h"
+#include "record/quality.h"
 
 namespace headroom {
 

@@ -71,7 +71,7 @@ class Classification final : public Task {
     count_ += std::ssize(batch);
   }
 
-  void report(Record& record) const override {
+  void report(TaskResults& record) const override {
     if (setup().unscored_reason) {
       record.outputs = {
           "classification", count_, describe_preprocessing(), {}, setup().unscored_reason};

@@ -46,7 +46,7 @@ class Depth final : public Task {
     }
   }
 
-  void report(Record& record) const override {
+  void report(TaskResults& record) const override {
     Outputs& outputs = record.outputs.emplace(Outputs{"depth", count_, describe_preprocessing()});
     gallery_.report(outputs);
     if (setup().predictions) outputs.files.push_back(*setup().predictions);

@@ -33,9 +33,9 @@ std::optional<DepthErrors> DepthTally::add(const Plane& predicted, const Plane& 
 void DepthTally::write(Quality& quality) const {
   quality.count = count_;
   const auto count = static_cast<double>(count_);
-  quality.abs_rel = sums_.abs_rel / count;
-  quality.rmse_m = sums_.rmse_m / count;
-  quality.delta1 = sums_.delta1 / count;
+  quality.metrics = {standard_metric("delta1", sums_.delta1 / count),
+                     standard_metric("abs_rel", sums_.abs_rel / count),
+                     standard_metric("rmse_m", sums_.rmse_m / count)};
   quality.method = kind_ == DepthKind::metric
                        ? "metres as the model gives them"
                        : fmt::format("scale and shift fitted to each picture's {}depth",

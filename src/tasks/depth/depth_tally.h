@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/parameters.h"
-#include "record/record.h"
+#include "record/quality.h"
 #include "tasks/depth/depth_scores.h"
 
 namespace headroom {

@@ -42,7 +42,7 @@ class Detection final : public Task {
     }
   }
 
-  void report(Record& record) const override {
+  void report(TaskResults& record) const override {
     results_.value().report(describe_preprocessing(), record);
     if (record.quality) record.quality->method = method_;
   }

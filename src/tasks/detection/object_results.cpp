@@ -118,8 +118,8 @@ struct ObjectResults::State {
     }
     for (const auto& [index, category] : map->category_of) known.insert(category);
     if (contract.keypoint_count > 0) return start_keypoints(truth->keypoint_count);
-    if (contract.has_masks && truth->has_masks) scores.emplace_back(Metric::segm);
-    scores.emplace_back(Metric::bbox);
+    if (contract.has_masks && truth->has_masks) scores.emplace_back(IouType::segm);
+    scores.emplace_back(IouType::bbox);
   }
 
   // A model with no names is taken for COCO's. A dataset of as many other classes shows otherwise.
@@ -144,7 +144,7 @@ struct ObjectResults::State {
     }
     const size_t sigma_count =
         scores
-            .emplace_back(Metric::keypoints,
+            .emplace_back(IouType::keypoints,
                           setup.parameters.find<std::vector<double>>("keypoint_sigmas")
                               .value_or(std::vector<double>()))
             .keypoint_count();
@@ -250,7 +250,7 @@ void ObjectResults::add(const LoadedSample& loaded, std::vector<Object> objects,
   if (!state.scores.empty()) state.score(truth.value_or(Truth()), std::move(found));
 }
 
-void ObjectResults::report(const std::string& preprocessing, Record& record) const {
+void ObjectResults::report(const std::string& preprocessing, TaskResults& record) const {
   const State& state = *state_;
   Outputs& outputs = record.outputs.emplace(state.outputs);
   outputs.preprocessing = preprocessing;
@@ -261,18 +261,20 @@ void ObjectResults::report(const std::string& preprocessing, Record& record) con
   if (state.setup.predictions) outputs.files.push_back(*state.setup.predictions);
   if (state.scores.empty()) return note_non_finite(state.non_finite_count, record);
 
-  Quality quality{state.scores[0].result(state.categories)};
-  if (!quality.ap) {
+  Quality quality = state.scores[0].result(state.categories);
+  if (quality.metrics.empty()) {
     outputs.unscored_reason = "these pictures have no object of the model's classes";
     return;
   }
-  if (state.scores.size() > 1) quality.box_ap = state.scores[1].result(state.categories).ap;
+  if (state.scores.size() > 1) {
+    const Quality boxes = state.scores[1].result(state.categories);
+    if (const Metric* box_ap = find_metric(boxes.metrics, "box_ap"))
+      quality.metrics.insert(quality.metrics.begin() + 2, *box_ap);
+  }
   quality.task = outputs.task;
   quality.preprocessing = preprocessing;
   quality.label_mapping = state.map->method;
-  if (!state.left_out.empty())
-    quality.label_mapping +=
-        "; not scored: " + join(Names(state.left_out.begin(), state.left_out.end()));
+  quality.unscored_classes.assign(state.left_out.begin(), state.left_out.end());
   quality.count = outputs.count;
   quality.class_count = std::ssize(quality.class_ap);
   quality.non_finite_count = state.non_finite_count;

@@ -26,7 +26,7 @@ class ObjectResults {
   // check needs them, `evaluate` is asked for those that the makers' evaluation settings give.
   using Evaluator = std::function<std::vector<Object>()>;
   void add(const LoadedSample& loaded, std::vector<Object> objects, const Evaluator& evaluate = {});
-  void report(const std::string& preprocessing, Record& record) const;
+  void report(const std::string& preprocessing, TaskResults& record) const;
   void finish();
 
   Legend legend() const;

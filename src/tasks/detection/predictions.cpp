@@ -2,24 +2,25 @@
 
 #include "media/objects/coco_file.h"
 #include "media/objects/coco_scores.h"
+#include "record/record.h"
 
 namespace headroom {
 namespace {
 
-Metric choose_metric(const Text& name, const CocoResults& results) {
-  for (const Metric metric : {Metric::bbox, Metric::segm, Metric::keypoints}) {
+IouType choose_metric(const Text& name, const CocoResults& results) {
+  for (const IouType metric : {IouType::bbox, IouType::segm, IouType::keypoints}) {
     if (name == name_of(metric)) return metric;
   }
-  if (results.empty()) return Metric::bbox;
+  if (results.empty()) return IouType::bbox;
   const CocoObject& first = results.begin()->second.front();
-  return !first.keypoints.empty() ? Metric::keypoints
-         : first.has_mask()       ? Metric::segm
-                                  : Metric::bbox;
+  return !first.keypoints.empty() ? IouType::keypoints
+         : first.has_mask()       ? IouType::segm
+                                  : IouType::bbox;
 }
 
 void check_fit(const CocoResults& results, const CocoAnnotations& truth, const CocoScores& scores) {
-  const bool by_points = scores.metric() == Metric::keypoints;
-  const bool by_mask = scores.metric() == Metric::segm;
+  const bool by_points = scores.metric() == IouType::keypoints;
+  const bool by_mask = scores.metric() == IouType::segm;
   if (by_mask && truth.count_without_mask > 0)
     throw InputError("{} of the annotations have no mask; --metric bbox scores the boxes",
                      truth.count_without_mask);
@@ -45,12 +46,12 @@ void check_fit(const CocoResults& results, const CocoAnnotations& truth, const C
 }
 
 std::vector<Annotation> to_score(const std::vector<CocoObject>& objects, Size image,
-                                 Metric metric) {
+                                 IouType metric) {
   std::vector<Annotation> all;
   all.reserve(objects.size());
   for (const CocoObject& object : objects)
-    all.push_back(metric == Metric::segm ? object.with_mask(image)
-                                         : static_cast<const Annotation&>(object));
+    all.push_back(metric == IouType::segm ? object.with_mask(image)
+                                          : static_cast<const Annotation&>(object));
   return all;
 }
 
@@ -101,8 +102,8 @@ Record score_predictions(const fs::path& predictions, const fs::path& annotation
   }
 
   Record record{.kind = "predictions", .name = predictions.stem()};
-  Quality& quality = record.quality.emplace(Quality{scores.result(truth.categories)});
-  if (!quality.ap)
+  Quality& quality = record.quality.emplace(scores.result(truth.categories));
+  if (quality.metrics.empty())
     throw InputError("{} marks nothing that {} could be scored on", annotations.string(),
                      name_of(scores.metric()));
   quality.task =
@@ -121,7 +122,7 @@ Record score_predictions(const fs::path& predictions, const fs::path& annotation
          "part."});
   }
   if (const Text evidence =
-          scores.metric() == Metric::bbox ? boxes_look_like(results, truth) : Text()) {
+          scores.metric() == IouType::bbox ? boxes_look_like(results, truth) : Text()) {
     record.findings.push_back({"boxes-in-another-form", "warning",
                                "The predictions' boxes may not be in COCO's form.", *evidence,
                                "Write each bbox as left, top, width and height, in pixels."});

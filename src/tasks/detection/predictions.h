@@ -1,9 +1,11 @@
 #pragma once
 
 #include "base/files.h"
-#include "record/record.h"
+#include "record/values.h"
 
 namespace headroom {
+
+struct Record;
 
 // Scores a file of COCO results by itself. `metric` is bbox, segm or keypoints; by default the last
 // of those that the results have.

@@ -40,7 +40,7 @@ class Features final : public Task {
     }
   }
 
-  void report(Record& record) const override {
+  void report(TaskResults& record) const override {
     Outputs& outputs =
         record.outputs.emplace(Outputs{"features", count_, describe_preprocessing()});
     outputs.unscored_reason = setup().unscored_reason.value_or("features have no true answer");

@@ -83,7 +83,7 @@ void PoseTask::expect_keypoints(size_t count) {
   results_.emplace(setup(), "pose", Decoder::Contract{.class_count = 1, .keypoint_count = count});
 }
 
-void PoseTask::report(Record& record) const {
+void PoseTask::report(TaskResults& record) const {
   results_.value().report(describe_preprocessing(), record);
   const std::string method = describe_method();
   if (record.quality) record.quality->method = method;

@@ -26,7 +26,7 @@ class PoseTask : public Task {
   // Crops the largest marked person if the task crops by annotations, and else the whole picture.
   void preprocess(const LoadedSample& loaded, const Tensor& input, int64_t slot) const override;
   std::string describe_preprocessing() const override;
-  void report(Record& record) const override;
+  void report(TaskResults& record) const override;
   void finish() override;
   Legend legend() const override { return results_.value().legend(); }
 

@@ -85,7 +85,7 @@ std::vector<size_t> opposites_for(const Parameters& parameters, size_t count) {
 // Larger sets of a body's keypoints begin with COCO's.
 std::vector<double> sigmas_for(const Parameters& parameters, size_t count) {
   constexpr double middling = 0.05;
-  std::vector<double> usual = CocoScores(Metric::keypoints).sigmas();
+  std::vector<double> usual = CocoScores(IouType::keypoints).sigmas();
   if (count < usual.size()) usual.assign(count, middling);
   std::vector<double> sigmas =
       parameters.find<std::vector<double>>("keypoint_sigmas").value_or(usual);

@@ -125,7 +125,9 @@ class FastSam final : public Task {
     }
   }
 
-  void report(Record& record) const override { results_.report(describe_preprocessing(), record); }
+  void report(TaskResults& record) const override {
+    results_.report(describe_preprocessing(), record);
+  }
 
   void finish() override { results_.finish(); }
 

@@ -90,7 +90,7 @@ class Sam final : public Task {
     }
   }
 
-  void report(Record& record) const override {
+  void report(TaskResults& record) const override {
     results_.report(describe_preprocessing(), record);
     if (largest_batch_ > 1) {
       record.outputs.value().preprocessing = fmt::format(

@@ -64,7 +64,7 @@ void SamResults::add(const LoadedSample& loaded, const std::optional<Truth>& tru
   gallery_.add(loaded.sample, caption, [&] { return draw_segments(loaded.image, segments); });
 }
 
-void SamResults::report(const std::string& preprocessing, Record& record) const {
+void SamResults::report(const std::string& preprocessing, TaskResults& record) const {
   Outputs& outputs = record.outputs.emplace(
       Outputs{.task = sam_task_name,
               .count = pictures_,

@@ -21,7 +21,7 @@ class SamResults {
   SamResults(const TaskSetup& setup, const SamSettings& settings);
 
   void add(const LoadedSample& loaded, const std::optional<Truth>& truth, Segments segments);
-  void report(const std::string& preprocessing, Record& record) const;
+  void report(const std::string& preprocessing, TaskResults& record) const;
   void finish();
 
  private:

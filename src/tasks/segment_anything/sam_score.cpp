@@ -89,7 +89,7 @@ void MeanIou::write(Quality& quality) const {
   Sum total;
   for (const Sum& sum : sums_) total = {total.iou + sum.iou, total.objects + sum.objects};
   const double mean = total.iou / total.objects;
-  quality.mean_iou = mean;
+  quality.metrics = {standard_metric("mean_iou", mean)};
   quality.count = std::ssize(sums_);
   quality.method = fmt::format("the mean over {}; {} in all", method(), total.objects);
 
@@ -101,7 +101,7 @@ void MeanIou::write(Quality& quality) const {
   const auto pictures = static_cast<double>(sums_.size());
   const double margin = student_t_95(sums_.size() - 1) *
                         std::sqrt(squares * pictures / (pictures - 1)) / total.objects;
-  quality.mean_iou_ci = {std::max(0.0, mean - margin), std::min(1.0, mean + margin)};
+  quality.metrics[0].interval = {std::max(0.0, mean - margin), std::min(1.0, mean + margin)};
 }
 
 }  // namespace headroom

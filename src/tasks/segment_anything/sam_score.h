@@ -1,7 +1,7 @@
 // Mean IoU: which of a picture's masks is held to which annotation, and the mean over pictures.
 #pragma once
 
-#include "record/record.h"
+#include "record/quality.h"
 #include "tasks/segment_anything/sam_settings.h"
 
 namespace headroom {

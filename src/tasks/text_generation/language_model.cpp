@@ -13,6 +13,7 @@
 #include "hardware/telemetry/summary.h"
 #include "model/formats.h"
 #include "record/byte_size.h"
+#include "record/record.h"
 #include "runtime/registry.h"
 #include "tasks/text_generation/gguf_files.h"
 #include "tasks/text_generation/language.h"

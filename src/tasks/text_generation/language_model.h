@@ -1,6 +1,7 @@
 // Checks, weighs and fetches a language model.
 #pragma once
 
+#include "record/language.h"
 #include "tasks/model_hooks.h"
 
 namespace headroom {

@@ -78,19 +78,22 @@ void PerplexityTally::add(std::span<const float> logits, int32_t truth,
 }
 
 void PerplexityTally::report(size_t stretches, Quality& quality) const {
+  quality.count_unit = "token";
   quality.count = count();
   quality.non_finite_count = non_finite_count_;
   // The tokens that are left would flatter a model that is broken.
   if (surprises_.empty() || non_finite_count_ > 0) return;
-  quality.perplexity = std::exp(mean(surprises_));
+  quality.metrics.push_back(standard_metric("perplexity", std::exp(mean(surprises_))));
   if (const Interval logarithms = interval_of_mean(surprises_, stretches))
-    quality.perplexity_ci = {std::exp((*logarithms)[0]), std::exp((*logarithms)[1])};
+    quality.metrics.back().interval = {std::exp((*logarithms)[0]), std::exp((*logarithms)[1])};
   if (divergences_.empty()) return;
-  quality.reference_perplexity = std::exp(mean(reference_surprises_));
-  quality.kl_divergence = mean(divergences_);
-  quality.kl_divergence_ci = interval_of_mean(divergences_, stretches);
-  quality.same_token_share =
-      static_cast<double>(same_count_) / static_cast<double>(divergences_.size());
+  quality.metrics.push_back(
+      standard_metric("reference_perplexity", std::exp(mean(reference_surprises_))));
+  quality.metrics.push_back(standard_metric("kl_divergence", mean(divergences_),
+                                            interval_of_mean(divergences_, stretches)));
+  quality.metrics.push_back(
+      standard_metric("same_token_share",
+                      static_cast<double>(same_count_) / static_cast<double>(divergences_.size())));
 }
 
 }  // namespace headroom

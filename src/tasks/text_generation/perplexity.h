@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "record/record.h"
+#include "record/quality.h"
 
 namespace headroom {
 

@@ -6,6 +6,7 @@
 #include "base/mapping.h"
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
+#include "base/tensor.h"
 #include "base/text.h"
 #include "model/formats.h"
 #include "model/source/torch_files.h"

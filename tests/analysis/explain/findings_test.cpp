@@ -10,7 +10,8 @@ Record healthy() {
   record.timing = Timing{.count = 1000, .p50_ms = 5, .p50_ci_ms = {{4.9, 5.1}}, .p99_ms = 6};
   record.runtime = RuntimeInfo{.device = "cuda:0", .cuda_graph = true, .cpu_fallback_count = 0};
   record.output_check = OutputCheck{{}, false};
-  record.quality = Quality{.count = 100, .class_count = 10, .top1 = 0.9, .top1_ci = {{0.83, 0.94}}};
+  record.quality = Quality{
+      .count = 100, .class_count = 10, .metrics = {standard_metric("top1", 0.9, {{0.83, 0.94}})}};
   record.context = Context{.cpu_count = 4};
   record.telemetry = TelemetrySummary{.process_cpu_percent = 390, .system_cpu_percent = 99};
   Run run{.cuda_graph = true, .startup = {.warm_up_settled = true}, .timing = record.timing};
@@ -46,7 +47,7 @@ TEST(Findings, EachFaultFiresItsRuleAndNoOther) {
       {"nan-output", [](Record& r) { r.output_check->non_finite = {"y"}; }},
       {"nan-output", [](Record& r) { r.quality->non_finite_count = 1; }},
       {"constant-output", [](Record& r) { r.output_check->constant = true; }},
-      {"quality-at-chance", [](Record& r) { r.quality->top1_ci = {0.05, 0.17}; }},
+      {"quality-at-chance", [](Record& r) { r.quality->metrics[0].interval = {0.05, 0.17}; }},
       {"cpu-fallback", [](Record& r) { r.runtime->cpu_fallback_count = 2; }},
       {"graph-capture-failed", [](Record& r) { r.runtime->cuda_graph_failure = "why"; }},
       {"graph-capture-failed", [](Record& r) { r.runs[1].cuda_graph = false; }},

@@ -177,7 +177,7 @@ def test_rerun_takes_turns_and_draws_both(headroom):
     assert (record["comparisons"][0]["a_runs"], record["comparisons"][0]["b_runs"]) == (3, 3)
     html = Path("out/report.html").read_text()
     assert "Inferences that were done by each latency" in html
-    assert "Top-1 accuracy, %" in html
+    assert "Top-1, %" in html
     sides = ("out/side-1.json", "out/side-2.json")
     assert len(headroom.record("report", "--measurements", *sides)["sides"]) == 2
 

@@ -41,7 +41,9 @@ class MadeUpBench final : public Bench {
     return time(variant, 0.02);
   }
   Attempt score(const Variant& variant) override {
-    return {Record{.quality = Quality{.top1 = truths[variant.name].top1}}};
+    Record record;
+    record.quality = Quality{.metrics = {standard_metric("top1", truths[variant.name].top1)}};
+    return {record};
   }
 
   std::vector<Variant> variants;
@@ -144,16 +146,17 @@ TEST(Search, OutOfTimeItStillHoldsToTheQualityLimit) {
     const Search search = searcher.summary();
     EXPECT_TRUE(search.out_of_time);
     EXPECT_EQ(search.candidates.back().status, "untried");
-    EXPECT_GE(searcher.winning_record().quality.value().top1, 0.75);
+    EXPECT_GE(headline(searcher.winning_record().quality).value().value, 0.75);
   }
 }
 
 TEST(Pareto, KeepsWhatIsBestInSomeWay) {
-  std::vector<Candidate> all = {{.p50_ms = 1, .top1 = 0.6, .energy_per_sample_j = 5},
-                                {.p50_ms = 2, .top1 = 0.8, .energy_per_sample_j = 5},
-                                {.p50_ms = 3, .top1 = 0.7, .energy_per_sample_j = 1},
-                                {.p50_ms = 3, .top1 = 0.8, .energy_per_sample_j = 6},
-                                {.p50_ms = 0.1}};
+  std::vector<Candidate> all = {
+      {.p50_ms = 1, .quality = standard_metric("top1", 0.6), .energy_per_sample_j = 5},
+      {.p50_ms = 2, .quality = standard_metric("top1", 0.8), .energy_per_sample_j = 5},
+      {.p50_ms = 3, .quality = standard_metric("top1", 0.7), .energy_per_sample_j = 1},
+      {.p50_ms = 3, .quality = standard_metric("top1", 0.8), .energy_per_sample_j = 6},
+      {.p50_ms = 0.1}};
   mark_front(all);
   std::vector<bool> marks;
   for (const Candidate& one : all) marks.push_back(one.on_front);

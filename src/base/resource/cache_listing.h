@@ -1,7 +1,9 @@
-// The section of a Record that says what Headroom's cache holds.
+// What Headroom's cache holds, as `headroom cache` lists it.
 #pragma once
 
-#include "record/values.h"
+#include <optional>
+#include <string>
+#include <vector>
 
 namespace headroom {
 
@@ -10,7 +12,7 @@ struct CacheEntry {
   std::string kind;
   std::string name;
   // The name of its largest file, which tells more than a hash does.
-  Text content;
+  std::optional<std::string> content;
   double size_mb = 0;
   std::string last_used_at;
   bool in_use = false;
@@ -19,7 +21,7 @@ struct CacheEntry {
 struct CacheListing {
   std::string folder;
   // It is empty if the user has switched eviction off.
-  Number limit_mb;
+  std::optional<double> limit_mb;
   double size_mb = 0;
   // The one that was used last comes first.
   std::vector<CacheEntry> entries;

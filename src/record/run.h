@@ -1,0 +1,47 @@
+// The sections of a Record that hold each measuring process and each batch size.
+#pragma once
+
+#include "record/profile.h"
+#include "record/telemetry.h"
+#include "record/timing.h"
+
+namespace headroom {
+
+struct Phase {
+  std::string name;
+  double start_s = 0;
+  double end_s = 0;
+};
+
+struct LatencySamples {
+  std::vector<double> at_s;
+  std::vector<double> latency_ms;
+};
+
+// One process's measurement. Its times count from that process's start.
+struct Run {
+  int64_t batch = 1;
+  bool cuda_graph = false;
+  Startup startup;
+  std::optional<Timing> timing;
+  Memory memory;
+  Energy energy;
+  TelemetrySummary telemetry;
+  std::vector<Phase> phases;
+  LatencySamples samples;
+  std::vector<TelemetrySample> timeline;
+  // For logs that hold several runs.
+  Text label;
+  std::vector<Activity> kernels;
+  std::vector<Activity> copies;
+  std::vector<Activity> api_calls;
+  std::vector<Layer> layers;
+};
+
+struct SweepPoint {
+  Timing timing;
+  Memory memory;
+  Energy energy;
+};
+
+}  // namespace headroom

@@ -1,0 +1,33 @@
+// The section of a Record that says what ran the model, and how.
+#pragma once
+
+#include "base/json.h"
+#include "record/values.h"
+
+namespace headroom {
+
+struct RuntimeInfo {
+  std::string name;
+  std::string version;
+  std::string device;
+  Text precision;
+  std::optional<bool> tf32;
+  Count threads;
+  bool cuda_graph = false;
+  Text cuda_graph_failure;
+  bool copies_inside = false;
+  Count cpu_fallback_count;
+  std::vector<std::string> cpu_fallback_nodes;
+  Count inner_copy_count;
+  Json settings = Json::object();
+  // A Python process ran the model, and took the times itself.
+  bool timed_in_python = false;
+  // What its plug-in says that users should know before they trust it.
+  Text caveat;
+  // Why Headroom chose this device and runtime, where the user left them open.
+  Text reason;
+  // The libraries that ran the model, and the files that a Python model read.
+  std::vector<std::string> files_read;
+};
+
+}  // namespace headroom

@@ -1,0 +1,66 @@
+// The sections of a Record that say how long the work took.
+#pragma once
+
+#include "record/values.h"
+
+namespace headroom {
+
+struct Startup {
+  Number context_ms;
+  Number load_ms;
+  Number first_run_ms;
+  Number capture_ms;
+  Number warm_up_ms;
+  Count warm_up_count;
+  std::optional<bool> warm_up_settled;
+};
+
+struct Histogram {
+  std::vector<double> edges_ms;
+  std::vector<int64_t> counts;
+  // Samples past the last edge, which would squeeze the rest into one bar.
+  int64_t above = 0;
+};
+
+struct Timing {
+  std::string scope;
+  int64_t batch = 1;
+  int64_t streams = 1;
+  Number rate_hz;
+  int64_t count = 0;
+  Number p50_ms;
+  Interval p50_ci_ms;
+  Number p90_ms;
+  Interval p90_ci_ms;
+  Number p99_ms;
+  Interval p99_ci_ms;
+  Number min_ms;
+  Number mean_ms;
+  Number max_ms;
+  Number duration_s;
+  Number inferences_per_s;
+  Number samples_per_s;
+  Count deadline_misses;
+  Text stop_reason;
+  int64_t percentile_sample_count = 0;
+  std::optional<Histogram> histogram;
+  // The median time that the host takes to hand an inference to a GPU.
+  Number enqueue_ms;
+  Number coefficient_of_variation;
+};
+
+// The median, or the mean where there were too few samples for one.
+inline Number typical_ms(const Timing& timing) {
+  return timing.p50_ms ? timing.p50_ms : timing.mean_ms;
+}
+
+struct Stage {
+  std::string name;
+  int64_t count = 0;
+  Number mean_ms;
+  Number p50_ms;
+  Number p90_ms;
+  Number max_ms;
+};
+
+}  // namespace headroom
