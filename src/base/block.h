@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ struct BlockType {
 struct Block {
   std::string type;
   Parameters parameters;
+  // On a target, this is what preparing the block came to on the host: the type that it became, and
+  // the values that changed. It is null anywhere else.
+  std::shared_ptr<const Block> prepared_on_host = {};
 };
 
 // Returns a block with every parameter at its default.
@@ -25,11 +29,20 @@ inline Block default_block(const BlockType& type) {
   return {type.name, read_parameters(type.parameters, {}, type.name)};
 }
 
-// The types of one kind of block. `Entry` derives from BlockType and adds how to make one.
+// Returns a block of the type, with the values of those of the parameters that it declares.
+inline Block block_with(const BlockType& type, const Parameters& parameters) {
+  Json values = Json::object();
+  for (const ParameterSpec& spec : type.parameters)
+    values[spec.name] = parameters.find_if_declared<Json>(spec.name).value_or(spec.default_value);
+  return {type.name, Parameters(std::move(values))};
+}
+
+// A registry holds the types of one kind of block. `Entry` derives from BlockType, and adds how to
+// make one.
 template <typename Entry>
 using Registry = std::vector<Entry>;
 
-// For a block that has already been checked against the registry.
+// Returns the block's type, which must be in the registry.
 template <typename Entry>
 const Entry& type_of(const Registry<Entry>& registry, const Block& block) {
   const auto found = std::ranges::find(registry, block.type, &BlockType::name);

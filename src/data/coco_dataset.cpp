@@ -115,7 +115,7 @@ void prepare_coco(Parameters& parameters, Progress& progress) {
 }
 
 // It takes the user's folder, or else COCO's own archives in the cache.
-void prepare_2017(Parameters& parameters, Progress& progress) {
+Block resolve_2017(Parameters parameters, Progress& progress) {
   const auto part = parameters.get<std::string>("dataset_type");
   const bool of_people = parameters.get<std::string>("task") == "pose_estimation";
   const std::string name =
@@ -123,8 +123,10 @@ void prepare_2017(Parameters& parameters, Progress& progress) {
   const Resource root = parse_resource(parameters.get<std::string>("dataset_root"));
   if (root.is_remote() || fs::is_regular_file(root.path) || fs::exists(root.path / name)) {
     fetch_root(parameters, progress);
-    parameters.set("annotations", fs::path(parameters.get<std::string>("dataset_root")) / name);
-    return check_annotations(parameters, progress);
+    Block coco = block_with(coco_dataset(), parameters);
+    coco.parameters.set("annotations", parameters.get<fs::path>("dataset_root") / name);
+    check_annotations(coco.parameters, progress);
+    return coco;
   }
   if (!parameters.get<bool>("download_dataset"))
     throw InputError("{} has no {}, and download_dataset is off", root.display, name);
@@ -133,8 +135,10 @@ void prepare_2017(Parameters& parameters, Progress& progress) {
   const auto unpacked = [&](const std::string& archive) {
     return fetch_folder(parse_resource(site + archive), progress);
   };
-  parameters.set("annotations", unpacked("/annotations/annotations_trainval2017.zip") / name);
-  parameters.set("dataset_root", unpacked(fmt::format("/zips/{}.zip", part)));
+  Block coco = block_with(coco_dataset(), parameters);
+  coco.parameters.set("annotations", unpacked("/annotations/annotations_trainval2017.zip") / name);
+  coco.parameters.set("dataset_root", unpacked(fmt::format("/zips/{}.zip", part)));
+  return coco;
 }
 
 }  // namespace
@@ -168,8 +172,10 @@ DatasetType coco_2017_dataset() {
   return {{"COCODataset2017", "COCO 2017, which is downloaded if it is missing.",
            own + selection_parameters(0.2)},
           read_coco,
-          prepare_2017,
-          Content::pictures};
+          {},
+          Content::pictures,
+          false,
+          resolve_2017};
 }
 
 }  // namespace headroom

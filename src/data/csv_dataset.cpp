@@ -126,7 +126,8 @@ void prepare_csv(Parameters& parameters, Progress& progress) {
 bool is_label_table(const fs::path& file) {
   try {
     // Under a header such as "file,author", the second column holds something else.
-    const auto layout = try_separators(Parameters(Json{{"labels", file}}));
+    const auto layout =
+        try_separators(block_with(csv_dataset(), Parameters(Json{{"labels", file}})).parameters);
     return layout && (!layout->header.empty() || layout->rows_to_skip == 0);
   } catch (const InputError&) {
     // Notes and licences lie beside pictures too, in any encoding.

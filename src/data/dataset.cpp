@@ -52,11 +52,15 @@ ParameterSpec root_parameter(std::string help) {
 }
 
 void prepare_dataset(Block& dataset, Progress& progress) {
-  const auto& prepare = type_of(dataset_types(), dataset).prepare;
-  if (const auto changes = dataset.parameters.find<Json>(prepared_by_host)) {
-    for (const auto& [name, value] : changes->items()) dataset.parameters.set(name, value);
-  } else if (prepare) {
-    prepare(dataset.parameters, progress);
+  const DatasetType& type = type_of(dataset_types(), dataset);
+  if (const auto changes = dataset.prepared_on_host) {
+    dataset = block_with(type_of(dataset_types(), *changes), dataset.parameters);
+    for (const auto& [name, value] : changes->parameters.json().items())
+      dataset.parameters.set(name, value);
+  } else if (type.resolve) {
+    dataset = type.resolve(dataset.parameters, progress);
+  } else if (type.prepare) {
+    type.prepare(dataset.parameters, progress);
   }
 }
 

@@ -28,13 +28,16 @@ struct DatasetType : BlockType {
   // A limit takes its first samples, and not some from all over it: a video's frames belong
   // together.
   bool in_sequence = false;
+  // A type that stands for another has this in the place of `prepare`. It returns the prepared
+  // block that is read.
+  std::function<Block(Parameters, Progress&)> resolve = {};
 };
 
 const Registry<DatasetType>& dataset_types();
 
-// Runs its type's `prepare`, or takes over what that came to on the host that sent it.
+// Makes the block name local files, or takes over what that came to on the host that sent it. The
+// block may become one of another type, as an archive that turns out to hold labels does.
 void prepare_dataset(Block& dataset, Progress& progress);
-inline constexpr const char* prepared_by_host = "prepared_by_host";
 
 // Of its samples' names and labels in their order, and of which have annotations.
 std::string fingerprint_of(const Block& prepared_dataset);

@@ -83,11 +83,7 @@ fs::path fetch_root_or_file(Parameters& parameters, Progress& progress) {
 }
 
 Block dataset_at(const DatasetType& type, const fs::path& folder) {
-  Block dataset{type.name, {}};
-  for (const ParameterSpec& spec : type.parameters)
-    dataset.parameters.set(spec.name, spec.default_value);
-  dataset.parameters.set("dataset_root", folder);
-  return dataset;
+  return block_with(type, Parameters(Json{{"dataset_root", folder}}));
 }
 
 Sample picture_sample(const fs::path& root, const fs::path& file) {

@@ -23,8 +23,9 @@ Selection::Selection(Block dataset, std::optional<int64_t> limit) : dataset_(std
     return true;
   });
   if (dataset_count_ == 0) {
-    throw InputError("the dataset in {} has no images",
-                     parameters.find<std::string>("dataset_root").value_or(dataset_.type));
+    throw InputError(
+        "the dataset in {} has no images",
+        parameters.find_if_declared<std::string>("dataset_root").value_or(dataset_.type));
   }
   const double share =
       parameters.get<double>("split_fraction_test") * parameters.get<double>("reduce_dataset");

@@ -15,7 +15,17 @@ void fields::decode(const Json& object, const char* key, Parameters& field) {
   field = Parameters(object.at(key));
 }
 
-HEADROOM_JSON_FIELDS(Block, type, parameters)
+void to_json(Json& json, const Block& value) {
+  json = {{"type", value.type}, {"parameters", value.parameters.json()}};
+  if (value.prepared_on_host) json["prepared_on_host"] = *value.prepared_on_host;
+}
+
+void from_json(const Json& json, Block& value) {
+  value = {json.at("type"), Parameters(json.at("parameters"))};
+  if (json.contains("prepared_on_host"))
+    value.prepared_on_host = std::make_shared<Block>(json["prepared_on_host"].get<Block>());
+}
+
 HEADROOM_JSON_FIELDS(Command, arguments, environment)
 HEADROOM_JSON_FIELDS(GraphSpec, file, recipe, runtime, on_cpu, server, cache_folder, profile_folder,
                      wrapper)

@@ -77,7 +77,7 @@ void name_ros_node(const FlowChanges& changes, const Text& named_by_node, FlowFi
   for (const FileNode& node : file.nodes) {
     const Block& block = node.plan.block;
     for (const char* key : {"topic", "result_topic", "service", "action"}) {
-      if (block.type != "ROS2Bag" && block.parameters.has(key))
+      if (block.type != "ROS2Bag" && block.parameters.find_if_declared<Json>(key))
         node.blame([&] { names.resolve(block.parameters.get<std::string>(key)); });
     }
   }
@@ -88,10 +88,8 @@ CheckResult check_node(const FileNode& node) {
   Parameters parameters = node.plan.block.parameters;
   Progress silent;
   CheckResult result = node.scenario ? check_scenario(*node.scenario, silent) : CheckResult();
-  if (const auto dataset = parameters.find_if_declared<Json>("dataset")) {
-    check_dataset({dataset->at("type"), Parameters(dataset->at("parameters"))},
-                  parameters.find<int64_t>("limit"), result, silent);
-  }
+  if (node.plan.dataset)
+    check_dataset(*node.plan.dataset, parameters.find<int64_t>("limit"), result, silent);
   for (const char* name : {"path", "predictions"}) {
     const Text output = parameters.find_if_declared<std::string>(name);
     if (type.role != Role::sink || !output || output == "-") continue;
@@ -229,6 +227,9 @@ Json resolved_json(const FlowFile& file) {
                   {"inputs", Json::array()}};
     for (const size_t input : node.plan.inputs)
       entry["inputs"].push_back(file.nodes[input].plan.name);
+    if (const std::optional<Block>& dataset = node.plan.dataset)
+      entry["parameters"]["dataset"] = {{"type", dataset->type},
+                                        {"parameters", dataset->parameters.json()}};
     if (node.scenario) {
       const Json scenario = resolved_json(*node.scenario);
       entry["parameters"]["device"] = to_string(node.scenario->device);

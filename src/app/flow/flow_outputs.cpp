@@ -13,9 +13,9 @@ std::vector<fs::path> files_written_by(const NodePlan& node) {
   if (node.type().role != Role::sink) return {};
   const Parameters& parameters = node.block.parameters;
   std::vector<fs::path> files =
-      locations_in(parameters.find<std::string>("pipeline").value_or(""), "filesink");
+      locations_in(parameters.find_if_declared<std::string>("pipeline").value_or(""), "filesink");
   for (const char* name : {"path", "predictions"}) {
-    if (const Text path = parameters.find<std::string>(name); path && path != "-")
+    if (const Text path = parameters.find_if_declared<std::string>(name); path && path != "-")
       files.emplace_back(*path);
   }
   return files;
@@ -28,12 +28,12 @@ FileSet files_read_by(const FlowFile& file) {
   for (const FileNode& node : file.nodes) {
     Parameters parameters = node.plan.block.parameters;
     if (node.scenario) files.merge(input_files(*node.scenario));
-    if (node.plan.type().role == Role::sink) parameters.set("path", nullptr);
+    if (node.plan.type().role == Role::sink && parameters.declares("path"))
+      parameters.set("path", nullptr);
     if (node.plan.type().role == Role::source) {
-      if (const auto dataset = parameters.find<Json>("dataset"))
-        files.merge(input_files(Block{dataset->at("type"), Parameters(dataset->at("parameters"))}));
-      for (const fs::path& read :
-           locations_in(parameters.find<std::string>("pipeline").value_or(""), "filesrc"))
+      if (node.plan.dataset) files.merge(input_files(*node.plan.dataset));
+      for (const fs::path& read : locations_in(
+               parameters.find_if_declared<std::string>("pipeline").value_or(""), "filesrc"))
         files.insert(read);
     }
     files.merge(files_named_in(parameters));

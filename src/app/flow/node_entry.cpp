@@ -106,25 +106,25 @@ void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defau
   node.stand_in = load();
 }
 
-Json read_dataset(const NodeEntry& entry, const Node& content, const std::string& path,
-                  std::vector<std::string>& notes) {
+Block read_dataset(const NodeEntry& entry, const Node& content, const std::string& path,
+                   std::vector<std::string>& notes) {
   const ScenarioSource source(path, entry.overrides, &content);
   if (!source.has("dataset")) entry.text.fail("a DatasetSource needs a dataset");
-  const Block dataset = source.read("dataset", notes);
+  Block dataset = source.read("dataset", notes);
   const DatasetType& type = type_of(dataset_types(), dataset);
   if (!type.read || (type.content != Content::pictures && type.content != Content::classes))
     entry.text.fail("{} has no pictures", dataset.type);
-  return {{"type", dataset.type}, {"parameters", dataset.parameters.json()}};
+  return dataset;
 }
 
 void suit_thresholds(const FileNode& node, Number wanted, Parameters& wrapper) {
   const auto is_open = [&](const char* key) {
-    return wrapper.json().contains(key) && !node.given.contains(key);
+    return wrapper.declares(key) && !node.given.contains(key);
   };
   if (wrapper.find<bool>("random_weights") == true) {
     if (is_open("top_k")) wrapper.set("top_k", random_objects);
   } else if (is_open("score_threshold") && wrapper.has("score_threshold") &&
-             wrapper.has("draw_threshold")) {
+             wrapper.find_if_declared<double>("draw_threshold")) {
     const double least = std::min(wrapper.get<double>("draw_threshold"), wanted.value_or(1));
     wrapper.set("score_threshold", std::max(wrapper.get<double>("score_threshold"), least));
   }
@@ -137,7 +137,7 @@ Number wanted_score(const std::vector<FileNode>& nodes, size_t model) {
     if (std::ranges::count(node.plan.inputs, model) == 0) continue;
     if (node.plan.type().input_policy == InputPolicy::joined_all) return 0;
     for (const char* key : {"people_threshold", "threshold"}) {
-      if (const Number own = node.plan.block.parameters.find<double>(key))
+      if (const Number own = node.plan.block.parameters.find_if_declared<double>(key))
         least = std::min(*own, least.value_or(*own));
     }
   }
@@ -190,8 +190,7 @@ FileNode NodeEntry::read(const ModelDefaults& defaults, std::vector<std::string>
                 names_in(text.find("inputs")),
                 names_in(text.find("outputs"))};
   translate_node(node);
-  if (has_dataset)
-    node.plan.block.parameters.set("dataset", read_dataset(*this, content, defaults.path, notes));
+  if (has_dataset) node.plan.dataset = read_dataset(*this, content, defaults.path, notes);
   if (runs_model) {
     read_model(*this, content, defaults, node);
     notes.insert(notes.end(), node.scenario->notes.begin(), node.scenario->notes.end());

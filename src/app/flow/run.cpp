@@ -8,6 +8,7 @@
 #include "base/resource/cache.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "data/selection.h"
 #include "flow/engine/supervisor.h"
 #include "hardware/platform/host.h"
 #include "measure/device_lock.h"
@@ -139,6 +140,11 @@ class FlowRun {
     for (FileNode& node : file_.nodes) {
       if (const auto& prepare = node.plan.type().prepare)
         node.blame([&] { prepare(node.plan.block.parameters, progress_); });
+      if (!node.plan.dataset) continue;
+      node.blame([&] {
+        prepare_dataset(*node.plan.dataset, progress_);
+        const Selection is_sound(*node.plan.dataset, {});
+      });
     }
     Plan plan{.name = record_.name,
               .frames = file_.settings.find<int64_t>("frames"),

@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "data/dataset.h"
 
 namespace headroom {
 
@@ -87,7 +86,6 @@ std::string Connection::in_our_terms(std::string text) const {
 
 void Connection::put_in_our_terms(Json& json) const {
   if (json.is_string()) json = in_our_terms(std::move(json.get_ref<std::string&>()));
-  if (json.is_object()) json.erase(prepared_by_host);
   if (!json.is_structured()) return;
   for (Json& item : json) put_in_our_terms(item);
 }

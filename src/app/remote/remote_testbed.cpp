@@ -213,7 +213,7 @@ Outcome RemoteTestbed::run_flow(flow::FlowFile file, bool compares_isolations,
   ScenarioTransfer& transfer = link_.value().transfer;
   bool prints = false;
   for (flow::FileNode& node : file.nodes) {
-    prints = prints || node.plan.block.parameters.find<Json>("path") == Json("-");
+    prints = prints || node.plan.block.parameters.find_if_declared<Json>("path") == Json("-");
     node.blame([&] {
       if (!node.scenario) return transfer.send_node(node.plan);
       flow::fall_back_to_stand_in(node, progress());

@@ -53,8 +53,7 @@ void ScenarioTransfer::send_locations(Block& block, const BlockType& type,
 }
 
 void ScenarioTransfer::send_dataset(Block& dataset) {
-  const DatasetType& type = type_of(dataset_types(), dataset);
-  if (!type.read) return;
+  if (!type_of(dataset_types(), dataset).read) return;
   const std::string key = dump_json(dataset);
   if (!datasets_.contains(key)) {
     Block prepared = dataset;
@@ -63,13 +62,15 @@ void ScenarioTransfer::send_dataset(Block& dataset) {
     std::set<fs::path> files = files_of_dataset(prepared);
     Json changes = Json::object();
     std::vector<std::string> places;
-    for (const auto& [name, value] : prepared.parameters.json().items()) {
-      const auto spec = std::ranges::find(type.parameters, name, &ParameterSpec::name);
-      const bool is_changed = value != dataset.parameters.json().value(name, Json());
-      if (is_changed) changes[name] = value;
-      const bool is_location =
-          spec != type.parameters.end() ? spec->type == ValueType::location : is_changed;
-      if (!is_location || !value.is_string() || !fs::exists(value.get<fs::path>())) continue;
+    const DatasetType& type = type_of(dataset_types(), prepared);
+    const Parameters given = block_with(type, dataset.parameters).parameters;
+    for (const ParameterSpec& spec : type.parameters) {
+      const std::string& name = spec.name;
+      const auto value = prepared.parameters.get<Json>(name);
+      if (value != given.get<Json>(name)) changes[name] = value;
+      if (spec.type != ValueType::location || !value.is_string() ||
+          !fs::exists(value.get<fs::path>()))
+        continue;
       files.insert(value.get<fs::path>());
       places.push_back(name);
     }
@@ -77,13 +78,13 @@ void ScenarioTransfer::send_dataset(Block& dataset) {
     for (const std::string& name : places)
       changes[name] = root / path_in_tree(prepared.parameters.get<fs::path>(name));
     Block there = dataset;
-    there.parameters.set(prepared_by_host, changes);
+    there.prepared_on_host = std::make_shared<Block>(Block{type.name, Parameters(changes)});
     // A score on other samples than the user's would look just as right.
     if (connection_.ask("fingerprint", {{"dataset", there}}) != fingerprint_of(prepared))
       throw MachineError("the dataset lists other samples on {} than here", connection_.name());
-    datasets_[key] = changes;
+    datasets_[key] = there.prepared_on_host;
   }
-  dataset.parameters.set(prepared_by_host, datasets_.at(key));
+  dataset.prepared_on_host = datasets_.at(key);
 }
 
 void ScenarioTransfer::send_model(FetchedModel& model, std::set<fs::path> companions) {
@@ -121,7 +122,7 @@ void ScenarioTransfer::send_large_model(Scenario& scenario) {
 }
 
 void ScenarioTransfer::redirect(Parameters& parameters, const char* name) {
-  if (const Text path = parameters.find<std::string>(name))
+  if (const Text path = parameters.find_if_declared<std::string>(name))
     parameters.set(name, files_.expect(*path));
 }
 
@@ -187,14 +188,10 @@ void ScenarioTransfer::send_node(flow::NodePlan& node) {
   Parameters& parameters = node.block.parameters;
   send_locations(node.block, node.type(), {});
   if (node.type().role == flow::Role::sink) {
-    if (parameters.find<std::string>("path") != "-") redirect(parameters, "path");
+    if (parameters.find_if_declared<std::string>("path") != "-") redirect(parameters, "path");
     redirect(parameters, "predictions");
   }
-  if (node.type().role == flow::Role::source && parameters.has("dataset")) {
-    auto dataset = parameters.get<Block>("dataset");
-    send_dataset(dataset);
-    parameters.set("dataset", dataset);
-  }
+  if (node.dataset) send_dataset(*node.dataset);
 }
 
 }  // namespace headroom

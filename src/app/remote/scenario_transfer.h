@@ -47,7 +47,7 @@ class ScenarioTransfer {
   FileTransfer files_;
   Progress& progress_;
   // For each dataset, this holds what preparing it on the host changed.
-  std::map<std::string, Json> datasets_;
+  std::map<std::string, std::shared_ptr<const Block>> datasets_;
 };
 
 }  // namespace headroom

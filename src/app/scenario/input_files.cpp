@@ -117,7 +117,8 @@ FileSet input_files(const Block& dataset) {
     return files;
   try {
     Block prepared = dataset;
-    prepared.parameters.set("download_dataset", false);
+    if (prepared.parameters.declares("download_dataset"))
+      prepared.parameters.set("download_dataset", false);
     Progress silent;
     {
       ReadLog log;

@@ -24,7 +24,8 @@ void check_accepts(const NodePlan& sink, const std::string& input,
                    list_kinds(kinds));
 }
 
-HEADROOM_JSON_FIELDS(NodePlan, name, written_type, block, inputs, only_results, source, job, about)
+HEADROOM_JSON_FIELDS(NodePlan, name, written_type, block, inputs, only_results, dataset, source,
+                     job, about)
 HEADROOM_JSON_FIELDS(Plan, name, nodes, isolation, frames, duration_s, ros_names, gpu_environment,
                      is_trial)
 

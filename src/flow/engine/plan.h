@@ -25,6 +25,8 @@ struct NodePlan {
   std::optional<NodeModel> about = {};
   // If this is not empty, the sink takes only results of these kinds, and no frame without one.
   std::vector<ResultKind> only_results = {};
+  // Only a DatasetSource has this.
+  std::optional<Block> dataset = {};
 
   const NodeType& type() const { return node_type(block.type); }
 };

@@ -21,7 +21,7 @@ RunningNode::RunningNode(FlowState& state, size_t at)
     : position(at),
       plan(state.plan.nodes.at(at)),
       type(plan.type()),
-      setup{plan.name, plan.block.parameters, {}, state.context, stats},
+      setup{plan.name, plan.block.parameters, {}, state.context, stats, plan.dataset},
       state_(state),
       about_(plan.about) {}
 

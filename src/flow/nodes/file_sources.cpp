@@ -1,6 +1,7 @@
 // Sources that read a video, a folder or a dataset.
 #include "base/resource/cache.h"
 #include "base/text.h"
+#include "data/folders.h"
 #include "data/picture_datasets.h"
 #include "data/video.h"
 #include "flow/nodes/playback.h"
@@ -19,8 +20,8 @@ void read_video(const NodeSetup& setup, const Emit& emit) {
 }
 
 void read_folder(const NodeSetup& setup, const Emit& emit) {
-  const Parameters folder(Json{{"dataset_root", setup.parameters.get<Json>("path")}});
-  video_dataset().read(folder, [&](const Sample& sample) {
+  const Block frames = dataset_at(video_dataset(), setup.parameters.get<std::string>("path"));
+  video_dataset().read(frames.parameters, [&](const Sample& sample) {
     Frame frame;
     try {
       frame = frame_of(load_sample(sample).image);
@@ -33,13 +34,8 @@ void read_folder(const NodeSetup& setup, const Emit& emit) {
   });
 }
 
-Block dataset_in(const Parameters& parameters) {
-  const Json& block = parameters.json().at("dataset");
-  return {block.at("type"), Parameters(block.at("parameters"))};
-}
-
 void read_dataset(const NodeSetup& setup, const Emit& emit) {
-  const auto selection = std::make_shared<const Selection>(dataset_in(setup.parameters),
+  const auto selection = std::make_shared<const Selection>(setup.dataset.value(),
                                                            setup.parameters.find<int64_t>("limit"));
   selection->for_each([&](const Sample& sample) {
     Frame frame = frame_of(load_sample(sample).image);
@@ -86,21 +82,14 @@ NodeType folder_source() {
 }
 
 NodeType dataset_source() {
-  NodeType type = recording({"DatasetSource",
-                             "The pictures of a scenario's `dataset`, which its parameters also "
-                             "hold, for a Score.",
-                             {{.name = "limit",
-                               .type = ValueType::integer,
-                               .help = "At most this many, from all over it.",
-                               .min = 1}}},
-                            read_dataset);
-  type.prepare = [](Parameters& parameters, Progress& progress) {
-    Block dataset = dataset_in(parameters);
-    prepare_dataset(dataset, progress);
-    const Selection is_sound(dataset, {});
-    parameters.set("dataset", {{"type", dataset.type}, {"parameters", dataset.parameters.json()}});
-  };
-  return type;
+  return recording({"DatasetSource",
+                    "The pictures of a scenario's `dataset`, which its parameters also "
+                    "hold, for a Score.",
+                    {{.name = "limit",
+                      .type = ValueType::integer,
+                      .help = "At most this many, from all over it.",
+                      .min = 1}}},
+                   read_dataset);
 }
 
 Block source_for(const std::string& location) {

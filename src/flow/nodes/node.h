@@ -24,6 +24,8 @@ struct NodeSetup {
   std::vector<Input> inputs;
   FlowContext& context;
   NodeStats& stats;
+  // Only a DatasetSource has this, and it has been prepared.
+  std::optional<Block> dataset = {};
 
   void log(const std::string& message) const { context.log(name, message); }
   // Moves an earlier file out of a sink's way, and tells the user where it went.
