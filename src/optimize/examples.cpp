@@ -110,7 +110,7 @@ Source find_source(const Job& job, const Feed& feed, const Step& step, Progress&
   if (source.files.empty())
     throw InputError("every sample to calibrate on is also scored; name others with --calibration");
   size_t count = step.calibrates() ? usual_count : probing_count;
-  if (const Number share = step.parameters.find<double>("dataset_percentage");
+  if (const Number share = step.parameters.find_if_declared<double>("dataset_percentage");
       share && step.calibrates())
     count = static_cast<size_t>(std::ceil(*share * static_cast<double>(whole)));
   source.files = pick(source.files, count, group);
@@ -202,7 +202,8 @@ Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, 
 }
 
 std::optional<Shape> varying_size(const Job& job, const std::vector<TensorSpec>& declared) {
-  if (!job.model_wrapper.parameters.has("resize_mode") || declared.empty()) return {};
+  if (!job.model_wrapper.parameters.find_if_declared<Json>("resize_mode") || declared.empty())
+    return {};
   Job one = job;
   one.batch = {};
   Feed feed(one);

@@ -237,8 +237,8 @@ bool is_machine_code(const std::string& format) {
 std::optional<Device> implied_device(const Block& optimizer) {
   const std::string& format = type_of(optimizer_types(), optimizer).format;
   if (format == tensorrt_format) return Device{Device::Kind::cuda};
-  const auto named =
-      optimizer.parameters.find<std::string>(format == tvm_format ? "target" : "backend");
+  const auto named = optimizer.parameters.find_if_declared<std::string>(
+      format == tvm_format ? "target" : "backend");
   if (!named) return {};
   const bool is_cuda = contains(*named, "cuda") || contains(*named, "nvidia/");
   return Device{is_cuda ? Device::Kind::cuda : Device::Kind::cpu};

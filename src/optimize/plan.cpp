@@ -84,7 +84,7 @@ void check_tvm(const Parameters& parameters, const std::string& where,
 }  // namespace
 
 bool Step::takes_samples() const {
-  return parameters.json().contains("dataset_percentage") &&
+  return parameters.declares("dataset_percentage") &&
          parameters.find<std::string>("precision").value_or("fp32") != "fp32";
 }
 
@@ -124,8 +124,9 @@ void check_optimizer(const Block& optimizer, const std::string& where,
   }
   const std::string& format = type_of(optimizer_types(), optimizer).format;
   if (format == tvm_format) check_tvm(parameters, where, notes);
-  const bool keeps = !parameters.find<Json>("keep_precision").value_or(Json()).empty() ||
-                     parameters.find<int>("keep_worst") > 0;
+  const bool keeps =
+      !parameters.find_if_declared<Json>("keep_precision").value_or(Json()).empty() ||
+      parameters.find_if_declared<int>("keep_worst") > 0;
   if (keeps && !Step{nullptr, parameters}.takes_samples())
     notes.push_back(where + ": keeping layers' precision has no effect without a lower one.");
 }

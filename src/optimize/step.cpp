@@ -72,7 +72,8 @@ Json identity_of(const Step& step, const Json& request, const Examples& examples
   Json key = {parameters, request.at("inputs"), examples.identity};
   if (makes_fp16(step, target)) key.push_back(build_id());
   if (step.type->compiles) key.push_back({request.at("target"), target.hardware});
-  for (const std::string& library : step.parameters.find<Texts>("plugins").value_or(Texts()))
+  for (const std::string& library :
+       step.parameters.find_if_declared<Texts>("plugins").value_or(Texts()))
     key.push_back(fs::is_regular_file(library) ? sha256_of_file(library) : library);
   return key;
 }

@@ -48,7 +48,8 @@ Target find_target(const Parameters& platform, const Catalog& catalog, Device de
     target.architecture = read_architecture(*host, architecture);
   if (const auto flags = platform.find<Texts>("compilation_flags")) target.flags = *flags;
   if (device.is_cuda() && gpu && !is_named) target.compute_capability = gpu->compute_capability;
-  if (const Text named = platform.find<std::string>("target"); named && named != "native") {
+  if (const Text named = platform.find_if_declared<std::string>("target");
+      named && named != "native") {
     target.compute_capability = parse_capability(*named);
     if (!target.compute_capability)
       throw InputError("the platform's target is native or such as sm_87, not '{}'", *named);

@@ -57,11 +57,12 @@ Device settle_providers(Parameters& parameters, std::optional<Device> asked, Dev
 // TVM's context and IREE's driver name a device. One that was asked for replaces them.
 Device settle_named(Parameters& parameters, const char* name, std::optional<Device> asked,
                     Device usual) {
-  const auto named = parameters.find<std::string>(name);
+  const auto named = parameters.find_if_declared<std::string>(name);
   if (!named) return asked.value_or(usual);
   Device implied;
   if (named == "cuda" || named == "gpu")
-    implied = {Device::Kind::cuda, parameters.find<int>("target_device_context_id").value_or(0)};
+    implied = {Device::Kind::cuda,
+               parameters.find_if_declared<int>("target_device_context_id").value_or(0)};
   if (asked && (asked->kind != implied.kind || named == "vulkan")) parameters.set(name, nullptr);
   return asked.value_or(implied);
 }
@@ -87,7 +88,7 @@ Device settle_device(Block& runtime, std::optional<Device> asked, Device usual,
 }
 
 std::optional<std::string> why_unmeasurable(const Block& runtime) {
-  if (runtime.parameters.find<std::string>("driver") != "vulkan") return {};
+  if (runtime.parameters.find_if_declared<std::string>("driver") != "vulkan") return {};
   return "Headroom measures on the CPU and on CUDA, not through Vulkan";
 }
 

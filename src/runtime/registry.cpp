@@ -239,7 +239,7 @@ const RuntimeType& runtime_of_format(std::string_view format) {
 
 bool runs_in_python(const Block& runtime) {
   return type_of(runtime_types(), runtime).plugin.empty() ||
-         !runtime.parameters.find<Json>("delegates").value_or(Json()).empty();
+         !runtime.parameters.find_if_declared<Json>("delegates").value_or(Json()).empty();
 }
 
 }  // namespace headroom

@@ -41,12 +41,12 @@ bool takes_range_of_shapes(const Step& step, const Scenario& scenario) {
 
 // A sweep runs one model at several batch sizes.
 void allow_batches(const Shape& batches, const Examples& examples, Parameters& parameters) {
-  if (parameters.json().contains("dynamic_shapes") && !parameters.has("dynamic_shapes"))
+  if (parameters.declares("dynamic_shapes") && !parameters.has("dynamic_shapes"))
     parameters.set("dynamic_shapes", batches.size() > 1);
   if (batches.size() < 2) return;
   const auto [least, most] = std::ranges::minmax(batches);
   for (const auto& [name, batch] : {std::pair("min_shapes", least), {"max_shapes", most}}) {
-    if (!parameters.has(name) || !parameters.get<Json>(name).empty()) continue;
+    if (!parameters.declares(name) || !parameters.get<Json>(name).empty()) continue;
     Json shapes = Json::object();
     for (size_t i = 0; i < examples.shapes.size(); ++i) {
       Shape shape = examples.shapes[i];
@@ -62,7 +62,7 @@ void allow_batches(const Shape& batches, const Examples& examples, Parameters& p
 void suit_quantizer(const Target& target, Parameters& parameters) {
   for (const auto& [name, value] :
        {std::pair("symmetric", target.device.is_cuda()), {"reduce_range", target.saturates_int8}}) {
-    if (parameters.json().contains(name) && !parameters.has(name)) parameters.set(name, value);
+    if (parameters.declares(name) && !parameters.has(name)) parameters.set(name, value);
   }
 }
 
@@ -70,7 +70,8 @@ void suit_quantizer(const Target& target, Parameters& parameters) {
 // of the Q/DQ arithmetic that the graph states.
 Scenario as_stated(Scenario scenario) {
   Parameters& runtime = scenario.runtime.parameters;
-  if (runtime.has("graph_optimization")) runtime.set("graph_optimization", "basic");
+  if (runtime.find_if_declared<Json>("graph_optimization"))
+    runtime.set("graph_optimization", "basic");
   return scenario;
 }
 
@@ -334,7 +335,7 @@ Scenario Optimization::original_scenario(Device device) const {
   Scenario scenario = with_model(scenario_for(0, device), original());
   scenario.model_format = original().info.format;
   // The reference is the model as it was saved.
-  if (scenario.runtime.parameters.has("precision"))
+  if (scenario.runtime.parameters.find_if_declared<Json>("precision"))
     scenario.runtime.parameters.set("precision", nullptr);
   if (runs_in_python(scenario.runtime)) scenario.benchmark.parameters.set("streams", 1);
   return scenario;

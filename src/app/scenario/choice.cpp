@@ -94,7 +94,7 @@ bool has_own_parameters(const ScenarioSource& source, const RuntimeType& runtime
 Block optimizer_like(const Block& model, const char* type, const Json& precision) {
   Block optimizer = default_block(type_of(optimizer_types(), {type, {}}));
   for (const auto& [name, value] : model.parameters.json().items()) {
-    if (optimizer.parameters.json().contains(name)) optimizer.parameters.set(name, value);
+    if (optimizer.parameters.declares(name)) optimizer.parameters.set(name, value);
   }
   optimizer.parameters.set("precision", precision);
   return optimizer;

@@ -153,7 +153,7 @@ void read_pipeline(const ScenarioSource& source, Scenario& scenario) {
 
   Parameters& parameters = scenario.runtime.parameters;
   if (runtime.format == tensorrt_format && !scenario.optimizers.empty() &&
-      scenario.optimizers.back().parameters.has("plugins"))
+      scenario.optimizers.back().parameters.find_if_declared<Json>("plugins"))
     share_with_runtime(scenario.optimizers.back(), parameters);
 }
 

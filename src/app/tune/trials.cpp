@@ -69,7 +69,8 @@ Record LocalTrials::score(const Variant& variant) {
   optimization.describe(record);
 
   const bool is_own_original =
-      optimization.steps().empty() && !variant.scenario.runtime.parameters.has("precision");
+      optimization.steps().empty() &&
+      !variant.scenario.runtime.parameters.find_if_declared<Json>("precision");
 
   const Json fed = resolved_json(optimization.scenario());
   const std::string key =

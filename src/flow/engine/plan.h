@@ -45,9 +45,7 @@ struct Plan {
 };
 
 // Of a top-down pose model.
-inline bool takes_people(const Block& wrapper) {
-  return wrapper.parameters.json().contains("detector");
-}
+inline bool takes_people(const Block& wrapper) { return wrapper.parameters.declares("detector"); }
 
 // Refuses a sink that can use none of the kinds that its input may give.
 void check_accepts(const NodePlan& sink, const std::string& input,
