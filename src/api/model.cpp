@@ -1,8 +1,7 @@
 #include "analysis/explain/findings.h"
 #include "api/boundary.h"
 #include "app/run/run.h"
-#include "flow/engine/model_scene.h"
-#include "flow/engine/plan.h"
+#include "measure/model_instance.h"
 #include "media/objects/mask.h"
 #include "optimize/machine.h"
 #include "tasks/presets.h"
@@ -48,9 +47,8 @@ Job job_from(const ModelOptions& options) {
   if (options.model.empty() && options.preset.empty()) throw InputError("name a model or a preset");
   Progress silent;
   Machine here(silent);
-  Scenario scenario = flow::for_live_frames(load_scenario(options.model, overrides, here));
-  const TaskType& task = task_of(scenario.model_wrapper);
-  if (!task.make_task || (task.feeds_on != Content::pictures && task.feeds_on != Content::classes))
+  Scenario scenario = for_serving(load_scenario(options.model, overrides, here));
+  if (!signature_of(scenario.model_wrapper).takes(image_value))
     throw InputError("{} does not say how to look at a picture; name a preset that does",
                      scenario.model_wrapper.type);
   for (const char* file : {"predictions", "render"})
@@ -79,32 +77,30 @@ Image load_image(const std::string& path) {
 
 class Model::Loaded {
  public:
-  explicit Loaded(const Job& job)
-      : scene_(job, 0),
-        legend_(scene_.legend()),
-        takes_people_(flow::takes_people(job.model_wrapper)) {}
+  explicit Loaded(const Job& job) : model_(job) {
+    model_.start_serving();
+    legend_ = model_.legend();
+  }
 
   const Legend& legend() const { return legend_; }
 
-  Result look(const Image& image, const std::vector<Object>* people) {
-    if (people != nullptr && !takes_people_)
-      throw InputError("only a top-down pose model takes people");
-    std::vector<headroom::Object> boxes;
-    for (const Object& one : people != nullptr ? *people : std::vector<Object>())
-      boxes.push_back({one.label, one.score, {one.x, one.y, one.width, one.height}});
-    const flow::Packet packet{
-        .frame = std::make_shared<const flow::Frame>(flow::frame_of(own_image(image))),
-        .context = std::make_shared<flow::FrameContext>()};
-    if (scene_.needs_fitting(*packet.frame->image)) scene_.fit_to(*packet.frame->image);
-    flow::StageTimes times;
-    const Remainder rest = scene_.look(packet, people != nullptr ? &boxes : nullptr, times);
-    return rest ? public_result(rest(), legend_) : Result();
+  Result infer(const Image& image, const std::vector<Object>* people) {
+    LoadedSample sample{{}, {image_value, share(with_channels(own_image(image), 3))}};
+    if (people != nullptr) {
+      if (!model_.provider().signature().takes(boxes_value))
+        throw InputError("only a top-down pose model takes people");
+      Objects boxes;
+      for (const Object& one : *people)
+        boxes.push_back({one.label, one.score, {one.x, one.y, one.width, one.height}});
+      sample.inputs[boxes_value] = std::move(boxes);
+    }
+    if (model_.must_adapt_to(sample)) model_.adapt_to(sample);
+    return public_result(result_of(model_.submit({&sample, 1})[0].finish()), legend_);
   }
 
  private:
-  flow::ModelScene scene_;
+  ModelInstance model_;
   Legend legend_;
-  bool takes_people_;
 };
 
 Model::Model(const ModelOptions& options)
@@ -121,11 +117,11 @@ std::string Model::depth_kind() const {
 }
 
 Result Model::infer(const Image& image) {
-  return with_public_errors([&] { return loaded_->look(image, nullptr); });
+  return with_public_errors([&] { return loaded_->infer(image, nullptr); });
 }
 
 Result Model::infer(const Image& image, const std::vector<Object>& people) {
-  return with_public_errors([&] { return loaded_->look(image, &people); });
+  return with_public_errors([&] { return loaded_->infer(image, &people); });
 }
 
 }  // namespace headroom::api

@@ -130,6 +130,13 @@ Parameters read_parameters(const ParameterSpecs& specs, const Node& given, std::
   return Parameters(std::move(values));
 }
 
+Parameters with_defaults_of(const ParameterSpecs& specs, const Parameters& given) {
+  Json values = Json::object();
+  for (const ParameterSpec& spec : specs)
+    values[spec.name] = given.json().value(spec.name, spec.default_value);
+  return Parameters(values);
+}
+
 std::string describe_type(const ParameterSpec& spec) {
   std::string value = spec.choices.empty() ? type_name(spec.type) : join(spec.choices, " / ");
   if (spec.arity == Arity::list) return "list of " + value;

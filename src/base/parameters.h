@@ -81,6 +81,9 @@ Json read_value(const ParameterSpec& spec, const Node& node);
 // `given` is a map or null. `owner` names the block in errors.
 Parameters read_parameters(const ParameterSpecs& specs, const Node& given, std::string_view owner);
 
+// Returns values for `specs`: those of `given` where it has them, and otherwise their defaults.
+Parameters with_defaults_of(const ParameterSpecs& specs, const Parameters& given);
+
 // As in "list of integer" or "one of cpu, cuda".
 std::string describe_type(const ParameterSpec& spec);
 Json parameters_schema(const ParameterSpecs& specs);

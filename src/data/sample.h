@@ -6,8 +6,7 @@
 #include <set>
 
 #include "base/json.h"
-#include "media/image/plane.h"
-#include "media/objects/object.h"
+#include "media/value.h"
 
 namespace headroom {
 
@@ -41,6 +40,8 @@ struct Sample {
   std::optional<double> frame_rate = {};
   // A prompt, or a text.
   std::string text = {};
+  // These are its inputs other than the picture, such as texts.
+  Values inputs = {};
 };
 
 inline Json image_id_of(const Sample& sample) {
@@ -53,13 +54,25 @@ inline std::string place_of(const Sample& sample) {
   return sample.file.empty() ? sample.name : sample.file.string();
 }
 
+// A pipeline takes these. A camera's frame has inputs, and an empty `sample`.
 struct LoadedSample {
   Sample sample;
-  Image image;
+  Values inputs;
+  // A scorer is waiting for the outputs, so the pipeline also gives those of the makers'
+  // evaluation.
+  bool is_scored = false;
+  // The sample is from a folder beside the dataset, so no file of annotations knows it.
+  bool is_foreign = false;
+
+  const Image& image() const { return *inputs.get<SharedImage>(image_value).pixels; }
 };
 
+// Returns the sample with all of its inputs. Its picture, if it has one, is decoded now.
 inline LoadedSample load_sample(const Sample& sample) {
-  return {sample, sample.decode ? sample.decode() : load_image(sample.file)};
+  LoadedSample loaded{sample, sample.inputs};
+  if (sample.decode || !sample.file.empty())
+    loaded.inputs[image_value] = share(sample.decode ? sample.decode() : load_image(sample.file));
+  return loaded;
 }
 
 }  // namespace headroom

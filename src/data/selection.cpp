@@ -10,7 +10,8 @@ constexpr size_t max_classes = 100'000;
 
 }  // namespace
 
-Selection::Selection(Block dataset, std::optional<int64_t> limit) : dataset_(std::move(dataset)) {
+Selection::Selection(Block dataset, std::optional<int64_t> limit, bool in_sequence)
+    : dataset_(std::move(dataset)), in_sequence_(in_sequence) {
   const Parameters& parameters = dataset_.parameters;
   type_of(dataset_types(), dataset_).read(parameters, [&](const Sample& sample) {
     if (!sample.file.empty() && !fs::is_regular_file(sample.file))
@@ -36,7 +37,7 @@ Selection::Selection(Block dataset, std::optional<int64_t> limit) : dataset_(std
 
 void Selection::for_each(const SampleVisitor& visit, Part part) const {
   if (const DatasetType& type = type_of(dataset_types(), dataset_);
-      type.in_sequence || dataset_.parameters.has("in_sequence")) {
+      type.in_sequence || in_sequence_) {
     int64_t seen = 0;
     type.read(dataset_.parameters, [&](const Sample& sample) {
       if (part == Part::rest) return seen++ < count_ || visit(sample);

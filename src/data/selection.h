@@ -19,8 +19,10 @@ using Labels = std::map<std::string, LabelInfo>;
 class Selection {
  public:
   // Reads the whole list once, so that a mistake in it shows before anything is measured.
-  Selection(Block dataset, std::optional<int64_t> limit);
+  // With `in_sequence` it takes the first samples, for a model that remembers what it has seen.
+  Selection(Block dataset, std::optional<int64_t> limit, bool in_sequence = false);
 
+  const Block& dataset() const { return dataset_; }
   const Labels& labels() const { return labels_; }
   int64_t dataset_count() const { return dataset_count_; }
   int64_t count() const { return count_; }
@@ -30,6 +32,7 @@ class Selection {
 
  private:
   Block dataset_;
+  bool in_sequence_;
   Labels labels_;
   int64_t dataset_count_ = 0;
   int64_t count_ = 0;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/resource/cache.h"
 #include "data/folders.h"
+#include "data/npy.h"
 #include "data/picture_datasets.h"
 #include "measure/sample_files.h"
 #include "runtime/output_checks.h"
@@ -12,6 +13,8 @@ namespace {
 
 constexpr size_t made_up_batches = 8;
 constexpr size_t most_file_batches = 32;
+constexpr size_t max_kept_calls = 200;
+constexpr size_t max_kept_bytes = 256 * mebibyte;
 constexpr const char* calibration_samples = "the samples for calibration";
 
 }  // namespace
@@ -26,36 +29,65 @@ void prefer_real_samples(Job& job, Progress& progress) {
   if (!location || has_real_pictures(job.dataset)) return;
   const fs::path folder = fetch_folder(parse_resource(*location), progress);
   job.benchmark.set("calibration", folder);
-  if (!task_of(job.model_wrapper).make_task || !job.benchmark.get<Json>("input").empty()) return;
+  if (!signature_of(job.model_wrapper).takes(image_value) ||
+      !job.benchmark.get<Json>("input").empty())
+    return;
   job.dataset = dataset_at(images_dataset(), folder);
 }
 
-CheckPass::CheckPass(const Job& job) : job_(job), writer_(job.outputs_folder) {
-  summary_.has_random_weights = job.model_wrapper.parameters.find<bool>("random_weights") == true;
+CheckPass::CheckPass(ModelInstance& model) : model_(model), job_(model.job()) {
+  summary_.has_random_weights = job_.model_wrapper.parameters.find<bool>("random_weights") == true;
+  model.runner().observe({.before =
+                              [this](const Graph& graph, const Tensors& inputs) {
+                                if (known_outputs_)
+                                  return graph.name() == main_graph ? known_outputs_ : std::nullopt;
+                                if (job_.model.size() > 1) keep(graph, CallPart::inputs, inputs);
+                                return std::optional<Tensors>();
+                              },
+                          .after =
+                              [this](const Graph& graph, const Tensors& outputs) {
+                                if (!known_outputs_) keep(graph, CallPart::outputs, outputs);
+                              }});
 }
 
-AnswerListener CheckPass::answer_listener() {
-  if (job_.check_pass != outputs_pass || summary_.has_random_weights) return {};
-  return [this](const Result& result) { summary_.answers.add(result); };
+// A call's inputs come first, and are kept only if its outputs will be.
+void CheckPass::keep(const Graph& graph, CallPart part, const Tensors& tensors) {
+  Kept& kept = kept_[graph.name()];
+  const bool starts_call = part == CallPart::inputs || job_.model.size() == 1;
+  if (starts_call) kept.is_full = kept.calls == max_kept_calls || kept.bytes > max_kept_bytes;
+  if (kept.is_full) return;
+  save_call(job_.outputs_folder, graph.name(), part, kept.calls, tensors);
+  for (const Tensor& tensor : tensors) kept.bytes += tensor.byte_size();
+  if (part == CallPart::inputs || kept.calls++ > 0) return;
+  for (const Tensor& output : tensors) summary_.output_names[graph.name()].push_back(output.name);
+}
+
+void CheckPass::keep_answer(Values outputs) {
+  if (const auto evaluated = outputs.extract(evaluated_value)) {
+    if (std::holds_alternative<Objects>(evaluated.mapped()))
+      outputs[objects_value] = std::move(evaluated.mapped());
+  }
+  summary_.answers.add(result_of(std::move(outputs)));
 }
 
 bool CheckPass::end_batch() {
   // A top-down model has given nothing yet if the first pictures show no person.
   summary_.is_cut_short = job_.check_seconds &&
                           to_seconds(now_ns() - start_ns_) >= *job_.check_seconds &&
-                          !fs::is_empty(job_.outputs_folder);
+                          kept_[main_graph].calls > 0;
   return ++summary_.batch_count == job_.check_batches || summary_.is_cut_short;
 }
 
 void CheckPass::listen_to(StagePass& pass) {
-  start_ns_ = now_ns();
-  pass.on_outputs = [this](const Tensors& outputs) { writer_.add(outputs); };
+  if (!summary_.has_random_weights && model_.legend().kind != ResultKind::values)
+    pass.on_answer = std::bind_front(&CheckPass::keep_answer, this);
   pass.is_enough = [this] { return end_batch(); };
 }
 
-std::vector<Tensors> CheckPass::calibration_batches(const Feed& feed) const {
+std::vector<Tensors> CheckPass::calibration_batches() const {
+  const InputProvider& provider = model_.provider();
   const Text folder = job_.benchmark.find<std::string>("calibration");
-  const size_t group = feed.inputs().size();
+  const size_t group = provider.inputs().size();
   if (!folder || group == 0) return {};
   const std::vector<fs::path> files = list_samples(*folder, false);
   const size_t count = files.size() / group;
@@ -64,47 +96,81 @@ std::vector<Tensors> CheckPass::calibration_batches(const Feed& feed) const {
   const size_t picked = std::min(count, most_file_batches);
   for (size_t i = 0; i < picked; ++i) {
     const auto own = std::span(files).subspan(i * count / picked * group, group);
-    std::ranges::move(load_batches(own, feed.inputs(), most_file_batches / picked),
+    std::ranges::move(load_batches(own, provider.inputs(), most_file_batches / picked),
                       std::back_inserter(batches));
   }
   return batches;
 }
 
-void CheckPass::run_tensors(Session& session, const Feed& feed, StagePass& pass) {
-  std::vector<Tensors> real = calibration_batches(feed);
-  summary_.samples = real.empty() ? feed.source() : calibration_samples;
-  if (!feed.has_random_values()) {
-    if (!real.empty()) summary_.samples = feed.source() + " and " + calibration_samples;
-    real.insert(real.begin(), feed.inputs());
+// Has the pipeline read outputs for the user's own tensor, as if that were a picture of its size.
+void CheckPass::decode(const Tensor& input, Tensors outputs) {
+  Pipeline& pipeline = model_.pipeline();
+  const std::vector<TensorSpec> spec = {{input.name, input.type, input.shape}};
+  const Shape shape = pipeline.settle_shapes(spec, spec, nullptr).at(0);
+  pipeline.check(outputs, input.shape[0]);
+  if (model_.legend().kind == ResultKind::values) return;
+  const size_t height = shape[1] <= 3 ? 2 : 1;
+  const LoadedSample blank{
+      {}, {image_value, share(Image(shape[height + 1], shape[height], 3))}, true};
+  known_outputs_ = std::move(outputs);
+  for (const Response& response : model_.submit(std::vector(input.shape[0], blank))) {
+    try {
+      Values answer = response.finish();
+      add_evaluated(response, answer);
+      keep_answer(std::move(answer));
+    } catch (const NonFiniteOutput&) {
+      keep_answer({});
+    }
+  }
+}
+
+void CheckPass::run_tensors() {
+  const InputProvider& provider = model_.provider();
+  std::vector<Tensors> real = calibration_batches();
+  summary_.samples = real.empty() ? provider.source() : calibration_samples;
+  if (!provider.has_random_values()) {
+    if (!real.empty()) summary_.samples = provider.source() + " and " + calibration_samples;
+    real.insert(real.begin(), provider.inputs());
   }
   summary_.has_real_samples = !real.empty();
-  bool decodes = !real.empty() && feed.bare_task() != nullptr && feed.inputs().size() == 1;
-  start_ns_ = now_ns();
+  bool decodes = !real.empty() && !summary_.has_random_weights &&
+                 provider.signature().takes(image_value) && provider.inputs().size() == 1;
   for (size_t i = 0; i < (real.empty() ? made_up_batches : real.size()); ++i) {
-    const Tensors inputs = real.empty() ? feed.variation(i) : real[i];
-    const Tensors outputs = infer(session, inputs);
-    writer_.add(outputs);
+    const Tensors inputs = real.empty() ? provider.variation(i) : real[i];
+    const Tensors outputs = model_.runner().graph().run(inputs);
     try {
-      if (decodes) pass.decode(inputs[0], outputs);
+      if (decodes) decode(inputs[0], outputs);
     } catch (const InputError&) {
       // With --input, a preset need not fit its model. The tensors are compared all the same.
       decodes = false;
     }
+    known_outputs_.reset();
     if (end_batch()) break;
   }
 }
 
-void CheckPass::finish(const Feed& feed, const Record& record) {
-  if (feed.task() != nullptr) {
+void CheckPass::replay() {
+  for (size_t call = 0;; ++call) {
+    Tensors inputs;
+    for (const fs::path& file :
+         call_files(job_.replayed_folder, *job_.replayed, CallPart::inputs, call))
+      inputs.push_back(load_npy(file));
+    if (inputs.empty()) return;
+    model_.runner().graph().run(std::move(inputs));
+    ++summary_.batch_count;
+  }
+}
+
+void CheckPass::finish(int64_t scored_count) {
+  if (model_.provider().selection() != nullptr && !job_.replayed) {
     summary_.has_real_samples = has_real_pictures(job_.dataset);
-    const int64_t count = record.outputs ? record.outputs->count : record.quality.value().count;
-    summary_.samples = fmt::format("{} of {}", count,
+    summary_.samples = fmt::format("{} of {}", scored_count,
                                    job_.benchmark.has("calibration") ? calibration_samples
                                    : summary_.has_real_samples       ? "the dataset's samples"
                                                                      : "the made-up pictures");
   }
   if (!summary_.answers.results.empty()) {
-    const Legend legend = feed.bare_task()->legend();
+    const Legend legend = model_.legend();
     summary_.answers.kind = legend.kind;
     summary_.answers.depth_kind = legend.depth_kind;
   }

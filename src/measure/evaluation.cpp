@@ -5,27 +5,21 @@
 #include "base/resource/dependencies.h"
 #include "base/resource/digest.h"
 #include "data/npy.h"
+#include "measure/graph_calls.h"
 #include "measure/supervisor.h"
 #include "model/onnx/onnx.h"
 #include "runtime/registry.h"
 
 namespace headroom {
 
-HEADROOM_JSON_FIELDS(TensorSpec, name, type, shape, axis_names, example_shape)
 HEADROOM_JSON_FIELDS(EvaluationSummary, samples, has_real_samples, has_random_weights, batch_count,
-                     is_cut_short, is_unaligned, answers)
+                     is_cut_short, is_unaligned, answers, output_names)
 
 namespace {
 
 constexpr const char* inputs_file = "inputs.json";
 // It is CBOR, which can hold a NaN.
 constexpr const char* summary_file = "summary.cbor";
-constexpr size_t max_kept_batches = 200;
-constexpr size_t max_kept_bytes = 256 * mebibyte;
-
-fs::path output_file(const fs::path& folder, size_t batch, size_t index) {
-  return folder / fmt::format("{}.{}.npy", batch, index);
-}
 
 Record run_pass(Job job, const char* pass, const fs::path& folder, const std::string& label,
                 Progress& progress) {
@@ -74,16 +68,29 @@ const EvaluationSummary& Evaluation::summary() const {
   return *summary_;
 }
 
-std::optional<std::vector<Tensor>> Evaluation::outputs(size_t batch) const {
-  if (!fs::exists(output_file(folder_, batch, 0))) return {};
+std::optional<std::vector<Tensor>> Evaluation::outputs(size_t call,
+                                                       const std::string& graph) const {
+  const std::vector<fs::path> files = call_files(folder_, graph, CallPart::outputs, call);
+  if (files.empty()) return {};
+  const Texts& names = summary().output_names.at(graph);
   std::vector<Tensor> tensors;
-  for (const TensorInfo& output : record_.model.value().outputs) {
-    const fs::path file = output_file(folder_, batch, tensors.size());
-    // A list of tensors may be shorter for one sample than for another.
-    if (!fs::exists(file)) break;
-    tensors.emplace_back(load_npy(file)).name = output.name;
-  }
+  // A list of tensors may be longer for one sample than for the first.
+  for (size_t i = 0; i < std::min(files.size(), names.size()); ++i)
+    tensors.emplace_back(load_npy(files[i])).name = names[i];
   return tensors;
+}
+
+std::vector<Texts> record_graph_inputs(Job job, CalibrationRequest request, const fs::path& folder,
+                                       Progress& progress) {
+  const std::string graph = request.graph;
+  job.calibration = std::move(request);
+  run_pass(std::move(job), calibration_pass, folder, "Preparing samples: ", progress);
+  std::vector<Texts> calls;
+  for (;;) {
+    const std::vector<fs::path> files = call_files(folder, graph, CallPart::inputs, calls.size());
+    if (files.empty()) return calls;
+    calls.emplace_back(files.begin(), files.end());
+  }
 }
 
 void save_declared_inputs(const std::vector<TensorSpec>& inputs, const fs::path& folder) {
@@ -94,15 +101,6 @@ void save_summary(const EvaluationSummary& summary, const fs::path& folder) {
   std::string bytes;
   Json::to_cbor(summary, bytes);
   write_atomically(folder / summary_file, bytes);
-}
-
-void OutputWriter::add(const std::vector<Tensor>& outputs) {
-  if (count_ == max_kept_batches || bytes_ > max_kept_bytes) return;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    save_npy(output_file(folder_, count_, i), outputs[i]);
-    bytes_ += outputs[i].byte_size();
-  }
-  ++count_;
 }
 
 }  // namespace headroom

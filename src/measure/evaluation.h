@@ -25,6 +25,8 @@ struct EvaluationSummary {
   // This is as in DataFlow, or empty if the model has no ONNX graph.
   std::vector<bool> is_unaligned;
   Answers answers;
+  // These are the names of each graph's outputs.
+  std::map<std::string, Texts> output_names;
 };
 
 // The outputs for a job's first samples. Jobs with the same data and shapes get the same samples.
@@ -39,8 +41,10 @@ class Evaluation {
   // With the runtime, the model's inputs and outputs, and the quality if there is a dataset.
   const Record& record() const { return record_; }
   const EvaluationSummary& summary() const;
-  // Empty past the last one that was kept.
-  std::optional<std::vector<Tensor>> outputs(size_t batch) const;
+  // Returns what a graph gave in one of its first calls, or nothing past the last that was kept. If
+  // the model has several graphs, the folder has their inputs too, for a job that is `replayed`.
+  std::optional<std::vector<Tensor>> outputs(size_t call,
+                                             const std::string& graph = main_graph) const;
 
  private:
   std::shared_ptr<TemporaryFolder> scratch_;
@@ -50,26 +54,17 @@ class Evaluation {
   mutable std::optional<EvaluationSummary> summary_;
 };
 
-void to_json(Json& json, const TensorSpec& value);
-void from_json(const Json& json, TensorSpec& value);
+// Runs the job's pipeline on the request's samples, and saves each call of the request's graph in
+// the folder. Returns each call's files, one for each input.
+std::vector<Texts> record_graph_inputs(Job job, CalibrationRequest request, const fs::path& folder,
+                                       Progress& progress);
 
-// The worker's side.
+// The rest is for the worker.
 inline constexpr const char* inputs_pass = "inputs";
+inline constexpr const char* calibration_pass = "calibration";
 inline constexpr const char* outputs_pass = "outputs";
 
 void save_declared_inputs(const std::vector<TensorSpec>& inputs, const fs::path& folder);
 void save_summary(const EvaluationSummary& summary, const fs::path& folder);
-
-class OutputWriter {
- public:
-  explicit OutputWriter(fs::path folder) : folder_(std::move(folder)) {}
-  // Drops those past its limits of count and size.
-  void add(const std::vector<Tensor>& outputs);
-
- private:
-  fs::path folder_;
-  size_t count_ = 0;
-  size_t bytes_ = 0;
-};
 
 }  // namespace headroom

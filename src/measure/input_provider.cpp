@@ -6,35 +6,6 @@ namespace headroom {
 
 namespace {
 
-TaskSetup setup_for(const Job& job, Labels labels) {
-  TaskSetup setup{job.model_wrapper.parameters, std::move(labels)};
-  if (job.dataset && job.dataset->type == shapes_dataset_name)
-    setup.unscored_reason = "the pictures are made up; name a --dataset";
-  const bool lacks_classes =
-      !job.dataset || type_of(dataset_types(), *job.dataset).content != Content::classes;
-  if (task_of(job.model_wrapper).feeds_on == Content::classes && lacks_classes)
-    setup.unscored_reason = "the pictures have no class";
-  if (setup.parameters.find<bool>("random_weights") == true)
-    setup.unscored_reason = "the weights are random";
-  // The files are of the run that the user sees.
-  if (!job.check_pass && !job.profile_pass && job.with_stages) {
-    setup.predictions = job.benchmark.find<std::string>("predictions");
-    setup.render = job.benchmark.find<std::string>("render");
-  }
-  return setup;
-}
-
-// Where pictures keep sizes of their own, the first one's is timed.
-void note_first_size(const Selection& selection, Parameters& parameters) {
-  const auto mode = parameters.find<std::string>("resize_mode").value_or("");
-  if (parameters.has("input_size") || !(mode == "native" || mode.ends_with("_side"))) return;
-  selection.for_each([&](const Sample& sample) {
-    const Image image = load_sample(sample).image;
-    parameters.set("first_picture_size", {image.width, image.height});
-    return false;
-  });
-}
-
 bool is_random(const std::optional<Filling>& filling) {
   return filling && filling->kind != Filling::Kind::constant &&
          filling->kind != Filling::Kind::length;
@@ -42,27 +13,16 @@ bool is_random(const std::optional<Filling>& filling) {
 
 }  // namespace
 
-Feed::Feed(const Job& job, AnswerListener on_answer) : job_(job) {
-  // A text is read whole, and has no samples to choose from.
-  if (task_of(job.model_wrapper).feeds_on == Content::text) return;
-  if (job.dataset && type_of(dataset_types(), *job.dataset).read) {
-    Block dataset = *job.dataset;
-    // A tracker needs frames that follow each other, and an exemplar may be marked in the first.
-    if (const Text mode = job.model_wrapper.parameters.find<std::string>("mode");
-        mode == "video" ||
-        (mode == "exemplar" && !job.model_wrapper.parameters.get<Json>("prompts").empty()))
-      dataset.parameters.set("in_sequence", true);
-    selection_.emplace(std::move(dataset), job.sample_limit);
-  }
-  const auto& make = task_of(job.model_wrapper).make_task;
-  if (!make) return;
-  TaskSetup setup = setup_for(job, selection_ ? selection_->labels() : Labels());
-  if (selection_) note_first_size(*selection_, setup.parameters);
-  setup.on_answer = std::move(on_answer);
-  task_ = make(std::move(setup));
+InputProvider::InputProvider(const Job& job) : job_(job) {
+  const TaskType& task = task_of(job.model_wrapper);
+  if (!task.make_pipeline) return;
+  signature_ = task.signature(job.model_wrapper.parameters);
+  if (job.dataset && type_of(dataset_types(), *job.dataset).read)
+    selection_.emplace(*job.dataset, job.sample_limit, signature_.needs_sequence);
+  pipeline_ = task.make_pipeline(job.model_wrapper.parameters);
 }
 
-void Feed::narrow_by_dataset(TensorSpec& input) const {
+void InputProvider::narrow_by_dataset(TensorSpec& input) const {
   auto sample = job_.dataset && !selection_ ? job_.dataset->parameters.find<Shape>("input_dims")
                                             : std::nullopt;
   if (!sample) return;
@@ -74,43 +34,45 @@ void Feed::narrow_by_dataset(TensorSpec& input) const {
   input = one[0];
 }
 
-void Feed::fit(const std::vector<TensorSpec>& declared) {
+void InputProvider::fit(const std::vector<TensorSpec>& declared) {
   using Map = std::map<std::string, std::string>;
   InputRequest request{job_.benchmark.get<Map>("shape"), job_.benchmark.get<Map>("input"),
                        job_.batch};
   std::vector<TensorSpec> narrowed = declared;
   apply_shapes(narrowed, request.shapes);
   if (!narrowed.empty()) narrow_by_dataset(narrowed[0]);
-  takes_images_ = task_ && request.files.empty();
-  if (takes_images_) {
-    if (narrowed.size() != 1) {
-      throw InputError("{} is for models with one input, and this has {}", job_.model_wrapper.type,
-                       narrowed.size());
+  takes_samples_ = pipeline_ && request.files.empty();
+  std::vector<LoadedSample> first = load_first(1);
+  if (takes_samples_) {
+    const auto shapes =
+        pipeline_->settle_shapes(narrowed, declared, first.empty() ? nullptr : first.data());
+    for (size_t i = 0; i < narrowed.size(); ++i) {
+      const auto& known = narrowed[i].shape ? narrowed[i].shape : narrowed[i].example_shape;
+      Shape shape = shapes.at(i);
+      if (known) shape[0] = known->at(0);
+      narrowed[i].shape = shape;
     }
-    Shape shape = task_->input_shape(narrowed[0], declared[0]);
-    if (narrowed[0].shape) shape[0] = narrowed[0].shape->at(0);
-    if (!narrowed[0].shape && narrowed[0].example_shape)
-      shape[0] = narrowed[0].example_shape->at(0);
-    narrowed[0].shape = shape;
   }
-  request.makes_up_values = !takes_images_;
-  if (job_.source_graph && !takes_images_ && request.files.size() < declared.size())
+  request.makes_up_values = !takes_samples_;
+  if (job_.source_graph && !takes_samples_ && request.files.size() < declared.size())
     request.flow = read_data_flow(*job_.source_graph);
   plan_ = plan_inputs(declared, narrowed, request);
-  if (selection_ && task_->varies_shape() && batch() > 1)
+  if (selection_ && pipeline_->varies_shape() && batch() > 1)
     throw InputError(
         "each picture has a size of its own, so a batch needs one for all: set "
         "model_wrapper.input_size");
-  make_up_inputs();
-}
-
-void Feed::make_up_inputs() {
   plan_.tensors = redrawn(0);
-  if (selection_) load_first_batch();
+  if (selection_)
+    pipeline_->write_example(batch() > 1 ? load_first(batch()) : first, plan_.tensors);
   others_ = other_inputs(plan_, seed() + plan_.tensors.size());
 }
 
-void Feed::find_range(const std::function<bool()>& is_sound) {
+void InputProvider::make_up_inputs() {
+  plan_.tensors = redrawn(0);
+  others_ = other_inputs(plan_, seed() + plan_.tensors.size());
+}
+
+void InputProvider::find_range(const std::function<bool()>& is_sound) {
   if (selection_) return;
   const auto usual = plan_.fillings;
   for (const auto kind : {Filling::Kind::positive, Filling::Kind::large}) {
@@ -128,28 +90,18 @@ void Feed::find_range(const std::function<bool()>& is_sound) {
   make_up_inputs();
 }
 
-void Feed::load_first_batch() {
+std::vector<LoadedSample> InputProvider::load_first(int64_t count) const {
   std::vector<LoadedSample> first;
+  if (!selection_) return first;
   selection_->for_each([&](const Sample& sample) {
     first.push_back(load_sample(sample));
-    return std::ssize(first) < batch();
+    return std::ssize(first) < count;
   });
-  preprocess(first, plan_.tensors[0]);
+  return first;
 }
 
-void Feed::preprocess(const std::vector<LoadedSample>& batch, const Tensor& input) const {
-  for (int64_t slot = 0; slot < plan_.batch; ++slot) {
-    const LoadedSample& loaded = batch[std::min(slot, std::ssize(batch) - 1)];
-    try {
-      task_->preprocess(loaded, input, slot);
-    } catch (const InputError& error) {
-      throw InputError("cannot use the image {}: {}", place_of(loaded.sample), error.what());
-    }
-  }
-}
-
-std::vector<Tensor> Feed::redrawn(size_t index) const {
-  std::vector<Tensor> tensors = plan_.tensors;
+Tensors InputProvider::redrawn(size_t index) const {
+  Tensors tensors = plan_.tensors;
   for (size_t i = 0; i < tensors.size(); ++i) {
     if (!plan_.fillings[i]) continue;
     tensors[i] = Tensor::allocate(tensors[i].name, tensors[i].type, tensors[i].shape);
@@ -159,8 +111,8 @@ std::vector<Tensor> Feed::redrawn(size_t index) const {
 }
 
 // Some are positive, for a model that takes no other values and does not show it.
-std::vector<Tensor> Feed::variation(size_t index) const {
-  std::vector<Tensor> tensors = redrawn(index);
+Tensors InputProvider::variation(size_t index) const {
+  Tensors tensors = redrawn(index);
   for (size_t i = 0; i < tensors.size() && index > 0; ++i) {
     const std::optional<Filling>& filling = plan_.fillings[i];
     if (!filling || filling->kind != Filling::Kind::random || !is_floating(tensors[i].type))
@@ -175,11 +127,13 @@ std::vector<Tensor> Feed::variation(size_t index) const {
   return tensors;
 }
 
-bool Feed::has_random_values() const { return std::ranges::any_of(plan_.fillings, is_random); }
+bool InputProvider::has_random_values() const {
+  return std::ranges::any_of(plan_.fillings, is_random);
+}
 
-size_t Feed::variation_count(size_t most) const { return has_random_values() ? most : 1; }
+size_t InputProvider::variation_count(size_t most) const { return has_random_values() ? most : 1; }
 
-Texts Feed::inputs_affecting_time() const {
+Texts InputProvider::inputs_affecting_time() const {
   Texts names;
   for (size_t i = 0; i < plan_.tensors.size(); ++i) {
     if (plan_.fillings[i] && plan_.fillings[i]->affects_time)
@@ -188,11 +142,7 @@ Texts Feed::inputs_affecting_time() const {
   return names;
 }
 
-std::string Feed::describe_preprocessing() const {
-  return takes_images_ ? task_->describe_preprocessing() : "";
-}
-
-std::string Feed::source() const {
+std::string InputProvider::source() const {
   if (selection_) return "the dataset's first batch";
   const bool has_files =
       std::ranges::count(plan_.fillings, false, &std::optional<Filling>::has_value) > 0;

@@ -6,60 +6,57 @@
 
 namespace headroom {
 
-// A job's source of inputs: a dataset through its task, the user's files, or random data.
-class Feed {
+// Provides the inputs on which a job's main graph is timed: from the dataset through the task's
+// pipeline, from the user's files, or made up. It loads no model.
+class InputProvider {
  public:
-  // Reads the dataset's list, which needs no model yet. `on_answer` is shown what the task makes of
-  // each sample.
-  explicit Feed(const Job& job, AnswerListener on_answer = {});
+  // Reads the dataset's list. The job must outlive the provider.
+  explicit InputProvider(const Job& job);
 
-  // Settles the shapes, and makes the inputs for timing.
+  // Settles the shapes, and makes the inputs.
   void fit(const std::vector<TensorSpec>& declared);
 
-  const std::vector<Tensor>& inputs() const { return plan_.tensors; }
-  // Different from `inputs`, if that can be arranged.
-  const std::vector<Tensor>& others() const { return others_; }
+  const Tensors& inputs() const { return plan_.tensors; }
+  // These differ from `inputs`, if that can be arranged.
+  const Tensors& others() const { return others_; }
   int64_t batch() const { return plan_.batch; }
+  // Returns where the inputs come from, as a report states it.
   std::string source() const;
-  // Without a dataset: `inputs`, and then others with new made-up data of several kinds. Files
-  // alone give just one.
-  std::vector<Tensor> variation(size_t index) const;
+  // Returns `inputs` for index 0, and then others with new made-up data of several kinds. Inputs
+  // that all come from files have only the one variation.
+  Tensors variation(size_t index) const;
   size_t variation_count(size_t most) const;
   // Returns `inputs` with the made-up ones drawn again.
-  std::vector<Tensor> redrawn(size_t index) const;
-  // Whether any values are random, and not the user's or the only sound ones.
+  Tensors redrawn(size_t index) const;
+  // Returns whether any values are random, and not the user's or the only sound ones.
   bool has_random_values() const;
   // Draws the random floats from other ranges until `is_sound` accepts the inputs. If it accepts
   // none, they stay as they were.
   void find_range(const std::function<bool()>& is_sound);
   // Returns the made-up inputs whose values may change the time.
-  std::vector<std::string> inputs_affecting_time() const;
+  Texts inputs_affecting_time() const;
 
-  bool takes_images() const { return takes_images_; }
-  std::string describe_preprocessing() const;
-
-  // Both are null without a dataset to score.
+  // Returns null unless the job has a dataset with samples for the pipeline.
   const Selection* selection() const { return selection_ ? &*selection_ : nullptr; }
-  Task* task() const { return selection_ ? task_.get() : nullptr; }
-
-  // With or without one. Null for a model that is not fed pictures.
-  Task* bare_task() const { return task_.get(); }
-
-  // A short batch is filled up with its last picture, since shapes are fixed.
-  void preprocess(const std::vector<LoadedSample>& batch, const Tensor& input) const;
+  // Returns the pipeline even when there is no dataset, and null for a bare model.
+  Pipeline* pipeline() const { return pipeline_.get(); }
+  const Signature& signature() const { return signature_; }
+  // Returns whether the pipeline has settled the shapes, which it does unless the user gave files.
+  bool takes_samples() const { return takes_samples_; }
 
  private:
   void narrow_by_dataset(TensorSpec& input) const;
-  void load_first_batch();
+  std::vector<LoadedSample> load_first(int64_t count) const;
   void make_up_inputs();
   uint64_t seed() const { return job_.benchmark.get<uint64_t>("seed") * 1000; }
 
   const Job& job_;
+  Signature signature_;
   std::optional<Selection> selection_;
-  std::unique_ptr<Task> task_;
-  bool takes_images_ = false;
+  std::unique_ptr<Pipeline> pipeline_;
+  bool takes_samples_ = false;
   InputPlan plan_;
-  std::vector<Tensor> others_;
+  Tensors others_;
 };
 
 }  // namespace headroom

@@ -14,6 +14,18 @@ inline constexpr const char* worker_argument = "--worker";
 inline constexpr int worker_events_fd = 3;   // A line of JSON for each WorkerEvent.
 inline constexpr int worker_samples_fd = 4;  // A SampleLog for each stream.
 
+// Asks a worker for the inputs that one graph is fed when the pipeline runs on some samples.
+struct CalibrationRequest {
+  std::string graph = main_graph;
+  // These are the main graph's inputs, so that it need not be loaded if it is the one observed.
+  std::vector<TensorSpec> declared = {};
+  // The samples are those of the dataset with these names, and these pictures from outside it.
+  std::vector<std::string> names = {};
+  std::vector<std::string> files = {};
+  // If this is set, no more than this many of the graph's calls are kept for one batch of samples.
+  Count calls_per_batch = {};
+};
+
 // Everything in it is checked, and every location is a local path.
 struct Job {
   Model model;
@@ -35,6 +47,10 @@ struct Job {
   // That pass ends after this many batches, or with the batch in which this time runs out.
   Count check_batches;
   Number check_seconds;
+  // In that pass, the main graph is fed the calls that this folder has for the graph `replayed`.
+  Text replayed;
+  std::string replayed_folder;
+  std::optional<CalibrationRequest> calibration;
   // The ONNX model that this one is or was made from, which shows what each input is for.
   Text source_graph;
   std::optional<ReferenceFile> reference;
@@ -57,6 +73,8 @@ struct WorkerEvent {
   std::string error;
 };
 
+void to_json(Json& json, const TensorSpec& value);
+void from_json(const Json& json, TensorSpec& value);
 void to_json(Json& json, const Block& value);
 void from_json(const Json& json, Block& value);
 void to_json(Json& json, const Job& value);

@@ -18,19 +18,19 @@ constexpr const char* result_name = "pass.json";
 
 // Layers are also timed without --profile. That pass must not start CUPTI, which needs root on a
 // Jetson and may crash without it.
-const HeadroomTraceApi* trace_api(const Job& job, const Lane& lane) {
+const HeadroomTraceApi* trace_api(const Job& job, const Runner& runner) {
   if (!job.profile_pass || !job.benchmark.get<bool>("profile") ||
-      !lane.stream().device().is_cuda() || find_plugin("cupti").empty())
+      !runner.stream().device().is_cuda() || find_plugin("cupti").empty())
     return nullptr;
   return static_cast<const HeadroomTraceApi*>(
       load_plugin("cupti", "headroom_trace_plugin", HEADROOM_TRACE_ABI));
 }
 
 // At least `least` times, and then until there have been `most` or the time is up.
-int64_t repeat(Lane& lane, int64_t least, int64_t most, double seconds) {
+int64_t repeat(Workload& workload, int64_t least, int64_t most, double seconds) {
   const int64_t end_ns = now_ns() + to_ns(seconds);
   int64_t count = 0;
-  for (; count < least || (count < most && now_ns() < end_ns); ++count) lane.run();
+  for (; count < least || (count < most && now_ns() < end_ns); ++count) workload.run();
   return count;
 }
 
@@ -81,25 +81,25 @@ std::optional<ShapeChanges> try_new_shapes(Session& session, const Tensors& inpu
 
 }  // namespace
 
-void start_tracing(const Job& job, const Lane& lane) {
-  if (const HeadroomTraceApi* api = trace_api(job, lane))
+void start_tracing(const Job& job, const Runner& runner) {
+  if (const HeadroomTraceApi* api = trace_api(job, runner))
     call_plugin(api->start, job.trace_folder.c_str());
 }
 
-void run_profile_pass(const Job& job, Lane& lane, const Tensors& inputs) {
+void run_profile_pass(const Job& job, Runner& runner, const Tensors& inputs) {
   const bool of_layers = job.profile_pass == layer_pass;
   const fs::path file = fs::path(job.trace_folder) / result_name;
-  lane.hold(inputs);
+  GraphWorkload workload(runner, inputs, job.benchmark.get<std::string>("scope") == "copies");
   // A JIT compiles on its third run. A runtime's own profiler keeps the warm-up's events too.
-  repeat(lane, 3, of_layers ? 10 : 2000, 0.3);
+  repeat(workload, 3, of_layers ? 10 : 2000, 0.3);
   PassResult result{now_ns()};
-  result.inferences = repeat(lane, 1, of_layers ? 30 : 100, 1);
+  result.inferences = repeat(workload, 1, of_layers ? 30 : 100, 1);
   result.end_ns = now_ns();
-  if (of_layers) result.layers = lane.session().end_profile();
-  if (const HeadroomTraceApi* api = trace_api(job, lane)) api->stop();
+  if (of_layers) result.layers = runner.graph().session().end_profile();
+  if (const HeadroomTraceApi* api = trace_api(job, runner)) api->stop();
   write_atomically(file, dump_json(result));
   // Last, and apart, since it may run out of memory.
-  if (of_layers) result.shape_changes = try_new_shapes(lane.session(), inputs);
+  if (of_layers) result.shape_changes = try_new_shapes(runner.graph().session(), inputs);
   if (result.shape_changes) write_atomically(file, dump_json(result));
 }
 

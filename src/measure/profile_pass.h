@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/files.h"
-#include "measure/lane.h"
+#include "measure/graph_workload.h"
+#include "measure/job.h"
 
 namespace headroom {
 
@@ -21,8 +22,8 @@ struct PassResult {
 };
 
 // After the runtime is loaded, so that a CUPTI that it brings is the one used.
-void start_tracing(const Job& job, const Lane& lane);
-void run_profile_pass(const Job& job, Lane& lane, const Tensors& inputs);
+void start_tracing(const Job& job, const Runner& runner);
+void run_profile_pass(const Job& job, Runner& runner, const Tensors& inputs);
 // Empty if the worker did not get that far.
 std::optional<PassResult> load_pass_result(const fs::path& folder);
 

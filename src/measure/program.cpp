@@ -42,9 +42,9 @@ Text loaded_cuda(pid_t process) {
   return maps.substr(at + name.size(), maps.find_first_of(" \n", at) - at - name.size());
 }
 
-class Runner {
+class Launcher {
  public:
-  Runner(const ProgramJob& job, const HeadroomGpu* gpu, Record& record)
+  Launcher(const ProgramJob& job, const HeadroomGpu* gpu, Record& record)
       : job_(job),
         is_integrated_(gpu != nullptr && gpu->integrated != 0),
         sensors_(SystemFiles(), gpu, gpu != nullptr ? &record.context->gpu.value() : nullptr),
@@ -153,7 +153,7 @@ void combine(const ProgramJob& job, std::vector<Execution>& executions, Record& 
     record.device_state->software.push_back({"the program's CUDA runtime", *cuda, cuda});
 }
 
-std::string profile(const Runner& runner, Record& record) {
+std::string profile(const Launcher& launcher, Record& record) {
   Profile& profile = record.profile.emplace();
   const fs::path plugin = find_plugin("cupti");
   if (plugin.empty()) {
@@ -162,8 +162,8 @@ std::string profile(const Runner& runner, Record& record) {
   }
   const TemporaryFolder folder;
   const Execution execution =
-      runner.execute({"CUDA_INJECTION64_PATH=" + plugin.string(),
-                      HEADROOM_TRACE_FOLDER_VARIABLE "=" + folder.path().string()});
+      launcher.execute({"CUDA_INJECTION64_PATH=" + plugin.string(),
+                        HEADROOM_TRACE_FOLDER_VARIABLE "=" + folder.path().string()});
   const Recording trace = read_trace(folder.path());
   summarize_gpu(trace, record);
   if (execution.failure)
@@ -179,7 +179,7 @@ std::string profile(const Runner& runner, Record& record) {
 ProgramResult run_program(const ProgramJob& job, const HeadroomGpu* gpu, Record& record,
                           Progress& progress) {
   const DeviceLock lock(gpu, record.name, progress, true);
-  const Runner runner(job, gpu, record);
+  const Launcher launcher(job, gpu, record);
   std::vector<Execution> executions;
   ProgramResult result;
   const PipedInput before = PipedInput::now();
@@ -193,14 +193,14 @@ ProgramResult run_program(const ProgramJob& job, const HeadroomGpu* gpu, Record&
     if (job.repeats > 1)
       progress.note(
           fmt::format("{}: run {} of {}", record.name, executions.size() + 1, job.repeats));
-    result.failure = executions.emplace_back(runner.execute({})).failure;
+    result.failure = executions.emplace_back(launcher.execute({})).failure;
     if (executions.size() == 1 && (job.repeats > 1 || job.profile)) refuse_used_input();
   }
   combine(job, executions, record);
   // A program that runs until it is stopped is profiled for as long again.
   if (job.profile && interrupting_signal() == 0 && (!result.failure || job.timeout_s)) {
     progress.note(record.name + ": once more, with the profiler");
-    result.trace = profile(runner, record);
+    result.trace = profile(launcher, record);
   }
   if (!result.failure && interrupting_signal() != 0)
     result.failure = Error(ExitCode::interrupted, "interrupted while profiling");

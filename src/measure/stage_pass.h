@@ -2,70 +2,37 @@
 // the steps would slow the headline figure, so that one is timed elsewhere.
 #pragma once
 
-#include "measure/input_provider.h"
-#include "measure/lane.h"
+#include "measure/model_instance.h"
 #include "measure/sample_log.h"
 
 namespace headroom {
 
-class StagePass final : private Stages {
+class StagePass {
  public:
-  StagePass(Lane& lane, const Feed& feed);
+  explicit StagePass(ModelInstance& model);
 
-  // Is shown the main graph's outputs, between the timed stages.
-  std::function<void(const std::vector<Tensor>&)> on_outputs;
-  // Is asked after each batch of the dataset, and ends the pass by returning true.
+  // If this is set, it is shown each sample's outputs as the makers evaluate them.
+  std::function<void(const Values& outputs)> on_answer;
+  // If this is set, it is asked after each batch of the dataset, and ends the pass by saying yes.
   std::function<bool()> is_enough;
 
-  // Scores the feed's dataset on the way. `on_progress` gets the share that is done.
+  // Runs and scores the dataset. `on_progress` is given the share that is done.
   void run_dataset(const std::function<void(double)>& on_progress);
-  // On `count` different random inputs, or else on the feed's, for a short while.
-  void run_tensors(std::optional<int64_t> count);
-  // Has the task read outputs that the model gave for the user's own tensor, as if that were a
-  // picture of the input's size.
-  void decode(const Tensor& input, std::vector<Tensor> outputs);
+  // Runs the main graph on `count` different random inputs, or else on the timed ones for a while.
+  void run_tensors(Count count);
 
-  std::vector<Stage> stages() const;
-  // The part of `compute` in which the host hands the work over. Only for a GPU.
-  Number enqueue_ms() const;
+  // Writes the stages, and the quality of all that has been scored so far.
+  void report(Record& record) const;
+  int64_t scored_count() const { return scorer_ ? scorer_->count() : 0; }
 
  private:
-  struct Timer {
-    std::string name;
-    std::shared_ptr<SampleLog> log = SampleLog::make();
-    // A task's own stages add up over a batch. A graph's count for each time that it runs.
-    std::optional<int64_t> in_batch_ns = {};
-  };
+  void run_batch(Batch batch, int64_t decode_ns);
+  void log(std::span<const Lap> laps);
 
-  const Tensor& input() override { return input_; }
-  std::vector<Tensor> run_main(const Tensor& input) override {
-    return run_model({&input, 1}, false);
-  }
-  std::vector<Tensor> run_main_and_keep(const Tensor& input) override;
-  const std::vector<TensorSpec>& inputs_of(const std::string& graph) override;
-  std::vector<Tensor> run(const std::string& graph, std::vector<Tensor> inputs) override;
-  void lap(const char* stage) override;
-  void skip() override;
-  void set_timed(bool is_timed) override;
-
-  Timer& timer(const std::string& stage);
-  void log(const std::string& stage, int64_t duration_ns);
-  int64_t take_elapsed_ns();
-  std::vector<Tensor> run_model(std::span<const Tensor> inputs, bool keep);
-  void end_batch();
-
-  Lane& lane_;
-  const Feed& feed_;
-  bool copies_inside_;
-  bool is_timed_ = true;
-  Tensor input_;
-  // If set, they stand in for a run of the main graph.
-  std::optional<std::vector<Tensor>> known_outputs_;
-  std::map<std::string, std::vector<TensorSpec>> side_inputs_;
-  std::set<std::string> warmed_;
-  int64_t since_ns_ = 0;
-  std::shared_ptr<SampleLog> enqueue_log_ = SampleLog::make();
-  std::vector<Timer> timers_;
+  ModelInstance& model_;
+  std::unique_ptr<Scorer> scorer_;
+  // The stages are in the order of their first laps.
+  std::vector<std::pair<std::string, std::shared_ptr<SampleLog>>> logs_;
 };
 
 }  // namespace headroom

@@ -13,9 +13,10 @@
 #include "base/text.h"
 #include "hardware/telemetry/host_sensor.h"
 #include "hardware/telemetry/summary.h"
+#include "measure/calibration_pass.h"
 #include "measure/check_pass.h"
 #include "measure/generator.h"
-#include "measure/lane.h"
+#include "measure/graph_workload.h"
 #include "measure/loaded_libraries.h"
 #include "measure/profile_pass.h"
 #include "measure/stage_pass.h"
@@ -77,40 +78,19 @@ class FollowerRule final : public StoppingRule {
 class Worker {
  public:
   Worker(const Job& job, std::span<SampleLog> logs)
-      : job_(job),
-        logs_(logs),
-        check_(job),
-        feed_(job, check_.answer_listener()),
-        together_(std::ssize(logs)) {}
+      : job_(job), logs_(logs), together_(std::ssize(logs)) {}
 
   void run() {
     enter("load");
     std::unique_ptr<Generator> generator;
     startup_.load_ms = milliseconds_of([&] { generator = load_generator(job_); });
     if (generator) return run_generator(*generator.release());
-    const double context_ms = milliseconds_of([&] { first_lane_ = std::make_unique<Lane>(job_); });
-    Lane& lane = *first_lane_;
-    if (lane.stream().device().is_cuda()) startup_.context_ms = context_ms;
-    startup_.load_ms = milliseconds_of([&] { lane.load(); });
-    process_ = lane.session().process();
-    if (process_ != 0) send({.process = process_});
-    if (job_.check_pass == inputs_pass) {
-      const SessionInfo info = lane.session().describe();
-      save_declared_inputs(info.inputs, job_.outputs_folder);
-      record_.runtime = info.runtime;
-      return enter("end");
-    }
-    start_tracing(job_, lane);
-    run_first(lane);
-    capture(lane);
-    if (job_.check_pass) {
-      keep_outputs(lane);
-    } else if (job_.profile_pass) {
-      enter("profile");
-      run_profile_pass(job_, lane, feed_.inputs());
+    ModelInstance& model = model_.emplace(job_);
+    if (job_.check_pass == calibration_pass) {
+      run_calibration_pass(model);
     } else {
-      time_all_streams(lane);
-      if (job_.with_stages) time_stages(lane);
+      load(model.runner());
+      run_loaded(model);
     }
     enter("end");
   }
@@ -123,7 +103,7 @@ class Worker {
     send({.phase = phase, .record = record_});
   }
 
-  // It is never freed, as a lane is not.
+  // It is never freed, as no model is.
   void run_generator(Generator& generator) {
     generator_ = &generator;
     process_ = generator.process();
@@ -156,78 +136,90 @@ class Worker {
     startup_.warm_up_settled = warmed.settled;
   }
 
-  Tensors infer_first(Session& session) const {
-    try {
-      return infer(session, feed_.inputs());
-    } catch (const Error& error) {
-      const Texts suspects = feed_.inputs_affecting_time();
-      if (suspects.empty() || error.code() != ExitCode::machine_cannot ||
-          contains(lower(error.what()), "memory"))
-        throw;
-      throw InputError(
-          "the model fails on made-up values of '{0}'; give real ones with --input {0}=FILE.npy: "
-          "{1}",
-          suspects[0], error.what());
-    }
+  void load(Runner& runner) {
+    if (runner.stream().device().is_cuda()) startup_.context_ms = model_->context_ms();
+    startup_.load_ms = milliseconds_of([&] { process_ = runner.graph().session().process(); });
+    if (process_ != 0) send({.process = process_});
   }
 
-  void run_first(Lane& lane) {
-    Session& session = lane.session();
-    feed_.fit(session.describe().inputs);
-    record_.model = ModelInfo{.input_source = feed_.source(),
-                              .work_depends_on = feed_.inputs_affecting_time(),
-                              .inputs = describe(feed_.inputs())};
-    timing_.batch = feed_.batch();
+  void run_loaded(ModelInstance& model) {
+    Graph& main = model.runner().graph();
+    if (job_.check_pass == inputs_pass) {
+      save_declared_inputs(main.inputs(), job_.outputs_folder);
+      record_.runtime = main.describe();
+      return;
+    }
+    if (job_.replayed) {
+      check_.emplace(model).replay();
+      record_.runtime = main.describe();
+      return check_->finish(0);
+    }
+    start_tracing(job_, model.runner());
+    run_first(model);
+    // A dataset that the scorer cannot use is refused now, not after the timing.
+    StagePass pass(model);
+    capture(model);
+    if (job_.check_pass) return keep_outputs(pass);
+    if (job_.profile_pass) {
+      enter("profile");
+      return run_profile_pass(job_, model.runner(), model.provider().inputs());
+    }
+    time_all_streams();
+    if (job_.with_stages) time_stages(pass);
+  }
+
+  void run_first(ModelInstance& model) {
+    const InputProvider& provider = model.provider();
+    model.fit();
+    record_.model = ModelInfo{.input_source = provider.source(),
+                              .work_depends_on = provider.inputs_affecting_time(),
+                              .inputs = describe(provider.inputs())};
+    timing_.batch = provider.batch();
     timing_.streams = std::ssize(logs_);
     timing_.rate_hz = job_.benchmark.find<double>("rate");
 
     enter("first run");
     Tensors outputs;
-    startup_.first_run_ms = milliseconds_of([&] { outputs = infer_first(session); });
-    // A model that takes logarithms is sound, and only its graph could have told so beforehand.
-    if (!job_.check_pass && std::ranges::any_of(outputs, has_non_finite)) {
-      feed_.find_range(
-          [&] { return std::ranges::none_of(infer(session, feed_.inputs()), has_non_finite); });
-      outputs = infer(session, feed_.inputs());
-      record_.model->input_source = feed_.source();
-    }
-    record_.model->outputs = describe(outputs);
-    // A model that does not fit its dataset is refused now, not after the timing.
-    if (feed_.task() != nullptr) feed_.task()->check(outputs, feed_.batch());
+    startup_.first_run_ms = milliseconds_of([&] { outputs = model.run_first(); });
     // A check has inputs enough of its own, and each run of a heavy model on the CPU counts.
-    const bool needs_second = !job_.check_pass || session.describe().can_capture;
-    reference_ = make_reference(session, feed_.inputs(), outputs,
-                                needs_second ? feed_.others() : feed_.inputs());
-    record_.output_check = check_outputs(reference_);
+    model.check(std::move(outputs), !job_.check_pass);
+    record_.model->input_source = provider.source();
+    record_.model->outputs = describe(model.reference().first_outputs);
+    record_.output_check = check_outputs(model.reference());
   }
 
-  void capture(Lane& lane) {
-    const SessionInfo info = lane.session().describe();
-    RuntimeInfo& runtime = record_.runtime.emplace(info.runtime);
-    add_loaded_libraries(runtime);
-    timing_.scope = runtime.copies_inside ? "copies" : job_.benchmark.get<std::string>("scope");
-    if (!info.can_capture || !job_.main().runtime.parameters.get<bool>("cuda_graph")) return;
-    // A graph would speed the headline up, and could not be used for the pictures.
-    if (feed_.task() != nullptr && feed_.task()->varies_shape()) return;
+  void capture(ModelInstance& model) {
+    const auto describe_runtime = [&] {
+      add_loaded_libraries(record_.runtime.emplace(model.runner().graph().describe()));
+    };
+    describe_runtime();
+    timing_.scope =
+        record_.runtime->copies_inside ? "copies" : job_.benchmark.get<std::string>("scope");
+    if (!model.can_capture()) return;
     enter("graph capture");
-    startup_.capture_ms =
-        milliseconds_of([&] { runtime.cuda_graph_failure = lane.capture(reference_); });
-    runtime.cuda_graph = !runtime.cuda_graph_failure;
+    startup_.capture_ms = milliseconds_of([&] { model.capture(); });
+    describe_runtime();
   }
 
-  WarmUp warm_up(Workload& lane) const {
+  GraphWorkload workload_on(Runner& runner) const {
+    return {runner, model_->provider().inputs(),
+            job_.benchmark.get<std::string>("scope") == "copies"};
+  }
+
+  WarmUp warm_up(Workload& workload) const {
     if (const Number seconds = job_.benchmark.find<double>("warm_up"))
-      return warm_up_for(lane, to_ns(*seconds));
+      return warm_up_for(workload, to_ns(*seconds));
     // A GPU's governor takes a few tenths of a second to raise the clock.
     WarmUp result =
-        warm_up_until_stable(lane, to_ns(job_.device != "cpu" ? 0.1 : 0.01), warm_up_limit_ns);
+        warm_up_until_stable(workload, to_ns(job_.device != "cpu" ? 0.1 : 0.01), warm_up_limit_ns);
     if (timing_.rate_hz) {
       // At a camera's pace the clocks fall again, and that is the state to measure.
       LimitRule half_a_second({.duration_s = 0.5});
       const auto scratch = SampleLog::make();
-      result.duration_ns += to_ns(
-          milliseconds_of([&] { time_at_rate(lane, *timing_.rate_hz, half_a_second, *scratch); }) /
-          1e3);
+      result.duration_ns +=
+          to_ns(milliseconds_of(
+                    [&] { time_at_rate(workload, *timing_.rate_hz, half_a_second, *scratch); }) /
+                1e3);
       result.count += scratch->count();
     }
     return result;
@@ -244,35 +236,34 @@ class Worker {
     return limits;
   }
 
-  void time_steady(Workload& lane, StoppingRule& rule, SampleLog& log) {
+  void time_steady(Workload& workload, StoppingRule& rule, SampleLog& log) {
     together_.arrive_and_wait();
     if (timing_.rate_hz) {
-      time_at_rate(lane, *timing_.rate_hz, rule, log);
+      time_at_rate(workload, *timing_.rate_hz, rule, log);
     } else {
-      time_back_to_back(lane, rule, log);
+      time_back_to_back(workload, rule, log);
     }
   }
 
   void run_other_stream(size_t stream, std::latch& ready) {
-    Lane lane(job_);
-    lane.load();
-    infer(lane.session(), feed_.inputs());
-    if (record_.runtime->cuda_graph) {
-      if (const Text failure = lane.capture(reference_)) {
-        throw MachineError("stream {} could not capture a graph as the first did: {}", stream + 1,
-                           *failure);
-      }
+    Runner runner(job_.model, parse_device(job_.device));
+    Graph& graph = runner.graph();
+    infer(graph.session(), model_->provider().inputs());
+    if (record_.runtime->cuda_graph) graph.capture(model_->reference());
+    if (const Text failure = graph.describe().cuda_graph_failure) {
+      throw MachineError("stream {} could not capture a graph as the first did: {}", stream + 1,
+                         *failure);
     }
-    lane.hold(feed_.inputs());
+    GraphWorkload workload = workload_on(runner);
     ready.count_down();
     together_.arrive_and_wait();
-    warm_up(lane);
+    warm_up(workload);
     together_.arrive_and_wait();
 
     const StopLimits own = limits(stream);
     LimitRule limited(own);
     FollowerRule following(stopped_);
-    time_steady(lane, own.iterations ? static_cast<StoppingRule&>(limited) : following,
+    time_steady(workload, own.iterations ? static_cast<StoppingRule&>(limited) : following,
                 logs_[stream]);
     // Freeing a model stalls the device, so nobody does until all have ended and the phase is
     // closed.
@@ -280,7 +271,7 @@ class Worker {
     together_.arrive_and_wait();
   }
 
-  void time_all_streams(Lane& lane) {
+  void time_all_streams() {
     // One at a time, since a capture forbids other threads' CUDA calls. They are detached so that
     // an error here can end the process without waiting for them.
     std::latch ended(std::ssize(logs_) - 1);
@@ -292,15 +283,15 @@ class Worker {
       }).detach();
       ready->wait();
     }
-    lane.hold(feed_.inputs());
+    GraphWorkload workload = workload_on(model_->runner());
     enter("warm-up");
     together_.arrive_and_wait();
-    take_warm_up(warm_up(lane));
+    take_warm_up(warm_up(workload));
     together_.arrive_and_wait();
 
     enter(steady_phase);
     LimitRule rule(limits(0));
-    time_steady(lane, rule, logs_[0]);
+    time_steady(workload, rule, logs_[0]);
     stopped_ = true;
     together_.arrive_and_wait();
     timing_.stop_reason = rule.reason();
@@ -309,44 +300,31 @@ class Worker {
     ended.wait();
   }
 
-  void time_stages(Lane& lane) {
-    StagePass pass(lane, feed_);
-    if (feed_.task() == nullptr) {
-      const Count count =
-          job_.dataset ? job_.dataset->parameters.find<int64_t>("num_samples") : Count();
-      pass.run_tensors(count && job_.sample_limit ? std::min(count, job_.sample_limit) : count);
-      record_.stages = pass.stages();
-      timing_.enqueue_ms = pass.enqueue_ms();
-      return;
-    }
-    score_dataset(pass);
+  void time_stages(StagePass& pass) {
+    if (model_->provider().selection() != nullptr) return score_dataset(pass);
+    const Count count =
+        job_.dataset ? job_.dataset->parameters.find<int64_t>("num_samples") : Count();
+    pass.run_tensors(count && job_.sample_limit ? std::min(count, job_.sample_limit) : count);
+    pass.report(record_);
   }
 
-  void keep_outputs(Lane& lane) {
+  void keep_outputs(StagePass& pass) {
     enter("outputs");
-    StagePass pass(lane, feed_);
-    if (feed_.task() == nullptr) {
-      check_.run_tensors(lane.session(), feed_, pass);
+    check_.emplace(*model_);
+    if (model_->provider().selection() == nullptr) {
+      check_->run_tensors();
     } else {
-      check_.listen_to(pass);
+      check_->listen_to(pass);
       score_dataset(pass);
     }
-    check_.finish(feed_, record_);
+    check_->finish(pass.scored_count());
   }
 
   void score_dataset(StagePass& pass) {
-    bool is_done = false;
+    // The files that the user asked for are not whole until the pass has ended.
     const auto take_results = [&] {
-      record_.stages = pass.stages();
-      timing_.enqueue_ms = pass.enqueue_ms();
-      record_.quality.reset();
-      feed_.task()->report(record_);
-      if (record_.outputs && !is_done) record_.outputs->files.clear();
-      if (!record_.quality) return;
-      // Samples with nothing to score do not make a result partial.
-      const int64_t done = record_.outputs ? record_.outputs->count : record_.quality->count;
-      record_.quality->planned_count = record_.quality->count + feed_.selection()->count() - done;
-      record_.quality->dataset_count = feed_.selection()->dataset_count();
+      pass.report(record_);
+      if (record_.outputs) record_.outputs->files.clear();
     };
     int64_t next_progress_ns = 0;
     int64_t next_results_ns = now_ns() + to_ns(1);
@@ -367,20 +345,17 @@ class Worker {
       send({.record = record_});
       throw;
     }
-    is_done = true;
-    take_results();
+    pass.report(record_);
   }
 
   const Job& job_;
   std::span<SampleLog> logs_;
-  CheckPass check_;
-  Feed feed_;
-  // Never freed: after a failed CUDA call, a runtime's destructor may abort before the cause is
-  // told.
-  std::unique_ptr<Lane> first_lane_;
+  // The process ends without freeing the model: after a failed CUDA call, a runtime's destructor
+  // may abort before the cause is told.
+  std::optional<ModelInstance> model_;
+  std::optional<CheckPass> check_;
   Generator* generator_ = nullptr;
   pid_t process_ = 0;
-  Reference reference_;
   Record record_;
   Timing& timing_ = record_.timing.emplace();
   Startup& startup_ = record_.startup.emplace();

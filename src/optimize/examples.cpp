@@ -7,6 +7,7 @@
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "data/npy.h"
+#include "measure/evaluation.h"
 #include "measure/input_provider.h"
 #include "measure/sample_files.h"
 
@@ -14,6 +15,7 @@ namespace headroom {
 namespace {
 
 using Files = std::vector<fs::path>;
+using Samples = std::vector<Sample>;
 using Batches = std::vector<std::vector<std::string>>;
 
 constexpr size_t usual_count = 256;
@@ -22,17 +24,18 @@ constexpr size_t probing_count = 8;
 constexpr size_t random_count = 8;
 constexpr double scored_share = 0.75;
 
-// Spread over all of them, since files come sorted by class.
-Files pick(const Files& files, size_t count, size_t group) {
-  const size_t groups = files.size() / group;
+// The picks are spread over all of the items, since those come sorted by class.
+template <typename Item>
+void pick(std::vector<Item>& items, size_t count, size_t group = 1) {
+  const size_t groups = items.size() / group;
   count = std::min(count, groups);
-  Files picked;
+  std::vector<Item> picked;
   for (size_t i = 0; i < count * group; ++i)
-    picked.push_back(files[(i / group * groups / count * group) + (i % group)]);
-  return picked;
+    picked.push_back(items[(i / group * groups / count * group) + (i % group)]);
+  items = std::move(picked);
 }
 
-// By content, since a calibration folder is often a copy of part of the dataset.
+// Files are told by content, since a calibration folder is often a copy of part of the dataset.
 void drop_scored(const Selection& selection, Files& files) {
   std::set<uintmax_t> sizes;
   for (const fs::path& file : files) sizes.insert(fs::file_size(file));
@@ -64,24 +67,31 @@ void refuse_made_up_samples(const Block& model_wrapper) {
       "with --dataset, or a file for each input with --input");
 }
 
+// With neither samples nor files, the examples are the inputs that would be timed.
 struct Source {
   std::string origin;
-  // Images, or else a .npy file for each input of each batch. With none, the feed's own inputs.
+  // These are from the dataset.
+  Samples samples = {};
+  // These are pictures if the pipeline takes samples, and else a .npy file for each input of each
+  // batch.
   Files files = {};
+
+  bool is_empty() const { return samples.empty() && files.empty(); }
 };
 
-Source find_source(const Job& job, const Feed& feed, const Step& step, Progress& progress) {
+Source find_source(const Job& job, const InputProvider& provider, const Step& step,
+                   Progress& progress) {
   Source source;
-  const size_t group = feed.takes_images() ? 1 : std::max<size_t>(1, feed.inputs().size());
-  const Selection* selection = feed.selection();
+  const bool takes_images = provider.takes_samples() && provider.signature().takes(image_value);
+  const size_t group = takes_images ? 1 : std::max<size_t>(1, provider.inputs().size());
+  const Selection* selection = provider.selection();
   size_t whole = 0;
   if (const Text location = job.benchmark.find<std::string>("calibration")) {
     const Resource resource = parse_resource(*location);
-    source = {resource.display,
-              list_samples(fetch_folder(resource, progress), feed.takes_images())};
+    source = {resource.display, {}, list_samples(fetch_folder(resource, progress), takes_images)};
     if (source.files.empty() || source.files.size() % group != 0) {
       throw InputError("{} should hold {} to calibrate on", resource.display,
-                       feed.takes_images()
+                       takes_images
                            ? "images"
                            : "a .npy file for each input of each batch, or with --preset images,");
     }
@@ -90,53 +100,77 @@ Source find_source(const Job& job, const Feed& feed, const Step& step, Progress&
   } else if (selection != nullptr) {
     source.origin = "the dataset's samples that are not scored";
     whole = selection->dataset_count();
+    bool has_frames = false;
     selection->for_each(
         [&](const Sample& sample) {
-          source.files.push_back(sample.decode ? fs::path() : sample.file);
-          return true;
+          has_frames = bool(sample.decode);
+          source.samples.push_back(sample);
+          return !has_frames;
         },
         step.calibrates() ? Selection::Part::rest : Selection::Part::scored);
-    if (std::ranges::count(source.files, fs::path()) > 0) {
+    if (has_frames) {
       if (step.calibrates() && job.dataset->type != shapes_dataset_name)
         throw InputError("{} has no files to calibrate on; name pictures with --calibration",
                          job.dataset->type);
       if (step.calibrates()) refuse_made_up_samples(job.model_wrapper);
-      return {step.calibrates() ? random_samples : feed.source()};
+      return {step.calibrates() ? random_samples : provider.source()};
     }
   } else {
-    if (step.calibrates() && feed.has_random_values()) refuse_made_up_samples(job.model_wrapper);
-    return {feed.source()};
+    if (step.calibrates() && provider.has_random_values())
+      refuse_made_up_samples(job.model_wrapper);
+    return {provider.source()};
   }
-  if (source.files.empty())
+  if (source.is_empty())
     throw InputError("every sample to calibrate on is also scored; name others with --calibration");
   size_t count = step.calibrates() ? usual_count : probing_count;
   if (const Number share = step.parameters.find_if_declared<double>("dataset_percentage");
       share && step.calibrates())
     count = static_cast<size_t>(std::ceil(*share * static_cast<double>(whole)));
-  source.files = pick(source.files, count, group);
+  pick(source.samples, count);
+  pick(source.files, count, group);
   return source;
 }
 
-// Returns the dataset's samples among the source's files, if the task needs their annotations.
-std::map<fs::path, Sample> annotated_samples(const Source& source, const Feed& feed) {
-  std::map<fs::path, Sample> samples;
-  if (feed.task() == nullptr || !feed.task()->crops_by_annotations()) return samples;
-  const std::set<fs::path> wanted(source.files.begin(), source.files.end());
-  for (const auto part : {Selection::Part::scored, Selection::Part::rest}) {
-    feed.selection()->for_each(
-        [&](const Sample& sample) {
-          if (sample.truth && wanted.contains(sample.file)) samples.emplace(sample.file, sample);
-          return true;
-        },
-        part);
+// Returns text that changes whenever the examples would, and takes no run of the model.
+std::string identify(const Job& job, const InputProvider& provider, const Source& source) {
+  std::string identity =
+      provider.takes_samples() ? provider.pipeline()->describe_preprocessing() : "";
+  for (const fs::path& file : source.files) identity += sha256_of_file(file);
+  for (size_t i = 0; source.is_empty() && i < provider.inputs().size(); ++i)
+    identity += sha256(provider.inputs()[i].bytes());
+  const bool is_cropped = provider.signature().crops_per_batch.has_value();
+  for (const Sample& sample : source.samples) {
+    if (!sample.file.empty()) identity += sha256_of_file(sample.file);
+    for (const auto& [name, value] : sample.inputs) {
+      if (const auto* text = std::get_if<std::string>(&value)) identity += sha256(*text);
+    }
+    if (!is_cropped || !sample.truth) continue;
+    const Size size = load_sample(sample).inputs.get<SharedImage>(image_value).size();
+    for (const Annotation& one : sample.truth(size).objects) {
+      const auto marks =
+          std::ranges::count_if(one.keypoints, [](auto point) { return point.score > 0; });
+      identity += dump_json(
+          {one.label, one.crowd, marks, one.box.x, one.box.y, one.box.width, one.box.height});
+    }
   }
-  return samples;
+  if (!is_cropped) return identity;
+  // Crops also depend on whatever finds the boxes.
+  for (const Json& value : job.model_wrapper.parameters.json()) {
+    std::error_code is_no_path;
+    const bool is_file =
+        value.is_string() && fs::is_regular_file(value.get<std::string>(), is_no_path);
+    identity += is_file ? sha256_of_file(value.get<std::string>()) : dump_json(value);
+  }
+  for (const auto& [name, graph] : job.model) {
+    if (name != main_graph && fs::is_regular_file(graph.file))
+      identity += sha256_of_file(graph.file);
+  }
+  return identity;
 }
 
-Batches write_batches(const Source& source, const Feed& feed, const fs::path& folder) {
+Batches save_tensors(const InputProvider& provider, const Files& files, const fs::path& folder) {
   Batches batches;
-  const std::map<fs::path, Sample> annotated = annotated_samples(source, feed);
-  const auto add = [&](const std::vector<Tensor>& tensors) {
+  const auto add = [&](const Tensors& tensors) {
     throw_if_interrupted();
     auto& names = batches.emplace_back();
     for (const Tensor& tensor : tensors) {
@@ -144,23 +178,12 @@ Batches write_batches(const Source& source, const Feed& feed, const fs::path& fo
       save_npy(names.back(), tensor);
     }
   };
-  for (size_t i = 0; source.files.empty() && i < feed.variation_count(random_count); ++i)
-    add(feed.variation(i));
-  const size_t group = feed.takes_images() ? feed.batch() : feed.inputs().size();
-  for (size_t at = 0; at < source.files.size(); at += group) {
-    const auto files =
-        std::span(source.files).subspan(at, std::min(group, source.files.size() - at));
-    if (!feed.takes_images()) {
-      std::ranges::for_each(load_batches(files, feed.inputs(), usual_count), add);
-      continue;
-    }
-    std::vector<LoadedSample> images;
-    for (const fs::path& file : files)
-      images.push_back(
-          load_sample(annotated.contains(file) ? annotated.at(file) : Sample{.file = file}));
-    const Tensor input = feed.inputs()[0].copy_as(feed.inputs()[0].type);
-    feed.preprocess(images, input);
-    add({input});
+  for (size_t i = 0; files.empty() && i < provider.variation_count(random_count); ++i)
+    add(provider.variation(i));
+  const size_t group = provider.inputs().size();
+  for (size_t at = 0; at < files.size(); at += group) {
+    std::ranges::for_each(
+        load_batches(std::span(files).subspan(at, group), provider.inputs(), usual_count), add);
   }
   return batches;
 }
@@ -171,46 +194,40 @@ Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, 
                        Progress& progress) {
   struct Owner {
     Job job;
-    Feed feed{job};
+    InputProvider provider{job};
   };
   const std::shared_ptr<Owner> owner(new Owner{job});
-  Feed& feed = owner->feed;
-  feed.fit(declared);
-  Examples examples{declared, {}, feed.batch()};
-  for (const Tensor& input : feed.inputs()) examples.shapes.push_back(input.shape);
+  InputProvider& provider = owner->provider;
+  provider.fit(declared);
+  Examples examples{declared, {}, provider.batch()};
+  for (const Tensor& input : provider.inputs()) examples.shapes.push_back(input.shape);
   if (!step.takes_samples()) return examples;
 
-  const Source source = find_source(job, feed, step, progress);
+  const Source source = find_source(job, provider, step, progress);
   examples.origin = source.origin;
-  examples.count = source.files.empty()
-                       ? feed.variation_count(random_count)
-                       : source.files.size() / (feed.takes_images() ? 1 : declared.size());
-  std::string identity = feed.describe_preprocessing();
-  for (const fs::path& file : source.files) identity += sha256_of_file(file);
-  for (size_t i = 0; source.files.empty() && i < feed.inputs().size(); ++i)
-    identity += sha256(feed.inputs()[i].bytes());
-  for (const auto& [file, sample] : annotated_samples(source, feed)) {
-    const Tensor crop = feed.inputs()[0].copy_as(feed.inputs()[0].type);
-    feed.task()->preprocess(load_sample(sample), crop, 0);
-    identity += sha256(crop.bytes());
+  examples.identity = short_hash(identify(job, provider, source));
+  const bool has_pictures = provider.takes_samples() && provider.signature().takes(image_value);
+  if (source.samples.empty() && (source.files.empty() || !has_pictures)) {
+    examples.count = source.files.empty() ? provider.variation_count(random_count)
+                                          : source.files.size() / declared.size();
+    examples.write = [owner, files = source.files](const fs::path& folder) {
+      return save_tensors(owner->provider, files, folder);
+    };
+    return examples;
   }
-  examples.identity = short_hash(identity);
-  examples.write = [owner, source](const fs::path& folder) {
-    return write_batches(source, owner->feed, folder);
+  CalibrationRequest request{main_graph, declared, {}, {source.files.begin(), source.files.end()}};
+  for (const Sample& sample : source.samples) request.names.push_back(sample.name);
+  examples.count = request.names.size() + request.files.size();
+  examples.write = [owner, request, &progress,
+                    calibrates = step.calibrates()](const fs::path& folder) {
+    const Batches batches = record_graph_inputs(owner->job, request, folder, progress);
+    if (batches.empty() && calibrates)
+      throw InputError(
+          "the model finds nothing to crop in the samples to calibrate on; name others with "
+          "--calibration");
+    return batches.empty() ? save_tensors(owner->provider, {}, folder) : batches;
   };
   return examples;
-}
-
-std::optional<Shape> varying_size(const Job& job, const std::vector<TensorSpec>& declared) {
-  if (!job.model_wrapper.parameters.find_if_declared<Json>("resize_mode") || declared.empty())
-    return {};
-  Job one = job;
-  one.batch = {};
-  Feed feed(one);
-  feed.fit(declared);
-  if (feed.task() == nullptr || !feed.task()->varies_shape()) return {};
-  const Shape& shape = feed.inputs()[0].shape;
-  return shape[1] <= 3 ? Shape{shape[2], shape[3]} : Shape{shape[1], shape[2]};
 }
 
 void check_calibration_source(const Block& model_wrapper, const std::optional<Block>& dataset,

@@ -10,9 +10,6 @@ namespace headroom {
 Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, const Step& step,
                        Progress& progress);
 
-// The height and width that are timed, if the job would feed each picture at a size of its own.
-std::optional<Shape> varying_size(const Job& job, const std::vector<TensorSpec>& declared);
-
 // Fails if the scenario names no real samples to calibrate on. It needs no model, so it can come
 // before a long export.
 void check_calibration_source(const Block& model_wrapper, const std::optional<Block>& dataset,

@@ -9,16 +9,29 @@ bool has_bounded_size(const Job& job) {
   return job.model_wrapper.parameters.get<std::string>("resize_mode") != "native";
 }
 
+std::optional<Shape> varying_size(const Job& job, const std::vector<TensorSpec>& declared) {
+  if (!signature_of(job.model_wrapper).takes(image_value) || declared.empty()) return {};
+  Job one = job;
+  one.batch = {};
+  InputProvider provider(one);
+  provider.fit(declared);
+  if (provider.selection() == nullptr || !provider.pipeline()->varies_shape()) return {};
+  const Shape& shape = provider.inputs()[0].shape;
+  return shape[1] <= 3 ? Shape{shape[2], shape[3]} : Shape{shape[1], shape[2]};
+}
+
 ShapeRange range_of_shapes(const Job& job, const std::vector<TensorSpec>& declared,
                            bool any_picture, Progress& progress) {
   Job one = job;
   one.batch = {};
-  Feed feed(one);
-  feed.fit(declared);
-  const ImageInput& input = feed.task()->image_input();
-  ShapeRange range{feed.inputs().at(0).shape, feed.inputs().at(0).shape};
-  const auto widen = [&](Size picture, bool may_grow) {
-    const Shape shape = input.shape_for(picture);
+  InputProvider provider(one);
+  provider.fit(declared);
+  ShapeRange range{provider.inputs().at(0).shape, provider.inputs().at(0).shape};
+  const auto blank = [](Size size) {
+    return LoadedSample{{}, {image_value, share(Image(size.width, size.height, 1))}};
+  };
+  const auto widen = [&](const LoadedSample& sample, bool may_grow) {
+    const Shape shape = provider.pipeline()->shapes_for(sample).at(0);
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       range.least[axis] = std::min(range.least[axis], shape[axis]);
       if (may_grow) range.most[axis] = std::max(range.most[axis], shape[axis]);
@@ -26,16 +39,15 @@ ShapeRange range_of_shapes(const Job& job, const std::vector<TensorSpec>& declar
   };
   if (any_picture) {
     // An engine's memory follows its largest shape, so only the lower bound is generous.
-    for (const Size picture : {Size{1920, 1080}, Size{1080, 1920}}) widen(picture, true);
+    for (const Size picture : {Size{1920, 1080}, Size{1080, 1920}}) widen(blank(picture), true);
     for (const Size picture : {Size{256, 64}, Size{64, 256}, Size{4096, 1024}, Size{1024, 4096}})
-      widen(picture, false);
+      widen(blank(picture), false);
   }
-  if (feed.selection() != nullptr) {
-    feed.selection()->for_each([&](const Sample& sample) {
+  if (provider.selection() != nullptr) {
+    provider.selection()->for_each([&](const Sample& sample) {
       throw_if_interrupted();
       progress.update("Reading the pictures' sizes", {});
-      const Image image = load_sample(sample).image;
-      widen({image.width, image.height}, true);
+      widen(load_sample(sample), true);
       return true;
     });
   }

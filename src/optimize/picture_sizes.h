@@ -19,4 +19,7 @@ bool has_bounded_size(const Job& job);
 ShapeRange range_of_shapes(const Job& job, const std::vector<TensorSpec>& declared,
                            bool any_picture, Progress& progress);
 
+// Returns the height and width that are timed, if each picture is fed at a size of its own.
+std::optional<Shape> varying_size(const Job& job, const std::vector<TensorSpec>& declared);
+
 }  // namespace headroom

@@ -46,6 +46,19 @@ Tensor GpuFrames::upload(const Tensor& tensor) {
   return uploaded;
 }
 
+Tensor GpuFrames::allocate_like(Tensor tensor) {
+  place_tensor(on_device_.lend(tensor.byte_size()), stream_.device(), tensor);
+  return tensor;
+}
+
+Tensor GpuFrames::download(const Tensor& tensor) const {
+  ensure(tensor.is_contiguous(), "a contiguous tensor on the device");
+  Tensor on_host = Tensor::allocate(tensor.name, tensor.type, tensor.shape);
+  copy(on_host.data, tensor.data, tensor.byte_size());
+  stream_.synchronize();
+  return on_host;
+}
+
 GpuFrames::Recipe GpuFrames::upload(const InputRecipe& recipe, Size input) {
   const auto& [columns, rows, rounding, outside_level] = recipe.resampling;
   std::vector<AxisWeights::Tap> taps = columns.taps;

@@ -8,12 +8,12 @@
 
 namespace headroom {
 
-// All work is ordered on the stream, and on its thread.
+// All of its work is ordered on the stream, and is called for on the stream's thread.
 class GpuFrames {
  public:
   using Buffer = std::shared_ptr<std::byte* const>;
 
-  // A recipe with its weights on the device.
+  // This is an InputRecipe whose weights are on the device.
   struct Recipe {
     HeadroomResampling work;
     Buffer taps;
@@ -21,17 +21,21 @@ class GpuFrames {
 
   explicit GpuFrames(const Stream& stream);
 
-  // Throws if they cannot be compiled here. Only `upload` works without them.
+  // Throws if the kernels cannot be compiled here. `resample` and `fetch` need them.
   void load_kernels() const;
 
   Buffer upload(const void* bytes, size_t count);
   Tensor upload(const Tensor& tensor);
+  // The result has the tensor's type and shape, and values that mean nothing.
+  Tensor allocate_like(Tensor tensor);
+  // Waits for a contiguous tensor, and returns a copy of it on the host.
+  Tensor download(const Tensor& tensor) const;
   Recipe upload(const InputRecipe& recipe, Size input);
   void resample(const Recipe& recipe, const Buffer& pixels, int width, const Tensor& input,
                 int64_t slot) const;
 
   static bool can_fetch(const Tensor& output);
-  // Waits, without spinning. Floats come as contiguous float32, in pinned memory.
+  // Waits for the outputs without spinning. Floats come as contiguous float32, in pinned memory.
   std::vector<Tensor> fetch(std::vector<Tensor> outputs);
 
  private:

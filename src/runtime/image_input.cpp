@@ -82,15 +82,10 @@ bool takes_centre(const std::string& mode) {
 }
 
 ImageInput::ImageInput(const Parameters& parameters, const TensorSpec& input,
-                       const TensorSpec& declared)
-    : name_(input.name) {
+                       const TensorSpec& declared, Size timed) {
   settle_geometry(parameters, input);
   settle_resizing(parameters, declared);
-  if (varies_ && input.shape.value()[2] < 0) {
-    // The feed tells the size of the picture that is timed. Without one, a usual camera's.
-    const auto first = parameters.find<std::array<int, 2>>("first_picture_size");
-    size_ = own_size(first ? Size{(*first)[0], (*first)[1]} : Size{640, 480});
-  }
+  if (varies_ && input.shape.value()[2] < 0) size_ = own_size(timed);
   settle_values(parameters, input);
 }
 
@@ -261,19 +256,6 @@ Shape ImageInput::shape_for(Size image) const {
   return channels_first_ ? Shape{1, channels_, height, width} : Shape{1, height, width, channels_};
 }
 
-Tensor ImageInput::allocate(const Image& image) const {
-  return Tensor::allocate(name_, table_.type, shape_for({image.width, image.height}));
-}
-
-Tensor ImageInput::room_for(const Image& image) {
-  const Shape shape = shape_for({image.width, image.height});
-  if (!room_.owner || room_.size() < element_count(shape)) room_ = allocate(image);
-  Tensor part = room_;
-  part.shape = shape;
-  part.strides = contiguous_strides(shape);
-  return part;
-}
-
 Placement ImageInput::placement(Size image, const Tensor& input) const {
   const Size size = size_of_input(input);
   return {image, size, place(image, size)};
@@ -301,7 +283,7 @@ InputRecipe ImageInput::recipe(Resampling to_whole_input) const {
   return made;
 }
 
-Placement ImageInput::write(const Image& image, const Tensor& input, int64_t slot) const {
+void ImageInput::write(const Image& image, const Tensor& input, int64_t slot) const {
   if (image.channels > channels_) return write(with_channels(image, 1), input, slot);
   const Size size = size_of_input(input);
   const Window whole = place({image.width, image.height}, size);
@@ -326,7 +308,6 @@ Placement ImageInput::write(const Image& image, const Tensor& input, int64_t slo
   } else {
     copy(resize(image, whole.size, part, filter_), kept.left, kept.top, input, slot);
   }
-  return {{image.width, image.height}, size, whole};
 }
 
 void ImageInput::write_pixels(const Image& image, const Tensor& input, int64_t slot) const {

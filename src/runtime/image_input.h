@@ -1,6 +1,7 @@
-// From a picture to a slot of an input tensor.
+// Turns a picture into one slot of an input tensor.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "base/parameters.h"
@@ -12,14 +13,14 @@ namespace headroom {
 inline constexpr int max_input_side = 16384;
 
 ParameterSpecs image_input_parameters();
-// Whether this resize_mode may leave the edges of a picture out.
+// Returns whether this resize_mode may leave the edges of a picture out.
 bool takes_centre(const std::string& mode);
 
-// Where a picture lies in the model's input.
+// Says where a picture lies in the model's input.
 struct Placement {
   Size image;
   Size input;
-  // The whole picture, resized. It reaches past the input where that is a crop.
+  // This is the whole picture after resizing. It reaches past the input where that is a crop.
   Window window;
 
   double image_x(double input_x) const {
@@ -30,7 +31,7 @@ struct Placement {
   }
 };
 
-// What `ImageInput::write` does to a colour picture, for a GPU to do in its place.
+// Says what `ImageInput::write` does to a colour picture, so that a GPU can do it instead.
 struct InputRecipe {
   struct Channel {
     int source = 0;
@@ -41,41 +42,44 @@ struct InputRecipe {
   };
 
   Resampling resampling;
-  // The part of the input that the resampling fills. The rest is padding.
+  // The resampling fills this part of the input, and the rest is padding.
   Window kept;
   bool channels_first = true;
   std::array<Channel, 3> channels = {};
 };
 
+// Knows how one graph takes pictures: at what size, in which layout, and with which values.
 class ImageInput {
  public:
-  // Takes the layout, channels and size from the graph where it has them. Only if it `declared`
-  // open sides can pictures keep sizes of their own.
-  ImageInput(const Parameters& parameters, const TensorSpec& input, const TensorSpec& declared);
+  // The layout, channels and size come from the graph where it has them. Pictures keep sizes of
+  // their own only if it has `declared` open sides, and `size` is then that of the picture `timed`.
+  ImageInput(const Parameters& parameters, const TensorSpec& input, const TensorSpec& declared,
+             Size timed = usual_camera);
+
+  static constexpr Size usual_camera{640, 480};
 
   Size size() const { return size_; }
-  // With the batch axis left open.
+  // The batch axis is left open.
   Shape shape() const;
   bool varies() const { return varies_; }
-  // A batch of one for this picture: of its own size, if that varies.
-  Tensor allocate(const Image& image) const;
-  // The same in the last call's memory, if it fits: fresh pages cost more than preprocessing does.
-  Tensor room_for(const Image& image);
-
+  // Returns the shape of a batch of one picture of this size.
   Shape shape_for(Size image) const;
 
+  // Refuses a picture that is too narrow or too large for the resize_mode.
+  void check_fits(Size image) const { place(image, varies_ ? own_size(image) : size_); }
   Placement placement(Size image, const Tensor& input) const;
-  // At the tensor's size.
-  Placement write(const Image& image, const Tensor& input, int64_t slot) const;
-  // Only normalizes, a picture that has the tensor's size already.
+  void write(const Image& image, const Tensor& input, int64_t slot) const;
+  // Only normalizes, so the picture must have the tensor's size already.
   void write_pixels(const Image& image, const Tensor& input, int64_t slot) const;
 
   bool is_colour() const { return channels_ == 3; }
-  // These two are for a model that takes colour, and match the two above.
+  // These two do what `write` and `write_pixels` do, for a model that takes colour.
   InputRecipe recipe(const Placement& placement) const;
   InputRecipe recipe(Resampling to_whole_input) const;
+  // Returns how far apart two neighbouring levels of a pixel can be in the input.
+  double largest_step() const { return pixel_max_ / 255 / std::ranges::min(std_); }
 
-  // As a report states it.
+  // Returns the preprocessing as a report states it.
   std::string describe() const;
 
  private:
@@ -90,7 +94,6 @@ class ImageInput {
   void copy(const Image& image, int left, int top, const Tensor& input, int64_t slot) const;
   void pad(Window kept, const Tensor& input, int64_t slot) const;
 
-  std::string name_;
   bool channels_first_ = true;
   int channels_ = 3;
   Size size_;
@@ -104,11 +107,10 @@ class ImageInput {
   std::optional<int> pad_level_;
   std::string filter_;
   bool bgr_ = false;
-  Tensor room_;
   double pixel_max_ = 1;
   std::vector<double> mean_;
   std::vector<double> std_;
-  // The 256 values of each channel, already normalised and in the tensor's type.
+  // This holds the 256 values of each channel, already normalised and in the tensor's type.
   Tensor table_;
 };
 

@@ -214,4 +214,10 @@ std::vector<std::string> load_class_names(const fs::path& path) {
   return names;
 }
 
+std::vector<std::string> given_class_names(const Parameters& parameters) {
+  if (const Text file = parameters.find<std::string>("class_names_file"))
+    return load_class_names(*file);
+  return parameters.get<std::vector<std::string>>("class_names");
+}
+
 }  // namespace headroom

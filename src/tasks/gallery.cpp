@@ -17,11 +17,6 @@ Picture make_picture(std::string name, std::string caption, const Image& image) 
   return {std::move(name), std::move(caption), base64(encode_jpeg(shrink(image, longest_side)))};
 }
 
-void note_non_finite(int64_t picture_count, TaskResults& record) {
-  if (picture_count > 0 && record.output_check && record.output_check->non_finite.empty())
-    record.output_check->non_finite = {"the result of a later picture"};
-}
-
 Gallery::Gallery(Text render) : render_(std::move(render)) {}
 
 Gallery::~Gallery() = default;

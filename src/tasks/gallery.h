@@ -10,9 +10,6 @@ class VideoWriter;
 // A JPEG that is small enough for a report.
 Picture make_picture(std::string name, std::string caption, const Image& image);
 
-// For pictures that are not scored, where no quality figure would count them.
-void note_non_finite(int64_t picture_count, TaskResults& record);
-
 // Keeps the first results for the report, and writes all of them where the user asked.
 class Gallery {
  public:

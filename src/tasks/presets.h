@@ -18,5 +18,10 @@ const Registry<Preset>& presets();
 // With each parameter at its default. Refuses a name that is none.
 Block preset_block(const std::string& name);
 inline const TaskType& task_of(const Block& wrapper) { return *type_of(presets(), wrapper).task; }
+// A bare model's signature is empty.
+inline Signature signature_of(const Block& wrapper) {
+  const TaskType& task = task_of(wrapper);
+  return task.signature ? task.signature(wrapper.parameters) : Signature();
+}
 
 }  // namespace headroom

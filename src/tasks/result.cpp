@@ -13,6 +13,13 @@ double in_millionths(double score) { return std::round(score * 1e6) / 1e6; }
 
 }  // namespace
 
+Result result_of(Values outputs) {
+  Result result;
+  if (auto* objects = outputs.get_if<Objects>(objects_value)) result.objects = std::move(*objects);
+  if (auto* depth = outputs.get_if<Plane>(depth_value)) result.depth = std::move(*depth);
+  return result;
+}
+
 Json objects_json(const Result& result) {
   const Legend& legend = *result.legend;
   Json objects = Json::array();

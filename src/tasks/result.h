@@ -1,37 +1,53 @@
-// What a model makes of one frame of a flow.
+// Says how to read the objects and the depth that a model gives for a picture.
 #pragma once
 
 #include <array>
-#include <memory>
-#include <string>
 
 #include "base/json.h"
-#include "media/objects/object.h"
-#include "tasks/depth/depth_scores.h"
+#include "media/value.h"
 
 namespace headroom {
 
-enum class ResultKind { classes, boxes, masks, poses, depth };
+// A scored sample has this output where the makers evaluate otherwise than they deploy.
+inline constexpr const char* evaluated_value = "evaluated";
+
+// A model of the kind `values` gives neither objects nor depth.
+enum class ResultKind { classes, boxes, masks, poses, depth, values };
 
 inline const char* name_of(ResultKind kind) {
-  return std::array{"classes", "boxes", "masks", "poses", "depth"}.at(static_cast<size_t>(kind));
+  return std::array{"classes", "boxes", "masks", "poses", "depth", "values"}.at(
+      static_cast<size_t>(kind));
 }
 
-// How to read a model's results. They all share one.
+// Relative depth, or its inverse, is known up to a scale and a shift.
+enum class DepthKind { metric, relative, relative_inverse };
+
+inline const std::vector<std::string> depth_kind_names = {"metric", "relative", "relative_inverse"};
+
+inline DepthKind depth_kind_named(const std::string& name) {
+  return static_cast<DepthKind>(std::ranges::find(depth_kind_names, name) -
+                                depth_kind_names.begin());
+}
+
+// All results of one model share a legend.
 struct Legend {
   ResultKind kind = ResultKind::boxes;
-  // By label. It may be empty.
+  // These are by label, and there may be none.
   std::vector<std::string> class_names = {};
-  // Unset if those are only the classes of one message from outside.
+  // This is unset if those are only the classes of one message from outside.
   bool names_every_class = true;
   DepthKind depth_kind = DepthKind::metric;
-  // The least scores that are worth drawing.
+  // Objects and keypoints that score less than these are not worth drawing.
   double draw_threshold = 0;
   double keypoint_threshold = 0;
-  // Then classes and scores mean nothing.
+  // The classes and scores of a model with random weights mean nothing.
   bool has_random_weights = false;
-  // SAM's masks are of no class.
+  // This is unset for masks that are of no class.
   bool has_classes = true;
+  int64_t class_count = 0;
+  size_t keypoint_count = 0;
+  // The model names no classes, and `class_names` were assumed from their number.
+  bool has_assumed_names = false;
 
   std::string class_name(int64_t label) const {
     if (!has_classes) return "object";
@@ -42,17 +58,19 @@ struct Legend {
 };
 
 struct Result {
-  // Best first, in the frame's pixels. A class has only a label and a score.
-  std::vector<Object> objects = {};
-  // At the model's own resolution, and covering the whole frame.
+  Objects objects = {};
+  // The map covers the whole picture, at the model's own resolution.
   Plane depth = {};
   std::shared_ptr<const Legend> legend = {};
 };
 
-// Each with its class's name, and a mask as COCO's text. Numbers are rounded to what matters.
+// Takes the objects and the depth out of a pipeline's outputs.
+Result result_of(Values outputs);
+
+// Gives each object its class's name, and a mask as COCO's text. Numbers are rounded.
 Json objects_json(const Result& result);
 
-// The nearer is brighter.
+// Draws what is nearer brighter.
 Image colour_depth(Plane depth, DepthKind kind);
 
 }  // namespace headroom

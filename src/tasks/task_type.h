@@ -3,7 +3,9 @@
 
 #include "base/block.h"
 #include "tasks/model_hooks.h"
-#include "tasks/task.h"
+#include "tasks/pipeline.h"
+#include "tasks/scorer.h"
+#include "tasks/signature.h"
 
 namespace headroom {
 
@@ -12,19 +14,35 @@ class Decoder;
 struct TaskType {
   std::string name;
   ParameterSpecs parameters = {};
-  // What a dataset must hold to be fed to it.
+  // A dataset must hold this to be fed to the task.
   Content feeds_on = Content::pictures;
-  // Empty for a model that is not fed pictures.
-  std::function<std::unique_ptr<Task>(TaskSetup)> make_task = {};
-  // Set if it finds objects in a whole picture with one graph, so that other tasks can use it.
+  // These three are empty for a bare model, which is only timed.
+  std::function<Signature(const Parameters&)> signature = {};
+  std::function<std::unique_ptr<Pipeline>(const Parameters&)> make_pipeline = {};
+  std::function<std::unique_ptr<Scorer>(ScorerSetup)> make_scorer = {};
+  // A task that finds objects in a whole picture with one graph sets this, for other tasks to use.
   std::function<std::unique_ptr<Decoder>(const Parameters&)> make_decoder = {};
-  // The graphs that it needs beside the main one, with these parameters. One that is a model of its
-  // own, such as a detector, names its preset.
+  // Returns the graphs that the task needs beside the main one. One that is a model of its own,
+  // such as a detector, names its preset.
   std::function<std::map<std::string, Text>(const Parameters&)> side_graphs = {};
-  // Set if its models are of one format alone.
+  // This is set if the task's models are of one format alone.
   Text format = {};
   ModelHooks model = {};
 };
+
+// These fill a TaskType whose signature does not depend on its parameters, and whose pipeline or
+// scorer needs nothing else to be made.
+inline auto fixed(Signature signature) {
+  return [signature = std::move(signature)](const Parameters&) { return signature; };
+}
+template <typename Concrete>
+std::unique_ptr<Pipeline> pipeline_of(const Parameters& parameters) {
+  return std::make_unique<Concrete>(parameters);
+}
+template <typename Concrete>
+std::unique_ptr<Scorer> scorer_of(ScorerSetup setup) {
+  return std::make_unique<Concrete>(std::move(setup));
+}
 
 // Returns every built-in type of task. The list is in tasks/catalog/task_types.cpp.
 const std::vector<TaskType>& task_types();

@@ -51,7 +51,7 @@ Json read_dataset(const std::string& name, const std::string& given, const fs::p
 
   Json samples = Json::array();
   type.read(parameters, [&](const Sample& sample) {
-    const Image image = load_sample(sample).image;
+    const Image image = load_sample(sample).image();
     if (!folder.empty())
       write_atomically(folder / fmt::format("{}.png", samples.size()), encode_png(image));
     Json json = sample.truth ? describe(sample.truth({image.width, image.height})) : Json::object();

@@ -6,7 +6,6 @@
 #include "app/scenario/source.h"
 #include "base/text.h"
 #include "data/dataset.h"
-#include "flow/engine/model_scene.h"
 #include "optimize/optimizers.h"
 #include "tasks/presets.h"
 
@@ -87,7 +86,7 @@ void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defau
   overrides.insert(overrides.end(), entry.overrides.begin(), entry.overrides.end());
 
   const auto load = [&] {
-    return for_live_frames(load_scenario(defaults.path, overrides, defaults.machine, &content));
+    return for_serving(load_scenario(defaults.path, overrides, defaults.machine, &content));
   };
   const Scenario& scenario = node.scenario.emplace(load());
   if (entry.parameter("batch") != nullptr && !takes_people(scenario.model_wrapper))

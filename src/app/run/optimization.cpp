@@ -194,11 +194,6 @@ Job Optimization::job_for(const Scenario& scenario, const FetchedModel& model) c
   const auto source = std::ranges::find(models_, onnx_format,
                                         [](const FetchedModel& one) { return one.info.format; });
   if (source != models_.end() && fs::exists(source->file)) job.source_graph = source->file;
-  for (const auto& [name, graph] : side_graphs_) {
-    if (graph.wrapper)
-      job.model_wrapper.parameters.set("side_parameters",
-                                       {{name, graph.wrapper->parameters.json()}});
-  }
   return job;
 }
 
@@ -257,6 +252,7 @@ void Optimization::check_before_converting() {
 bool Optimization::run_steps() {
   if (steps_.size() == plan_.size()) return true;
   Job job = make_feeding_job(original_scenario({}), original(), progress_);
+  job.model.insert(side_graphs_.begin(), side_graphs_.end());
   const Shape batches = batches_of(scenario_);
   const bool batch_is_free = has_free_batch(declared_);
   for (Step step : std::span(plan_).subspan(steps_.size())) {

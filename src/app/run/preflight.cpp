@@ -87,7 +87,7 @@ void check_samples(const Block& prepared_dataset, Count limit, double budget_s,
     throw_if_interrupted();
     progress.update("Checking the dataset", ++count / static_cast<double>(selection.count()));
     if (to_seconds(now_ns() - start_ns) < budget_s) {
-      const Image image = load_sample(sample).image;
+      const Image image = load_sample(sample).image();
       if (sample.truth) sample.truth({image.width, image.height});
     } else if (!sample.decode && access(sample.file.c_str(), R_OK) != 0) {
       throw file_error("read", sample.file, errno);
@@ -104,7 +104,7 @@ std::optional<Error> try_one_sample(Job job, Progress& progress) {
   job.benchmark.set("streams", 1);
   if (job.benchmark.has("batch")) job.batch = job.benchmark.get<Shape>("batch").at(0);
   if (type_of(runtime_types(), job.main().runtime).format == onnx_format)
-    Feed(job).fit(declared_inputs(job, "", progress));
+    InputProvider(job).fit(declared_inputs(job, "", progress));
   const Trial trial = run_trial(job, DeviceSensors(SystemFiles(), nullptr, nullptr), false,
                                 "Trying the original: ", progress);
   throw_if_interrupted();

@@ -64,7 +64,7 @@ void settle_model(const ScenarioSource& source, Scenario& scenario) {
 // Most tasks have stages that only pictures can time.
 void supply_pictures(Scenario& scenario) {
   const TaskType& task = task_of(scenario.model_wrapper);
-  if (scenario.dataset || !task.make_task || task.feeds_on != Content::pictures ||
+  if (scenario.dataset || !task.make_pipeline || task.feeds_on != Content::pictures ||
       !scenario.benchmark.parameters.get<Json>("input").empty())
     return;
   scenario.dataset = default_block(type_of(dataset_types(), {shapes_dataset_name, {}}));
@@ -91,7 +91,7 @@ void read_dataset_flag(ScenarioSource& source, const std::vector<Override>& over
 void check_outputs_wanted(const Scenario& scenario) {
   const TaskType& task = task_of(scenario.model_wrapper);
   const Parameters& benchmark = scenario.benchmark.parameters;
-  const bool sees = task.make_task && task.feeds_on == Content::pictures && scenario.dataset &&
+  const bool sees = task.make_pipeline && task.feeds_on == Content::pictures && scenario.dataset &&
                     type_of(dataset_types(), *scenario.dataset).read;
   refuse_replacing_inputs(scenario);
   if (benchmark.has("predictions") && !sees)
@@ -230,6 +230,13 @@ std::vector<Override> resolve_auto(const std::string& target, std::vector<Overri
 }
 
 }  // namespace
+
+Scenario for_serving(Scenario scenario) {
+  scenario.takes_any_picture = true;
+  if (scenario.device.is_cuda())
+    scenario.usual_batch = signature_of(scenario.model_wrapper).crops_per_batch;
+  return scenario;
+}
 
 bool is_scenario_file(const std::string& target) {
   const std::string extension = lower(fs::path(target).extension().string());

@@ -31,6 +31,9 @@ struct Scenario : ModelSetup {
   std::shared_ptr<const Handover> handover;
 };
 
+// Tells the optimizers that the model will be given samples of any size as they come.
+Scenario for_serving(Scenario scenario);
+
 bool is_scenario_file(const std::string& target);
 
 // `target` is a scenario file or, by its extension, a model. `content` stands in for the file's.

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "data/dataset.h"
 #include "optimize/examples.h"
+#include "optimize/picture_sizes.h"
 #include "runtime/registry.h"
 #include "tasks/original_model.h"
 #include "tasks/presets.h"

@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <thread>
 
-#include "flow/engine/model_scene.h"
+#include "measure/model_instance.h"
 
 namespace headroom::flow {
 namespace {
@@ -14,7 +14,7 @@ constexpr int warmup_runs = 3;
 struct PendingFrame {
   Packet packet;
   StageTimes times = {};
-  Remainder rest = {};
+  Response response = {};
 };
 
 // Does one piece of work at a time, on a thread of its own.
@@ -65,14 +65,14 @@ class LocalModel final : public ModelNode {
 
   Legend load(NodeModel& about) override {
     const auto alone = gate_.own();
-    // Never freed: after a failed CUDA call, a runtime's destructor may abort.
-    scene_ = new ModelScene(job_, priority_);
-    process_ = scene_->process();
-    scene_->describe(about);
+    // The model is never freed: after a failed CUDA call, a runtime's destructor may abort.
+    model_ = new ModelInstance(job_, priority_);
+    model_->start_serving();
+    process_ = model_->runner().graph().session().process();
+    describe(about);
     about_ = about;
-    Legend legend = scene_->legend();
-    if (job_.model_wrapper.parameters.find<bool>("random_weights") == true) {
-      legend.has_random_weights = true;
+    Legend legend = model_->legend();
+    if (legend.has_random_weights) {
       legend.draw_threshold = 0;
       legend.keypoint_threshold = std::numeric_limits<float>::lowest();
     }
@@ -88,7 +88,7 @@ class LocalModel final : public ModelNode {
         begin(frame, port);
       } catch (...) {
         // It takes its turn, so that frames leave in order.
-        frame.rest = [failure = std::current_exception()]() -> Result {
+        frame.response.finish = [failure = std::current_exception()]() -> Values {
           std::rethrow_exception(failure);
         };
       }
@@ -101,22 +101,43 @@ class LocalModel final : public ModelNode {
   }
 
  private:
+  void describe(NodeModel& about) const {
+    Runner& runner = model_->runner();
+    const RuntimeInfo runtime = runner.graph().describe();
+    about.runtime = job_.main().runtime.type + " " + runtime.version;
+    if (runtime.precision) about.precision = runtime.precision;
+    about.input_shape = input_shape_.value_or(model_->provider().inputs().at(0).shape);
+    about.cuda_graph = runtime.cuda_graph;
+    about.cuda_graph_failure = runtime.cuda_graph_failure;
+    about.cpu_fallback_count = runtime.cpu_fallback_count;
+    about.preprocessing = model_->pipeline().preprocesses_on_gpu(runner) ? "gpu" : "cpu";
+    about.preprocessing_reason = runner.images().cpu_reason();
+  }
+
   void begin(PendingFrame& frame, Port& port) {
     const Packet& packet = frame.packet;
-    const Image& image = *packet.frame->image;
-    if (scene_->needs_fitting(image)) {
+    const FrameContext& context = *packet.context;
+    LoadedSample sample{
+        {}, {image_value, SharedImage{packet.frame->image, context.on_gpu, context.gpu}}};
+    if (packet.result) sample.inputs[boxes_value] = packet.result->objects;
+    if (model_->must_adapt_to(sample)) {
       const auto alone = gate_.own();
-      scene_->fit_to(image);
-      process_ = scene_->process();
+      model_->adapt_to(sample);
       is_described_ = false;
     }
     const auto shared = gate_.share();
-    const int runs = !packet.context->is_warmup ? 1 : remembers_frames() ? 0 : warmup_runs;
+    const bool is_stateful = model_->provider().signature().is_stateful;
+    const int runs = !context.is_warmup ? 1 : is_stateful ? 0 : warmup_runs;
+    const int64_t start_ns = now_ns();
     for (int run = 0; run < runs; ++run)
-      frame.rest =
-          scene_->look(packet, packet.result ? &packet.result->objects : nullptr, frame.times);
+      frame.response = std::move(model_->submit({&sample, 1})[0]);
+    frame.times.thread_ns[0] = now_ns() - start_ns;
+    for (const Lap& lap : model_->runner().clock().laps())
+      frame.times.add(lap.stage, lap.duration_ns);
     if (std::exchange(is_described_, true)) return;
-    scene_->describe(about_);
+    if (model_->pipeline().varies_shape())
+      input_shape_ = model_->pipeline().shapes_for(sample).at(0);
+    describe(about_);
     port.describe(about_);
   }
 
@@ -125,7 +146,7 @@ class LocalModel final : public ModelNode {
     const int64_t start_ns = now_ns();
     Result result;
     try {
-      if (frame.rest) result = std::exchange(frame.rest, {})();
+      if (frame.response.finish) result = result_of(std::exchange(frame.response, {}).finish());
     } catch (const NonFiniteOutput&) {
       return port.discard(std::move(frame.packet));
     } catch (const std::exception& exception) {
@@ -142,15 +163,11 @@ class LocalModel final : public ModelNode {
     port.deliver(std::move(frame.packet), std::move(result), frame.times);
   }
 
-  bool remembers_frames() const {
-    const Text mode = job_.model_wrapper.parameters.find<std::string>("mode");
-    return mode == "video" || mode == "exemplar";
-  }
-
   Job job_;
   int priority_;
   GpuGate& gate_;
-  ModelScene* scene_ = nullptr;
+  ModelInstance* model_ = nullptr;
+  std::optional<Shape> input_shape_;
   std::atomic<pid_t> process_ = 0;
   NodeModel about_;
   bool is_described_ = false;

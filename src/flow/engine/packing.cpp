@@ -5,7 +5,8 @@
 namespace headroom {
 
 HEADROOM_JSON_FIELDS(Legend, kind, class_names, names_every_class, depth_kind, draw_threshold,
-                     keypoint_threshold, has_random_weights, has_classes)
+                     keypoint_threshold, has_random_weights, has_classes, class_count,
+                     keypoint_count, has_assumed_names)
 
 namespace flow {
 namespace {

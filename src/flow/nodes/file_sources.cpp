@@ -24,7 +24,7 @@ void read_folder(const NodeSetup& setup, const Emit& emit) {
   video_dataset().read(frames.parameters, [&](const Sample& sample) {
     Frame frame;
     try {
-      frame = frame_of(load_sample(sample).image);
+      frame = frame_of(load_sample(sample).image());
     } catch (const InputError& error) {
       setup.skip_malformed(error.what());
       return !setup.context.is_stopping();
@@ -38,7 +38,7 @@ void read_dataset(const NodeSetup& setup, const Emit& emit) {
   const auto selection = std::make_shared<const Selection>(setup.dataset.value(),
                                                            setup.parameters.find<int64_t>("limit"));
   selection->for_each([&](const Sample& sample) {
-    Frame frame = frame_of(load_sample(sample).image);
+    Frame frame = frame_of(load_sample(sample).image());
     frame.sample = sample;
     frame.dataset = selection;
     return emit(std::move(frame));

@@ -5,7 +5,7 @@
 #include "tasks/classification/class_tally.h"
 #include "tasks/classification/label_map.h"
 #include "tasks/depth/depth_tally.h"
-#include "tasks/detection/object_results.h"
+#include "tasks/detection/object_scorer.h"
 
 namespace headroom::flow {
 namespace {

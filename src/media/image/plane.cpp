@@ -1,5 +1,7 @@
 #include "media/image/plane.h"
 
+#include <cmath>
+
 #include "media/image/taps.h"
 
 namespace headroom {
@@ -45,6 +47,19 @@ Plane resize(PlaneView plane, Size size, Window window, Interpolation interpolat
 
 Plane resize(PlaneView plane, Size size, Interpolation interpolation) {
   return resize(plane, size, {0, 0, size}, interpolation);
+}
+
+// These two loops have no early exit, so that the compiler vectorizes them.
+bool all_finite(std::span<const float> values) {
+  int count = 0;
+  for (const float value : values) count |= static_cast<int>(!std::isfinite(value));
+  return count == 0;
+}
+
+bool has_nan(std::span<const float> values) {
+  int count = 0;
+  for (const float value : values) count |= static_cast<int>(std::isnan(value));
+  return count != 0;
 }
 
 }  // namespace headroom

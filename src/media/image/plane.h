@@ -32,6 +32,9 @@ struct Plane {
   PlaneView view() const { return {values.data(), size}; }
 };
 
+bool all_finite(std::span<const float> values);
+bool has_nan(std::span<const float> values);
+
 // As torch's `interpolate` has them, with no antialiasing. OpenCV's are the same.
 enum class Interpolation { bilinear, bilinear_aligned_corners, bicubic };
 

@@ -29,7 +29,7 @@ void ClassTally::write(const std::vector<std::string>& class_names, Quality& qua
     quality.confusion.push_back({truth, predicted, count});
     quality.count += count;
     classes[truth].truths += count;
-    (predicted == no_class ? quality.non_finite_count : classes[predicted].predictions) += count;
+    if (predicted != no_class) classes[predicted].predictions += count;
     if (truth == predicted) {
       classes[truth].hits += count;
       hits += count;

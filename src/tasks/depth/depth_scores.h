@@ -1,26 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <optional>
-#include <string>
-
-#include "media/image/plane.h"
+#include "tasks/result.h"
 
 namespace headroom {
-
-enum class DepthKind {
-  metric,
-  // Up to an unknown scale and shift, of the depth or of its inverse.
-  relative,
-  relative_inverse,
-};
-
-inline const std::vector<std::string> depth_kind_names = {"metric", "relative", "relative_inverse"};
-
-inline DepthKind depth_kind_named(const std::string& name) {
-  return static_cast<DepthKind>(std::ranges::find(depth_kind_names, name) -
-                                depth_kind_names.begin());
-}
 
 struct DepthErrors {
   double abs_rel = 0;

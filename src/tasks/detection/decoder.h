@@ -1,9 +1,6 @@
 #pragma once
 
-#include <span>
-
-#include "media/objects/object.h"
-#include "runtime/image_input.h"
+#include "tasks/pipeline.h"
 
 namespace headroom {
 
@@ -28,13 +25,5 @@ class Decoder {
   virtual std::vector<Object> decode(std::span<const Tensor> outputs, int64_t slot,
                                      const Placement& placement) const = 0;
 };
-
-// With every output of floats as float32.
-std::vector<Tensor> as_floats(std::span<const Tensor> outputs);
-inline const float* floats_of(const Tensor& tensor) {
-  return reinterpret_cast<const float*>(tensor.data);
-}
-// As in "'boxes' is 1x100x4, 'scores' is 1x100", for a refusal.
-std::string describe_tensors(std::span<const Tensor> tensors);
 
 }  // namespace headroom

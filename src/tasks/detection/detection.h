@@ -11,23 +11,23 @@ TaskType detection_task(std::string name, const ParameterSpecs& own, double eval
                         std::function<std::unique_ptr<Decoder>(const Parameters&)> make_decoder,
                         ModelHooks hooks = {});
 
-// Runs a detector that is another task's side graph.
-class SideDetector {
+// Finds objects with a graph that is a detector of its own within another task's model.
+class Detector {
  public:
-  SideDetector(const Block& wrapper, std::string graph, Stages& stages);
+  // `wrapper` is the detector's preset, with its parameters.
+  Detector(const Block& wrapper, Graph& graph);
 
-  // Laps its own pre- and postprocessing, as GRAPH_preprocess and GRAPH_postprocess.
-  std::vector<Object> detect(const Image& image, Stages& stages);
-  // Known after the first picture.
-  const std::vector<std::string>& class_names() const { return class_names_; }
+  // Laps its own work as GRAPH_preprocess and GRAPH_postprocess.
+  Objects detect(const SharedImage& image, Runner& runner);
+  // The names are known after the first picture.
+  const std::vector<std::string>& class_names() const { return legend_.value().class_names; }
 
  private:
   Parameters parameters_;
-  std::string graph_;
-  ImageInput input_;
+  Graph& graph_;
+  ImageInput format_;
   std::unique_ptr<Decoder> decoder_;
-  std::vector<std::string> class_names_;
-  bool checked_ = false;
+  std::optional<Legend> legend_;
 };
 
 }  // namespace headroom

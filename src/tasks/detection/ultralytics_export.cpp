@@ -3,7 +3,7 @@
 #include "model/formats.h"
 #include "model/source/conversion.h"
 #include "model/source/torch_files.h"
-#include "tasks/detection/object_results.h"
+#include "tasks/class_names.h"
 #include "tasks/presets.h"
 
 namespace headroom {
@@ -39,7 +39,7 @@ FetchedModel export_ultralytics(const FetchedModel& module, const Block& preset,
     parameters["variant"] =
         wrapper.get<std::string>("architecture").substr(ultralytics_family.size());
     parameters["stand_in"] = wrapper.find<bool>("stand_in") == true;
-    parameters["classes"] = class_names(wrapper, {}).size();
+    parameters["classes"] = given_class_names(wrapper).size();
   }
   const OptimizationStep made = convert_model(
       python_export("UltralyticsToONNX", "ultralytics_to_onnx", "ultralytics", ".onnx", parameters,

@@ -1,7 +1,7 @@
 #include "tasks/detection/yolact_decoder.h"
 
+#include "tasks/class_names.h"
 #include "tasks/detection/decoding.h"
-#include "tasks/detection/object_results.h"
 #include "tasks/detection/prototypes.h"
 
 namespace headroom {
@@ -155,7 +155,7 @@ class YolactDecoder : public Decoder {
     if (fast_ || max_iou_ != yolact_iou)
       throw InputError("{} is for NMS, which this model has inside",
                        fast_ ? "fast_nms" : "iou_threshold");
-    const auto named = std::ssize(class_names(parameters_, {}));
+    const auto named = std::ssize(given_class_names(parameters_));
     classes_ = named > 0 ? named : usual_class_count;
   }
 

@@ -1,8 +1,8 @@
 #include "tasks/detection/yolo_decoder.h"
 
 #include "media/objects/mask.h"
+#include "tasks/class_names.h"
 #include "tasks/detection/decoding.h"
-#include "tasks/detection/object_results.h"
 #include "tasks/detection/prototypes.h"
 
 namespace headroom {
@@ -69,7 +69,7 @@ class YoloDecoder : public Decoder {
     const Shape& shape = outputs[table_].shape;
     const int64_t extra = prototypes_ ? layout_.count : keypoints_ * keypoint_values_;
     finished_ = parameters_.find<bool>("end_to_end").value_or(!is_anchor_count(shape[2], input));
-    const auto named = std::ssize(class_names(parameters_, {}));
+    const auto named = std::ssize(given_class_names(parameters_));
     classes_ = finished_ ? (named > 0        ? named
                             : keypoints_ > 0 ? 1
                                              : usual_class_count)

@@ -6,14 +6,16 @@
 #include "media/image/drawing.h"
 #include "tasks/array_folder.h"
 #include "tasks/detection/decoder.h"
-#include "tasks/gallery.h"
+#include "tasks/image_pipeline.h"
 
 namespace headroom {
 namespace {
 
-class Features final : public Task {
+constexpr const char* features_value = "features";
+
+class FeatureExtractor final : public ImagePipeline {
  public:
-  explicit Features(TaskSetup given) : Task(std::move(given)), gallery_(setup().render) {}
+  using ImagePipeline::ImagePipeline;
 
   void check(std::span<const Tensor> outputs, int64_t batch) override {
     if (outputs.empty() || outputs[0].shape.size() < 2 || outputs[0].shape[0] != batch) {
@@ -22,37 +24,26 @@ class Features final : public Task {
     }
   }
 
-  void process(std::span<const LoadedSample> batch, Stages& stages) override {
-    const Prepared prepared = prepare(batch, stages);
-    const Tensor output = as_floats(stages.run_main(prepared.input))[0];
-    stages.lap(postprocess_stage);
-    for (int64_t slot = 0; slot < std::ssize(batch); ++slot, ++count_) {
-      Tensor one = output;
-      one.shape.erase(one.shape.begin());
-      one.strides = contiguous_strides(one.shape);
-      one.data += slot * one.byte_size();
-      if (setup().predictions) save_prediction(*setup().predictions, batch[slot].sample, one);
-      if (const auto likeness = patch_likeness(one, prepared.placements[slot].input)) {
-        gallery_.add(batch[slot].sample, "how like the whole picture each patch is", [&] {
-          return side_by_side(batch[slot].image, colour_plane(likeness->view()));
-        });
-      }
-    }
-  }
+  Legend legend() const override { return {.kind = ResultKind::values}; }
 
-  void report(TaskResults& record) const override {
-    Outputs& outputs =
-        record.outputs.emplace(Outputs{"features", count_, describe_preprocessing()});
-    outputs.unscored_reason = setup().unscored_reason.value_or("features have no true answer");
-    gallery_.report(outputs);
-    if (setup().predictions) outputs.files.push_back(*setup().predictions);
+  void submit(Batch batch, Runner& runner, Responder& responder) override {
+    run_whole(batch, runner, responder, [&](const LoadedSample&, const Slot& slot) {
+      Tensor own = slot.outputs[0];
+      own.shape.erase(own.shape.begin());
+      own.strides = contiguous_strides(own.shape);
+      own.data += slot.index * own.byte_size();
+      Response response = finished({features_value, own});
+      response.evaluate = [this, own, input = slot.placement.input] {
+        return patch_likeness(own, input);
+      };
+      return response;
+    });
   }
-
-  void finish() override { gallery_.finish(); }
 
  private:
   // A transformer's tokens start with one for the whole picture, and end with one for each patch.
-  std::optional<Plane> patch_likeness(const Tensor& tokens, Size input) const {
+  // Other features give an empty plane.
+  Plane patch_likeness(const Tensor& tokens, Size input) const {
     const int patch = parameters().get<int>("patch_size");
     Plane likeness({input.width / patch, input.height / patch});
     const int64_t count = std::ssize(likeness.values);
@@ -71,9 +62,30 @@ class Features final : public Task {
     }
     return likeness;
   }
+};
 
-  Gallery gallery_;
-  int64_t count_ = 0;
+// Features have no metric, so this only draws and saves them.
+class FeatureScorer final : public Scorer {
+ public:
+  explicit FeatureScorer(ScorerSetup setup) : Scorer(std::move(setup), "features") {}
+
+  bool needs_evaluation(const Sample& /*sample*/) const override { return true; }
+
+ private:
+  void score(const LoadedSample& loaded, Values outputs) override {
+    const Tensor* features = outputs.get_if<Tensor>(features_value);
+    if (features != nullptr && setup().predictions)
+      save_prediction(*setup().predictions, loaded.sample, *features);
+    const Plane* likeness = outputs.get_if<Plane>(evaluated_value);
+    if (likeness == nullptr || likeness->values.empty()) return;
+    gallery().add(loaded.sample, "how like the whole picture each patch is",
+                  [&] { return side_by_side(loaded.image(), colour_plane(likeness->view())); });
+  }
+
+  std::optional<Quality> summarize(Outputs& outputs) const override {
+    outputs.unscored_reason = outputs.unscored_reason.value_or("features have no true answer");
+    return {};
+  }
 };
 
 }  // namespace
@@ -88,9 +100,9 @@ TaskType features_task() {
   return {.name = "features",
           .parameters = image_input_parameters() + own,
           .feeds_on = Content::pictures,
-          .make_task = [](TaskSetup setup) -> std::unique_ptr<Task> {
-            return std::make_unique<Features>(std::move(setup));
-          },
+          .signature = fixed(image_signature(features_value, ValueKind::tensor)),
+          .make_pipeline = pipeline_of<FeatureExtractor>,
+          .make_scorer = scorer_of<FeatureScorer>,
           .model = {.hub_config = HubConfig::beside_exports}};
 }
 

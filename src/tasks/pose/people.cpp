@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "media/objects/coco_file.h"
-#include "tasks/detection/object_results.h"
+#include "tasks/detection/object_scorer.h"
 #include "tasks/pose/pose_crop.h"
 
 namespace headroom {
@@ -95,7 +95,7 @@ std::map<std::string, Text> people_graphs(const Parameters& parameters) {
   return {{detector_graph, detector}};
 }
 
-People::People(Parameters parameters)
+PeopleSource::PeopleSource(Parameters parameters)
     : parameters_(std::move(parameters)), class_name_(parameters_.get<std::string>("class_name")) {
   check_one_source(parameters_);
   if (parameters_.has("detector")) {
@@ -120,7 +120,7 @@ People::People(Parameters parameters)
 }
 
 // Only the usual class may go by another name, or have none.
-std::optional<int64_t> People::category_in(const Truth& truth) const {
+std::optional<int64_t> PeopleSource::category_in(const Truth& truth) const {
   if (truth.categories) {
     for (const auto& [id, name] : *truth.categories) {
       if (lower(name) == lower(class_name_)) return id;
@@ -131,7 +131,7 @@ std::optional<int64_t> People::category_in(const Truth& truth) const {
                    class_name_);
 }
 
-void People::settle(const Truth& truth) {
+void PeopleSource::settle(const Truth& truth) {
   const bool marks_people = category_in(truth) || truth.keypoint_count > 0;
   if (!marks_people && parameters_.has("people")) {
     throw InputError("model_wrapper.people is dataset, but the dataset marks no people");
@@ -139,20 +139,21 @@ void People::settle(const Truth& truth) {
   source_ = marks_people ? Source::dataset : Source::picture;
 }
 
-std::vector<Object> People::detected(const Image& image, double threshold, Stages& stages) {
+std::vector<Object> PeopleSource::detected(const SharedImage& image, double threshold,
+                                           Runner& runner) {
   if (!detectors_.contains(threshold)) {
-    Block detector = preset_block(parameters_.get<std::string>("detector"));
-    detector.parameters = Parameters(parameters_.get<Json>("side_parameters").at(detector_graph));
+    Graph& graph = runner.graph(detector_graph);
+    Block detector = graph.spec().wrapper.value();
     if (!detector_is_random_) {
       // Its own threshold would hide the people between the two.
       detector.parameters.set("score_threshold", threshold);
       if (parameters_.has("detector_classes"))
         detector.parameters.set("class_names", parameters_.get<Json>("detector_classes"));
     }
-    detectors_.try_emplace(threshold, detector, detector_graph, stages);
+    runner.clock().leave_out([&] { detectors_.try_emplace(threshold, detector, graph); });
   }
-  SideDetector& side = detectors_.at(threshold);
-  std::vector<Object> objects = side.detect(image, stages);
+  Detector& side = detectors_.at(threshold);
+  std::vector<Object> objects = side.detect(image, runner);
   if (detector_is_random_) {
     // Its classes and scores mean nothing, and the timing needs people.
     objects.resize(std::min(objects.size(), random_people));
@@ -171,7 +172,7 @@ std::vector<Object> People::detected(const Image& image, double threshold, Stage
   return objects;
 }
 
-std::vector<Object> People::listed(const Sample& sample, const Truth& truth) {
+std::vector<Object> PeopleSource::listed(const Sample& sample, const Truth& truth) {
   const auto found = listed_.find(picture_key(image_id_of(sample)));
   if (found == listed_.end()) return {};
   const std::optional<int64_t> named = category_in(truth);
@@ -184,7 +185,7 @@ std::vector<Object> People::listed(const Sample& sample, const Truth& truth) {
 }
 
 // As MMPose takes them: no crowds, none without a marked keypoint, and cut to the picture.
-std::vector<Object> People::marked(const Image& image, const Truth& truth) const {
+std::vector<Object> PeopleSource::marked(const Image& image, const Truth& truth) const {
   const std::optional<int64_t> named = category_in(truth);
   const auto x_of = [&](double x) { return std::clamp<double>(x, 0, image.width - 1); };
   const auto y_of = [&](double y) { return std::clamp<double>(y, 0, image.height - 1); };
@@ -200,29 +201,27 @@ std::vector<Object> People::marked(const Image& image, const Truth& truth) const
   return objects;
 }
 
-std::vector<Object> People::find(const LoadedSample& loaded, Stages& stages) {
-  const Image& image = loaded.image;
-  std::vector<Object> objects;
+Objects PeopleSource::find(const LoadedSample& loaded, bool is_for_score, Runner& runner) {
+  if (const auto* given = loaded.inputs.get_if<Objects>(boxes_value)) return croppable(*given);
+  const auto& image = loaded.inputs.get<SharedImage>(image_value);
   if (source_ == Source::detector) {
-    objects = detected(image, threshold_, stages);
-  } else {
-    const bool reads_truth = loaded.sample.truth && source_ != Source::picture;
-    const Truth truth = reads_truth ? loaded.sample.truth({image.width, image.height}) : Truth();
+    const bool finds_more = is_for_score && finds_more_for_score();
+    return croppable(detected(
+        image, finds_more ? parameters_.get<double>("eval_threshold") : threshold_, runner));
+  }
+  Objects objects = {{.box = whole_picture(*image.pixels)}};
+  if (source_ == Source::picture || loaded.is_foreign) return croppable(objects);
+  // Reading annotations stands in for a detector, and is no work of the device's.
+  runner.clock().leave_out([&] {
+    const Truth truth = loaded.sample.truth ? loaded.sample.truth(image.size()) : Truth();
     if (source_ == Source::unsettled) settle(truth);
     if (source_ == Source::file) objects = listed(loaded.sample, truth);
-    if (source_ == Source::dataset) objects = marked(image, truth);
-    if (source_ == Source::picture) objects = {{.box = whole_picture(image)}};
-    stages.skip();
-  }
+    if (source_ == Source::dataset) objects = marked(*image.pixels, truth);
+  });
   return croppable(objects);
 }
 
-std::vector<Object> People::find_for_score(const LoadedSample& loaded, Stages& stages) {
-  if (!finds_more_for_score()) return find(loaded, stages);
-  return croppable(detected(loaded.image, parameters_.get<double>("eval_threshold"), stages));
-}
-
-std::string People::describe() const {
+std::string PeopleSource::describe() const {
   if (source_ == Source::dataset) return "people from the dataset's own boxes";
   if (source_ == Source::file) {
     return fmt::format("people from {}, scoring at least {}",
@@ -239,7 +238,7 @@ std::string People::describe() const {
                      parameters_.get<double>("eval_threshold"));
 }
 
-void People::finish() const {
+void PeopleSource::finish() const {
   if (source_ != Source::file || file_was_of_use_) return;
   throw InputError(
       "{} lists no {} in any of these pictures; its image_id values must be the dataset's",

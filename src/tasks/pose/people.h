@@ -1,4 +1,5 @@
-// Where a top-down pose model's people come from. The choice changes its AP by several points.
+// Finds the people whom a top-down pose model is given. The choice changes its AP by several
+// points.
 #pragma once
 
 #include "tasks/detection/detection.h"
@@ -6,19 +7,18 @@
 namespace headroom {
 
 ParameterSpecs people_parameters();
-// The detector, if there is one. Refuses parameters that name two sources.
+// Returns the detector's graph, if there is one. It refuses parameters that name two sources.
 std::map<std::string, Text> people_graphs(const Parameters& parameters);
 
-class People {
+class PeopleSource {
  public:
-  explicit People(Parameters parameters);
+  explicit PeopleSource(Parameters parameters);
 
-  // Each has a box that a PoseCrop takes, and a score.
-  std::vector<Object> find(const LoadedSample& loaded, Stages& stages);
-  // Returns those that a score takes. From a detector they are more, down to eval_threshold.
-  std::vector<Object> find_for_score(const LoadedSample& loaded, Stages& stages);
+  // Each person has a score, and a box that a PoseCrop takes. Boxes that come with the sample are
+  // taken as they are. For a score, a detector finds more people, down to eval_threshold.
+  Objects find(const LoadedSample& loaded, bool is_for_score, Runner& runner);
   bool finds_more_for_score() const { return source_ == Source::detector && !detector_is_random_; }
-  // As a report states it, once there was a picture.
+  // Returns the source as a report states it, once there was a picture.
   std::string describe() const;
   // Refuses a file that turned out to be about other pictures.
   void finish() const;
@@ -28,7 +28,7 @@ class People {
 
   std::optional<int64_t> category_in(const Truth& truth) const;
   void settle(const Truth& truth);
-  std::vector<Object> detected(const Image& image, double threshold, Stages& stages);
+  std::vector<Object> detected(const SharedImage& image, double threshold, Runner& runner);
   std::vector<Object> listed(const Sample& sample, const Truth& truth);
   std::vector<Object> marked(const Image& image, const Truth& truth) const;
 
@@ -37,9 +37,9 @@ class People {
   Source source_ = Source::unsettled;
   double threshold_ = 0;
   // There is one for each threshold. They share a graph.
-  std::map<double, SideDetector> detectors_;
+  std::map<double, Detector> detectors_;
   bool detector_is_random_ = false;
-  // By picture.
+  // These are the file's boxes by picture.
   std::map<std::string, std::vector<Object>> listed_;
   bool file_was_of_use_ = false;
 };

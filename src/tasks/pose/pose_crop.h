@@ -15,9 +15,6 @@ class PoseCrop {
 
   // With `udp`, the crop's edges are the centres of the outermost pixels.
   Warp sampling(bool udp, uint8_t outside) const;
-  Image cut(const Image& image, bool udp, uint8_t outside) const {
-    return warp(image, input_, sampling(udp, outside));
-  }
 
   // From shares of the crop's width and height to the picture's pixels.
   double image_x(double share) const { return centre_x_ + (share - 0.5) * width_; }

@@ -1,48 +1,39 @@
 #include "tasks/detection/decoder.h"
 #include "tasks/pose/pose.h"
-#include "tasks/pose/pose_task.h"
+#include "tasks/pose/pose_pipeline.h"
 #include "tasks/pose/rtmo_head.h"
 
 namespace headroom {
 namespace {
 
-class RtmoTask final : public PoseTask {
+class RtmoPipeline final : public PosePipeline {
  public:
-  explicit RtmoTask(TaskSetup setup)
-      : PoseTask(std::move(setup), {.usual_size = {640, 640}}),
-        options_{parameters().get<double>("eval_threshold")} {}
+  explicit RtmoPipeline(const Parameters& parameters)
+      : PosePipeline(parameters, {.usual_size = {640, 640}}),
+        options_{parameters.get<double>("eval_threshold")} {}
 
   void check(std::span<const Tensor> outputs, int64_t batch) override {
-    head_.emplace(as_floats(outputs), batch, image_input().size(),
+    head_.emplace(as_floats(outputs), batch, format().size(),
                   RtmoHead::Options{parameters().get<double>("score_threshold"),
                                     parameters().get<double>("iou_threshold")});
-    evaluator_.emplace(as_floats(outputs), batch, image_input().size(), options_);
+    evaluator_.emplace(as_floats(outputs), batch, format().size(), options_);
     expect_keypoints(head_->keypoint_count());
   }
 
-  void process(std::span<const LoadedSample> batch, Stages& stages) override {
-    const Tensor& input = stages.input();
-    for (int64_t slot = 0; slot < std::ssize(batch); ++slot) {
-      preprocess(batch[slot], input, slot);
+  void submit(Batch batch, Runner& runner, Responder& responder) override {
+    std::vector<Crop> crops;
+    for (const LoadedSample& loaded : batch) {
+      crops.push_back({loaded.inputs.get<SharedImage>(image_value),
+                       sampling_of(crop_of(whole_picture(loaded.image())))});
     }
-    stages.lap(preprocess_stage);
-    const std::vector<Tensor> outputs = as_floats(stages.run_main(input));
-    for (int64_t slot = 0; slot < std::ssize(batch); ++slot) {
-      const PoseCrop crop = crop_of(whole_picture(batch[slot].image));
-      std::vector<Object> people = head_.value().decode(outputs, slot, crop);
-      stages.lap(postprocess_stage);
-      results().add(batch[slot], std::move(people),
-                    [&] { return evaluator_.value().decode(outputs, slot, crop); });
-      stages.skip();
+    const Tensors outputs = run_crops(crops, runner);
+    for (int64_t slot = 0; slot < std::ssize(batch) && !outputs.empty(); ++slot) {
+      const auto decode = [outputs, slot, crop = crop_of(whole_picture(batch[slot].image()))](
+                              const RtmoHead& head) { return head.decode(outputs, slot, crop); };
+      responder.respond(slot,
+                        {[this, decode] { return Values(objects_value, decode(head_.value())); },
+                         [this, decode] { return decode(evaluator_.value()); }});
     }
-  }
-
-  Remainder look(Scene& scene) override {
-    const PoseCrop crop = crop_of(whole_picture(scene.picture()));
-    const Tensor input = scene.cut(std::array{sampling_of(crop)});
-    return [this, outputs = scene.run_main(input), crop] {
-      return Result{head_.value().decode(as_floats(outputs), 0, crop)};
-    };
   }
 
  private:
@@ -82,9 +73,11 @@ TaskType rtmo_task() {
   spec_named(specs, "normalization").default_value = "none";
   spec_named(specs, "channel_order").default_value = "BGR";
   spec_named(specs, "pad_level").default_value = 114;
-  return {.name = "rtmo", .parameters = specs, .make_task = [](TaskSetup setup) {
-            return std::make_unique<RtmoTask>(std::move(setup));
-          }};
+  return {.name = "rtmo",
+          .parameters = specs,
+          .signature = fixed(image_signature(objects_value, ValueKind::objects)),
+          .make_pipeline = pipeline_of<RtmoPipeline>,
+          .make_scorer = make_object_scorer};
 }
 
 }  // namespace headroom

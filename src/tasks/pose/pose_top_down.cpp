@@ -3,8 +3,8 @@
 #include "tasks/pose/people.h"
 #include "tasks/pose/pose.h"
 #include "tasks/pose/pose_head.h"
+#include "tasks/pose/pose_pipeline.h"
 #include "tasks/pose/pose_ranking.h"
-#include "tasks/pose/pose_task.h"
 
 namespace headroom {
 namespace {
@@ -96,23 +96,22 @@ std::vector<double> sigmas_for(const Parameters& parameters, size_t count) {
   return sigmas;
 }
 
-class TopDownTask final : public PoseTask {
- public:
-  explicit TopDownTask(const TaskSetup& setup)
-      : PoseTask(setup, {.usual_size = {192, 256},
-                         .padding = setup.parameters.get<double>("box_padding"),
-                         .udp = setup.parameters.find<std::string>("refinement") == "udp"}),
-        options_(head_options(parameters())),
-        people_(parameters()),
-        max_oks_(parameters().get<double>("oks_threshold")),
-        times_flip_(parameters().find<bool>("flip_test") == true) {}
+// A GPU takes hardly longer for eight people than for one.
+constexpr int64_t usual_people = 8;
 
-  bool crops_by_annotations() const override {
-    return parameters().find<std::string>("people") != "picture";
-  }
+class TopDownPipeline final : public PosePipeline {
+ public:
+  explicit TopDownPipeline(const Parameters& parameters)
+      : PosePipeline(parameters, {.usual_size = {192, 256},
+                                  .padding = parameters.get<double>("box_padding"),
+                                  .udp = parameters.find<std::string>("refinement") == "udp"}),
+        options_(head_options(parameters)),
+        people_(parameters),
+        max_oks_(parameters.get<double>("oks_threshold")),
+        times_flip_(parameters.find<bool>("flip_test") == true) {}
 
   void check(std::span<const Tensor> outputs, int64_t batch) override {
-    const PoseHead& head = head_.emplace(as_floats(outputs), batch, image_input().size(), options_);
+    const PoseHead& head = head_.emplace(as_floats(outputs), batch, format().size(), options_);
     if (head.is_simcc() && parameters().has("refinement")) {
       throw InputError("model_wrapper.refinement is for heatmaps, and this model has a SimCC head");
     }
@@ -123,110 +122,76 @@ class TopDownTask final : public PoseTask {
       opposites_ = opposites_for(parameters(), head.keypoint_count());
     }
     sigmas_ = sigmas_for(parameters(), head.keypoint_count());
-    expect_keypoints(head.keypoint_count());
+    expect_keypoints(head.keypoint_count(), parameters().get<std::string>("class_name"));
   }
 
-  void process(std::span<const LoadedSample> batch, Stages& stages) override {
-    std::vector<std::vector<Object>> poses = find_poses(batch, false, stages);
+  void submit(Batch batch, Runner& runner, Responder& responder) override {
+    const People deployed = estimate(batch, false, runner);
+    if (!head_) return;
     // The score has a pass of its own where MMPose evaluates otherwise than it deploys.
-    const bool is_scored = batch[0].sample.truth && !setup().unscored_reason;
-    const bool score_differs =
-        people_.finds_more_for_score() || (!opposites_.empty() && !times_flip_);
-    std::optional<std::vector<std::vector<Object>>> evaluated;
-    stages.set_timed(false);
-    for (size_t picture = 0; picture < batch.size(); ++picture) {
-      const ObjectResults::Evaluator evaluate = [&] {
-        if (!evaluated) evaluated = find_poses(batch, true, stages);
-        return std::move((*evaluated)[picture]);
-      };
-      results().add(batch[picture], std::move(poses[picture]),
-                    is_scored && score_differs ? evaluate : nullptr);
+    const bool differs = people_.finds_more_for_score() || (!opposites_.empty() && !times_flip_);
+    const bool has_own_pass = differs && batch[0].is_scored && batch[0].sample.truth;
+    People evaluated;
+    if (has_own_pass) runner.clock().leave_out([&] { evaluated = estimate(batch, true, runner); });
+    for (size_t i = 0; i < batch.size(); ++i) {
+      Response response{[this, own = deployed[i]] { return Values(objects_value, decode(own)); }};
+      if (has_own_pass) response.evaluate = [this, own = evaluated[i]] { return decode(own); };
+      responder.respond(i, std::move(response));
     }
-    stages.set_timed(true);
   }
 
-  void finish() override {
-    people_.finish();
-    PoseTask::finish();
-  }
-
-  Remainder look(Scene& scene) override {
-    std::vector<Person> people;
-    for (const Object& found :
-         scene.people() != nullptr ? *scene.people() : people_.find({{}, scene.picture()}, scene)) {
-      if (PoseCrop::can_take(found.box))
-        people.push_back({0, crop_of(found.box), {.score = found.score, .box = found.box}});
-    }
-    estimate(people, times_flip_, scene, [&](std::span<const Person> some, bool is_mirrored) {
-      std::vector<Warp> crops;
-      for (const Person& person : some)
-        crops.emplace_back(sampling_of(person.crop)).is_mirrored = is_mirrored;
-      return scene.cut(crops);
-    });
-    std::vector<Pose> poses;
-    for (Person& person : people) poses.push_back({std::move(person.object), person.crop.area()});
-    return nothing_left({rank_poses(std::move(poses), sigmas_, max_oks_)});
-  }
+  void finish() const override { people_.finish(); }
 
  private:
   struct Person {
-    size_t picture;
-    PoseCrop crop;
     Object object;
+    PoseCrop crop;
+    // These are the outputs of the batch that held this person's crop in the row `slot`.
+    std::shared_ptr<const Tensors> outputs = {};
+    int64_t slot = 0;
   };
+  // These are by picture.
+  using People = std::vector<std::vector<Person>>;
 
-  // Gives the input that holds these people's crops.
-  using Cropper = std::function<Tensor(std::span<const Person>, bool is_mirrored)>;
-
-  // Returns each picture's poses, best first.
-  std::vector<std::vector<Object>> find_poses(std::span<const LoadedSample> batch,
-                                              bool is_for_score, Stages& stages) {
-    std::vector<Person> people;
-    for (size_t picture = 0; picture < batch.size(); ++picture) {
-      for (Object& found : is_for_score ? people_.find_for_score(batch[picture], stages)
-                                        : people_.find(batch[picture], stages)) {
-        const PoseCrop crop = crop_of(found.box);
-        people.push_back({picture, crop, std::move(found)});
+  // A batch of the model holds people, from whichever pictures.
+  People estimate(Batch batch, bool is_for_score, Runner& runner) {
+    People people(batch.size());
+    std::vector<Person*> all;
+    std::vector<Crop> crops;
+    for (size_t i = 0; i < batch.size(); ++i) {
+      for (const Object& found : people_.find(batch[i], is_for_score, runner))
+        people[i].push_back({found, crop_of(found.box)});
+      for (Person& person : people[i]) {
+        all.push_back(&person);
+        crops.push_back({batch[i].inputs.get<SharedImage>(image_value), sampling_of(person.crop)});
       }
     }
-    const bool flips = is_for_score ? !opposites_.empty() : times_flip_;
-    estimate(people, flips, stages, [&](std::span<const Person> some, bool is_mirrored) {
+    const auto slots = static_cast<size_t>(runner.graph().batch());
+    for (size_t first = 0; first < all.size(); first += slots) {
+      const std::span some = std::span(crops).subspan(first, std::min(slots, all.size() - first));
+      const auto outputs = std::make_shared<Tensors>(run_crops(some, runner));
+      if (is_for_score ? !opposites_.empty() : times_flip_) {
+        for (Crop& crop : some) crop.warp.is_mirrored = true;
+        const Tensors mirrored = run_crops(some, runner);
+        if (head_) head_->merge_mirrored(*outputs, mirrored, opposites_);
+        runner.clock().lap(postprocess_stage);
+      }
       for (int64_t slot = 0; slot < std::ssize(some); ++slot) {
-        const Image crop = cut(batch[some[slot].picture].image, some[slot].crop);
-        image_input().write_pixels(is_mirrored ? mirrored(crop) : crop, stages.input(), slot);
+        all[first + slot]->outputs = outputs;
+        all[first + slot]->slot = slot;
       }
-      stages.lap(preprocess_stage);
-      return stages.input();
-    });
-
-    std::vector<std::vector<Pose>> poses(batch.size());
-    for (Person& person : people) {
-      poses[person.picture].push_back({std::move(person.object), person.crop.area()});
     }
-    std::vector<std::vector<Object>> ranked;
-    for (std::vector<Pose>& own : poses)
-      ranked.push_back(rank_poses(std::move(own), sigmas_, max_oks_));
-    stages.lap(postprocess_stage);
-    return ranked;
+    return people;
   }
 
-  // Fills in their keypoints. A batch of the model holds people, from whichever pictures.
-  void estimate(std::span<Person> people, bool flips, Stages& stages, const Cropper& crop) {
-    const auto slots = static_cast<size_t>(stages.input().shape[0]);
-    for (size_t first = 0; first < people.size(); first += slots) {
-      const std::span<Person> some = people.subspan(first, std::min(slots, people.size() - first));
-      std::vector<Tensor> outputs = as_floats(stages.run_main(crop(some, false)));
-      if (flips) {
-        // The next run may write over them.
-        for (Tensor& output : outputs) output = output.copy_as(DataType::float32);
-        stages.lap(postprocess_stage);
-        head_.value().merge_mirrored(outputs, as_floats(stages.run_main(crop(some, true))),
-                                     opposites_);
-      }
-      for (int64_t slot = 0; slot < std::ssize(some); ++slot)
-        some[slot].object.keypoints = head_.value().decode(outputs, slot, some[slot].crop);
-      stages.lap(postprocess_stage);
+  // Returns one picture's poses, best first.
+  Objects decode(const std::vector<Person>& people) const {
+    std::vector<Pose> poses;
+    for (const auto& [object, crop, outputs, slot] : people) {
+      poses.push_back({object, crop.area()});
+      poses.back().person.keypoints = head_.value().decode(*outputs, slot, crop);
     }
+    return rank_poses(std::move(poses), sigmas_, max_oks_);
   }
 
   std::string describe_method() const override {
@@ -240,7 +205,7 @@ class TopDownTask final : public PoseTask {
   }
 
   PoseHead::Options options_;
-  People people_;
+  PeopleSource people_;
   double max_oks_;
   bool times_flip_;
   std::optional<PoseHead> head_;
@@ -249,18 +214,27 @@ class TopDownTask final : public PoseTask {
   std::vector<double> sigmas_;
 };
 
+Signature top_down_signature(const Parameters& parameters) {
+  return {.inputs = {{image_value}, {boxes_value, ValueKind::objects, true}},
+          .outputs = {{objects_value, ValueKind::objects}},
+          .reads_annotations =
+              !parameters.has("detector") && parameters.find<std::string>("people") != "picture",
+          .crops_per_batch = usual_people};
+}
+
 }  // namespace
 
 TaskType top_down_pose_task() {
   return {.name = "top_down_pose",
           .parameters = people_parameters() + top_down_parameters() + pose_parameters(),
-          .make_task = [](const TaskSetup& setup) { return std::make_unique<TopDownTask>(setup); },
-          .side_graphs =
-              [](const Parameters& parameters) {
-                // Refuses a mistake before anything is downloaded.
-                head_options(parameters);
-                return people_graphs(parameters);
-              }};
+          .signature = top_down_signature,
+          .make_pipeline = pipeline_of<TopDownPipeline>,
+          .make_scorer = make_object_scorer,
+          .side_graphs = [](const Parameters& parameters) {
+            // Refuses a mistake before anything is downloaded.
+            head_options(parameters);
+            return people_graphs(parameters);
+          }};
 }
 
 }  // namespace headroom

@@ -3,9 +3,11 @@
 #include <numeric>
 
 #include "media/objects/mask.h"
+#include "tasks/detection/object_scorer.h"
 #include "tasks/detection/ultralytics_export.h"
 #include "tasks/detection/yolo_decoder.h"
-#include "tasks/segment_anything/sam_results.h"
+#include "tasks/image_pipeline.h"
+#include "tasks/segment_anything/sam_scorer.h"
 
 namespace headroom {
 namespace {
@@ -87,67 +89,42 @@ Object select_by_prompt(const std::vector<Object>& found, const Prompt& prompt, 
   return merged;
 }
 
-std::unique_ptr<Decoder> make_segmenter(Parameters parameters) {
+std::unique_ptr<Decoder> make_segmenter(const Parameters& given) {
+  Parameters parameters = with_defaults_of(yolo_parameters() + object_parameters(), given);
   parameters.set("head", "segment");
   parameters.set("multi_label", false);
   return make_yolo_decoder(parameters);
 }
 
-class FastSam final : public Task {
+class FastSamPipeline final : public ImagePipeline {
  public:
-  explicit FastSam(TaskSetup given)
-      : Task(std::move(given)),
-        settings_(parameters()),
-        decoder_(make_segmenter(parameters())),
-        results_(setup(), settings_) {}
+  explicit FastSamPipeline(const Parameters& parameters)
+      : ImagePipeline(parameters), settings_(parameters), decoder_(make_segmenter(parameters)) {}
 
   const char* main_stage() const override { return "encoder"; }
 
   void check(std::span<const Tensor> outputs, int64_t batch) override {
-    decoder_->check(as_floats(outputs), batch, image_input().size());
+    decoder_->check(as_floats(outputs), batch, format().size());
   }
 
-  void process(std::span<const LoadedSample> batch, Stages& stages) override {
-    const Prepared prepared = prepare(batch, stages);
-    const std::vector<Tensor> outputs = as_floats(stages.run_main(prepared.input));
-    for (int64_t slot = 0; slot < std::ssize(batch); ++slot) {
-      const Placement& placement = prepared.placements[slot];
-      std::vector<Object> found = decoder_->decode(outputs, slot, placement);
-      stages.lap(postprocess_stage);
+  Legend legend() const override { return sam_legend(); }
 
-      const std::optional<Truth> truth = single_objects(batch[slot]);
-      std::vector<Prompt> prompts = prompts_for(batch[slot], truth);
-      stages.skip();
-      Segments segments = select(std::move(found), std::move(prompts), placement.image);
-      stages.lap(postprocess_stage);
-      results_.add(batch[slot], truth, std::move(segments));
-      stages.skip();
-    }
+  void submit(Batch batch, Runner& runner, Responder& responder) override {
+    run_whole(batch, runner, responder, [&](const LoadedSample& loaded, const Slot& slot) {
+      std::vector<Prompt> prompts;
+      // This stands in for the user, and is no work of the device's.
+      runner.clock().leave_out([&] {
+        if (settings_.mode != SamMode::scene)
+          prompts = settings_.prompts_for(loaded, single_objects(loaded));
+      });
+      return Response{[this, slot, prompts] {
+        return outputs_of(select(decoder_->decode(slot.outputs, slot.index, slot.placement),
+                                 prompts, slot.placement.image));
+      }};
+    });
   }
-
-  void report(TaskResults& record) const override {
-    results_.report(describe_preprocessing(), record);
-  }
-
-  void finish() override { results_.finish(); }
-
-  Remainder look(Scene& scene) override {
-    const auto [input, placement] = scene.fit();
-    return [this, outputs = scene.run_main(input), at = placement,
-            prompts = prompts_for({{}, scene.picture()}, {})] {
-      return Result{select(decoder_->decode(as_floats(outputs), 0, at), prompts, at.image).objects};
-    };
-  }
-
-  Legend legend() const override { return {.kind = ResultKind::masks, .has_classes = false}; }
 
  private:
-  std::vector<Prompt> prompts_for(const LoadedSample& loaded,
-                                  const std::optional<Truth>& truth) const {
-    if (settings_.mode == SamMode::scene) return {};
-    return settings_.prompts_for(loaded, truth);
-  }
-
   Segments select(std::vector<Object> found, std::vector<Prompt> prompts, Size image) const {
     if (settings_.mode == SamMode::scene) {
       for (Object& object : found) object.label = 1;
@@ -161,7 +138,6 @@ class FastSam final : public Task {
 
   SamSettings settings_;
   std::unique_ptr<Decoder> decoder_;
-  SamResults results_;
 };
 
 }  // namespace
@@ -177,9 +153,9 @@ TaskType fast_sam_task() {
   };
   return {.name = "fast_sam",
           .parameters = image_input_parameters() + prompt_parameters(SamMode::scene) + own,
-          .make_task = [](TaskSetup setup) -> std::unique_ptr<Task> {
-            return std::make_unique<FastSam>(std::move(setup));
-          },
+          .signature = sam_signature,
+          .make_pipeline = pipeline_of<FastSamPipeline>,
+          .make_scorer = make_sam_scorer,
           .model = hooks};
 }
 

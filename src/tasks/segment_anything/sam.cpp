@@ -1,6 +1,7 @@
 #include "tasks/segment_anything/sam.h"
 
 #include "tasks/detection/decoder.h"
+#include "tasks/image_pipeline.h"
 #include "tasks/segment_anything/fast_sam.h"
 #include "tasks/segment_anything/sam_modes.h"
 
@@ -36,26 +37,15 @@ std::vector<Tensor> features_of(std::vector<Tensor> outputs, int64_t slot) {
   return outputs;
 }
 
-class Sam final : public Task {
+class SamPipeline final : public ImagePipeline {
  public:
-  Sam(TaskSetup given, double usual_predicted_iou)
-      : Task(std::move(given)),
-        settings_(read_sam_settings(parameters())),
-        options_{parameters().get<std::string>("resize_mode") != "stretch",
-                 parameters()
-                     .find<size_t>("prompts_per_batch")
+  SamPipeline(const Parameters& parameters, double usual_predicted_iou)
+      : ImagePipeline(parameters),
+        settings_(read_sam_settings(parameters)),
+        options_{parameters.get<std::string>("resize_mode") != "stretch",
+                 parameters.find<size_t>("prompts_per_batch")
                      .value_or(settings_.mode == SamMode::scene ? usual_scene_batch : 1)},
-        modes_(settings_, scene_options(parameters(), usual_predicted_iou)),
-        results_(setup(), settings_) {}
-
-  Shape input_shape(const TensorSpec& narrowed, const TensorSpec& declared) override {
-    TensorSpec input = narrowed;
-    if (input.shape && input.shape->size() == 4 && !parameters().has("input_size")) {
-      const auto sides = input.shape->begin() + (input.shape->back() == 3 ? 1 : 2);
-      std::replace(sides, sides + 2, dynamic_axis, sam_input_side);
-    }
-    return Task::input_shape(input, declared);
-  }
+        modes_(settings_, scene_options(parameters, usual_predicted_iou)) {}
 
   const char* main_stage() const override { return "encoder"; }
 
@@ -69,64 +59,57 @@ class Sam final : public Task {
     }
   }
 
-  void process(std::span<const LoadedSample> batch, Stages& stages) override {
-    if (settings_.exemplar_image && !std::exchange(knows_exemplar_, true)) {
-      learn_exemplar(single_objects(batch[0]), stages);
-    }
-    const Prepared prepared = prepare(batch, stages);
-    // Only matching an exemplar reads the embedding here.
-    const std::vector<Tensor> outputs = settings_.mode == SamMode::exemplar
-                                            ? stages.run_main(prepared.input)
-                                            : stages.run_main_and_keep(prepared.input);
-    for (int64_t slot = 0; slot < std::ssize(batch); ++slot) {
-      const std::optional<Truth> truth = single_objects(batch[slot]);
-      SamDecoder decoder(stages, features_of(outputs, slot), prepared.placements[slot], options_);
-      stages.skip();
-      Segments segments = modes_.segment(decoder, batch[slot], truth);
-      stages.lap(postprocess_stage);
-      largest_batch_ = std::max(largest_batch_, decoder.largest_batch());
-      results_.add(batch[slot], truth, std::move(segments));
-      stages.skip();
-    }
-  }
+  Legend legend() const override { return sam_legend(); }
 
-  void report(TaskResults& record) const override {
-    results_.report(describe_preprocessing(), record);
-    if (largest_batch_ > 1) {
-      record.outputs.value().preprocessing = fmt::format(
-          "{}; up to {} prompts in a run of the decoder", describe_preprocessing(), largest_batch_);
-    }
-  }
-
-  void finish() override { results_.finish(); }
-
-  Remainder look(Scene& scene) override {
+  void submit(Batch batch, Runner& runner, Responder& responder) override {
+    StageClock& clock = runner.clock();
     if (settings_.exemplar_image && !std::exchange(knows_exemplar_, true))
-      learn_exemplar({}, scene);
-    const auto [input, placement] = scene.fit();
-    const std::vector<Tensor> outputs = settings_.mode == SamMode::exemplar
-                                            ? scene.run_main(input)
-                                            : scene.run_main_and_keep(input);
-    SamDecoder decoder(scene, features_of(outputs, 0), placement, options_);
-    return nothing_left({modes_.segment(decoder, {{}, scene.picture()}, {}).objects});
+      clock.leave_out([&] { learn_exemplar(single_objects(batch[0]), runner); });
+    const auto [input, placements] = fit(batch, runner);
+    // Only matching an exemplar reads the embedding on the host.
+    const Tensors outputs = settings_.mode == SamMode::exemplar
+                                ? runner.graph().run({input})
+                                : runner.graph().run_on_device({input});
+    for (int64_t slot = 0; slot < std::ssize(batch) && !outputs.empty(); ++slot) {
+      const std::optional<Truth> truth = single_objects(batch[slot]);
+      SamDecoder decoder(runner, features_of(outputs, slot), placements[slot], options_);
+      clock.skip();
+      responder.respond(slot, finished(outputs_of(modes_.segment(decoder, batch[slot], truth))));
+      clock.lap(postprocess_stage);
+      largest_batch_ = std::max(largest_batch_, decoder.largest_batch());
+    }
   }
 
-  Legend legend() const override { return {.kind = ResultKind::masks, .has_classes = false}; }
+  void annotate(TaskResults& results) const override {
+    if (largest_batch_ < 2 || !results.outputs) return;
+    results.outputs->preprocessing = fmt::format("{}; up to {} prompts in a run of the decoder",
+                                                 describe_preprocessing(), largest_batch_);
+  }
 
  private:
-  void learn_exemplar(const std::optional<Truth>& dataset_truth, Stages& stages) {
+  ImageInput make_format(const TensorSpec& narrowed, const TensorSpec& declared,
+                         Size timed) const override {
+    TensorSpec input = narrowed;
+    if (input.shape && input.shape->size() == 4 && !parameters().has("input_size")) {
+      const auto sides = input.shape->begin() + (input.shape->back() == 3 ? 1 : 2);
+      std::replace(sides, sides + 2, dynamic_axis, sam_input_side);
+    }
+    return {parameters(), input, declared, timed};
+  }
+
+  void learn_exemplar(const std::optional<Truth>& dataset_truth, Runner& runner) {
     const std::string& file = settings_.exemplar_image.value();
     const LoadedSample shown = load_sample({.name = file, .file = file});
-    const Placement placement = image_input().write(shown.image, stages.input(), 0);
-    SamDecoder decoder(stages, features_of(stages.run_main(stages.input()), 0), placement,
-                       options_);
+    const auto [input, placements] = fit({&shown, 1}, runner);
+    const Tensors outputs = runner.graph().run({input});
+    if (outputs.empty()) return;
+    SamDecoder decoder(runner, features_of(outputs, 0), placements[0], options_);
     modes_.learn_exemplar(decoder, shown, dataset_truth);
   }
 
   SamSettings settings_;
   SamDecoder::Options options_;
   SamModes modes_;
-  SamResults results_;
   bool knows_exemplar_ = false;
   size_t largest_batch_ = 0;
 };
@@ -140,9 +123,12 @@ TaskType sam_task(std::string name, SamMode last_mode, double usual_predicted_io
   return {.name = std::move(name),
           .parameters =
               image_input_parameters() + prompt_parameters(last_mode) + sam_decoder_parameters(),
-          .make_task = [=](TaskSetup setup) -> std::unique_ptr<Task> {
-            return std::make_unique<Sam>(std::move(setup), usual_predicted_iou);
-          },
+          .signature = sam_signature,
+          .make_pipeline =
+              [=](const Parameters& parameters) {
+                return std::make_unique<SamPipeline>(parameters, usual_predicted_iou);
+              },
+          .make_scorer = make_sam_scorer,
           .side_graphs = sam_side_graphs};
 }
 

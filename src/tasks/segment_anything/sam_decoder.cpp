@@ -97,10 +97,10 @@ size_t MaskCandidates::best_alternative() const {
   return std::ranges::max_element(scores.subspan(first_alternative())) - scores.begin();
 }
 
-SamDecoder::SamDecoder(Stages& stages, std::vector<Tensor> features, const Placement& placement,
+SamDecoder::SamDecoder(Runner& runner, std::vector<Tensor> features, const Placement& placement,
                        Options options)
-    : stages_(stages),
-      specs_(stages.inputs_of(sam_decoder_graph)),
+    : runner_(runner),
+      specs_(runner.graph(sam_decoder_graph).inputs()),
       features_(std::move(features)),
       placement_(placement),
       options_(options) {
@@ -225,14 +225,14 @@ void SamDecoder::decode(std::span<const Prompt> prompts, const DecoderHints& hin
     const std::span<const Prompt> batch(most.begin(), std::ranges::find_if_not(most, like_first));
     largest_batch_ = std::max(largest_batch_, batch.size());
     std::vector<Tensor> tensors = inputs(batch, hints);
-    stages_.lap(preprocess_stage);
+    runner_.clock().lap(preprocess_stage);
 
     const std::vector<Tensor> outputs =
-        as_floats(stages_.run(sam_decoder_graph, std::move(tensors)));
+        as_floats(runner_.graph(sam_decoder_graph).run(std::move(tensors)));
     const std::vector<MaskCandidates> all = read_candidates(outputs, std::ssize(batch));
     if (!upscaler_) upscaler_.emplace(all[0].masks[0].size, placement_, options_.padded);
     for (size_t index = 0; index < batch.size(); ++index) visit(batch[index], all[index]);
-    stages_.lap(postprocess_stage);
+    runner_.clock().lap(postprocess_stage);
     prompts = prompts.subspan(batch.size());
   }
 }

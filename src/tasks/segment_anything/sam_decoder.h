@@ -2,9 +2,9 @@
 // take prompts, which the names of their inputs tell.
 #pragma once
 
+#include "tasks/pipeline.h"
 #include "tasks/segment_anything/sam_prompt.h"
 #include "tasks/segment_anything/sam_upscaler.h"
-#include "tasks/task.h"
 
 namespace headroom {
 
@@ -43,7 +43,7 @@ class SamDecoder {
   using Visitor = std::function<void(const Prompt&, const MaskCandidates&)>;
 
   // `features` are the encoder's outputs for one picture.
-  SamDecoder(Stages& stages, std::vector<Tensor> features, const Placement& placement,
+  SamDecoder(Runner& runner, std::vector<Tensor> features, const Placement& placement,
              Options options);
 
   // Laps its own work and the visitor's.
@@ -61,7 +61,7 @@ class SamDecoder {
   // The coarsest of the features, which tracking replaces.
   Tensor& embedding() { return features_[embedding_]; }
   const Placement& placement() const { return placement_; }
-  Stages& stages() const { return stages_; }
+  Runner& runner() const { return runner_; }
   bool takes(std::string_view input) const;
 
  private:
@@ -71,7 +71,7 @@ class SamDecoder {
   std::vector<Tensor> inputs(std::span<const Prompt> prompts, const DecoderHints& hints) const;
   const Tensor& feature_for(const TensorSpec& input, std::vector<bool>& taken) const;
 
-  Stages& stages_;
+  Runner& runner_;
   const std::vector<TensorSpec>& specs_;
   std::vector<Tensor> features_;
   size_t embedding_ = 0;

@@ -116,7 +116,7 @@ std::pair<Object, Prompt> Exemplar::find(SamDecoder& decoder) const {
                            point_at(std::ranges::min(cells, {}, likeness), false)},
                 .label = label_};
   const std::vector<float> bias = attention_bias(similarity, cells);
-  decoder.stages().lap("matching");
+  decoder.runner().clock().lap("matching");
 
   Object object;
   std::vector<float> logits;

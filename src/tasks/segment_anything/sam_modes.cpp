@@ -33,7 +33,7 @@ std::vector<Prompt> SamModes::prompts_for(SamDecoder& decoder, const LoadedSampl
                                           const std::optional<Truth>& truth) const {
   std::vector<Prompt> prompts = settings_.prompts_for(loaded, truth);
   // This stands in for the user, and is no work of the device's.
-  decoder.stages().skip();
+  decoder.runner().clock().skip();
   return prompts;
 }
 
@@ -53,7 +53,7 @@ int64_t SamModes::exemplar_label(const std::optional<Truth>& truth) const {
 Segments SamModes::mark_exemplar(SamDecoder& decoder, const LoadedSample& shown, int64_t label) {
   Segments marked{.scored = false};
   if (settings_.exemplar_mask) {
-    marked.objects = {{.mask = load_exemplar_mask(*settings_.exemplar_mask, shown.image)}};
+    marked.objects = {{.mask = load_exemplar_mask(*settings_.exemplar_mask, shown.image())}};
   } else {
     marked.prompts = prompts_for(decoder, shown, {});
     marked.objects = decoder.segment(marked.prompts);
@@ -64,7 +64,7 @@ Segments SamModes::mark_exemplar(SamDecoder& decoder, const LoadedSample& shown,
   }
   object.label = label;
   exemplars_.try_emplace(label, decoder, object.mask, label);
-  decoder.stages().skip();
+  decoder.runner().clock().skip();
   return marked;
 }
 
@@ -92,14 +92,14 @@ Segments SamModes::find_categories(SamDecoder& decoder, const Truth& truth) {
   }
   Segments found;
   for (const auto& [label, object] : largest) {
-    decoder.stages().skip();
+    decoder.runner().clock().skip();
     if (const auto known = exemplars_.find(label); known != exemplars_.end()) {
       add_match(found, known->second, decoder);
     } else {
       exemplars_.try_emplace(label, decoder, object->mask, label);
     }
   }
-  decoder.stages().skip();
+  decoder.runner().clock().skip();
   return found;
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "tasks/segment_anything/sam_exemplar.h"
-#include "tasks/segment_anything/sam_results.h"
 #include "tasks/segment_anything/sam_scene.h"
+#include "tasks/segment_anything/sam_scorer.h"
 #include "tasks/segment_anything/sam_track.h"
 
 namespace headroom {

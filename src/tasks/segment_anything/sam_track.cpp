@@ -13,13 +13,13 @@ Tensor flag_tensor(const char* name, bool value) {
   return float_tensor(name, {1}, std::array{value ? 1.0F : 0.0F});
 }
 
-Tensor run_for_one(Stages& stages, const char* graph, std::vector<Tensor> inputs, size_t rank) {
-  if (const size_t count = stages.inputs_of(graph).size(); count != inputs.size()) {
+Tensor run_for_one(Runner& runner, const char* graph, std::vector<Tensor> inputs, size_t rank) {
+  if (const size_t count = runner.graph(graph).inputs().size(); count != inputs.size()) {
     throw InputError("the graph '{}' has {} inputs, where tracking gives it {}", graph, count,
                      inputs.size());
   }
-  stages.lap(memory_stage);
-  const std::vector<Tensor> outputs = as_floats(stages.run(graph, std::move(inputs)));
+  runner.clock().lap(memory_stage);
+  const std::vector<Tensor> outputs = as_floats(runner.graph(graph).run(std::move(inputs)));
   if (outputs.size() != 1 || outputs[0].shape.size() != rank || outputs[0].shape[0] != 1) {
     throw InputError("the graph '{}' should give one output of {} axes: {}", graph, rank,
                      describe_tensors(outputs));
@@ -52,13 +52,13 @@ std::vector<float> MemoryRing::ages() const {
   return ages;
 }
 
-Tensor Track::recall(const Tensor& embedding, Stages& stages) const {
+Tensor Track::recall(const Tensor& embedding, Runner& runner) const {
   std::vector<float> memory_ages = memories_.ages();
   // The model knows the prompted frame's memory as such, and not by its age.
   memory_ages[0] = 0;
   const std::vector<float> pointer_ages = pointers_.ages();
   Tensor recalled = run_for_one(
-      stages, memory_attention_graph,
+      runner, memory_attention_graph,
       {embedding, memories_.entries(),
        float_tensor("memory_ages", {std::ssize(memory_ages)}, memory_ages), pointers_.entries(),
        float_tensor("pointer_ages", {std::ssize(pointer_ages)}, pointer_ages)},
@@ -68,10 +68,10 @@ Tensor Track::recall(const Tensor& embedding, Stages& stages) const {
 }
 
 Object Track::follow(SamDecoder& decoder) {
-  Stages& stages = decoder.stages();
+  Runner& runner = decoder.runner();
   const Tensor embedding = decoder.embedding();
   const Prompt prompt = started_ ? Prompt{.label = prompt_.label} : prompt_;
-  if (started_) decoder.embedding() = recall(embedding, stages);
+  if (started_) decoder.embedding() = recall(embedding, runner);
 
   Object object;
   Tensor logits;
@@ -98,13 +98,13 @@ Object Track::follow(SamDecoder& decoder) {
   });
   decoder.embedding() = embedding;
 
-  const Tensor memory = run_for_one(stages, memory_encoder_graph,
+  const Tensor memory = run_for_one(runner, memory_encoder_graph,
                                     {embedding, logits, flag_tensor("is_prompted", !started_),
                                      flag_tensor("is_present", present)},
                                     3);
   memories_.add({floats_of(memory), static_cast<size_t>(memory.size())},
                 {memory.shape[1], memory.shape[2]});
-  stages.lap(memory_stage);
+  runner.clock().lap(memory_stage);
   started_ = true;
   return object;
 }

@@ -36,7 +36,7 @@ class Track {
   Object follow(SamDecoder& decoder);
 
  private:
-  Tensor recall(const Tensor& embedding, Stages& stages) const;
+  Tensor recall(const Tensor& embedding, Runner& runner) const;
 
   Prompt prompt_;
   bool started_ = false;

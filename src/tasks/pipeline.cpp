@@ -1,8 +1,15 @@
-#include "tasks/detection/decoder.h"
+#include "tasks/pipeline.h"
 
 #include "base/text.h"
 
 namespace headroom {
+
+void add_evaluated(const Response& response, Values& outputs) {
+  if (!response.evaluate) return;
+  outputs[evaluated_value] = response.evaluate();
+  if (auto* objects = outputs.get_if<Objects>(evaluated_value))
+    std::erase_if(*objects, std::not_fn(is_finite));
+}
 
 std::vector<Tensor> as_floats(std::span<const Tensor> outputs) {
   std::vector<Tensor> floats;

@@ -1,0 +1,202 @@
+#include "measure/model_instance.h"
+
+#include <cmath>
+
+#include "base/text.h"
+
+namespace headroom {
+namespace {
+
+bool holds_only_numbers(const Value& value) {
+  if (const auto* objects = std::get_if<Objects>(&value))
+    return std::ranges::all_of(*objects, is_finite);
+  if (const auto* plane = std::get_if<Plane>(&value)) return all_finite(plane->values);
+  const auto* tensor = std::get_if<Tensor>(&value);
+  return tensor == nullptr || !has_non_finite(*tensor);
+}
+
+// Reading all of a large output would slow a live model, so each batch starts one value further on.
+bool holds_nan(const Tensor& output, int64_t first, int64_t count, std::optional<int64_t> turn) {
+  constexpr int64_t most_read_whole = 1 << 16;
+  constexpr int64_t most_picked = 2048;
+  // An odd step visits every channel of a tensor whose sides are even.
+  const int64_t step = turn && count > most_read_whole ? (count / most_picked) | 1 : 1;
+  if (step == 1 && output.type == DataType::float32)
+    return has_nan({floats_of(output) + first, static_cast<size_t>(count)});
+  for (int64_t i = turn.value_or(0) % step; i < count; i += step) {
+    if (std::isnan(output.get(first + i))) return true;
+  }
+  return false;
+}
+
+class Collector final : public Responder {
+ public:
+  Collector(size_t count, const ModelInstance::PartListener& on_part)
+      : responses(count), on_part_(on_part) {}
+
+  void respond(size_t index, Response response) override {
+    responses.at(index) = std::move(response);
+  }
+  void respond_in_part(size_t index, const Values& outputs) override {
+    if (on_part_) on_part_(index, outputs);
+  }
+
+  std::vector<Response> responses;
+
+ private:
+  const ModelInstance::PartListener& on_part_;
+};
+
+}  // namespace
+
+ModelInstance::ModelInstance(Job job, int priority)
+    : job_(std::move(job)),
+      provider_(job_),
+      runner_(job_.model, parse_device(job_.device), priority) {
+  runner_.graph().name_stage(provider_.pipeline() != nullptr ? pipeline().main_stage() : "compute");
+  if (job_.model_wrapper.parameters.find<bool>("random_weights") == true) return;
+  runner_.observe(
+      {.after = std::bind_front(&ModelInstance::look_for_nan, this), .needs_host = false});
+}
+
+Pipeline& ModelInstance::pipeline() const {
+  ensure(provider_.pipeline() != nullptr, "a model with a task");
+  return *provider_.pipeline();
+}
+
+Legend ModelInstance::legend() const {
+  Legend legend = pipeline().legend();
+  legend.has_random_weights = job_.model_wrapper.parameters.find<bool>("random_weights") == true;
+  return legend;
+}
+
+void ModelInstance::fit(const std::optional<std::vector<TensorSpec>>& declared) {
+  provider_.fit(declared ? *declared : runner_.graph().inputs());
+  runner_.graph().declare(provider_.inputs());
+}
+
+Tensors ModelInstance::run_first() {
+  try {
+    return infer(runner_.graph().session(), provider_.inputs());
+  } catch (const Error& error) {
+    const Texts suspects = provider_.inputs_affecting_time();
+    if (suspects.empty() || error.code() != ExitCode::machine_cannot ||
+        contains(lower(error.what()), "memory"))
+      throw;
+    throw InputError(
+        "the model fails on made-up values of '{0}'; give real ones with --input {0}=FILE.npy: {1}",
+        suspects[0], error.what());
+  }
+}
+
+void ModelInstance::check(Tensors first_outputs, bool runs_second) {
+  Session& session = runner_.graph().session();
+  // A model that takes logarithms is sound, and only its graph could have told so beforehand.
+  if (runs_second && std::ranges::any_of(first_outputs, has_non_finite)) {
+    provider_.find_range(
+        [&] { return std::ranges::none_of(infer(session, provider_.inputs()), has_non_finite); });
+    first_outputs = run_first();
+  }
+  if (provider_.takes_samples() && checks_task_) pipeline().check(first_outputs, provider_.batch());
+  reference_ =
+      make_reference(session, provider_.inputs(), std::move(first_outputs),
+                     runs_second || can_capture() ? provider_.others() : provider_.inputs());
+}
+
+// A CUDA graph would speed the headline up, and could not be used for samples of other sizes.
+bool ModelInstance::can_capture() {
+  return runner_.graph().can_capture() && !(checks_task_ && pipeline().varies_shape());
+}
+
+void ModelInstance::start_serving() {
+  Graph& main = runner_.graph();
+  const TensorSpec& first = main.inputs().at(0);
+  const bool has_open_batch = !first.example_shape && first.shape && !first.shape->empty() &&
+                              first.shape->front() == dynamic_axis;
+  if (job_.benchmark.has("batch")) {
+    job_.batch = job_.benchmark.get<Shape>("batch").at(0);
+  } else if (job_.device != "cpu" && has_open_batch) {
+    job_.batch = provider_.signature().crops_per_batch;
+  }
+  checks_task_ = true;
+  fit();
+  check(run_first(), false);
+  ensure(main.describe().device == job_.device, "the runtime to use the device that it was given");
+  if (can_capture()) capture();
+  awaits_shape_ = pipeline().varies_shape() && main.can_capture();
+  runner_.load_gpu_kernels();
+}
+
+bool ModelInstance::must_adapt_to(const LoadedSample& sample) {
+  const Graph& main = runner_.graph();
+  if (awaits_shape_ || (main.is_captured() && pipeline().varies_shape() &&
+                        pipeline().shapes_for(sample) != main.captured_shapes()))
+    return true;
+  return std::ranges::any_of(runner_.graphs(),
+                             [](const auto& graph) { return graph.second.has_steady_shapes(); });
+}
+
+void ModelInstance::adapt_to(const LoadedSample& sample) {
+  for (auto& [name, graph] : runner_.graphs()) {
+    if (graph.has_steady_shapes()) graph.capture_as_used();
+  }
+  if (!pipeline().varies_shape()) return;
+  Graph& main = runner_.graph();
+  const std::vector<Shape> shapes = pipeline().shapes_for(sample);
+  if (std::exchange(awaits_shape_, false)) {
+    Tensors inputs;
+    Tensors others;
+    for (const TensorSpec& spec : main.inputs()) {
+      inputs.push_back(Tensor::allocate(spec.name, spec.type, shapes.at(inputs.size())));
+      fill(others.emplace_back(inputs.back().copy_as(spec.type)), {}, 0);
+    }
+    pipeline().write_example({&sample, 1}, inputs);
+    main.capture(make_reference(main.session(), inputs, infer(main.session(), inputs), others));
+  } else if (main.is_captured() && shapes != main.captured_shapes()) {
+    main.drop_capture("its input follows the frames' size, which changed");
+  }
+}
+
+// A decoder passes over a score of NaN, and would report that it found nothing.
+void ModelInstance::look_for_nan(const Graph& graph, const Tensors& outputs) {
+  const auto turn = scans_every_value_ ? Count() : batch_count_;
+  const bool holds_samples = graph.name() == main_graph && !provider_.signature().crops_per_batch;
+  for (const Tensor& output : outputs) {
+    if (gave_nan_.empty() || !is_floating(output.type) || output.device.is_cuda()) continue;
+    if (!holds_samples || output.shape.empty() || output.shape[0] != provider_.batch()) {
+      if (holds_nan(output, 0, output.size(), turn)) gave_nan_.assign(gave_nan_.size(), true);
+      continue;
+    }
+    const int64_t row = output.size() / output.shape[0];
+    for (int64_t slot = 0; slot < std::ssize(gave_nan_); ++slot)
+      gave_nan_[slot] = gave_nan_[slot] || holds_nan(output, slot * row, row, turn);
+  }
+}
+
+std::vector<Response> ModelInstance::submit(Batch batch, const PartListener& on_part) {
+  gave_nan_.assign(batch.size(), false);
+  scans_every_value_ = runner_.clock().is_detailed || batch[0].is_scored;
+  ++batch_count_;
+  Collector collector(batch.size(), on_part);
+  runner_.clock().restart();
+  pipeline().submit(batch, runner_, collector);
+  runner_.images().end_batch();
+  runner_.clock().lap(postprocess_stage);
+
+  for (size_t i = 0; i < batch.size(); ++i) {
+    Response& response = collector.responses[i];
+    if (!batch[i].is_scored) response.evaluate = {};
+    if (!response.finish) continue;
+    response.finish = [finish = std::move(response.finish), gave_nan = bool{gave_nan_[i]}] {
+      if (gave_nan) throw NonFiniteOutput();
+      Values outputs = finish();
+      for (const auto& [name, value] : outputs) {
+        if (!holds_only_numbers(value)) throw NonFiniteOutput();
+      }
+      return outputs;
+    };
+  }
+  return std::move(collector.responses);
+}
+
+}  // namespace headroom

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "runtime/model.h"
+#include "runtime/output_checks.h"
+
+namespace headroom {
+
+class Runner;
+
+// A detailed clock reports under this name how long the host takes to hand the main graph to a GPU.
+// That time is also a part of the graph's own stage.
+inline constexpr const char* enqueue_stage = "enqueue";
+
+// One of a model's graphs. It loads on first use, so a process holds only the graphs that it runs.
+class Graph {
+ public:
+  Graph(Runner& runner, std::string name, GraphSpec spec);
+
+  const std::string& name() const { return name_; }
+  const GraphSpec& spec() const { return spec_; }
+  Session& session();
+  // Describes the runtime as it stands, with whether the graph is captured.
+  RuntimeInfo describe();
+
+  const std::vector<TensorSpec>& inputs();
+  // Fixes the inputs' names, types and batch size as those of these tensors, without loading.
+  void declare(const Tensors& example);
+  int64_t batch();
+  // The graph's time goes to the stage of its own name, unless this gives another.
+  void name_stage(std::string stage) { stage_ = std::move(stage); }
+
+  // Runs the graph and returns outputs on the host, which the caller owns. The inputs are in the
+  // graph's order. They may be of any type, and on the host or the device.
+  Tensors run(Tensors inputs) { return execute(std::move(inputs), false); }
+  // Does the same for outputs that only go into other graphs. They stay on the GPU if all of the
+  // model's graphs can read them there, and last until this graph's next run.
+  Tensors run_on_device(Tensors inputs) { return execute(std::move(inputs), true); }
+
+  bool can_capture();
+  bool is_captured() const { return !captured_shapes_.empty(); }
+  const std::vector<Shape>& captured_shapes() const { return captured_shapes_; }
+  // Captures a CUDA graph and checks it against the reference. If that fails, the graph runs as
+  // before, and `describe` says why. No other thread may use the GPU meanwhile.
+  void capture(const Reference& reference);
+  // Goes back to running without a CUDA graph, for good.
+  void drop_capture(std::string reason);
+  // Only a pipeline knows the shapes that it gives a graph beside the main one. Once these have
+  // stayed the same for some runs, `capture_as_used` captures it on the latest inputs.
+  bool has_steady_shapes() const { return recent_inputs_.size() == 2; }
+  void capture_as_used();
+
+ private:
+  Tensors execute(Tensors inputs, bool may_stay);
+  void conform(Tensors& inputs);
+  Tensors run_in_steps(const Tensors& inputs, bool may_stay);
+  Tensors take_outputs(bool may_stay);
+  void follow_shapes(const Tensors& inputs);
+
+  Runner& runner_;
+  std::string name_;
+  std::string stage_;
+  GraphSpec spec_;
+  std::unique_ptr<Session> session_;
+  std::optional<std::vector<TensorSpec>> inputs_;
+  bool copies_inside_ = false;
+  bool is_warm_ = false;
+
+  std::vector<Shape> captured_shapes_;
+  Text capture_failure_;
+  std::vector<Shape> last_shapes_;
+  int64_t steady_runs_ = 0;
+  std::vector<Tensors> recent_inputs_;
+};
+
+}  // namespace headroom

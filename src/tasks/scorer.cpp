@@ -1,0 +1,52 @@
+#include "tasks/scorer.h"
+
+namespace headroom {
+
+ScorerSetup scorer_setup(const Block& wrapper, Legend legend, const Selection& selection) {
+  ScorerSetup setup{wrapper.parameters, std::move(legend), selection.labels(), selection.count(),
+                    selection.dataset_count()};
+  const Block& dataset = selection.dataset();
+  if (dataset.type == shapes_dataset_name)
+    setup.unscored_reason = "the pictures are made up; name a --dataset";
+  if (setup.legend.kind == ResultKind::classes &&
+      type_of(dataset_types(), dataset).content != Content::classes)
+    setup.unscored_reason = "the pictures have no class";
+  if (setup.legend.has_random_weights) setup.unscored_reason = "the weights are random";
+  return setup;
+}
+
+void Scorer::add(const LoadedSample& sample, Values outputs) {
+  score(sample, std::move(outputs));
+  ++count_;
+}
+
+void Scorer::add_non_finite(const LoadedSample& sample) {
+  add(sample, {});
+  ++non_finite_count_;
+}
+
+void Scorer::report(TaskResults& results) const {
+  Outputs& outputs = results.outputs.emplace(
+      Outputs{.task = task_, .count = count_, .unscored_reason = setup_.unscored_reason});
+  gallery_.report(outputs);
+  if (setup_.predictions) outputs.files.push_back(*setup_.predictions);
+  results.quality = summarize(outputs);
+  if (!results.quality) {
+    // No quality would count these samples, and they must still make the result invalid.
+    if (non_finite_count_ == 0) return;
+    if (!results.output_check) results.output_check.emplace();
+    if (results.output_check->non_finite.empty())
+      results.output_check->non_finite = {"the result of a later picture"};
+    return;
+  }
+  Quality& quality = *results.quality;
+  quality.task = task_;
+  quality.non_finite_count = non_finite_count_;
+  // Samples with nothing to score do not make a result partial.
+  quality.planned_count = quality.count + setup_.planned_count - count_;
+  quality.dataset_count = setup_.dataset_count;
+  if (outputs.pictures.empty() && outputs.files.empty() && !outputs.objects_per_image)
+    results.outputs.reset();
+}
+
+}  // namespace headroom
