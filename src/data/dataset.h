@@ -28,6 +28,8 @@ struct DatasetType : BlockType {
   // A limit takes its first samples, and not some from all over it: a video's frames belong
   // together.
   bool in_sequence = false;
+  // `load_sample` gives these inputs for each of its samples. A flow is wired by them.
+  std::vector<ValueSpec> values = {{image_value}};
   // A type that stands for another has this in the place of `prepare`. It returns the prepared
   // block that is read.
   std::function<Block(Parameters, Progress&)> resolve = {};

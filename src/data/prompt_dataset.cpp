@@ -107,7 +107,8 @@ DatasetType prompt_dataset() {
           read_prompts,
           fetch_prompts,
           Content::prompts,
-          true};
+          true,
+          {}};
 }
 
 }  // namespace headroom

@@ -57,7 +57,8 @@ DatasetType text_dataset() {
           read_texts,
           fetch_texts,
           Content::text,
-          true};
+          true,
+          {}};
 }
 
 std::string whole_text(const Block& dataset) {

@@ -29,6 +29,13 @@ using Value = std::variant<Tensor, SharedImage, std::string, Objects, Plane>;
 // The kinds are in the order of Value's alternatives.
 enum class ValueKind { tensor, image, text, objects, plane };
 
+// Declares a value that a dataset or a model gives, or that a model or a sink takes.
+struct ValueSpec {
+  std::string name;
+  ValueKind kind = ValueKind::image;
+  bool is_optional = false;
+};
+
 class Values : public std::map<std::string, Value, std::less<>> {
  public:
   Values() = default;

@@ -17,7 +17,19 @@ Result result_of(Values outputs) {
   Result result;
   if (auto* objects = outputs.get_if<Objects>(objects_value)) result.objects = std::move(*objects);
   if (auto* depth = outputs.get_if<Plane>(depth_value)) result.depth = std::move(*depth);
+  for (const char* name : {objects_value, depth_value}) outputs.erase(name);
+  result.others = std::move(outputs);
   return result;
+}
+
+Values outputs_of(Result result) {
+  Values outputs = std::move(result.others);
+  if (result.legend->kind == ResultKind::depth) {
+    outputs[depth_value] = std::move(result.depth);
+  } else {
+    outputs[objects_value] = std::move(result.objects);
+  }
+  return outputs;
 }
 
 Json objects_json(const Result& result) {

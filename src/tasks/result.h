@@ -19,6 +19,10 @@ inline const char* name_of(ResultKind kind) {
       static_cast<size_t>(kind));
 }
 
+inline bool has_boxes(ResultKind kind) {
+  return kind == ResultKind::boxes || kind == ResultKind::masks || kind == ResultKind::poses;
+}
+
 // Relative depth, or its inverse, is known up to a scale and a shift.
 enum class DepthKind { metric, relative, relative_inverse };
 
@@ -62,10 +66,14 @@ struct Result {
   // The map covers the whole picture, at the model's own resolution.
   Plane depth = {};
   std::shared_ptr<const Legend> legend = {};
+  // These are the pipeline's other outputs.
+  Values others = {};
 };
 
 // Takes the objects and the depth out of a pipeline's outputs.
 Result result_of(Values outputs);
+// Returns the outputs again. The result must have its legend.
+Values outputs_of(Result result);
 
 // Gives each object its class's name, and a mask as COCO's text. Numbers are rounded.
 Json objects_json(const Result& result);

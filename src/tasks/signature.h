@@ -1,20 +1,16 @@
 // Says what a task takes and gives, so that a flow can be wired before any model is loaded.
 #pragma once
 
-#include "media/value.h"
 #include "record/values.h"
+#include "tasks/result.h"
 
 namespace headroom {
-
-struct ValueSpec {
-  std::string name;
-  ValueKind kind = ValueKind::image;
-  bool is_optional = false;
-};
 
 struct Signature {
   std::vector<ValueSpec> inputs;
   std::vector<ValueSpec> outputs;
+  // The loaded model's legend has one of these kinds. If there are none, it may have any.
+  std::vector<ResultKind> result_kinds = {};
   // The pipeline remembers earlier samples, so it must not be warmed up on them.
   bool is_stateful = false;
   // The pipeline needs a dataset's first samples in order, and not a spread of them.
@@ -24,6 +20,10 @@ struct Signature {
   // If this is set, a batch of the main graph holds crops and not samples. On a GPU, a live model
   // takes this many at once.
   Count crops_per_batch = {};
+  // A model that takes `boxes_value` wants those of this class.
+  std::string box_class = {};
+  // If a parameter already says where the boxes come from, this is its name.
+  Text box_parameter = {};
 
   bool takes(std::string_view name) const {
     return std::ranges::count(inputs, name, &ValueSpec::name) > 0;
@@ -31,8 +31,9 @@ struct Signature {
 };
 
 // Returns the signature of a task that takes one picture and gives one value.
-inline Signature image_signature(const char* output, ValueKind kind) {
-  return {{{image_value}}, {{output, kind}}};
+inline Signature image_signature(const char* output, ValueKind kind,
+                                 std::vector<ResultKind> result_kinds) {
+  return {{{image_value}}, {{output, kind}}, std::move(result_kinds)};
 }
 
 }  // namespace headroom

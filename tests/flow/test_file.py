@@ -39,7 +39,7 @@ MISTAKES = {
     "YOLO26 is a preset": lambda: [node("YOLO26", "in")],
     "another node is named 'in' too": lambda: [pattern(), pattern()],
     "it takes frames, and finder gives results": lambda: [pattern(), finder("in"), depth("finder")],
-    "it takes people, and depth gives depth": lambda: [pattern(), depth("in"), pose("depth")],
+    "it takes boxes, and depth gives depth": lambda: [pattern(), depth("in"), pose("depth")],
     "lines is a sink, and gives nothing": lambda: [pattern(), lines("in"), depth("lines")],
     "it needs a source among its inputs": lambda: [pattern(), depth()],
     "lines: it needs inputs": lambda: [pattern(), lines()],

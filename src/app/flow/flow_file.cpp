@@ -64,6 +64,7 @@ void replace_source(const std::string& location, std::vector<FileNode>& nodes) {
   FileNode& source = *std::ranges::find_if(nodes, is_source);
   source.plan.block = source_for(location);
   source.plan.written_type = source.plan.block.type;
+  source.plan.dataset.reset();
   source.where = "--source";
 }
 

@@ -89,8 +89,8 @@ void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defau
     return for_serving(load_scenario(defaults.path, overrides, defaults.machine, &content));
   };
   const Scenario& scenario = node.scenario.emplace(load());
-  if (entry.parameter("batch") != nullptr && !takes_people(scenario.model_wrapper))
-    entry.parameter("batch")->fail("batch is for top-down pose; others take a frame at a time");
+  if (entry.parameter("batch") != nullptr && !signature_of(scenario.model_wrapper).crops_per_batch)
+    entry.parameter("batch")->fail("batch is for a model of crops; others take a frame at a time");
   const ScenarioSource source(defaults.path, overrides, &content);
   const Json usual = preset_block(scenario.model_wrapper.type).parameters.json();
   for (const char* key : {"score_threshold", "top_k"}) {
@@ -111,8 +111,8 @@ Block read_dataset(const NodeEntry& entry, const Node& content, const std::strin
   if (!source.has("dataset")) entry.text.fail("a DatasetSource needs a dataset");
   Block dataset = source.read("dataset", notes);
   const DatasetType& type = type_of(dataset_types(), dataset);
-  if (!type.read || (type.content != Content::pictures && type.content != Content::classes))
-    entry.text.fail("{} has no pictures", dataset.type);
+  if (!type.read || type.values.empty())
+    entry.text.fail("{} has no samples that a flow can take", dataset.type);
   return dataset;
 }
 
@@ -174,7 +174,9 @@ void NodeEntry::apply(const Override& override) {
 FileNode NodeEntry::read(const ModelDefaults& defaults, std::vector<std::string>& notes) const {
   const BlockType& type = type_in(text);
   const bool runs_model = type.name == runner_type;
-  const bool has_dataset = type.name == "DatasetSource";
+  const bool has_dataset = std::ranges::any_of(node_types(), [&](const NodeType& own) {
+    return own.reads_dataset && own.name == type.name;
+  });
   if (!overrides.empty() && !runs_model && !has_dataset)
     overrides[0].value.fail("{} has no {}", name, overrides[0].block);
   std::vector<std::string> keys;

@@ -170,6 +170,7 @@ class FlowRun {
       if (node.type().role == Role::sink || !node.source) continue;
       if (node.type().role == Role::model && !file_.nodes[at].scenario)
         throw InputError("{} is not Headroom's to isolate", node.name);
+      node.is_scored = false;
       positions[at] = kept.size();
       for (size_t& input : node.inputs) input = positions.at(input);
       node.source = positions.at(*node.source);

@@ -56,26 +56,39 @@ void put_in_order(Nodes& nodes) {
   nodes = std::move(sorted);
 }
 
-// Some tasks are told apart only by the model's outputs.
-std::vector<ResultKind> kinds_of(const FileNode& model) {
-  using enum ResultKind;
-  if (!model.scenario) return {outside_result(model.plan.block.parameters)};
+Signature node_signature(const FileNode& model) {
+  if (!model.scenario) return {{{image_value}}, {}, {outside_result(model.plan.block.parameters)}};
   const Block& wrapper = model.scenario->model_wrapper;
-  const std::string& task = task_of(wrapper).name;
-  if (task == "classification") return {classes};
-  if (task == "depth") return {depth};
-  if (task == "detr" || task == "darknet") return {boxes};
-  if (task == "yolact" || contains(task, "sam")) return {masks};
-  if (contains(task, "pose") || contains(task, "rtmo")) return {poses};
-  if (task != "yolo" && task != "plugin") {
+  if (!task_of(wrapper).make_pipeline) {
     throw InputError(
-        "a flow runs models that find classes, objects, masks, poses or depth, and {} does not; "
-        "name such a preset as the model_wrapper's type",
+        "a flow runs models that turn a sample into a result, and {} does not; name such a preset "
+        "as the model_wrapper's type",
         wrapper.type);
   }
-  const Text head = wrapper.parameters.find<std::string>("head");
-  if (!head) return {boxes, masks, poses};
-  return {head == "segment" ? masks : head == "pose" ? poses : boxes};
+  return signature_of(wrapper);
+}
+
+std::vector<ValueSpec> values_of(const NodePlan& source) {
+  if (!source.dataset) return {{image_value}};
+  return type_of(dataset_types(), *source.dataset).values;
+}
+
+std::string describe_value(const ValueSpec& spec) {
+  if (spec.name == image_value) return "a picture";
+  const std::array kinds = {"tensor", "picture", "text", "objects", "map"};
+  return fmt::format("the {} '{}'", kinds.at(static_cast<size_t>(spec.kind)), spec.name);
+}
+
+void check_given(const std::vector<ValueSpec>& wanted, const std::vector<ValueSpec>& given,
+                 const std::string& giver) {
+  for (const ValueSpec& spec : wanted) {
+    const auto found = std::ranges::find(given, spec.name, &ValueSpec::name);
+    if (found != given.end() ? found->kind == spec.kind : spec.is_optional) continue;
+    Texts names;
+    for (const ValueSpec& one : given) names.push_back(describe_value(one));
+    throw InputError("it takes {}, and {} gives {}", describe_value(spec), giver,
+                     join(names, " and "));
+  }
 }
 
 struct SortedInputs {
@@ -102,55 +115,73 @@ struct SortedInputs {
   }
 };
 
-void wire_model(const Nodes& nodes, FileNode& node) {
+void check_can_serve(const Signature& signature) {
+  check_given(signature.inputs, {{image_value}}, "a request to its service");
+  if (signature.result_kinds == std::vector{ResultKind::values})
+    throw InputError("a service has no answer for '{}'", signature.outputs.at(0).name);
+}
+
+void check_feeds(const FileNode& giver, const Signature& taker) {
+  const std::string& name = giver.plan.name;
+  if (!taker.takes(boxes_value))
+    throw InputError("it takes frames, and {} gives results; only a model of crops takes those",
+                     name);
+  if (const auto kinds = node_signature(giver).result_kinds;
+      !kinds.empty() && std::ranges::none_of(kinds, has_boxes))
+    throw InputError("it takes boxes, and {} gives {}", name, name_of(kinds[0]));
+  if (taker.box_parameter)
+    throw InputError("its boxes come from {}, so it cannot have a {}", name, *taker.box_parameter);
+}
+
+void wire_model(Nodes& nodes, FileNode& node) {
   NodePlan& plan = node.plan;
-  kinds_of(node);
+  const Signature signature = node_signature(node);
   const SortedInputs inputs(nodes, plan);
-  if (plan.inputs.empty() && node.scenario && plan.block.parameters.has("service")) return;
+  if (node.scenario && plan.block.parameters.has("service")) {
+    check_can_serve(signature);
+    if (plan.inputs.empty()) return;
+  }
   if (plan.inputs.empty()) throw InputError("it needs a source among its inputs");
   plan.source = inputs.only_origin();
+  NodePlan& source = nodes[*plan.source].plan;
+  check_given(signature.inputs, values_of(source), source.name);
+  source.in_sequence |= signature.needs_sequence;
   if (inputs.models.empty()) return;
-
-  const FileNode& giver = nodes[inputs.models[0]];
-  if (!node.scenario || !takes_people(node.scenario->model_wrapper))
-    throw InputError("it takes frames, and {} gives results; only top-down pose takes those",
-                     giver.plan.name);
-  if (inputs.models.size() > 1) throw InputError("it takes the people of one model");
-  if (const ResultKind kind = kinds_of(giver)[0];
-      kind == ResultKind::classes || kind == ResultKind::depth)
-    throw InputError("it takes people, and {} gives {}", giver.plan.name, name_of(kind));
-  for (const char* key : {"detector", "people_file", "people"}) {
-    if (node.scenario->model_wrapper.parameters.has(key))
-      throw InputError("its people come from {}, so it cannot have a {}", giver.plan.name, key);
-  }
+  check_feeds(nodes[inputs.models[0]], signature);
+  if (inputs.models.size() > 1) throw InputError("it takes the boxes of one model");
   plan.inputs = inputs.models;
 }
 
-void wire_sink(const Nodes& nodes, NodePlan& plan) {
+void wire_score(Nodes& nodes, const NodePlan& plan) {
+  const NodePlan& source = nodes[plan.source.value()].plan;
+  if (plan.inputs.size() != 1 || !source.dataset)
+    throw InputError("it scores one model, which a DatasetSource feeds");
+  if (source.block.parameters.get<bool>("loop") || source.block.parameters.has("preload"))
+    throw InputError("each sample is scored once, so its source cannot loop or preload");
+  if (std::ranges::any_of(nodes, [](const FileNode& node) { return node.plan.is_scored; }))
+    throw InputError("a Record has one quality, so a flow has one Score");
+  nodes[plan.inputs[0]].plan.is_scored = true;
+}
+
+void wire_sink(Nodes& nodes, NodePlan& plan) {
   const NodeType& type = plan.type();
   const SortedInputs inputs(nodes, plan);
   if (plan.inputs.empty()) throw InputError("it needs inputs");
   for (const size_t model : inputs.models)
-    check_accepts(plan, nodes[model].plan.name, kinds_of(nodes[model]));
+    check_accepts(plan, nodes[model].plan.name, node_signature(nodes[model]).result_kinds);
+  for (const size_t origin : inputs.origins)
+    check_given(type.takes, values_of(nodes[origin].plan), nodes[origin].plan.name);
   const bool takes_frames = type.accepts_frames && plan.only_results.empty();
   if (inputs.models.empty() && !takes_frames) throw InputError("it needs a model among its inputs");
   // A result brings its frame along.
   if (!inputs.models.empty() && (!takes_frames || type.input_policy != InputPolicy::each))
     plan.inputs = inputs.models;
   if (type.input_policy != InputPolicy::each) plan.source = inputs.only_origin();
-  if (type.name == "Viewer") {
+  if (type.shows_sources) {
     plan.inputs = inputs.origins;
     plan.inputs.insert(plan.inputs.end(), inputs.models.begin(), inputs.models.end());
   }
-  if (type.input_policy != InputPolicy::joined_all) return;
-  const Block& source = nodes[plan.source.value()].plan.block;
-  if (inputs.models.size() != 1 || source.type != "DatasetSource")
-    throw InputError("it scores one model, which a DatasetSource feeds");
-  if (source.parameters.get<bool>("loop") || source.parameters.has("preload"))
-    throw InputError("each picture is scored once, so its source cannot loop or preload");
-  if (std::ranges::count(nodes, type.name,
-                         [](const FileNode& node) { return node.plan.block.type; }) > 1)
-    throw InputError("a Record has one quality, so a flow has one Score");
+  if (type.input_policy == InputPolicy::joined_all) wire_score(nodes, plan);
 }
 
 }  // namespace

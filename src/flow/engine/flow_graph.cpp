@@ -3,7 +3,6 @@
 #include <future>
 
 #include "flow/engine/local_model.h"
-#include "flow/engine/people.h"
 #include "flow/engine/worker_model.h"
 #include "flow/nodes/model_service.h"
 
@@ -63,9 +62,10 @@ void FlowGraph::load_models() {
       node.abandon();
     });
     has_loaded.wait();
-    if (const auto& inputs = node.plan.inputs; !inputs.empty() && legends_[inputs[0]]) {
+    if (node.box_picker) {
+      const size_t finder = node.plan.inputs[0];
       state_.guard(node.plan.name, [&] {
-        check_finds_people(node.plan, nodes_[inputs[0]].plan.name, *legends_[inputs[0]]);
+        node.box_picker->check_finds(nodes_[finder].plan.name, *legends_[finder]);
       });
     }
     throw_failure();
@@ -85,8 +85,9 @@ void FlowGraph::open_sinks() {
       }
       if (node.type.role != Role::sink) return;
       for (const size_t input : node.plan.inputs) {
-        const Input& given =
-            node.setup.inputs.emplace_back(Input{nodes_[input].plan.name, legends_[input]});
+        const NodePlan& giver = nodes_[input].plan;
+        const Input& given = node.setup.inputs.emplace_back(
+            Input{giver.name, legends_[input], giver.job ? &giver.job->model_wrapper : nullptr});
         if (given.legend) check_accepts(node.plan, given.name, {given.legend->kind});
       }
       Sink& sink = *(sinks_[node.position] = node.type.make_sink(node.setup));

@@ -53,16 +53,15 @@ bool FrameDispatcher::dispatch(Frame frame) {
 }
 
 void FrameDispatcher::warm_up(const Frame& frame) {
-  const Box whole{0, 0, static_cast<double>(frame.image->width),
-                  static_cast<double>(frame.image->height)};
-  const auto someone = std::make_shared<const Result>(Result{{{.score = 1, .box = whole}}});
-  for (RunningNode* model : models_)
-    model->ask(frame, model->plan.inputs[0] == source_.position ? nullptr : someone, true);
+  const Size size = frame.image ? frame.size() : Size();
+  const auto whole = as_input(
+      {{.box = {0, 0, static_cast<double>(size.width), static_cast<double>(size.height)}}});
+  for (RunningNode* model : models_) model->ask(frame, model->box_picker ? whole : nullptr, true);
   const auto prepares_on_gpu = [](const RunningNode* model) {
     return model->about() && model->about()->preprocessing == "gpu";
   };
   const auto first = std::ranges::find_if(models_, prepares_on_gpu);
-  if (state_.plan.isolation != thread_isolation || first == models_.end()) return;
+  if (state_.plan.isolation != thread_isolation || !frame.image || first == models_.end()) return;
   const auto shared = state_.gate.share();
   GpuFrames& gpu = uploader_.emplace(parse_device((*first)->about().value().device)).frames;
   // Allocating later would stall the models.
@@ -108,6 +107,7 @@ std::shared_ptr<FrameContext> FrameDispatcher::open_context(
   auto context = std::make_shared<FrameContext>(
       state_.plan.nodes.size(),
       [this, frame](FrameContext& ended) { close_context(frame, ended); });
+  if (!frame->image) return context;
   const Image& image = *frame->image;
   if (uploader_) {
     const auto shared = state_.gate.share();
@@ -130,11 +130,11 @@ void FrameDispatcher::close_context(const std::shared_ptr<const Frame>& frame,
   }
   for (RunningNode* sink : joining_sinks_) {
     Packet packet{.frame = frame, .sent_ns = now_ns()};
-    for (const size_t input : sink->plan.inputs)
-      packet.joined.push_back(context.answers[input].result);
+    for (const size_t input : sink->plan.inputs) packet.joined.push_back(context.answers[input]);
     if (sink->type.input_policy == InputPolicy::joined_all) {
       sink->receive(std::move(packet));
-    } else if (std::ranges::count(packet.joined, nullptr) < std::ssize(packet.joined)) {
+    } else if (std::ranges::count(packet.joined, nullptr, &Answer::result) <
+               std::ssize(packet.joined)) {
       const std::scoped_lock lock(joining_);
       // A frame that a dying worker held may come after later ones.
       if (frame->id < last_joined_) {

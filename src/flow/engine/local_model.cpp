@@ -15,6 +15,8 @@ struct PendingFrame {
   Packet packet;
   StageTimes times = {};
   Response response = {};
+  // These go to a Score with the outputs.
+  Values notes = {};
 };
 
 // Does one piece of work at a time, on a thread of its own.
@@ -61,6 +63,7 @@ class LocalModel final : public ModelNode {
   LocalModel(const NodePlan& plan, GpuGate& gate)
       : job_(plan.job.value()),
         priority_(plan.block.parameters.get<int>("priority")),
+        is_scored_(plan.is_scored),
         gate_(gate) {}
 
   Legend load(NodeModel& about) override {
@@ -94,6 +97,7 @@ class LocalModel final : public ModelNode {
       }
       postprocessor.hand_over(std::move(frame));
     }
+    if (has_scored_) model_->pipeline().finish();
   }
 
   std::vector<pid_t> processes() const override {
@@ -117,9 +121,12 @@ class LocalModel final : public ModelNode {
   void begin(PendingFrame& frame, Port& port) {
     const Packet& packet = frame.packet;
     const FrameContext& context = *packet.context;
-    LoadedSample sample{
-        {}, {image_value, SharedImage{packet.frame->image, context.on_gpu, context.gpu}}};
-    if (packet.result) sample.inputs[boxes_value] = packet.result->objects;
+    LoadedSample sample = sample_of(*packet.frame);
+    sample.is_scored = is_scored_ && !context.is_warmup && packet.frame->sample;
+    if (auto* picture = sample.inputs.get_if<SharedImage>(image_value))
+      *picture = {packet.frame->image, context.on_gpu, context.gpu};
+    if (packet.result)
+      sample.inputs.insert(packet.result->others.begin(), packet.result->others.end());
     if (model_->must_adapt_to(sample)) {
       const auto alone = gate_.own();
       model_->adapt_to(sample);
@@ -128,12 +135,15 @@ class LocalModel final : public ModelNode {
     const auto shared = gate_.share();
     const bool is_stateful = model_->provider().signature().is_stateful;
     const int runs = !context.is_warmup ? 1 : is_stateful ? 0 : warmup_runs;
-    const int64_t start_ns = now_ns();
     for (int run = 0; run < runs; ++run)
       frame.response = std::move(model_->submit({&sample, 1})[0]);
-    frame.times.thread_ns[0] = now_ns() - start_ns;
-    for (const Lap& lap : model_->runner().clock().laps())
+    // The laps leave out work that is only for a score.
+    for (const Lap& lap : model_->runner().clock().laps()) {
       frame.times.add(lap.stage, lap.duration_ns);
+      frame.times.thread_ns[0] += lap.duration_ns;
+    }
+    has_scored_ |= sample.is_scored;
+    if (sample.is_scored) frame.notes = notes_for_score();
     if (std::exchange(is_described_, true)) return;
     if (model_->pipeline().varies_shape())
       input_shape_ = model_->pipeline().shapes_for(sample).at(0);
@@ -141,12 +151,23 @@ class LocalModel final : public ModelNode {
     port.describe(about_);
   }
 
+  Values notes_for_score() const {
+    TaskResults results{.quality = Quality()};
+    model_->pipeline().annotate(results);
+    Values notes(preprocessing_value, model_->pipeline().describe_preprocessing());
+    if (const Text& method = results.quality->method) notes[method_value] = *method;
+    return notes;
+  }
+
   void finish(PendingFrame frame, Port& port) const {
     const bool is_warmup = frame.packet.context->is_warmup;
     const int64_t start_ns = now_ns();
-    Result result;
+    Values outputs;
     try {
-      if (frame.response.finish) result = result_of(std::exchange(frame.response, {}).finish());
+      const Response response = std::exchange(frame.response, {});
+      if (response.finish) outputs = response.finish();
+      frame.times.thread_ns[1] = now_ns() - start_ns;
+      add_evaluated(response, outputs);
     } catch (const NonFiniteOutput&) {
       return port.discard(std::move(frame.packet));
     } catch (const std::exception& exception) {
@@ -157,20 +178,23 @@ class LocalModel final : public ModelNode {
       return port.lose(std::move(frame.packet));
     }
     if (is_warmup) return port.lose(std::move(frame.packet));
+    outputs.merge(frame.notes);
+    Result result = result_of(std::move(outputs));
     result.legend = legend_;
-    frame.times.thread_ns[1] = now_ns() - start_ns;
     frame.times.add(postprocess_stage, frame.times.thread_ns[1]);
     port.deliver(std::move(frame.packet), std::move(result), frame.times);
   }
 
   Job job_;
   int priority_;
+  bool is_scored_;
   GpuGate& gate_;
   ModelInstance* model_ = nullptr;
   std::optional<Shape> input_shape_;
   std::atomic<pid_t> process_ = 0;
   NodeModel about_;
   bool is_described_ = false;
+  bool has_scored_ = false;
   std::shared_ptr<const Legend> legend_;
 };
 

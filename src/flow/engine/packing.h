@@ -1,19 +1,29 @@
-// Results as they pass between the processes of one build.
+// Frames and results pass between the processes of one build in these forms.
 #pragma once
 
 #include "flow/nodes/node_stats.h"
 
-namespace headroom::flow {
+namespace headroom {
 
-Json pack(const Legend& legend);
-Legend unpack_legend(const Json& json);
+void to_json(Json& json, const Legend& value);
+void from_json(const Json& json, Legend& value);
 
-// Without its legend. Its depth is large, and goes beside the message.
+namespace flow {
+
+void to_json(Json& json, const StageTimes& value);
+void from_json(const Json& json, StageTimes& value);
+
+Json pack(const Values& values);
+Values unpack_values(const Json& json);
+
+// This leaves out the legend, and the depth, which is large and goes beside the message.
 Json pack(const Result& result);
 std::string_view bytes_of_depth(const Result& result);
-Result unpack_result(const Json& json, std::string_view depth = {});
+Result unpack_result(const Json& json, std::string_view depth);
 
-Json pack(const StageTimes& times);
-StageTimes unpack_times(const Json& json);
+// The sample's truth, if it has one, is unpacked as `truth`, which must have no depth.
+Json pack(const Sample& sample, const Truth& truth);
+Sample unpack_sample(const Json& json);
 
-}  // namespace headroom::flow
+}  // namespace flow
+}  // namespace headroom

@@ -19,13 +19,13 @@ void check_accepts(const NodePlan& sink, const std::string& input,
                    const std::vector<ResultKind>& kinds) {
   const std::vector<ResultKind>& accepts =
       sink.only_results.empty() ? sink.type().accepts : sink.only_results;
-  if (accepts.empty() || std::ranges::find_first_of(kinds, accepts) != kinds.end()) return;
+  if (kinds.empty() || std::ranges::find_first_of(kinds, accepts) != kinds.end()) return;
   throw InputError("a {} takes {}, and {} gives {}", sink.written_type, list_kinds(accepts), input,
                    list_kinds(kinds));
 }
 
-HEADROOM_JSON_FIELDS(NodePlan, name, written_type, block, inputs, only_results, dataset, source,
-                     job, about)
+HEADROOM_JSON_FIELDS(NodePlan, name, written_type, block, inputs, only_results, dataset,
+                     in_sequence, is_scored, source, job, about)
 HEADROOM_JSON_FIELDS(Plan, name, nodes, isolation, frames, duration_s, ros_names, gpu_environment,
                      is_trial)
 

@@ -27,6 +27,10 @@ struct NodePlan {
   std::vector<ResultKind> only_results = {};
   // Only a DatasetSource has this.
   std::optional<Block> dataset = {};
+  // A model after this source needs the dataset's first samples in order.
+  bool in_sequence = false;
+  // A Score takes this model's results, so it also gives those of the makers' evaluation.
+  bool is_scored = false;
 
   const NodeType& type() const { return node_type(block.type); }
 };
@@ -44,10 +48,8 @@ struct Plan {
   bool is_trial = false;
 };
 
-// Of a top-down pose model.
-inline bool takes_people(const Block& wrapper) { return wrapper.parameters.declares("detector"); }
-
-// Refuses a sink that can use none of the kinds that its input may give.
+// Refuses a sink that can use none of the kinds that its input may give. With no kinds, the input
+// may give any.
 void check_accepts(const NodePlan& sink, const std::string& input,
                    const std::vector<ResultKind>& kinds);
 

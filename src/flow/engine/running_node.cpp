@@ -2,8 +2,6 @@
 
 #include <future>
 
-#include "flow/engine/people.h"
-
 namespace headroom::flow {
 namespace {
 
@@ -21,9 +19,13 @@ RunningNode::RunningNode(FlowState& state, size_t at)
     : position(at),
       plan(state.plan.nodes.at(at)),
       type(plan.type()),
-      setup{plan.name, plan.block.parameters, {}, state.context, stats, plan.dataset},
+      setup{plan.name,    plan.block.parameters, {}, state.context, stats,
+            plan.dataset, plan.in_sequence},
       state_(state),
-      about_(plan.about) {}
+      about_(plan.about) {
+  if (type.role == Role::model && !plan.inputs.empty() && plan.inputs[0] != plan.source)
+    box_picker.emplace(plan);
+}
 
 void RunningNode::receive(Packet packet) {
   const bool is_live = packet.frame->is_live;
@@ -32,12 +34,12 @@ void RunningNode::receive(Packet packet) {
                                                   : recording_capacity;
   const bool may_drop = is_live && !is_in_lockstep && type.input_policy != InputPolicy::joined_all;
   if (type.input_policy != InputPolicy::each && packet.joined.empty())
-    packet.joined = {packet.result};
+    packet.joined = {{packet.result}};
   if (std::optional<Packet> lost = queue.push(std::move(packet), capacity, may_drop))
     lose(std::move(*lost));
 }
 
-Answer RunningNode::ask(Frame frame, std::shared_ptr<const Result> people, bool is_warmup) {
+Answer RunningNode::ask(Frame frame, std::shared_ptr<const Result> boxes, bool is_warmup) {
   const auto answer = std::make_shared<std::promise<Answer>>();
   std::future<Answer> coming = answer->get_future();
   auto context = std::make_shared<FrameContext>(state_.plan.nodes.size(),
@@ -46,10 +48,10 @@ Answer RunningNode::ask(Frame frame, std::shared_ptr<const Result> people, bool 
                                                 });
   context->is_request = true;
   context->is_warmup = is_warmup;
-  if (state_.plan.isolation != thread_isolation)
+  if (state_.plan.isolation != thread_isolation && frame.image)
     context->shared_at = state_.shared_frames.put(*frame.image);
-  queue.push_urgent({std::make_shared<const Frame>(std::move(frame)), std::move(people), 0,
-                     now_ns(), std::move(context)});
+  queue.push_urgent({std::make_shared<const Frame>(std::move(frame)), std::move(boxes), 0, now_ns(),
+                     std::move(context)});
   return coming.get();
 }
 
@@ -64,9 +66,8 @@ std::optional<Packet> RunningNode::count_wait(std::optional<Packet> packet) {
 
 void RunningNode::deliver(Packet packet, Result result, const StageTimes& times) {
   const int64_t at_ns = now_ns();
-  const bool has_objects =
-      result.legend->kind != ResultKind::depth && result.legend->kind != ResultKind::classes;
-  stats.add_frame(*packet.frame, 0, times, has_objects ? std::ssize(result.objects) : Count());
+  stats.add_frame(*packet.frame, 0, times,
+                  has_boxes(result.legend->kind) ? std::ssize(result.objects) : Count());
   FrameContext& context = *packet.context;
   const auto shared = std::make_shared<const Result>(std::move(result));
   context.answers[position] = {shared, at_ns, times.total_ns()};
@@ -75,7 +76,8 @@ void RunningNode::deliver(Packet packet, Result result, const StageTimes& times)
     if (node->type.role == Role::sink) {
       node->receive({packet.frame, shared, input, at_ns});
     } else {
-      node->receive({packet.frame, pick_people(node->plan, *shared), input, at_ns, packet.context});
+      node->receive(
+          {packet.frame, node->box_picker.value().pick(*shared), input, at_ns, packet.context});
     }
   }
 }
@@ -90,7 +92,7 @@ void RunningNode::refuse(Packet packet, const std::string& why) {
 
 void RunningNode::discard(Packet packet) {
   constexpr const char* why = "the model gave NaN or infinity";
-  packet.context->answers[position].refusal = why;
+  packet.context->answers[position] = {.refusal = why, .is_non_finite = true};
   if (!is_warmup(packet) && stats.add_non_finite() == 1)
     setup.log(fmt::format("{} for frame {}", why, packet.frame->id));
 }

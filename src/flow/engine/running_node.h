@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "flow/engine/box_picker.h"
 #include "flow/engine/flow_state.h"
 #include "flow/engine/packet_queue.h"
 
@@ -25,12 +26,14 @@ class RunningNode final : public Port {
   // These are settled before any frame comes.
   NodeSetup setup;
   std::vector<Edge> edges;
+  // A model has this if another model feeds it.
+  std::optional<BoxPicker> box_picker;
   // Models in lockstep get the same frames, so that their results can be joined.
   bool is_in_lockstep = false;
 
   void receive(Packet packet);
-  // Runs a model on one frame, ahead of its queue. `people` may be null.
-  Answer ask(Frame frame, std::shared_ptr<const Result> people = {}, bool is_warmup = false);
+  // Runs a model on one frame, ahead of its queue. `boxes` may be null.
+  Answer ask(Frame frame, std::shared_ptr<const Result> boxes = {}, bool is_warmup = false);
   // Drops the packets that wait for this node, and all that come later.
   void abandon();
 

@@ -1,6 +1,5 @@
 #include "flow/engine/trial.h"
 
-#include "flow/engine/people.h"
 #include "flow/nodes/playback.h"
 
 namespace headroom::flow {
@@ -74,12 +73,12 @@ class Trial {
     return count;
   }
 
-  // With the people that the model before it finds.
+  // Runs a model on the frame, with the boxes that the model before it finds.
   Answer answer(RunningNode& model, const Frame& frame) {
     RunningNode& giver = graph_.nodes()[model.plan.inputs.at(0)];
     if (&giver == &source_) return model.ask(frame);
     const auto found = answer(giver, frame).result;
-    return found ? model.ask(frame, pick_people(model.plan, *found)) : Answer();
+    return found ? model.ask(frame, model.box_picker.value().pick(*found)) : Answer();
   }
 
   Number time_alone(RunningNode& model) {

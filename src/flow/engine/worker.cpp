@@ -22,17 +22,22 @@ class ChannelPort final : public Port {
     const std::optional<Json> message = channel_.receive();
     if (!message) return {};
     const Json& order = *message;
-    Packet packet{std::make_shared<const Frame>(frame_of(SharedFrames::get(
-        worker_frames_fd, order.at("offset"), {order.at("width"), order.at("height")})))};
+    Frame frame;
+    if (order.contains("offset"))
+      frame = frame_of(SharedFrames::get(worker_frames_fd, order["offset"],
+                                         {order.at("width"), order.at("height")}));
+    if (order.contains("sample")) frame.sample = unpack_sample(order["sample"]);
+    Packet packet{std::make_shared<const Frame>(std::move(frame))};
     packet.context = std::make_shared<FrameContext>();
     packet.context->is_warmup = order.at("is_warmup");
-    if (order.contains("people"))
-      packet.result = std::make_shared<const Result>(unpack_result(order.at("people")));
+    if (order.contains("inputs"))
+      packet.result =
+          std::make_shared<const Result>(Result{.others = unpack_values(order["inputs"])});
     return packet;
   }
 
   void deliver(Packet /*packet*/, Result result, const StageTimes& times) override {
-    Json answer = {{"times", pack(times)}};
+    Json answer = {{"times", times}};
     answer["result"] = pack(result);
     channel_.send(answer, bytes_of_depth(result));
   }
@@ -72,7 +77,7 @@ void run_model_worker() {
     const auto model = make_local_model(plan, gate);
     NodeModel about = plan.about.value();
     const Legend legend = model->load(about);
-    channel.send({{"legend", pack(legend)}, {"about", about}, {"processes", model->processes()}});
+    channel.send({{"legend", legend}, {"about", about}, {"processes", model->processes()}});
     model->run(port);
     _exit(0);
   } catch (const std::exception& exception) {

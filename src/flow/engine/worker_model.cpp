@@ -10,6 +10,7 @@
 #include "flow/engine/packing.h"
 #include "flow/engine/worker.h"
 #include "record/serialize.h"
+#include "tasks/presets.h"
 
 namespace headroom::flow {
 namespace {
@@ -75,7 +76,7 @@ class WorkerModel final : public ModelNode {
   Legend load(NodeModel& about) override {
     const Json ready = start();
     about = ready.at("about");
-    legend_ = std::make_shared<const Legend>(unpack_legend(ready.at("legend")));
+    legend_ = std::make_shared<const Legend>(ready.at("legend").get<Legend>());
     return *legend_;
   }
 
@@ -136,6 +137,8 @@ class WorkerModel final : public ModelNode {
     const bool has_died = !is_over || !lost.empty();
     for (Packet& packet : lost) port.lose(std::move(packet));
     Error cause = worker_->cause();
+    // A pipeline may refuse a setting once it has seen the whole dataset.
+    if (is_over && cause.code() == ExitCode::bad_input) throw Error(cause);
     if (is_over && has_died) setup_.log(cause.what());
     if (is_over) return false;
 
@@ -175,7 +178,7 @@ class WorkerModel final : public ModelNode {
     crashes_ = 0;
     Result result = unpack_result(message.at("result"), worker_->channel().bytes());
     result.legend = legend_;
-    port.deliver(std::move(packet), std::move(result), unpack_times(message.at("times")));
+    port.deliver(std::move(packet), std::move(result), message.at("times"));
   }
 
   // A frame leaves the queue only when the worker can begin it, so that it is the newest.
@@ -185,12 +188,20 @@ class WorkerModel final : public ModelNode {
       changed_.wait(lock, [&] { return wants_frame_ || has_ended_; });
       lock.unlock();
       std::optional<Packet> packet = port.next();
+      Json order;
+      try {
+        if (packet) order = order_for(*packet);
+      } catch (const std::exception& exception) {
+        port.fail(as_error(exception));
+        port.lose(*std::exchange(packet, {}));
+      }
       lock.lock();
       if (!packet) break;
       changed_.wait(
           lock, [&] { return wants_frame_ || has_ended_ || (is_down_ && packet->frame->is_live); });
       if (std::exchange(wants_frame_, false) && !has_ended_) {
-        worker_->channel().send(order_for(in_flight_.emplace_back(std::move(*packet))));
+        in_flight_.push_back(std::move(*packet));
+        worker_->channel().send(order);
         continue;
       }
       lock.unlock();
@@ -201,16 +212,25 @@ class WorkerModel final : public ModelNode {
     worker_->channel().hang_up();
   }
 
-  static Json order_for(const Packet& packet) {
-    Json order = {{"offset", *packet.context->shared_at},
-                  {"width", packet.frame->image->width},
-                  {"height", packet.frame->image->height},
-                  {"is_warmup", packet.context->is_warmup}};
-    if (packet.result) order["people"] = pack(*packet.result);
+  // Throws if the frame's annotations cannot be read.
+  Json order_for(const Packet& packet) const {
+    const Frame& frame = *packet.frame;
+    Json order = {{"is_warmup", packet.context->is_warmup}};
+    if (frame.image) {
+      order["offset"] = *packet.context->shared_at;
+      order["width"] = frame.image->width;
+      order["height"] = frame.image->height;
+    }
+    if (const std::optional<Sample>& sample = frame.sample) {
+      const bool needs_truth = reads_annotations_ && sample->truth;
+      order["sample"] = pack(*sample, needs_truth ? sample->truth(frame.size()) : Truth());
+    }
+    if (packet.result) order["inputs"] = pack(packet.result->others);
     return order;
   }
 
   NodePlan plan_;
+  bool reads_annotations_ = signature_of(plan_.job.value().model_wrapper).reads_annotations;
   NodeSetup setup_;
   SharedFrames& frames_;
   GpuGate& gate_;

@@ -24,22 +24,20 @@ void read_folder(const NodeSetup& setup, const Emit& emit) {
   video_dataset().read(frames.parameters, [&](const Sample& sample) {
     Frame frame;
     try {
-      frame = frame_of(load_sample(sample).image());
+      frame = frame_of(sample);
     } catch (const InputError& error) {
       setup.skip_malformed(error.what());
       return !setup.context.is_stopping();
     }
-    frame.sample = sample;
     return emit(std::move(frame));
   });
 }
 
 void read_dataset(const NodeSetup& setup, const Emit& emit) {
-  const auto selection = std::make_shared<const Selection>(setup.dataset.value(),
-                                                           setup.parameters.find<int64_t>("limit"));
+  const auto selection = std::make_shared<const Selection>(
+      setup.dataset.value(), setup.parameters.find<int64_t>("limit"), setup.in_sequence);
   selection->for_each([&](const Sample& sample) {
-    Frame frame = frame_of(load_sample(sample).image());
-    frame.sample = sample;
+    Frame frame = frame_of(sample);
     frame.dataset = selection;
     return emit(std::move(frame));
   });
@@ -82,14 +80,16 @@ NodeType folder_source() {
 }
 
 NodeType dataset_source() {
-  return recording({"DatasetSource",
-                    "The pictures of a scenario's `dataset`, which its parameters also "
-                    "hold, for a Score.",
-                    {{.name = "limit",
-                      .type = ValueType::integer,
-                      .help = "At most this many, from all over it.",
-                      .min = 1}}},
-                   read_dataset);
+  NodeType type = recording({"DatasetSource",
+                             "The samples of a scenario's `dataset`, which its parameters also "
+                             "hold, for a Score.",
+                             {{.name = "limit",
+                               .type = ValueType::integer,
+                               .help = "At most this many, from all over it.",
+                               .min = 1}}},
+                            read_dataset);
+  type.reads_dataset = true;
+  return type;
 }
 
 Block source_for(const std::string& location) {

@@ -12,7 +12,7 @@ namespace headroom::flow {
 inline constexpr double usual_rate_hz = 30;
 
 struct Frame {
-  // In colour.
+  // The picture is in colour. It is null for a sample that has none, such as a text.
   std::shared_ptr<const Image> image;
   // This is by the monotonic clock. The header has the same moment by the wall clock, for others to
   // read.
@@ -29,7 +29,7 @@ struct Frame {
   std::optional<ros::Header> header = {};
   // A frame from a bag has the time at which the bag logged it.
   Count logged_ns = {};
-  // Of a picture from a folder or a dataset.
+  // A frame from a folder or a dataset has its sample, which holds its inputs besides the picture.
   std::optional<Sample> sample = {};
   std::shared_ptr<const Selection> dataset = {};
 
@@ -40,13 +40,36 @@ inline Frame frame_of(Image image) {
   return {std::make_shared<const Image>(with_channels(std::move(image), 3))};
 }
 
+inline Frame frame_of(const Sample& sample) {
+  Frame frame{.sample = sample};
+  const LoadedSample loaded = load_sample(sample);
+  if (const auto* picture = loaded.inputs.get_if<SharedImage>(image_value)) {
+    const auto& pixels = picture->pixels;
+    frame.image = pixels->channels == 3 ? pixels : frame_of(*pixels).image;
+  }
+  return frame;
+}
+
+// Returns the frame as a pipeline and a scorer take it.
+inline LoadedSample sample_of(const Frame& frame) {
+  LoadedSample loaded;
+  if (frame.sample) loaded = {*frame.sample, frame.sample->inputs};
+  if (frame.image) loaded.inputs[image_value] = SharedImage{frame.image};
+  return loaded;
+}
+
+// A model whose results are scored adds these two texts to them, for the Record's quality.
+inline constexpr const char* method_value = "method";
+inline constexpr const char* preprocessing_value = "preprocessing";
+
 // An Answer is what one model made of a frame.
 struct Answer {
   // This is null if the model gave no result, and `refusal` may then say why.
   std::shared_ptr<const Result> result;
   int64_t at_ns = 0;
   int64_t work_ns = 0;
-  std::string refusal;
+  std::string refusal = {};
+  bool is_non_finite = false;
 };
 
 // Tracks one frame through a flow's models, and calls `on_release` when the last one lets go of it.
@@ -78,15 +101,16 @@ struct FrameContext {
 
 struct Packet {
   std::shared_ptr<const Frame> frame;
-  // This is null for a frame that comes straight from a source.
+  // This is null for a frame that comes straight from a source. A model finds here the inputs that
+  // the model before it gives it.
   std::shared_ptr<const Result> result = {};
   // This says by which of the receiver's inputs the packet came.
   size_t input = 0;
   int64_t sent_ns = 0;
   // Only a packet for a model has a context.
   std::shared_ptr<FrameContext> context = {};
-  // A sink that joins its inputs finds the result of each here, or null where there is none.
-  std::vector<std::shared_ptr<const Result>> joined = {};
+  // A sink that joins its inputs finds the answer of each here.
+  std::vector<Answer> joined = {};
 };
 
 }  // namespace headroom::flow

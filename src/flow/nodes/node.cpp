@@ -10,7 +10,8 @@ NodeType model_runner() {
   return {
       {runner_type,
        "Runs a model. Its parameters also hold a scenario's `model_wrapper`, `runtime`, "
-       "`optimizers` and `dataset`. A top-down pose model can take another model's people as its "
+       "`optimizers` and `dataset`. A model that works on crops can take another model's people as "
+       "its "
        "input.",
        {{"device", text, "cpu, cuda or cuda:N, in place of the flow's."},
         {.name = "priority",
@@ -26,7 +27,7 @@ NodeType model_runner() {
          .max = 100},
         {.name = "batch",
          .type = integer,
-         .help = "People in one run of a top-down pose model. By default 8 on a GPU, if the model "
+         .help = "Crops in one run of a model that takes them. By default 8 on a GPU, if the model "
                  "leaves that open.",
          .min = 1,
          .max = 256},

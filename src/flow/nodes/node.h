@@ -13,8 +13,10 @@ namespace headroom::flow {
 
 struct Input {
   std::string name;
-  // Null for a source.
+  // This is null for a source.
   std::shared_ptr<const Legend> legend;
+  // This is null unless Headroom itself runs the model.
+  const Block* wrapper = nullptr;
 };
 
 // A node is made from this. All that it refers to lasts as long as the flow.
@@ -26,6 +28,8 @@ struct NodeSetup {
   NodeStats& stats;
   // Only a DatasetSource has this, and it has been prepared.
   std::optional<Block> dataset = {};
+  // A model needs the dataset's first samples in order, and not a spread of them.
+  bool in_sequence = false;
 
   void log(const std::string& message) const { context.log(name, message); }
   // Moves an earlier file out of a sink's way, and tells the user where it went.
@@ -113,9 +117,17 @@ struct NodeType : BlockType {
   Source source = {};
   std::function<std::unique_ptr<ModelNode>(const NodeSetup&)> make_model = {};
   std::function<std::unique_ptr<Sink>(const NodeSetup&)> make_sink = {};
-  // The results that a sink can use. If empty, all.
-  std::vector<ResultKind> accepts = {};
+  // A source reads the `dataset` among its parameters, and its frames hold that dataset's values.
+  bool reads_dataset = false;
+  // A sink needs these values in its frames.
+  std::vector<ValueSpec> takes = {{image_value}};
+  // A sink can use results of these kinds.
+  std::vector<ResultKind> accepts = {ResultKind::classes, ResultKind::boxes, ResultKind::masks,
+                                     ResultKind::poses, ResultKind::depth};
+  // A sink can use a source's frames with no result.
   bool accepts_frames = true;
+  // A sink gets the frames of its models' sources, even if the file does not name those.
+  bool shows_sources = false;
   InputPolicy input_policy = InputPolicy::each;
   // This refuses what the parameters cannot mean together. It uses no device and no network.
   std::function<void(const Parameters&)> check = {};

@@ -36,6 +36,7 @@ class OutsideModel final : public ModelNode {
                .class_names = parameters.get<std::vector<std::string>>("class_names"),
                .depth_kind = depth_kind_named(parameters.get<std::string>("depth_kind"))};
     legend_.names_every_class = !legend_.class_names.empty();
+    legend_.class_count = std::ssize(legend_.class_names);
     shared_legend_ = std::make_shared<const Legend>(legend_);
     return legend_;
   }

@@ -39,12 +39,14 @@ NodeType painting_sink(BlockType type) {
 
 Image Painter::paint(const Packet& packet) const {
   Image image = *packet.frame->image;
-  for (const auto& result : packet.joined) {
-    if (result && !result->depth.values.empty())
+  for (const Answer& answer : packet.joined) {
+    const Result* result = answer.result.get();
+    if (result != nullptr && !result->depth.values.empty())
       blend_depth(*result, parameters_.get<double>("depth_opacity"), image);
   }
-  for (const auto& result : packet.joined) {
-    if (!result) continue;
+  for (const Answer& answer : packet.joined) {
+    const Result* result = answer.result.get();
+    if (result == nullptr) continue;
     std::vector<Object> drawn = result->objects;
     std::erase_if(drawn,
                   [&](const Object& one) { return one.score < result->legend->draw_threshold; });

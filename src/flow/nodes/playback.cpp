@@ -77,7 +77,7 @@ std::vector<Frame> preload(const NodeSetup& setup, const Source& once, size_t co
   std::vector<Frame> frames;
   size_t bytes = 0;
   once(setup, [&](Frame frame) {
-    bytes += frame.image->pixels.size();
+    if (frame.image) bytes += frame.image->pixels.size();
     frames.push_back(std::move(frame));
     return frames.size() < count && bytes <= max_preloaded_bytes && !setup.context.is_stopping();
   });

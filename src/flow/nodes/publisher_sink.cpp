@@ -26,7 +26,7 @@ class PublisherSink final : public Sink {
     if (const Text file = parameters.find<std::string>("calibration"))
       calibration_ = ros::Calibration::load(*file);
     const Text topic = parameters.find<std::string>("topic");
-    for (const auto& [name, legend] : setup_.inputs) {
+    for (const auto& [name, legend, wrapper] : setup_.inputs) {
       const std::string base = !topic                      ? topic_part(name)
                                : setup_.inputs.size() == 1 ? *topic
                                                            : *topic + "/" + topic_part(name);

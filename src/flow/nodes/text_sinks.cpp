@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "flow/nodes/output_file.h"
 #include "flow/nodes/types.h"
+#include "tasks/presets.h"
 
 namespace headroom::flow {
 namespace {
@@ -33,25 +34,38 @@ Json depth_json(const Result& result, bool with_values) {
   return json;
 }
 
+// Writes an output that is neither the objects nor the depth. Only texts and tensors have a form.
+Json value_json(const Value& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  const auto* tensor = std::get_if<Tensor>(&value);
+  if (tensor == nullptr) return nullptr;
+  const Tensor floats = tensor->copy_as(DataType::float32);
+  return {
+      {"shape", floats.shape},
+      {"float32_base64", base64({reinterpret_cast<const char*>(floats.data), floats.byte_size()})}};
+}
+
 class LinesSink final : public Sink {
  public:
   explicit LinesSink(NodeSetup setup)
-      : setup_(std::move(setup)), path_(setup_.parameters.get<std::string>("path")) {}
+      : setup_(std::move(setup)), path_(setup_.parameters.get<std::string>("path")) {
+    for (const Input& input : setup_.inputs)
+      outputs_.push_back(input.wrapper != nullptr ? signature_of(*input.wrapper).outputs
+                                                  : std::vector<ValueSpec>());
+  }
 
   void take(const Packet& packet) override {
     const Frame& frame = *packet.frame;
     Json line = {{"node", setup_.inputs.at(packet.input).name},
                  {"frame", frame.id},
                  {"captured_at_ns", frame.header.value().stamp_ns()},
-                 {"latency_ms", to_ms(packet.sent_ns - frame.captured_ns)},
-                 {"width", frame.image->width},
-                 {"height", frame.image->height}};
-    if (frame.sample) line["file"] = frame.sample->name;
-    if (packet.result && packet.result->legend->kind == ResultKind::depth) {
-      line["depth"] = depth_json(*packet.result, setup_.parameters.get<bool>("depth_values"));
-    } else if (packet.result) {
-      line["objects"] = objects_json(*packet.result);
+                 {"latency_ms", to_ms(packet.sent_ns - frame.captured_ns)}};
+    if (frame.image) {
+      line["width"] = frame.image->width;
+      line["height"] = frame.image->height;
     }
+    if (frame.sample) line["file"] = frame.sample->name;
+    if (packet.result) add_result(*packet.result, outputs_[packet.input], line);
     write(dump_json(line) + '\n');
   }
 
@@ -60,6 +74,17 @@ class LinesSink final : public Sink {
   }
 
  private:
+  void add_result(const Result& result, const std::vector<ValueSpec>& outputs, Json& line) const {
+    if (result.legend->kind == ResultKind::depth) {
+      line[depth_value] = depth_json(result, setup_.parameters.get<bool>("depth_values"));
+    } else if (result.legend->kind != ResultKind::values) {
+      line[objects_value] = objects_json(result);
+    }
+    for (const auto& [name, value] : result.others) {
+      if (std::ranges::count(outputs, name, &ValueSpec::name) > 0) line[name] = value_json(value);
+    }
+  }
+
   void write(const std::string& line) {
     if (path_ != "-") {
       if (!file_) {
@@ -79,6 +104,8 @@ class LinesSink final : public Sink {
   NodeSetup setup_;
   std::string path_;
   FileDescriptor file_;
+  // For each input, these are the outputs that its signature declares.
+  std::vector<std::vector<ValueSpec>> outputs_;
 };
 
 class PrinterSink final : public Sink {
@@ -114,6 +141,8 @@ NodeType lines_sink() {
         switch_parameter("depth_values", "Write whole maps of depth, and not only their range.")}},
       Role::sink};
   type.make_sink = [](const NodeSetup& setup) { return std::make_unique<LinesSink>(setup); };
+  type.takes = {};
+  type.accepts.push_back(ResultKind::values);
   type.prepare = [](Parameters& parameters, Progress& /*progress*/) {
     if (const auto path = parameters.get<std::string>("path"); path != "-") check_output_file(path);
   };
@@ -130,6 +159,7 @@ NodeType printer_sink() {
                 Role::sink};
   type.make_sink = [](const NodeSetup& setup) { return std::make_unique<PrinterSink>(setup); };
   using enum ResultKind;
+  type.takes = {};
   type.accepts = {classes, boxes, masks, poses};
   type.accepts_frames = false;
   return type;

@@ -46,7 +46,7 @@ class ViewerSink final : public Sink, private viewer::Content {
  private:
   Json layout() override {
     Json panels = Json::array();
-    for (const auto& [name, legend] : setup_.inputs) {
+    for (const auto& [name, legend, wrapper] : setup_.inputs) {
       Json& panel = panels.emplace_back(Json{{"name", name}, {"kind", "frames"}});
       if (!legend) continue;
       panel["kind"] = name_of(legend->kind);
@@ -113,6 +113,7 @@ NodeType viewer_sink() {
          .max = 1}}},
       Role::sink};
   type.make_sink = [](const NodeSetup& setup) { return std::make_unique<ViewerSink>(setup); };
+  type.shows_sources = true;
   type.check = [](const Parameters& parameters) {
     if (const Text token = parameters.find<std::string>("token")) viewer::check_token(*token);
   };

@@ -30,13 +30,14 @@ class ImageClassifier final : public ImagePipeline {
 }  // namespace
 
 TaskType classification_task() {
-  return {.name = "classification",
-          .parameters = image_input_parameters() + class_parameters(),
-          .feeds_on = Content::classes,
-          .signature = fixed(image_signature(objects_value, ValueKind::objects)),
-          .make_pipeline = pipeline_of<ImageClassifier>,
-          .make_scorer = make_class_scorer,
-          .model = {.hub_config = HubConfig::beside_exports}};
+  return {
+      .name = "classification",
+      .parameters = image_input_parameters() + class_parameters(),
+      .feeds_on = Content::classes,
+      .signature = fixed(image_signature(objects_value, ValueKind::objects, {ResultKind::classes})),
+      .make_pipeline = pipeline_of<ImageClassifier>,
+      .make_scorer = make_class_scorer,
+      .model = {.hub_config = HubConfig::beside_exports}};
 }
 
 }  // namespace headroom

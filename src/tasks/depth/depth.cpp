@@ -104,7 +104,7 @@ TaskType depth_task() {
   return {.name = "depth",
           .parameters = image_input_parameters() + own + depth_range_parameters() + output,
           .feeds_on = Content::pictures,
-          .signature = fixed(image_signature(depth_value, ValueKind::plane)),
+          .signature = fixed(image_signature(depth_value, ValueKind::plane, {ResultKind::depth})),
           .make_pipeline = pipeline_of<DepthEstimator>,
           .make_scorer = make_depth_scorer,
           .model = {.hub_config = HubConfig::beside_exports}};

@@ -61,11 +61,14 @@ const TensorSpec& only_input(Graph& graph) {
 }  // namespace
 
 TaskType detection_task(std::string name, const ParameterSpecs& own, double eval_threshold,
+                        ResultKinds kinds,
                         std::function<std::unique_ptr<Decoder>(const Parameters&)> make_decoder,
                         ModelHooks hooks) {
   TaskType type{std::move(name), image_input_parameters() + object_parameters() + own +
                                      ParameterSpecs{eval_threshold_parameter(eval_threshold)}};
-  type.signature = fixed(image_signature(objects_value, ValueKind::objects));
+  type.signature = [kinds = std::move(kinds)](const Parameters& parameters) {
+    return image_signature(objects_value, ValueKind::objects, kinds(parameters));
+  };
   type.make_pipeline = [make_decoder](const Parameters& parameters) {
     return std::make_unique<DetectionPipeline>(parameters, make_decoder);
   };

@@ -5,9 +5,13 @@
 
 namespace headroom {
 
+// Returns the kinds of result that a detector with these parameters may give.
+using ResultKinds = std::function<std::vector<ResultKind>(const Parameters&)>;
+
 // A type of task that is all in its decoder: one graph, whole pictures, COCO's scores. `own` adds
 // to the parameters of images and of objects. `eval_threshold` is that of the makers' evaluation.
 TaskType detection_task(std::string name, const ParameterSpecs& own, double eval_threshold,
+                        ResultKinds kinds,
                         std::function<std::unique_ptr<Decoder>(const Parameters&)> make_decoder,
                         ModelHooks hooks = {});
 

@@ -106,7 +106,10 @@ class PluginDecoder final : public Decoder {
 
 TaskType plugin_task(const PluginManifest& manifest) {
   const ParameterSpecs shared = {score_threshold_parameter(0), top_k_parameter(100)};
-  TaskType task = detection_task("plugin", shared + manifest.parameters, 0,
+  const auto kinds = [](const Parameters&) {
+    return std::vector{ResultKind::boxes, ResultKind::masks, ResultKind::poses};
+  };
+  TaskType task = detection_task("plugin", shared + manifest.parameters, 0, kinds,
                                  [plugin = manifest.plugin](const Parameters& parameters) {
                                    return std::make_unique<PluginDecoder>(plugin, parameters);
                                  });

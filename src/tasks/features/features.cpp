@@ -97,13 +97,14 @@ TaskType features_task() {
                                .default_value = 14,
                                .min = 1,
                                .max = 1024}};
-  return {.name = "features",
-          .parameters = image_input_parameters() + own,
-          .feeds_on = Content::pictures,
-          .signature = fixed(image_signature(features_value, ValueKind::tensor)),
-          .make_pipeline = pipeline_of<FeatureExtractor>,
-          .make_scorer = scorer_of<FeatureScorer>,
-          .model = {.hub_config = HubConfig::beside_exports}};
+  return {
+      .name = "features",
+      .parameters = image_input_parameters() + own,
+      .feeds_on = Content::pictures,
+      .signature = fixed(image_signature(features_value, ValueKind::tensor, {ResultKind::values})),
+      .make_pipeline = pipeline_of<FeatureExtractor>,
+      .make_scorer = scorer_of<FeatureScorer>,
+      .model = {.hub_config = HubConfig::beside_exports}};
 }
 
 }  // namespace headroom

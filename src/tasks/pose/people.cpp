@@ -21,11 +21,14 @@ std::string picture_key(const Json& id) {
   return id.is_string() ? id.get<std::string>() : id.dump();
 }
 
+Texts named_sources(const Parameters& parameters) {
+  Texts named = {"detector", "people_file", "people"};
+  std::erase_if(named, [&](const std::string& name) { return !parameters.has(name); });
+  return named;
+}
+
 void check_one_source(const Parameters& parameters) {
-  std::vector<std::string> named;
-  for (const char* name : {"detector", "people_file", "people"}) {
-    if (parameters.has(name)) named.emplace_back(name);
-  }
+  const Texts named = named_sources(parameters);
   if (named.size() > 1) {
     throw InputError("model_wrapper's {} each say where the people come from; set only one",
                      join(named, " and "));
@@ -83,6 +86,11 @@ ParameterSpecs people_parameters() {
        .help = "The class whose boxes are taken.",
        .default_value = person_class},
   };
+}
+
+Text people_parameter(const Parameters& parameters) {
+  const Texts named = named_sources(parameters);
+  return named.empty() ? Text() : named[0];
 }
 
 std::map<std::string, Text> people_graphs(const Parameters& parameters) {
@@ -202,7 +210,9 @@ std::vector<Object> PeopleSource::marked(const Image& image, const Truth& truth)
 }
 
 Objects PeopleSource::find(const LoadedSample& loaded, bool is_for_score, Runner& runner) {
-  if (const auto* given = loaded.inputs.get_if<Objects>(boxes_value)) return croppable(*given);
+  const auto* given = loaded.inputs.get_if<Objects>(boxes_value);
+  were_given_ = given != nullptr;
+  if (were_given_) return croppable(*given);
   const auto& image = loaded.inputs.get<SharedImage>(image_value);
   if (source_ == Source::detector) {
     const bool finds_more = is_for_score && finds_more_for_score();
@@ -222,6 +232,7 @@ Objects PeopleSource::find(const LoadedSample& loaded, bool is_for_score, Runner
 }
 
 std::string PeopleSource::describe() const {
+  if (were_given_) return "people from another model";
   if (source_ == Source::dataset) return "people from the dataset's own boxes";
   if (source_ == Source::file) {
     return fmt::format("people from {}, scoring at least {}",

@@ -7,6 +7,8 @@
 namespace headroom {
 
 ParameterSpecs people_parameters();
+// Returns the name of the parameter that says where the people come from, if one is set.
+Text people_parameter(const Parameters& parameters);
 // Returns the detector's graph, if there is one. It refuses parameters that name two sources.
 std::map<std::string, Text> people_graphs(const Parameters& parameters);
 
@@ -35,6 +37,7 @@ class PeopleSource {
   Parameters parameters_;
   std::string class_name_;
   Source source_ = Source::unsettled;
+  bool were_given_ = false;
   double threshold_ = 0;
   // There is one for each threshold. They share a graph.
   std::map<double, Detector> detectors_;

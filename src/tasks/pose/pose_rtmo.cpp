@@ -73,11 +73,12 @@ TaskType rtmo_task() {
   spec_named(specs, "normalization").default_value = "none";
   spec_named(specs, "channel_order").default_value = "BGR";
   spec_named(specs, "pad_level").default_value = 114;
-  return {.name = "rtmo",
-          .parameters = specs,
-          .signature = fixed(image_signature(objects_value, ValueKind::objects)),
-          .make_pipeline = pipeline_of<RtmoPipeline>,
-          .make_scorer = make_object_scorer};
+  return {
+      .name = "rtmo",
+      .parameters = specs,
+      .signature = fixed(image_signature(objects_value, ValueKind::objects, {ResultKind::poses})),
+      .make_pipeline = pipeline_of<RtmoPipeline>,
+      .make_scorer = make_object_scorer};
 }
 
 }  // namespace headroom

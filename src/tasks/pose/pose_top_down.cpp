@@ -217,9 +217,12 @@ class TopDownPipeline final : public PosePipeline {
 Signature top_down_signature(const Parameters& parameters) {
   return {.inputs = {{image_value}, {boxes_value, ValueKind::objects, true}},
           .outputs = {{objects_value, ValueKind::objects}},
+          .result_kinds = {ResultKind::poses},
           .reads_annotations =
               !parameters.has("detector") && parameters.find<std::string>("people") != "picture",
-          .crops_per_batch = usual_people};
+          .crops_per_batch = usual_people,
+          .box_class = parameters.get<std::string>("class_name"),
+          .box_parameter = people_parameter(parameters)};
 }
 
 }  // namespace

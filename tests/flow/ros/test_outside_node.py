@@ -127,7 +127,7 @@ def test_a_picture_with_no_answer_is_dropped_and_costs_quality(headroom, peer):
 
     record = evaluate(headroom, timeout=1, **on_topics(peer, answer))
     assert finding(record, "frames-dropped")["evidence"] == f"theirs: 2 of {COUNT}."
-    assert "2 of the 8 pictures had no result" in record["quality"]["method"]
+    assert "2 of the 8 samples had no result" in record["quality"]["method"]
     # COCO counts precision at 101 points of recall, and 76 of them are reached.
     assert record["quality"]["ap"] == pytest.approx(76 / 101 / 2)
     assert "has another stamp" in log_of(record)
