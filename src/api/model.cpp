@@ -13,7 +13,7 @@ Image public_image(headroom::Image image) {
   return {image.width, image.height, image.channels, std::move(image.pixels)};
 }
 
-headroom::Image own_image(const Image& given) {
+Values inputs_of(const Image& given) {
   if (given.width < 1 || given.height < 1 || (given.channels != 1 && given.channels != 3))
     throw InputError("an image has a size, and 1 or 3 channels");
   headroom::Image image(given.width, given.height, given.channels);
@@ -21,12 +21,26 @@ headroom::Image own_image(const Image& given) {
     throw InputError("an image of {}x{}x{} has {} bytes, not {}", given.width, given.height,
                      given.channels, image.pixels.size(), given.pixels.size());
   image.pixels = given.pixels;
-  return image;
+  return {image_value, share(with_channels(std::move(image), 3))};
 }
 
-Result public_result(headroom::Result found, const Legend& legend) {
-  Result result{{}, std::move(found.depth.values), found.depth.size.width, found.depth.size.height};
-  for (const headroom::Object& one : found.objects) {
+Result public_result(Values outputs, const Legend& legend) {
+  Result result;
+  if (const auto* text = outputs.get_if<std::string>(text_value)) result.text = *text;
+  if (const auto* image = outputs.get_if<SharedImage>(image_value))
+    result.image = public_image(*image->pixels);
+  if (const auto* features = outputs.get_if<Tensor>(features_value)) {
+    const Tensor floats = features->copy_as(DataType::float32);
+    result.features.assign(floats_of(floats), floats_of(floats) + floats.size());
+    result.features_shape = floats.shape;
+  }
+  if (auto* depth = outputs.get_if<Plane>(depth_value)) {
+    result.depth = std::move(depth->values);
+    result.depth_width = depth->size.width;
+    result.depth_height = depth->size.height;
+  }
+  outputs.try_emplace(objects_value, Objects());
+  for (const headroom::Object& one : outputs.get<Objects>(objects_value)) {
     Object& object =
         result.objects.emplace_back(Object{one.label, legend.class_name(one.label), one.score,
                                            one.box.x, one.box.y, one.box.width, one.box.height});
@@ -48,7 +62,7 @@ Job job_from(const ModelOptions& options) {
   Progress silent;
   Machine here(silent);
   Scenario scenario = for_serving(load_scenario(options.model, overrides, here));
-  if (!signature_of(scenario.model_wrapper).takes(image_value))
+  if (!task_of(scenario.model_wrapper).make_pipeline)
     throw InputError("{} does not say how to look at a picture; name a preset that does",
                      scenario.model_wrapper.type);
   for (const char* file : {"predictions", "render"})
@@ -66,6 +80,7 @@ Job job_from(const ModelOptions& options) {
     throw headroom::Error(ExitCode::limit_missed, *errors);
   Job job = optimization.result_job();
   job.dataset.reset();
+  job.with_stages = false;
   return job;
 }
 
@@ -84,18 +99,24 @@ class Model::Loaded {
 
   const Legend& legend() const { return legend_; }
 
-  Result infer(const Image& image, const std::vector<Object>* people) {
-    LoadedSample sample{{}, {image_value, share(with_channels(own_image(image), 3))}};
-    if (people != nullptr) {
-      if (!model_.provider().signature().takes(boxes_value))
-        throw InputError("only a top-down pose model takes people");
-      Objects boxes;
-      for (const Object& one : *people)
-        boxes.push_back({one.label, one.score, {one.x, one.y, one.width, one.height}});
-      sample.inputs[boxes_value] = std::move(boxes);
+  Result infer(Values inputs, const ModelInstance::PartListener& on_part = {}) {
+    const Signature& signature = model_.provider().signature();
+    const std::string& preset = model_.job().model_wrapper.type;
+    for (const ValueSpec& input : signature.inputs) {
+      if (!input.is_optional && !inputs.contains(input.name))
+        throw InputError("{} needs the input '{}'", preset, input.name);
     }
+    for (const auto& [name, value] : inputs) {
+      const auto input = std::ranges::find(signature.inputs, name, &ValueSpec::name);
+      if (input != signature.inputs.end() && static_cast<size_t>(input->kind) == value.index())
+        continue;
+      if (std::holds_alternative<Objects>(value))
+        throw InputError("only a top-down pose model takes people");
+      throw InputError("{} takes no such input as '{}'", preset, name);
+    }
+    const LoadedSample sample{{}, std::move(inputs)};
     if (model_.must_adapt_to(sample)) model_.adapt_to(sample);
-    return public_result(result_of(model_.submit({&sample, 1})[0].finish()), legend_);
+    return public_result(model_.submit({&sample, 1}, on_part)[0].finish(), legend_);
   }
 
  private:
@@ -117,11 +138,29 @@ std::string Model::depth_kind() const {
 }
 
 Result Model::infer(const Image& image) {
-  return with_public_errors([&] { return loaded_->infer(image, nullptr); });
+  return with_public_errors([&] { return loaded_->infer(inputs_of(image)); });
 }
 
 Result Model::infer(const Image& image, const std::vector<Object>& people) {
-  return with_public_errors([&] { return loaded_->infer(image, &people); });
+  return with_public_errors([&] {
+    Objects boxes;
+    for (const Object& one : people)
+      boxes.push_back({one.label, one.score, {one.x, one.y, one.width, one.height}});
+    Values inputs = inputs_of(image);
+    inputs[boxes_value] = std::move(boxes);
+    return loaded_->infer(std::move(inputs));
+  });
+}
+
+Result Model::infer_text(const std::map<std::string, std::string>& texts,
+                         const std::function<void(const std::string&)>& on_text) {
+  return with_public_errors([&] {
+    Values inputs;
+    inputs.insert(texts.begin(), texts.end());
+    return loaded_->infer(std::move(inputs), [&](size_t, const Values& part) {
+      if (on_text) on_text(part.get<std::string>(text_value));
+    });
+  });
 }
 
 }  // namespace headroom::api

@@ -69,7 +69,7 @@ std::string fingerprint_of(const Block& prepared_dataset) {
   type_of(dataset_types(), prepared_dataset)
       .read(prepared_dataset.parameters, [&](const Sample& sample) {
         hash.add(dump_json(Json::array(
-            {sample.file.filename(), sample.label, sample.text, sample.truth != nullptr})));
+            {sample.file.filename(), sample.label, texts_of(sample), sample.truth != nullptr})));
         return true;
       });
   return hash.finish();

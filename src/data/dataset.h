@@ -9,8 +9,23 @@
 
 namespace headroom {
 
-// What a dataset's samples are. `classes` are pictures with a class each.
-enum class Content { classes, pictures, prompts, text };
+// Says what a dataset's samples are, and so which tasks can take them.
+struct Content {
+  // Messages call the samples this.
+  std::string_view name;
+  bool has_pictures = false;
+  bool has_classes = false;
+  // `--dataset` reads samples that are no pictures with this type of dataset.
+  std::string_view usual_dataset = {};
+
+  bool operator==(const Content&) const = default;
+  static const Content classes, pictures, prompts, text;
+};
+
+inline constexpr Content Content::classes{"pictures with a class each", true, true};
+inline constexpr Content Content::pictures{"pictures", true};
+inline constexpr Content Content::prompts{"prompts", false, false, "PromptDataset"};
+inline constexpr Content Content::text{"text", false, false, "TextDataset"};
 
 // Returns whether to go on.
 using SampleVisitor = std::function<bool(const Sample&)>;

@@ -72,7 +72,7 @@ void read_prompts(const Parameters& parameters, const SampleVisitor& visit) {
   int64_t count = 0;
   const auto take = [&](const std::string& prompt, const std::string& where) {
     check_prompt(prompt, where);
-    return prompt.empty() || visit({.name = prompt_name(++count), .text = prompt});
+    return prompt.empty() || visit({.name = prompt_name(++count), .inputs = {text_value, prompt}});
   };
   if (extension == ".csv" || extension == ".tsv") {
     read_prompt_table(file, column ? Texts{*column} : Texts{"prompt", "caption"}, take);
@@ -108,7 +108,7 @@ DatasetType prompt_dataset() {
           fetch_prompts,
           Content::prompts,
           true,
-          {}};
+          {{text_value, ValueKind::text}}};
 }
 
 }  // namespace headroom

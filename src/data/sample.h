@@ -38,11 +38,19 @@ struct Sample {
   std::function<Truth(Size)> truth = {};
   // Set for a video's frames.
   std::optional<double> frame_rate = {};
-  // A prompt, or a text.
-  std::string text = {};
-  // These are its inputs other than the picture, such as texts.
+  // A sample that is no picture has its inputs here.
   Values inputs = {};
 };
+
+// Returns the sample's texts joined together, which tell it from any other that is no picture.
+inline std::string texts_of(const Sample& sample) {
+  std::string texts;
+  for (const auto& [name, value] : sample.inputs) {
+    if (const auto* text = std::get_if<std::string>(&value))
+      texts += (texts.empty() ? "" : "\n") + *text;
+  }
+  return texts;
+}
 
 inline Json image_id_of(const Sample& sample) {
   if (!sample.image_id.is_null()) return sample.image_id;
@@ -70,7 +78,7 @@ struct LoadedSample {
 // Returns the sample with all of its inputs. Its picture, if it has one, is decoded now.
 inline LoadedSample load_sample(const Sample& sample) {
   LoadedSample loaded{sample, sample.inputs};
-  if (sample.decode || !sample.file.empty())
+  if (sample.inputs.empty())
     loaded.inputs[image_value] = share(sample.decode ? sample.decode() : load_image(sample.file));
   return loaded;
 }

@@ -11,9 +11,11 @@ constexpr size_t max_classes = 100'000;
 }  // namespace
 
 Selection::Selection(Block dataset, std::optional<int64_t> limit, bool in_sequence)
-    : dataset_(std::move(dataset)), in_sequence_(in_sequence) {
+    : dataset_(std::move(dataset)),
+      in_sequence_(in_sequence || type_of(dataset_types(), dataset_).in_sequence),
+      read_(type_of(dataset_types(), dataset_).read) {
   const Parameters& parameters = dataset_.parameters;
-  type_of(dataset_types(), dataset_).read(parameters, [&](const Sample& sample) {
+  read_(parameters, [&](const Sample& sample) {
     if (!sample.file.empty() && !fs::is_regular_file(sample.file))
       throw InputError("the dataset's image {} is missing", sample.file.string());
     LabelInfo& label = labels_[sample.label];
@@ -35,11 +37,21 @@ Selection::Selection(Block dataset, std::optional<int64_t> limit, bool in_sequen
   count_ = std::clamp<int64_t>(count_, 1, limit.value_or(dataset_count_));
 }
 
+Selection::Selection(std::vector<Sample> samples, std::optional<int64_t> limit)
+    : in_sequence_(true),
+      dataset_count_(std::ssize(samples)),
+      count_(std::min(dataset_count_, limit.value_or(dataset_count_))) {
+  read_ = [samples = std::move(samples)](const Parameters&, const SampleVisitor& visit) {
+    for (const Sample& sample : samples) {
+      if (!visit(sample)) return;
+    }
+  };
+}
+
 void Selection::for_each(const SampleVisitor& visit, Part part) const {
-  if (const DatasetType& type = type_of(dataset_types(), dataset_);
-      type.in_sequence || in_sequence_) {
+  if (in_sequence_) {
     int64_t seen = 0;
-    type.read(dataset_.parameters, [&](const Sample& sample) {
+    read_(dataset_.parameters, [&](const Sample& sample) {
       if (part == Part::rest) return seen++ < count_ || visit(sample);
       return visit(sample) && ++seen < count_;
     });
@@ -61,7 +73,7 @@ void Selection::for_each(const SampleVisitor& visit, Part part) const {
     quotas[label] = {carried / dataset_count_, info.count};
     carried %= dataset_count_;
   }
-  type_of(dataset_types(), dataset_).read(dataset_.parameters, [&](const Sample& sample) {
+  read_(dataset_.parameters, [&](const Sample& sample) {
     Quota& quota = quotas[sample.label];
     if (quota.left == 0)
       throw InputError("the dataset changed while it was read, at {}", sample.name);

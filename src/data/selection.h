@@ -21,6 +21,8 @@ class Selection {
   // Reads the whole list once, so that a mistake in it shows before anything is measured.
   // With `in_sequence` it takes the first samples, for a model that remembers what it has seen.
   Selection(Block dataset, std::optional<int64_t> limit, bool in_sequence = false);
+  // Takes the first of these samples, which stand in for a dataset.
+  Selection(std::vector<Sample> samples, std::optional<int64_t> limit);
 
   const Block& dataset() const { return dataset_; }
   const Labels& labels() const { return labels_; }
@@ -33,6 +35,7 @@ class Selection {
  private:
   Block dataset_;
   bool in_sequence_;
+  SampleReader read_;
   Labels labels_;
   int64_t dataset_count_ = 0;
   int64_t count_ = 0;

@@ -32,12 +32,12 @@ void read_texts(const Parameters& parameters, const SampleVisitor& visit) {
   const fs::path root = parameters.get<std::string>("dataset_root");
   size_t bytes = 0;
   for (const fs::path& file : fs::is_directory(root) ? text_files_under(root) : std::vector{root}) {
-    const Sample sample{.name = file.filename(), .file = file, .text = running_text(file)};
-    if (sample.text.empty()) throw InputError("{} holds no text", file.string());
-    bytes += sample.text.size();
+    const std::string text = running_text(file);
+    if (text.empty()) throw InputError("{} holds no text", file.string());
+    bytes += text.size();
     if (bytes > max_text_bytes)
       throw InputError("the texts in {} are over 64 MiB together", root.string());
-    if (!visit(sample)) return;
+    if (!visit({.name = file.filename(), .file = file, .inputs = {text_value, text}})) return;
   }
 }
 
@@ -58,13 +58,13 @@ DatasetType text_dataset() {
           fetch_texts,
           Content::text,
           true,
-          {}};
+          {{text_value, ValueKind::text}}};
 }
 
 std::string whole_text(const Block& dataset) {
   std::string text;
   type_of(dataset_types(), dataset).read(dataset.parameters, [&](const Sample& sample) {
-    text.append(text.empty() ? "" : "\n\n").append(sample.text);
+    text.append(text.empty() ? "" : "\n\n").append(sample.inputs.get<std::string>(text_value));
     return true;
   });
   return text;

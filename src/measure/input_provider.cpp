@@ -17,9 +17,19 @@ InputProvider::InputProvider(const Job& job) : job_(job) {
   const TaskType& task = task_of(job.model_wrapper);
   if (!task.make_pipeline) return;
   signature_ = task.signature(job.model_wrapper.parameters);
-  if (job.dataset && type_of(dataset_types(), *job.dataset).read)
-    selection_.emplace(*job.dataset, job.sample_limit, signature_.needs_sequence);
   pipeline_ = task.make_pipeline(job.model_wrapper.parameters);
+  if (!task.make_scorer) return;
+  if (job.dataset && type_of(dataset_types(), *job.dataset).read) {
+    selection_.emplace(*job.dataset, job.sample_limit, signature_.needs_sequence);
+  } else if (generative() != nullptr) {
+    selection_.emplace(generative()->own_samples(), job.sample_limit);
+  }
+}
+
+void InputProvider::take_example(Runner& runner) {
+  const std::vector<LoadedSample> first = load_first(1);
+  others_ = plan_.tensors = generative()->example(runner, first.empty() ? nullptr : first.data());
+  plan_.fillings.resize(plan_.tensors.size());
 }
 
 void InputProvider::narrow_by_dataset(TensorSpec& input) const {

@@ -2,6 +2,7 @@
 
 #include "measure/input_plan.h"
 #include "measure/job.h"
+#include "tasks/generative_pipeline.h"
 #include "tasks/presets.h"
 
 namespace headroom {
@@ -15,6 +16,8 @@ class InputProvider {
 
   // Settles the shapes, and makes the inputs.
   void fit(const std::vector<TensorSpec>& declared);
+  // Takes the inputs from a generative pipeline instead.
+  void take_example(Runner& runner);
 
   const Tensors& inputs() const { return plan_.tensors; }
   // These differ from `inputs`, if that can be arranged.
@@ -40,6 +43,7 @@ class InputProvider {
   const Selection* selection() const { return selection_ ? &*selection_ : nullptr; }
   // Returns the pipeline even when there is no dataset, and null for a bare model.
   Pipeline* pipeline() const { return pipeline_.get(); }
+  GenerativePipeline* generative() const { return dynamic_cast<GenerativePipeline*>(pipeline()); }
   const Signature& signature() const { return signature_; }
   // Returns whether the pipeline has settled the shapes, which it does unless the user gave files.
   bool takes_samples() const { return takes_samples_; }

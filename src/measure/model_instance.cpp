@@ -29,6 +29,23 @@ bool holds_nan(const Tensor& output, int64_t first, int64_t count, std::optional
   return false;
 }
 
+bool has_open_batch(const TensorSpec& input) {
+  return !input.example_shape && input.shape && !input.shape->empty() &&
+         input.shape->front() == dynamic_axis;
+}
+
+// A generative pipeline has a say in how its graph is loaded.
+const Model& planned(Job& job, const InputProvider& provider) {
+  if (GenerativePipeline* generative = provider.generative()) {
+    // Only a power sensor raises the least duration.
+    const double least_seconds = job.min_duration_s > Job().min_duration_s ? job.min_duration_s : 0;
+    generative->plan({job.benchmark, job.dataset, job.sample_limit, least_seconds, job.with_stages,
+                      job.reference},
+                     job.main());
+  }
+  return job.model;
+}
+
 class Collector final : public Responder {
  public:
   Collector(size_t count, const ModelInstance::PartListener& on_part)
@@ -52,7 +69,7 @@ class Collector final : public Responder {
 ModelInstance::ModelInstance(Job job, int priority)
     : job_(std::move(job)),
       provider_(job_),
-      runner_(job_.model, parse_device(job_.device), priority) {
+      runner_(planned(job_, provider_), parse_device(job_.device), priority) {
   runner_.graph().name_stage(provider_.pipeline() != nullptr ? pipeline().main_stage() : "compute");
   if (job_.model_wrapper.parameters.find<bool>("random_weights") == true) return;
   runner_.observe(
@@ -71,7 +88,11 @@ Legend ModelInstance::legend() const {
 }
 
 void ModelInstance::fit(const std::optional<std::vector<TensorSpec>>& declared) {
-  provider_.fit(declared ? *declared : runner_.graph().inputs());
+  if (provider_.generative() != nullptr) {
+    provider_.take_example(runner_);
+  } else {
+    provider_.fit(declared ? *declared : runner_.graph().inputs());
+  }
   runner_.graph().declare(provider_.inputs());
 }
 
@@ -110,12 +131,10 @@ bool ModelInstance::can_capture() {
 
 void ModelInstance::start_serving() {
   Graph& main = runner_.graph();
-  const TensorSpec& first = main.inputs().at(0);
-  const bool has_open_batch = !first.example_shape && first.shape && !first.shape->empty() &&
-                              first.shape->front() == dynamic_axis;
   if (job_.benchmark.has("batch")) {
     job_.batch = job_.benchmark.get<Shape>("batch").at(0);
-  } else if (job_.device != "cpu" && has_open_batch) {
+  } else if (job_.device != "cpu" && provider_.signature().crops_per_batch &&
+             has_open_batch(main.inputs().at(0))) {
     job_.batch = provider_.signature().crops_per_batch;
   }
   checks_task_ = true;
@@ -181,7 +200,7 @@ std::vector<Response> ModelInstance::submit(Batch batch, const PartListener& on_
   runner_.clock().restart();
   pipeline().submit(batch, runner_, collector);
   runner_.images().end_batch();
-  runner_.clock().lap(postprocess_stage);
+  if (provider_.generative() == nullptr) runner_.clock().lap(postprocess_stage);
 
   for (size_t i = 0; i < batch.size(); ++i) {
     Response& response = collector.responses[i];

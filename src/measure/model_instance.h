@@ -4,12 +4,6 @@
 
 namespace headroom {
 
-// A response's `finish` throws this in the place of outputs that are broken.
-class NonFiniteOutput : public Error {
- public:
-  NonFiniteOutput() : Error(ExitCode::limit_missed, "the model gave NaN or infinity") {}
-};
-
 // Holds one loaded copy of a job's model: its task's pipeline on a Runner. A benchmark, a flow and
 // the library all run samples through `submit`. It stays on the thread that made it.
 class ModelInstance {

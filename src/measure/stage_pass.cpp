@@ -40,7 +40,7 @@ void StagePass::run_batch(Batch batch, int64_t decode_ns) {
     try {
       clock.skip();
       outputs = responses[i].finish();
-      clock.lap(postprocess_stage);
+      if (model_.provider().generative() == nullptr) clock.lap(postprocess_stage);
       add_evaluated(responses[i], outputs);
     } catch (const NonFiniteOutput&) {
       if (on_answer) on_answer({});
@@ -50,14 +50,15 @@ void StagePass::run_batch(Batch batch, int64_t decode_ns) {
     if (on_answer) on_answer(outputs);
     scorer_->add(batch[i], std::move(outputs));
   }
-  log(std::array{Lap{"decode", decode_ns}});
+  if (batch[0].inputs.contains(image_value)) log(std::array{Lap{"decode", decode_ns}});
   log(clock.laps());
 }
 
 void StagePass::run_dataset(const std::function<void(double)>& on_progress) {
   const Selection& selection = *model_.provider().selection();
   model_.runner().clock().is_detailed = true;
-  if (!model_.job().check_pass) model_.runner().load_gpu_kernels();
+  if (!model_.job().check_pass && model_.provider().signature().takes(image_value))
+    model_.runner().load_gpu_kernels();
   std::vector<LoadedSample> batch;
   int64_t decode_ns = 0;
   int64_t seen = 0;
@@ -116,7 +117,7 @@ void StagePass::report(Record& record) const {
   if (!scorer_) return;
   scorer_->report(record);
   const std::string preprocessing = model_.pipeline().describe_preprocessing();
-  if (record.outputs) record.outputs->preprocessing = preprocessing;
+  if (record.outputs && !preprocessing.empty()) record.outputs->preprocessing = preprocessing;
   if (record.quality) record.quality->preprocessing = preprocessing;
   model_.pipeline().annotate(record);
 }

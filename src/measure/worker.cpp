@@ -15,7 +15,6 @@
 #include "hardware/telemetry/summary.h"
 #include "measure/calibration_pass.h"
 #include "measure/check_pass.h"
-#include "measure/generator.h"
 #include "measure/graph_workload.h"
 #include "measure/loaded_libraries.h"
 #include "measure/profile_pass.h"
@@ -82,9 +81,6 @@ class Worker {
 
   void run() {
     enter("load");
-    std::unique_ptr<Generator> generator;
-    startup_.load_ms = milliseconds_of([&] { generator = load_generator(job_); });
-    if (generator) return run_generator(*generator.release());
     ModelInstance& model = model_.emplace(job_);
     if (job_.check_pass == calibration_pass) {
       run_calibration_pass(model);
@@ -96,38 +92,11 @@ class Worker {
   }
 
  private:
-  void enter(const char* phase) {
-    // A generator may have ended its process by now.
+  void enter(const std::string& phase) {
+    // The model's process may have ended by now.
     if (const Number peak = peak_rss_mb(process_); peak || !record_.memory)
       record_.memory = Memory{peak};
     send({.phase = phase, .record = record_});
-  }
-
-  // It is never freed, as no model is.
-  void run_generator(Generator& generator) {
-    generator_ = &generator;
-    process_ = generator.process();
-    if (process_ != 0) send({.process = process_});
-    record_.model.emplace();
-    generator.describe(record_);
-    if (record_.runtime) add_loaded_libraries(*record_.runtime);
-    timing_.scope = "generation";
-    timing_.rate_hz = job_.benchmark.find<double>("rate");
-    enter("first run");
-    startup_.first_run_ms =
-        milliseconds_of([&] { generator.run(); }) - to_ms(generator.overhead_ns());
-    enter("warm-up");
-    take_warm_up(warm_up(generator));
-    enter(steady_phase);
-    LimitRule rule(limits(0));
-    time_steady(generator, rule, logs_[0]);
-    timing_.stop_reason = rule.reason();
-    if (job_.with_stages) {
-      enter("stages");
-      generator.examine(record_, {[&](const std::string& phase) { enter(phase.c_str()); },
-                                  [](double fraction) { send({.fraction = fraction}); }});
-    }
-    enter("end");
   }
 
   void take_warm_up(const WarmUp& warmed) {
@@ -171,9 +140,16 @@ class Worker {
   void run_first(ModelInstance& model) {
     const InputProvider& provider = model.provider();
     model.fit();
-    record_.model = ModelInfo{.input_source = provider.source(),
-                              .work_depends_on = provider.inputs_affecting_time(),
-                              .inputs = describe(provider.inputs())};
+    record_.model.emplace();
+    if (provider.generative() != nullptr) {
+      describe_runtime();
+      provider.generative()->describe(model.runner(), record_);
+      timing_.scope = "generation";
+    } else {
+      record_.model = {.input_source = provider.source(),
+                       .work_depends_on = provider.inputs_affecting_time(),
+                       .inputs = describe(provider.inputs())};
+    }
     timing_.batch = provider.batch();
     timing_.streams = std::ssize(logs_);
     timing_.rate_hz = job_.benchmark.find<double>("rate");
@@ -181,6 +157,7 @@ class Worker {
     enter("first run");
     Tensors outputs;
     startup_.first_run_ms = milliseconds_of([&] { outputs = model.run_first(); });
+    if (provider.generative() != nullptr) return;
     // A check has inputs enough of its own, and each run of a heavy model on the CPU counts.
     model.check(std::move(outputs), !job_.check_pass);
     record_.model->input_source = provider.source();
@@ -188,10 +165,12 @@ class Worker {
     record_.output_check = check_outputs(model.reference());
   }
 
+  void describe_runtime() {
+    add_loaded_libraries(record_.runtime.emplace(model_->runner().graph().describe()));
+  }
+
   void capture(ModelInstance& model) {
-    const auto describe_runtime = [&] {
-      add_loaded_libraries(record_.runtime.emplace(model.runner().graph().describe()));
-    };
+    if (model.provider().generative() != nullptr) return;
     describe_runtime();
     timing_.scope =
         record_.runtime->copies_inside ? "copies" : job_.benchmark.get<std::string>("scope");
@@ -203,7 +182,8 @@ class Worker {
 
   GraphWorkload workload_on(Runner& runner) const {
     return {runner, model_->provider().inputs(),
-            job_.benchmark.get<std::string>("scope") == "copies"};
+            model_->provider().generative() == nullptr &&
+                job_.benchmark.get<std::string>("scope") == "copies"};
   }
 
   WarmUp warm_up(Workload& workload) const {
@@ -301,7 +281,14 @@ class Worker {
   }
 
   void time_stages(StagePass& pass) {
-    if (model_->provider().selection() != nullptr) return score_dataset(pass);
+    const InputProvider& provider = model_->provider();
+    if (provider.selection() != nullptr) score_dataset(pass);
+    if (provider.generative() != nullptr) {
+      provider.generative()->examine(model_->runner(), record_,
+                                     {std::bind_front(&Worker::enter, this),
+                                      [](double fraction) { send({.fraction = fraction}); }});
+    }
+    if (provider.selection() != nullptr || provider.generative() != nullptr) return;
     const Count count =
         job_.dataset ? job_.dataset->parameters.find<int64_t>("num_samples") : Count();
     pass.run_tensors(count && job_.sample_limit ? std::min(count, job_.sample_limit) : count);
@@ -354,7 +341,6 @@ class Worker {
   // may abort before the cause is told.
   std::optional<ModelInstance> model_;
   std::optional<CheckPass> check_;
-  Generator* generator_ = nullptr;
   pid_t process_ = 0;
   Record record_;
   Timing& timing_ = record_.timing.emplace();

@@ -64,8 +64,10 @@ class Values : public std::map<std::string, Value, std::less<>> {
 
 // Datasets, tasks and nodes agree on these names.
 inline constexpr const char* image_value = "image";
+inline constexpr const char* text_value = "text";
 inline constexpr const char* objects_value = "objects";
 inline constexpr const char* depth_value = "depth";
+inline constexpr const char* features_value = "features";
 // A model that works on crops takes the boxes that another model found under this name.
 inline constexpr const char* boxes_value = "boxes";
 

@@ -141,9 +141,7 @@ std::string identify(const Job& job, const InputProvider& provider, const Source
   const bool is_cropped = provider.signature().crops_per_batch.has_value();
   for (const Sample& sample : source.samples) {
     if (!sample.file.empty()) identity += sha256_of_file(sample.file);
-    for (const auto& [name, value] : sample.inputs) {
-      if (const auto* text = std::get_if<std::string>(&value)) identity += sha256(*text);
-    }
+    identity += sha256(texts_of(sample));
     if (!is_cropped || !sample.truth) continue;
     const Size size = load_sample(sample).inputs.get<SharedImage>(image_value).size();
     for (const Annotation& one : sample.truth(size).objects) {

@@ -34,6 +34,13 @@ Session& Graph::session() {
   return *session_;
 }
 
+void Graph::unload(const Json& changes) {
+  runner_.clock().leave_out([&] { session_.reset(); });
+  spec_.recipe.update(changes);
+  captured_shapes_.clear();
+  is_warm_ = false;
+}
+
 RuntimeInfo Graph::describe() {
   RuntimeInfo runtime = session().describe().runtime;
   runtime.cuda_graph = is_captured();
@@ -154,9 +161,7 @@ void Graph::capture(const Reference& reference) {
 
 void Graph::drop_capture(std::string reason) {
   capture_failure_ = std::move(reason);
-  captured_shapes_.clear();
-  is_warm_ = false;
-  runner_.clock().leave_out([&] { session_.reset(); });
+  unload(Json::object());
   session();
 }
 

@@ -19,6 +19,8 @@ class Graph {
   const std::string& name() const { return name_; }
   const GraphSpec& spec() const { return spec_; }
   Session& session();
+  // Frees the session. The next one is loaded with these changes to the recipe.
+  void unload(const Json& changes);
   // Describes the runtime as it stands, with whether the graph is captured.
   RuntimeInfo describe();
 

@@ -1,5 +1,6 @@
 #include "runtime/llm_session.h"
 
+#include "base/clock.h"
 #include "base/json_fields.h"
 #include "base/plugin.h"
 #include "hardware/software/plugin_builder.h"
@@ -46,16 +47,15 @@ RuntimeType llama_runtime(ParameterSpecs shared) {
           plugin_name};
 }
 
-LlmSession::LlmSession(const std::string& file, const Block& runtime, Device device,
-                       int64_t context)
+LlmSession::LlmSession(const GraphSpec& graph, Device device)
     : api_(*static_cast<const HeadroomLlmApi*>(
           load_or_build_plugin(plugin_name, "headroom_llm_plugin", HEADROOM_LLM_ABI))),
       handle_(nullptr, api_.close) {
-  const Json request = {{"parameters", runtime.parameters.json()},
+  const Json request = {{"parameters", graph.runtime.parameters.json()},
                         {"gpu", device.is_cuda() ? Json(device.index) : Json()},
-                        {"context", context}};
+                        {"context", graph.recipe.at("context")}};
   void* handle = nullptr;
-  call_plugin(api_.open, file.c_str(), dump_json(request).c_str(), &handle);
+  call_plugin(api_.open, graph.file.c_str(), dump_json(request).c_str(), &handle);
   handle_.reset(handle);
   const char* description = nullptr;
   call_plugin(api_.describe, handle, &description);
@@ -69,6 +69,23 @@ LlmSession::LlmSession(const std::string& file, const Block& runtime, Device dev
   fields::decode(facts, "first_token", info_.first_token);
 }
 
+void LlmSession::set_inputs(std::span<const Tensor> inputs) {
+  const auto* tokens = reinterpret_cast<const Token*>(inputs[0].data);
+  queued_.assign(tokens, tokens + inputs[0].size());
+  next_ = queued_.size();
+}
+
+void LlmSession::enqueue() {
+  overhead_ns_ = 0;
+  if (next_ == queued_.size()) {
+    const int64_t start_ns = now_ns();
+    clear();
+    next_ = 0;
+    overhead_ns_ = now_ns() - start_ns;
+  }
+  append({&queued_.at(next_++), 1});
+}
+
 std::vector<Token> LlmSession::tokenize(std::string_view text, bool with_markup) {
   const Token* tokens = nullptr;
   size_t count = 0;
@@ -77,7 +94,7 @@ std::vector<Token> LlmSession::tokenize(std::string_view text, bool with_markup)
   return {tokens, tokens + count};
 }
 
-Text LlmSession::spell(Token token) {
+Text LlmSession::detokenize(Token token) {
   const char* text = nullptr;
   size_t bytes = 0;
   int is_end = 0;

@@ -6,6 +6,7 @@
 
 #include "headroom/llm_plugin.h"
 #include "record/runtime_info.h"
+#include "runtime/model.h"
 #include "runtime/registry.h"
 
 namespace headroom {
@@ -26,16 +27,29 @@ struct LlmInfo {
   std::optional<Token> first_token;
 };
 
-// include/headroom/llm_plugin.h says what each call does.
-class LlmSession {
+// As a Session it takes one tensor of tokens, and each `enqueue` decodes the next of them. After
+// the last it starts again with an empty context. include/headroom/llm_plugin.h explains the other
+// calls.
+class LlmSession final : public Session {
  public:
-  LlmSession(const std::string& file, const Block& runtime, Device device, int64_t context);
+  // The graph's recipe gives the `context`, in tokens.
+  LlmSession(const GraphSpec& graph, Device device);
+
+  SessionInfo describe() override { return {info_.runtime}; }
+  void set_inputs(std::span<const Tensor> inputs) override;
+  void enqueue() override;
+  // The logits are read through `append`.
+  std::vector<Tensor> fetch_outputs() override { return {}; }
+  std::vector<Tensor> output_views() override { return {}; }
+  void capture() override { throw MachineError("llama.cpp captures its own graphs"); }
+  std::vector<LayerSpan> end_profile() override { return {}; }
+  int64_t overhead_ns() const override { return overhead_ns_; }
 
   const LlmInfo& info() const { return info_; }
 
   std::vector<Token> tokenize(std::string_view text, bool with_markup);
   // Empty for a token that ends a generation.
-  Text spell(Token token);
+  Text detokenize(Token token);
   // The logits last until the next call.
   std::span<const float> append(std::span<const Token> tokens, size_t wanted = 1);
   void mark();
@@ -46,6 +60,9 @@ class LlmSession {
   const HeadroomLlmApi& api_;
   std::unique_ptr<void, void (*)(void*)> handle_;
   LlmInfo info_;
+  std::vector<Token> queued_;
+  size_t next_ = 0;
+  int64_t overhead_ns_ = 0;
 };
 
 }  // namespace headroom

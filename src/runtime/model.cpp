@@ -8,6 +8,7 @@
 #include "model/onnx/fp16_scales.h"
 #include "model/onnx/onnx.h"
 #include "runtime/device_choice.h"
+#include "runtime/llm_session.h"
 #include "runtime/plugin_session.h"
 #include "runtime/python_session.h"
 #include "runtime/quantized_session.h"
@@ -58,6 +59,7 @@ std::unique_ptr<Session> open_session(const GraphSpec& graph, Device device, con
     return hide_quantization(open_python_session(graph.server, file, request, device));
   }
   const RuntimeType& type = type_of(runtime_types(), runtime);
+  if (type.format == gguf_format) return std::make_unique<LlmSession>(graph, device);
   std::vector<TensorSpec> inputs;
   std::optional<TemporaryFolder> rewritten;
   if (type.format == onnx_format) {

@@ -5,16 +5,18 @@
 namespace headroom {
 namespace {
 
-// A second CUDA context beside Python's would take memory, and count as a rival process.
-Device device_of_stream(const Model& model, Device device) {
-  const auto is_in_python = [](const auto& graph) { return runs_in_python(graph.second.runtime); };
-  return std::ranges::all_of(model, is_in_python) ? Device() : device;
+// Python and llama.cpp open the GPU themselves. A second CUDA context beside theirs would take
+// memory, and count as a rival process.
+bool opens_device_itself(const std::pair<const std::string, GraphSpec>& graph) {
+  const Block& runtime = graph.second.runtime;
+  return runs_in_python(runtime) || type_of(runtime_types(), runtime).format == gguf_format;
 }
 
 }  // namespace
 
 Runner::Runner(const Model& model, Device device, int priority)
-    : device_(device), stream_(device_of_stream(model, device), priority) {
+    : device_(device),
+      stream_(std::ranges::all_of(model, opens_device_itself) ? Device() : device, priority) {
   for (const auto& [name, spec] : model) graphs_.try_emplace(name, *this, name, spec);
 }
 
@@ -30,6 +32,7 @@ void Runner::load_gpu_kernels() {
   if (!device_.is_cuda() || has_kernels_) return;
   if (runs_in_python(graph().spec().runtime))
     return images_.give_up_gpu("the model runs in a Python process");
+  if (!stream_.device().is_cuda()) return;
   try {
     gpu_.load_kernels();
     has_kernels_ = true;

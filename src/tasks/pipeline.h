@@ -18,6 +18,12 @@ struct Response {
   std::function<Value()> evaluate = {};
 };
 
+// A response's `finish` throws this in the place of outputs that are broken.
+class NonFiniteOutput : public Error {
+ public:
+  NonFiniteOutput() : Error(ExitCode::limit_missed, "the model gave NaN or infinity") {}
+};
+
 // Adds the response's evaluated output to the `outputs` that it has finished, if it has one.
 void add_evaluated(const Response& response, Values& outputs);
 

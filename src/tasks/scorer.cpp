@@ -9,7 +9,7 @@ ScorerSetup scorer_setup(const Block& wrapper, Legend legend, const Selection& s
   if (dataset.type == shapes_dataset_name)
     setup.unscored_reason = "the pictures are made up; name a --dataset";
   if (setup.legend.kind == ResultKind::classes &&
-      type_of(dataset_types(), dataset).content != Content::classes)
+      !type_of(dataset_types(), dataset).content.has_classes)
     setup.unscored_reason = "the pictures have no class";
   if (setup.legend.has_random_weights) setup.unscored_reason = "the weights are random";
   return setup;

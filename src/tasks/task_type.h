@@ -16,7 +16,8 @@ struct TaskType {
   ParameterSpecs parameters = {};
   // A dataset must hold this to be fed to the task.
   Content feeds_on = Content::pictures;
-  // These three are empty for a bare model, which is only timed.
+  // These three are empty for a bare model, which is only timed. A pipeline that scores itself has
+  // no scorer.
   std::function<Signature(const Parameters&)> signature = {};
   std::function<std::unique_ptr<Pipeline>(const Parameters&)> make_pipeline = {};
   std::function<std::unique_ptr<Scorer>(ScorerSetup)> make_scorer = {};

@@ -79,8 +79,7 @@ void check_request(const Scenario& scenario) {
 void check_samples(const Block& prepared_dataset, Count limit, double budget_s,
                    Progress& progress) {
   const Selection selection(prepared_dataset, limit);
-  const Content content = type_of(dataset_types(), prepared_dataset).content;
-  if (content != Content::classes && content != Content::pictures) return;
+  if (!type_of(dataset_types(), prepared_dataset).content.has_pictures) return;
   const int64_t start_ns = now_ns();
   double count = 0;
   selection.for_each([&](const Sample& sample) {

@@ -91,7 +91,7 @@ void read_dataset_flag(ScenarioSource& source, const std::vector<Override>& over
 void check_outputs_wanted(const Scenario& scenario) {
   const TaskType& task = task_of(scenario.model_wrapper);
   const Parameters& benchmark = scenario.benchmark.parameters;
-  const bool sees = task.make_pipeline && task.feeds_on == Content::pictures && scenario.dataset &&
+  const bool sees = task.make_scorer && task.feeds_on == Content::pictures && scenario.dataset &&
                     type_of(dataset_types(), *scenario.dataset).read;
   refuse_replacing_inputs(scenario);
   if (benchmark.has("predictions") && !sees)
@@ -130,10 +130,8 @@ void check_agreement(const ScenarioSource& source, const Scenario& scenario) {
   const Content wanted = task_of(scenario.model_wrapper).feeds_on;
   const bool also_fits = type.content == Content::classes && wanted == Content::pictures;
   if (type.content != wanted && !also_fits) {
-    constexpr std::array names = {"pictures with a class each", "pictures", "prompts", "text"};
-    dataset.fail("{} takes {}, and {} has {}", scenario.model_wrapper.type,
-                 names.at(static_cast<size_t>(wanted)), type.name,
-                 names.at(static_cast<size_t>(type.content)));
+    dataset.fail("{} takes {}, and {} has {}", scenario.model_wrapper.type, wanted.name, type.name,
+                 type.content.name);
   }
 }
 

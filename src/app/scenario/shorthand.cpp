@@ -29,8 +29,8 @@ std::vector<Override> dataset_overrides(const Node& location, Content wanted) {
   std::pair<std::string, std::string> type = {"ImageFolderDataset", "dataset_root"};
   const std::string extension =
       lower(fs::path(parse_resource(location.text).file_name()).extension().string());
-  if (wanted == Content::prompts || wanted == Content::text) {
-    type.first = wanted == Content::text ? "TextDataset" : "PromptDataset";
+  if (!wanted.has_pictures) {
+    type.first = wanted.usual_dataset;
   } else if (const auto guess =
                  wanted == Content::pictures ? guess_dataset(location.text) : std::nullopt) {
     type = *guess;

@@ -11,8 +11,6 @@
 namespace headroom {
 namespace {
 
-constexpr const char* features_value = "features";
-
 class FeatureExtractor final : public ImagePipeline {
  public:
   using ImagePipeline::ImagePipeline;

@@ -2,6 +2,7 @@
 
 #include "model/formats.h"
 #include "tasks/text_generation/language_model.h"
+#include "tasks/text_generation/language_pipeline.h"
 
 namespace headroom {
 namespace {
@@ -51,11 +52,15 @@ ParameterSpecs language_parameters() {
 }  // namespace
 
 TaskType language_task() {
-  return {.name = language_task_name,
-          .parameters = language_parameters(),
-          .feeds_on = Content::text,
-          .format = gguf_format,
-          .model = language_hooks()};
+  return {
+      .name = language_task_name,
+      .parameters = language_parameters(),
+      .feeds_on = Content::text,
+      .signature = fixed(
+          {{{text_value, ValueKind::text}}, {{text_value, ValueKind::text}}, {ResultKind::values}}),
+      .make_pipeline = make_language_pipeline,
+      .format = gguf_format,
+      .model = language_hooks()};
 }
 
 LanguagePlan plan_language(const Parameters& wrapper, Count trained_context, bool scores_text) {

@@ -2,6 +2,7 @@
 
 #include "model/formats.h"
 #include "tasks/text_to_image/diffusion_model.h"
+#include "tasks/text_to_image/diffusion_pipeline.h"
 
 namespace headroom {
 
@@ -50,6 +51,12 @@ TaskType text_to_image_task() {
   return {.name = "text_to_image",
           .parameters = parameters,
           .feeds_on = Content::prompts,
+          .signature = fixed({.inputs = {{text_value, ValueKind::text}},
+                              .outputs = {{image_value}},
+                              .result_kinds = {ResultKind::values},
+                              .is_stateful = true}),
+          .make_pipeline = make_diffusion_pipeline,
+          .make_scorer = make_picture_scorer,
           .format = diffusers_format,
           .model = diffusion_hooks()};
 }

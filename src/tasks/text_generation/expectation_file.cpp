@@ -1,4 +1,4 @@
-#include "measure/expectation_file.h"
+#include "tasks/text_generation/expectation_file.h"
 
 #include <fcntl.h>
 

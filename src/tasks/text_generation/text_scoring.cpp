@@ -1,4 +1,4 @@
-#include "measure/text_scoring.h"
+#include "tasks/text_generation/text_scoring.h"
 
 #include "base/clock.h"
 #include "data/text_dataset.h"
@@ -12,22 +12,23 @@ constexpr const char* scoring_phase = "scoring";
 
 }  // namespace
 
-TextScoring::TextScoring(const Job& job, int64_t window, LlmSession& session)
+TextScoring::TextScoring(const BenchmarkPlan& benchmark, int64_t window, LlmSession& session)
     : session_(session),
       window_(window),
-      tokens_(session.tokenize(whole_text(job.dataset.value()), false)),
+      tokens_(session.tokenize(whole_text(benchmark.dataset.value()), false)),
       text_token_count_(std::ssize(tokens_)),
-      reference_name_(job.reference ? job.reference->model : Text()) {
+      reference_name_(benchmark.reference ? benchmark.reference->model : Text()) {
   if (window_count() == 0) {
     throw InputError("the text has {} tokens, and a perplexity_window takes {}", tokens_.size(),
                      window_);
   }
-  tokens_.resize(window_ * std::min<size_t>(window_count(), job.sample_limit.value_or(INT64_MAX)));
+  tokens_.resize(window_ *
+                 std::min<size_t>(window_count(), benchmark.sample_limit.value_or(INT64_MAX)));
   if (const auto first = session.info().first_token) {
     for (size_t start = 0; start < tokens_.size(); start += window_) tokens_[start] = *first;
   }
-  if (job.reference && !job.reference->is_to_write)
-    reference_.emplace(job.reference->path, session.info().vocabulary, tokens_);
+  if (benchmark.reference && !benchmark.reference->is_to_write)
+    reference_.emplace(benchmark.reference->path, session.info().vocabulary, tokens_);
 }
 
 void TextScoring::read_window(size_t index, const Visitor& visit) {
@@ -41,7 +42,7 @@ void TextScoring::read_window(size_t index, const Visitor& visit) {
     visit(logits.subspan(row * vocabulary, vocabulary), truths[row]);
 }
 
-void TextScoring::score(Record& record, const Generator::Reporter& reporter) {
+void TextScoring::score(TaskResults& results, const PhaseReporter& reporter) {
   reporter.enter(scoring_phase);
   PerplexityTally tally;
   int64_t next_report_ns = 0;
@@ -51,7 +52,7 @@ void TextScoring::score(Record& record, const Generator::Reporter& reporter) {
     });
     if (done < window_count() && now_ns() < next_report_ns) continue;
     next_report_ns = now_ns() + to_ns(1);
-    Quality& quality = record.quality.emplace();
+    Quality& quality = results.quality.emplace();
     quality.task = language_task_name;
     quality.planned_count = static_cast<int64_t>(window_count() * scored_in_window());
     quality.reference = reference_name_;
@@ -65,7 +66,7 @@ void TextScoring::score(Record& record, const Generator::Reporter& reporter) {
   }
 }
 
-void TextScoring::write_expectations(const fs::path& file, const Generator::Reporter& reporter) {
+void TextScoring::write_expectations(const fs::path& file, const PhaseReporter& reporter) {
   reporter.enter(scoring_phase);
   ExpectationWriter writer(file, session_.info().vocabulary, tokens_);
   for (size_t done = 1; done <= window_count(); ++done) {

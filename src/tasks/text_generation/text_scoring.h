@@ -2,20 +2,20 @@
 // of which the first half is only context.
 #pragma once
 
-#include "measure/expectation_file.h"
-#include "measure/generator.h"
 #include "runtime/llm_session.h"
+#include "tasks/generative_pipeline.h"
+#include "tasks/text_generation/expectation_file.h"
 
 namespace headroom {
 
 class TextScoring {
  public:
   // Refuses a text that is too short, and a reference that does not fit.
-  TextScoring(const Job& job, int64_t window, LlmSession& session);
+  TextScoring(const BenchmarkPlan& benchmark, int64_t window, LlmSession& session);
 
   // Keeps the Record's `quality` up to date.
-  void score(Record& record, const Generator::Reporter& reporter);
-  void write_expectations(const fs::path& file, const Generator::Reporter& reporter);
+  void score(TaskResults& results, const PhaseReporter& reporter);
+  void write_expectations(const fs::path& file, const PhaseReporter& reporter);
 
  private:
   using Visitor = std::function<void(std::span<const float> logits, Token truth)>;

@@ -1,0 +1,264 @@
+#include "tasks/text_generation/language_pipeline.h"
+
+#include <cmath>
+#include <random>
+
+#include "base/clock.h"
+#include "base/stats/descriptive.h"
+#include "base/stats/intervals.h"
+#include "record/record.h"
+#include "tasks/text_generation/language.h"
+#include "tasks/text_generation/text_scoring.h"
+
+namespace headroom {
+namespace {
+
+constexpr int64_t usual_repetitions = 5;
+// Three generations of the usual length have enough tokens for p99.
+constexpr int64_t least_repetitions = 3;
+constexpr int64_t completion_tokens = 48;
+constexpr const char* usual_prompt_text =
+    "The three most important things to know about the Moon are";
+// What no test times: filling the context, and the pass that warms a test up.
+constexpr const char* preparing_phase = "context";
+
+Number percentile(const Series& series, double fraction) {
+  const auto estimate = series.quantile(fraction);
+  return estimate ? estimate->value : Number();
+}
+
+class LanguagePipeline final : public GenerativePipeline {
+ public:
+  explicit LanguagePipeline(Parameters parameters) : parameters_(std::move(parameters)) {}
+
+  void plan(BenchmarkPlan benchmark, GraphSpec& main) override {
+    benchmark_ = std::move(benchmark);
+    // A model with random weights has no tokenizer, and nothing to score.
+    if (is_random()) benchmark_.dataset.reset();
+    random_.seed(benchmark_.settings.get<uint64_t>("seed"));
+    size_.emplace(read_gguf_model(main.file), cache_settings(main.runtime.parameters));
+    plan_ = plan_language(parameters_, size_->trained_context(), benchmark_.dataset.has_value());
+    main.recipe["context"] = plan_.context;
+  }
+
+  Tensors example(Runner& runner, const LoadedSample* /*first*/) override {
+    session_ = &dynamic_cast<LlmSession&>(runner.graph().session());
+    // What is wrong with the texts is told now, not after the timing.
+    if (benchmark_.examines && !is_random()) {
+      if (benchmark_.dataset) scoring_.emplace(benchmark_, plan_.window, *session_);
+      if (session_->info().has_tokenizer || parameters_.has("prompt")) read_prompt();
+    }
+    const Tensor tokens = Tensor::allocate("tokens", DataType::int32, {plan_.generated});
+    std::ranges::copy(random_tokens(0, plan_.generated), reinterpret_cast<Token*>(tokens.data));
+    return {tokens};
+  }
+
+  void submit(Batch batch, Runner& runner, Responder& responder) override {
+    std::vector<Token> prompt =
+        session_->tokenize(batch[0].inputs.get<std::string>(text_value), true);
+    check_fits(prompt);
+    runner.clock().lap(preprocess_stage);
+    std::string text = complete(std::move(prompt), plan_.generated, [&](const std::string& piece) {
+      responder.respond_in_part(0, {text_value, piece});
+    });
+    runner.clock().lap(main_stage(), true);
+    responder.respond(0, finished({text_value, std::move(text)}));
+  }
+
+  void describe(Runner& /*runner*/, Record& record) const override {
+    LanguageModel& model = record.language_model.emplace(size_->describe(plan_.context));
+    model.gpu_layers = session_->info().gpu_layers;
+    record.runtime.value().precision = model.quantization;
+    record.model.value().input_source = "random tokens";
+  }
+
+  void examine(Runner& /*runner*/, Record& record, const PhaseReporter& reporter) override {
+    if (benchmark_.reference && benchmark_.reference->is_to_write) {
+      scoring_.value().write_expectations(benchmark_.reference->path, reporter);
+      return;
+    }
+    reporter.enter(preparing_phase);
+    record.output_check = check_logits();
+    session_->clear();
+    int64_t filled = 0;
+    for (const int64_t depth : plan_.depths) {
+      session_->rewind();
+      if (depth > filled) session_->append(random_tokens(filled, depth - filled));
+      session_->mark();
+      filled = depth;
+      if (plan_.prompt > 0) record.llm.push_back(time_prompt(depth, reporter));
+      reporter.enter(preparing_phase);
+      record.llm.push_back(time_generation(depth, reporter));
+      reporter.enter(preparing_phase);
+    }
+    if (!prompt_tokens_.empty()) {
+      record.language_model->prompt = prompt_;
+      record.language_model->completion = complete(prompt_tokens_, completion_tokens, [](auto&) {});
+    }
+    if (scoring_) scoring_->score(record, reporter);
+  }
+
+ private:
+  bool is_random() const { return parameters_.find<bool>("random_weights") == true; }
+
+  Token random_token(int64_t position) {
+    const LlmInfo& info = session_->info();
+    if (position == 0 && info.first_token) return *info.first_token;
+    return static_cast<Token>(random_() % static_cast<uint64_t>(info.vocabulary));
+  }
+
+  std::vector<Token> random_tokens(int64_t position, int64_t count) {
+    std::vector<Token> tokens;
+    while (std::ssize(tokens) < count) tokens.push_back(random_token(position++));
+    return tokens;
+  }
+
+  bool fits(const std::vector<Token>& prompt) const {
+    return !prompt.empty() && std::ssize(prompt) < plan_.context;
+  }
+
+  void check_fits(const std::vector<Token>& prompt) const {
+    if (!fits(prompt))
+      throw InputError("the prompt has {} tokens, and needs from 1 to {}; see context_tokens",
+                       prompt.size(), plan_.context - 1);
+  }
+
+  void read_prompt() {
+    prompt_ = parameters_.find<std::string>("prompt").value_or(usual_prompt_text);
+    prompt_tokens_ = session_->tokenize(prompt_, true);
+    if (parameters_.has("prompt")) check_fits(prompt_tokens_);
+    if (!fits(prompt_tokens_)) prompt_tokens_.clear();
+  }
+
+  OutputCheck check_logits() {
+    const auto after = [&](int64_t quarter) {
+      session_->clear();
+      const auto token = static_cast<Token>(session_->info().vocabulary * quarter / 4);
+      const std::span<const float> logits = session_->append({&token, 1});
+      return std::vector(logits.begin(), logits.end());
+    };
+    const std::vector<float> logits = after(1);
+    OutputCheck check{.constant = logits == after(2) && logits == after(3)};
+    // Some models rule tokens out with minus infinity.
+    if (std::ranges::any_of(logits, [](float logit) { return !(logit < INFINITY); }))
+      check.non_finite = {"logits"};
+    return check;
+  }
+
+  // Each pass starts from the marked context, and takes as many milliseconds as it says.
+  template <typename Pass>
+  std::vector<double> repeat(const std::string& test, const PhaseReporter& reporter,
+                             const Pass& pass) {
+    const Count asked = parameters_.find<int64_t>("repetitions");
+    const double limit_s = benchmark_.settings.get<double>("max_duration");
+    std::vector<double> times_ms;
+    reporter.enter(test);
+    for (const int64_t start_ns = now_ns();;) {
+      session_->rewind();
+      times_ms.push_back(pass());
+      const int64_t count = std::ssize(times_ms);
+      const double elapsed_s = to_seconds(now_ns() - start_ns);
+      const bool is_enough =
+          (count >= usual_repetitions && elapsed_s >= benchmark_.least_seconds) ||
+          (count >= least_repetitions && elapsed_s >= limit_s);
+      if (asked ? count >= *asked : is_enough) return times_ms;
+    }
+  }
+
+  LlmResult start_row(int64_t prompt, int64_t generated, int64_t depth) const {
+    const LlmInfo& info = session_->info();
+    return {.model = info.name,
+            .test = fmt::format("{}{}{}", prompt > 0 ? "pp" : "tg", prompt + generated,
+                                depth > 0 ? fmt::format(" @ d{}", depth) : ""),
+            .backend = info.backend,
+            .gpu_layers = info.gpu_layers,
+            .size_bytes = static_cast<double>(size_->whole(0).weight_bytes),
+            .parameter_count = static_cast<double>(size_->parameter_count()),
+            .prompt_tokens = prompt,
+            .generated_tokens = generated,
+            .context_depth = depth};
+  }
+
+  static void set_rate(const std::vector<double>& times_ms, LlmResult& row) {
+    std::vector<double> rates;
+    for (const double ms : times_ms)
+      rates.push_back(static_cast<double>(row.prompt_tokens + row.generated_tokens) * 1e3 / ms);
+    row.tokens_per_s = mean(rates);
+    if (rates.size() > 1) row.deviation_per_s = standard_deviation(rates);
+  }
+
+  LlmResult time_prompt(int64_t depth, const PhaseReporter& reporter) {
+    LlmResult row = start_row(plan_.prompt, 0, depth);
+    const auto pass = [&] {
+      const std::vector<Token> tokens = random_tokens(depth, plan_.prompt);
+      const int64_t start_ns = now_ns();
+      session_->append(tokens);
+      return to_ms(now_ns() - start_ns);
+    };
+    // A deeper context was filled in batches, which has warmed the same kernels.
+    if (depth < plan_.prompt || session_->info().gpu_layers > 0) pass();
+    const std::vector<double> times_ms = repeat(row.test, reporter, pass);
+    set_rate(times_ms, row);
+    row.first_token_ms = median(times_ms);
+    return row;
+  }
+
+  LlmResult time_generation(int64_t depth, const PhaseReporter& reporter) {
+    LlmResult row = start_row(0, plan_.generated, depth);
+    session_->rewind();
+    session_->append(random_tokens(depth, 1));
+    std::vector<double> gaps_ms;
+    const auto pass = [&] {
+      const std::vector<Token> tokens = random_tokens(depth, plan_.generated);
+      const int64_t start_ns = now_ns();
+      int64_t last_ns = start_ns;
+      for (const Token& token : tokens) {
+        session_->append({&token, 1});
+        const int64_t before_ns = std::exchange(last_ns, now_ns());
+        gaps_ms.push_back(to_ms(last_ns - before_ns));
+      }
+      return to_ms(last_ns - start_ns);
+    };
+    set_rate(repeat(row.test, reporter, pass), row);
+    const Series gaps(std::move(gaps_ms));
+    row.between_tokens_p50_ms = percentile(gaps, 0.5);
+    row.between_tokens_p99_ms = percentile(gaps, 0.99);
+    row.bytes_per_token = size_->bytes_per_token(depth + plan_.generated / 2);
+    return row;
+  }
+
+  std::string complete(std::vector<Token> tokens, int64_t most_tokens,
+                       const std::function<void(const std::string&)>& on_piece) {
+    session_->clear();
+    std::string text;
+    const int64_t room = std::min(most_tokens, plan_.context - std::ssize(tokens));
+    for (int64_t count = 0; count < room; ++count) {
+      const std::span<const float> logits = session_->append(tokens);
+      tokens = {static_cast<Token>(std::ranges::max_element(logits) - logits.begin())};
+      const Text piece = session_->detokenize(tokens[0]);
+      if (!piece) break;
+      on_piece(*piece);
+      text += *piece;
+    }
+    return text;
+  }
+
+  Parameters parameters_;
+  BenchmarkPlan benchmark_;
+  std::optional<LanguageSize> size_;
+  LanguagePlan plan_;
+  // The Runner owns the session.
+  LlmSession* session_ = nullptr;
+  std::mt19937_64 random_;
+  std::optional<TextScoring> scoring_;
+  std::string prompt_;
+  std::vector<Token> prompt_tokens_;
+};
+
+}  // namespace
+
+std::unique_ptr<Pipeline> make_language_pipeline(const Parameters& parameters) {
+  return std::make_unique<LanguagePipeline>(parameters);
+}
+
+}  // namespace headroom
