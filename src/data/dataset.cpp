@@ -2,6 +2,7 @@
 
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
+#include "data/labelled_text_dataset.h"
 #include "data/picture_datasets.h"
 #include "data/prompt_dataset.h"
 #include "data/text_dataset.h"
@@ -95,6 +96,7 @@ const Registry<DatasetType>& dataset_types() {
       coco_dataset(),
       coco_2017_dataset(),
       text_dataset(),
+      labelled_text_dataset(),
       shapes_dataset(),
       prompt_dataset(),
       random_dataset("RandomizedClassificationDataset",

@@ -5,6 +5,7 @@
 #include "tasks/features/features.h"
 #include "tasks/pose/pose.h"
 #include "tasks/segment_anything/sam.h"
+#include "tasks/text_classification/text_classification.h"
 #include "tasks/text_generation/language.h"
 #include "tasks/text_to_image/text_to_image.h"
 
@@ -14,6 +15,7 @@ const std::vector<TaskType>& task_types() {
   static const std::vector<TaskType> types = [] {
     std::vector<TaskType> all = {{"none"}};
     all.push_back(classification_task());
+    all.push_back(text_classification_task());
     all.push_back(depth_task());
     all.push_back(features_task());
     all.push_back(language_task());
