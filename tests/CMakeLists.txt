@@ -45,6 +45,10 @@ target_link_libraries(show_outputs PRIVATE headroom_core)
 add_executable(run_kernels support/run_kernels.cpp)
 target_link_libraries(run_kernels PRIVATE headroom_core)
 
+add_executable(run_library support/run_library.cpp)
+target_include_directories(run_library PRIVATE ../include)
+target_link_libraries(run_library PRIVATE headroom_library nlohmann_json::nlohmann_json)
+
 add_library(stand_in_probe MODULE support/stand_in_probe.cpp)
 target_include_directories(stand_in_probe PRIVATE ../include ../plugins)
 target_link_libraries(stand_in_probe PRIVATE nlohmann_json::nlohmann_json)

@@ -16,7 +16,9 @@ bool opens_device_itself(const std::pair<const std::string, GraphSpec>& graph) {
 
 Runner::Runner(const Model& model, Device device, int priority)
     : device_(device),
-      stream_(std::ranges::all_of(model, opens_device_itself) ? Device() : device, priority) {
+      stream_(
+          !device.is_cuda() || std::ranges::all_of(model, opens_device_itself) ? Device() : device,
+          priority) {
   for (const auto& [name, spec] : model) graphs_.try_emplace(name, *this, name, spec);
 }
 

@@ -34,9 +34,11 @@ Json depth_json(const Result& result, bool with_values) {
   return json;
 }
 
-// Writes an output that is neither the objects nor the depth. Only texts and tensors have a form.
+// Writes an output that is neither the objects nor the depth.
 Json value_json(const Value& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  if (const auto* image = std::get_if<SharedImage>(&value))
+    return {{"png_base64", base64(encode_png(*image->pixels))}};
   const auto* tensor = std::get_if<Tensor>(&value);
   if (tensor == nullptr) return nullptr;
   const Tensor floats = tensor->copy_as(DataType::float32);

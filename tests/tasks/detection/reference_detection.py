@@ -97,9 +97,10 @@ def yolact(weights: Path) -> Pipeline:
     # It asks for a GPU when it is imported, and uses none here.
     with mock.patch("torch.cuda.current_device"), mock.patch("torch.cuda.device_count", lambda: 2):
         import yolact as maker
-    from data import set_cfg
     from layers.output_utils import postprocess
     from utils.augmentations import BaseTransform
+
+    from data import set_cfg
 
     backbone = weights.stem.removeprefix("yolact-")
     set_cfg({"resnet50": "yolact_resnet50_config", "resnet101": "yolact_base_config"}[backbone])

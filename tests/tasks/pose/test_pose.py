@@ -134,19 +134,42 @@ def test_the_flip_test_is_in_the_ap_and_not_in_the_times(headroom, dataset):
     assert usual[1] == with_flip[1] != without[1]
 
 
-def test_calibration_sees_the_largest_persons_crop(headroom, dataset):
+def calibration_tensors(headroom, *flags):
     keep = "[shutil.copy(b[0], f'{i}.npy') for i, b in enumerate(request['calibration'])]"
     python = interpreter(f"{keep}; shutil.copy(request['input'], request['output'])")
-    flags = ("--preset", "TopDownPose", *dataset, "--precision", "int8")
-    flags += ("--set", f"optimizers.python={python}", "--set", "dataset.split_fraction_test=0.1")
-    # The one picture that is left to check on shows nobody, which is no damage.
-    assert (
-        "nothing"
-        in headroom.record("optimize", simcc_model(), *flags)["fidelity"]["unknown_reason"]
+    own = ("--preset", "TopDownPose", "--precision", "int8", "--set", f"optimizers.python={python}")
+    record = headroom.record("optimize", *flags, *own)
+    return record, [np.load(file) for file in sorted(Path().glob("*.npy"))]
+
+
+@pytest.mark.parametrize("people", ["dataset", "detector"])
+def test_calibration_tensors_are_the_crops_that_inference_feeds(headroom, dataset, people):
+    # Each keypoint lies at the top left, and its score is one value of the crop.
+    places = np.random.default_rng(0).choice(
+        np.arange(128 * 96).reshape(128, 96)[40:72, 30:70].ravel(), 17
     )
-    # A dot is 3 pixels wide in a whole picture, and about 10 in a person's crop.
-    reddest = max((np.load(file)[0, 0] > 0).sum(1).max() for file in Path().glob("*.npy"))
-    assert reddest >= 9
+    text = """(float[1,3,128,96] x) => (float[1,17,96] a, float[1,17,128] b) {
+        flat = Flatten(x)  picked = Gather<axis=1>(flat, places)  raised = Add(picked, three)
+        a = Mul(raised, across)  b = Mul(raised, down) }"""
+    peaks = {"across": np.eye(1, 96, dtype=np.float32), "down": np.eye(1, 128, dtype=np.float32)}
+    model = write_model("probe.onnx", text, places=places[:, None], three=np.float32(3), **peaks)
+    flags = [model, *settings(flip_test="false", oks_threshold=1)]
+    if people == "detector":
+        rows = np.array([[[4, 14, 16, 36, 0.9, 0], [40, 28, 58, 48, 0.8, 0]]])
+        finder = write_fixed_model("finder.onnx", [1, 3, 64, 64], [rows])
+        own = {"detector": "YOLO26", "graphs.detector": finder, "detector_classes": "person"}
+        flags += settings(**own)
+    # Only the picture with nobody in it is scored, so the others are left for calibration.
+    held_out = ("--set", "dataset.split_fraction_test=0.1")
+    record, tensors = calibration_tensors(headroom, *flags, *dataset, *held_out)
+    assert people == "detector" or "nothing" in record["fidelity"]["unknown_reason"]
+
+    results = [one for one in run(headroom, *flags, *dataset)[1] if one["image_id"] != 2]
+    assert len(tensors) == len(results) == {"dataset": 5, "detector": 4}[people]
+    calibrated = sorted((tensor.ravel()[places] + 3).round(3).tolist() for tensor in tensors)
+    inferred = sorted(points_of(result)[:, 2].round(3).tolist() for result in results)
+    assert np.allclose(calibrated, inferred, rtol=0, atol=0.002)
+    assert np.ptp(calibrated) > 0.5
 
 
 def test_udp_crops_and_decodes_by_the_same_measure(headroom, dataset):

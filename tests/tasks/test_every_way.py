@@ -1,0 +1,323 @@
+"""Every task gives the same outputs and metrics in `run`, in a flow and in the library."""
+
+import base64
+import io
+import json
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import yaml
+from PIL import Image
+from support import flows, texts, toy_sam
+from support.cli import BUILD, DEMO, QUICK, ROOT, write
+from support.datasets import save
+from support.detections import mask_of, write_annotations, write_fixed_model
+from support.gguf import VOCABULARY, write_bigram
+from support.models import write_model
+
+PETS = {"class_names": ["cat", "dog"]}
+RANDOM = np.random.default_rng(0)
+
+
+@dataclass
+class Case:
+    preset: str
+    model: Path
+    dataset: dict
+    inputs: list
+    wrapper: dict = field(default_factory=dict)
+    # A model that is prompted by annotations gives other outputs without them, as in the library.
+    plain_dataset: dict | None = None
+
+
+def block(kind, **parameters):
+    return {"type": kind, "parameters": {key: str(value) for key, value in parameters.items()}}
+
+
+def on_pictures(preset, model, names=("cat", "dog"), **wrapper):
+    """The flows' pictures, each with one marked object around its red dot."""
+    files = sorted(Path(flows.write_pictures(3)).resolve().iterdir())
+    marks = []
+    for number in range(3):
+        x, y = flows.dot_of(number)
+        left, top, right, bottom = x - 20, y - 16, x + 30, y + 20
+        mark = {"image_id": number + 1, "category_id": 1, "bbox": [left, top, 50, 36]}
+        mark["segmentation"] = [[left, top, right, top, right, bottom, left, bottom]]
+        marks.append(mark | ({"keypoints": [x, y, 2] * 17} if names == ("person",) else {}))
+    write_annotations(".", files, names, marks)
+    marked = block("COCODataset", annotations="truth.json", dataset_root="pictures")
+    plain = block("ImagesDataset", dataset_root="pictures")
+    return Case(preset, Path(model), marked, files, wrapper, plain)
+
+
+def fixed(preset, outputs, side=64, names=("cat", "dog"), **wrapper):
+    model = write_fixed_model("fixed.onnx", [1, 3, side, side], outputs)
+    return on_pictures(preset, model, names, **wrapper)
+
+
+def classification():
+    files = [min(folder.iterdir()) for folder in sorted((DEMO / "images").iterdir())]
+    table = write("labels.csv", "file,label\n" + "".join(f"{f},{f.parent.name}\n" for f in files))
+    return Case("FashionMNIST", DEMO / "model.onnx", block("CSVDataset", labels=table), files)
+
+
+def text_classification():
+    dataset = block("LabelledTextDataset", dataset_root=texts.write_reviews(count=10))
+    inputs = [text for text, _ in texts.reviews(10)]
+    return Case("TextClassifier", texts.write_text_model(), dataset, inputs)
+
+
+def depth():
+    """Its map is a quarter of the picture's size, so the way of resizing it shows in the score."""
+    Path("scenes/depth").mkdir(parents=True)
+    for number in range(3):
+        pixels = RANDOM.integers(0, 256, (32, 32, 3), np.uint8)
+        save(Path(f"scenes/images/{number}.png"), pixels)
+        np.save(f"scenes/depth/{number}.npy", np.float32(pixels[..., 0] / 255 + 1))
+    graph = "(float[1,3,32,32] x) => (float[1,1,8,8] y) { y = Conv<strides=[4,4]>(x, mix, bias) }"
+    mix = np.float32([1, 0, 0]).reshape(1, 3, 1, 1)
+    model = write_model("depth.onnx", graph, mix=mix, bias=np.float32([1]))
+    wrapper = {"normalization": "unit", "depth_kind": "metric", "max_depth": 1.9}
+    files = sorted(Path("scenes/images").iterdir())
+    return Case(
+        "DepthEstimator", model, block("DepthDataset", dataset_root="scenes"), files, wrapper
+    )
+
+
+def features():
+    graph = "(float[1,3,28,28] x) => (float[1,3,784] y) { y = Reshape(x, rows) }"
+    model = write_model("features.onnx", graph, rows=np.array([1, 3, 784]))
+    return on_pictures("DINOv2Features", model, input_size=[28])
+
+
+def yolo():
+    """Only the makers' evaluation keeps the faint box, which is the one that is right."""
+    rows = np.array([[[50, 20, 60, 30, 0.9, 1], [5, 18, 30, 36, 0.1, 0]]])
+    return fixed("YOLO26", [rows], **PETS)
+
+
+def yolact():
+    priors = np.array([[0.27, 0.35, 0.4, 0.55], [0.8, 0.5, 0.2, 0.2], [0.5, 0.5, 0.1, 0.1]])
+    scores = np.array([[[0.05, 0.9, 0.05], [0.3, 0.1, 0.6], [1, 0, 0]]])
+    outputs = [
+        np.zeros((1, 3, 4)),
+        scores,
+        np.full((1, 3, 2), 0.5),
+        priors,
+        np.ones((1, 16, 16, 2)),
+    ]
+    return fixed("YOLACT", outputs, input_size=[64], **PETS)
+
+
+def darknet():
+    grids = [RANDOM.normal(-2, 1.5, (1, 21, side, side)) for side in (8, 4, 2)]
+    return fixed("ONNXYOLOV4", grids, **PETS)
+
+
+def detr():
+    logits = np.log([[[0.9, 0.05, 0.05], [0.1, 0.7, 0.2]]])
+    return fixed(
+        "DETR", [logits, np.array([[[0.27, 0.35, 0.4, 0.55], [0.8, 0.5, 0.2, 0.2]]])], **PETS
+    )
+
+
+def top_down_pose():
+    model = flows.pose()["parameters"]["model_wrapper"]["parameters"]["model_path"]
+    return on_pictures("TopDownPose", model, ("person",))
+
+
+def rtmo():
+    boxes = np.array([[[5, 18, 30, 36, 0.9], [40, 16, 56, 48, 0.5]]])
+    return fixed("RTMO", [boxes, np.tile([15.0, 26, 1], (1, 2, 17, 1))], names=("person",))
+
+
+def sam(preset="SAMBase", **wrapper):
+    sam2 = preset != "SAMBase"
+    toy_sam.write_decoder(sam2)
+    toy_sam.write_memory_graphs()
+    names = ["decoder", "memory_encoder", "memory_attention"] if sam2 else ["decoder"]
+    graphs = {name: f"{name}.onnx" for name in names}
+    encoder = toy_sam.write_encoder(sam2)
+    return on_pictures(preset, encoder, normalization="unit", graphs=graphs, **wrapper)
+
+
+def sam2():
+    return sam("SAM2Tiny", mode="video")
+
+
+def fast_sam():
+    anchors = np.zeros((1, 8, 84))
+    anchors[0, :, 0] = [25, 28, 40, 20, 0.9, 1, 0, 0]
+    return fixed("FastSAM", [anchors, np.full((1, 3, 16, 16), 9.0)], input_size=[64])
+
+
+CASES = [classification, text_classification, depth, features, yolo, yolact, darknet, detr]
+CASES += [top_down_pose, rtmo, sam, sam2, fast_sam]
+GENERATIVE = {"language", "text_to_image"}
+
+
+def wrapper_of(case):
+    return {"type": case.preset, "parameters": {"model_path": str(case.model), **case.wrapper}}
+
+
+def by_run(headroom, case, dataset, *flags, code=0):
+    scenario = write(
+        "run.json", json.dumps({"model_wrapper": wrapper_of(case), "dataset": dataset})
+    )
+    return headroom.record("run", scenario, *QUICK, "--set=runtime.threads=1", *flags, code=code)
+
+
+def by_flow(headroom, case, dataset, *flags, is_scored=True, code=0):
+    nodes = [
+        flows.node("DatasetSource", "in", dataset=dataset),
+        flows.node("ModelRuntimeRunner", "model", "in", model_wrapper=wrapper_of(case)),
+        flows.lines("model", depth_values=True),
+        *[flows.node("Score", "score", "model")] * is_scored,
+    ]
+    Path("out.jsonl").unlink(missing_ok=True)
+    record = headroom.record(
+        "flow", flows.flow(*nodes), "--set=runtime.threads=1", *flags, code=code
+    )
+    return record, flows.read_lines()
+
+
+def by_library(case):
+    scenario = {"model_wrapper": wrapper_of(case)}
+    kind = "picture" if isinstance(case.inputs[0], Path) else "text"
+    command = [BUILD / "bin/run_library", write("library.json", json.dumps(scenario)), kind]
+    output = subprocess.check_output([*command, *case.inputs], text=True)
+    return [json.loads(line) for line in output.split("\n")[:-1]]
+
+
+def floats_in(entry):
+    return np.frombuffer(base64.b64decode(entry["float32_base64"]), np.float32)
+
+
+def assert_same_outputs(line, given):
+    for name in ("depth", "features"):
+        assert np.array_equal(
+            floats_in(line[name]) if name in line else [], np.float32(given[name])
+        )
+    for one, other in zip(line.get("objects", []), given["objects"], strict=True):
+        assert (one["class"], one["score"]) == (
+            other["class"],
+            pytest.approx(other["score"], abs=1e-6),
+        )
+        assert one.get("box", [0] * 4) == pytest.approx(other["box"], abs=0.006)
+        assert np.allclose(one.get("keypoints", []), other["keypoints"], rtol=0, atol=0.006)
+        mask = mask_of({"segmentation": one["mask"]}).ravel() if "mask" in one else []
+        assert np.array_equal(mask, np.array(other["mask"]) > 0)
+
+
+def test_the_cases_cover_every_task():
+    presets = [yaml.safe_load(file.read_text()) for file in (ROOT / "presets").glob("*.yml")]
+    tasks = {preset["task"] for file in presets for preset in file.values()}
+    assert tasks == {case.__name__ for case in CASES} | GENERATIVE
+
+
+@pytest.mark.parametrize("make", CASES)
+def test_the_metrics_are_the_same(headroom, make):
+    case = make()
+    expected = by_run(headroom, case, case.dataset)["quality"]
+    assert (expected is None) == (make is features)
+    for isolation in ("threads", "processes"):
+        found = by_flow(headroom, case, case.dataset, "--isolation", isolation)[0]["quality"]
+        for key in ("metrics", "count", "predictions") if expected else ():
+            assert found[key] == expected[key]
+    if make is yolo:
+        assert expected["ap50"] > 0.3
+
+
+@pytest.mark.parametrize("make", CASES)
+def test_the_outputs_are_the_same(headroom, make):
+    case = make()
+    dataset = case.plain_dataset or case.dataset
+    lines, given = by_flow(headroom, case, dataset, is_scored=False)[1], by_library(case)
+    assert len(lines) == len(case.inputs)
+    assert any(one["objects"] or one["depth"] or one["features"] for one in given)
+    for line, one in zip(lines, given, strict=True):
+        assert_same_outputs(line, one)
+
+    if "classification" in make.__name__:
+        predicted = by_run(headroom, case, dataset)["quality"]["predictions"]["predicted"]
+        assert predicted == [one["objects"][0]["label"] for one in given]
+    elif make in (depth, features):
+        by_run(headroom, case, dataset, "--predictions", "saved")
+        for file, one in zip(sorted(Path("saved").rglob("*.npy")), given, strict=True):
+            saved = np.load(file)
+            if make is features:
+                assert np.array_equal(saved.ravel(), np.float32(one["features"]))
+            else:  # Pillow's bicubic filter is a little softer than PyTorch's.
+                small = Image.fromarray(np.float32(one["depth"]).reshape(8, 8))
+                assert np.abs(saved - small.resize((32, 32), Image.BICUBIC)).mean() < 0.03
+    else:
+        by_run(headroom, case, dataset, "--predictions", "found.json")
+        found = [[*one["bbox"], one["score"]] for one in json.loads(Path("found.json").read_text())]
+        objects = [[*one["box"], one["score"]] for result in given for one in result["objects"]]
+        assert np.allclose(found, objects, rtol=0, atol=0.006)
+
+
+@pytest.mark.parametrize("make", CASES)
+def test_nan_is_an_error_everywhere(headroom, make):
+    case = make()
+    model = onnx.load(case.model)
+    name = model.graph.output[0].name
+    for node in model.graph.node:
+        for names in (node.input, node.output):
+            names[:] = ["sound" if one == name else one for one in names]
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32("nan"), "nan"))
+    model.graph.node.append(onnx.helper.make_node("Add", ["sound", "nan"], [name]))
+    case.model = Path("model.onnx") if case.model.is_absolute() else case.model
+    onnx.save(model, case.model)
+
+    expected = by_run(headroom, case, case.dataset, code=1)["quality"]
+    record, lines = by_flow(headroom, case, case.dataset, code=1)
+    assert not lines
+    assert (record["quality"] is None) == (expected is None)
+    if expected:
+        assert record["quality"]["metrics"] == expected["metrics"]
+        assert (
+            record["quality"]["non_finite_count"]
+            == expected["non_finite_count"]
+            == len(case.inputs)
+        )
+    assert by_library(case) == [{"error": 1}] * len(case.inputs)
+
+
+def test_a_language_model_continues_a_text_alike(headroom):
+    logits = RANDOM.normal(0, 2, (VOCABULARY, VOCABULARY))
+    logits[:, ord("a") : ord("z")] += 20
+    lengths = {"depths": [0], "prompt_tokens": 0, "generated_tokens": 48, "context_tokens": 64}
+    wrapper = lengths | {"repetitions": 1, "prompt": "Moon"}
+    case = Case("LanguageModel", write_bigram("a.gguf", logits), {}, ["Moon"], wrapper)
+    expected = "n"
+    for _ in range(48):
+        expected += chr(logits[ord(expected[-1])].argmax())
+    (given,) = by_library(case)
+    prompts = block("PromptDataset", dataset_root=write("prompts.txt", "Moon\n"))
+    (line,) = by_flow(headroom, case, prompts, is_scored=False)[1]
+    completion = by_run(headroom, case, None)["language_model"]["completion"]
+    assert expected[1:] == completion == line["text"] == given["text"] == given["pieces"]
+
+
+def test_a_diffusion_model_draws_alike(headroom, monkeypatch):
+    script = f'#!/bin/sh\nexec {sys.executable} {ROOT}/tests/support/painter.py "$@"\n'
+    write("painter", script).chmod(0o755)
+    monkeypatch.setenv("HEADROOM_PYTHON_DIFFUSERS", str(Path("painter").resolve()))
+    write("sdxl/model_index.json", json.dumps({"_class_name": "StableDiffusionXLPipeline"}))
+    prompts = block("PromptDataset", dataset_root=write("prompts.txt", "a cat\na dog\n"))
+    case = Case("SDXL", Path("sdxl"), prompts, ["a cat", "a dog"])
+    by_run(headroom, case, prompts, "--render", "drawn")
+    drawn = [
+        np.asarray(Image.open(file)).ravel().tolist() for file in sorted(Path("drawn").iterdir())
+    ]
+    assert drawn[0] != drawn[1]
+    assert [one["image"] for one in by_library(case)] == drawn
+    lines = by_flow(headroom, case, prompts, is_scored=False)[1]
+    files = [io.BytesIO(base64.b64decode(line["image"]["png_base64"])) for line in lines]
+    assert [np.asarray(Image.open(file)).ravel().tolist() for file in files] == drawn
