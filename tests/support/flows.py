@@ -73,6 +73,14 @@ def channel(index):
     return runner("rgb"[index], ["in"], "DepthEstimator", wrapper, {})
 
 
+def features(**parameters):
+    """Its features are the least value of each channel."""
+    graph = "(float[N,3,64,128] x) => (float[N,3] y) { y = ReduceMin<axes=[2,3], keepdims=0>(x) }"
+    wrapper = {"model_path": str(write_model("features.onnx", graph)), "normalization": "none"}
+    wrapper |= {"resize_mode": "stretch", "input_size": [HEIGHT, WIDTH]}
+    return runner("features", ["in"], "DINOv2Features", wrapper, parameters)
+
+
 def finder(*inputs, **parameters):
     # In its input, a frame is halved and lies 16 pixels down.
     rows = np.array([[[10, 22, 50, 42, 0.9, 0, 1, 0], [52, 20, 60, 28, 0.6, 1, 0, 1]]])

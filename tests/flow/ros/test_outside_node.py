@@ -11,6 +11,7 @@ from kenning_computer_vision_msgs.action import SegmentationAction
 from rclpy.action import ActionServer
 from sensor_msgs.msg import Image
 from support.cli import finding
+from support.datasets import save
 from support.detections import write_annotations
 from support.flows import (
     CAT,
@@ -21,12 +22,13 @@ from support.flows import (
     log_of,
     node,
     nodes_of,
+    picture,
     pictures,
     read_lines,
     write_pictures,
 )
 from support.ros import detections_of, header_of, image_of, pixels_of
-from vision_msgs.msg import Detection2DArray
+from vision_msgs.msg import Classification, Detection2DArray, ObjectHypothesis
 
 COUNT = 8
 WORK_S = 0.03
@@ -148,6 +150,30 @@ def test_an_answer_that_is_no_number_is_malformed(headroom, peer):
 
     theirs = nodes_of(evaluate(headroom, **on_topics(peer, answer)))["theirs"]
     assert (theirs["frames"], theirs["malformed"]) == (COUNT - 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("names", "top1"), [(["dark", "dog", "Bright", "dark"], 0.5), (["dog"] * 4, None)]
+)
+def test_classes_are_matched_with_the_datasets_by_name(headroom, peer, names, top1):
+    for number, folder in enumerate(["dark", "dark", "bright", "bright"]):
+        save(f"set/{folder}/{number}.png", picture(number))
+
+    def answer(image):
+        best = ObjectHypothesis(class_id=names[number_of(image)], score=0.9)
+        return [Classification(header=image.header, results=[best])]
+
+    topics = on_topics(peer, answer, Classification)
+    dataset = {"type": "ImageFolderDataset", "parameters": {"dataset_root": "set"}}
+    source = node("DatasetSource", "in", dataset=dataset)
+    theirs = node("ROS2Model", "theirs", "in", result="classes", **topics)
+    record = headroom.record("flow", flow(source, theirs, node("Score", "score", "theirs")))
+    if top1 is None:
+        assert "none of its classes, such as 'dog'" in record["outputs"]["unscored_reason"]
+        assert not record.get("quality")
+    else:
+        assert record["quality"]["top1"] == top1
+        assert "1 results name a class that the dataset lacks" in record["quality"]["method"]
 
 
 def test_depth_in_millimetres_becomes_metres(headroom, peer):

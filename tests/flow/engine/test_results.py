@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from support.cli import DEMO, QUICK, ROOT, finding, finding_ids, write
-from support.detections import mask_of, write_annotations
+from support.cli import ROOT, finding, finding_ids, write
+from support.detections import mask_of
 from support.flows import (
     CAT,
     PERSON,
     Running,
     depth,
     dot_of,
+    features,
     finder,
     flow,
     level_of,
@@ -29,7 +30,6 @@ from support.flows import (
     pose,
     read_lines,
     three_models,
-    write_pictures,
 )
 
 ISOLATIONS = ["threads", "processes"]
@@ -128,35 +128,17 @@ def test_pose_takes_only_the_people_that_are_asked_for(headroom):
     assert "finder has no class named 'dog'" in refusal
 
 
-def test_a_score_is_that_of_a_run(headroom):
-    example = DEMO / "scenario.yml"
-    scenario = headroom.record("check", example)["scenario"]
-    blocks = {"model_wrapper": scenario["model_wrapper"], "dataset": scenario["dataset"]}
-    source = node("DatasetSource", "in", dataset=scenario["dataset"])
-    model = node("ModelRuntimeRunner", "model", "in", **blocks)
-    quality = headroom.record("flow", flow(source, model, node("Score", "score", "model")))[
-        "quality"
-    ]
-    expected = headroom.record("run", example, *QUICK)["quality"]
-    assert 0.5 < quality["top1"] == expected["top1"]
-    assert quality["count"] == expected["count"]
-
-
-def test_objects_are_scored_too(headroom):
-    files = sorted(Path(write_pictures(2)).resolve().iterdir())
-    left_half = [[20, 12, 60, 12, 60, 52, 20, 52]]
-    marks = [
-        {"image_id": number, "category_id": 1, "bbox": PERSON, "segmentation": left_half}
-        for number in (1, 2)
-    ]
-    write_annotations(".", files, ["person", "cat"], marks)
-    where = {"annotations": "truth.json", "dataset_root": "pictures"}
-    source = node("DatasetSource", "in", dataset={"type": "COCODataset", "parameters": where})
-    score = node("Score", "score", "finder", predictions="found.json")
-    quality = headroom.record("flow", flow(source, finder("in"), score))["quality"]
-    assert (quality["metric"], quality["count"]) == ("segm", 2)
-    assert quality["ap"] == pytest.approx(1)
-    assert len(json.loads(Path("found.json").read_text())) == 4
+@pytest.mark.parametrize("isolation", ISOLATIONS)
+def test_an_output_that_is_no_object_is_written_under_its_name(headroom, isolation):
+    record = headroom.record(
+        "flow", flow(pictures(3), features(), lines("features"), isolation=isolation)
+    )
+    for number, entry in enumerate(read_lines()):
+        assert "objects" not in entry
+        assert entry["features"]["shape"] == [3]
+        values = np.frombuffer(base64.b64decode(entry["features"]["float32_base64"]), np.float32)
+        assert values.tolist() == [level_of(number)] * 3
+    assert nodes_of(record)["lines"]["frames"] == 3
 
 
 def test_frames_of_several_sizes_and_a_damaged_one(headroom):

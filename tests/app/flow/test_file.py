@@ -10,6 +10,7 @@ from support.cli import DEMO, ROOT, outside_data, write
 from support.detections import write_fixed_model
 from support.flows import (
     depth,
+    features,
     finder,
     flow,
     lines,
@@ -31,6 +32,12 @@ def unnamed(kind, inputs=(), outputs=(), **parameters):
     return {"type": kind, "parameters": parameters, **ports}
 
 
+def whole_picture_pose(*inputs):
+    model = pose(*inputs)
+    model["parameters"]["model_wrapper"]["parameters"]["people"] = "picture"
+    return model
+
+
 MISTAKES = {
     "in a cycle: finder -> pose -> finder": lambda: [pattern(), finder("pose"), pose("finder")],
     "in a cycle: depth -> depth": lambda: [depth("depth")],
@@ -40,6 +47,9 @@ MISTAKES = {
     "another node is named 'in' too": lambda: [pattern(), pattern()],
     "it takes frames, and finder gives results": lambda: [pattern(), finder("in"), depth("finder")],
     "it takes boxes, and depth gives depth": lambda: [pattern(), depth("in"), pose("depth")],
+    "so it cannot have a people": lambda: [pattern(), finder("in"), whole_picture_pose("finder")],
+    "and features gives values": lambda: [pattern(), features(), node("Viewer", "v", "features")],
+    "a service has no answer for 'features'": lambda: [pattern(), features(service="infer")],
     "lines is a sink, and gives nothing": lambda: [pattern(), lines("in"), depth("lines")],
     "it needs a source among its inputs": lambda: [pattern(), depth()],
     "lines: it needs inputs": lambda: [pattern(), lines()],
