@@ -169,13 +169,13 @@ DatasetType coco_2017_dataset() {
        .help = "pose_estimation reads the people's keypoints, and the others all objects.",
        .default_value = "object_detection",
        .choices = {"object_detection", "instance_segmentation", "pose_estimation"}}};
-  return {{"COCODataset2017", "COCO 2017, which is downloaded if it is missing.",
-           own + selection_parameters(0.2)},
-          read_coco,
-          {},
-          Content::pictures,
-          false,
-          resolve_2017};
+  DatasetType type{{"COCODataset2017", "COCO 2017, which is downloaded if it is missing.",
+                    own + selection_parameters(0.2)},
+                   read_coco,
+                   {},
+                   Content::pictures};
+  type.resolve = resolve_2017;
+  return type;
 }
 
 }  // namespace headroom

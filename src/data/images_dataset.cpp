@@ -30,15 +30,15 @@ Block resolve_images_dataset(Parameters parameters, Progress& progress) {
 }  // namespace
 
 DatasetType images_dataset() {
-  return {
+  DatasetType type{
       {"ImagesDataset", "Pictures with no labels, so with no quality figure.",
        ParameterSpecs{root_parameter("A folder of pictures, an archive of it, or one picture.")} +
            selection_parameters(1)},
       read_images_dataset,
       {},
-      Content::pictures,
-      false,
-      resolve_images_dataset};
+      Content::pictures};
+  type.resolve = resolve_images_dataset;
+  return type;
 }
 
 }  // namespace headroom
