@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "optimize/graphs.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
 
@@ -104,15 +105,16 @@ ExitCode report_alone(const RunOptions& options, Console& console) {
 
 // Under its own name, a broken model would be deployed, or taken as it is by `test`.
 Outcome withdraw_if_damaged(Outcome outcome, const Scenario& scenario, Console& console) {
-  if (scenario.optimizers.empty() || !is_damaged(outcome.record)) return outcome;
-  const Text path = scenario.optimizers.back().parameters.find<std::string>("compiled_model_path");
-  if (!path || !fs::is_regular_file(*path)) return outcome;
-  const fs::path aside =
-      fs::path(*path).replace_extension(".damaged" + fs::path(*path).extension().string());
-  if (const Text kept = move_into_place(*path, aside)) console.note(*kept);
-  console.note(fmt::format("The broken model is set aside as {}", aside.string()));
+  const Text published = published_path(scenario.optimizers);
+  if (!published || !is_damaged(outcome.record)) return outcome;
   for (OptimizationStep& step : outcome.record.optimization) {
-    if (step.path == *path) step.path = aside;
+    const fs::path path = step.path;
+    const bool is_published =
+        path == *published || resolves_inside(path, published_graphs_folder(*published));
+    if (!is_published || !fs::is_regular_file(path)) continue;
+    step.path = fs::path(path).replace_extension(".damaged" + path.extension().string());
+    if (const Text kept = move_into_place(path, step.path)) console.note(*kept);
+    console.note(fmt::format("The broken model is set aside as {}", step.path));
   }
   return outcome;
 }

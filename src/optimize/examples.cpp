@@ -19,6 +19,9 @@ using Samples = std::vector<Sample>;
 using Batches = std::vector<std::vector<std::string>>;
 
 constexpr size_t usual_count = 256;
+// Each of these runs the graphs before the one that is calibrated too, and may call that one often.
+constexpr size_t usual_side_count = 64;
+constexpr int64_t side_calls_per_batch = 2;
 // FP16 needs only the order of magnitude of each range.
 constexpr size_t probing_count = 8;
 constexpr size_t random_count = 8;
@@ -79,7 +82,7 @@ struct Source {
   bool is_empty() const { return samples.empty() && files.empty(); }
 };
 
-Source find_source(const Job& job, const InputProvider& provider, const Step& step,
+Source find_source(const Job& job, const InputProvider& provider, const Step& step, bool is_side,
                    Progress& progress) {
   Source source;
   const bool takes_images = provider.takes_samples() && provider.signature().takes(image_value);
@@ -105,7 +108,7 @@ Source find_source(const Job& job, const InputProvider& provider, const Step& st
         [&](const Sample& sample) {
           has_frames = bool(sample.decode);
           source.samples.push_back(sample);
-          return !has_frames;
+          return !has_frames || source.samples.size() < probing_count;
         },
         step.calibrates() ? Selection::Part::rest : Selection::Part::scored);
     if (has_frames) {
@@ -113,7 +116,9 @@ Source find_source(const Job& job, const InputProvider& provider, const Step& st
         throw InputError("{} has no files to calibrate on; name pictures with --calibration",
                          job.dataset->type);
       if (step.calibrates()) refuse_made_up_samples(job.model_wrapper);
-      return {step.calibrates() ? random_samples : provider.source()};
+      // Only a pipeline makes the inputs of the other graphs, so it runs on the first frames.
+      return {step.calibrates() ? random_samples : provider.source(),
+              is_side ? source.samples : Samples()};
     }
   } else {
     if (step.calibrates() && provider.has_random_values())
@@ -122,7 +127,7 @@ Source find_source(const Job& job, const InputProvider& provider, const Step& st
   }
   if (source.is_empty())
     throw InputError("every sample to calibrate on is also scored; name others with --calibration");
-  size_t count = step.calibrates() ? usual_count : probing_count;
+  size_t count = !step.calibrates() ? probing_count : is_side ? usual_side_count : usual_count;
   if (const Number share = step.parameters.find_if_declared<double>("dataset_percentage");
       share && step.calibrates())
     count = static_cast<size_t>(std::ceil(*share * static_cast<double>(whole)));
@@ -132,17 +137,18 @@ Source find_source(const Job& job, const InputProvider& provider, const Step& st
 }
 
 // Returns text that changes whenever the examples would, and takes no run of the model.
-std::string identify(const Job& job, const InputProvider& provider, const Source& source) {
+std::string identify(const Job& job, const InputProvider& provider, const Source& source,
+                     const std::string& graph) {
   std::string identity =
       provider.takes_samples() ? provider.pipeline()->describe_preprocessing() : "";
   for (const fs::path& file : source.files) identity += sha256_of_file(file);
   for (size_t i = 0; source.is_empty() && i < provider.inputs().size(); ++i)
     identity += sha256(provider.inputs()[i].bytes());
-  const bool is_cropped = provider.signature().crops_per_batch.has_value();
+  const bool is_derived = graph != main_graph || provider.signature().crops_per_batch;
   for (const Sample& sample : source.samples) {
-    if (!sample.file.empty()) identity += sha256_of_file(sample.file);
+    identity += sample.file.empty() ? sample.name : sha256_of_file(sample.file);
     identity += sha256(texts_of(sample));
-    if (!is_cropped || !sample.truth) continue;
+    if (!is_derived || !sample.truth) continue;
     const Size size = load_sample(sample).inputs.get<SharedImage>(image_value).size();
     for (const Annotation& one : sample.truth(size).objects) {
       const auto marks =
@@ -151,19 +157,24 @@ std::string identify(const Job& job, const InputProvider& provider, const Source
           {one.label, one.crowd, marks, one.box.x, one.box.y, one.box.width, one.box.height});
     }
   }
-  if (!is_cropped) return identity;
-  // Crops also depend on whatever finds the boxes.
+  if (!is_derived) return identity;
+  // Crops and another graph's outputs also depend on the rest of the model.
   for (const Json& value : job.model_wrapper.parameters.json()) {
     std::error_code is_no_path;
     const bool is_file =
         value.is_string() && fs::is_regular_file(value.get<std::string>(), is_no_path);
     identity += is_file ? sha256_of_file(value.get<std::string>()) : dump_json(value);
   }
-  for (const auto& [name, graph] : job.model) {
-    if (name != main_graph && fs::is_regular_file(graph.file))
-      identity += sha256_of_file(graph.file);
+  for (const auto& [name, other] : job.model) {
+    if (name != graph && fs::is_regular_file(other.file)) identity += sha256_of_file(other.file);
   }
   return identity;
+}
+
+CalibrationRequest request_for(const Source& source) {
+  CalibrationRequest request{.files = {source.files.begin(), source.files.end()}};
+  for (const Sample& sample : source.samples) request.names.push_back(sample.name);
+  return request;
 }
 
 Batches save_tensors(const InputProvider& provider, const Files& files, const fs::path& folder) {
@@ -201,9 +212,9 @@ Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, 
   for (const Tensor& input : provider.inputs()) examples.shapes.push_back(input.shape);
   if (!step.takes_samples()) return examples;
 
-  const Source source = find_source(job, provider, step, progress);
+  const Source source = find_source(job, provider, step, false, progress);
   examples.origin = source.origin;
-  examples.identity = short_hash(identify(job, provider, source));
+  examples.identity = short_hash(identify(job, provider, source, main_graph));
   const bool has_pictures = provider.takes_samples() && provider.signature().takes(image_value);
   if (source.samples.empty() && (source.files.empty() || !has_pictures)) {
     examples.count = source.files.empty() ? provider.variation_count(random_count)
@@ -213,8 +224,8 @@ Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, 
     };
     return examples;
   }
-  CalibrationRequest request{main_graph, declared, {}, {source.files.begin(), source.files.end()}};
-  for (const Sample& sample : source.samples) request.names.push_back(sample.name);
+  CalibrationRequest request = request_for(source);
+  request.declared = declared;
   examples.count = request.names.size() + request.files.size();
   examples.write = [owner, request, &progress,
                     calibrates = step.calibrates()](const fs::path& folder) {
@@ -224,6 +235,34 @@ Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, 
           "the model finds nothing to crop in the samples to calibrate on; name others with "
           "--calibration");
     return batches.empty() ? save_tensors(owner->provider, {}, folder) : batches;
+  };
+  return examples;
+}
+
+Examples make_side_examples(const Job& whole, const std::string& graph, const Job& alone,
+                            const std::vector<TensorSpec>& declared, const Step& step,
+                            Progress& progress) {
+  const InputProvider provider(whole);
+  const Source source =
+      provider.takes_samples() ? find_source(whole, provider, step, true, progress) : Source();
+  // The user's own tensors say nothing of this graph's inputs, so those are made up.
+  if (source.is_empty()) return make_examples(alone, declared, step, progress);
+  Step probing = step;
+  probing.parameters.set("precision", "fp16");
+  Examples examples = make_examples(alone, declared, probing, progress);
+  CalibrationRequest request = request_for(source);
+  request.graph = graph;
+  request.calls_per_batch = side_calls_per_batch;
+  examples.origin = source.origin;
+  examples.count = request.names.size() + request.files.size();
+  examples.identity = short_hash(identify(whole, provider, source, graph));
+  examples.write = [whole, request, &progress, write_made_up = examples.write,
+                    calibrates = step.calibrates()](const fs::path& folder) {
+    const Batches batches = record_graph_inputs(whole, request, folder, progress);
+    if (batches.empty() && calibrates)
+      throw InputError(
+          "it does not run on the samples to calibrate on; name others with --calibration");
+    return batches.empty() ? write_made_up(folder) : batches;
   };
   return examples;
 }

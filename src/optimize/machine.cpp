@@ -1,8 +1,10 @@
 #include "optimize/machine.h"
 
+#include "base/json_fields.h"
 #include "hardware/platform/gpu.h"
 #include "hardware/platform/host.h"
 #include "hardware/software/plugin_builder.h"
+#include "record/serialize.h"
 #include "runtime/registry.h"
 
 namespace headroom {
@@ -48,5 +50,14 @@ const Accelerator& Machine::accelerator() {
 Target Machine::target_for(const Block& platform, Device device) {
   return find_target(platform.parameters, load_catalog(platform.parameters, progress_), device);
 }
+
+void to_json(Json& json, const Device& value) { json = to_string(value); }
+void from_json(const Json& json, Device& value) { value = parse_device(json.get<std::string>()); }
+
+HEADROOM_JSON_FIELDS(Target, name, device, architecture, native, compute_capability, memory_mb,
+                     flags, cpu_core, saturates_int8, hardware)
+HEADROOM_JSON_FIELDS(MachineFacts, core_count, plugins, host_name, context)
+HEADROOM_JSON_FIELDS(GpuRuntime, title, lack)
+HEADROOM_JSON_FIELDS(Accelerator, gpu, absence, is_broken, tensorrt, onnxruntime, has_libtorch)
 
 }  // namespace headroom

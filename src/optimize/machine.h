@@ -52,4 +52,14 @@ class MachineLost : public MachineError {
   using MachineError::MachineError;
 };
 
+// Another machine answers in these forms.
+void to_json(Json& json, const Device& value);
+void from_json(const Json& json, Device& value);
+void to_json(Json& json, const Target& value);
+void from_json(const Json& json, Target& value);
+void to_json(Json& json, const MachineFacts& value);
+void from_json(const Json& json, MachineFacts& value);
+void to_json(Json& json, const Accelerator& value);
+void from_json(const Json& json, Accelerator& value);
+
 }  // namespace headroom

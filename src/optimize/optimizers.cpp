@@ -229,6 +229,27 @@ const Registry<OptimizerType>& converter_types() {
   return types;
 }
 
+const OptimizerType& precision_optimizer() {
+  return type_of(optimizer_types(), {onnx_compiler, {}});
+}
+
+Block optimizer_like(const Block& model, const OptimizerType& type, const Json& precision) {
+  Block optimizer = default_block(type);
+  for (const auto& [name, value] : model.parameters.json().items()) {
+    if (optimizer.parameters.declares(name)) optimizer.parameters.set(name, value);
+  }
+  optimizer.parameters.set("precision", precision);
+  return optimizer;
+}
+
+void inherit_build_settings(const Block& compiler, Block& runtime) {
+  if (compiler.type != tensorrt_compiler_name) return;
+  for (const ParameterSpec& spec : tensorrt_parameters()) {
+    if (runtime.parameters.get<Json>(spec.name).empty())
+      runtime.parameters.set(spec.name, compiler.parameters.get<Json>(spec.name));
+  }
+}
+
 bool is_machine_code(const std::string& format) {
   const auto maker = std::ranges::find(optimizer_types(), format, &OptimizerType::format);
   return maker != optimizer_types().end() && maker->compiles;

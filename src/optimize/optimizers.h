@@ -27,6 +27,14 @@ const Registry<OptimizerType>& converter_types();
 // Those of ONNXCompiler that lower the precision, which the compilers of ONNX pass on to it.
 ParameterSpecs precision_parameters();
 
+// Returns the optimizer that lowers the precision and leaves the choice of runtime open.
+const OptimizerType& precision_optimizer();
+// Returns an optimizer of this type with the parameters of `model`, as far as it has them.
+Block optimizer_like(const Block& model, const OptimizerType& type, const Json& precision);
+
+// Gives the runtime what its engine was built with, which it needs to run that engine.
+void inherit_build_settings(const Block& compiler, Block& runtime);
+
 // Tells whether files of this format are compiled for one target.
 bool is_machine_code(const std::string& format);
 

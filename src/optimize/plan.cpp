@@ -32,7 +32,7 @@ class Planner {
       return false;
     // A compiler of ONNX takes its precision from the graph.
     if (step.type->compiles && takes(*step.type, onnx_format) && step.takes_samples()) {
-      Step lowering = helper_for(step, type_of(optimizer_types(), {onnx_compiler, {}}));
+      Step lowering = helper_for(step, precision_optimizer());
       for (const ParameterSpec& spec : precision_parameters())
         lowering.parameters.set(spec.name, step.parameters.get<Json>(spec.name));
       append(lowering);
@@ -112,6 +112,36 @@ std::vector<Step> plan_steps(const std::string& format, const std::vector<Block>
         runtime_format, planner.format(), runtime_of_format(planner.format()).name);
   }
   return planner.steps();
+}
+
+bool has_plan(const std::string& format, const std::vector<Block>& optimizers,
+              const Block& runtime) {
+  Planner planner(format);
+  const auto add = [&](const Block& optimizer) {
+    return planner.add({&type_of(optimizer_types(), optimizer), optimizer.parameters});
+  };
+  return std::ranges::all_of(optimizers, add) &&
+         planner.reach(type_of(runtime_types(), runtime).format);
+}
+
+Text lowest_precision(const std::vector<Block>& optimizers) {
+  Text lowest;
+  for (const Block& optimizer : optimizers) {
+    const Text precision = optimizer.parameters.find_if_declared<std::string>("precision");
+    if (precision && precision != "fp32" && precision != "bf16") lowest = precision;
+  }
+  return lowest;
+}
+
+bool needs_calibration(const std::vector<Block>& optimizers) {
+  return std::ranges::any_of(optimizers, [](const Block& optimizer) {
+    return Step{nullptr, optimizer.parameters}.calibrates();
+  });
+}
+
+Text published_path(const std::vector<Block>& optimizers) {
+  return optimizers.empty() ? Text()
+                            : optimizers.back().parameters.find<std::string>("compiled_model_path");
 }
 
 void check_optimizer(const Block& optimizer, const std::string& where,

@@ -20,6 +20,16 @@ struct Step {
 std::vector<Step> plan_steps(const std::string& format, const std::vector<Block>& optimizers,
                              const std::string& runtime_format);
 
+// Tells whether `plan_steps` finds a way.
+bool has_plan(const std::string& format, const std::vector<Block>& optimizers,
+              const Block& runtime);
+
+// Returns the last precision below FP32 that these optimizers give an ONNX graph, if any.
+std::optional<std::string> lowest_precision(const std::vector<Block>& optimizers);
+bool needs_calibration(const std::vector<Block>& optimizers);
+// Returns where the last optimizer is to put a copy of its result, if anywhere.
+std::optional<std::string> published_path(const std::vector<Block>& optimizers);
+
 // Refuses what Headroom cannot do, and notes what will have no effect. `where` starts the messages.
 void check_optimizer(const Block& optimizer, const std::string& where,
                      std::vector<std::string>& notes);

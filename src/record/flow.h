@@ -42,6 +42,8 @@ struct NodeModel {
   Count gpu_share_percent;
   // The steps that made the model, each with its fidelity to the original.
   std::vector<OptimizationStep> optimization;
+  // This is of the whole model. An older Record has only that of its last step.
+  std::optional<Fidelity> fidelity;
 };
 
 struct FlowNode {

@@ -73,6 +73,8 @@ struct LayerError {
 
 struct OptimizationStep {
   std::string name;
+  // The step works on the model's graph of this name.
+  std::string graph = "main";
   std::string input_format;
   std::string format;
   std::string path;
@@ -93,6 +95,11 @@ struct OptimizationStep {
   std::vector<LayerError> worst_layers;
   std::optional<Fidelity> fidelity;
 };
+
+// Returns the step's name, with its graph's unless that is the main one.
+inline std::string title_of(const OptimizationStep& step) {
+  return step.graph == "main" ? step.name : step.name + " of the " + step.graph;
+}
 
 inline constexpr const char* random_samples = "seeded random data";
 

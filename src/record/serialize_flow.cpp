@@ -8,7 +8,7 @@ HEADROOM_JSON_FIELDS(NodeStage, name, count, mean_ms, p50_ms, p90_ms, p99_ms, ma
 HEADROOM_JSON_FIELDS(NodeModel, preset, source, sha256, weights, licence_restriction, runtime,
                      device, precision, input_shape, cuda_graph, cuda_graph_failure,
                      cpu_fallback_count, preprocessing, preprocessing_reason, priority,
-                     gpu_share_percent, optimization)
+                     gpu_share_percent, optimization, fidelity)
 HEADROOM_JSON_FIELDS(FlowNode, name, type, role, inputs, frames, dropped, malformed, restarts,
                      non_finite, longest_silence_s, lost, frames_per_s, busy_share,
                      objects_per_frame, queue_wait, work, latency, stages, model, files)

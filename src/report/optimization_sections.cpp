@@ -30,7 +30,8 @@ void add_steps(const Record& record, Section& section) {
   Facts facts;
   for (const OptimizationStep& step : record.optimization) {
     const Fidelity fidelity = step.fidelity.value_or(Fidelity());
-    table.rows.push_back({step.name, step.format + (step.precision ? ", " + *step.precision : ""),
+    table.rows.push_back({title_of(step),
+                          step.format + (step.precision ? ", " + *step.precision : ""),
                           format_size(step.size_bytes),
                           step.cached ? "cached" : format_quantity(step.duration_s, "s"),
                           format_error(fidelity.max_error), format_cosine(fidelity.cosine)});
@@ -40,9 +41,12 @@ void add_steps(const Record& record, Section& section) {
           "Calibration",
           fmt::format("{} of {}", step.calibration_count.value_or(0), *step.calibration));
     }
-    for (const std::string& note : step.notes) facts.entries.emplace_back(step.name, note);
+    for (const std::string& note : step.notes) facts.entries.emplace_back(title_of(step), note);
   }
-  facts.entries.emplace_back("Result", record.optimization.back().path);
+  std::map<std::string, std::string> results;
+  for (const OptimizationStep& step : record.optimization)
+    results[step.graph == "main" ? "Result" : "Result for the " + step.graph] = step.path;
+  for (const auto& [label, path] : results) facts.entries.emplace_back(label, path);
   section.elements.insert(section.elements.end(), {table, facts});
 }
 
@@ -70,7 +74,7 @@ void add_details(const Record& record, Section& section) {
           {shortened(layer.name), layer.type, fmt::format("{:.1f} dB", layer.snr_db)});
     std::vector<std::string> versions;
     for (const auto& [name, version] : step.tools) versions.push_back(name + " " + version);
-    tools.rows.push_back({step.name, join(versions)});
+    tools.rows.push_back({title_of(step), join(versions)});
   }
   for (const Table& table : {outputs, layers, tools}) {
     if (!table.rows.empty()) section.elements.emplace_back(table);

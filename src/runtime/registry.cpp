@@ -54,11 +54,15 @@ RuntimeType onnx_runtime() {
        "The libonnxruntime.so to load, or its folder. By default HEADROOM_ONNXRUNTIME, then the "
        "system's, and for a GPU then PyPI's."},
   };
-  return {{"ONNXRuntime", "Runs ONNX models on the CPU, CUDA or TensorRT provider.",
-           shared_parameters() + own},
-          onnx_format,
-          {".onnx"},
-          "onnxruntime"};
+  RuntimeType type{{"ONNXRuntime", "Runs ONNX models on the CPU, CUDA or TensorRT provider.",
+                    shared_parameters() + own},
+                   onnx_format,
+                   {".onnx"},
+                   "onnxruntime"};
+  type.has_readable_graph = true;
+  type.search = {"onnxruntime", {"fp32", "int8"}, {"fp32", "fp16"}, {"fp16", "int8", "fp8"}};
+  type.runs_on_gpu = [](const Accelerator& found) { return static_cast<bool>(found.onnxruntime); };
+  return type;
 }
 
 RuntimeType torch_runtime() {
@@ -71,11 +75,14 @@ RuntimeType torch_runtime() {
        "Store images and filters as NHWC. By default on a GPU, if the model allows it."},
       {"fusion", boolean, "Freeze the module and fuse its operators.", true},
   };
-  return {{"PyTorchRuntime", "Runs TorchScript through LibTorch, on the CPU or CUDA.",
-           shared_parameters() + own},
-          torchscript_format,
-          {".pt", ".pth", ".ts", ".torchscript", ".jit"},
-          "libtorch"};
+  RuntimeType type{{"PyTorchRuntime", "Runs TorchScript through LibTorch, on the CPU or CUDA.",
+                    shared_parameters() + own},
+                   torchscript_format,
+                   {".pt", ".pth", ".ts", ".torchscript", ".jit"},
+                   "libtorch"};
+  type.search = {"libtorch", {"fp32"}, {"fp32", "fp16"}, {"fp16", "bf16"}};
+  type.runs_on_gpu = [](const Accelerator& found) { return found.has_libtorch; };
+  return type;
 }
 
 ParameterSpec python_parameter() {
@@ -98,13 +105,15 @@ RuntimeType litert_runtime() {
        .arity = Arity::list},
       library_parameter("libLiteRt.so", "HEADROOM_LITERT"),
       python_parameter()};
-  return {{"TFLiteRuntime", "Runs LiteRT models on the CPU.", shared_parameters() + own},
-          litert_format,
-          {".tflite"},
-          "litert",
-          "litert_runtime",
-          "litert",
-          Device::Kind::cpu};
+  RuntimeType type{{"TFLiteRuntime", "Runs LiteRT models on the CPU.", shared_parameters() + own},
+                   litert_format,
+                   {".tflite"},
+                   "litert",
+                   "litert_runtime",
+                   "litert",
+                   Device::Kind::cpu};
+  type.search = {"litert", {"fp32", "int8"}, {}, {"fp16"}};
+  return type;
 }
 
 RuntimeType tvm_runtime() {
@@ -116,14 +125,16 @@ RuntimeType tvm_runtime() {
       {.name = "target_device_context_id", .type = integer, .help = "Which GPU.", .min = 0},
       library_parameter("libtvm_runtime.so", "HEADROOM_TVM"),
       python_parameter()};
-  return {{"TVMRuntime", "Runs what TVM compiled, on the CPU or CUDA.", shared_parameters() + own},
-          tvm_format,
-          {".tar", ".so"},
-          "tvm",
-          "",
-          "tvm",
-          {},
-          true};
+  RuntimeType type{
+      {"TVMRuntime", "Runs what TVM compiled, on the CPU or CUDA.", shared_parameters() + own},
+      tvm_format,
+      {".tar", ".so"},
+      "tvm",
+      "",
+      "tvm"};
+  type.links_in_cache = true;
+  type.search = {"tvm", {"fp32"}, {"fp32", "fp16"}, {"fp16", "int8"}, false};
+  return type;
 }
 
 RuntimeType iree_runtime() {
@@ -132,32 +143,42 @@ RuntimeType iree_runtime() {
        .help = "By default it follows the device. Vulkan can be compiled for, but not measured.",
        .choices = {"local-task", "local-sync", "cuda", "vulkan"}},
       python_parameter()};
-  return {{"IREERuntime", "Runs what IREE compiled, on the CPU or CUDA, in a Python process.",
-           shared_parameters() + own},
-          iree_format,
-          {".vmfb"},
-          "",
-          "iree_runtime",
-          "iree"};
+  RuntimeType type{
+      {"IREERuntime", "Runs what IREE compiled, on the CPU or CUDA, in a Python process.",
+       shared_parameters() + own},
+      iree_format,
+      {".vmfb"},
+      "",
+      "iree_runtime",
+      "iree"};
+  type.search = {"iree", {"fp32"}, {"fp32", "fp16"}, {"fp16", "int8"}, false};
+  return type;
 }
 
 RuntimeType tensorrt_runtime() {
-  return {{"TensorRTRuntime", "Runs TensorRT engines, Ultralytics' too.",
-           shared_parameters() + tensorrt_parameters()},
-          tensorrt_format,
-          {".engine", ".plan", ".trt"},
-          "tensorrt",
-          "",
-          "",
-          Device::Kind::cuda};
+  RuntimeType type{{"TensorRTRuntime", "Runs TensorRT engines, Ultralytics' too.",
+                    shared_parameters() + tensorrt_parameters()},
+                   tensorrt_format,
+                   {".engine", ".plan", ".trt"},
+                   "tensorrt",
+                   "",
+                   "",
+                   Device::Kind::cuda};
+  type.picks_precision = true;
+  type.search = {"tensorrt", {}, {"fp32", "fp16", "int8"}, {"fp8"}, false};
+  type.runs_on_gpu = [](const Accelerator& found) { return static_cast<bool>(found.tensorrt); };
+  return type;
 }
 
 RuntimeType aotinductor_runtime() {
-  return {
+  RuntimeType type{
       {"AOTInductorRuntime", "Runs AOTInductor's packages through LibTorch.", shared_parameters()},
       aotinductor_format,
       {".pt2"},
       "libtorch"};
+  type.search = {"aotinductor", {"fp32"}, {"fp32", "fp16"}, {"fp16", "bf16"}};
+  type.runs_on_gpu = [](const Accelerator& found) { return found.has_libtorch; };
+  return type;
 }
 
 RuntimeType eager_runtime() {

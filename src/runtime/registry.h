@@ -2,9 +2,23 @@
 
 #include "base/block.h"
 #include "base/tensor.h"
+#include "base/text.h"
+#include "hardware/software/accelerator.h"
 #include "model/formats.h"
 
 namespace headroom {
+
+// Says what `tune` tries of a runtime. One with no name is not searched.
+struct RuntimeSearch {
+  std::string name = {};
+  // These are the precisions that are tried on each kind of device.
+  Texts on_cpu = {};
+  Texts on_gpu = {};
+  // These are tried only when they are asked for.
+  Texts rare = {};
+  // The runtime tells a model's inputs on the CPU, whichever device the model is for.
+  bool tells_inputs = true;
+};
 
 struct RuntimeType : BlockType {
   std::string format;
@@ -18,6 +32,13 @@ struct RuntimeType : BlockType {
   std::optional<Device::Kind> only = {};
   // The runtime links each model into the cache, on any device and whatever its parameters are.
   bool links_in_cache = false;
+  // Headroom reads the graphs of this format itself, and opening one runs no code of the model's.
+  bool has_readable_graph = false;
+  // The runtime picks each layer's precision, so only its layers tell what a model really runs in.
+  bool picks_precision = false;
+  RuntimeSearch search = {};
+  // Tells whether a machine's GPU can be used. If this is null, having the plug-in is enough.
+  bool (*runs_on_gpu)(const Accelerator&) = nullptr;
 };
 
 const Registry<RuntimeType>& runtime_types();

@@ -13,6 +13,7 @@ namespace headroom {
 struct Fallback {
   std::vector<Block> optimizers;
   Block runtime;
+  bool on_cpu = false;
 };
 
 struct ModelSetup {
@@ -29,6 +30,8 @@ struct ModelSetup {
   std::string model_format;
   // A module may hold several graphs, and this names the one that is meant.
   std::string graph = main_graph;
+  // Optimizers once made these files, which run in the place of the model's other graphs.
+  std::map<std::string, std::string> compiled_graphs = {};
   // These parameters of the wrapper hold only a preset's default, which the model's own
   // configuration replaces once it has been fetched.
   Texts open_parameters = {};

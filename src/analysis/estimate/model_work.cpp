@@ -6,6 +6,7 @@
 #include "measure/input_plan.h"
 #include "model/onnx/onnx.h"
 #include "model/source/model_files.h"
+#include "runtime/model.h"
 #include "runtime/registry.h"
 
 namespace headroom {
@@ -55,7 +56,8 @@ std::vector<PlatformInfo> choose_platforms(const EstimateRequest& request, const
 // Returns the precision that a model runs in, as the count of work names it, unless its ONNX graph
 // states that.
 Text precision_beyond_graph(const Record& record) {
-  const auto& steps = record.optimization;
+  auto steps = record.optimization;
+  std::erase_if(steps, [](const OptimizationStep& step) { return step.graph != main_graph; });
   const bool is_stated = steps.empty()
                              ? record.model.value().format == onnx_format
                              : steps.back().format == onnx_format || !steps.back().precision;

@@ -164,10 +164,10 @@ MaybeFinding flow_optimization_damage(const Record& record) {
   for (const FlowNode& node : record.nodes) {
     if (!node.model || node.model->optimization.empty()) continue;
     const std::vector<OptimizationStep>& steps = node.model->optimization;
-    MaybeFinding damage =
-        optimization_damage({.model = ModelInfo{.random_weights = node.model->weights != "real"},
-                             .optimization = steps,
-                             .fidelity = steps.back().fidelity});
+    MaybeFinding damage = optimization_damage(
+        {.model = ModelInfo{.random_weights = node.model->weights != "real"},
+         .optimization = steps,
+         .fidelity = node.model->fidelity ? node.model->fidelity : steps.back().fidelity});
     if (!damage ||
         (worst && (worst->severity == severity::error || damage->severity != severity::error)))
       continue;

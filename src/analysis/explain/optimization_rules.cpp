@@ -115,7 +115,7 @@ MaybeFinding random_calibration(const Record& record) {
     if (!step.calibration || !contains(*step.calibration, random_samples)) continue;
     return Finding{"random-calibration", severity::warning,
                    "The model was calibrated on random data, so it is only good for timing.",
-                   fmt::format("{} had no real samples to find its ranges on.", step.name),
+                   fmt::format("{} had no real samples to find its ranges on.", title_of(step)),
                    "Name a dataset, or a folder of samples with --calibration."};
   }
   return {};
@@ -124,7 +124,7 @@ MaybeFinding random_calibration(const Record& record) {
 MaybeFinding parameter_not_honoured(const Record& record) {
   std::vector<std::string> lines;
   for (const OptimizationStep& step : record.optimization) {
-    for (const std::string& line : step.unhonoured) lines.push_back(step.name + ": " + line);
+    for (const std::string& line : step.unhonoured) lines.push_back(title_of(step) + ": " + line);
   }
   if (lines.empty()) return {};
   return Finding{"parameter-not-honoured", severity::warning,
@@ -170,12 +170,16 @@ MaybeFinding optimization_damage(const Record& record) {
     return step.fidelity && harm_of(*step.fidelity, is_lowered) >= harm;
   });
   if (record.optimization.size() > 1 && first != record.optimization.end())
-    evidence += fmt::format(" It begins with {}.", first->name);
+    evidence += fmt::format(" It begins with {}.", title_of(*first));
   std::vector<std::string> layers;
   for (const OptimizationStep& step : record.optimization) {
+    if (first != record.optimization.end() && step.graph != first->graph) continue;
+    // keep_precision takes a layer by this name.
+    const std::string prefix = step.graph == "main" ? "" : step.graph + ":";
     for (const LayerError& layer : step.worst_layers) {
       if (layers.size() < named_layers)
-        layers.push_back(fmt::format("{} ({}, {:.0f} dB)", layer.name, layer.type, layer.snr_db));
+        layers.push_back(
+            fmt::format("{} ({}, {:.0f} dB)", prefix + layer.name, layer.type, layer.snr_db));
     }
   }
   if (!layers.empty()) evidence += fmt::format(" The layers that suffer most: {}.", join(layers));

@@ -44,7 +44,8 @@ void prepare_model(FileNode& node, int64_t threads, Progress& progress) {
       .licence_restriction = model.licence_restriction,
       .device = to_string(scenario.device),
       .precision = record.runtime->precision ? record.runtime->precision : model.weight_type,
-      .optimization = record.optimization};
+      .optimization = record.optimization,
+      .fidelity = record.fidelity};
 }
 
 // Each has its effect under one isolation.

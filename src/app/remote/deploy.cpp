@@ -10,6 +10,7 @@
 #include "base/resource/digest.h"
 #include "base/text.h"
 #include "base/tool.h"
+#include "hardware/software/sdks.h"
 
 namespace headroom {
 namespace {
@@ -37,13 +38,11 @@ Bundle libraries_of(const fs::path& file) {
 
 Bundle gather_own_files() {
   Bundle bundle = libraries_of(own_executable());
-  // Its plug-in does not link it, and finds it beside the others.
   for (const auto& [name, file] : Bundle(bundle)) {
-    const fs::path runtime = file.parent_path() / "libonnxruntime.so.1";
-    if (!fs::exists(runtime)) continue;
-    bundle[bundled_folder / runtime.filename()] = runtime;
-    bundle.merge(libraries_of(runtime));
-    break;
+    for (const fs::path& runtime : unlinked_runtimes_in(file.parent_path())) {
+      if (bundle.emplace(bundled_folder / runtime.filename(), runtime).second)
+        bundle.merge(libraries_of(runtime));
+    }
   }
   // One that links a large SDK, as LibTorch's does, is for the target to build.
   for (const fs::path& plugin : entries_of(installation_folder() / "lib/headroom")) {

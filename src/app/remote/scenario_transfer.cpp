@@ -95,20 +95,28 @@ void ScenarioTransfer::send_model(FetchedModel& model, std::set<fs::path> compan
   model.file = files_.send(model.file, companions, model.info.source);
 }
 
-void ScenarioTransfer::send_handover(Handover& handover) {
-  if (FetchedModel& original = handover.models.at(0); handover.has_original) {
-    send_model(original, {});
-  } else if (!original.file.empty()) {
-    original.file = files_.send_tree(io_spec_beside(original.file)) / path_in_tree(original.file);
+void ScenarioTransfer::send_handover(Handover& handover, bool has_steps_left) {
+  for (auto& [name, graph] : handover.graphs) {
+    if (FetchedModel& original = graph.models.at(0); handover.has_original || graph.steps.empty()) {
+      send_model(original, {});
+    } else if (!original.file.empty()) {
+      original.file = files_.send_tree(io_spec_beside(original.file)) / path_in_tree(original.file);
+    }
+    // A step's result has its folder to itself.
+    for (FetchedModel& model : std::span(graph.models).subspan(1))
+      send_model(model, files_below(model.file.parent_path()));
+    if (name == main_graph) continue;
+    send_blocks(graph.setup, false);
+    if (has_steps_left) send_optimizers(graph.setup.optimizers);
+    // The check may fail there, and then a fallback's result has to come back.
+    for (Fallback& fallback : graph.setup.fallbacks) send_optimizers(fallback.optimizers);
   }
-  // A step's result has its folder to itself.
-  for (FetchedModel& model : std::span(handover.models).subspan(1))
-    send_model(model, files_below(model.file.parent_path()));
-  for (auto& [name, side] : handover.sides) {
-    auto done = std::make_shared<Handover>(*side.handover);
-    send_handover(*done);
-    side = send_blocks(side, false);
-    side.handover = done;
+}
+
+void ScenarioTransfer::send_optimizers(std::vector<Block>& optimizers) {
+  for (Block& optimizer : optimizers) {
+    send_locations(optimizer, type_of(optimizer_types(), optimizer), {});
+    redirect(optimizer.parameters, "compiled_model_path");
   }
 }
 
@@ -126,7 +134,7 @@ void ScenarioTransfer::redirect(Parameters& parameters, const char* name) {
     parameters.set(name, files_.expect(*path));
 }
 
-Scenario ScenarioTransfer::send_blocks(Scenario scenario, bool may_calibrate) {
+void ScenarioTransfer::send_blocks(ModelSetup& scenario, bool may_calibrate) {
   scenario.platform = send_platform(scenario.platform);
   send_locations(scenario.model_wrapper, type_of(presets(), scenario.model_wrapper),
                  model_parameters_of(scenario.model_wrapper));
@@ -134,16 +142,16 @@ Scenario ScenarioTransfer::send_blocks(Scenario scenario, bool may_calibrate) {
   send_locations(scenario.benchmark, benchmark_types()[0], {may_calibrate ? "" : "calibration"});
   for (const char* name : {"predictions", "render"}) redirect(scenario.benchmark.parameters, name);
   if (scenario.dataset) send_dataset(*scenario.dataset);
-  return scenario;
 }
 
 Scenario ScenarioTransfer::send(Scenario scenario, const Optimization* done, Comparing comparing) {
   if (done == nullptr) {
     send_large_model(scenario);
-    return send_blocks(std::move(scenario), false);
+    send_blocks(scenario, false);
+    return scenario;
   }
   auto handover = std::make_shared<Handover>(done->handover());
-  send_handover(*handover);
+  send_handover(*handover, done->has_steps_left());
   if (!handover->has_original && comparing.is_wanted) {
     try {
       const Evaluation found = done->evaluate_original(comparing.sample_limit);
@@ -158,15 +166,11 @@ Scenario ScenarioTransfer::send(Scenario scenario, const Optimization* done, Com
     }
   }
   // Without a dataset, the check of fidelity runs on the samples for calibration.
-  const bool needs_calibration =
+  const bool may_calibrate =
       done->has_steps_left() || (!done->steps().empty() && !has_real_pictures(scenario.dataset));
-  scenario = send_blocks(std::move(scenario), needs_calibration);
+  send_blocks(scenario, may_calibrate);
   scenario.handover = handover;
-  if (!done->has_steps_left()) return scenario;
-  for (Block& optimizer : scenario.optimizers) {
-    send_locations(optimizer, type_of(optimizer_types(), optimizer), {});
-    redirect(optimizer.parameters, "compiled_model_path");
-  }
+  if (done->has_steps_left()) send_optimizers(scenario.optimizers);
   return scenario;
 }
 

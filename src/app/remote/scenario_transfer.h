@@ -34,11 +34,12 @@ class ScenarioTransfer {
   FileTransfer& files() { return files_; }
 
  private:
-  Scenario send_blocks(Scenario scenario, bool may_calibrate);
+  void send_blocks(ModelSetup& scenario, bool may_calibrate);
   void send_locations(Block& block, const BlockType& type, const std::vector<std::string>& except);
   std::string send_location(const std::string& location, bool is_folder);
   void send_dataset(Block& dataset);
-  void send_handover(Handover& handover);
+  void send_handover(Handover& handover, bool has_steps_left);
+  void send_optimizers(std::vector<Block>& optimizers);
   void send_model(FetchedModel& model, std::set<fs::path> companions);
   void send_large_model(Scenario& scenario);
   void redirect(Parameters& parameters, const char* name);

@@ -6,29 +6,19 @@
 
 namespace headroom {
 
-void to_json(Json& json, const Device& value) { json = to_string(value); }
-void from_json(const Json& json, Device& value) { value = parse_device(json.get<std::string>()); }
-
-HEADROOM_JSON_FIELDS(Target, name, device, architecture, native, compute_capability, memory_mb,
-                     flags, cpu_core, saturates_int8, hardware)
-HEADROOM_JSON_FIELDS(MachineFacts, core_count, plugins, host_name, context)
-HEADROOM_JSON_FIELDS(GpuRuntime, title, lack)
-HEADROOM_JSON_FIELDS(Accelerator, gpu, absence, is_broken, tensorrt, onnxruntime, has_libtorch)
-HEADROOM_JSON_FIELDS(Fallback, optimizers, runtime)
 HEADROOM_JSON_FIELDS(ProbeRequest, parts, precisions, gemms, duration_s)
 HEADROOM_JSON_FIELDS(ProgramJob, arguments, repeats, timeout_s, media_s, profile)
 HEADROOM_JSON_FIELDS(DeviceChoice, device, platform_files)
 HEADROOM_JSON_FIELDS(PruneRequest, names, keep_bytes, unused_days)
 HEADROOM_JSON_FIELDS(Pace, iterations, duration_s, is_brief)
 HEADROOM_JSON_FIELDS(Variant, name, family, line, scenario)
-HEADROOM_JSON_FIELDS(FetchedModel, file, info, recipe)
 
 namespace {
 
 Json pack_handover(const Handover& value) {
   Json json;
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_ENCODE_FIELD, models, sides, steps, declared,
-                                           shapes, batch, has_original, reference_failure))
+  NLOHMANN_JSON_EXPAND(
+      NLOHMANN_JSON_PASTE(HEADROOM_ENCODE_FIELD, graphs, has_original, reference_failure))
   if (value.reference)
     json["reference"] = {{"folder", value.reference->folder()},
                          {"record", value.reference->record()}};
@@ -37,8 +27,8 @@ Json pack_handover(const Handover& value) {
 
 Handover unpack_handover(const Json& json) {
   Handover value;
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_DECODE_FIELD, models, sides, steps, declared,
-                                           shapes, batch, has_original, reference_failure))
+  NLOHMANN_JSON_EXPAND(
+      NLOHMANN_JSON_PASTE(HEADROOM_DECODE_FIELD, graphs, has_original, reference_failure))
   if (json.contains("reference"))
     value.reference.emplace(json["reference"].at("folder").get<fs::path>(),
                             json["reference"].at("record").get<Record>());
@@ -48,18 +38,14 @@ Handover unpack_handover(const Json& json) {
 }  // namespace
 
 void to_json(Json& json, const Scenario& value) {
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(
-      HEADROOM_ENCODE_FIELD, platform, dataset, model_wrapper, optimizers, runtime, benchmark,
-      report, inference_loop, model_location, model_format, graph, device, reason, fallbacks,
-      is_auto, has_gpu_onnxruntime, takes_any_picture, usual_batch))
+  to_json(json, static_cast<const ModelSetup&>(value));
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_ENCODE_FIELD, report, is_auto))
   if (value.handover) json["handover"] = pack_handover(*value.handover);
 }
 
 void from_json(const Json& json, Scenario& value) {
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(
-      HEADROOM_DECODE_FIELD, platform, dataset, model_wrapper, optimizers, runtime, benchmark,
-      report, inference_loop, model_location, model_format, graph, device, reason, fallbacks,
-      is_auto, has_gpu_onnxruntime, takes_any_picture, usual_batch))
+  from_json(json, static_cast<ModelSetup&>(value));
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_DECODE_FIELD, report, is_auto))
   if (json.contains("handover"))
     value.handover = std::make_shared<Handover>(unpack_handover(json["handover"]));
   for (const auto& [kind, type] :

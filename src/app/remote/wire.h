@@ -13,14 +13,6 @@
 
 namespace headroom {
 
-void to_json(Json& json, const Device& value);
-void from_json(const Json& json, Device& value);
-void to_json(Json& json, const Target& value);
-void from_json(const Json& json, Target& value);
-void to_json(Json& json, const MachineFacts& value);
-void from_json(const Json& json, MachineFacts& value);
-void to_json(Json& json, const Accelerator& value);
-void from_json(const Json& json, Accelerator& value);
 void to_json(Json& json, const ProbeRequest& value);
 void from_json(const Json& json, ProbeRequest& value);
 void to_json(Json& json, const ProgramJob& value);

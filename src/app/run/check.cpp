@@ -4,7 +4,6 @@
 
 #include "app/run/optimization.h"
 #include "app/run/preflight.h"
-#include "app/scenario/graphs.h"
 #include "base/plugin.h"
 #include "base/resource/archive.h"
 #include "base/text.h"
@@ -13,7 +12,7 @@
 #include "hardware/platform/peaks.h"
 #include "hardware/software/plugin_builder.h"
 #include "measure/make_job.h"
-#include "model/formats.h"
+#include "optimize/graphs.h"
 #include "optimize/optimizers.h"
 #include "optimize/plan.h"
 #include "record/byte_size.h"
@@ -45,7 +44,7 @@ std::optional<Error> find_missing_root(const std::optional<Block>& dataset) {
   return file_error("read", root.path, ENOENT);
 }
 
-bool names_remote_file(const Scenario& scenario) {
+bool names_remote_file(const ModelSetup& scenario) {
   const auto is_link = [](const Json& value) {
     return value.is_string() && contains(value.get<std::string>(), "://") &&
            !value.get<std::string>().starts_with("file:");
@@ -59,7 +58,7 @@ bool names_remote_file(const Scenario& scenario) {
 }
 
 // Returns why the model cannot be opened as it is with what this machine has, or nothing.
-Text why_not_tried(const Scenario& scenario, const std::string& format) {
+Text why_not_tried(const ModelSetup& scenario, const std::string& format) {
   if (scenario.model_location.empty()) return "it would have to be built";
   if (is_remote(scenario.model_location)) return "it would have to be downloaded";
   if (names_remote_file(scenario)) return "a file that it needs would have to be downloaded";
@@ -82,6 +81,7 @@ void try_model(Scenario scenario, const RuntimeType& own_runtime, CheckResult& r
                              scenario.runtime.type == own_runtime.name &&
                              !scenario.device.is_cuda();
   scenario.optimizers.clear();
+  scenario.fallbacks.clear();
   scenario.device = {};
   if (scenario.runtime.type != own_runtime.name) scenario.runtime = default_block(own_runtime);
   Parameters& benchmark = scenario.benchmark.parameters;
@@ -108,10 +108,8 @@ void try_model(Scenario scenario, const RuntimeType& own_runtime, CheckResult& r
 
 void check_model(const Scenario& scenario, const std::string& format, CheckResult& result) {
   Text reason = why_not_tried(scenario, format);
-  for (const auto& [name, side] : side_scenarios(scenario)) {
-    const Text its = side.model_format == onnx_format && format == onnx_format
-                         ? why_not_tried(side, onnx_format)
-                         : "it would have to be converted";
+  for (const auto& [name, side] : side_setups(scenario)) {
+    const Text its = why_not_tried(side, side.model_format);
     if (its && !reason) reason = fmt::format("its {} cannot be tried: {}", name, *its);
   }
   if (reason) return result.unchecked.push_back("running the model, since " + *reason);
@@ -222,7 +220,7 @@ CheckResult check_scenario(const Scenario& scenario, Progress& progress) {
       result.unchecked.push_back(runtime.name + ", which this machine lacks");
     }
   }
-  if (const auto [licence, restriction] = licence_of(scenario); restriction)
+  if (const auto [licence, restriction] = licence_of(scenario, side_setups(scenario)); restriction)
     result.notes.push_back(
         fmt::format("The model's licence is {}. {}", licence.value_or(""), *restriction));
 

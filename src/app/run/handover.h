@@ -1,22 +1,14 @@
-// What a host has done towards a scenario, for a target to go on from.
+// A host does what it can towards a scenario, and a target goes on from this.
 #pragma once
 
-#include "app/scenario/scenario.h"
 #include "measure/evaluation.h"
-#include "model/source/model_files.h"
+#include "optimize/optimized_graph.h"
 
 namespace headroom {
 
 struct Handover {
-  // The original, and then each step's result.
-  std::vector<FetchedModel> models;
-  std::map<std::string, Scenario> sides = {};
-  std::vector<OptimizationStep> steps = {};
-  // What the steps were made for.
-  std::vector<TensorSpec> declared = {};
-  std::vector<Shape> shapes = {};
-  int64_t batch = 1;
-
+  // The main graph's setup is not read, since the scenario says it.
+  std::map<std::string, GraphState> graphs;
   // An original that needs Python stays behind, and its outputs come in its place.
   bool has_original = true;
   std::optional<Evaluation> reference = {};

@@ -10,7 +10,6 @@
 #include "measure/evaluation.h"
 #include "measure/input_provider.h"
 #include "measure/supervisor.h"
-#include "model/formats.h"
 #include "optimize/examples.h"
 #include "runtime/registry.h"
 #include "tasks/original_model.h"
@@ -46,12 +45,8 @@ void check_request(const Scenario& scenario) {
   const Parameters& wrapper = scenario.model_wrapper.parameters;
   check_limit_keys(benchmark.get<Texts>("require"));
   check_is_there(benchmark.get<Json>("input"));
-  const auto calibrates = [](const Block& step) {
-    return Step{nullptr, step.parameters}.calibrates();
-  };
   // Without a dataset, fidelity is checked on those samples too.
-  if (scenario.dataset ? std::ranges::any_of(scenario.optimizers, calibrates)
-                       : !scenario.optimizers.empty())
+  if (scenario.dataset ? needs_calibration(scenario.optimizers) : !scenario.optimizers.empty())
     check_is_there(benchmark.get<Json>("calibration"));
   for (const std::string& name : file_parameters_of(scenario.model_wrapper))
     check_is_there(wrapper.get<Json>(name));
@@ -69,11 +64,9 @@ void check_request(const Scenario& scenario) {
     if (output && fs::is_directory(*output))
       throw InputError("compiled_model_path names a file, and {} is a folder", *output);
     if (output) check_can_write(*output);
-    // On a target, the host may have calibrated already.
-    if (calibrates(optimizer) && !scenario.handover)
-      check_calibration_source(scenario.model_wrapper, scenario.dataset,
-                               scenario.benchmark.parameters);
   }
+  if (needs_calibration(scenario.optimizers))
+    check_calibration_source(scenario.model_wrapper, scenario.dataset, benchmark);
 }
 
 void check_samples(const Block& prepared_dataset, Count limit, double budget_s,
@@ -102,7 +95,7 @@ std::optional<Error> try_one_sample(Job job, Progress& progress) {
   job.sample_limit = 1;
   job.benchmark.set("streams", 1);
   if (job.benchmark.has("batch")) job.batch = job.benchmark.get<Shape>("batch").at(0);
-  if (type_of(runtime_types(), job.main().runtime).format == onnx_format)
+  if (type_of(runtime_types(), job.main().runtime).has_readable_graph)
     InputProvider(job).fit(declared_inputs(job, "", progress));
   const Trial trial = run_trial(job, DeviceSensors(SystemFiles(), nullptr, nullptr), false,
                                 "Trying the original: ", progress);

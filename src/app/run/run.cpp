@@ -12,10 +12,11 @@
 #include "hardware/platform/host.h"
 #include "hardware/probe/ceiling.h"
 #include "measure/device_lock.h"
+#include "measure/make_job.h"
 #include "measure/supervisor.h"
-#include "model/formats.h"
 #include "optimize/fidelity/fidelity.h"
 #include "optimize/machine.h"
+#include "optimize/runtime_choice.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
 #include "runtime/device_choice.h"
@@ -24,21 +25,6 @@
 
 namespace headroom {
 namespace {
-
-// An ONNX original is measured in TensorRT, as it would be alone, unless the result runs in ONNX
-// Runtime. A slower runtime would flatter the optimizers.
-void run_as_by_default(const Scenario& optimized, Scenario& original, Progress& progress) {
-  if (!original.device.is_cuda() || original.model_format != onnx_format ||
-      original.runtime.type == optimized.runtime.type)
-    return;
-  const RuntimeType& tensorrt = runtime_of_format(tensorrt_format);
-  if (optimized.runtime.type == tensorrt.name) {
-    original.runtime = optimized.runtime;
-    original.runtime.parameters.set("dla_core", nullptr);
-  } else if (Machine(progress).accelerator().tensorrt) {
-    original.runtime = default_block(tensorrt);
-  }
-}
 
 // On the same device, or else on the CPU: its runtime may not be installed for the GPU.
 std::optional<Record> measure_original(const Optimization& optimization, const Texts& command,
@@ -50,7 +36,6 @@ std::optional<Record> measure_original(const Optimization& optimization, const T
   std::string failure;
   for (const Device device : {optimization.scenario().device, Device()}) {
     Scenario scenario = optimization.original_scenario(device);
-    run_as_by_default(optimization.scenario(), scenario, progress);
     Parameters& benchmark = scenario.benchmark.parameters;
     benchmark.set("profile", false);
     for (const char* file : {"predictions", "render"}) benchmark.set(file, nullptr);
@@ -136,7 +121,8 @@ ScenarioRun::ScenarioRun(Scenario scenario, const Texts& command, Progress& prog
                                  const fs::path& file) {
       write_reference(make_job(setup, model, progress), file, gpu, progress);
     };
-    job.reference = make_reference(optimization.scenario(), optimization.result(), run, progress);
+    job.reference =
+        make_reference(optimization.scenario(), optimization.main().result(), run, progress);
   }
   benchmark_ = std::make_unique<Benchmark>(std::move(job), gpu, record);
 }
@@ -152,7 +138,7 @@ std::optional<Error> ScenarioRun::measure(size_t repeats, const RecordListener& 
 void ScenarioRun::complete(Record& record) const {
   add_precision(record);
   if (const auto& complete_record = model_hooks(scenario_.model_wrapper).complete_record)
-    complete_record(scenario_, optimization_->result(), record);
+    complete_record(scenario_, optimization_->main().result(), record);
   if (!record.runtime) return;
   record.runtime->settings = redact_json(record.runtime->settings);
   record.runtime->reason = optimization_->scenario().reason;
@@ -175,7 +161,7 @@ Outcome ScenarioRun::finish(const std::optional<Record>& original) {
     failure = error;
   }
   try {
-    if (const Text graph = record.timing ? optimization_->source_graph() : Text())
+    if (const Text graph = record.timing ? optimization_->main().source_graph() : Text())
       add_roofline(*graph, record);
   } catch (const InputError& error) {
     progress_.note(fmt::format("There is no roofline: {}", error.what()));
@@ -189,14 +175,12 @@ Outcome run_scenario(const Scenario& scenario, const Texts& command, Progress& p
                      const RecordListener& so_far) {
   ScenarioRun run(scenario, command, progress);
   const Parameters& benchmark = scenario.benchmark.parameters;
-  // Only its layers tell in what precision an engine really runs.
-  if (run.optimization().result().info.format == tensorrt_format) run.want_layers();
+  const OptimizedGraph& made = run.optimization().main();
+  if (runtime_of_format(made.result().info.format).picks_precision) run.want_layers();
   const bool failed = run.measure(benchmark.get<size_t>("repeats"), so_far).has_value();
-  // An engine that no optimizer changed is the ONNX original, as that runs on a GPU.
-  const Optimization& made = run.optimization();
-  const bool is_original = made.steps().empty() || (made.scenario().optimizers.empty() &&
-                                                    made.original().info.format == onnx_format &&
-                                                    made.result().info.format == tensorrt_format);
+  const bool is_original = made.steps().empty() ||
+                           (made.setup().optimizers.empty() &&
+                            is_usual_form(made.original().info.format, made.result().info.format));
   if (failed || is_original || benchmark.get<bool>("skip_original")) return run.finish();
   Outcome outcome = run.finish(measure_original(run.optimization(), command, progress));
   if (interrupting_signal() != 0 && !outcome.failure)

@@ -1,10 +1,10 @@
 #include "app/scenario/input_files.h"
 
-#include "app/scenario/graphs.h"
 #include "base/resource/uri.h"
 #include "base/text.h"
 #include "data/dataset.h"
 #include "data/dataset_files.h"
+#include "optimize/graphs.h"
 #include "record/values.h"
 #include "tasks/original_model.h"
 
@@ -70,8 +70,10 @@ FileSet files_named_by_blocks(const Scenario& scenario) {
   for (const std::string& name : model_parameters_of(wrapper))
     add_named(wrapper.parameters.get<Json>(name), true, files);
   Texts companions = model_hooks(wrapper).companions;
-  for (const auto& [name, side] : side_scenarios(scenario))
+  for (const auto& [name, side] : side_setups(scenario)) {
+    add_named(side.model_location, true, files);
     std::ranges::copy(model_hooks(side.model_wrapper).companions, std::back_inserter(companions));
+  }
   for (const fs::path& model : FileSet(files)) files.merge(companions_of(model, companions));
   for (const Block* block :
        {&scenario.platform, &scenario.model_wrapper, &scenario.runtime, &scenario.benchmark})

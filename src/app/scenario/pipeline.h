@@ -8,7 +8,4 @@ namespace headroom {
 // Fills in the optimizers, the runtime, and the model's location and format.
 void read_pipeline(const ScenarioSource& source, Scenario& scenario);
 
-// From the model's name alone.
-std::string format_of_model(const Scenario& scenario);
-
 }  // namespace headroom

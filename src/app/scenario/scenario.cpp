@@ -3,7 +3,6 @@
 #include <ranges>
 
 #include "app/scenario/choice.h"
-#include "app/scenario/graphs.h"
 #include "app/scenario/input_files.h"
 #include "app/scenario/pipeline.h"
 #include "app/scenario/shorthand.h"
@@ -11,7 +10,9 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "data/dataset.h"
+#include "optimize/graphs.h"
 #include "optimize/optimizers.h"
+#include "optimize/runtime_choice.h"
 #include "record/requirement.h"
 #include "tasks/hub_config.h"
 #include "tasks/original_model.h"
@@ -29,11 +30,11 @@ void imply_preset(ScenarioSource& source) {
     source.apply({"model_wrapper", {"type"}, {Node::Kind::scalar, "", *preset, model->where}});
 }
 
-// Returns the names of the wrapper's parameters that the user set.
-Texts given_parameters(const ScenarioSource& source, const Block& wrapper) {
+// Returns the names of a block's parameters that the user set.
+Texts given_parameters(const ScenarioSource& source, const std::string& key, const Block& block) {
   Texts names;
-  for (const ParameterSpec& spec : type_of(presets(), wrapper).parameters) {
-    if (source.is_chosen("model_wrapper", spec.name)) names.push_back(spec.name);
+  for (const auto& [name, value] : block.parameters.json().items()) {
+    if (source.is_chosen(key, name)) names.push_back(name);
   }
   return names;
 }
@@ -175,17 +176,19 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
   check_agreement(source, scenario);
   supply_pictures(scenario);
   scenario.open_parameters =
-      open_parameters(scenario, given_parameters(source, scenario.model_wrapper));
+      open_parameters(scenario, given_parameters(source, "model_wrapper", scenario.model_wrapper));
   check_outputs_wanted(scenario);
   choose_device(source, machine, scenario);
+  const GivenRuntime given{source.names_type("runtime"),
+                           given_parameters(source, "runtime", scenario.runtime)};
   if (choice.is_auto) {
     scenario.is_auto = true;
-    add_auto_fallbacks(source, !choice.has_precision, machine, scenario);
+    add_auto_fallbacks(given, !choice.has_precision, machine, scenario);
   }
-  choose_runtime(source, !scenario.optimizers.empty() && !choice.is_for_precision, machine,
+  choose_runtime(given, !scenario.optimizers.empty() && !choice.is_for_precision, machine,
                  scenario);
   check_model_settings(scenario);
-  side_scenarios(scenario);
+  side_setups(scenario);
   return scenario;
 }
 
@@ -214,7 +217,7 @@ Node given_optimizers(const std::string& target, const std::vector<Override>& ov
 std::vector<Override> resolve_auto(const std::string& target, std::vector<Override> overrides,
                                    Machine& machine, const Node* content) {
   std::erase_if(overrides, is_of_optimizers);
-  overrides.push_back(chain_override({onnx_compiler}, "--optimize"));
+  overrides.push_back(chain_override({precision_optimizer().name}, "--optimize"));
   const ScenarioSource source(is_scenario_file(target) ? target : "", overrides, content);
   Texts unheard;
   const RuntimeType* named = source.names_type("runtime")
@@ -222,9 +225,13 @@ std::vector<Override> resolve_auto(const std::string& target, std::vector<Overri
                                  : nullptr;
   if (named == nullptr)
     std::erase_if(overrides, [](const Override& one) { return one.block == "runtime"; });
-  return usual_optimizers(
-      read_scenario(target, overrides, machine, content, {.is_for_precision = true}), named,
-      machine);
+  const Scenario plain =
+      read_scenario(target, overrides, machine, content, {.is_for_precision = true});
+  const auto [name, precision] = choose_optimizer(plain, named, machine);
+  std::vector<Override> chain = {chain_override({name}, "--optimize")};
+  if (precision)
+    chain.push_back({"optimizers", {"precision"}, parse_value(*precision, "--optimize")});
+  return chain;
 }
 
 }  // namespace
@@ -257,7 +264,7 @@ Scenario load_scenario(const std::string& target, const std::vector<Override>& o
   if (choice.is_auto || choice.is_for_precision) {
     const std::vector<Override> chain =
         choice.is_auto ? resolve_auto(target, all, machine, content)
-                       : std::vector{chain_override({onnx_compiler}, precision_flag)};
+                       : std::vector{chain_override({precision_optimizer().name}, precision_flag)};
     std::erase_if(all, is_chain);
     all.insert(all.begin(), chain.begin(), chain.end());
   }
@@ -274,6 +281,7 @@ void take_compiled_model(Scenario& scenario) {
   if (fs::is_regular_file(original) && fs::last_write_time(original) > fs::last_write_time(*path))
     return;
   scenario.notes.push_back(fmt::format("{} runs as it is, without its optimizers.", *path));
+  scenario.compiled_graphs = find_published_graphs(scenario, *path);
   scenario.model_location = *path;
   scenario.model_format = type_of(optimizer_types(), last).format;
   scenario.runtime.parameters.set("save_model_path", *path);

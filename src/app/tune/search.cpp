@@ -118,7 +118,9 @@ Record Searcher::whole(const Entry& entry, const Record& timed) const {
   record.quality = score != nullptr ? score->quality : std::nullopt;
   record.outputs = score != nullptr ? score->outputs : std::nullopt;
   record.fidelity = score != nullptr ? score->fidelity : std::nullopt;
-  if (!record.optimization.empty()) record.optimization.back().fidelity = record.fidelity;
+  // With several graphs, the fidelity of the whole is that of no one step.
+  if (!record.optimization.empty() && record.optimization.back().graph == main_graph)
+    record.optimization.back().fidelity = record.fidelity;
   return record;
 }
 

@@ -3,7 +3,8 @@
 #include "app/run/optimization.h"
 #include "app/scenario/shorthand.h"
 #include "base/text.h"
-#include "data/dataset.h"
+#include "measure/check_pass.h"
+#include "measure/make_job.h"
 #include "optimize/examples.h"
 #include "optimize/picture_sizes.h"
 #include "runtime/registry.h"
@@ -15,25 +16,15 @@ namespace {
 
 constexpr const char* origin = "tune";
 
-struct Route {
-  std::string name;
-  std::string format;
-  Texts on_cpu;
-  Texts on_gpu;
-  // Tried only when they are asked for.
-  Texts rare = {};
-};
-
-// Those that need nothing installed or compiled come first, in case the budget runs out.
-const std::vector<Route>& routes() {
-  static const std::vector<Route> all = {
-      {"onnxruntime", onnx_format, {"fp32", "int8"}, {"fp32", "fp16"}, {"fp16", "int8", "fp8"}},
-      {"libtorch", torchscript_format, {"fp32"}, {"fp32", "fp16"}, {"fp16", "bf16"}},
-      {"tensorrt", tensorrt_format, {}, {"fp32", "fp16", "int8"}, {"fp8"}},
-      {"litert", litert_format, {"fp32", "int8"}, {}, {"fp16"}},
-      {"iree", iree_format, {"fp32"}, {"fp32", "fp16"}, {"fp16", "int8"}},
-      {"tvm", tvm_format, {"fp32"}, {"fp32", "fp16"}, {"fp16", "int8"}},
-      {"aotinductor", aotinductor_format, {"fp32"}, {"fp32", "fp16"}, {"fp16", "bf16"}}};
+// Those that need nothing installed or compiled come first, in case the budget runs out. A runtime
+// that is only for GPUs is the likeliest to win there, so it goes before them.
+std::vector<const RuntimeType*> searched_runtimes() {
+  std::vector<const RuntimeType*> all;
+  for (const RuntimeType& runtime : runtime_types()) {
+    if (!runtime.search.name.empty()) all.push_back(&runtime);
+  }
+  std::ranges::stable_partition(
+      all, [](const RuntimeType* one) { return one->only == Device::Kind::cuda; });
   return all;
 }
 
@@ -68,7 +59,7 @@ class Space {
     plain.benchmark.parameters.set("streams", 1);
     plain.device = {};
     const auto declared =
-        format_ == tensorrt_format || format_ == tvm_format || format_ == iree_format
+        !runtime_of_format(format_).search.tells_inputs
             ? std::vector<TensorSpec>()
             : declared_inputs(make_job(plain, original, progress), original.hash(), progress);
     batch_is_free_ = has_free_batch(declared);
@@ -109,28 +100,25 @@ class Space {
     if (!base_.optimizers.empty()) add_family("as written", overrides_);
   }
 
-  void add_route(const Route& route, const SpaceRequest& request) {
+  void add_runtime(const RuntimeType& runtime, const SpaceRequest& request) {
+    const RuntimeSearch& route = runtime.search;
     const bool is_asked = has(request.runtimes, route.name);
     const auto skip = [&](const std::string& reason) {
       if (is_asked) throw InputError("{} cannot be searched: {}", route.name, reason);
     };
     if (!is_asked && !request.runtimes.empty()) return;
-    const RuntimeType& runtime = runtime_of_format(route.format);
     const Texts& usual = base_.device.is_cuda() ? route.on_gpu : route.on_cpu;
     if (usual.empty()) return skip("it does not run on " + to_string(base_.device));
     if (!is_asked && !is_at_hand(runtime)) return;
-    try {
-      plan_steps(format_, {}, route.format);
-    } catch (const InputError&) {
+    if (!has_plan(format_, {}, {runtime.name, {}}))
       return skip(fmt::format("no conversion leads there from {}", format_));
-    }
     for (const std::string& precision : request.precisions.empty() ? usual : request.precisions) {
       if (!has(usual, precision) && !has(route.rare, precision)) continue;
       if (request.precisions.empty() && precision == "int8" && !has_samples()) {
         skipped_int8_ = true;
         continue;
       }
-      add_precision(route, precision);
+      add_precision(runtime, precision);
     }
   }
 
@@ -145,29 +133,22 @@ class Space {
 
  private:
   bool is_at_hand(const RuntimeType& runtime) const {
-    if (base_.device.is_cuda()) {
-      const Accelerator& found = machine_.accelerator();
-      if (runtime.format == tensorrt_format) return static_cast<bool>(found.tensorrt);
-      if (runtime.format == onnx_format) return static_cast<bool>(found.onnxruntime);
-      if (runtime.plugin == "libtorch") return found.has_libtorch;
-    }
+    if (base_.device.is_cuda() && runtime.runs_on_gpu != nullptr)
+      return runtime.runs_on_gpu(machine_.accelerator());
     return runtime.plugin.empty() || facts_.has_plugin(runtime.plugin);
   }
 
   bool has_samples() const {
-    return base_.benchmark.parameters.has("calibration") ||
-           (base_.dataset && base_.dataset->type != shapes_dataset_name &&
-            type_of(dataset_types(), *base_.dataset).read);
+    return base_.benchmark.parameters.has("calibration") || has_real_pictures(base_.dataset);
   }
 
-  void add_precision(const Route& route, const std::string& precision) {
-    const RuntimeType& runtime = runtime_of_format(route.format);
-    const auto maker = std::ranges::find(optimizer_types(), route.format, &OptimizerType::format);
+  void add_precision(const RuntimeType& runtime, const std::string& precision) {
+    const auto maker = std::ranges::find(optimizer_types(), runtime.format, &OptimizerType::format);
     const bool lowers = precision != "fp32";
-    // LibTorch converts the weights as it loads them.
-    const bool at_load = route.format == torchscript_format;
-    const bool needs_step = format_ != route.format || (lowers && !at_load);
-    if (needs_step && format_ == route.format && !has(maker->input_formats, format_)) return;
+    // Such a runtime converts the weights as it loads them.
+    const bool at_load = default_block(runtime).parameters.declares("precision");
+    const bool needs_step = format_ != runtime.format || (lowers && !at_load);
+    if (needs_step && format_ == runtime.format && !has(maker->input_formats, format_)) return;
 
     std::vector<Override> all = overrides_;
     // The scenario's own runtime keeps its parameters, such as where its library is.
@@ -176,8 +157,9 @@ class Space {
     if (!base_.optimizers.empty()) all.push_back(set("runtime", "save_model_path", "null"));
     all.push_back(chain_override(needs_step ? Texts{maker->name} : Texts(), origin));
     if (lowers) all.push_back(set(at_load ? "runtime" : "optimizers", "precision", precision));
-    add_family(
-        route.name + (needs_step || format_ == onnx_format || at_load ? " " + precision : ""), all);
+    add_family(runtime.search.name +
+                   (needs_step || runtime.has_readable_graph || at_load ? " " + precision : ""),
+               all);
   }
 
   void add_family(const std::string& family, const std::vector<Override>& overrides) {
@@ -225,7 +207,7 @@ class Space {
 
 Texts searchable_runtimes() {
   Texts names;
-  for (const Route& route : routes()) names.push_back(route.name);
+  for (const RuntimeType* runtime : searched_runtimes()) names.push_back(runtime->search.name);
   return names;
 }
 
@@ -235,11 +217,7 @@ std::vector<Variant> list_variants(const std::string& target, std::vector<Overri
   Space space(target, std::move(overrides), machine, machine.progress());
   space.choose_settings(request, goal);
   space.add_written();
-  std::vector<Route> ordered = routes();
-  // TensorRT has no route on a CPU, and on a GPU it is the likeliest to win.
-  std::ranges::stable_partition(ordered,
-                                [](const Route& one) { return one.format == tensorrt_format; });
-  for (const Route& route : ordered) space.add_route(route, request);
+  for (const RuntimeType* runtime : searched_runtimes()) space.add_runtime(*runtime, request);
   return space.finish();
 }
 

@@ -12,7 +12,7 @@ constexpr double brief_warm_up_s = 0.05;
 
 }  // namespace
 
-const Optimization& LocalTrials::optimized(const Variant& variant) {
+Optimization& LocalTrials::optimized(const Variant& variant) {
   const std::pair key(variant.family, variant.batch());
   if (failures_.contains(key)) throw Error(failures_.at(key));
   try {
@@ -61,7 +61,7 @@ std::string LocalTrials::stamp_software(const Record& record) {
 }
 
 Record LocalTrials::score(const Variant& variant) {
-  const Optimization& optimization = optimized(variant);
+  Optimization& optimization = optimized(variant);
   const Evaluation found = optimization.evaluate_result({});
   Record record = found.record();
   record.timing.reset();
@@ -83,7 +83,7 @@ Record LocalTrials::score(const Variant& variant) {
     return record;
   }
   if (!references_.contains(key)) references_.emplace(key, optimization.evaluate_original({}));
-  record.fidelity = compare_outputs(references_.at(key), found);
+  record.fidelity = optimization.compare(references_.at(key), found);
   return record;
 }
 

@@ -33,7 +33,7 @@ class LocalTrials final : public Trials {
   std::string stamp_software(const Record& record) override;
 
  private:
-  const Optimization& optimized(const Variant& variant);
+  Optimization& optimized(const Variant& variant);
 
   std::vector<std::string> command_;
   Progress& progress_;

@@ -32,14 +32,11 @@ Goal read_objective(const std::string& name, bool maximize) {
 
 // All are scored on the same samples, none of which any of them is calibrated on.
 void hold_out_for_all(std::vector<Variant>& variants, Progress& progress) {
-  const bool calibrates = std::ranges::any_of(variants, [](const Variant& variant) {
-    return std::ranges::any_of(variant.scenario.optimizers, [](const Block& optimizer) {
-      return Step{nullptr, optimizer.parameters}.calibrates();
-    });
-  });
+  if (std::ranges::none_of(
+          variants, [](const Variant& one) { return needs_calibration(one.scenario.optimizers); }))
+    return;
   Progress silent;
   for (Variant& variant : variants) {
-    if (!calibrates) break;
     Scenario& own = variant.scenario;
     check_calibration_source(own.model_wrapper, own.dataset, own.benchmark.parameters);
     hold_out_calibration(own.dataset, own.benchmark.parameters,

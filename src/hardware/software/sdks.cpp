@@ -214,4 +214,9 @@ const Sdk* sdk_of(std::string_view plugin) {
   return found != sdks().end() ? &*found : nullptr;
 }
 
+std::vector<fs::path> unlinked_runtimes_in(const fs::path& folder) {
+  const fs::path onnxruntime = folder / "libonnxruntime.so.1";
+  return fs::exists(onnxruntime) ? std::vector{onnxruntime} : std::vector<fs::path>();
+}
+
 }  // namespace headroom

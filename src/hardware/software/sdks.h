@@ -29,4 +29,8 @@ const std::vector<Sdk>& sdks();
 // Returns null for a plug-in that needs no SDK, such as those that the package holds.
 const Sdk* sdk_of(std::string_view plugin);
 
+// Returns the runtimes' libraries in a folder that a plug-in loads without linking them, and so
+// finds beside Headroom's other libraries.
+std::vector<fs::path> unlinked_runtimes_in(const fs::path& folder);
+
 }  // namespace headroom

@@ -40,14 +40,14 @@ bool has_nan(const Tensor& tensor) {
 
 // The graph tells which outputs are picked by score. Without one, a sorted list does, and then
 // stands for all outputs that are as long.
-std::vector<bool> find_unaligned(const Evaluation& original, const Evaluation& optimized,
-                                 int64_t batch) {
-  const size_t count = original.record().model.value().outputs.size();
-  for (const Evaluation* one : {&original, &optimized}) {
-    if (one->summary().is_unaligned.size() == count) return one->summary().is_unaligned;
-  }
+std::vector<bool> find_unaligned(const Evaluation& original, const std::string& graph,
+                                 const Evaluation& optimized, int64_t batch) {
+  const std::vector<Tensor> first = original.outputs(0, graph).value();
+  const size_t count = original.summary().output_names.at(graph).size();
+  if (graph == main_graph && original.summary().is_unaligned.size() == count)
+    return original.summary().is_unaligned;
+  if (optimized.summary().is_unaligned.size() == count) return optimized.summary().is_unaligned;
   std::vector<bool> unaligned(count);
-  const std::vector<Tensor> first = original.outputs(0).value_or(std::vector<Tensor>());
   const auto rows_in = [&](const Tensor& output) {
     const Shape& shape = output.shape;
     return shape.empty() ? 0 : shape[shape.size() > 1 && shape[0] == batch ? 1 : 0];
@@ -60,11 +60,21 @@ std::vector<bool> find_unaligned(const Evaluation& original, const Evaluation& o
   return unaligned;
 }
 
+// The errors of a model are those of its worst output.
+void count_in(const OutputError& output, Fidelity& fidelity) {
+  fidelity.max_error = std::max(fidelity.max_error, output.max_error);
+  fidelity.relative_error = std::max(fidelity.relative_error, output.relative_error);
+  fidelity.part_error = std::max(fidelity.part_error, output.part_error);
+  if (output.cosine) fidelity.cosine = std::min(fidelity.cosine.value_or(1), *output.cosine);
+  *fidelity.non_finite_count += output.non_finite_count.value_or(0);
+}
+
 class OutputComparison {
  public:
-  OutputComparison(const Record& original, ComparisonSetup setup, std::vector<bool> unaligned)
-      : outputs_(original.model.value().outputs),
-        finds_objects_(original.outputs && original.outputs->objects_per_image),
+  OutputComparison(Texts names, bool finds_objects, ComparisonSetup setup,
+                   std::vector<bool> unaligned)
+      : outputs_(std::move(names)),
+        finds_objects_(finds_objects),
         is_unaligned_(std::move(unaligned)),
         sums_(outputs_.size(), ErrorSum(setup)),
         lists_(setup) {}
@@ -103,7 +113,7 @@ class OutputComparison {
     bool is_in_place = !lengths_differ_;
     const double bound = lists_.has_scores() ? aligned_error : unrelated_error;
     for (size_t i = 0; i < sums_.size(); ++i) {
-      const OutputError& error = fidelity.outputs.emplace_back(sums_[i].result(outputs_[i].name));
+      const OutputError& error = fidelity.outputs.emplace_back(sums_[i].result(outputs_[i]));
       if (is_unaligned_[i] && error.part_error > bound) is_in_place = false;
     }
     fidelity.constant = false;
@@ -111,19 +121,15 @@ class OutputComparison {
     for (size_t i = 0, list = 0; i < sums_.size(); ++i) {
       OutputError& output = fidelity.outputs[i];
       if (is_unaligned_[i] && has_lists_ && !is_in_place)
-        output = lists_.result(list++, outputs_[i].name);
+        output = lists_.result(list++, outputs_[i]);
       if (!is_unaligned_[i] && sums_[i].is_constant()) fidelity.constant = true;
-      fidelity.max_error = std::max(fidelity.max_error, output.max_error);
-      fidelity.relative_error = std::max(fidelity.relative_error, output.relative_error);
-      fidelity.part_error = std::max(fidelity.part_error, output.part_error);
-      if (output.cosine) fidelity.cosine = std::min(fidelity.cosine.value_or(1), *output.cosine);
-      *fidelity.non_finite_count += output.non_finite_count.value_or(0);
+      count_in(output, fidelity);
     }
     static_cast<AnswerChanges&>(fidelity) = lists_.rows();
   }
 
  private:
-  std::vector<TensorInfo> outputs_;
+  Texts outputs_;
   bool finds_objects_;
   std::vector<bool> is_unaligned_;
   std::vector<ErrorSum> sums_;
@@ -131,6 +137,54 @@ class OutputComparison {
   bool has_lists_ = false;
   bool lengths_differ_ = false;
 };
+
+Fidelity unknown_since(std::string reason) {
+  Fidelity unknown;
+  unknown.unknown_reason = std::move(reason);
+  return unknown;
+}
+
+// Compares what `graph` gave in the original with what the main graph of `optimized` gave.
+Fidelity compare_calls(const Evaluation& original, const std::string& graph,
+                       const Evaluation& optimized) {
+  if (!original.outputs(0, graph))
+    return unknown_since("the samples hold nothing that the original runs on");
+  const Record& before = original.record();
+  const bool is_main = graph == main_graph;
+  const ComparisonSetup setup{is_main ? before.timing.value().batch : 1,
+                              original.summary().has_real_samples,
+                              original.summary().has_random_weights};
+  Fidelity fidelity;
+  fidelity.samples = original.summary().samples;
+  fidelity.batch_count = 0;
+  OutputComparison comparison(original.summary().output_names.at(graph),
+                              is_main && before.outputs && before.outputs->objects_per_image, setup,
+                              find_unaligned(original, graph, optimized, setup.batch));
+  if (!optimized.outputs(0)) fidelity.mismatch = "it gave no output";
+  for (size_t call = 0; !fidelity.mismatch; ++call) {
+    const auto expected = original.outputs(call, graph);
+    const auto found = optimized.outputs(call);
+    if (!expected || !found) break;
+    // Runtimes pass a NaN on in different ways, and a made-up input may well cause one.
+    if (!setup.has_real_samples && std::ranges::any_of(*expected, has_nan)) continue;
+    fidelity.mismatch = comparison.add(*expected, *found);
+    ++*fidelity.batch_count;
+  }
+  // Figures for the outputs that do match would pass a limit that the model should not.
+  if (!fidelity.mismatch) comparison.write(fidelity);
+  return fidelity;
+}
+
+Fidelity unless_empty(const Fidelity& fidelity) {
+  if (fidelity.mismatch || fidelity.unknown_reason || fidelity.part_error ||
+      fidelity.clear_count > 0 || fidelity.non_finite_count > 0)
+    return fidelity;
+  return unknown_since(
+      fidelity.batch_count == 0
+          ? "the original gives NaN on made-up inputs; give real ones with --input"
+          : "the original's outputs are empty, or depend on chance or on ties, so that a sound "
+            "model's may differ from them");
+}
 
 }  // namespace
 
@@ -152,40 +206,42 @@ void compare_scores(const Record& original, const Record& optimized, Fidelity& f
 }
 
 Fidelity compare_outputs(const Evaluation& original, const Evaluation& optimized) {
-  const Record& before = original.record();
-  const ComparisonSetup setup{before.timing.value().batch, original.summary().has_real_samples,
-                              original.summary().has_random_weights};
-  Fidelity fidelity;
-  fidelity.samples = original.summary().samples;
-  fidelity.batch_count = 0;
-  OutputComparison comparison(before, setup, find_unaligned(original, optimized, setup.batch));
-  size_t batch = 0;
-  for (; !fidelity.mismatch; ++batch) {
-    const auto expected = original.outputs(batch);
-    const auto found = optimized.outputs(batch);
-    if (!expected || !found) break;
-    // Runtimes pass a NaN on in different ways, and a made-up input may well cause one.
-    if (!setup.has_real_samples && std::ranges::any_of(*expected, has_nan)) continue;
-    fidelity.mismatch = comparison.add(*expected, *found);
-    ++*fidelity.batch_count;
-  }
-  if (batch == 0 && original.outputs(0)) fidelity.mismatch = "it gave no output";
-  // Figures for the outputs that do match would pass a limit that the model should not.
-  if (fidelity.mismatch) return fidelity;
-
-  comparison.write(fidelity);
+  Fidelity fidelity = compare_calls(original, main_graph, optimized);
+  if (fidelity.mismatch || fidelity.unknown_reason) return fidelity;
   compare_answers(original.summary().answers, optimized.summary().answers, fidelity);
-  compare_scores(before, optimized.record(), fidelity);
-  if (fidelity.part_error || fidelity.clear_count > 0 || fidelity.non_finite_count > 0)
-    return fidelity;
-  Fidelity unknown;
-  unknown.unknown_reason =
-      batch == 0 ? "the samples hold nothing that the original runs on"
-      : fidelity.batch_count == 0
-          ? "the original gives NaN on made-up inputs; give real ones with --input"
-          : "the original's outputs are empty, or depend on chance or on ties, so that a sound "
-            "model's may differ from them";
-  return unknown;
+  compare_scores(original.record(), optimized.record(), fidelity);
+  return unless_empty(fidelity);
+}
+
+Fidelity compare_graph(const Evaluation& original, const std::string& graph,
+                       const Evaluation& replayed) {
+  return unless_empty(compare_calls(original, graph, replayed));
+}
+
+Fidelity compare_graphs(const Evaluation& original, const Evaluation& optimized,
+                        const std::map<std::string, Fidelity>& graphs) {
+  Fidelity whole;
+  whole.samples = original.summary().samples;
+  whole.batch_count = original.summary().batch_count;
+  whole.non_finite_count = 0;
+  whole.constant = false;
+  for (const auto& [name, own] : graphs) {
+    const std::string subject = name == main_graph ? "" : fmt::format("the {}: ", name);
+    if (own.mismatch) {
+      Fidelity mismatched;
+      mismatched.mismatch = subject + *own.mismatch;
+      return mismatched;
+    }
+    if (own.unknown_reason) whole.unknown_reason = subject + *own.unknown_reason;
+    if (own.constant == true) whole.constant = true;
+    for (OutputError output : own.outputs) {
+      if (name != main_graph) output.name.insert(0, name + ":");
+      count_in(whole.outputs.emplace_back(output), whole);
+    }
+  }
+  compare_answers(original.summary().answers, optimized.summary().answers, whole);
+  compare_scores(original.record(), optimized.record(), whole);
+  return whole;
 }
 
 }  // namespace headroom

@@ -1,0 +1,416 @@
+#include "optimize/optimized_graph.h"
+
+#include <ranges>
+
+#include "base/json_fields.h"
+#include "hardware/platform/gpu.h"
+#include "measure/device_lock.h"
+#include "measure/evaluation.h"
+#include "measure/make_job.h"
+#include "optimize/examples.h"
+#include "optimize/graphs.h"
+#include "optimize/machine.h"
+#include "optimize/picture_sizes.h"
+#include "record/serialize.h"
+#include "record/serialize_optimization.h"
+#include "record/units.h"
+#include "runtime/device_choice.h"
+#include "runtime/registry.h"
+#include "tasks/original_model.h"
+
+namespace headroom {
+namespace {
+
+Shape batches_of(const ModelSetup& setup) {
+  return setup.benchmark.parameters.find<Shape>("batch").value_or(Shape());
+}
+
+bool fixes_shapes(const Step& step) {
+  return step.type->compiles || step.type->format == litert_format;
+}
+
+// A sweep runs one model at several batch sizes.
+void allow_batches(const Shape& batches, const Examples& examples, Parameters& parameters) {
+  if (parameters.declares("dynamic_shapes") && !parameters.has("dynamic_shapes"))
+    parameters.set("dynamic_shapes", batches.size() > 1);
+  if (batches.size() < 2) return;
+  const auto [least, most] = std::ranges::minmax(batches);
+  for (const auto& [name, batch] : {std::pair("min_shapes", least), {"max_shapes", most}}) {
+    if (!parameters.declares(name) || !parameters.get<Json>(name).empty()) continue;
+    Json shapes = Json::object();
+    for (size_t i = 0; i < examples.shapes.size(); ++i) {
+      Shape shape = examples.shapes[i];
+      const auto& declared = examples.declared[i].shape;
+      if (shape.empty() || (declared && declared->at(0) >= 0)) continue;
+      shape[0] = batch;
+      shapes[std::to_string(i)] = to_string(shape);
+    }
+    parameters.set(name, shapes);
+  }
+}
+
+void suit_quantizer(const Target& target, Parameters& parameters) {
+  for (const auto& [name, value] :
+       {std::pair("symmetric", target.device.is_cuda()), {"reduce_range", target.saturates_int8}}) {
+    if (parameters.declares(name) && !parameters.has(name)) parameters.set(name, value);
+  }
+}
+
+// ONNX Runtime's higher levels would put this CPU's integer kernels, and their faults, in the place
+// of the Q/DQ arithmetic that the graph states.
+ModelSetup as_stated(ModelSetup setup) {
+  Parameters& runtime = setup.runtime.parameters;
+  if (runtime.declares("graph_optimization")) runtime.set("graph_optimization", "basic");
+  return setup;
+}
+
+void refuse_overwriting(const std::vector<Step>& plan, const FetchedModel& original) {
+  for (const Step& step : plan) {
+    const Text path = step.parameters.find<std::string>("compiled_model_path");
+    std::error_code absent;
+    if (path && fs::equivalent(*path, original.file, absent))
+      throw InputError("compiled_model_path would overwrite the original model, {}", *path);
+    if (path && fs::is_directory(*path))
+      throw InputError("compiled_model_path names a file, and {} is a folder", *path);
+  }
+}
+
+bool has_open_axis(const TensorSpec& input) {
+  return !input.shape || std::ranges::any_of(*input.shape, [](int64_t size) { return size < 0; });
+}
+
+bool is_same_step(const Step& one, const Step& other) {
+  return one.type == other.type && one.parameters.json() == other.parameters.json();
+}
+
+bool lowers_precision(const std::vector<Step>& plan) {
+  return std::ranges::any_of(plan, &Step::takes_samples);
+}
+
+}  // namespace
+
+HEADROOM_JSON_FIELDS(Fallback, optimizers, runtime, on_cpu)
+HEADROOM_JSON_FIELDS(ModelSetup, platform, dataset, model_wrapper, optimizers, runtime, benchmark,
+                     inference_loop, model_location, model_format, graph, compiled_graphs, device,
+                     reason, fallbacks, has_gpu_onnxruntime, takes_any_picture, usual_batch)
+HEADROOM_JSON_FIELDS(FetchedModel, file, info, recipe)
+HEADROOM_JSON_FIELDS(GraphState, setup, models, steps, declared, shapes, batch)
+
+void OptimizedGraph::optimize(const WholeModel& model) {
+  all_graphs_ = model.graphs;
+  while (!try_plan(model)) {
+  }
+}
+
+std::vector<Step> OptimizedGraph::plan_for(const std::vector<Block>& optimizers,
+                                           const Block& runtime) const {
+  std::vector<Step> plan =
+      plan_steps(original().info.format, optimizers, type_of(runtime_types(), runtime).format);
+  for (Step& step : plan) keep_entries_of(name_, all_graphs_, step.parameters);
+  return plan;
+}
+
+bool OptimizedGraph::try_plan(const WholeModel& model) {
+  plan_ = plan_for(setup().optimizers, setup().runtime);
+  if (plan_.empty()) return true;
+  refuse_overwriting(plan_, original());
+  const Parameters& platform = setup().platform.parameters;
+  target_ = elsewhere_ ? *elsewhere_
+                       : find_target(platform, load_catalog(platform, progress_), setup().device);
+  target_.device = setup().device;
+  if (steps().empty() && !runs_elsewhere(plan_[0]) && !settle_shapes()) return false;
+  const size_t steps_before = steps().size();
+  if (!run_steps(model)) return false;
+  if (steps().size() == steps_before) return true;
+
+  Texts& notes = state_.steps.back().notes;
+  if (shapes_note_) notes.push_back(*shapes_note_);
+  if (static_cast<double>(result().info.size_bytes) / 1e6 > target_.memory_mb.value_or(INFINITY) &&
+      !has_steps_left()) {
+    notes.push_back(fmt::format("It cannot fit into the {} of {}.",
+                                format_megabytes(target_.memory_mb), target_.name));
+  }
+  // Those kernels do not exist for FP8, and ONNX Runtime asks for them all the same.
+  if (steps().back().precision == "float8") state_.setup = as_stated(setup());
+  return true;
+}
+
+bool OptimizedGraph::runs_elsewhere(const Step& step) const {
+  return elsewhere_ &&
+         (step.needs_device() || step.parameters.find<std::string>("location") == "target");
+}
+
+// An engine takes a range of shapes. Headroom finds that of pictures, and the user gives any other.
+bool OptimizedGraph::can_vary_shapes(const Step& step, bool is_picture) const {
+  if (step.type->format != tensorrt_format)
+    return name_ == main_graph ? !fixes_shapes(step) : step.type->format == onnx_format;
+  if (step.parameters.has("dla_core")) return false;
+  const auto is_given = [&](const char* name) { return !step.parameters.get<Json>(name).empty(); };
+  if (!is_picture) return is_given("min_shapes") && is_given("max_shapes");
+  // With no optimizer, a batch of such pictures is refused as it is in any other runtime.
+  return setup().optimizers.empty() ||
+         (std::ranges::none_of(std::array{"min_shapes", "opt_shapes", "max_shapes"}, is_given) &&
+          std::ranges::none_of(batches_of(setup()), [](int64_t batch) { return batch > 1; }));
+}
+
+bool OptimizedGraph::settle_shapes() {
+  const Job job = make_job(original_setup({}), original(), progress_);
+  state_.declared = declared_inputs(job, original().hash(), progress_);
+  // A benchmark feeds the main graph one shape, but for pictures. A pipeline feeds a part any.
+  const bool is_part = setup().graph != main_graph;
+  const auto fixes = [&](const Step& step) { return !can_vary_shapes(step, !is_part); };
+  const auto compiler = std::ranges::find_if(plan_, fixes);
+  const auto engine = std::ranges::find_if(plan_, fixes_shapes);
+  if (compiler == plan_.end() && engine == plan_.end()) return true;
+  const auto size = is_part ? std::nullopt : varying_size(job, state_.declared);
+  if (!size && !(is_part && std::ranges::any_of(state_.declared, has_open_axis))) return true;
+
+  if (compiler == plan_.end()) {
+    if (is_part || !setup().takes_any_picture || has_bounded_size(job)) return true;
+    if (fall_back(engine - plan_.begin(), false,
+                  "An engine needs a largest size, and model_wrapper.input_size gives none"))
+      return false;
+  } else if (name_ != main_graph) {
+    std::erase_if(state_.setup.fallbacks, [&](const Fallback& next) {
+      return std::ranges::any_of(plan_for(next.optimizers, next.runtime), fixes);
+    });
+    const std::string why =
+        fmt::format("Its shapes vary between calls, and {} would fix them", compiler->type->name);
+    if (!fall_back(compiler - plan_.begin(), false, why)) throw InputError("{}", why);
+    return false;
+  }
+  shapes_note_ = fmt::format(
+      "A compiled model has one size, so every picture is stretched to {}, for the "
+      "original too. model_wrapper.input_size chooses another.",
+      to_string(*size));
+  progress_.note(*shapes_note_);
+  state_.setup.model_wrapper.parameters.set("input_size", *size);
+  return true;
+}
+
+// An engine is built for all that its runtime is told, and for each size that it will be fed.
+void OptimizedGraph::suit_engine(const Job& job, Parameters& compiler) const {
+  const Parameters& runtime = state_.setup.runtime.parameters;
+  for (const ParameterSpec& spec : tensorrt_parameters()) {
+    if (compiler.get<Json>(spec.name).empty())
+      compiler.set(spec.name, runtime.get<Json>(spec.name));
+  }
+  if (!runtime.get<bool>("tf32")) compiler.set("tf32", false);
+  if (!varying_size(job, state_.declared)) return;
+  // The fidelity check may also take the calibration's pictures.
+  const bool is_open =
+      state_.setup.takes_any_picture || (job.benchmark.has("calibration") && has_bounded_size(job));
+  const ShapeRange range = range_of_shapes(job, state_.declared, is_open, progress_);
+  compiler.set("min_shapes", Json{{"0", to_string(range.least)}});
+  compiler.set("max_shapes", Json{{"0", to_string(range.most)}});
+}
+
+// `job` runs this graph alone, which settles the shapes. The samples come through the whole model.
+Examples OptimizedGraph::examples_for(const Step& step, Job job, const WholeModel& model) const {
+  if (model.graphs.size() == 1 || !step.takes_samples())
+    return make_examples(job, state_.declared, step, progress_);
+  const Job whole = model.sampling_job();
+  if (name_ != main_graph)
+    return make_side_examples(whole, name_, job, state_.declared, step, progress_);
+  job.model.insert(whole.model.begin(), whole.model.end());
+  job.device = whole.device;
+  return make_examples(job, state_.declared, step, progress_);
+}
+
+bool OptimizedGraph::run_steps(const WholeModel& model) {
+  if (!has_steps_left()) return true;
+  Job job = make_feeding_job(original_setup({}), original(), progress_);
+  const Shape batches = batches_of(setup());
+  const bool batch_is_free = has_free_batch(state_.declared);
+  for (Step step : std::span(plan_).subspan(steps().size())) {
+    if (runs_elsewhere(step)) return true;
+    const bool is_engine = step.type->format == tensorrt_format;
+    // What keeps its batch open is made once for all batch sizes.
+    job.batch = batches.empty() || (batch_is_free && !fixes_shapes(step)) ? Count() : batches[0];
+    if (batches.empty() && batch_is_free && is_engine) job.batch = setup().usual_batch;
+    const Examples examples = examples_for(step, job, model);
+    std::tie(state_.shapes, state_.batch) = std::tie(examples.shapes, examples.batch);
+    allow_batches(batches, examples, step.parameters);
+    if (is_engine) suit_engine(job, step.parameters);
+    if (step.calibrates()) suit_quantizer(target_, step.parameters);
+
+    // A compiler that times kernels must not share the GPU with a benchmark, nor disturb one.
+    std::optional<DeviceLock> lock;
+    if (step.type->compiles && target_.native && target_.device.is_cuda()) {
+      const HeadroomGpu gpu = find_gpu(target_.device);
+      lock.emplace(&gpu, step.type->name, progress_);
+    }
+    bool is_input_at_fault = false;
+    try {
+      state_.steps.push_back(run_step(step, result(), examples, target_, progress_, [&] {
+        is_input_at_fault = true;
+        model.before_converting();
+        is_input_at_fault = false;
+      }));
+    } catch (const Error& error) {
+      // TensorRT calls some sound models invalid, so its word on that is not final.
+      if (is_input_at_fault || error.code() == ExitCode::interrupted ||
+          (error.code() == ExitCode::bad_input && !is_engine))
+        throw;
+      if (fall_back(steps().size(), false, error.what())) return false;
+      if (!is_engine || !setup().reason) throw;
+      throw Error(error.code(), fmt::format("{}. --device cpu runs it on the CPU", error.what()));
+    }
+    OptimizationStep& made = state_.steps.back();
+    made.graph = name_;
+    state_.models.push_back(
+        fetch_model({.display = made.path, .path = made.path}, made.format, progress_));
+    if (const Text path = step.parameters.find<std::string>("compiled_model_path")) {
+      publish(made, *path, progress_);
+      state_.models.back().info.source = made.path = *path;
+    }
+  }
+  return true;
+}
+
+bool OptimizedGraph::fall_back(size_t culprit, bool is_damage, const std::string& why) {
+  ModelSetup& own = state_.setup;
+  const bool is_main = name_ == main_graph;
+  const Text path = is_main ? published_path(own.optimizers) : Text();
+  while (!own.fallbacks.empty()) {
+    Fallback next = std::move(own.fallbacks.front());
+    own.fallbacks.erase(own.fallbacks.begin());
+    if (path) {
+      // The file's name promises its format.
+      if (next.optimizers.empty() || next.optimizers.back().type != own.optimizers.back().type)
+        continue;
+      next.optimizers.back().parameters.set("compiled_model_path", *path);
+    }
+    const std::vector<Step> plan = plan_for(next.optimizers, next.runtime);
+    const size_t shared = std::ranges::mismatch(plan, plan_, is_same_step).in1 - plan.begin();
+    // It would take the same step again, or lose the same digits in another runtime.
+    if (shared > culprit || (is_damage && lowers_precision(plan_) && lowers_precision(plan)))
+      continue;
+
+    const std::string told =
+        fmt::format("{}{}. So it runs in {}{}{}.", is_main ? "" : "The " + name_ + ": ", why,
+                    next.runtime.type, next.on_cpu ? " on the CPU" : "",
+                    lowers_precision(plan) ? "" : " at the model's own precision");
+    progress_.note(told);
+    own.reason = own.reason ? *own.reason + " " + told : told;
+    next.runtime.parameters.set("threads", own.runtime.parameters.get<Json>("threads"));
+    own.optimizers = std::move(next.optimizers);
+    own.runtime = std::move(next.runtime);
+    // A lowered graph is made for its device.
+    state_.steps.resize(next.on_cpu ? 0 : std::min(shared, steps().size()));
+    state_.models.resize(steps().size() + 1);
+    // The last step that is kept was checked on the CPU, and may now be what runs.
+    if (!steps().empty()) state_.steps.back().fidelity.reset();
+    if (next.on_cpu) own.device = {};
+    return true;
+  }
+  return false;
+}
+
+ModelSetup OptimizedGraph::in_own_runtime(size_t index, Device device) const {
+  ModelSetup own = setup();
+  own.optimizers.clear();
+  own.fallbacks.clear();
+  const RuntimeType& type = runtime_of_format(state_.models[index].info.format);
+  if (type.name != own.runtime.type) {
+    own.runtime = default_block(type);
+    own.runtime.parameters.set("threads", setup().runtime.parameters.get<Json>("threads"));
+  }
+  // The original opens in the interpreter that was chosen to convert it.
+  if (index == 0 && type.plugin.empty() && !setup().optimizers.empty())
+    own.runtime.parameters.set("python", setup().optimizers[0].parameters.get<Json>("python"));
+  Texts unheard;
+  own.device =
+      settle_device(own.runtime, type.only == Device::Kind::cpu ? Device() : device, {}, unheard);
+  return own;
+}
+
+ModelSetup OptimizedGraph::original_setup(Device device) const {
+  ModelSetup own = in_own_runtime(0, device);
+  own.model_format = original().info.format;
+  // The reference is the model as it was saved.
+  if (own.runtime.parameters.declares("precision"))
+    own.runtime.parameters.set("precision", nullptr);
+  if (runs_in_python(own.runtime)) own.benchmark.parameters.set("streams", 1);
+  return own;
+}
+
+ModelSetup OptimizedGraph::reference_setup() const {
+  // Machine code runs only where it was compiled for.
+  return as_stated(
+      original_setup(is_machine_code(original().info.format) ? setup().device : Device()));
+}
+
+GraphForm OptimizedGraph::checking_form(size_t index) const {
+  if (is_for_elsewhere() && is_machine_code(state_.models[index].info.format))
+    throw MachineError("it is compiled for {}; `headroom run` checks it there", target_.name);
+  const bool is_result = index == steps().size() && !is_for_elsewhere();
+  return {is_result ? setup() : as_stated(in_own_runtime(index, {})), index};
+}
+
+GraphForm OptimizedGraph::sampling_form() const {
+  // Its export needs no Python.
+  const bool is_exported =
+      !steps().empty() && original().info.format != onnx_format && steps()[0].format == onnx_format;
+  return is_exported ? GraphForm{as_stated(in_own_runtime(1, {})), 1}
+                     : GraphForm{reference_setup(), 0};
+}
+
+// Converters rename inputs and forget their example shapes, so a result is fed by position.
+ModelSetup OptimizedGraph::fed_as_original(ModelSetup setup) const {
+  if (steps().empty()) return setup;
+  Parameters& benchmark = setup.benchmark.parameters;
+  const Json given = benchmark.get<Json>("input");
+  Json shapes = Json::object();
+  Json files = Json::object();
+  for (size_t i = 0; i < state_.declared.size(); ++i) {
+    const std::string position = std::to_string(i);
+    for (const std::string& key : {state_.declared[i].name, position}) {
+      if (given.contains(key)) files[position] = given[key];
+    }
+    if (!state_.shapes[i].empty() && !files.contains(position))
+      shapes[position] = to_string(state_.shapes[i]);
+  }
+  benchmark.set("shape", shapes);
+  benchmark.set("input", files);
+  if (!benchmark.has("batch") && state_.batch > 1)
+    benchmark.set("batch", Json::array({state_.batch}));
+  return setup;
+}
+
+ModelSetup OptimizedGraph::for_result(ModelSetup setup) const {
+  setup.optimizers.clear();
+  setup.fallbacks.clear();
+  // This has what only the original's files told.
+  setup.model_wrapper = state_.setup.model_wrapper;
+  setup.open_parameters.clear();
+  if (steps().empty()) return setup;
+  setup.model_location = result().file;
+  setup.model_format = result().info.format;
+  return fed_as_original(steps().back().precision == "float8" ? as_stated(setup) : setup);
+}
+
+Job OptimizedGraph::job_for(const GraphForm& form) const {
+  Job job = make_job(form.index == 0 ? form.setup : fed_as_original(form.setup),
+                     state_.models[form.index], progress_);
+  // Every step's result is fed as the first ONNX graph asks, so that they all get the same values.
+  const auto source = std::ranges::find(state_.models, onnx_format,
+                                        [](const FetchedModel& one) { return one.info.format; });
+  if (source != state_.models.end() && fs::exists(source->file)) job.source_graph = source->file;
+  return job;
+}
+
+Text OptimizedGraph::source_graph() const {
+  for (const FetchedModel& model : std::views::reverse(state_.models)) {
+    if (model.info.format == onnx_format && fs::exists(model.file)) return model.file;
+  }
+  return headroom::source_graph(setup(), original());
+}
+
+bool has_free_batch(const std::vector<TensorSpec>& inputs) {
+  return std::ranges::any_of(inputs, [](const TensorSpec& input) {
+    return !input.shape || (!input.shape->empty() && input.shape->front() < 0);
+  });
+}
+
+}  // namespace headroom
