@@ -12,7 +12,6 @@
 #include "optimize/machine.h"
 #include "optimize/picture_sizes.h"
 #include "record/serialize.h"
-#include "record/serialize_optimization.h"
 #include "record/units.h"
 #include "runtime/device_choice.h"
 #include "runtime/registry.h"

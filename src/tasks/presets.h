@@ -17,6 +17,9 @@ inline constexpr const char* bare_model_preset = "Model";
 const Registry<Preset>& presets();
 // With each parameter at its default. Refuses a name that is none.
 Block preset_block(const std::string& name);
+// Returns the name of a preset that is fed this content, and if possible one with no model of its
+// own.
+const std::string& example_preset(Content content);
 inline const TaskType& task_of(const Block& wrapper) { return *type_of(presets(), wrapper).task; }
 // A bare model's signature is empty.
 inline Signature signature_of(const Block& wrapper) {

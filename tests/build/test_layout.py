@@ -77,9 +77,70 @@ def test_the_lower_layers_see_only_their_sections_of_the_record():
     }
 
 
+def code_of(text):
+    """Leaves out the comments, but not a string that holds their slashes."""
+    return re.sub(r'("(?:\\.|[^"\\\n])*")|//.*', lambda found: found[1] or "", text)
+
+
+def names_of_tasks_and_formats():
+    """Returns a pattern for all that presets/, src/tasks/ and model/formats.h give a name to."""
+    listed = "".join(path.read_text() for path in (ROOT / "presets").glob("*.yml"))
+    presets = re.findall(r"^(\w+):", listed, re.M)
+    folders = [path.name for path in (ROOT / "src/tasks").iterdir() if path.is_dir()]
+    tasks = {*re.findall(r"^  task: (\w+)", listed, re.M), *folders} - {"none", "catalog"}
+    formats = re.findall(r'(\w+)_format = "', (ROOT / "src/model/formats.h").read_text())
+    # A sink may write a value such as `depth` under its name, whichever task gave it.
+    values = re.findall(r'_value = "(\w+)"', (ROOT / "src/media/value.h").read_text())
+    # These tasks go by plain words, which count only as whole strings.
+    plain = {"classification", "depth", "detection", "features", "language", "pose"}
+    return re.compile(
+        "|".join(
+            [
+                r'#include "(?:tasks/\w+/|model/formats)',
+                r"\btask(?:_of\([^;]*\))?\.name [=!]=",
+                rf"\b(?:{'|'.join(presets)})\b",
+                rf'"(?:{"|".join(tasks - set(values))})"',
+                rf"(?i:(?<![a-z])(?:{'|'.join(tasks - plain)})(?![a-z]))",
+                rf"(?i:{'|'.join(formats)})",
+            ]
+        )
+    )
+
+
+@pytest.mark.parametrize("layer", ["measure", "flow", "app"])
+def test_a_layer_names_no_task_and_no_model_format(layer):
+    names = names_of_tasks_and_formats()
+    found = {
+        str(path.relative_to(ROOT / "src")): set(names.findall(code_of(path.read_text())))
+        for path in SOURCES
+        # To translate another tool's files is to say which of our presets each of its names means.
+        if path.is_relative_to(ROOT / "src" / layer) and path.parent != ROOT / "src/app/kenning"
+    }
+    assert found
+    assert {path: named for path, named in found.items() if named} == {}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '#include "tasks/pose/people.h"',
+        '#include "model/onnx/onnx.h"',
+        "if (format == gguf_format)",
+        'if (format == "TensorRT")',
+        'if (name == "classification")',
+        "if (task_of(job.model_wrapper).name == wanted)",
+        'preset_block("SAMBase")',
+        "is_yolo",
+    ],
+)
+def test_each_way_to_name_a_task_or_a_format_is_seen(line):
+    assert names_of_tasks_and_formats().search(code_of(line))
+    assert not names_of_tasks_and_formats().search(code_of(f"int same_sample;  // {line}"))
+
+
 @pytest.mark.parametrize("folder", sorted((ROOT / "plugins").iterdir()), ids=lambda path: path.name)
 def test_plug_ins_see_only_the_c_interface(folder):
-    assert included_folders(folder) <= {"common", folder.name}
+    assert {name.split("/")[0] for name in included_folders(folder)} <= {"common", folder.name}
 
 
 def test_the_binary_links_no_vendor_sdk():

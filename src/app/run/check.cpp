@@ -213,8 +213,8 @@ CheckResult check_scenario(const Scenario& scenario, Progress& progress) {
   check_platform(scenario, result);
 
   const RuntimeType& runtime = type_of(runtime_types(), scenario.runtime);
-  // Which TensorRT serves depends on the GPU, and it may be another machine's.
-  if (!runs_in_python(scenario.runtime) && runtime.format != tensorrt_format) {
+  // Which plug-in serves a GPU's own runtime depends on the GPU, which may be another machine's.
+  if (!runs_in_python(scenario.runtime) && runtime.only != Device::Kind::cuda) {
     if (const Text lack = why_no_plugin(runtime.plugin)) {
       result.notes.push_back(*lack);
       result.unchecked.push_back(runtime.name + ", which this machine lacks");

@@ -125,8 +125,9 @@ void check_agreement(const ScenarioSource& source, const Scenario& scenario) {
   if (!type.read) return;
   if (scenario.model_wrapper.type == bare_model_preset) {
     dataset.fail(
-        "scoring needs the model's preprocessing: name a preset, as in --preset ImageClassifier "
-        "(`headroom list` shows them)");
+        "scoring needs the model's preprocessing: name a preset, as in --preset {} "
+        "(`headroom list` shows them)",
+        example_preset(type.content));
   }
   const Content wanted = task_of(scenario.model_wrapper).feeds_on;
   const bool also_fits = type.content == Content::classes && wanted == Content::pictures;

@@ -89,4 +89,12 @@ Block preset_block(const std::string& name) {
   throw InputError("there is no preset '{}'; the nearest is '{}'", name, nearest(name, names));
 }
 
+const std::string& example_preset(Content content) {
+  const auto unfitness = [&](const Preset& preset) {
+    return std::pair(preset.name == bare_model_preset || preset.task->feeds_on != content,
+                     default_block(preset).parameters.has("model_path"));
+  };
+  return std::ranges::min_element(presets(), {}, unfitness)->name;
+}
+
 }  // namespace headroom
