@@ -1,4 +1,4 @@
-// The shapes and the calibration samples for an optimizer, made as a benchmark makes its inputs.
+// Makes the shapes and the calibration samples for an optimizer, as a benchmark makes its inputs.
 #pragma once
 
 #include "measure/job.h"

@@ -1,4 +1,4 @@
-// What must be known of the machine that measures, before anything runs there.
+// Tells what must be known of the machine that measures, before anything runs there.
 #pragma once
 
 #include "base/block.h"
@@ -10,7 +10,7 @@ namespace headroom {
 
 struct MachineFacts {
   int core_count = 1;
-  // Of the runtimes' plug-ins, those that it has or can compile.
+  // These are the runtimes' plug-ins that the machine has or can compile.
   std::vector<std::string> plugins;
   std::string host_name;
   Context context;

@@ -1,5 +1,5 @@
-// A compiler in a plug-in, or the FP16 conversion. Like an adapter, it runs in a process of its
-// own: this program again.
+// Runs a compiler in a plug-in, or the FP16 conversion. Like an adapter, it runs in a process of
+// its own, which is this program again.
 #pragma once
 
 #include <map>
@@ -14,7 +14,7 @@ inline constexpr const char* compiler_worker_argument = "--compiler-worker";
 // This stands in the place of a plug-in's name.
 inline constexpr const char* fp16_converter = "fp16";
 
-// It takes the request's file as one more argument, and writes result.json beside that.
+// The command takes the request's file as one more argument, and writes result.json beside that.
 Command native_compiler_command(const std::string& plugin, Device device);
 
 std::map<std::string, std::string> native_compiler_versions(const std::string& plugin,

@@ -1,4 +1,4 @@
-// The `optimizers` of a scenario, and the converters that Headroom puts between them.
+// Lists the `optimizers` of a scenario, and the converters that Headroom puts between them.
 #pragma once
 
 #include "base/block.h"
@@ -10,10 +10,11 @@ struct OptimizerType : BlockType {
   std::vector<std::string> input_formats;
   std::string format;
   std::string extension;
-  // A module in python/adapters and its environment. With no environment, it is a plug-in.
+  // These name a module in python/adapters and its environment. With no environment, the adapter is
+  // a plug-in.
   std::string adapter;
   std::string environment;
-  // Whether the result is machine code, for one target and as a rule for one shape.
+  // The result is machine code, for one target and as a rule for one shape.
   bool compiles = false;
 };
 
@@ -21,10 +22,11 @@ inline constexpr const char* onnx_compiler = "ONNXCompiler";
 inline constexpr const char* tensorrt_compiler_name = "TensorRTCompiler";
 
 const Registry<OptimizerType>& optimizer_types();
-// From each format that has one, to ONNX. A scenario never names these.
+// Returns the converters to ONNX, which a scenario never names.
 const Registry<OptimizerType>& converter_types();
 
-// Those of ONNXCompiler that lower the precision, which the compilers of ONNX pass on to it.
+// Returns the parameters of ONNXCompiler that lower the precision, which the compilers of ONNX pass
+// on to it.
 ParameterSpecs precision_parameters();
 
 // Returns the optimizer that lowers the precision and leaves the choice of runtime open.
@@ -38,7 +40,7 @@ void inherit_build_settings(const Block& compiler, Block& runtime);
 // Tells whether files of this format are compiled for one target.
 bool is_machine_code(const std::string& format);
 
-// The device that an optimizer's own parameters name, if they do.
+// Returns the device that an optimizer's own parameters name, if they do.
 std::optional<Device> implied_device(const Block& optimizer);
 
 }  // namespace headroom

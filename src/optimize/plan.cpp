@@ -26,7 +26,7 @@ class Planner {
  public:
   explicit Planner(std::string format) : format_(std::move(format)) {}
 
-  // False if there is no way to it.
+  // Returns false if there is no way to the step.
   bool add(const Step& step) {
     if (!takes(*step.type, format_) && !(takes(*step.type, onnx_format) && convert(step)))
       return false;

@@ -9,10 +9,10 @@ struct Step {
   const OptimizerType* type = nullptr;
   Parameters parameters;
 
-  // Whether it needs real samples, for ranges or to tell which layers suffer.
+  // Tells whether the step needs real samples, for ranges or to tell which layers suffer.
   bool takes_samples() const;
   bool calibrates() const;
-  // Whether it can run only on the device that it compiles for.
+  // Tells whether the step can run only on the device that it compiles for.
   bool needs_device() const;
 };
 
@@ -34,7 +34,7 @@ std::optional<std::string> published_path(const std::vector<Block>& optimizers);
 void check_optimizer(const Block& optimizer, const std::string& where,
                      std::vector<std::string>& notes);
 
-// The format that `model_framework` names, if it names one.
+// Returns the format that `model_framework` names, if it names one.
 std::optional<std::string> named_format(const Block& optimizer);
 
 }  // namespace headroom

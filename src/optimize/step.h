@@ -11,7 +11,7 @@
 
 namespace headroom {
 
-// What the model will be fed.
+// Says what the model will be fed.
 struct Examples {
   std::vector<TensorSpec> declared;
   std::vector<Shape> shapes;

@@ -1,4 +1,4 @@
-// What to compile for.
+// A target is the machine that a model is compiled for.
 #pragma once
 
 #include "base/tensor.h"
@@ -10,22 +10,22 @@ struct Target {
   std::string name;
   Device device;
   std::string architecture;
-  // Whether it is this machine, on which the result can then run.
+  // The target is this machine, on which the result can then run.
   bool native = false;
   Text compute_capability;
   Number memory_mb;
   std::vector<std::string> flags;
   Text cpu_core;
-  // Whether its CPU may add INT8 products in 16 bits, as x86 does without VNNI.
+  // Its CPU may add INT8 products in 16 bits, as x86 does without VNNI.
   bool saturates_int8 = false;
-  // This machine's processor and GPU, so that a cache on a shared disk serves no other.
+  // This names this machine's processor and GPU, so that a cache on a shared disk serves no other.
   std::string hardware;
 };
 
-// From the `platform` block: the platform that it names, or else this machine.
+// Returns the platform that the `platform` block names, or else this machine.
 Target find_target(const Parameters& platform, const Catalog& catalog, Device device);
 
-// As Target in python/adapters/protocol.py.
+// Returns the form of Target in python/adapters/protocol.py.
 Json request_json(const Target& target);
 
 }  // namespace headroom

@@ -73,7 +73,7 @@ class Agent {
       for (const char* part : {"received/files", "received/trees"}) claim_cached(cache_ / part);
     }
     if (question == "missing") return store_.missing(asked.at("sizes"));
-    if (question == "time_variant") return trials_->time(asked.at("variant"), asked.at("pace"));
+    if (question == "time_variant") return trials_->time(asked.at("variant"), asked.at("length"));
     if (question == "score_variant") return trials_->score(asked.at("variant"));
     if (question == "fingerprint") {
       Block dataset = asked.at("dataset");

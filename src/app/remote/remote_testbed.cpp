@@ -18,9 +18,9 @@ class RemoteTestbed::RemoteTrials final : public Trials {
  public:
   explicit RemoteTrials(RemoteTestbed& testbed) : testbed_(testbed) {}
 
-  Record time(const Variant& variant, const Pace& pace) override {
+  Record time(const Variant& variant, const TrialLength& length) override {
     return testbed_.record_from(
-        testbed_.ask("time_variant", {{"variant", sent(variant, {})}, {"pace", pace}}));
+        testbed_.ask("time_variant", {{"variant", sent(variant, {})}, {"length", length}}));
   }
 
   Record score(const Variant& variant) override {

@@ -21,8 +21,8 @@ void to_json(Json& json, const DeviceChoice& value);
 void from_json(const Json& json, DeviceChoice& value);
 void to_json(Json& json, const PruneRequest& value);
 void from_json(const Json& json, PruneRequest& value);
-void to_json(Json& json, const Pace& value);
-void from_json(const Json& json, Pace& value);
+void to_json(Json& json, const TrialLength& value);
+void from_json(const Json& json, TrialLength& value);
 // Reading one refuses a type of block whose plug-in this machine lacks.
 void to_json(Json& json, const Scenario& value);
 void from_json(const Json& json, Scenario& value);

@@ -105,7 +105,7 @@ std::vector<Record> rerun_by_turns(const std::vector<Scenario>& scenarios, Count
   for (int64_t round = 0;
        round < rounds.value_or(limit ? most_gated_rounds : most_rounds) && !failure; ++round) {
     if (!rounds && round >= least_rounds && round % 2 == 0 && all_settled()) break;
-    // Back and forth, so that none always runs on a device that another has warmed.
+    // The order alternates, so that none always runs on a device that another has warmed.
     for (size_t turn = 0; turn < runs.size() && !failure; ++turn)
       failure = runs[round % 2 == 0 ? turn : runs.size() - 1 - turn].measure(1);
     // After Ctrl-C, the rounds so far are still worth showing.

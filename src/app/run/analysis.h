@@ -8,9 +8,9 @@
 namespace headroom {
 
 struct ExplainRequest {
-  // Logs, results, folders of results and at most one ONNX model. "-" is standard input.
+  // These are logs, results, folders of results and at most one model. "-" is standard input.
   std::vector<std::string> files;
-  // Of the logs, the first platform and the first mode are.
+  // The logs are taken to be of the first platform and the first mode in this.
   EstimateRequest estimate;
   Count run;
 };
@@ -24,7 +24,7 @@ std::vector<Record> rerun_by_turns(const std::vector<Scenario>& scenarios, Count
                                    double margin, Number limit,
                                    const std::vector<std::string>& command, Progress& progress);
 
-// The context of a Record that this machine did not measure.
+// Fills in the context of a Record that this machine did not measure.
 void stamp(const std::vector<std::string>& command, Record& record);
 
 }  // namespace headroom

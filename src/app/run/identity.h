@@ -1,5 +1,5 @@
-// What a result depends on. An interrupted suite or search takes a result over only if none of it
-// has changed.
+// Hashes what a result depends on. An interrupted suite or search takes a result over only if none
+// of it has changed.
 #pragma once
 
 #include "app/scenario/scenario.h"
@@ -7,7 +7,7 @@
 
 namespace headroom {
 
-// The stamp of each local file that the scenario reads.
+// This holds the stamp of each local file that the scenario reads.
 using InputStamps = std::map<std::string, std::string>;
 InputStamps stamp_inputs(const Scenario& scenario);
 

@@ -26,7 +26,8 @@
 namespace headroom {
 namespace {
 
-// On the same device, or else on the CPU: its runtime may not be installed for the GPU.
+// The original is measured on the same device, or else on the CPU, since its runtime may not be
+// installed for the GPU.
 std::optional<Record> measure_original(const Optimization& optimization, const Texts& command,
                                        Progress& progress) {
   if (!optimization.has_original()) {

@@ -9,21 +9,21 @@
 
 namespace headroom {
 
-// The samples whose outputs are compared with the original's. The answers come from the whole
-// dataset later.
+// The outputs of this many samples are compared with the original's. The answers come from the
+// whole dataset later.
 inline constexpr int64_t compared_samples = 32;
-// Where nothing else will be scored.
+// This many are compared where nothing else will be scored.
 inline constexpr int64_t scored_samples = 200;
 
 struct Outcome {
   Record record;
-  // What cut the run short. The record is then marked partial.
+  // This is what cut the run short, if anything did. The record is then marked partial.
   std::optional<Error> failure;
-  // For Perfetto, if a profile was asked for.
+  // This is a trace for Perfetto, if a profile was asked for.
   std::string trace = {};
 };
 
-// The report's title, or else the model's name.
+// Returns the report's title, or else the model's name.
 std::string scenario_name(const Scenario& scenario);
 
 // Fills in the context, the platform and the device's state, and returns the GPU if `device` is
@@ -32,7 +32,7 @@ std::optional<HeadroomGpu> describe_machine(const Parameters& platform, Device d
                                             const std::vector<std::string>& command, Record& record,
                                             Progress& progress);
 
-// A scenario on its way to an outcome, for callers that decide how often it is measured.
+// Takes a scenario to its outcome in parts, for callers that decide how often it is measured.
 class ScenarioRun {
  public:
   // Checks the machine, fetches the model and the data, and optimizes the model.
@@ -65,7 +65,7 @@ class ScenarioRun {
 Outcome run_scenario(const Scenario& scenario, const std::vector<std::string>& command,
                      Progress& progress, const RecordListener& so_far = {});
 
-// The optimizers alone, for whichever platform the scenario names.
+// Runs only the optimizers, for whichever platform the scenario names.
 Outcome optimize_scenario(const Scenario& scenario, const std::vector<std::string>& command,
                           Progress& progress);
 

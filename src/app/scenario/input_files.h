@@ -1,5 +1,5 @@
-// The local files that a scenario reads. No output may replace one, and a result is stale once one
-// has changed. Nothing is downloaded to list them.
+// Lists the local files that a scenario reads. No output may replace one, and a result is stale
+// once one has changed. Nothing is downloaded to list them.
 #pragma once
 
 #include "app/scenario/scenario.h"

@@ -1,4 +1,4 @@
-// The limits of --require, and of a file's `require`.
+// Reads and checks the limits of --require, and of a file's `require`.
 #pragma once
 
 #include "app/scenario/scenario.h"
@@ -18,7 +18,7 @@ Texts load_limits(const std::string& file, const std::vector<Override>& override
 // Refuses a limit whose key no Record has.
 void check_limit_keys(const Texts& limits);
 
-// Whether `optimize` can check it, with no measurement.
+// Tells whether `optimize` can check the limit, with no measurement.
 bool is_known_after_optimizing(const std::string& limit);
 
 // Returns why no gate may pass on the Record: it was cut short, or it is invalid.

@@ -1,4 +1,4 @@
-// The part of a scenario that leads from a model's file to its runtime.
+// Reads the part of a scenario that leads from a model's file to its runtime.
 #pragma once
 
 #include "app/scenario/source.h"

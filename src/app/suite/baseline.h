@@ -1,4 +1,4 @@
-// An earlier result of a suite, which rows must not fall behind.
+// A baseline is an earlier result of a suite, which rows must not fall behind.
 #pragma once
 
 #include "analysis/explain/slowdown.h"
@@ -6,7 +6,7 @@
 
 namespace headroom {
 
-// As shares of the baseline's figures.
+// Both are shares of the baseline's figures.
 struct Tolerance {
   double slower = 0.1;
   double worse = 0.01;
@@ -14,14 +14,15 @@ struct Tolerance {
 
 class Baseline {
  public:
-  // From a suite's result.json, or its folder. One that has none of the suite's cells is refused,
+  // Reads a suite's result.json, or its folder. One that has none of the suite's cells is refused,
   // since nothing could fail against it.
   Baseline(const fs::path& path, Tolerance tolerance, const Suite& suite, Progress& progress);
 
-  // Sets its figures beside the row's. A row that is not shown to be within the tolerance has
-  // `missed`, and one that was skipped has `failed`.
+  // Sets the baseline's figures beside the row's. A row that is not shown to be within the
+  // tolerance has `missed`, and one that was skipped has `failed`.
   void judge(SuiteRow& row) const;
-  // Whether noise leaves it open if the row is too slow, and more repeats of the row would help.
+  // Tells whether noise leaves it open if the row is too slow, and more repeats of the row would
+  // help.
   bool wants_more_repeats(const SuiteRow& row) const;
 
  private:

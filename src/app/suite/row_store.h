@@ -1,4 +1,5 @@
-// Each row's Record and report in a folder of its own, so that an interrupted suite can resume.
+// Keeps each row's Record and report in a folder of its own, so that an interrupted suite can
+// resume.
 #pragma once
 
 #include "app/run/identity.h"
@@ -6,7 +7,7 @@
 
 namespace headroom {
 
-// "DINOv2 base+" becomes "dinov2-base+".
+// Turns a title such as "My model+" into "my-model+".
 std::string folder_name(const std::string& title);
 
 // Tells the row in this folder that its suite has finished, so that the next run measures it again.
@@ -18,7 +19,7 @@ void mark_expiring(const fs::path& folder);
 
 class RowStore {
  public:
-  // The cell has a scenario.
+  // The cell must have a scenario.
   RowStore(fs::path folder, const Cell& cell, Testbed& testbed)
       : folder_(std::move(folder)), cell_(cell), testbed_(testbed) {}
 

@@ -25,7 +25,7 @@ bool is_out_of_reach(const Error& error) {
              [&](const char* phrase) { return contains(message, phrase); });
 }
 
-// The steps of a diffusion model, step_1 and on, become one stage.
+// Numbered steps, step_1 and on, become one stage.
 void take_stages(const std::vector<Stage>& stages, SuiteRow& row) {
   for (const Stage& stage : stages) {
     if (!stage.mean_ms) continue;

@@ -1,4 +1,4 @@
-// What a suite's tables say of one row.
+// Fills in what a suite's tables say of one row.
 #pragma once
 
 #include "base/error.h"
@@ -11,7 +11,8 @@ inline constexpr double single_run_noise = 0.04;
 
 // Gives the row the Record's figures, and the status `done`, `missed` or `invalid`.
 void take_record(const Record& record, SuiteRow& row);
-// `skipped` if the model cannot be had or cannot run on this machine at all, and else `failed`.
+// Gives the row the status `skipped` if the model cannot be had or cannot run on this machine at
+// all, and else `failed`.
 void take_failure(const Error& error, SuiteRow& row);
 
 }  // namespace headroom

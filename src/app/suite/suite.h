@@ -1,4 +1,4 @@
-// Many scenarios, on one machine or on a fleet, as one plan.
+// A suite is one plan of many scenarios, on one machine or on a fleet.
 #pragma once
 
 #include "app/remote/testbed.h"
@@ -7,30 +7,30 @@
 
 namespace headroom {
 
-// One row on one machine, in one power mode.
+// A cell is one row on one machine, in one power mode.
 struct Cell {
   RowSource source;
   Address address;
   Text mode;
-  // Empty if the command line's flags do not apply to it, and `refusal` says why.
+  // This is empty if the command line's flags do not apply to the cell, and `refusal` says why.
   std::optional<Scenario> scenario = {};
   std::string refusal = {};
-  // If not, it is only shown where an earlier run has measured it.
+  // A cell that is not picked is only shown where an earlier run has measured it.
   bool is_picked = true;
 
-  // "GROUP, NAME", and on a fleet where.
+  // Returns "GROUP, NAME", followed on a fleet by the place.
   std::string title() const;
   SuiteRow untried_row() const;
 };
 
-// What the command line's flags mean for a cell, on the machine that is to measure it.
+// Returns what the command line's flags mean for a cell, on the machine that is to measure it.
 using CellFlags = std::function<std::vector<Override>(const Cell&)>;
 
 struct FleetFlags {
-  // In place of the file's.
+  // These replace the file's targets.
   std::vector<std::string> targets;
   std::vector<std::string> launcher;
-  // Cells at a time. By default one for each target.
+  // This many cells run at a time. The default is one for each target.
   Count jobs;
   bool may_set_modes = false;
 };
@@ -54,7 +54,7 @@ void pick_cells(const std::vector<std::string>& texts, Suite& suite);
 
 // Checks each cell as a scenario. A row that would be skipped is no mistake.
 CheckResult check_suite(const Suite& suite, Progress& progress);
-// With every row untried.
+// Returns the suite's Record with every row untried.
 Record describe_suite(const Suite& suite);
 
 }  // namespace headroom

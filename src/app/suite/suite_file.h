@@ -1,4 +1,5 @@
-// A suite's file: groups of rows, each a scenario with some parameters changed, and where they run.
+// A suite's file has groups of rows, each a scenario with some parameters changed, and where they
+// run.
 #pragma once
 
 #include "app/scenario/scenario.h"
@@ -8,16 +9,16 @@ namespace headroom {
 struct RowSource {
   std::string group;
   std::string name;
-  // "file:line"
+  // This is "file:line".
   std::string where;
-  // A scenario or a model. Empty if the preset names the model.
+  // This names a scenario or a model. It is empty if the preset names the model.
   std::string subject;
   std::string preset;
-  // The suite's, the group's and the row's, in that order.
+  // These are the suite's, the group's and the row's, in that order.
   std::vector<Override> overrides;
-  // Settings with a list of values each. The row stands for all their combinations.
+  // These settings have a list of values each. The row stands for all their combinations.
   std::vector<Node> matrix;
-  // Where the values of this combination start among the overrides.
+  // The values of this combination start at this place among the overrides.
   size_t first_axis = 0;
 };
 
@@ -31,7 +32,7 @@ struct SuiteFile {
   std::string name;
   std::vector<RowSource> rows;
   std::vector<SuiteTarget> targets;
-  // For a target that names none of its own.
+  // These power modes are for a target that names none of its own.
   std::vector<std::string> modes;
 };
 

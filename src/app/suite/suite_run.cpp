@@ -16,7 +16,7 @@
 namespace headroom {
 namespace {
 
-// The positions of cells that one machine measures in one visit.
+// A visit holds the positions of the cells that one machine measures in one visit.
 using Visit = std::vector<size_t>;
 
 // While noise leaves a row undecided against the baseline, its repeats grow by this factor.
@@ -29,7 +29,7 @@ std::string describe_ending(const SuiteRow& row) {
          (row.p50_ms ? ", " + format_ms(row.p50_ms) : "");
 }
 
-// One thread's share of a console.
+// Lets one thread of several write to the console.
 class VisitProgress final : public Progress {
  public:
   VisitProgress(Progress& whole, std::mutex& mutex, const std::string& target)
@@ -284,7 +284,7 @@ class SuiteRun {
   const std::optional<Baseline>& baseline_;
   const Testbed::Words& command_;
   Progress& progress_;
-  // With a row for each cell, which only that cell's thread touches.
+  // This has a row for each cell, which only that cell's thread touches.
   Record record_;
   std::vector<fs::path> places_;
   std::mutex mutex_;

@@ -35,7 +35,7 @@ std::string type_in(const Node& block) {
   return type != nullptr ? kenning::short_type(*type) : "";
 }
 
-// One block for each combination of its parameters' values.
+// Returns one block for each combination of its parameters' values.
 Choices expand(const Node& block) {
   block.expect_keys({"type", "parameters"}, "a block of a grid");
   Choices choices = {{block, type_in(block)}};

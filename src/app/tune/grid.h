@@ -10,7 +10,7 @@ struct Grid {
   Goal goal;
 };
 
-// Empty if the target is a model or a plain scenario.
+// Returns nothing if the target is a model or a plain scenario.
 std::optional<Grid> load_grid(const std::string& target, const std::vector<Override>& overrides,
                               Machine& machine);
 

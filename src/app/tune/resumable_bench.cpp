@@ -1,4 +1,4 @@
-#include "app/tune/live_bench.h"
+#include "app/tune/resumable_bench.h"
 
 #include <cmath>
 
@@ -18,13 +18,13 @@ namespace headroom {
 namespace {
 
 constexpr double brief_s = 0.4;
-// Long enough for a power sensor.
+// This is long enough for a power sensor.
 constexpr double full_s = 2.2;
 // The rest of the budget is the finalists'.
 constexpr double exploring_share = 0.75;
 constexpr auto journal_life = std::chrono::hours(24);
 
-// All that would make an earlier search's figures the wrong ones.
+// Returns a hash of all that would make an earlier search's figures the wrong ones.
 std::string search_identity(const std::vector<Variant>& variants, const Goal& goal,
                             Machine& machine) {
   const MachineFacts facts = machine.facts();
@@ -57,8 +57,8 @@ std::string describe(const Record& record) {
 
 }  // namespace
 
-LiveBench::LiveBench(const std::vector<Variant>& variants, Goal goal, double budget_s,
-                     Machine& machine, Trials& trials)
+ResumableBench::ResumableBench(const std::vector<Variant>& variants, Goal goal, double budget_s,
+                               Machine& machine, Trials& trials)
     : goal_(std::move(goal)),
       budget_s_(budget_s),
       trials_(trials),
@@ -74,17 +74,17 @@ LiveBench::LiveBench(const std::vector<Variant>& variants, Goal goal, double bud
   }
 }
 
-double LiveBench::elapsed_s() const { return to_seconds(now_ns() - start_ns_); }
+double ResumableBench::elapsed_s() const { return to_seconds(now_ns() - start_ns_); }
 
-void LiveBench::forget() const { fs::remove_all(journal_); }
+void ResumableBench::forget() const { fs::remove_all(journal_); }
 
-void LiveBench::check_budget(double share) const {
+void ResumableBench::check_budget(double share) const {
   if (elapsed_s() > share * budget_s_) throw OutOfTime();
 }
 
 // A failure is not kept: what caused it may have been mended.
-Attempt LiveBench::attempt(const Variant& variant, const std::string& stage,
-                           const std::function<Record()>& work) {
+Attempt ResumableBench::attempt(const Variant& variant, const std::string& stage,
+                                const std::function<Record()>& work) {
   const fs::path file = journal_ / (short_hash(variant.name + stage) + ".json");
   const fs::path stamp = fs::path(file).replace_extension(".stamp");
   if (fs::exists(stamp)) {
@@ -114,7 +114,7 @@ Attempt LiveBench::attempt(const Variant& variant, const std::string& stage,
   return result;
 }
 
-Attempt LiveBench::screen(const Variant& variant, int heat) {
+Attempt ResumableBench::screen(const Variant& variant, int heat) {
   return attempt(variant, fmt::format("heat {}", heat + 1), [&] {
     check_budget(exploring_share);
     const bool is_brief = !goal_.key.starts_with("energy.");
@@ -122,7 +122,7 @@ Attempt LiveBench::screen(const Variant& variant, int heat) {
   });
 }
 
-Attempt LiveBench::measure(const Variant& variant, int round, double expected_ms) {
+Attempt ResumableBench::measure(const Variant& variant, int round, double expected_ms) {
   return attempt(variant, fmt::format("round {}", round + 1), [&] {
     // The first round is never cut, or there might be no winner.
     if (round > 0) check_budget(1);
@@ -139,7 +139,7 @@ Attempt LiveBench::measure(const Variant& variant, int round, double expected_ms
   });
 }
 
-Attempt LiveBench::score(const Variant& variant) {
+Attempt ResumableBench::score(const Variant& variant) {
   return attempt(variant, "scored", [&] { return trials_.score(variant); });
 }
 

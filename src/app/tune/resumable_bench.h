@@ -8,10 +8,10 @@
 
 namespace headroom {
 
-class LiveBench final : public Bench {
+class ResumableBench final : public Bench {
  public:
-  LiveBench(const std::vector<Variant>& variants, Goal goal, double budget_s, Machine& machine,
-            Trials& trials);
+  ResumableBench(const std::vector<Variant>& variants, Goal goal, double budget_s, Machine& machine,
+                 Trials& trials);
 
   Attempt screen(const Variant& variant, int heat) override;
   Attempt score(const Variant& variant) override;
@@ -20,7 +20,7 @@ class LiveBench final : public Bench {
   int64_t resumed_count() const { return resumed_count_; }
   const std::optional<Error>& first_failure() const { return first_failure_; }
   double elapsed_s() const;
-  // Once the search is whole, so that the next one measures afresh.
+  // Removes the kept results of a search that has finished, so that the next one measures afresh.
   void forget() const;
 
  private:

@@ -4,8 +4,6 @@
 
 #include "analysis/explain/findings.h"
 #include "analysis/explain/rules.h"
-#include "app/tune/pareto.h"
-#include "base/stats/descriptive.h"
 #include "record/quality.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
@@ -24,23 +22,6 @@ constexpr size_t most_finalists = 4;
 // Past this, threads and graphs cost too little for their absence to halve the time.
 constexpr double long_run_ms = 20;
 
-// Whether the key's value comes from scoring, and not from timing.
-bool is_scored(const std::string& key) {
-  return key.starts_with("quality.") || key.starts_with("fidelity.") ||
-         key.starts_with("optimization.");
-}
-
-// Whether it is at least the median, so that a median above its limit settles the matter.
-bool is_upper_latency(const std::string& key) {
-  return key == "timing.p50_ms" || key == "timing.p90_ms" || key == "timing.p99_ms" ||
-         key == "timing.max_ms" || key == "timing.mean_ms";
-}
-
-Number energy_per_sample_j(const Record& record) {
-  if (!record.energy || !record.energy->per_inference_j) return {};
-  return *record.energy->per_inference_j / static_cast<double>(record.timing.value().batch);
-}
-
 std::string describe_miss(const RequirementResult& result) {
   const Json& value = result.value;
   return result.expression + (value.is_null()           ? ", which has no value"
@@ -48,105 +29,12 @@ std::string describe_miss(const RequirementResult& result) {
                                                         : ", at " + dump_json(value));
 }
 
-template <typename Read>
-Number median_of(const std::vector<const Record*>& records, const Read& read) {
-  std::vector<double> values;
-  for (const Record* record : records) {
-    if (const Number value = read(*record)) values.push_back(*value);
-  }
-  return values.empty() ? Number() : median(values);
-}
-
-// Its full timings, or else its brief one.
-template <typename Entry>
-std::vector<const Record*> timings_of(const Entry& entry) {
-  std::vector<const Record*> records;
-  for (const Record& round : entry.rounds) records.push_back(&round);
-  if (records.empty() && entry.brief) records.push_back(&*entry.brief);
-  return records;
-}
-
 }  // namespace
 
-void Searcher::Entry::end(const char* how, std::string why) {
-  if (is_open()) std::tie(status, reason) = std::pair(how, std::move(why));
-}
-
-Searcher::Searcher(const std::vector<Variant>& variants, Goal goal, Bench& bench, int rounds)
-    : goal_(std::move(goal)), bench_(bench), rounds_(rounds) {
-  for (const Variant& variant : variants) entries_.push_back({&variant});
-}
-
-Searcher::Entries Searcher::everyone() {
-  Entries all;
-  for (Entry& entry : entries_) all.push_back(&entry);
-  return all;
-}
-
-Searcher::Entries Searcher::having(std::string Variant::* group, const std::string& name) {
-  Entries found;
-  for (Entry& entry : entries_) {
-    if (entry.variant->*group == name) found.push_back(&entry);
-  }
-  return found;
-}
-
-std::vector<std::string> Searcher::groups(std::string Variant::* group) const {
-  std::vector<std::string> names;
-  for (const Entry& entry : entries_) {
-    if (names.empty() || names.back() != entry.variant->*group)
-      names.push_back(entry.variant->*group);
-  }
-  return names;
-}
-
-// The batch size at which lines are first compared: the likeliest to be near the best.
+// Lines are first compared at this batch size, which is the likeliest to be near the best.
 Searcher::Entry* Searcher::lead_of(const std::string& line) {
   const Entries all = having(&Variant::line, line);
   return all[goal_.favours_batches() ? all.size() / 2 : 0];
-}
-
-const Record* Searcher::score_of(const Entry& entry) const {
-  if (entry.score) return &*entry.score;
-  const auto found = family_scores_.find(entry.variant->family);
-  return found != family_scores_.end() ? &found->second : nullptr;
-}
-
-Record Searcher::whole(const Entry& entry, const Record& timed) const {
-  Record record = timed;
-  const Record* score = score_of(entry);
-  record.quality = score != nullptr ? score->quality : std::nullopt;
-  record.outputs = score != nullptr ? score->outputs : std::nullopt;
-  record.fidelity = score != nullptr ? score->fidelity : std::nullopt;
-  // With several graphs, the fidelity of the whole is that of no one step.
-  if (!record.optimization.empty() && record.optimization.back().graph == main_graph)
-    record.optimization.back().fidelity = record.fidelity;
-  return record;
-}
-
-Number Searcher::value(const Entry& entry, const Record& timed) const {
-  if (goal_.key == energy_per_sample) return energy_per_sample_j(timed);
-  Record lean = whole(entry, timed);
-  lean.runs.clear();
-  const Json found = value_at(lean, goal_.key);
-  if (found.is_number()) return found.get<double>();
-  // A brief timing has too few samples for its percentiles.
-  return entry.rounds.empty() && is_upper_latency(goal_.key) ? typical_ms(timed.timing.value())
-                                                             : Number();
-}
-
-double Searcher::cost(const Entry& entry) const {
-  const Number middle =
-      median_of(timings_of(entry), [&](const Record& timed) { return value(entry, timed); });
-  return !middle ? INFINITY : goal_.maximize ? -*middle : *middle;
-}
-
-double Searcher::best_cost(const Entries& entries) const {
-  double best = INFINITY;
-  for (const Entry* entry : entries) {
-    if (entry->is_open()) best = std::min(best, cost(*entry));
-  }
-  return best;
 }
 
 bool Searcher::is_behind(double cost, double best, double factor) const {
@@ -177,7 +65,7 @@ void Searcher::screen(Entry& entry) {
   }
 }
 
-// Whether its quality is good enough.
+// Returns whether the entry's quality is good enough.
 bool Searcher::score(Entry& entry) {
   if (!entry.score) {
     Attempt attempt = bench_.score(*entry.variant);
@@ -218,7 +106,7 @@ void Searcher::screen_family_leads() {
           !is_scored(goal_.key) && is_behind(cost(first), best_cost(everyone()), worth_a_heat))
         break;
       const Entries line = having(&Variant::line, extreme->variant->line);
-      // Downwards from the lead, to a batch that fits into the memory and the limits.
+      // It goes down from the lead to a batch that fits into the memory and the limits.
       for (Entry* entry = lead_of(extreme->variant->line); entry >= line.front(); --entry) {
         screen(*entry);
         if (entry->is_open() || entry == line.front()) break;
@@ -227,16 +115,16 @@ void Searcher::screen_family_leads() {
   }
 }
 
-void Searcher::weed_families() {
-  Entries champions;
+void Searcher::drop_slow_families() {
+  Entries leads;
   for (const std::string& name : groups(&Variant::family)) {
     const Entries all = having(&Variant::family, name);
     // The first line is the likeliest to be best, even if its timing says otherwise.
-    champions.push_back(lead_of(all[0]->variant->line));
-    champions.push_back(std::ranges::min(
+    leads.push_back(lead_of(all[0]->variant->line));
+    leads.push_back(std::ranges::min(
         all, {}, [&](const Entry* entry) { return entry->is_open() ? cost(*entry) : INFINITY; }));
   }
-  hold_heats(champions);
+  hold_heats(leads);
   std::vector<std::pair<double, Entries>> families;
   for (const std::string& name : groups(&Variant::family)) {
     const Entries all = having(&Variant::family, name);
@@ -287,7 +175,8 @@ void Searcher::hold_heats(const Entries& all) {
   }
 }
 
-// Outwards from the lead, each way until a batch size is clearly worse than the line's best.
+// The screening goes outwards from the lead, each way until a batch size is clearly worse than the
+// line's best.
 void Searcher::screen_batches(const Entries& line, const Entries& best_line) {
   const auto lead = std::ranges::find(line, lead_of(line[0]->variant->line)) - line.begin();
   const auto is_timed = [](const Entry* entry) { return entry->is_open() && entry->brief; };
@@ -362,7 +251,7 @@ void Searcher::hold_finals() {
 void Searcher::measure_by_turns(Entries entries, bool drops_early) {
   std::optional<size_t> leader;
   for (int round = 0; round < rounds_; ++round) {
-    // Back and forth, so that none always runs on a device that another has warmed.
+    // The order alternates, so that none always runs on a device that another has warmed.
     for (size_t turn = 0; turn < entries.size(); ++turn) {
       Entry& entry = *entries[round % 2 == 0 ? turn : entries.size() - 1 - turn];
       if (!entry.is_open()) continue;
@@ -386,21 +275,6 @@ void Searcher::measure_by_turns(Entries entries, bool drops_early) {
   }
 }
 
-// For each limit on timing, a miss in each round that had one.
-std::map<std::string, std::vector<RequirementResult>> Searcher::missed_limits(
-    const Entry& entry) const {
-  std::map<std::string, std::vector<RequirementResult>> misses;
-  for (const Record& round : goal_.limits.empty() ? std::span<const Record>() : entry.rounds) {
-    const Json json = round;
-    for (const std::string& limit : goal_.limits) {
-      const Requirement requirement(limit);
-      const RequirementResult result = requirement.check(json);
-      if (!is_scored(requirement.key()) && !result.met) misses[limit].push_back(result);
-    }
-  }
-  return misses;
-}
-
 // A limit must hold in most of the rounds.
 void Searcher::judge(Entry& entry) {
   for (const auto& [limit, misses] : missed_limits(entry)) {
@@ -412,7 +286,7 @@ void Searcher::judge(Entry& entry) {
 
 void Searcher::race() {
   // When the time for exploring is up, what has been seen still goes to the finals.
-  for (const auto phase : {&Searcher::screen_family_leads, &Searcher::weed_families,
+  for (const auto phase : {&Searcher::screen_family_leads, &Searcher::drop_slow_families,
                            &Searcher::screen_lines, &Searcher::hold_finals}) {
     try {
       if (!out_of_time_ || phase == &Searcher::hold_finals) (this->*phase)();
@@ -441,62 +315,6 @@ void Searcher::exhaust() {
   } catch (const OutOfTime&) {
     out_of_time_ = true;
   }
-}
-
-std::optional<size_t> Searcher::winner() const {
-  std::optional<size_t> best;
-  for (size_t i = 0; i < entries_.size(); ++i) {
-    const Entry& entry = entries_[i];
-    if (!entry.is_open() || entry.rounds.empty()) continue;
-    // A search that was cut short may not have had the rounds to rule it out.
-    const bool mostly_misses = std::ranges::any_of(missed_limits(entry), [&](const auto& limit) {
-      return 2 * limit.second.size() >= entry.rounds.size();
-    });
-    if (!mostly_misses && (!best || cost(entry) < cost(entries_[*best]))) best = i;
-  }
-  return best;
-}
-
-Record Searcher::winning_record() const {
-  const Entry& entry = entries_[winner().value()];
-  std::vector<std::pair<std::pair<size_t, Number>, const Record*>> ranked;
-  for (const Record& round : entry.rounds) {
-    const Json json = whole(entry, round);
-    const size_t misses = std::ranges::count_if(goal_.limits, [&](const std::string& limit) {
-      return !Requirement(limit).check(json).met;
-    });
-    const double middle = goal_.maximize ? -cost(entry) : cost(entry);
-    ranked.push_back({{misses, std::abs(value(entry, round).value_or(INFINITY) - middle)}, &round});
-  }
-  return whole(entry, *std::ranges::min(ranked).second);
-}
-
-Search Searcher::summary() const {
-  Search search{goal_.key, goal_.maximize, goal_.limits, exhaustive_};
-  search.out_of_time = out_of_time_;
-  if (const auto index = winner()) search.winner = entries_[*index].variant->name;
-  for (const Entry& entry : entries_) {
-    Candidate& one = search.candidates.emplace_back(Candidate{entry.variant->name, entry.status});
-    if (!entry.reason.empty()) one.reason = entry.reason;
-    if (entry.is_open())
-      one.status = !entry.rounds.empty() ? "finalist" : entry.brief ? "dropped" : "untried";
-    if (entry.is_open() && one.status == "dropped")
-      one.reason = "others were ahead after a brief timing";
-    if (one.name == search.winner) one.status = "winner";
-    one.runs = std::ssize(entry.rounds);
-    const auto timed = timings_of(entry);
-    one.objective = median_of(timed, [&](const Record& record) { return value(entry, record); });
-    one.p50_ms = median_of(timed, [](const Record& record) { return typical_ms(*record.timing); });
-    one.p99_ms = median_of(timed, [](const Record& record) { return record.timing->p99_ms; });
-    one.samples_per_s =
-        median_of(timed, [](const Record& record) { return record.timing->samples_per_s; });
-    one.energy_per_sample_j = median_of(timed, energy_per_sample_j);
-    const Record* score = timed.empty() ? nullptr : score_of(entry);
-    if (score != nullptr) one.quality = headline(score->quality);
-    if (score != nullptr && score->fidelity) one.cosine = score->fidelity->cosine;
-  }
-  mark_front(search.candidates);
-  return search;
 }
 
 }  // namespace headroom

@@ -1,4 +1,4 @@
-// The variants of one model: runtime, precision, threads, graph capture and batch size.
+// Lists the variants of one model by runtime, precision, threads, graph capture and batch size.
 #pragma once
 
 #include "app/tune/variant.h"
@@ -14,7 +14,7 @@ struct SpaceRequest {
   std::vector<int64_t> threads;
 };
 
-// The names that `runtimes` takes.
+// Returns the names that `runtimes` takes.
 std::vector<std::string> searchable_runtimes();
 
 std::vector<Variant> list_variants(const std::string& target, std::vector<Override> overrides,

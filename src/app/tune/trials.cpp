@@ -27,16 +27,16 @@ Optimization& LocalTrials::optimized(const Variant& variant) {
   }
 }
 
-Record LocalTrials::time(const Variant& variant, const Pace& pace) {
+Record LocalTrials::time(const Variant& variant, const TrialLength& length) {
   const Optimization& optimization = optimized(variant);
   Scenario scenario = optimization.for_result(variant.scenario);
   Parameters& benchmark = scenario.benchmark.parameters;
-  if (pace.iterations || pace.duration_s) {
-    benchmark.set("iterations", fields::encode(pace.iterations));
-    benchmark.set("duration", fields::encode(pace.duration_s));
+  if (length.iterations || length.duration_s) {
+    benchmark.set("iterations", fields::encode(length.iterations));
+    benchmark.set("duration", fields::encode(length.duration_s));
   }
   // A CPU is warm after the first runs, and a heat that is not has two more after it.
-  if (pace.is_brief && !scenario.device.is_cuda() && !benchmark.has("warm_up"))
+  if (length.is_brief && !scenario.device.is_cuda() && !benchmark.has("warm_up"))
     benchmark.set("warm_up", brief_warm_up_s);
   benchmark.set("require", Json::array());
   benchmark.set("profile", false);

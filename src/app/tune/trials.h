@@ -1,4 +1,4 @@
-// What a search asks of the machine that measures.
+// A search asks the machine that measures through this interface.
 #pragma once
 
 #include "app/run/optimization.h"
@@ -7,7 +7,7 @@
 namespace headroom {
 
 // With neither limit, the scenario's own hold.
-struct Pace {
+struct TrialLength {
   Count iterations = {};
   Number duration_s = {};
   bool is_brief = false;
@@ -16,8 +16,8 @@ struct Pace {
 class Trials {
  public:
   virtual ~Trials() = default;
-  virtual Record time(const Variant& variant, const Pace& pace) = 0;
-  // Its quality, and its fidelity to the original.
+  virtual Record time(const Variant& variant, const TrialLength& length) = 0;
+  // Returns the variant's quality, and its fidelity to the original.
   virtual Record score(const Variant& variant) = 0;
   // Returns a hash that changes with the software that made one of those Records.
   virtual std::string stamp_software(const Record& record) = 0;
@@ -28,7 +28,7 @@ class LocalTrials final : public Trials {
   LocalTrials(std::vector<std::string> command, Progress& progress)
       : command_(std::move(command)), progress_(progress) {}
 
-  Record time(const Variant& variant, const Pace& pace) override;
+  Record time(const Variant& variant, const TrialLength& length) override;
   Record score(const Variant& variant) override;
   std::string stamp_software(const Record& record) override;
 
@@ -37,10 +37,10 @@ class LocalTrials final : public Trials {
 
   std::vector<std::string> command_;
   Progress& progress_;
-  // By family and batch size.
+  // These two are kept by family and batch size.
   std::map<std::pair<std::string, Count>, Optimization> optimized_;
   std::map<std::pair<std::string, Count>, Error> failures_;
-  // The original's outputs, by what it is fed.
+  // The original's outputs are kept by what it is fed.
   std::map<std::string, Evaluation> references_;
 };
 

@@ -4,7 +4,7 @@
 #include "app/scenario/kinds.h"
 #include "app/scenario/limits.h"
 #include "app/tune/grid.h"
-#include "app/tune/live_bench.h"
+#include "app/tune/resumable_bench.h"
 #include "base/document.h"
 #include "base/text.h"
 #include "optimize/examples.h"
@@ -107,7 +107,7 @@ Tuned tune(const TuneRequest& request, const Texts& command, Machine& machine, T
   context.command = command;
   hold_out_for_all(variants, progress);
 
-  LiveBench bench(variants, goal, request.budget_s, machine, trials);
+  ResumableBench bench(variants, goal, request.budget_s, machine, trials);
   Searcher searcher(variants, goal, bench, request.rounds);
   Tuned tuned;
   auto& [record, failure, trace] = tuned.outcome;

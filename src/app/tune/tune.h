@@ -1,4 +1,4 @@
-// `headroom tune`: wires the variants, the search and this machine together.
+// Wires the variants, the search and a machine together, for `headroom tune`.
 #pragma once
 
 #include "app/run/run.h"
@@ -8,13 +8,14 @@
 namespace headroom {
 
 struct TuneRequest {
-  // A model or a scenario.
+  // This names a model or a scenario.
   std::string subject;
   std::vector<Override> overrides;
   SpaceRequest space;
-  // latency, throughput, energy or a key of the Record. By default a grid's own, or else latency.
+  // This is latency, throughput, energy or a key of the Record. The default is a grid's own, or
+  // else latency.
   Text objective;
-  // For a key.
+  // This applies only to a key.
   bool maximize = false;
   double budget_s = 1800;
   int rounds = 5;
@@ -22,16 +23,17 @@ struct TuneRequest {
 };
 
 struct Tuned {
-  // The winner's measurement, with the search beside it.
+  // This holds the winner's measurement, with the search beside it.
   Outcome outcome;
-  // Empty if none met the limits.
+  // This is empty if no variant met the limits.
   std::optional<Scenario> winner;
 };
 
 Tuned tune(const TuneRequest& request, const std::vector<std::string>& command, Machine& machine,
            Trials& trials);
 
-// As YAML, with only what differs from the defaults, and with paths that hold from any folder.
+// Returns the scenario as YAML, with only what differs from the defaults, and with paths that hold
+// from any folder.
 std::string scenario_text(const Scenario& scenario);
 
 }  // namespace headroom

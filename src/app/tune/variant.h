@@ -1,4 +1,4 @@
-// What a search chooses among, and what it seeks.
+// A search chooses among variants, by a goal.
 #pragma once
 
 #include "app/scenario/scenario.h"
@@ -8,9 +8,9 @@ namespace headroom {
 
 struct Variant {
   std::string name;
-  // Those of a family share their optimizers and runtime, and so their quality.
+  // The variants of a family share their optimizers and runtime, and so their quality.
   std::string family;
-  // Those of a line differ in the batch size alone, and follow each other from the smallest.
+  // The variants of a line differ in the batch size alone, and follow each other from the smallest.
   std::string line;
   Scenario scenario;
 
@@ -20,7 +20,7 @@ struct Variant {
   }
 };
 
-// Not a key of a Record: a batch's energy, shared among its samples.
+// This stands for a batch's energy, shared among its samples. It is not a key of a Record.
 inline constexpr const char* energy_per_sample = "energy.per_sample_j";
 
 struct Goal {

@@ -1,5 +1,6 @@
-// The errors of one output, as a whole and in each of its parts. A detector's scores lie between 0
-// and 1 beside boxes in hundreds of pixels, so the whole tensor's error does not show their loss.
+// Adds up the errors of one output, as a whole and in each of its parts. A detector's scores lie
+// between 0 and 1 beside boxes in hundreds of pixels, so the whole tensor's error does not show
+// their loss.
 #pragma once
 
 #include <cmath>
@@ -9,7 +10,7 @@
 
 namespace headroom {
 
-// What is known of the samples and the weights, which decides what small values mean.
+// What is known of the samples and the weights decides what small values mean.
 struct ComparisonSetup {
   int64_t batch = 1;
   bool has_real_samples = true;
@@ -21,13 +22,13 @@ class ErrorSum {
  public:
   explicit ErrorSum(ComparisonSetup setup) : setup_(setup) {}
 
-  // They have the same size.
+  // The two tensors must have the same size.
   void add(const Tensor& expected, const Tensor& found);
   OutputError result(std::string name) const;
-  // Whether every batch gave the same, though the original's differ by more than rounding.
+  // Tells whether every batch gave the same, though the original's differ by more than rounding.
   bool is_constant() const;
 
-  // The sums over a set of elements.
+  // Holds the sums over a set of elements.
   struct Sums {
     double count = 0;
     double expected = 0;
@@ -45,7 +46,7 @@ class ErrorSum {
   };
 
  private:
-  // An axis whose entries may be different things, such as a box's sides and its scores.
+  // The entries of such an axis may be different things, such as a box's sides and its scores.
   struct FieldAxis {
     size_t axis = 0;
     std::vector<Sums> fields;

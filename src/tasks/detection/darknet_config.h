@@ -1,4 +1,4 @@
-// The [yolo] sections of Darknet's .cfg file, which hold what its grids do not show.
+// Reads the [yolo] sections of Darknet's .cfg file, which hold what its grids do not show.
 #pragma once
 
 #include "tasks/model_hooks.h"

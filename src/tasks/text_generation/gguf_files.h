@@ -1,4 +1,4 @@
-// Where a language model's GGUF comes from: a file or its parts, a repository, a transformers model
+// A language model's GGUF comes from a file or its parts, a repository, a transformers model
 // that is converted, or a blueprint that is filled with random weights.
 #pragma once
 
@@ -7,7 +7,7 @@
 
 namespace headroom {
 
-// By its name, or by what a local folder holds. The network is not asked.
+// Tells a GGUF model by its name, or by what a local folder holds. The network is not asked.
 bool names_gguf(const Resource& model);
 
 class GgufSource {
@@ -17,9 +17,9 @@ class GgufSource {
   // A transformers model is converted to 16 bits.
   explicit GgufSource(const std::string& location);
 
-  // From a local file or a blueprint. Empty if there is neither.
+  // Returns the header of a local file or a blueprint, if there is either.
   std::optional<Gguf> header_at_hand() const;
-  // Also from a remote file, of which only the start is read. Empty for a model that has to be
+  // This also reads the start of a remote file. It returns nothing for a model that has to be
   // converted first.
   std::optional<Gguf> header(Progress& progress);
   FetchedModel fetch(Progress& progress);
@@ -34,10 +34,10 @@ class GgufSource {
   fs::path write_random(const std::string& hash, Progress& progress) const;
 
   Resource resource_;
-  // What the user asked for, and what it is otherwise.
+  // The user asked for the first of these, and the second is the default.
   Text weight_type_;
   const char* usual_weight_type_ = "q8_0";
-  // Of the model that `resource_` names, or of the random one.
+  // This is the blueprint's header, of the model that `resource_` names or of the random one.
   std::optional<Gguf> drawn_;
   bool is_random_ = false;
   std::optional<Gguf> remote_header_;

@@ -1,4 +1,4 @@
-// A diffusers folder or repository: which of its files a pipeline needs.
+// Fetches the files that a pipeline needs from a diffusers folder or repository.
 #pragma once
 
 #include "model/source/model_files.h"
