@@ -7,7 +7,6 @@
 #include "data/npy.h"
 #include "measure/graph_calls.h"
 #include "measure/supervisor.h"
-#include "model/onnx/onnx.h"
 #include "runtime/registry.h"
 
 namespace headroom {
@@ -36,8 +35,8 @@ Record run_pass(Job job, const char* pass, const fs::path& folder, const std::st
 
 std::vector<TensorSpec> declared_inputs(const Job& job, const std::string& hash,
                                         Progress& progress) {
-  if (type_of(runtime_types(), job.main().runtime).format == onnx_format)
-    return read_onnx(job.main().file).inputs;
+  if (const auto read_inputs = type_of(runtime_types(), job.main().runtime).read_inputs)
+    return read_inputs(job.main().file);
   // Kept, since starting a framework takes longer than all else that a cached optimizer needs.
   const fs::path file =
       cache_folder() / "inputs" /

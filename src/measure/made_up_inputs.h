@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/tensor.h"
-#include "model/onnx/data_flow.h"
+#include "model/data_flow.h"
 
 namespace headroom {
 

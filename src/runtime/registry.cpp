@@ -2,6 +2,7 @@
 
 #include "base/plugin_manifest.h"
 #include "base/text.h"
+#include "model/onnx/onnx.h"
 #include "runtime/device_choice.h"
 #include "runtime/diffusers.h"
 #include "runtime/llm_session.h"
@@ -59,7 +60,7 @@ RuntimeType onnx_runtime() {
                    onnx_format,
                    {".onnx"},
                    "onnxruntime"};
-  type.has_readable_graph = true;
+  type.read_inputs = [](const fs::path& file) { return read_onnx(file).inputs; };
   type.search = {"onnxruntime", {"fp32", "int8"}, {"fp32", "fp16"}, {"fp16", "int8", "fp8"}};
   type.runs_on_gpu = [](const Accelerator& found) { return static_cast<bool>(found.onnxruntime); };
   return type;

@@ -32,8 +32,8 @@ struct RuntimeType : BlockType {
   std::optional<Device::Kind> only = {};
   // The runtime links each model into the cache, on any device and whatever its parameters are.
   bool links_in_cache = false;
-  // Headroom reads the graphs of this format itself, and opening one runs no code of the model's.
-  bool has_readable_graph = false;
+  // Reads a graph's inputs without loading it. It is null unless Headroom reads the format itself.
+  std::vector<TensorSpec> (*read_inputs)(const fs::path&) = nullptr;
   // The runtime picks each layer's precision, so only its layers tell what a model really runs in.
   bool picks_precision = false;
   RuntimeSearch search = {};

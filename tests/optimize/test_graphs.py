@@ -1,7 +1,6 @@
 """A decoder and a detector are optimized, calibrated and checked as the main graph is."""
 
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import onnx
 import pytest
 from PIL import Image
 from support import flows, toy_sam, working_models
-from support.cli import BUILD, QUICK, finding, finding_ids, write
+from support.cli import QUICK, finding, finding_ids, write
 from support.detections import settings
 from support.models import write_model
 from support.stand_ins import stand_in_tensorrt
@@ -100,7 +99,7 @@ def test_a_decoder_is_calibrated_on_what_the_encoder_gives(headroom):
     python = interpreter(f"{keep}; {COPY}")
     flags = ("--precision", "int8", "--set", f"optimizers.python={python}")
     headroom("optimize", *segmenter(), *flags)
-    # The encoder takes one input and the decoder five. The embedding is the picture and a plane of 1.
+    # The encoder takes one input and the decoder five. An embedding is a picture, padded with 1.
     pictures, embeddings = ([np.load(f) for f in sorted(Path().glob(f"{n}-*"))] for n in (1, 5))
     assert len(pictures) == 2
     assert {one[:, :3].tobytes() for one in embeddings} == {one.tobytes() for one in pictures}

@@ -95,7 +95,7 @@ std::optional<Error> try_one_sample(Job job, Progress& progress) {
   job.sample_limit = 1;
   job.benchmark.set("streams", 1);
   if (job.benchmark.has("batch")) job.batch = job.benchmark.get<Shape>("batch").at(0);
-  if (type_of(runtime_types(), job.main().runtime).has_readable_graph)
+  if (type_of(runtime_types(), job.main().runtime).read_inputs != nullptr)
     InputProvider(job).fit(declared_inputs(job, "", progress));
   const Trial trial = run_trial(job, DeviceSensors(SystemFiles(), nullptr, nullptr), false,
                                 "Trying the original: ", progress);

@@ -158,7 +158,7 @@ class Space {
     all.push_back(chain_override(needs_step ? Texts{maker->name} : Texts(), origin));
     if (lowers) all.push_back(set(at_load ? "runtime" : "optimizers", "precision", precision));
     add_family(runtime.search.name +
-                   (needs_step || runtime.has_readable_graph || at_load ? " " + precision : ""),
+                   (needs_step || runtime.read_inputs != nullptr || at_load ? " " + precision : ""),
                all);
   }
 

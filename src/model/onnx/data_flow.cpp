@@ -1,4 +1,4 @@
-#include "model/onnx/data_flow.h"
+#include "model/data_flow.h"
 
 #include <algorithm>
 #include <cmath>
@@ -241,9 +241,9 @@ Names Tracer::unaligned() const {
 
 }  // namespace
 
-DataFlow read_data_flow(const fs::path& onnx_model) {
-  const std::vector<TensorSpec> inputs = read_onnx(onnx_model).inputs;
-  const OnnxBody graph = load_onnx_structure(onnx_model);
+DataFlow read_data_flow(const fs::path& source_graph) {
+  const std::vector<TensorSpec> inputs = read_onnx(source_graph).inputs;
+  const OnnxBody graph = load_onnx_structure(source_graph);
   const Tracer tracer(graph);
   DataFlow flow;
   for (const TensorSpec& input : inputs) flow.inputs.push_back(tracer.trace(input.name));
