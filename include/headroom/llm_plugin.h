@@ -27,8 +27,8 @@ typedef struct HeadroomLlmApi {
   int (*tokenize)(void* session, const char* text, size_t bytes, int with_markup,
                   const int32_t** tokens, size_t* count, HeadroomError* error);
   /* A token's bytes, which may be part of a character, and whether it ends a generation. */
-  int (*spell)(void* session, int32_t token, const char** text, size_t* bytes, int* is_end,
-               HeadroomError* error);
+  int (*detokenize)(void* session, int32_t token, const char** text, size_t* bytes, int* is_end,
+                    HeadroomError* error);
 
   /* Appends tokens to the sequence. Returns when the logits that follow the last `wanted` of them,
    * at least one, are on the host: a row of `vocabulary` values for each. */

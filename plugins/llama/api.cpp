@@ -29,6 +29,8 @@ void keep_errors(ggml_log_level level, const char* text, void* /*unused*/) {
   if (error_log().text.size() < 1000) error_log().text += text;
 }
 
+}  // namespace
+
 std::string library_file(std::string location) {
   if (const char* usual = std::getenv("HEADROOM_LLAMA"); location.empty() && usual != nullptr)
     location = usual;
@@ -36,11 +38,7 @@ std::string library_file(std::string location) {
   return fs::absolute(fs::is_directory(location) ? location + "/libllama.so" : location);
 }
 
-}  // namespace
-
-Api::Api(const std::string& location)
-    : file(library_file(location)),
-      library(file, "cannot load llama.cpp (set runtime.library or HEADROOM_LLAMA to its folder)") {
+Api::Api(const std::string& location) : file(library_file(location)), library(file, cannot_load) {
   if (const char* structure = first_difference(*this))
     refuse(std::string("its ") + structure + " is laid out differently");
   llama_log_set(keep_errors, nullptr);

@@ -9,10 +9,17 @@
 
 namespace headroom::llama {
 
+inline constexpr const char* cannot_load =
+    "cannot load llama.cpp (set runtime.library or HEADROOM_LLAMA to its folder)";
+
+// Returns the name by which to load libllama. `location` is the library or its folder, or empty for
+// the usual one.
+std::string library_file(std::string location);
+
 class Api {
  public:
-  // `location` is the library or its folder, or empty for the usual one. Refuses a build whose
-  // structures are not those of the header that the plug-in was compiled with.
+  // Refuses a build whose structures are not those of the header that the plug-in was compiled
+  // with.
   explicit Api(const std::string& location);
 
   // What llama.cpp has logged as an error since the last call, since its functions only say no.

@@ -96,7 +96,7 @@ class Session {
     return std::span(tokens_).first(start + count);
   }
 
-  std::string_view spell(llama_token token) {
+  std::string_view detokenize(llama_token token) {
     const auto into = [&](int32_t room) {
       text_.resize(room);
       return api_.llama_token_to_piece(vocabulary_, token, text_.data(), room, 0, true);
@@ -287,11 +287,11 @@ constexpr HeadroomLlmApi table = {
             *count = found.size();
           });
         },
-    .spell =
+    .detokenize =
         [](void* session, int32_t token, const char** text, size_t* bytes, int* is_end,
            HeadroomError* error) {
           return guarded(error, [&] {
-            const std::string_view piece = session_of(session).spell(token);
+            const std::string_view piece = session_of(session).detokenize(token);
             *text = piece.data();
             *bytes = piece.size();
             *is_end = static_cast<int>(session_of(session).is_end(token));

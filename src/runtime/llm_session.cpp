@@ -98,7 +98,7 @@ Text LlmSession::detokenize(Token token) {
   const char* text = nullptr;
   size_t bytes = 0;
   int is_end = 0;
-  call_plugin(api_.spell, handle_.get(), token, &text, &bytes, &is_end);
+  call_plugin(api_.detokenize, handle_.get(), token, &text, &bytes, &is_end);
   return is_end != 0 ? Text() : std::string(text, bytes);
 }
 

@@ -8,61 +8,12 @@
 #include <span>
 
 #include "base/interrupt.h"
+#include "base/plugin.h"
+#include "hardware/software/plugin_builder.h"
+#include "headroom/gguf_plugin.h"
 
 namespace headroom {
 namespace {
-
-constexpr int64_t alignment = 32;
-
-int64_t padding_after(int64_t bytes) { return -bytes & (alignment - 1); }
-
-template <typename T>
-void append(std::string& bytes, T value) {
-  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
-}
-
-void append_text(std::string& bytes, const std::string& text) {
-  append<uint64_t>(bytes, text.size());
-  bytes += text;
-}
-
-// llama.cpp insists on each key's own type.
-void append_entry(std::string& bytes, const std::string& key, const Json& value) {
-  enum Kind : uint32_t { u16 = 2, u32 = 4, i32 = 5, f32 = 6, text = 8 };
-  append_text(bytes, key);
-  if (value.is_string()) {
-    append(bytes, text);
-    append_text(bytes, value.get<std::string>());
-  } else if (value.is_number_float()) {
-    append(bytes, f32);
-    append(bytes, value.get<float>());
-  } else if (key == "split.no" || key == "split.count") {
-    append(bytes, u16);
-    append(bytes, value.get<uint16_t>());
-  } else {
-    append(bytes, key == "split.tensors.count" ? i32 : u32);
-    append(bytes, value.get<uint32_t>());
-  }
-}
-
-std::string encode_header(const std::map<std::string, Json>& metadata,
-                          std::span<const GgufTensor> tensors) {
-  std::string bytes = "GGUF";
-  append<uint32_t>(bytes, 3);
-  append<uint64_t>(bytes, tensors.size());
-  append<uint64_t>(bytes, metadata.size());
-  for (const auto& [key, value] : metadata) append_entry(bytes, key, value);
-  int64_t offset = 0;
-  for (const GgufTensor& tensor : tensors) {
-    append_text(bytes, tensor.name);
-    append(bytes, static_cast<uint32_t>(tensor.shape.size()));
-    for (const int64_t size : tensor.shape) append(bytes, size);
-    append(bytes, tensor.type.number);
-    append(bytes, offset);
-    offset += tensor.bytes() + padding_after(tensor.bytes());
-  }
-  return bytes.append(padding_after(std::ssize(bytes)), '\0');
-}
 
 // Activations keep their size from layer to layer and depend on the token, so that the router
 // spreads tokens over all the experts, as a trained one does.
@@ -73,7 +24,7 @@ double spread_of(const GgufTensor& tensor) {
 }
 
 // Turns random bytes into values of about the tensor's spread, by setting their exponents.
-void tame(const GgufTensor& tensor, std::string& bytes) {
+void set_exponents(const GgufTensor& tensor, std::string& bytes) {
   const auto exponent = [&](double spread_of_codes) {
     return static_cast<int>(std::lround(std::log2(spread_of(tensor) / spread_of_codes)));
   };
@@ -111,14 +62,14 @@ class WeightWriter {
     const int64_t piece_bytes = tensor.type.block_bytes << 17;
     for (int64_t left = tensor.bytes(); left > 0; left -= piece_bytes) {
       fill(std::min(left, piece_bytes));
-      tame(tensor, piece_);
+      set_exponents(tensor, piece_);
       write_all(fd, name, piece_);
       done_bytes_ += std::ssize(piece_);
       progress_.update("Writing random weights",
                        static_cast<double>(done_bytes_) / static_cast<double>(total_bytes_));
       throw_if_interrupted();
     }
-    write_all(fd, name, std::string(padding_after(tensor.bytes()), '\0'));
+    write_all(fd, name, std::string(-tensor.bytes() & (HEADROOM_GGUF_ALIGNMENT - 1), '\0'));
   }
 
  private:
@@ -153,7 +104,10 @@ std::string random_gguf_name(const Gguf& header) {
   return parts ? fmt::format("random-00001-of-{:05}.gguf", *parts) : "random.gguf";
 }
 
-void write_random_gguf(const Gguf& header, const fs::path& folder, Progress& progress) {
+void write_random_gguf(const Gguf& header, const fs::path& folder, const std::string& library,
+                       Progress& progress) {
+  const auto& ggml = *static_cast<const HeadroomGgufApi*>(load_plugin_file(
+      provide_plugin("llama", progress), "headroom_gguf_plugin", HEADROOM_GGUF_ABI));
   const std::vector<std::string> names = gguf_part_names(random_gguf_name(header));
   const size_t count = header.tensors.size();
   WeightWriter weights(header.file_bytes, progress);
@@ -167,8 +121,13 @@ void write_random_gguf(const Gguf& header, const fs::path& folder, Progress& pro
           {{"split.no", part}, {"split.count", names.size()}, {"split.tensors.count", count}});
     }
     const fs::path path = folder / names[part];
-    const FileDescriptor file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
-    write_all(file.get(), path, encode_header(metadata, tensors));
+    Json listed = Json::array();
+    for (const GgufTensor& tensor : tensors)
+      listed.push_back(
+          {{"name", tensor.name}, {"shape", tensor.shape}, {"type", tensor.type.number}});
+    call_plugin(ggml.write_header, path.c_str(), library.c_str(),
+                dump_json({{"metadata", metadata}, {"tensors", listed}}).c_str());
+    const FileDescriptor file = open_file(path, O_WRONLY | O_APPEND);
     for (const GgufTensor& tensor : tensors) weights.write(tensor, file.get(), path);
   }
 }

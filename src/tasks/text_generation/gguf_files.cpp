@@ -79,6 +79,7 @@ GgufSource::GgufSource(const ModelSetup& setup)
       weight_type_(setup.model_wrapper.parameters.find<std::string>("weight_type")) {
   const Parameters usual = preset_block(setup.model_wrapper.type).parameters;
   is_random_ = has_random_weights(setup);
+  library_ = setup.runtime.parameters.find_if_declared<std::string>("library").value_or("");
   // A preset's blueprint says nothing of another file.
   if (!is_random_ && usual.find<std::string>("model_path") != setup.model_location) return;
   drawn_ = draw_gguf(blueprint_of(setup.model_wrapper),
@@ -189,7 +190,7 @@ fs::path GgufSource::write_random(const std::string& hash, Progress& progress) c
         }
         const TemporaryFolder scratch(work.parent_path());
         make_folders(scratch.path() / "model");
-        write_random_gguf(gguf, scratch.path() / "model", progress);
+        write_random_gguf(gguf, scratch.path() / "model", library_, progress);
         fs::remove_all(work);
         fs::rename(scratch.path() / "model", work);
       });

@@ -40,6 +40,7 @@ class GgufSource {
   // This is the blueprint's header, of the model that `resource_` names or of the random one.
   std::optional<Gguf> drawn_;
   bool is_random_ = false;
+  std::string library_;
   std::optional<Gguf> remote_header_;
 };
 
