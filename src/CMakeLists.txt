@@ -33,7 +33,14 @@ add_custom_command(OUTPUT embedded_id.cpp
   VERBATIM)
 
 list(FILTER sources EXCLUDE REGEX "/(api|cli)/[^/]*$")
-add_library(headroom_core STATIC ${sources} embedded.cpp embedded_id.cpp)
+# The layers above the tasks are a library of their own, which a task's unit tests do without.
+file(GLOB_RECURSE upper_sources
+  analysis/*.cpp app/*.cpp flow/*.cpp measure/*.cpp optimize/*.cpp report/*.cpp)
+list(REMOVE_ITEM sources ${upper_sources})
+add_library(headroom_core STATIC ${sources} embedded.cpp)
+add_library(headroom_app STATIC ${upper_sources} embedded_id.cpp)
+target_link_libraries(headroom_app PUBLIC headroom_core)
+headroom_unite_folders(headroom_app ${upper_sources})
 set_source_files_properties(embedded_id.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 # The same objects go into the command and into the shared library.
 target_compile_options(headroom_core PUBLIC -fPIC -fvisibility=hidden)
@@ -58,7 +65,7 @@ if(HTTPLIB_LIBRARY)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(HTTPLIB REQUIRED cpp-httplib)
   set_property(SOURCE flow/viewer/server.cpp APPEND PROPERTY COMPILE_OPTIONS ${HTTPLIB_CFLAGS_OTHER})
-  target_link_libraries(headroom_core PRIVATE ${HTTPLIB_LIBRARY})
+  target_link_libraries(headroom_app PRIVATE ${HTTPLIB_LIBRARY})
 endif()
 target_precompile_headers(headroom_core PRIVATE
   <algorithm> <filesystem> <fstream> <functional> <optional> <span>
@@ -76,12 +83,12 @@ set_source_files_properties(media/image/levels.cpp media/image/opencv_resize.cpp
 file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(headroom ${command_line})
 headroom_unite_folders(headroom ${command_line})
-target_link_libraries(headroom PRIVATE headroom_core CLI11::CLI11)
+target_link_libraries(headroom PRIVATE headroom_app CLI11::CLI11)
 
 file(GLOB api CONFIGURE_DEPENDS api/*.cpp)
 add_library(headroom_library SHARED ${api})
 headroom_unite_folders(headroom_library ${api})
-target_link_libraries(headroom_library PRIVATE headroom_core)
+target_link_libraries(headroom_library PRIVATE headroom_app)
 target_link_options(headroom_library PRIVATE LINKER:--exclude-libs,ALL)
 target_include_directories(headroom_library INTERFACE $<INSTALL_INTERFACE:include>)
 target_compile_features(headroom_library INTERFACE cxx_std_17)
@@ -95,6 +102,7 @@ foreach(target headroom headroom_library)
 endforeach()
 
 if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  target_precompile_headers(headroom_app REUSE_FROM headroom_core)
   target_precompile_headers(headroom REUSE_FROM headroom_core)
   target_precompile_headers(headroom_library REUSE_FROM headroom_core)
 endif()
