@@ -3,7 +3,8 @@
 #include <deque>
 #include <optional>
 
-#include "tensorrt/cuda_owners.h"
+#include "common/cuda_graph.h"
+#include "tensorrt/buffer.h"
 #include "tensorrt/edition.h"
 #include "tensorrt/engine.h"
 #include "tensorrt/layers.h"
@@ -161,7 +162,7 @@ class TensorRtSession {
     // The first run on new shapes does work that cannot be captured.
     enqueue();
     wait_for(stream_);
-    graph_ = std::make_unique<CudaGraph>(cuda_stream(), [this] { enqueue(); });
+    graph_ = std::make_unique<CudaGraph>(stream_.handle, [this] { enqueue(); });
   }
 
   Json end_profile() const { return timer_ ? timer_->spans(layers()) : Json::array(); }

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <memory>
 
-#include "tvm/cuda_graph.h"
+#include "common/cuda_graph.h"
 #include "tvm/model.h"
 #include "tvm/storage.h"
 #include "tvm/types.h"

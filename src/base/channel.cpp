@@ -23,9 +23,9 @@ constexpr uint64_t envelope_mark = 0x6d6f6f7264616548;
 constexpr uint64_t max_message_bytes = 2048 * mebibyte;
 
 // After a call has failed.
-bool may_try_again(const FileDescriptor& end, int16_t event, int patience_ms) {
+bool may_try_again(const FileDescriptor& end, int16_t event, int timeout_ms) {
   pollfd awaited{end.get(), event, 0};
-  return errno == EINTR || (errno == EAGAIN && poll(&awaited, 1, patience_ms) != 0);
+  return errno == EINTR || (errno == EAGAIN && poll(&awaited, 1, timeout_ms) != 0);
 }
 
 }  // namespace
@@ -53,12 +53,12 @@ Channel::Channel(const FileDescriptor& socket)
     : Channel(FileDescriptor(fcntl(socket.get(), F_DUPFD_CLOEXEC, 0)),
               FileDescriptor(fcntl(socket.get(), F_DUPFD_CLOEXEC, 0))) {}
 
-void Channel::set_patience(std::optional<double> reading_s, std::optional<double> writing_s) {
+void Channel::set_timeouts(std::optional<double> reading_s, std::optional<double> writing_s) {
   reading_ms_ = reading_s ? static_cast<int>(*reading_s * 1e3) : -1;
   writing_ms_ = writing_s ? static_cast<int>(*writing_s * 1e3) : -1;
 }
 
-bool Channel::pour(std::string_view bytes) const {
+bool Channel::write_fully(std::string_view bytes) const {
   while (!bytes.empty()) {
     const ssize_t sent = write(output_.get(), bytes.data(), bytes.size());
     if (sent < 0 && !may_try_again(output_, POLLOUT, writing_ms_)) return false;
@@ -67,7 +67,7 @@ bool Channel::pour(std::string_view bytes) const {
   return true;
 }
 
-bool Channel::fill(void* target, size_t count) const {
+bool Channel::read_fully(void* target, size_t count) const {
   for (size_t done = 0; done < count;) {
     const ssize_t got = read(input_.get(), static_cast<char*>(target) + done, count - done);
     if (got == 0 || (got < 0 && !may_try_again(input_, POLLIN, reading_ms_))) return false;
@@ -86,7 +86,7 @@ bool Channel::send(const Json& message, std::string_view bytes) {
   std::string start(reinterpret_cast<const char*>(&envelope), sizeof envelope);
   if (bytes.empty()) start += std::exchange(text, "");
   const std::scoped_lock lock(sending_);
-  is_broken_ = is_broken_ || !pour(start) || !pour(bytes) || !pour(text);
+  is_broken_ = is_broken_ || !write_fully(start) || !write_fully(bytes) || !write_fully(text);
   return !is_broken_;
 }
 
@@ -97,16 +97,16 @@ bool Channel::wait(double seconds) const {
 
 std::optional<Json> Channel::receive() {
   Envelope envelope{};
-  if (!fill(&envelope, sizeof envelope) || envelope.mark != envelope_mark ||
+  if (!read_fully(&envelope, sizeof envelope) || envelope.mark != envelope_mark ||
       std::max(envelope.byte_count, envelope.text_size) > max_message_bytes)
     return {};
   bytes_.resize(envelope.byte_count);
   std::string text(envelope.text_size + 1, '\0');
-  if (!fill(bytes_.data(), bytes_.size()) || !fill(text.data(), text.size())) return {};
+  if (!read_fully(bytes_.data(), bytes_.size()) || !read_fully(text.data(), text.size())) return {};
   text.pop_back();
   return std::make_optional(Json::from_cbor(text));
 }
 
-void Channel::hang_up() { shutdown(output_.get(), SHUT_WR); }
+void Channel::close_sending() { shutdown(output_.get(), SHUT_WR); }
 
 }  // namespace headroom

@@ -27,7 +27,7 @@ class Channel {
   Channel(FileDescriptor input, FileDescriptor output);
 
   // The other end counts as gone once it has given, or taken, no byte for that long.
-  void set_patience(std::optional<double> reading_s, std::optional<double> writing_s);
+  void set_timeouts(std::optional<double> reading_s, std::optional<double> writing_s);
 
   // False if the other end is gone. `bytes` travel beside the message, with no encoding.
   bool send(const Json& message, std::string_view bytes = {});
@@ -38,11 +38,11 @@ class Channel {
   // Those of the last message that was received.
   const std::string& bytes() const { return bytes_; }
   // Of a socket. The other end then receives no more, and may still send.
-  void hang_up();
+  void close_sending();
 
  private:
-  bool fill(void* target, size_t count) const;
-  bool pour(std::string_view bytes) const;
+  bool read_fully(void* target, size_t count) const;
+  bool write_fully(std::string_view bytes) const;
 
   FileDescriptor input_;
   FileDescriptor output_;

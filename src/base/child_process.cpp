@@ -105,14 +105,14 @@ std::string describe(ChildExit exit) {
 }
 
 // Stack traces follow a crash's cause, and are of no use in a one-line message.
-std::string last_words(std::string_view output) {
+std::string last_output(std::string_view output) {
   std::vector<std::string> lines;
   for (const std::string& line : split(output, '\n')) {
     if (!trim(line).empty() && !line.starts_with("frame #"))
       lines.emplace_back(trim(line).substr(0, 300));
   }
   if (lines.size() > 2) lines.erase(lines.begin(), lines.end() - 2);
-  return lines.empty() ? "" : "; its last words: " + join(lines, " ");
+  return lines.empty() ? "" : "; its last output: " + join(lines, " ");
 }
 
 void ignore_interrupts() {

@@ -25,6 +25,8 @@ struct ChildExit {
   double user_s = 0;
   double system_s = 0;
   double peak_rss_mb = 0;
+
+  bool succeeded() const { return code == 0 && signal == 0; }
 };
 
 // Started with no shell in between. It is killed if it still runs at the end of the scope.
@@ -55,8 +57,8 @@ class ChildProcess {
 
 // As in "crashed (Aborted)".
 std::string describe(ChildExit exit);
-// The end of what a child printed, to follow a message: "; its last words: ...", or "".
-std::string last_words(std::string_view output);
+// The end of what a child printed, to follow a message: "; its last output: ...", or "".
+std::string last_output(std::string_view output);
 
 // For a child whose parent takes Ctrl-C, and tells it what to do.
 void ignore_interrupts();

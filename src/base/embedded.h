@@ -2,8 +2,11 @@
 // file.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string_view>
+
+#include "base/error.h"
 
 namespace headroom {
 
@@ -14,5 +17,12 @@ struct EmbeddedFile {
 
 // Sorted by path. The build generates this function.
 std::span<const EmbeddedFile> embedded_files();
+
+// Returns the content of a file that must be among them.
+inline std::string_view embedded_file(std::string_view path) {
+  const auto found = std::ranges::find(embedded_files(), path, &EmbeddedFile::path);
+  ensure(found != embedded_files().end(), "a file that is built in");
+  return found->content;
+}
 
 }  // namespace headroom

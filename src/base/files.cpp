@@ -8,6 +8,8 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "base/text.h"
+
 namespace headroom {
 namespace {
 
@@ -91,6 +93,8 @@ void make_folders(const fs::path& folder) {
   fs::create_directories(folder, error);
   if (error) throw file_error("make the folder", folder, error.value());
 }
+
+std::string extension_of(const fs::path& path) { return lower(path.extension().string()); }
 
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::vector<fs::path> entries;

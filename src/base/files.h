@@ -50,6 +50,8 @@ std::string read_file(const fs::path& path, size_t max_bytes);
 void write_atomically(const fs::path& path, std::string_view bytes);
 
 void make_folders(const fs::path& folder);
+// Returns the extension in lower case, with its dot.
+std::string extension_of(const fs::path& path);
 // Sorted. A folder that is missing or unreadable has no entries.
 std::vector<fs::path> entries_of(const fs::path& folder);
 

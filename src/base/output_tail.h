@@ -17,7 +17,7 @@ class OutputTail {
   int read_end() const { return pipe_.read_end.get(); }
   // Must be called now and then, or the child blocks.
   void read();
-  std::string last_words() const { return headroom::last_words(text_); }
+  std::string last_output() const { return headroom::last_output(text_); }
 
  private:
   Pipe pipe_ = make_pipe();

@@ -69,6 +69,16 @@ Shape contiguous_strides(const Shape& shape) {
   return strides;
 }
 
+std::optional<Shape> likely_shape(const TensorSpec& spec) {
+  if (!spec.shape || !spec.example_shape || spec.shape->size() != spec.example_shape->size())
+    return spec.shape ? spec.shape : spec.example_shape;
+  Shape shape = *spec.shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] < 0) shape[axis] = spec.example_shape->at(axis);
+  }
+  return shape;
+}
+
 Tensor Tensor::allocate(std::string name, DataType type, Shape shape) {
   auto storage = std::make_shared<std::vector<std::byte>>(element_count(shape) * size_of(type));
   Shape strides = contiguous_strides(shape);

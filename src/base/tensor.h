@@ -72,4 +72,7 @@ struct Tensor {
   Tensor copy_as(DataType new_type) const;
 };
 
+// Returns the declared shape, with open axes as in the example. An engine has both.
+std::optional<Shape> likely_shape(const TensorSpec& spec);
+
 }  // namespace headroom

@@ -45,7 +45,7 @@ std::vector<Record> read_sides(const CompareCommandOptions& options, Console& co
   const Catalog catalog({flags.platform_files.begin(), flags.platform_files.end()});
   std::vector<Record> records;
   for (const std::string& target : options.targets) {
-    const std::string extension = lower(fs::path(target).extension().string());
+    const std::string extension = extension_of(target);
     if (extension == ".yml" || extension == ".yaml" || runtime_for(target) != nullptr)
       throw InputError("{} has to be measured first: add --rerun", target);
     ExplainRequest request{files_of_side(target)};

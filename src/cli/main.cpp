@@ -118,11 +118,11 @@ int main(int argc, char** argv) {
   Console console;
   try {
     const ExitCode code = dispatch({argv + 1, argv + argc}, console);
-    if (code != ExitCode::done) doubt_downloads();
+    if (code != ExitCode::done) revalidate_downloads_later();
     return static_cast<int>(code);
   } catch (const std::exception& exception) {
     const Error error = as_error(exception);
-    if (error.code() != ExitCode::interrupted) doubt_downloads();
+    if (error.code() != ExitCode::interrupted) revalidate_downloads_later();
     console.note(fmt::format("headroom: {}", error.what()));
     return error.code() == ExitCode::interrupted ? 128 + interrupting_signal()
                                                  : static_cast<int>(error.code());

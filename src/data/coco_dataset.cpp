@@ -90,7 +90,7 @@ fs::path only_annotations(const fs::path& root) {
   std::vector<std::string> files;
   for (const fs::path& folder : {root, root / "annotations", root / "valid"}) {
     for (const fs::path& file : entries_of(folder)) {
-      if (lower(file.extension().string()) == ".json" && !file.filename().string().starts_with('.'))
+      if (extension_of(file) == ".json" && !file.filename().string().starts_with('.'))
         files.push_back(file);
     }
   }

@@ -102,7 +102,7 @@ Plane in_metres(StoredDepth stored, std::optional<double> units_per_metre) {
 }  // namespace
 
 bool has_depth_extension(const fs::path& path) {
-  const std::string extension = lower(path.extension().string());
+  const std::string extension = extension_of(path);
   return extension == ".png" || extension == ".npy" || extension == ".pfm";
 }
 

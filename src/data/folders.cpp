@@ -24,7 +24,7 @@ bool walk_pictures(const fs::path& folder, int depth, const PathVisitor& visit) 
 
 }  // namespace
 
-bool is_litter(const std::string& name) {
+bool is_system_file(const std::string& name) {
   return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
 }
 
@@ -34,7 +34,7 @@ bool for_each_sorted(const fs::path& folder, const PathVisitor& visit) {
     std::set<std::string> names;
     for (const auto& entry : fs::directory_iterator(folder)) {
       std::string name = entry.path().filename();
-      if (name <= last || is_litter(name)) continue;
+      if (name <= last || is_system_file(name)) continue;
       names.insert(std::move(name));
       if (names.size() > names_at_a_time) names.erase(std::prev(names.end()));
     }
@@ -68,7 +68,7 @@ fs::path first_of(const fs::path& folder, const std::vector<std::string>& names)
 
 fs::path inside_only_folder(const fs::path& folder) {
   auto entries = entries_of(folder);
-  std::erase_if(entries, [](const fs::path& entry) { return is_litter(entry.filename()); });
+  std::erase_if(entries, [](const fs::path& entry) { return is_system_file(entry.filename()); });
   return entries.size() == 1 && fs::is_directory(entries[0]) ? entries[0] : folder;
 }
 

@@ -9,7 +9,7 @@ namespace headroom {
 using PathVisitor = std::function<bool(const fs::path&)>;
 
 // What file managers and archivers leave behind.
-bool is_litter(const std::string& name);
+bool is_system_file(const std::string& name);
 
 // Visits the entries in order of name. A huge folder is read several times instead of being held.
 bool for_each_sorted(const fs::path& folder, const PathVisitor& visit);

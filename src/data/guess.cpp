@@ -47,7 +47,7 @@ std::string type_of_folder(const fs::path& folder) {
 }
 
 std::optional<std::string> type_of_file(const fs::path& name) {
-  const std::string extension = lower(name.extension().string());
+  const std::string extension = extension_of(name);
   if (extension == ".yaml" || extension == ".yml") return "YOLODataset";
   if (extension == ".txt" || extension == ".csv") return "DepthDataset";
   if (has_video_extension(name)) return "VideoDataset";

@@ -12,7 +12,7 @@ fs::path without_wrapper(const fs::path& root) {
   const auto visible = [](const fs::path& folder) {
     auto entries = entries_of(folder);
     std::erase_if(entries, [](const fs::path& entry) {
-      return is_litter(entry.filename()) ||
+      return is_system_file(entry.filename()) ||
              !(fs::is_directory(entry) || has_image_extension(entry));
     });
     return entries;
@@ -20,7 +20,7 @@ fs::path without_wrapper(const fs::path& root) {
   const auto top = visible(root);
   if (top.size() != 1 || !fs::is_directory(top[0])) return root;
   for (const auto& entry : fs::directory_iterator(top[0])) {
-    if (has_image_extension(entry) && !is_litter(entry.path().filename())) return root;
+    if (has_image_extension(entry) && !is_system_file(entry.path().filename())) return root;
   }
   return top[0];
 }

@@ -26,7 +26,7 @@ std::optional<Block> labelled_by_file(const fs::path& folder) {
   std::vector<fs::path> tables;
   size_t tried = 0;
   for_each_sorted(folder, [&](const fs::path& entry) {
-    const std::string extension = lower(entry.extension().string());
+    const std::string extension = extension_of(entry);
     const bool is_table = extension == ".csv" || extension == ".tsv";
     if (!fs::is_regular_file(entry) || (!is_table && (extension != ".txt" || ++tried > max_tables)))
       return true;

@@ -56,7 +56,7 @@ fs::path mask_path(const fs::path& root, const std::string& part, const std::str
 }
 
 // `mask` is empty for a box alone.
-Annotation marked_object(const Mark& mark, const fs::path& mask, Size size) {
+Annotation annotation_of_row(const ObjectRow& mark, const fs::path& mask, Size size) {
   Annotation object;
   object.label = mark.category;
   object.box = {mark.box.x * size.width, mark.box.y * size.height, mark.box.width * size.width,
@@ -74,8 +74,8 @@ Annotation marked_object(const Mark& mark, const fs::path& mask, Size size) {
 // Not every class that was seen has masks, so for those only its absence can be relied on.
 std::set<int64_t> verified_in(const Picture& picture, bool from_masks) {
   std::set<int64_t> categories;
-  for (const Mark& mark : picture.marks) categories.insert(mark.category);
-  for (const auto& [category, seen] : picture.verdicts) {
+  for (const ObjectRow& mark : picture.marks) categories.insert(mark.category);
+  for (const auto& [category, seen] : picture.verified_labels) {
     if (!seen || !from_masks) categories.insert(category);
   }
   return categories;
@@ -102,8 +102,8 @@ void read_open_images_dataset(const Parameters& parameters, const SampleVisitor&
     if (with_masks && picture.marks.empty()) continue;
     Truth known = {.categories = categories, .has_masks = with_masks};
     if (!folder.tables.labels.empty()) known.verified = verified_in(picture, with_masks);
-    std::vector<std::pair<Mark, fs::path>> marks;
-    for (const Mark& mark : picture.marks) {
+    std::vector<std::pair<ObjectRow, fs::path>> marks;
+    for (const ObjectRow& mark : picture.marks) {
       if (with_masks && mark.mask_file.empty()) {
         throw InputError("{} has no column MaskPath, which the task instance_segmentation needs",
                          folder.tables.objects.string());
@@ -113,7 +113,7 @@ void read_open_images_dataset(const Parameters& parameters, const SampleVisitor&
     const auto truth = [known, marks](Size size) {
       Truth result = known;
       for (const auto& [mark, mask] : marks)
-        result.objects.push_back(marked_object(mark, mask, size));
+        result.objects.push_back(annotation_of_row(mark, mask, size));
       return result;
     };
     const std::string name = id + ".jpg";

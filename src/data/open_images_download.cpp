@@ -50,7 +50,7 @@ void keep_sample(Pictures& pictures, const Parameters& parameters) {
   std::map<int64_t, std::map<std::string, std::string>> lowest;
   for (const auto& [id, picture] : pictures) {
     const std::string hash = short_hash(fmt::format("{}/{}", seed, id));
-    for (const Mark& mark : picture.marks) {
+    for (const ObjectRow& mark : picture.marks) {
       if (mark.is_group) continue;
       auto& ids = lowest[mark.category];
       ids[hash] = id;
@@ -94,7 +94,7 @@ void download_masks(const Pictures& pictures, const std::string& part, const fs:
   make_folders(folder);
   std::map<char, std::set<std::string>> missing;
   for (const auto& [id, picture] : pictures) {
-    for (const Mark& mark : picture.marks) {
+    for (const ObjectRow& mark : picture.marks) {
       if (!fs::exists(folder / mark.mask_file)) missing[id[0]].insert(mark.mask_file);
     }
   }

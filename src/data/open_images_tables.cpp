@@ -141,9 +141,9 @@ void read_objects(const fs::path& file, const Kinship& kinship, const Wanted& wa
     if (categories == kinship.wider.end() || !wanted(table.name(id))) continue;
     const auto side = [&](size_t index) { return table.number(sides.at(index), 0, 1); };
     // An IsGroupOf of -1 is unknown.
-    Mark mark = {.box = Box::from_corners(side(0), side(1), side(2), side(3)),
-                 .is_group = group && table.number(*group, -1, 1) == 1,
-                 .mask_file = mask ? table.name(*mask) : ""};
+    ObjectRow mark = {.box = Box::from_corners(side(0), side(1), side(2), side(3)),
+                      .is_group = group && table.number(*group, -1, 1) == 1,
+                      .mask_file = mask ? table.name(*mask) : ""};
     if (mark.box.width < 0 || mark.box.height < 0)
       throw InputError("{}: the box ends before it begins", table.where());
     for (const int64_t category : categories->second) {
@@ -169,7 +169,7 @@ void read_labels(const fs::path& file, const Kinship& kinship, const Wanted& wan
     const auto categories = kin.find(table.text(label));
     if (categories == kin.end()) continue;
     for (const int64_t category : categories->second)
-      pictures[table.text(id)].verdicts[category] |= verdict == 1;
+      pictures[table.text(id)].verified_labels[category] |= verdict == 1;
   }
 }
 
@@ -237,7 +237,7 @@ std::string objects_table(const Pictures& pictures, const Classes& classes, bool
   std::string text = with_masks ? "ImageID,LabelName,BoxXMin,BoxXMax,BoxYMin,BoxYMax,MaskPath\n"
                                 : "ImageID,LabelName,XMin,XMax,YMin,YMax,IsGroupOf\n";
   for (const auto& [id, picture] : pictures) {
-    for (const Mark& mark : picture.marks) {
+    for (const ObjectRow& mark : picture.marks) {
       const std::string group = mark.is_group ? "1" : "0";
       text +=
           fmt::format("{},{},{:.9g},{:.9g},{:.9g},{:.9g},{}\n", csv_cell(id),
@@ -251,7 +251,7 @@ std::string objects_table(const Pictures& pictures, const Classes& classes, bool
 std::string labels_table(const Pictures& pictures, const Classes& classes) {
   std::string text = "ImageID,LabelName,Confidence\n";
   for (const auto& [id, picture] : pictures) {
-    for (const auto& [category, seen] : picture.verdicts)
+    for (const auto& [category, seen] : picture.verified_labels)
       text += fmt::format("{},{},{:d}\n", csv_cell(id), csv_cell(classes.ids[category]), seen);
   }
   return text;

@@ -23,7 +23,7 @@ struct Tables {
   fs::path hierarchy = {};
 };
 
-struct Mark {
+struct ObjectRow {
   int64_t category = 0;
   Box box = {};  // In fractions of the picture's sides.
   bool is_group = false;
@@ -31,9 +31,9 @@ struct Mark {
 };
 
 struct Picture {
-  std::vector<Mark> marks;
+  std::vector<ObjectRow> marks;
   // Categories that people looked for, with whether they saw one.
-  std::map<int64_t, bool> verdicts;
+  std::map<int64_t, bool> verified_labels;
 };
 
 // By id.

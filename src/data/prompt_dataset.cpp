@@ -2,7 +2,9 @@
 
 #include "base/resource/cache.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "data/csv_reader.h"
+#include "data/text_lines.h"
 
 namespace headroom {
 namespace {
@@ -19,16 +21,12 @@ constexpr char no_separator = '\x1f';
 void check_prompt(const std::string& prompt, const std::string& where) {
   if (prompt.size() > max_prompt_bytes)
     throw InputError("{}: a prompt has at most {} bytes", where, max_prompt_bytes);
-  if (Json::parse(dump_json(prompt)).get<std::string>() != prompt ||
-      prompt.find('\0') != std::string::npos)
-    throw InputError("{}: this is not UTF-8; save the file as that", where);
+  if (!is_utf8(prompt)) throw InputError("{}: this is not UTF-8; save the file as that", where);
 }
 
 void read_prompt_lines(const fs::path& file, const PromptVisitor& visit) {
-  std::string text(without_bom(read_file(file, max_prompt_list_bytes)));
-  if (!contains(text, "\n")) std::ranges::replace(text, '\r', '\n');
   int64_t number = 0;
-  for (const std::string& line : split(text, '\n')) {
+  for (const std::string& line : read_text_lines(file, max_prompt_list_bytes)) {
     if (!visit(std::string(trim(line)), fmt::format("{}:{}", file.string(), ++number))) return;
   }
 }
@@ -57,7 +55,7 @@ bool read_prompt_column(const fs::path& file, char separator, const Texts& names
 }
 
 void read_prompt_table(const fs::path& file, const Texts& names, const PromptVisitor& visit) {
-  const char usual = lower(file.extension().string()) == ".tsv" ? '\t' : ',';
+  const char usual = extension_of(file) == ".tsv" ? '\t' : ',';
   for (const char separator : {usual, ';', '\t', no_separator}) {
     if (read_prompt_column(file, separator, names, visit)) return;
   }
@@ -67,7 +65,7 @@ void read_prompt_table(const fs::path& file, const Texts& names, const PromptVis
 
 void read_prompts(const Parameters& parameters, const SampleVisitor& visit) {
   const fs::path file = parameters.get<std::string>("dataset_root");
-  const std::string extension = lower(file.extension().string());
+  const std::string extension = extension_of(file);
   const auto column = parameters.find<std::string>("column");
   int64_t count = 0;
   const auto take = [&](const std::string& prompt, const std::string& where) {

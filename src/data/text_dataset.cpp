@@ -1,8 +1,7 @@
 #include "data/text_dataset.h"
 
-#include "base/resource/archive.h"
-#include "base/resource/cache.h"
 #include "base/text.h"
+#include "data/folders.h"
 #include "data/text_lines.h"
 
 namespace headroom {
@@ -20,7 +19,7 @@ std::string running_text(const fs::path& file) {
 std::vector<fs::path> text_files_under(const fs::path& folder) {
   std::vector<fs::path> files;
   for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
-    if (lower(file.extension().string()) == ".txt" && !file.filename().string().starts_with('.'))
+    if (extension_of(file) == ".txt" && !file.filename().string().starts_with('.'))
       files.push_back(file);
   }
   if (files.empty()) throw InputError("{} holds no .txt file", folder.string());
@@ -41,13 +40,6 @@ void read_texts(const Parameters& parameters, const SampleVisitor& visit) {
   }
 }
 
-void fetch_texts(Parameters& parameters, Progress& progress) {
-  const Resource root = parse_resource(parameters.get<std::string>("dataset_root"));
-  const bool is_folder = root.is_repository() || has_archive_extension(root.file_name());
-  parameters.set("dataset_root",
-                 is_folder ? fetch_folder(root, progress) : fetch_file(root, progress));
-}
-
 }  // namespace
 
 DatasetType text_dataset() {
@@ -55,7 +47,7 @@ DatasetType text_dataset() {
            "Running text, for a language model's perplexity.",
            {root_parameter("A UTF-8 file, or a folder or archive of .txt files.")}},
           read_texts,
-          fetch_texts,
+          fetch_root_or_file,
           Content::text,
           true,
           {{text_value, ValueKind::text}}};

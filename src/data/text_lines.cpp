@@ -1,20 +1,9 @@
 #include "data/text_lines.h"
 
-#include "base/json.h"
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace headroom {
-namespace {
-
-bool is_plain_utf8(const std::string& line) {
-  try {
-    return line.find('\0') == std::string::npos && !Json(line).dump().empty();
-  } catch (const Json::type_error&) {
-    return false;
-  }
-}
-
-}  // namespace
 
 std::vector<std::string> read_text_lines(const fs::path& file, size_t max_bytes) {
   const std::string bytes = read_file(file, max_bytes);
@@ -22,7 +11,7 @@ std::vector<std::string> read_text_lines(const fs::path& file, size_t max_bytes)
   std::vector<std::string> lines = split(content, contains(content, "\n") ? '\n' : '\r');
   for (size_t i = 0; i < lines.size(); ++i) {
     if (lines[i].ends_with('\r')) lines[i].pop_back();
-    if (!is_plain_utf8(lines[i]))
+    if (!is_utf8(lines[i]) || lines[i].find('\0') != std::string::npos)
       throw InputError("{}:{}: this is not UTF-8; save the file as that", file.string(), i + 1);
   }
   return lines;

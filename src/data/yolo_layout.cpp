@@ -13,8 +13,8 @@ Texts spellings_of(const std::string& split) {
 }
 
 bool is_yaml(const fs::path& file) {
-  const std::string extension = lower(file.extension().string());
-  return (extension == ".yaml" || extension == ".yml") && !is_litter(file.filename());
+  const std::string extension = extension_of(file);
+  return (extension == ".yaml" || extension == ".yml") && !is_system_file(file.filename());
 }
 
 // Empty if there is none.
@@ -41,11 +41,6 @@ bool set_keypoints(const std::vector<int64_t>& shape, YoloFormat& format) {
   return true;
 }
 
-const Node* value_of(const Node& document, std::string_view key) {
-  const Node* node = document.find(key);
-  return node != nullptr && node->kind != Node::Kind::null ? node : nullptr;
-}
-
 Categories read_names(const Node& list) {
   if (list.kind == Node::Kind::scalar) list.fail("names must be a list, or a map from numbers");
   Categories names;
@@ -60,16 +55,16 @@ Categories read_names(const Node& list) {
 }
 
 void read_yolo_classes(const Node& document, YoloLayout& layout) {
-  if (const Node* names = value_of(document, "names")) layout.names = read_names(*names);
+  if (const Node* names = document.find_given("names")) layout.names = read_names(*names);
   layout.format.class_count = std::ssize(layout.names);
-  if (const Node* count = value_of(document, "nc")) {
+  if (const Node* count = document.find_given("nc")) {
     const int64_t number = parse_integer(count->text).value_or(0);
     if (number < 1 || number > max_yolo_classes) count->fail("nc must be the number of classes");
     if (!layout.names.empty() && number != layout.format.class_count)
       count->fail("nc is {}, and there are {} names", number, layout.names.size());
     layout.format.class_count = number;
   }
-  if (const Node* node = value_of(document, "kpt_shape")) {
+  if (const Node* node = document.find_given("kpt_shape")) {
     std::vector<int64_t> shape;
     for (const Node& size : node->children) shape.push_back(parse_integer(size.text).value_or(0));
     if (!set_keypoints(shape, layout.format)) node->fail("kpt_shape must read [POINTS, 2 or 3]");
@@ -86,7 +81,7 @@ fs::path source_in(const fs::path& root, const std::string& entry) {
 // Ultralytics takes `path` from the working directory, or from a folder of its own settings. The
 // description has then usually moved into the dataset, or beside it.
 std::vector<fs::path> possible_roots(const Node& document, const fs::path& folder) {
-  const Node* node = value_of(document, "path");
+  const Node* node = document.find_given("path");
   if (node == nullptr) return {folder};
   const fs::path path = listed_path(node->text);
   return {path_from(folder, path), fs::current_path() / path, folder};
@@ -96,7 +91,7 @@ YoloLayout described_layout(const fs::path& file, const std::string& split) {
   const Node document = load_document(file);
   const Node* sources = nullptr;
   for (const std::string& key : spellings_of(split)) {
-    if (sources == nullptr) sources = value_of(document, key);
+    if (sources == nullptr) sources = document.find_given(key);
   }
   if (sources == nullptr)
     throw InputError("{} has no '{}'; choose one that it has with split", file.string(), split);
@@ -114,7 +109,7 @@ YoloLayout described_layout(const fs::path& file, const std::string& split) {
     layout.sources.push_back(source_in(layout.root, entry));
     if (!layout.sources.back().empty()) continue;
     sources->fail("there is no {}{}", (layout.root / listed_path(entry)).string(),
-                  value_of(document, "download") != nullptr
+                  document.find_given("download") != nullptr
                       ? "; fetch the dataset first, since Headroom does not run its download"
                       : "");
   }

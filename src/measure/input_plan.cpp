@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/likely_shape.h"
+#include "base/tensor.h"
 #include "base/text.h"
 #include "data/npy.h"
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/likely_shape.h"
+#include "base/tensor.h"
 #include "base/text.h"
 
 namespace headroom {

@@ -66,7 +66,7 @@ class Launcher {
     execution.exit = child.wait();
     if (!execution.failure && interrupting_signal() != 0)
       execution.failure = Error(ExitCode::interrupted, "interrupted");
-    if (!execution.failure && (execution.exit.code != 0 || execution.exit.signal != 0))
+    if (!execution.failure && !execution.exit.succeeded())
       execution.failure = MachineError("{} {}", job_.arguments[0], describe(execution.exit));
 
     execution.latencies = {{{start_ns, wall_ns}}, 1, 1, wall_ns, wall_ns, wall_ns, 0, wall_ns};

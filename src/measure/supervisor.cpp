@@ -141,7 +141,7 @@ class Supervisor {
     const bool for_memory = exit.signal == SIGKILL && memory_ran_out;
     const std::string how = for_memory ? "was killed for running out of memory" : describe(exit);
     return MachineError("the process that runs the model {} during {}{}", how, activity(),
-                        output_.last_words());
+                        output_.last_output());
   }
 
   void conclude(const Text& power_source, bool integrated_gpu) {

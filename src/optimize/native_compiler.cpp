@@ -115,7 +115,7 @@ std::map<std::string, std::string> native_compiler_versions(const std::string& p
                folder.path() / "log", "Loading " + plugin, progress);
   if (!fs::exists(result)) {
     throw MachineError("the {} plug-in {}{}", plugin, describe(exit),
-                       last_words(read_file(folder.path() / "log", 16 * mebibyte)));
+                       last_output(read_file(folder.path() / "log", 16 * mebibyte)));
   }
   const Json answer = parse_json(read_file(result, mebibyte), result.string());
   if (answer.contains("error"))

@@ -132,8 +132,6 @@ std::string as_html(const Code& code) {
 }  // namespace
 
 std::string render_html(const Page& page) {
-  const auto style =
-      std::ranges::find(embedded_files(), "src/report/style.css", &EmbeddedFile::path);
   std::string html = tag(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -143,7 +141,8 @@ std::string render_html(const Page& page) {
 <title>{}</title>
 )",
                          page.title);
-  html += fmt::format("<style>\n{}</style>\n</head>\n<body>\n<main>\n", style->content);
+  html += fmt::format("<style>\n{}</style>\n</head>\n<body>\n<main>\n",
+                      embedded_file("src/report/style.css"));
   html += tag("<header><h1>{}</h1><p>{}</p></header>\n", page.title, page.subtitle);
   for (const Section& section : page.sections) {
     html += section.title.empty() ? R"(<section class="answer">)"

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <map>
 
-#include "base/likely_shape.h"
+#include "base/tensor.h"
 #include "media/image/levels.h"
 #include "media/image/opencv_resize.h"
 

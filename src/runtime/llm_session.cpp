@@ -7,49 +7,10 @@
 #include "record/serialize.h"
 
 namespace headroom {
-namespace {
-
-constexpr const char* plugin_name = "llama";
-
-}  // namespace
-
-RuntimeType llama_runtime(ParameterSpecs shared) {
-  using enum ValueType;
-  std::erase_if(shared, [](const ParameterSpec& spec) { return spec.name == "tf32"; });
-  const auto tokens = [](std::string name, std::string help, int usual) {
-    return ParameterSpec{.name = std::move(name),
-                         .type = integer,
-                         .help = std::move(help),
-                         .default_value = usual,
-                         .min = 1,
-                         .max = 65536};
-  };
-  const ParameterSpecs own = {
-      {.name = "gpu_layers",
-       .type = integer,
-       .help = "Keep only this many layers on the GPU, as -ngl does. By default all.",
-       .min = 1,
-       .max = 1e6},
-      {"flash_attention", boolean, "By default wherever the device has it."},
-      {.name = "kv_cache_type",
-       .help = "How keys and values are kept. The narrow ones need flash attention.",
-       .default_value = "f16",
-       .choices = {"f16", "q8_0", "q4_0"}},
-      tokens("prompt_batch", "The most tokens of a prompt in one call, as -b.", 2048),
-      tokens("micro_batch", "The most that go through the model at once, as -ub.", 512),
-      {"library", text,
-       "The libllama.so to load, or its folder. By default HEADROOM_LLAMA, then the one that the "
-       "plug-in was built with."}};
-  return {{"LlamaCppRuntime", "Runs GGUF language models through llama.cpp, on the CPU or CUDA.",
-           std::move(shared) + own},
-          gguf_format,
-          {".gguf"},
-          plugin_name};
-}
 
 LlmSession::LlmSession(const GraphSpec& graph, Device device)
     : api_(*static_cast<const HeadroomLlmApi*>(
-          load_or_build_plugin(plugin_name, "headroom_llm_plugin", HEADROOM_LLM_ABI))),
+          load_or_build_plugin("llama", "headroom_llm_plugin", HEADROOM_LLM_ABI))),
       handle_(nullptr, api_.close) {
   const Json request = {{"parameters", graph.runtime.parameters.json()},
                         {"gpu", device.is_cuda() ? Json(device.index) : Json()},

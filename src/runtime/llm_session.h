@@ -13,9 +13,6 @@ namespace headroom {
 
 using Token = int32_t;
 
-// `shared` are the parameters that every runtime has.
-RuntimeType llama_runtime(ParameterSpecs shared);
-
 struct LlmInfo {
   RuntimeInfo runtime;
   // As llama-bench has them.

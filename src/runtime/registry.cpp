@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "model/onnx/onnx.h"
 #include "runtime/device_choice.h"
-#include "runtime/diffusers.h"
-#include "runtime/llm_session.h"
 
 namespace headroom {
 namespace {
@@ -203,6 +201,63 @@ RuntimeType keras_runtime() {
           Device::Kind::cpu};
 }
 
+RuntimeType llama_runtime() {
+  using enum ValueType;
+  ParameterSpecs shared = shared_parameters();
+  std::erase_if(shared, [](const ParameterSpec& spec) { return spec.name == "tf32"; });
+  const auto tokens = [](std::string name, std::string help, int usual) {
+    return ParameterSpec{.name = std::move(name),
+                         .type = integer,
+                         .help = std::move(help),
+                         .default_value = usual,
+                         .min = 1,
+                         .max = 65536};
+  };
+  const ParameterSpecs own = {
+      {.name = "gpu_layers",
+       .type = integer,
+       .help = "Keep only this many layers on the GPU, as -ngl does. By default all.",
+       .min = 1,
+       .max = 1e6},
+      {"flash_attention", boolean, "By default wherever the device has it."},
+      {.name = "kv_cache_type",
+       .help = "How keys and values are kept. The narrow ones need flash attention.",
+       .default_value = "f16",
+       .choices = {"f16", "q8_0", "q4_0"}},
+      tokens("prompt_batch", "The most tokens of a prompt in one call, as -b.", 2048),
+      tokens("micro_batch", "The most that go through the model at once, as -ub.", 512),
+      {"library", text,
+       "The libllama.so to load, or its folder. By default HEADROOM_LLAMA, then the one that the "
+       "plug-in was built with."}};
+  return {{"LlamaCppRuntime", "Runs GGUF language models through llama.cpp, on the CPU or CUDA.",
+           std::move(shared) + own},
+          gguf_format,
+          {".gguf"},
+          "llama"};
+}
+
+RuntimeType diffusers_runtime() {
+  using enum ValueType;
+  const ParameterSpecs parameters = {
+      {.name = "precision",
+       .help = "By default fp32 on the CPU, and the preset's gpu_precision on a GPU.",
+       .choices = {"fp32", "fp16", "bf16"}},
+      {.name = "threads",
+       .type = integer,
+       .help = "CPU threads. By default the physical cores.",
+       .min = 1,
+       .max = 4096},
+      {"tf32", boolean, "On Ampere and later, let FP32 layers compute in TF32.", true},
+      {"python", text, "An interpreter that has diffusers, in place of the pinned environment."}};
+  return {{"DiffusersRuntime", "Runs SDXL and FLUX through diffusers, in a Python process.",
+           parameters},
+          diffusers_format,
+          {},
+          "",
+          "diffusers_runtime",
+          "diffusers"};
+}
+
 // Its files are of a format of their own, which no optimizer reads or makes.
 RuntimeType outside_runtime(const PluginManifest& manifest) {
   RuntimeType type{{manifest.name, manifest.summary, shared_parameters() + manifest.parameters},
@@ -232,12 +287,10 @@ ParameterSpecs tensorrt_parameters() {
 
 const Registry<RuntimeType>& runtime_types() {
   static const Registry<RuntimeType> types = [] {
-    Registry<RuntimeType> all = {onnx_runtime(),        torch_runtime(),
-                                 tensorrt_runtime(),    litert_runtime(),
-                                 tvm_runtime(),         iree_runtime(),
-                                 aotinductor_runtime(), eager_runtime(),
-                                 keras_runtime(),       llama_runtime(shared_parameters()),
-                                 diffusers_runtime()};
+    Registry<RuntimeType> all = {onnx_runtime(),        torch_runtime(),    tensorrt_runtime(),
+                                 litert_runtime(),      tvm_runtime(),      iree_runtime(),
+                                 aotinductor_runtime(), eager_runtime(),    keras_runtime(),
+                                 llama_runtime(),       diffusers_runtime()};
     for (const PluginManifest& manifest : plugin_manifests("runtime", {"extension"}))
       add_plugin_type(manifest, outside_runtime(manifest), all);
     return all;
@@ -246,7 +299,7 @@ const Registry<RuntimeType>& runtime_types() {
 }
 
 const RuntimeType* runtime_for(const std::string& file_name) {
-  const std::string extension = lower(fs::path(file_name).extension().string());
+  const std::string extension = extension_of(file_name);
   for (const RuntimeType& type : runtime_types()) {
     if (std::ranges::count(type.extensions, extension) > 0) return &type;
   }

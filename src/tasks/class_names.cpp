@@ -192,7 +192,7 @@ std::vector<std::string> load_class_names(const fs::path& path) {
   const std::string text(without_bom(bytes));
   if (text.find('\0') != std::string::npos)
     throw InputError("{} is not UTF-8 text; save it as that", path.string());
-  const std::string extension = lower(path.extension().string());
+  const std::string extension = extension_of(path);
   const bool is_document = extension == ".json" || extension == ".yaml" || extension == ".yml" ||
                            starts_as_document(text);
   const bool is_spreadsheet = extension == ".csv" || extension == ".tsv";

@@ -15,7 +15,7 @@ LONG = ("--duration", 600, "--warm-up", 0)
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ("aborts", "crashed (Aborted) during steady state; its last words: "),
+        ("aborts", "crashed (Aborted) during steady state; its last output: "),
         ("fails", "the device fell off the bus"),
         ("hangs", "timeout of 3 s, during steady state"),
     ],

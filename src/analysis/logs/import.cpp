@@ -163,9 +163,9 @@ void Importer::read_nsys_report(const fs::path& path) {
   const ChildExit exit = nsys->wait();
   throw_if_interrupted();
   lseek(output.get(), 0, SEEK_SET);
-  if (exit.code != 0 || exit.signal != 0) {
+  if (!exit.succeeded()) {
     throw InputError("nsys {} on {}{}", describe(exit), path.string(),
-                     last_words(read_all(output.get(), path, max_text_bytes)));
+                     last_output(read_all(output.get(), path, max_text_bytes)));
   }
   read_stream(output.get(), path.string());
 }

@@ -9,8 +9,6 @@ namespace headroom {
 const std::vector<KnownMessage>& known_messages() {
   static const std::vector<KnownMessage> messages = [] {
     const std::string path = "src/analysis/logs/known_messages.yml";
-    const auto file = std::ranges::find(embedded_files(), path, &EmbeddedFile::path);
-    ensure(file != embedded_files().end(), path + " to be built in");
     const ParameterSpecs keys = {
         {.name = "phrases", .arity = Arity::list, .required = true},
         {"cause"},
@@ -21,7 +19,7 @@ const std::vector<KnownMessage>& known_messages() {
         {.name = "message", .default_value = ""},
         {.name = "advice", .required = true}};
     std::vector<KnownMessage> read;
-    const Node document = parse_document(file->content, path);
+    const Node document = parse_document(embedded_file(path), path);
     for (const Node& entry : document.children) {
       const Parameters values = read_parameters(keys, entry, entry.key);
       read.push_back({entry.key, values.get<std::vector<std::string>>("phrases"),

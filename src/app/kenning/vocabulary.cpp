@@ -25,10 +25,7 @@ std::string host_in(const Node& protocol) {
 const Node& vocabulary(const char* key) {
   static const Node document = [] {
     const std::string path = "src/app/kenning/vocabulary.yml";
-    const auto files = embedded_files();
-    const auto file = std::ranges::find(files, path, &EmbeddedFile::path);
-    ensure(file != files.end(), "Kenning's vocabulary in the binary");
-    return parse_document(file->content, path);
+    return parse_document(embedded_file(path), path);
   }();
   const Node* entry = document.find(key);
   ensure(entry != nullptr, "a known part of Kenning's vocabulary");

@@ -15,7 +15,7 @@ Connection::Connection(const Address& address, Progress& progress)
       shell_(address, progress),
       channel_(shell_.become(
           {deploy(shell_, progress), agent_argument, std::to_string(target_patience_s())})) {
-  channel_.set_patience(target_patience_s(), target_patience_s());
+  channel_.set_timeouts(target_patience_s(), target_patience_s());
   const Json greeting = await_answer({});
   cache_ = greeting.at("cache").get<std::string>();
   workspace_ = greeting.at("workspace").get<std::string>();

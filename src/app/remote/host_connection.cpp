@@ -31,7 +31,7 @@ HostConnection::HostConnection(double patience_s)
       heartbeat_(patience_s, [this] {
         if (is_busy_) channel_.send({{"alive", true}});
       }) {
-  channel_.set_patience(patience_s, patience_s);
+  channel_.set_timeouts(patience_s, patience_s);
   // So that signals reach all that it starts, and nothing else.
   setpgid(0, 0);
   dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);

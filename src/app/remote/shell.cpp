@@ -87,7 +87,7 @@ MachineLost RemoteShell::lost(std::string_view what) {
   ends_within(process_.value(), 1);
   process_->kill();
   return MachineLost("{} {}{}", has_answered_ ? what : "cannot reach", name_,
-                     last_words(read_errors()));
+                     last_output(read_errors()));
 }
 
 void RemoteShell::write(std::string_view bytes) {
@@ -148,7 +148,7 @@ std::string RemoteShell::run(std::string_view purpose, const char* script,
   if (reply.succeeded) return std::move(reply.output);
   // Standard error is a stream of its own, and may come later.
   attempt("sleep 0.2");
-  throw MachineError("cannot {} on {}{}", purpose, name_, last_words(read_errors()));
+  throw MachineError("cannot {} on {}{}", purpose, name_, last_output(read_errors()));
 }
 
 void RemoteShell::upload(const fs::path& file, const fs::path& destination) {

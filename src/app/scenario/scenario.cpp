@@ -245,7 +245,7 @@ Scenario for_serving(Scenario scenario) {
 }
 
 bool is_scenario_file(const std::string& target) {
-  const std::string extension = lower(fs::path(target).extension().string());
+  const std::string extension = extension_of(target);
   return extension == ".yml" || extension == ".yaml" || extension == ".json";
 }
 

@@ -27,8 +27,7 @@ Override chain_override(const std::vector<std::string>& types, const std::string
 
 std::vector<Override> dataset_overrides(const Node& location, Content wanted) {
   std::pair<std::string, std::string> type = {"ImageFolderDataset", "dataset_root"};
-  const std::string extension =
-      lower(fs::path(parse_resource(location.text).file_name()).extension().string());
+  const std::string extension = extension_of(parse_resource(location.text).file_name());
   if (!wanted.has_pictures) {
     type.first = wanted.usual_dataset;
   } else if (const auto guess =

@@ -6,10 +6,10 @@
 
 #include <algorithm>
 #include <array>
+#include <clocale>
 #include <memory>
 
 #include "base/interrupt.h"
-#include "base/resource/utf8_names.h"
 #include "base/text.h"
 #include "base/unicode.h"
 
@@ -20,6 +20,23 @@ constexpr int64_t max_entries = 5'000'000;
 // Real datasets are mostly images, which do not shrink; raw frames and masks shrink a hundredfold.
 constexpr uintmax_t max_expansion = 500;
 constexpr uintmax_t always_allowed_bytes = 1024 * mebibyte;
+
+// libarchive gives names in the encoding of the thread's locale, and no name at all if that cannot
+// spell it. While this object lives, the encoding is UTF-8.
+class Utf8Names {
+ public:
+  Utf8Names() : own_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), earlier_(uselocale(own_)) {}
+  Utf8Names(const Utf8Names&) = delete;
+  Utf8Names& operator=(const Utf8Names&) = delete;
+  ~Utf8Names() {
+    uselocale(earlier_);
+    if (own_ != nullptr) freelocale(own_);
+  }
+
+ private:
+  locale_t own_;
+  locale_t earlier_;
+};
 
 // Windows writes a zip's names in a DOS code page. This is 850, Western Europe's, which shares its
 // accents with 437. conda-forge's libarchive cannot convert it.
@@ -169,6 +186,28 @@ bool has_archive_extension(const std::string& name) {
 void extract_archive(const fs::path& archive, const fs::path& folder, Progress& progress) {
   const Utf8Names names;
   Extraction(archive, folder).run(progress);
+}
+
+std::optional<std::string> read_zip_entry(const fs::path& file, std::string_view ending,
+                                          size_t max_bytes) {
+  const Utf8Names names;
+  const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(),
+                                                                      archive_read_free);
+  archive_read_support_format_zip_seekable(reader.get());
+  if (archive_read_open_filename(reader.get(), file.c_str(), 65536) != ARCHIVE_OK) return {};
+  for (archive_entry* entry = nullptr;;) {
+    const int result = archive_read_next_header(reader.get(), &entry);
+    if (result != ARCHIVE_OK && result != ARCHIVE_WARN) return {};
+    const char* name = archive_entry_pathname(entry);
+    if (name == nullptr || !std::string_view(name).ends_with(ending)) continue;
+    std::string content(max_bytes + 1, '\0');
+    const auto size = archive_read_data(reader.get(), content.data(), content.size());
+    if (size < 0) throw InputError("{} in {} is damaged", ending, file.string());
+    if (static_cast<size_t>(size) > max_bytes)
+      throw InputError("{} in {} has over {} bytes", ending, file.string(), max_bytes);
+    content.resize(size);
+    return content;
+  }
 }
 
 }  // namespace headroom

@@ -27,16 +27,18 @@ fs::path work_path(const fs::path& target) {
          short_hash(target.lexically_relative(cache_folder()).string());
 }
 
-fs::path doubt_note(const fs::path& target) { return work_path(target).string() + ".doubted"; }
+fs::path revalidation_note(const fs::path& target) {
+  return work_path(target).string() + ".doubted";
+}
 
 // The downloads that this process has used, and that no checksum of the user's vouches for.
-struct UnprovenDownloads {
+struct UnverifiedDownloads {
   std::mutex mutex;
   std::set<fs::path> files;
 };
 
-UnprovenDownloads& unproven_downloads() {
-  static UnprovenDownloads downloads;
+UnverifiedDownloads& unverified_downloads() {
+  static UnverifiedDownloads downloads;
   return downloads;
 }
 
@@ -53,11 +55,11 @@ bool is_what_the_server_has(const Resource& resource, const fs::path& file) {
   return agrees(0) && (count == size || agrees(size - count));
 }
 
-void settle_doubt(const Resource& resource, const fs::path& target) {
-  if (!fs::exists(doubt_note(target))) return;
+void revalidate(const Resource& resource, const fs::path& target) {
+  if (!fs::exists(revalidation_note(target))) return;
   try {
     if (fs::exists(target) && !is_what_the_server_has(resource, target)) fs::remove(target);
-    fs::remove(doubt_note(target));
+    fs::remove(revalidation_note(target));
   } catch (const Error& error) {
     // Without the server, the copy is the best that there is.
     if (error.code() == ExitCode::interrupted) throw;
@@ -67,29 +69,22 @@ void settle_doubt(const Resource& resource, const fs::path& target) {
 fs::path download_to(const Resource& resource, const fs::path& target, Progress& progress) {
   if (resource.sha256.empty()) {
     hold_cached(target);
-    settle_doubt(resource, target);
+    revalidate(resource, target);
   }
   fill_cache(
       target, progress, [&] { return fs::exists(target) && !checksum_fault(resource, target); },
       [&](const fs::path& part) { download(resource, part, progress); });
   if (resource.sha256.empty()) {
-    const std::scoped_lock lock(unproven_downloads().mutex);
-    unproven_downloads().files.insert(target);
+    const std::scoped_lock lock(unverified_downloads().mutex);
+    unverified_downloads().files.insert(target);
   }
   return target;
 }
 
 fs::path unpack(const fs::path& archive, Progress& progress) {
   const fs::path target = cache_folder() / "unpacked" / sha256_of_file(archive).substr(0, 24);
-  fill_cache(
-      target, progress, [&] { return fs::exists(target); },
-      [&](const fs::path& work) {
-        const TemporaryFolder scratch(work.parent_path());
-        make_folders(scratch.path() / "content");
-        extract_archive(archive, scratch.path() / "content", progress);
-        fs::remove_all(work);
-        fs::rename(scratch.path() / "content", work);
-      });
+  fill_cache_folder(target, progress,
+                    [&](const fs::path& draft) { extract_archive(archive, draft, progress); });
   return target;
 }
 
@@ -127,10 +122,25 @@ void fill_cache(const fs::path& target, Progress& progress, const std::function<
   trim_cache(progress, target);
 }
 
-void doubt_downloads() {
-  const std::scoped_lock lock(unproven_downloads().mutex);
-  for (const fs::path& file : std::exchange(unproven_downloads().files, {}))
-    std::ofstream(doubt_note(file)).flush();
+void fill_cache_folder(const fs::path& target, Progress& progress,
+                       const std::function<void(const fs::path& draft)>& make,
+                       const std::function<bool()>& ready) {
+  const auto is_ready = [&] { return ready ? ready() : fs::exists(target); };
+  fill_cache(target, progress, is_ready, [&](const fs::path& work) {
+    fs::remove_all(work);
+    const TemporaryFolder scratch(work.parent_path());
+    const fs::path draft = scratch.path() / "entry";
+    make_folders(draft);
+    make(draft);
+    fs::remove_all(target);
+    fs::rename(draft, work);
+  });
+}
+
+void revalidate_downloads_later() {
+  const std::scoped_lock lock(unverified_downloads().mutex);
+  for (const fs::path& file : std::exchange(unverified_downloads().files, {}))
+    std::ofstream(revalidation_note(file)).flush();
 }
 
 fs::path cached_path(const Resource& resource) {

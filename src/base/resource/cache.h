@@ -21,9 +21,15 @@ void use_cached(const fs::path& path, Progress& progress);
 void fill_cache(const fs::path& target, Progress& progress, const std::function<bool()>& ready,
                 const std::function<void(const fs::path& work)>& make);
 
+// Does the same for a folder, which by default is ready if it exists. `make` fills the empty folder
+// `draft`, and may put scratch files beside it. If it throws, nothing is left behind.
+void fill_cache_folder(const fs::path& target, Progress& progress,
+                       const std::function<void(const fs::path& draft)>& make,
+                       const std::function<bool()>& ready = {});
+
 // Call this when a command fails. A bad download may be the cause, so each one that it used is
 // compared with the server's file when it is next needed.
-void doubt_downloads();
+void revalidate_downloads_later();
 
 // Downloads it if need be, and verifies its checksum if it has one.
 fs::path fetch_file(const Resource& resource, Progress& progress);

@@ -43,7 +43,7 @@ Text ask_daemon(const std::string& command, const std::vector<std::string>& envi
   ChildProcess control({mps_control}, {input.get(), output.get(), output.get()}, environment);
   if (!comes_true([&] { return control.poll().has_value(); })) return {};
   const ChildExit exit = control.wait();
-  return exit.code == 0 && exit.signal == 0 ? whole_text(output) : Text();
+  return exit.succeeded() ? whole_text(output) : Text();
 }
 
 // For a process with one thread.
@@ -74,7 +74,7 @@ class ForegroundDaemon {
   void wait_until_ready() const {
     if (comes_true([&] { return has_ended() || ask_daemon("get_server_list"); }) && !has_ended())
       return;
-    throw MachineError("the MPS daemon did not start{}", last_words(whole_text(output_)));
+    throw MachineError("the MPS daemon did not start{}", last_output(whole_text(output_)));
   }
 
  private:
@@ -133,7 +133,7 @@ MpsDaemon::MpsDaemon(const Text& folder, const HeadroomGpu& gpu, SocketPair sock
 }
 
 MpsDaemon::~MpsDaemon() {
-  channel_.hang_up();
+  channel_.close_sending();
   keeper_.wait();
 }
 

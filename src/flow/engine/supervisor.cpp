@@ -64,7 +64,7 @@ class EngineSupervisor {
     while (!has_ended_) {
       output_.read();
       if ((interrupting_signal() != 0 || report_.failure) && !std::exchange(has_hung_up_, true))
-        channel.hang_up();
+        channel.close_sending();
       progress_.update(activity(), fraction());
       if (!channel.wait(0.05)) continue;
       const std::optional<Json> message = channel.receive();
@@ -143,7 +143,7 @@ class EngineSupervisor {
     const bool has_models =
         std::ranges::any_of(plan_.nodes, [](const NodePlan& node) { return node.job.has_value(); });
     return MachineError("the process that runs the flow {}{}{}", describe(exit),
-                        output_.last_words(),
+                        output_.last_output(),
                         has_models && is_loaded_ && plan_.isolation == thread_isolation
                             ? "; with `isolation: processes`, it outlives a model's crash"
                             : "");

@@ -43,7 +43,7 @@ class WorkerProcess {
     if (failure_) return *failure_;
     const ChildExit exit = child_.wait();
     output_.read();
-    return MachineError("its worker {}{}", describe(exit), output_.last_words());
+    return MachineError("its worker {}{}", describe(exit), output_.last_output());
   }
 
  private:
@@ -154,7 +154,7 @@ class WorkerModel final : public ModelNode {
       }
       change([&] {
         is_down_ = false;
-        if (is_drained_) worker_->channel().hang_up();
+        if (is_drained_) worker_->channel().close_sending();
       });
       port.set_absent(false);
       setup_.stats.add_restart();
@@ -209,7 +209,7 @@ class WorkerModel final : public ModelNode {
       lock.lock();
     }
     is_drained_ = true;
-    worker_->channel().hang_up();
+    worker_->channel().close_sending();
   }
 
   // Throws if the frame's annotations cannot be read.

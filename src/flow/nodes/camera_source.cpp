@@ -20,7 +20,7 @@ void read_camera(const NodeSetup& setup, const Emit& emit) {
   const auto timeout_s = parameters.get<double>("timeout");
   int64_t missed = 0;
   for (int64_t last_ns = now_ns(); !setup.context.is_stopping();) {
-    std::optional<Shot> shot = capture.take(0.1);
+    std::optional<CapturedFrame> shot = capture.take(0.1);
     if (!shot && to_seconds(now_ns() - last_ns) > timeout_s)
       throw MachineError("{} gave no picture for {} s", camera->path().string(), timeout_s);
     if (!shot) continue;

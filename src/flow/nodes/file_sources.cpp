@@ -45,7 +45,7 @@ void read_dataset(const NodeSetup& setup, const Emit& emit) {
 
 bool holds_bag(const fs::path& path) {
   const auto is_bag = [](const fs::path& file) {
-    return lower(file.extension().string()) == ".mcap" || file.extension() == ".db3";
+    return extension_of(file) == ".mcap" || file.extension() == ".db3";
   };
   return is_bag(path) || std::ranges::any_of(entries_of(path), is_bag);
 }

@@ -152,8 +152,7 @@ std::vector<fs::path> bag_files(const fs::path& bag) {
   const bool has_sqlite = std::ranges::count(files, ".db3", &fs::path::extension) > 0;
   if (has_sqlite || fs::is_directory(bag)) {
     std::erase_if(files, [](const fs::path& file) {
-      return lower(file.extension().string()) != ".mcap" ||
-             file.filename().string().starts_with('.');
+      return extension_of(file) != ".mcap" || file.filename().string().starts_with('.');
     });
   }
   if (files.empty()) {

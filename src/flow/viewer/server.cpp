@@ -19,11 +19,9 @@ constexpr size_t thread_count = 24;
 constexpr size_t max_request_bytes = 4096;
 
 void send_file(const std::string& name, Response& response) {
-  const auto files = embedded_files();
-  const auto file = std::ranges::find(files, "src/flow/viewer/" + name, &EmbeddedFile::path);
-  ensure(file != files.end(), "the viewer's files to be built in");
+  const std::string_view content = embedded_file("src/flow/viewer/" + name);
   const char* type = name.ends_with(".js") ? "javascript" : name.ends_with(".css") ? "css" : "html";
-  response.set_content(file->content.data(), file->content.size(),
+  response.set_content(content.data(), content.size(),
                        fmt::format("text/{}; charset=utf-8", type).c_str());
 }
 

@@ -35,8 +35,8 @@ void inspect_supply(const SystemFiles& files, const TegraNodes& nodes, DeviceSta
 }
 
 void inspect_users(const SystemFiles& files, DeviceState& state) {
-  // Only the name that matters is read on the record, so that a snapshot lists no other process.
-  const SystemFiles unrecorded = files.off_the_record();
+  // Only the name that matters is recorded, so that a snapshot lists no other process.
+  const SystemFiles unrecorded = files.unrecorded();
   for (const fs::path& process : unrecorded.glob("/proc/[0-9]*")) {
     if (unrecorded.text(process / "comm").value_or("").starts_with("nvidia-cuda-mps")) {
       state.mps_running = files.text(process / "comm").has_value();

@@ -50,7 +50,7 @@ void switch_to(int64_t id, const std::string& name) {
   output.read();
   if (current_mode_id(SystemFiles()) == id) return;
   throw MachineError("`{}` did not put the board in {}{}", join(command, " "), name,
-                     output.last_words());
+                     output.last_output());
 }
 
 }  // namespace

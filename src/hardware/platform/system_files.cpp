@@ -14,7 +14,7 @@ SystemFiles SystemFiles::recording(fs::path root) {
   return files;
 }
 
-SystemFiles SystemFiles::off_the_record() const {
+SystemFiles SystemFiles::unrecorded() const {
   SystemFiles files = *this;
   files.recorded_.reset();
   return files;

@@ -19,7 +19,7 @@ class SystemFiles {
   static SystemFiles recording(fs::path root);
 
   // The same tree, for what a snapshot must not hold.
-  SystemFiles off_the_record() const;
+  SystemFiles unrecorded() const;
 
   const fs::path& root() const { return root_; }
   // Paths that were only listed have no content.

@@ -20,7 +20,7 @@ fs::path file_for(const Context& context, const HeadroomGpu* gpu) {
   const NvpmodelConf conf = read_nvpmodel_conf(files);
   if (const ConfiguredMode* mode = conf.find(current_mode_id(files).value_or(-1)))
     identity.push_back(mode->settings);
-  return cache_folder() / "ceilings" / (sha256(dump_json(identity)).substr(0, 24) + ".json");
+  return cache_folder() / "ceilings" / (short_hash(dump_json(identity)) + ".json");
 }
 
 // All levels, with each cache that cores share counted once.

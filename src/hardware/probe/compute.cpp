@@ -49,9 +49,9 @@ std::vector<std::string> known_precisions() {
       "fp4_sparse");
 }
 
-ComputeProbe::ComputeProbe(GpuLink& link, const GpuTarget& target,
+ComputeProbe::ComputeProbe(ProbeClient& client, const GpuTarget& target,
                            std::vector<std::string> precisions, Probe& probe)
-    : link_(link), target_(target), precisions_(std::move(precisions)), probe_(probe) {
+    : client_(client), target_(target), precisions_(std::move(precisions)), probe_(probe) {
   const bool all = precisions_.empty();
   if (all) precisions_ = known_precisions();
   std::erase_if(precisions_, [&](const std::string& precision) {
@@ -59,10 +59,10 @@ ComputeProbe::ComputeProbe(GpuLink& link, const GpuTarget& target,
     if (!all) probe.skipped.push_back({precision, "this GPU does not have it"});
     return true;
   });
-  if (const auto idle = link.measure("the GPU's clock", {{"measure", "idle_clock"}}))
+  if (const auto idle = client.measure("the GPU's clock", {{"measure", "idle_clock"}}))
     probe.gpu_clock_mhz = idle->at("clock_mhz");
   const Number of_mode = target.platform ? target.platform->gpu_clock_mhz : Number();
-  clock_mhz_ = probe.gpu_clock_mhz.value_or(of_mode.value_or(link.max_clock_mhz()));
+  clock_mhz_ = probe.gpu_clock_mhz.value_or(of_mode.value_or(client.max_clock_mhz()));
 }
 
 Number ComputeProbe::peak_at(const std::string& precision, double clock_mhz) const {
@@ -77,7 +77,7 @@ void ComputeProbe::refuse_above_peak(const std::string& precision, const std::st
   const double of_platform =
       target_.definition != nullptr ? target_.definition->info.gpu_clock_mhz.value_or(0) : 0;
   const Number limit =
-      peak_at(precision, std::max({clock_mhz_, link_.max_clock_mhz(), of_platform}));
+      peak_at(precision, std::max({clock_mhz_, client_.max_clock_mhz(), of_platform}));
   // The margin is for the timers.
   if (limit && tops > 1.02 * *limit) throw ImpossibleResult(name, tops, *limit, "TOPS");
 }
@@ -91,7 +91,7 @@ int64_t ComputeProbe::side_for(const std::string& precision) const {
   int64_t side = 8192;
   const auto too_large = [&] {
     return operations_of({side, side, side}) / (tops * 1e12) > 0.025 ||
-           20.0 * static_cast<double>(side * side) > link_.free_bytes() / 2;
+           20.0 * static_cast<double>(side * side) > client_.free_bytes() / 2;
   };
   while (side > 512 && too_large()) side /= 2;
   return side;
@@ -100,7 +100,7 @@ int64_t ComputeProbe::side_for(const std::string& precision) const {
 std::optional<GemmResult> ComputeProbe::gemm(const std::string& precision, const Shape& shape,
                                              const std::string& layout) {
   const std::string name = fmt::format("{} {} {}", precision, to_string(shape), layout);
-  const auto reply = link_.attempt(name, gemm_request(precision, shape, layout));
+  const auto reply = client_.attempt(name, gemm_request(precision, shape, layout));
   if (!reply) return {};
   GemmResult result{precision, shape, layout, reply->at("output_type"), reply->at("searched_ms")};
   const auto elements = [&](size_t a, size_t b) {
@@ -113,7 +113,7 @@ std::optional<GemmResult> ComputeProbe::gemm(const std::string& precision, const
   result.tops = operations_of(shape) / result.time_ms / 1e9;
   result.default_tops = operations_of(shape) / reply->at("default_ms").get<double>() / 1e9;
   result.gb_per_s = bytes / result.time_ms / 1e6;
-  result.fits_in_cache = bytes <= link_.cache_bytes();
+  result.fits_in_cache = bytes <= client_.cache_bytes();
   result.algorithm = reply->at("algorithm");
   result.algorithms_tried = reply->at("algorithms_tried");
   result.kernels = reply->at("kernels").get<std::vector<std::string>>();
@@ -122,13 +122,13 @@ std::optional<GemmResult> ComputeProbe::gemm(const std::string& precision, const
 }
 
 void ComputeProbe::add_loops(Ladder& ladder) {
-  const auto reply = link_.attempt(ladder.name + " loops", loops_request(ladder.name));
+  const auto reply = client_.attempt(ladder.name + " loops", loops_request(ladder.name));
   if (!reply || reply->at("loops").empty()) {
     ladder.rungs.push_back(
         {"loop",
          {},
          "",
-         reply ? "Headroom has no loop for this precision on this GPU" : link_.failure()});
+         reply ? "Headroom has no loop for this precision on this GPU" : client_.failure()});
     return;
   }
   bool is_first = true;
@@ -139,8 +139,8 @@ void ComputeProbe::add_loops(Ladder& ladder) {
               std::string(trim(instruction + " " + loop.at("shape").get<std::string>())) +
                   " in a loop, with no memory traffic"};
     if (loop.contains("wrong")) {
-      link_.note_wrong(ladder.name + " " + instruction, loop["wrong"]);
-      rung.reason = link_.failure();
+      client_.note_wrong(ladder.name + " " + instruction, loop["wrong"]);
+      rung.reason = client_.failure();
     } else {
       rung.tops = loop.at("tops");
       rung.clock_mhz = loop.at("clock_mhz");
@@ -155,11 +155,11 @@ void ComputeProbe::add_library(Ladder& ladder) {
   const Shape square = {side, side, side};
   LibraryResults results{gemm(ladder.name, square, "TN")};
   if (!results.square) {
-    ladder.rungs.push_back({"library", {}, "", link_.failure()});
+    ladder.rungs.push_back({"library", {}, "", client_.failure()});
     return;
   }
   results.other_layout = gemm(ladder.name, square, "NN");
-  results.other_layout_failure = link_.failure();
+  results.other_layout_failure = client_.failure();
   // The default counts too, or noise would pick between two layouts whose best are alike.
   const auto merit = [](const GemmResult& result) { return result.tops + result.default_tops / 4; };
   if (results.other_layout && merit(*results.other_layout) > merit(*results.square))
@@ -179,14 +179,14 @@ void ComputeProbe::add_library(Ladder& ladder) {
   add_library_rungs(results, ladder);
 }
 
-void ComputeProbe::climb_ladders() {
+void ComputeProbe::measure_ladders() {
   Json loops = Json::array();
   for (const std::string& precision : precisions_) loops.push_back(loops_request(precision));
-  link_.attempt("compiling kernels", {{"measure", "compile"}, {"loops", loops}});
+  client_.attempt("compiling kernels", {{"measure", "compile"}, {"loops", loops}});
   for (const std::string& precision : precisions_) {
     Ladder ladder{precision};
-    add_paper_rungs(target_, peak_at(precision, clock_mhz_), clock_mhz_,
-                    probe_.gpu_clock_mhz.has_value(), ladder);
+    add_theoretical_rungs(target_, peak_at(precision, clock_mhz_), clock_mhz_,
+                          probe_.gpu_clock_mhz.has_value(), ladder);
     add_loops(ladder);
     explain_loop(target_, clock_mhz_, ladder);
     add_library(ladder);
@@ -201,7 +201,7 @@ void ComputeProbe::time_shape(const Shape& shape) {
         probe_.user_gemms.push_back(*result);
       } else if (layout == "TN") {
         probe_.skipped.push_back(
-            {fmt::format("{} {}", precision, to_string(shape)), link_.failure()});
+            {fmt::format("{} {}", precision, to_string(shape)), client_.failure()});
       }
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "hardware/platform/catalog.h"
-#include "hardware/probe/gpu_link.h"
+#include "hardware/probe/probe_client.h"
 
 namespace headroom {
 
@@ -19,10 +19,10 @@ std::vector<std::string> known_precisions();
 class ComputeProbe {
  public:
   // Measures today's clock. An empty `precisions` means all that the GPU has.
-  ComputeProbe(GpuLink& link, const GpuTarget& target, std::vector<std::string> precisions,
+  ComputeProbe(ProbeClient& client, const GpuTarget& target, std::vector<std::string> precisions,
                Probe& probe);
 
-  void climb_ladders();
+  void measure_ladders();
   // M, N, K.
   void time_shape(const Shape& shape);
   // The request for a lasting load, and its operations for each product.
@@ -37,7 +37,7 @@ class ComputeProbe {
   void add_loops(Ladder& ladder);
   void add_library(Ladder& ladder);
 
-  GpuLink& link_;
+  ProbeClient& client_;
   const GpuTarget& target_;
   std::vector<std::string> precisions_;
   Probe& probe_;

@@ -14,8 +14,8 @@
 #include "base/interrupt.h"
 #include "base/stats/descriptive.h"
 #include "base/stats/intervals.h"
+#include "hardware/platform/available_memory.h"
 #include "hardware/platform/host.h"
-#include "hardware/platform/memory_room.h"
 #include "hardware/probe/cpu_kernels.h"
 
 namespace headroom {

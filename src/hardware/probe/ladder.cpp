@@ -45,8 +45,8 @@ std::string why_peak_differs(const PlatformInfo& fastest, const GpuTarget& targe
 
 }  // namespace
 
-void add_paper_rungs(const GpuTarget& target, Number peak_tops, double clock_mhz,
-                     bool clock_is_measured, Ladder& ladder) {
+void add_theoretical_rungs(const GpuTarget& target, Number peak_tops, double clock_mhz,
+                           bool clock_is_measured, Ladder& ladder) {
   const PlatformInfo fastest =
       target.definition != nullptr ? with_peaks(*target.definition) : PlatformInfo();
   if (!peak_tops || !fastest.peak_tops) {

@@ -14,8 +14,8 @@ struct LibraryResults {
 };
 
 // "advertised" and "peak".
-void add_paper_rungs(const GpuTarget& target, Number peak_tops, double clock_mhz,
-                     bool clock_is_measured, Ladder& ladder);
+void add_theoretical_rungs(const GpuTarget& target, Number peak_tops, double clock_mhz,
+                           bool clock_is_measured, Ladder& ladder);
 // For the "loop" that has just been added.
 void explain_loop(const GpuTarget& target, double clock_mhz, Ladder& ladder);
 // "library" and "default", and the other layout aside.

@@ -8,7 +8,7 @@ namespace headroom {
 namespace {
 
 // No single measurement takes more, so that a small board keeps running.
-double spare_bytes(const GpuLink& link) { return link.free_bytes() / 4; }
+double spare_bytes(const ProbeClient& client) { return client.free_bytes() / 4; }
 
 void add_latencies(const Json& by_name, Number size_mb, Count live_handles,
                    std::vector<CallLatency>& list) {
@@ -25,7 +25,7 @@ double sum_of_medians(const Json& by_name) {
   return sum;
 }
 
-void probe_virtual_memory(GpuLink& link, Probe& probe) {
+void probe_virtual_memory(ProbeClient& client, Probe& probe) {
   constexpr size_t page = 2 * mebibyte;
   for (const auto& [bytes, live] : {std::pair<size_t, size_t>(page, 0),
                                     {16 * page, 0},
@@ -33,10 +33,10 @@ void probe_virtual_memory(GpuLink& link, Probe& probe) {
                                     {page, 64},
                                     {page, 512},
                                     {page, 4096}}) {
-    if (static_cast<double>(bytes + live * page) > spare_bytes(link)) continue;
+    if (static_cast<double>(bytes + live * page) > spare_bytes(client)) continue;
     const auto reply =
-        link.measure("virtual memory",
-                     {{"measure", "virtual_memory"}, {"bytes", bytes}, {"live_handles", live}});
+        client.measure("virtual memory",
+                       {{"measure", "virtual_memory"}, {"bytes", bytes}, {"live_handles", live}});
     if (!reply) return;
     const double size_mb = reply->at("bytes").get<double>() / 1e6;
     add_latencies(reply->at("us"), size_mb, live, probe.virtual_memory);
@@ -44,34 +44,34 @@ void probe_virtual_memory(GpuLink& link, Probe& probe) {
       probe.pool.push_back(
           {size_mb, sum_of_medians(reply->at("us")), sum_of_medians(reply->at("reused_us"))});
   }
-  if (const auto reply = link.measure("address space", {{"measure", "address_space"}})) {
+  if (const auto reply = client.measure("address space", {{"measure", "address_space"}})) {
     const auto bytes = [&](const char* key) { return reply->at(key).get<double>(); };
     probe.address_space = {bytes("largest_bytes") / 1e9, bytes("total_bytes") / 1e9,
                            reply->at("exhausted"),       reply->at("refusal"),
-                           link.free_bytes() / 1e9,      bytes("used_bytes") / 1e6};
+                           client.free_bytes() / 1e9,    bytes("used_bytes") / 1e6};
   }
 }
 
 }  // namespace
 
-void probe_bandwidth(GpuLink& link, Number peak_gb_per_s, Probe& probe) {
-  probe.cache_mb = link.cache_bytes() / 1e6;
+void probe_bandwidth(ProbeClient& client, Number peak_gb_per_s, Probe& probe) {
+  probe.cache_mb = client.cache_bytes() / 1e6;
   // From the smallest set that keeps every SM busy, to one that the cache is a speck in.
   const double largest =
-      std::min(spare_bytes(link), std::max(64 * link.cache_bytes(), 256.0 * mebibyte));
+      std::min(spare_bytes(client), std::max(64 * client.cache_bytes(), 256.0 * mebibyte));
   std::vector<size_t> sizes;
   for (size_t bytes = mebibyte / 4; static_cast<double>(bytes) <= largest; bytes *= 2) {
-    if (static_cast<double>(bytes) >= link.cache_bytes() / 16) sizes.push_back(bytes);
+    if (static_cast<double>(bytes) >= client.cache_bytes() / 16) sizes.push_back(bytes);
   }
   if (const auto reply =
-          link.measure("memory bandwidth", {{"measure", "bandwidth"}, {"bytes", sizes}})) {
+          client.measure("memory bandwidth", {{"measure", "bandwidth"}, {"bytes", sizes}})) {
     for (size_t i = 0; i < sizes.size(); ++i) {
       const Json& rates = reply->at("sizes").at(i);
       const Bandwidth& point = probe.bandwidth.emplace_back(
           Bandwidth{static_cast<double>(sizes[i]) / 1e6, rates.at("read"), rates.at("write"),
                     rates.at("copy")});
       // Whatever the cache holds need not cross the bus.
-      const double crossing = 1 - link.cache_bytes() / static_cast<double>(sizes[i]);
+      const double crossing = 1 - client.cache_bytes() / static_cast<double>(sizes[i]);
       const double most =
           std::max({point.read_gb_per_s, point.write_gb_per_s, point.copy_gb_per_s});
       if (peak_gb_per_s && most * crossing > 1.05 * *peak_gb_per_s)
@@ -80,11 +80,11 @@ void probe_bandwidth(GpuLink& link, Number peak_gb_per_s, Probe& probe) {
   }
 }
 
-void probe_transfers(GpuLink& link, Probe& probe) {
+void probe_transfers(ProbeClient& client, Probe& probe) {
   const size_t transfer_bytes =
-      spare_bytes(link) > 400.0 * mebibyte ? 128 * mebibyte : 16 * mebibyte;
+      spare_bytes(client) > 400.0 * mebibyte ? 128 * mebibyte : 16 * mebibyte;
   if (const auto reply =
-          link.measure("transfers", {{"measure", "transfers"}, {"bytes", transfer_bytes}})) {
+          client.measure("transfers", {{"measure", "transfers"}, {"bytes", transfer_bytes}})) {
     probe.transfers.resize(reply->size());
     auto transfer = probe.transfers.begin();
     for (const auto& item : reply->items()) {
@@ -94,18 +94,18 @@ void probe_transfers(GpuLink& link, Probe& probe) {
   }
 }
 
-void probe_calls(GpuLink& link, Probe& probe) {
-  link.start_afresh();
-  if (const auto reply = link.measure("context creation", {{"measure", "context"}}))
+void probe_calls(ProbeClient& client, Probe& probe) {
+  client.restart_process();
+  if (const auto reply = client.measure("context creation", {{"measure", "context"}}))
     add_latencies(reply->at("us"), {}, {}, probe.calls);
-  if (const auto reply = link.measure("launches and allocations", {{"measure", "calls"}})) {
+  if (const auto reply = client.measure("launches and allocations", {{"measure", "calls"}})) {
     add_latencies(reply->at("us"), {}, {}, probe.calls);
     for (CallLatency& call : probe.calls) {
       if (call.name.starts_with("cuda"))
         call.size_mb = reply->at("allocation_bytes").get<double>() / 1e6;
     }
   }
-  probe_virtual_memory(link, probe);
+  probe_virtual_memory(client, probe);
 }
 
 }  // namespace headroom

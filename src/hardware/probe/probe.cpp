@@ -77,30 +77,30 @@ void probe_gpu(const ProbeRequest& request, const ProbedGpu& gpu, const DeviceSe
   Probe& probe = *record.probe;
   const auto wants = [&](const char* part) { return request.parts.contains(part); };
   Progress silent;
-  GpuLink link(gpu.device, probe,
-               request.parts == std::set<std::string>{"sustained"} ? silent : progress);
+  ProbeClient client(gpu.device, probe,
+                     request.parts == std::set<std::string>{"sustained"} ? silent : progress);
   std::optional<ComputeProbe> compute;
   if (wants("compute") || wants("sustained") || !request.gemms.empty())
-    compute.emplace(link, gpu.target, request.precisions, probe);
+    compute.emplace(client, gpu.target, request.precisions, probe);
   // The host's memory is shared with whatever else runs, so it is measured early and late, and the
   // better figure stands.
-  if (wants("memory")) probe_transfers(link, probe);
-  if (wants("compute")) compute->climb_ladders();
+  if (wants("memory")) probe_transfers(client, probe);
+  if (wants("compute")) compute->measure_ladders();
   for (const Shape& shape : request.gemms) compute->time_shape(shape);
   if (wants("memory")) {
     // Root can override a mode's memory clock, so only the fastest mode's bandwidth is impossible.
     const PlatformDefinition* board = gpu.target.definition;
-    probe_bandwidth(link, board != nullptr ? board->info.bandwidth_gb_per_s : Number(), probe);
+    probe_bandwidth(client, board != nullptr ? board->info.bandwidth_gb_per_s : Number(), probe);
   }
-  if (wants("api")) probe_calls(link, probe);
-  if (!probe.transfers.empty()) probe_transfers(link, probe);
+  if (wants("api")) probe_calls(client, probe);
+  if (!probe.transfers.empty()) probe_transfers(client, probe);
   if (probe.cpu) keep_the_better(*probe.cpu, probe_cpu(progress));
   if (!wants("sustained")) return;
 
   auto work = compute->load_request();
   const Load load = [&](double seconds) -> Number {
     work.first["seconds"] = seconds;
-    const auto reply = link.measure("sustained load", work.first);
+    const auto reply = client.measure("sustained load", work.first);
     if (!reply) return {};
     const double tops = work.second / reply->at("ms").get<double>() / 1e9;
     compute->refuse_above_peak("fp16", "the sustained load", tops);

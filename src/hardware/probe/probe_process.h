@@ -2,8 +2,8 @@
 // measurement, and Ctrl-C need not wait for one.
 #pragma once
 
+#include "base/channel.h"
 #include "base/child_process.h"
-#include "base/json.h"
 
 namespace headroom {
 
@@ -14,15 +14,16 @@ inline constexpr const char* probe_worker_argument = "--probe-worker";
 
 class ProbeProcess {
  public:
-  explicit ProbeProcess(int device);
+  explicit ProbeProcess(int device) : ProbeProcess(device, make_socket_pair()) {}
 
   // Throws if the plug-in fails or the process dies.
   Json ask(const Json& request);
   bool is_alive() { return !child_.poll(); }
 
  private:
-  Pipe requests_ = make_pipe();
-  Pipe replies_ = make_pipe();
+  ProbeProcess(int device, const SocketPair& sockets);
+
+  Channel channel_;
   FileDescriptor output_;
   ChildProcess child_;
 };

@@ -20,7 +20,7 @@ bool hides_every_gpu() {
 bool has_nvidia_card(const SystemFiles& files) {
   constexpr const char* nvidia = "0x10de";
   constexpr const char* display_class = "0x03";
-  const SystemFiles unrecorded = files.off_the_record();
+  const SystemFiles unrecorded = files.unrecorded();
   return !files.glob("/proc/driver/nvidia/gpus/*").empty() ||
          std::ranges::any_of(unrecorded.glob("/sys/bus/pci/devices/*"), [&](const fs::path& card) {
            return unrecorded.text(card / "vendor") == nvidia &&

@@ -32,9 +32,9 @@ std::string build_key(const std::string& plugin, const PluginRecipe& recipe) {
     if (is_source_of(plugin, file.path) && !file.path.starts_with("include/nlohmann/"))
       key += file.content;
   }
-  for (const fs::path& witness : recipe.witnesses) {
+  for (const fs::path& versioned : recipe.versioned_files) {
     std::error_code unreadable;
-    const fs::path file = fs::canonical(witness, unreadable);
+    const fs::path file = fs::canonical(versioned, unreadable);
     key += fmt::format("\n{} {} {}", file.string(), fs::file_size(file, unreadable),
                        fs::last_write_time(file, unreadable).time_since_epoch().count());
   }
@@ -87,27 +87,24 @@ fs::path cached_build(const std::string& plugin, const std::string& key) {
 fs::path compile_plugin(const std::string& plugin, const PluginRecipe& recipe,
                         const SoftwareSearch& search, Progress& progress) {
   const fs::path file = cached_build(plugin, build_key(plugin, recipe));
-  const auto is_there = [&] { return fs::exists(file); };
-  fill_cache(file.parent_path(), progress, is_there, [&](const fs::path& work) {
+  const auto compile = [&](const fs::path& draft) {
     const FoundTool compiler = find_compiler(search);
     progress.note(fmt::format(
         "Compiling the {} plug-in for this machine. This is needed once, and after an upgrade.",
         plugin));
-    fs::remove_all(file.parent_path());
-    make_folders(work);
     const TemporaryFolder scratch;
     Texts command = compiler_arguments(recipe, write_sources(plugin, recipe, scratch.path()),
-                                       work / file.filename());
+                                       draft / file.filename());
     command.insert(command.begin(), compiler.program);
     const fs::path log = cache_folder() / "logs" / (plugin + "-plug-in.log");
     use_cached(log, progress);
     fs::remove(log);
     const ChildExit exit = run_tool({command}, log, "Compiling " + plugin, progress);
-    if (exit.code == 0 && exit.signal == 0) return;
-    fs::remove_all(work);
+    if (exit.succeeded()) return;
     throw MachineError("the {} plug-in does not compile against this machine's libraries{}", plugin,
                        show_log_end(log, progress));
-  });
+  };
+  fill_cache_folder(file.parent_path(), progress, compile, [&] { return fs::exists(file); });
   return file;
 }
 

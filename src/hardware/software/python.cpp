@@ -17,28 +17,21 @@ namespace {
 
 constexpr std::string_view source_folder = "python/";
 
-std::string_view embedded(const std::string& path) {
-  const auto found = std::ranges::find(embedded_files(), path, &EmbeddedFile::path);
-  ensure(found != embedded_files().end(), path + " to be built in");
-  return found->content;
-}
-
 fs::path write_adapters(Progress& progress) {
   const fs::path folder = cache_folder() / "adapters" / adapters_hash();
-  fill_cache(
-      folder, progress, [&] { return fs::exists(folder); },
-      [](const fs::path& work) {
-        for (const EmbeddedFile& file : embedded_files()) {
-          if (file.path.starts_with(source_folder))
-            write_atomically(work / file.path.substr(source_folder.size()), file.content);
-        }
-      });
+  fill_cache_folder(folder, progress, [](const fs::path& draft) {
+    for (const EmbeddedFile& file : embedded_files()) {
+      if (file.path.starts_with(source_folder))
+        write_atomically(draft / file.path.substr(source_folder.size()), file.content);
+    }
+  });
   return folder;
 }
 
 Texts packages_of(const std::string& name) {
   Texts packages;
-  for (const std::string& line : split(embedded("python/environments/" + name + ".in"), '\n')) {
+  for (const std::string& line :
+       split(embedded_file("python/environments/" + name + ".in"), '\n')) {
     if (!contains(line, "==") || line.starts_with('#')) continue;
     // A package has a line for each version, where Pythons differ in what they can install.
     const std::string package = line.substr(0, line.find_first_of("=["));
@@ -56,7 +49,8 @@ std::string variable_for(const std::string& name) {
 fs::path folder_of(const Environment& wanted) {
   const auto parent = environment("HEADROOM_ENVIRONMENT_DIR");
   return (parent ? fs::absolute(*parent) : cache_folder() / "environments") /
-         fmt::format("{}-{}", wanted.name, sha256(embedded("python/" + wanted.lock)).substr(0, 12));
+         fmt::format("{}-{}", wanted.name,
+                     sha256(embedded_file("python/" + wanted.lock)).substr(0, 12));
 }
 
 void inspect(const std::string& name, Python& python, Progress& progress) {
@@ -70,7 +64,7 @@ void inspect(const std::string& name, Python& python, Progress& progress) {
   const std::string& interpreter = python.command.arguments[0];
   if (!fs::exists(answer)) {
     throw MachineError("the interpreter {} {}{}", interpreter, describe(exit),
-                       last_words(read_file(folder.path() / "log", mebibyte)));
+                       last_output(read_file(folder.path() / "log", mebibyte)));
   }
   const Json found = parse_json(read_file(answer, mebibyte), "Python's answer");
   found.at("versions").get_to(python.versions);
@@ -114,7 +108,7 @@ fs::path install_environment(const Environment& wanted, Progress& progress) {
   fs::remove(log);
   const auto run = [&](const Texts& arguments) {
     if (const ChildExit exit = run_tool({arguments}, log, "Installing " + wanted.name, progress);
-        exit.code != 0 || exit.signal != 0) {
+        !exit.succeeded()) {
       fs::remove_all(folder);
       throw MachineError("cannot install the {} environment from PyPI; to use your own, set {}{}",
                          wanted.name, wanted.variable, show_log_end(log, progress));

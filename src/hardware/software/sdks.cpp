@@ -66,7 +66,7 @@ class SdkParts {
     const auto folder = search_.folder_with(file, folders);
     if (!folder)
       throw MissingSoftware({piece_, fmt::format("The {} of {} is missing", what, piece_), fix_});
-    recipe_.witnesses.push_back(*folder / file);
+    recipe_.versioned_files.push_back(*folder / file);
     return *folder;
   }
 
@@ -107,7 +107,7 @@ PluginRecipe locate_tensorrt(const SoftwareSearch& search) {
   fs::path headers;
   for (const char* file : {"NvInfer.h", "NvInferPlugin.h", "NvOnnxParser.h", "NvInferVersion.h"})
     headers = tensorrt.header(file, {"include", "include/*-linux-gnu"}, "TENSORRT_INCLUDE_DIR");
-  const Count major = major_in(search.files().off_the_record().text(headers / "NvInferVersion.h"));
+  const Count major = major_in(search.files().unrecorded().text(headers / "NvInferVersion.h"));
   if (major && major != library.major) {
     throw MissingSoftware(
         {"TensorRT",
@@ -115,7 +115,7 @@ PluginRecipe locate_tensorrt(const SoftwareSearch& search) {
                      library.major),
          fix});
   }
-  recipe.witnesses.push_back(library.file);
+  recipe.versioned_files.push_back(library.file);
   add_cuda_headers(search, recipe);
   return recipe;
 }

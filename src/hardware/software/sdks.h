@@ -14,7 +14,7 @@ struct PluginRecipe {
   // The plug-in finds its libraries there when it runs.
   std::vector<fs::path> library_folders = {};
   // These headers and libraries change when the SDK is upgraded.
-  std::vector<fs::path> witnesses = {};
+  std::vector<fs::path> versioned_files = {};
 };
 
 struct Sdk {

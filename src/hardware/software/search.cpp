@@ -36,7 +36,7 @@ std::optional<fs::path> SoftwareSearch::folder_with(const std::string& file,
                                                     const std::vector<fs::path>& folders) const {
   for (const fs::path& folder : folders) {
     const fs::path pattern = fs::absolute(folder / file).lexically_normal();
-    const auto found = (is_system_path(pattern) ? files_ : files_.off_the_record()).glob(pattern);
+    const auto found = (is_system_path(pattern) ? files_ : files_.unrecorded()).glob(pattern);
     if (found.empty()) continue;
     fs::path holder = found.back();
     for (auto depth = std::ranges::count(file, '/'); depth >= 0; --depth)
@@ -70,7 +70,7 @@ Text SoftwareSearch::output_of(const Texts& command) const {
   const TemporaryFolder folder;
   Progress silent;
   const ChildExit exit = run_tool({command}, folder.path() / "output", "", silent);
-  if (exit.code != 0 || exit.signal != 0) return {};
+  if (!exit.succeeded()) return {};
   return std::string(trim(read_file(folder.path() / "output", mebibyte)));
 }
 

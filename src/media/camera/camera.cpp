@@ -87,7 +87,7 @@ Camera::Camera(fs::path path)
                        cause == EACCES ? "; join the group video" : "");
   }
   v4l2_capability about{};
-  if (ask(VIDIOC_QUERYCAP, &about) == ENOTTY)
+  if (try_ioctl(VIDIOC_QUERYCAP, &about) == ENOTTY)
     throw InputError("{} is not a V4L2 camera", path_.string());
   name_ = driver_text(about.card);
   const uint32_t can =
@@ -99,15 +99,15 @@ Camera::Camera(fs::path path)
                          : "; `headroom cameras` shows those that do");
 }
 
-int Camera::ask(unsigned long request, void* argument) const {
+int Camera::try_ioctl(unsigned long request, void* argument) const {
   while (ioctl(file_.get(), request, argument) != 0) {
     if (errno != EINTR) return errno;
   }
   return 0;
 }
 
-void Camera::demand(unsigned long request, void* argument, std::string_view verb) const {
-  if (const int cause = ask(request, argument)) {
+void Camera::ioctl_or_throw(unsigned long request, void* argument, std::string_view verb) const {
+  if (const int cause = try_ioctl(request, argument)) {
     throw MachineError("cannot {} the camera {}: {}", verb, path_.string(),
                        cause == EBUSY    ? "another program is using it"
                        : cause == ENODEV ? "it is unplugged"
@@ -120,7 +120,7 @@ std::vector<double> Camera::rates_of(uint32_t format, Size size) const {
   v4l2_frmivalenum entry{.pixel_format = format,
                          .width = static_cast<uint32_t>(size.width),
                          .height = static_cast<uint32_t>(size.height)};
-  for (; ask(VIDIOC_ENUM_FRAMEINTERVALS, &entry) == 0; ++entry.index) {
+  for (; try_ioctl(VIDIOC_ENUM_FRAMEINTERVALS, &entry) == 0; ++entry.index) {
     const v4l2_fract interval =
         entry.type == V4L2_FRMIVAL_TYPE_DISCRETE ? entry.discrete : entry.stepwise.min;
     if (interval.numerator > 0)
@@ -132,9 +132,9 @@ std::vector<double> Camera::rates_of(uint32_t format, Size size) const {
 std::vector<CameraMode> Camera::modes() const {
   std::vector<CameraMode> modes;
   v4l2_fmtdesc format{.type = V4L2_BUF_TYPE_VIDEO_CAPTURE};
-  for (; ask(VIDIOC_ENUM_FMT, &format) == 0; ++format.index) {
+  for (; try_ioctl(VIDIOC_ENUM_FMT, &format) == 0; ++format.index) {
     v4l2_frmsizeenum entry{.pixel_format = format.pixelformat};
-    for (; ask(VIDIOC_ENUM_FRAMESIZES, &entry) == 0; ++entry.index) {
+    for (; try_ioctl(VIDIOC_ENUM_FRAMESIZES, &entry) == 0; ++entry.index) {
       const bool is_range = entry.type != V4L2_FRMSIZE_TYPE_DISCRETE;
       const Size size{
           static_cast<int>(is_range ? entry.stepwise.max_width : entry.discrete.width),
@@ -152,7 +152,7 @@ std::map<int64_t, std::string> Camera::choices_of(const CameraControl& control,
   std::map<int64_t, std::string> choices;
   for (int64_t index = control.min; index <= control.max; ++index) {
     v4l2_querymenu entry{.id = control.id, .index = static_cast<uint32_t>(index)};
-    if (ask(VIDIOC_QUERYMENU, &entry) == 0)
+    if (try_ioctl(VIDIOC_QUERYMENU, &entry) == 0)
       choices[index] = are_numbers ? std::to_string(entry.value) : driver_text(entry.name);
   }
   return choices;
@@ -161,13 +161,13 @@ std::map<int64_t, std::string> Camera::choices_of(const CameraControl& control,
 std::vector<CameraControl> Camera::controls() const {
   std::vector<CameraControl> controls;
   v4l2_queryctrl entry{.id = V4L2_CTRL_FLAG_NEXT_CTRL};
-  for (; ask(VIDIOC_QUERYCTRL, &entry) == 0; entry.id |= V4L2_CTRL_FLAG_NEXT_CTRL) {
+  for (; try_ioctl(VIDIOC_QUERYCTRL, &entry) == 0; entry.id |= V4L2_CTRL_FLAG_NEXT_CTRL) {
     const bool is_menu =
         entry.type == V4L2_CTRL_TYPE_MENU || entry.type == V4L2_CTRL_TYPE_INTEGER_MENU;
     const bool is_boolean = entry.type == V4L2_CTRL_TYPE_BOOLEAN;
     v4l2_control now{.id = entry.id};
     if ((!is_menu && !is_boolean && entry.type != V4L2_CTRL_TYPE_INTEGER) ||
-        (entry.flags & V4L2_CTRL_FLAG_DISABLED) != 0 || ask(VIDIOC_G_CTRL, &now) != 0)
+        (entry.flags & V4L2_CTRL_FLAG_DISABLED) != 0 || try_ioctl(VIDIOC_G_CTRL, &now) != 0)
       continue;
     constexpr uint32_t fixed =
         V4L2_CTRL_FLAG_READ_ONLY | V4L2_CTRL_FLAG_INACTIVE | V4L2_CTRL_FLAG_GRABBED;
@@ -197,7 +197,7 @@ void Camera::set_control(const std::string& name, const std::string& value) cons
   if (!control->is_writable)
     throw InputError("{} is read-only, or an automatic mode holds it", control->name);
   v4l2_control change{control->id, static_cast<int32_t>(control_value(*control, value))};
-  demand(VIDIOC_S_CTRL, &change, fmt::format("set {} of", control->name));
+  ioctl_or_throw(VIDIOC_S_CTRL, &change, fmt::format("set {} of", control->name));
 }
 
 }  // namespace headroom

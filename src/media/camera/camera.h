@@ -52,9 +52,9 @@ class Camera {
   void set_control(const std::string& name, const std::string& value) const;
 
   // 0, or the errno.
-  int ask(unsigned long request, void* argument) const;
+  int try_ioctl(unsigned long request, void* argument) const;
   // The message says that it cannot `verb` this camera.
-  void demand(unsigned long request, void* argument, std::string_view verb) const;
+  void ioctl_or_throw(unsigned long request, void* argument, std::string_view verb) const;
 
  private:
   std::vector<double> rates_of(uint32_t format, Size size) const;

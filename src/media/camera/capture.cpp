@@ -59,7 +59,7 @@ Capture::Capture(std::shared_ptr<const Camera> camera, const CaptureRequest& req
 
 Capture::~Capture() {
   int type = V4L2_BUF_TYPE_VIDEO_CAPTURE;
-  camera_->ask(VIDIOC_STREAMOFF, &type);
+  camera_->try_ioctl(VIDIOC_STREAMOFF, &type);
 }
 
 // A driver answers with the nearest that it has.
@@ -69,8 +69,8 @@ bool Capture::try_mode(const std::pair<std::string, uint32_t>& format, Size size
                    .height = static_cast<uint32_t>(size.height),
                    .pixelformat = format.second,
                    .field = V4L2_FIELD_NONE};
-  if (camera_->ask(VIDIOC_TRY_FMT, &asked) == EINVAL) return false;
-  camera_->demand(VIDIOC_S_FMT, &asked, "set the format of");
+  if (camera_->try_ioctl(VIDIOC_TRY_FMT, &asked) == EINVAL) return false;
+  camera_->ioctl_or_throw(VIDIOC_S_FMT, &asked, "set the format of");
   layout_ = layout_of(asked.fmt.pix);
   if (asked.fmt.pix.pixelformat != format.second || layout_.size != size) return false;
 
@@ -78,14 +78,14 @@ bool Capture::try_mode(const std::pair<std::string, uint32_t>& format, Size size
   v4l2_streamparm timing{.type = V4L2_BUF_TYPE_VIDEO_CAPTURE};
   v4l2_fract& interval = timing.parm.capture.timeperframe;
   interval = {1000, static_cast<uint32_t>(std::lround(rate_hz * 1000))};
-  if (camera_->ask(VIDIOC_S_PARM, &timing) == 0 && interval.numerator > 0)
+  if (camera_->try_ioctl(VIDIOC_S_PARM, &timing) == 0 && interval.numerator > 0)
     mode_.rates_hz = {static_cast<double>(interval.denominator) / interval.numerator};
   return true;
 }
 
 void Capture::choose_mode(const CaptureRequest& request) {
   v4l2_format present{.type = V4L2_BUF_TYPE_VIDEO_CAPTURE};
-  camera_->demand(VIDIOC_G_FMT, &present, "read the format of");
+  camera_->ioctl_or_throw(VIDIOC_G_FMT, &present, "read the format of");
   const Size size = request.size.value_or(layout_of(present.fmt.pix).size);
   const double wanted_hz = request.rate_hz.value_or(usual_rate_hz);
 
@@ -110,26 +110,26 @@ void Capture::choose_mode(const CaptureRequest& request) {
 
 void Capture::start() {
   v4l2_requestbuffers granted{wanted_buffers, V4L2_BUF_TYPE_VIDEO_CAPTURE, V4L2_MEMORY_MMAP};
-  camera_->demand(VIDIOC_REQBUFS, &granted, "get buffers from");
+  camera_->ioctl_or_throw(VIDIOC_REQBUFS, &granted, "get buffers from");
   for (uint32_t index = 0; index < granted.count; ++index) {
     v4l2_buffer buffer = buffer_at(index);
-    camera_->demand(VIDIOC_QUERYBUF, &buffer, "get buffers from");
+    camera_->ioctl_or_throw(VIDIOC_QUERYBUF, &buffer, "get buffers from");
     const size_t length = buffer.length;
     void* memory = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_SHARED, camera_->descriptor(),
                         buffer.m.offset);
     if (memory == MAP_FAILED) throw file_error("map", camera_->path(), errno);
     buffers_.push_back({{memory, [length](void* address) { munmap(address, length); }}, length});
-    camera_->demand(VIDIOC_QBUF, &buffer, "start");
+    camera_->ioctl_or_throw(VIDIOC_QBUF, &buffer, "start");
   }
   int type = V4L2_BUF_TYPE_VIDEO_CAPTURE;
-  camera_->demand(VIDIOC_STREAMON, &type, "start");
+  camera_->ioctl_or_throw(VIDIOC_STREAMON, &type, "start");
 }
 
 bool Capture::dequeue(v4l2_buffer& buffer) const {
   v4l2_buffer next = buffer_at(0);
-  const int cause = camera_->ask(VIDIOC_DQBUF, &next);
+  const int cause = camera_->try_ioctl(VIDIOC_DQBUF, &next);
   if (cause == EAGAIN) return false;
-  if (cause != 0) camera_->demand(VIDIOC_DQBUF, &next, "read");
+  if (cause != 0) camera_->ioctl_or_throw(VIDIOC_DQBUF, &next, "read");
   buffer = next;
   return true;
 }
@@ -143,7 +143,7 @@ Image Capture::convert(const v4l2_buffer& buffer) const {
                                  : to_colour(bytes, layout_);
 }
 
-std::optional<Shot> Capture::take(double timeout_s) {
+std::optional<CapturedFrame> Capture::take(double timeout_s) {
   pollfd device{camera_->descriptor(), POLLIN, 0};
   if (poll(&device, 1, static_cast<int>(timeout_s * 1e3)) <= 0) return {};
   v4l2_buffer newest{};
@@ -151,9 +151,9 @@ std::optional<Shot> Capture::take(double timeout_s) {
     if ((device.revents & POLLIN) != 0) return {};
     throw MachineError("the camera {} stopped streaming", camera_->path().string());
   }
-  Shot shot;
+  CapturedFrame shot;
   for (v4l2_buffer newer{}; shot.missed < std::ssize(buffers_) && dequeue(newer); newest = newer) {
-    camera_->demand(VIDIOC_QBUF, &newest, "read");
+    camera_->ioctl_or_throw(VIDIOC_QBUF, &newest, "read");
     ++shot.missed;
   }
   if (last_sequence_ && newest.sequence > *last_sequence_)
@@ -168,7 +168,7 @@ std::optional<Shot> Capture::take(double timeout_s) {
     shot.damage = error.what();
   }
   shot.conversion_ns = now_ns() - dequeued_ns;
-  camera_->demand(VIDIOC_QBUF, &newest, "read");
+  camera_->ioctl_or_throw(VIDIOC_QBUF, &newest, "read");
   return shot;
 }
 

@@ -18,7 +18,7 @@ struct CaptureRequest {
   Number rate_hz;
 };
 
-struct Shot {
+struct CapturedFrame {
   // Empty if it is damaged, which `damage` then describes.
   Image image;
   std::string damage;
@@ -38,7 +38,7 @@ class Capture {
 
   const CameraMode& mode() const { return mode_; }
   // The newest picture, or nothing if none comes in time.
-  std::optional<Shot> take(double timeout_s);
+  std::optional<CapturedFrame> take(double timeout_s);
 
  private:
   bool try_mode(const std::pair<std::string, uint32_t>& format, Size size, double rate_hz);

@@ -142,7 +142,7 @@ Blueprint shrunken(Blueprint blueprint) {
   return blueprint;
 }
 
-Gguf draw_gguf(const Blueprint& blueprint, const GgmlType& type) {
+Gguf header_of_blueprint(const Blueprint& blueprint, const GgmlType& type) {
   Gguf gguf{metadata_of(blueprint)};
   gguf.tensors = {{"token_embd.weight", {blueprint.width, blueprint.vocabulary}, type},
                   {"output_norm.weight", {blueprint.width}, ggml_type_named("f32")}};

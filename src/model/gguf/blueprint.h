@@ -32,6 +32,6 @@ Blueprint read_blueprint(const std::string& family, const Json& values);
 Blueprint shrunken(Blueprint blueprint);
 
 // The header of its file, with no vocabulary. Matrices get `type`, and gpt-oss's experts MXFP4.
-Gguf draw_gguf(const Blueprint& blueprint, const GgmlType& type);
+Gguf header_of_blueprint(const Blueprint& blueprint, const GgmlType& type);
 
 }  // namespace headroom

@@ -76,20 +76,18 @@ OptimizationStep convert_model(const Conversion& conversion, const FetchedModel&
     return conversion.reads_cache && fs::exists(entry / description_file) &&
            fs::exists(entry / name) && dependencies_hold(entry / dependencies_file, input.file);
   };
-  fill_cache(entry, progress, is_there, [&](const fs::path& work) {
+  const auto make = [&](const fs::path& draft) {
     cached = false;
     if (before_converting) before_converting();
-    fs::remove_all(work);
-    const TemporaryFolder scratch(work.parent_path());
-    const fs::path draft = scratch.path() / "entry";
+    const fs::path scratch = draft.parent_path();
     make_folders(draft / model_folder);
     Json request = {{"input", input.file},
                     {"input_format", input.info.format},
                     {"output", draft / name},
-                    {"scratch", scratch.path()},
+                    {"scratch", scratch},
                     {"calibration", Json::array()}};
     request.update(conversion.request);
-    if (conversion.write_samples) request["calibration"] = conversion.write_samples(scratch.path());
+    if (conversion.write_samples) request["calibration"] = conversion.write_samples(scratch);
     const fs::path log = cache_folder() / "logs" / (conversion.name + "-" + key + ".log");
     use_cached(log, progress);
     OptimizationStep made = call_commands(conversion, request, log, progress);
@@ -99,9 +97,8 @@ OptimizationStep convert_model(const Conversion& conversion, const FetchedModel&
       made.size_bytes += static_cast<int64_t>(fs::file_size(file));
     save_dependencies(draft / dependencies_file, input.file, made.files_read);
     write_atomically(draft / description_file, dump_json(made));
-    fs::remove_all(entry);
-    fs::rename(draft, work);
-  });
+  };
+  fill_cache_folder(entry, progress, make, is_there);
 
   auto result = parse_json(read_file(entry / description_file, 16 * mebibyte),
                            (entry / description_file).string())

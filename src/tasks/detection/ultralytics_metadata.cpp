@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/mapping.h"
-#include "base/resource/zip_entry.h"
+#include "base/resource/archive.h"
 #include "base/text.h"
 #include "model/formats.h"
 #include "model/onnx/onnx.h"

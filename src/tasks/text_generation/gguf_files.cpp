@@ -82,8 +82,8 @@ GgufSource::GgufSource(const ModelSetup& setup)
   library_ = setup.runtime.parameters.find_if_declared<std::string>("library").value_or("");
   // A preset's blueprint says nothing of another file.
   if (!is_random_ && usual.find<std::string>("model_path") != setup.model_location) return;
-  drawn_ = draw_gguf(blueprint_of(setup.model_wrapper),
-                     ggml_type_named(weight_type_.value_or(usual_weight_type_)));
+  drawn_ = header_of_blueprint(blueprint_of(setup.model_wrapper),
+                               ggml_type_named(weight_type_.value_or(usual_weight_type_)));
   if (is_random_) resource_ = {.display = "the blueprint of " + setup.model_wrapper.type};
 }
 
@@ -180,20 +180,14 @@ fs::path GgufSource::convert(Progress& progress) const {
 fs::path GgufSource::write_random(const std::string& hash, Progress& progress) const {
   const Gguf& gguf = drawn_.value();
   const fs::path folder = cache_folder() / "random" / short_hash(hash);
-  fill_cache(
-      folder, progress, [&] { return fs::exists(folder); },
-      [&](const fs::path& work) {
-        refuse_full_disk(gguf.file_bytes, resource_.display);
-        if (gguf.file_bytes > 1'000'000'000) {
-          progress.note(fmt::format("Writing {} of random weights, which stay in {}",
-                                    format_bytes(gguf.file_bytes), folder.string()));
-        }
-        const TemporaryFolder scratch(work.parent_path());
-        make_folders(scratch.path() / "model");
-        write_random_gguf(gguf, scratch.path() / "model", library_, progress);
-        fs::remove_all(work);
-        fs::rename(scratch.path() / "model", work);
-      });
+  fill_cache_folder(folder, progress, [&](const fs::path& draft) {
+    refuse_full_disk(gguf.file_bytes, resource_.display);
+    if (gguf.file_bytes > 1'000'000'000) {
+      progress.note(fmt::format("Writing {} of random weights, which stay in {}",
+                                format_bytes(gguf.file_bytes), folder.string()));
+    }
+    write_random_gguf(gguf, draft, library_, progress);
+  });
   return folder / random_gguf_name(gguf);
 }
 

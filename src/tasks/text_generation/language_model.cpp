@@ -5,8 +5,8 @@
 #include "base/resource/digest.h"
 #include "base/text.h"
 #include "data/text_dataset.h"
+#include "hardware/platform/available_memory.h"
 #include "hardware/platform/host.h"
-#include "hardware/platform/memory_room.h"
 #include "hardware/platform/peaks.h"
 #include "hardware/probe/ceiling.h"
 #include "hardware/software/plugin_builder.h"
@@ -26,10 +26,10 @@ struct Use {
   Parameters wrapper;
   Parameters runtime;
   bool scores_text = false;
-  std::optional<MemoryRoom> room;
+  std::optional<AvailableMemory> room;
 };
 
-Use use_of(const ModelSetup& setup, std::optional<MemoryRoom> room) {
+Use use_of(const ModelSetup& setup, std::optional<AvailableMemory> room) {
   return {setup.model_wrapper.parameters, setup.runtime.parameters, setup.dataset.has_value(),
           std::move(room)};
 }

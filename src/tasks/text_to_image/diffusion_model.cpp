@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "data/dataset.h"
-#include "hardware/platform/memory_room.h"
+#include "hardware/platform/available_memory.h"
 #include "model/formats.h"
 #include "record/units.h"
 #include "tasks/original_model.h"
@@ -33,7 +33,7 @@ Count expected_parameter_count(const ModelSetup& setup) {
 
 // Only the weights are counted, so that nothing is refused that could run.
 Text why_weights_overflow(Count parameter_count, const std::string& precision,
-                          const std::optional<MemoryRoom>& room) {
+                          const std::optional<AvailableMemory>& room) {
   if (!parameter_count || !room) return {};
   const bool is_wide = precision == "fp32";
   const double needed_mb = static_cast<double>(*parameter_count) * (is_wide ? 4 : 2) / 1e6;
@@ -44,7 +44,7 @@ Text why_weights_overflow(Count parameter_count, const std::string& precision,
                      is_wide && needed_mb / 2 <= room_mb ? "; in bf16 they would fit" : "");
 }
 
-std::optional<MemoryRoom> room_for_pipeline(const ModelSetup& setup) {
+std::optional<AvailableMemory> room_for_pipeline(const ModelSetup& setup) {
   if (!setup.model_wrapper.parameters.get<bool>("check_memory")) return {};
   return free_memory(setup.device);
 }

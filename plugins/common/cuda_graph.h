@@ -1,12 +1,12 @@
 // A CUDA graph of whatever is enqueued on a stream. The driver's calls are declared here, so that
-// the plug-in builds on a machine with no CUDA headers.
+// a plug-in builds on a machine with no CUDA headers.
 #pragma once
 
 #include <memory>
 
 #include "common/library.h"
 
-namespace headroom::plugin::tvm {
+namespace headroom::plugin {
 
 class CudaGraph {
  public:
@@ -18,7 +18,9 @@ class CudaGraph {
     try {
       enqueue();
     } catch (...) {
-      driver_.need<int(void*, void**)>("cuStreamEndCapture")(stream, &graph);
+      // The stream is the caller's, and is of no use until the capture has ended.
+      if (driver_.need<int(void*, void**)>("cuStreamEndCapture")(stream, &graph) == 0)
+        driver_.need<int(void*)>("cuGraphDestroy")(graph);
       throw;
     }
     call("cuStreamEndCapture", stream, &graph);
@@ -51,4 +53,4 @@ class CudaGraph {
   Handle executable_{nullptr, driver_.need<int(void*)>("cuGraphExecDestroy")};
 };
 
-}  // namespace headroom::plugin::tvm
+}  // namespace headroom::plugin

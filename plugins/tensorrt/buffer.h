@@ -1,4 +1,3 @@
-// Owners of the CUDA objects that a session needs.
 #pragma once
 
 #include <memory>
@@ -41,37 +40,6 @@ class Buffer {
   bool on_host_;
   size_t capacity_ = 0;
   std::unique_ptr<void, void (*)(void*)> data_;
-};
-
-// What `enqueue` puts on a stream, recorded to be launched as one.
-class CudaGraph {
- public:
-  template <typename Enqueue>
-  CudaGraph(CUstream stream, const Enqueue& enqueue) : stream_(stream) {
-    CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
-    CUgraph graph = nullptr;
-    try {
-      enqueue();
-    } catch (...) {
-      // The stream is the caller's, and is of no use until the capture has ended.
-      if (CU_FUNCTION(cuStreamEndCapture)(stream, &graph) == CUDA_SUCCESS)
-        CU_FUNCTION(cuGraphDestroy)(graph);
-      throw;
-    }
-    CU(cuStreamEndCapture, stream, &graph);
-    const CUresult result = CU_FUNCTION(cuGraphInstantiateWithFlags)(&executable_, graph, 0);
-    CU_FUNCTION(cuGraphDestroy)(graph);
-    check_cuda(result, "cuGraphInstantiate");
-  }
-  CudaGraph(const CudaGraph&) = delete;
-  CudaGraph& operator=(const CudaGraph&) = delete;
-  ~CudaGraph() { CU_FUNCTION(cuGraphExecDestroy)(executable_); }
-
-  void launch() const { CU(cuGraphLaunch, executable_, stream_); }
-
- private:
-  CUstream stream_;
-  CUgraphExec executable_ = nullptr;
 };
 
 }  // namespace headroom::plugin

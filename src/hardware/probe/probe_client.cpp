@@ -1,11 +1,11 @@
-#include "hardware/probe/gpu_link.h"
+#include "hardware/probe/probe_client.h"
 
 #include "base/interrupt.h"
-#include "hardware/platform/memory_room.h"
+#include "hardware/platform/available_memory.h"
 
 namespace headroom {
 
-GpuLink::GpuLink(Device device, Probe& probe, Progress& progress)
+ProbeClient::ProbeClient(Device device, Probe& probe, Progress& progress)
     : index_(device.index), probe_(probe), progress_(progress) {
   const auto described = attempt("starting", {{"measure", "device"}});
   if (!described) throw MachineError("cannot use {}: {}", to_string(device), failure_);
@@ -15,7 +15,7 @@ GpuLink::GpuLink(Device device, Probe& probe, Progress& progress)
     device_["free_bytes"] = room->bytes;
 }
 
-std::optional<Json> GpuLink::attempt(const std::string& name, const Json& request) {
+std::optional<Json> ProbeClient::attempt(const std::string& name, const Json& request) {
   throw_if_interrupted();
   progress_.update(name, {});
   if (!process_ || !process_->is_alive()) process_ = std::make_unique<ProbeProcess>(index_);
@@ -31,14 +31,14 @@ std::optional<Json> GpuLink::attempt(const std::string& name, const Json& reques
   return {};
 }
 
-std::optional<Json> GpuLink::measure(const std::string& name, const Json& request) {
+std::optional<Json> ProbeClient::measure(const std::string& name, const Json& request) {
   const size_t noted = probe_.skipped.size();
   auto reply = attempt(name, request);
   if (!reply && probe_.skipped.size() == noted) probe_.skipped.push_back({name, failure_});
   return reply;
 }
 
-void GpuLink::note_wrong(const std::string& name, const std::string& reason) {
+void ProbeClient::note_wrong(const std::string& name, const std::string& reason) {
   failure_ = reason;
   probe_.skipped.push_back({name, reason, true});
 }

@@ -1,4 +1,4 @@
-#include "hardware/platform/memory_room.h"
+#include "hardware/platform/available_memory.h"
 
 #include <cmath>
 
@@ -25,15 +25,15 @@ double used_gpu_bytes(const HeadroomGpu& gpu) {
 
 }  // namespace
 
-std::optional<MemoryRoom> free_system_memory(const SystemFiles& files) {
+std::optional<AvailableMemory> free_system_memory(const SystemFiles& files) {
   const Number bytes = number_field(files.text("/proc/meminfo"), "MemAvailable", 1024);
   if (!bytes) return {};
   if (const Number limit = files.number("/sys/fs/cgroup/memory.max"); limit && limit < bytes)
-    return MemoryRoom{static_cast<int64_t>(*limit), "that this container may use"};
-  return MemoryRoom{static_cast<int64_t>(*bytes), "free in RAM"};
+    return AvailableMemory{static_cast<int64_t>(*limit), "that this container may use"};
+  return AvailableMemory{static_cast<int64_t>(*bytes), "free in RAM"};
 }
 
-std::optional<MemoryRoom> free_memory(Device device) {
+std::optional<AvailableMemory> free_memory(Device device) {
   if (!device.is_cuda()) return free_system_memory(SystemFiles());
   if (!gpu_if_present(device.index)) return {};
   const HeadroomGpu gpu = find_gpu(device);
@@ -43,21 +43,22 @@ std::optional<MemoryRoom> free_memory(Device device) {
     return room;
   }
   const double bytes = std::max(0.0, static_cast<double>(gpu.memory_bytes) - used_gpu_bytes(gpu));
-  return MemoryRoom{static_cast<int64_t>(bytes), fmt::format("free on the {}", gpu.name), false};
+  return AvailableMemory{static_cast<int64_t>(bytes), fmt::format("free on the {}", gpu.name),
+                         false};
 }
 
-std::optional<MemoryRoom> platform_memory(const PlatformInfo& platform) {
+std::optional<AvailableMemory> platform_memory(const PlatformInfo& platform) {
   if (!platform.memory_gb) return {};
   if (platform.target_host != "aarch64") {
-    return MemoryRoom{static_cast<int64_t>(*platform.memory_gb * 0x1p30),
-                      "of the " + platform.display_name, !platform.compute_capability};
+    return AvailableMemory{static_cast<int64_t>(*platform.memory_gb * 0x1p30),
+                           "of the " + platform.display_name, !platform.compute_capability};
   }
   // Counted in decimal gigabytes, which leaves out about what the carve-outs take.
-  return MemoryRoom{static_cast<int64_t>(*platform.memory_gb * 1e9 - jetson_system_bytes),
-                    fmt::format("that the system leaves of the {}", platform.display_name)};
+  return AvailableMemory{static_cast<int64_t>(*platform.memory_gb * 1e9 - jetson_system_bytes),
+                         fmt::format("that the system leaves of the {}", platform.display_name)};
 }
 
-std::optional<MemoryRoom> memory_of_named(const Parameters& platform, Device device) {
+std::optional<AvailableMemory> memory_of_named(const Parameters& platform, Device device) {
   const auto is_remote = [](const std::string& file) { return parse_resource(file).is_remote(); };
   if (!platform.has("name") ||
       std::ranges::any_of(platform.get<Texts>("platforms_definitions"), is_remote))

@@ -8,7 +8,7 @@
 
 namespace headroom {
 
-struct MemoryRoom {
+struct AvailableMemory {
   int64_t bytes = 0;
   // Ends a sentence such as "It needs 3 of the 5 GB ...".
   std::string name;
@@ -17,14 +17,14 @@ struct MemoryRoom {
 };
 
 // What could be had without swapping, within a container's limit.
-std::optional<MemoryRoom> free_system_memory(const SystemFiles& files);
+std::optional<AvailableMemory> free_system_memory(const SystemFiles& files);
 // Empty if there is no such GPU. An integrated one has the system's.
-std::optional<MemoryRoom> free_memory(Device device);
+std::optional<AvailableMemory> free_memory(Device device);
 // On a device that runs nothing else.
-std::optional<MemoryRoom> platform_memory(const PlatformInfo& platform);
+std::optional<AvailableMemory> platform_memory(const PlatformInfo& platform);
 
 // Returns the memory that `device` has on the platform that a `platform` block names. It returns
 // nothing if the block names none, or if the definitions would have to be downloaded.
-std::optional<MemoryRoom> memory_of_named(const Parameters& platform, Device device);
+std::optional<AvailableMemory> memory_of_named(const Parameters& platform, Device device);
 
 }  // namespace headroom

@@ -11,16 +11,16 @@
 namespace headroom {
 
 // Asks the probe plug-in for measurements, and notes in the Probe which could not be had.
-class GpuLink {
+class ProbeClient {
  public:
-  GpuLink(Device device, Probe& probe, Progress& progress);
+  ProbeClient(Device device, Probe& probe, Progress& progress);
 
   // Empty if it failed or its result was wrong; `failure` then says why.
   std::optional<Json> attempt(const std::string& name, const Json& request);
   // The same, but a failure is also listed as skipped.
   std::optional<Json> measure(const std::string& name, const Json& request);
   // The next measurement gets a process in which no library has run.
-  void start_afresh() { process_.reset(); }
+  void restart_process() { process_.reset(); }
   const std::string& failure() const { return failure_; }
   void note_wrong(const std::string& name, const std::string& reason);
 
