@@ -1,4 +1,4 @@
-// Messages between two of Headroom's processes.
+// A channel carries messages between two of Headroom's processes.
 #pragma once
 
 #include <mutex>
@@ -22,22 +22,22 @@ Error unpack_error(const Json& json);
 // Any thread may send, and one receives. SIGPIPE must be ignored, or may end the process.
 class Channel {
  public:
-  // It keeps copies of its own.
+  // The channel keeps copies of the socket, so the caller may close its own.
   explicit Channel(const FileDescriptor& socket);
   Channel(FileDescriptor input, FileDescriptor output);
 
   // The other end counts as gone once it has given, or taken, no byte for that long.
   void set_timeouts(std::optional<double> reading_s, std::optional<double> writing_s);
 
-  // False if the other end is gone. `bytes` travel beside the message, with no encoding.
+  // Returns false if the other end is gone. `bytes` travel beside the message, with no encoding.
   bool send(const Json& message, std::string_view bytes = {});
-  // Whether `receive` would find something.
+  // Waits at most this long, and returns whether `receive` would find something.
   bool wait(double seconds) const;
-  // Empty once the other end is gone.
+  // Returns nothing once the other end is gone.
   std::optional<Json> receive();
-  // Those of the last message that was received.
+  // Returns the bytes that came with the last message.
   const std::string& bytes() const { return bytes_; }
-  // Of a socket. The other end then receives no more, and may still send.
+  // This needs a socket. The other end then receives no more, and may still send.
   void close_sending();
 
  private:

@@ -20,8 +20,8 @@ Pipe make_pipe();
 
 struct ChildExit {
   int code = 0;
-  int signal = 0;  // 0 if it exited by itself.
-  // With those of the children that it waited for.
+  int signal = 0;  // This is 0 if it exited by itself.
+  // These include the children that it waited for.
   double user_s = 0;
   double system_s = 0;
   double peak_rss_mb = 0;
@@ -29,7 +29,8 @@ struct ChildExit {
   bool succeeded() const { return code == 0 && signal == 0; }
 };
 
-// Started with no shell in between. It is killed if it still runs at the end of the scope.
+// The child is started with no shell in between. It is killed if it still runs at the end of the
+// scope.
 class ChildProcess {
  public:
   // descriptors[n] becomes the child's file descriptor n. `environment` has NAME=VALUE entries that
@@ -42,7 +43,7 @@ class ChildProcess {
 
   pid_t pid() const { return pid_; }
   void kill();
-  // Empty while it runs.
+  // Returns nothing while the child runs.
   std::optional<ChildExit> poll();
   ChildExit wait();
   // Its process ID stays its own until `wait`, so another thread may still signal it.
@@ -55,16 +56,16 @@ class ChildProcess {
   std::optional<ChildExit> exit_;
 };
 
-// As in "crashed (Aborted)".
+// Returns the end of a sentence, such as "crashed (Aborted)".
 std::string describe(ChildExit exit);
-// The end of what a child printed, to follow a message: "; its last output: ...", or "".
+// Returns the end of what a child printed, to follow a message: "; its last output: ...", or "".
 std::string last_output(std::string_view output);
 
-// For a child whose parent takes Ctrl-C, and tells it what to do.
+// A child calls this if its parent takes Ctrl-C and tells it what to do.
 void ignore_interrupts();
 
-// For a child to call first: its parent takes Ctrl-C and ends it, and if the parent dies, so does
-// it.
+// A child calls this first. Its parent then takes Ctrl-C and ends it, and if the parent dies, so
+// does it.
 void become_supervised();
 
 }  // namespace headroom

@@ -5,14 +5,14 @@
 
 namespace headroom {
 
-// CLOCK_MONOTONIC by name, since processes compare their readings.
+// This reads CLOCK_MONOTONIC by name, since processes compare their readings.
 inline int64_t now_ns() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
   return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 
-// Since 1970. It may step, so nothing is timed with it.
+// Returns the time since 1970. It may step, so nothing is timed with it.
 inline int64_t wall_clock_ns() {
   timespec now{};
   clock_gettime(CLOCK_REALTIME, &now);

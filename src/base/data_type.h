@@ -7,7 +7,7 @@
 
 namespace headroom {
 
-// Numbered as ONNX numbers them; the plug-in interface does the same.
+// The types are numbered as in ONNX, and as in the plug-in interface.
 enum class DataType : int32_t {
   float32 = 1,
   uint8 = 2,

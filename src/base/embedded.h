@@ -11,11 +11,11 @@
 namespace headroom {
 
 struct EmbeddedFile {
-  std::string_view path;  // As in the source tree.
+  std::string_view path;  // This is its path in the source tree.
   std::string_view content;
 };
 
-// Sorted by path. The build generates this function.
+// Returns the files sorted by path. The build generates this function.
 std::span<const EmbeddedFile> embedded_files();
 
 // Returns the content of a file that must be among them.

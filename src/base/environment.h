@@ -22,7 +22,7 @@ inline std::optional<std::string> user_home() {
   return environment("HOME");
 }
 
-// Headroom's folder under an XDG base directory, such as ("XDG_CACHE_HOME", ".cache").
+// Returns Headroom's folder under an XDG base directory, such as ("XDG_CACHE_HOME", ".cache").
 inline std::optional<std::filesystem::path> user_folder(const char* variable, const char* usual) {
   if (const auto base = environment(variable)) return std::filesystem::path(*base) / "headroom";
   if (const auto home = user_home()) return std::filesystem::path(*home) / usual / "headroom";

@@ -29,7 +29,7 @@ class Error : public std::runtime_error {
   ExitCode code_;
 };
 
-// Something that the user can mend in a file or on the command line.
+// The cause is something that the user can mend in a file or on the command line.
 class InputError : public Error {
  public:
   template <typename... Args>
@@ -37,7 +37,7 @@ class InputError : public Error {
       : Error(ExitCode::bad_input, fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
-// A library, device, disk or network that is missing or failed.
+// A library, a device, the disk or the network is missing or has failed.
 class MachineError : public Error {
  public:
   template <typename... Args>
@@ -50,7 +50,7 @@ inline void ensure(bool holds, std::string_view what) {
   if (!holds) throw Error(ExitCode::bug, fmt::format("a bug in Headroom: expected {}", what));
 }
 
-// The same failure, whatever was thrown.
+// Returns any exception as an Error, with the exit code that fits it.
 Error as_error(const std::exception& exception);
 
 }  // namespace headroom

@@ -7,8 +7,8 @@
 
 namespace headroom {
 
-// A lock between processes, and users. The kernel frees it when its holder dies, so none goes
-// stale.
+// This lock holds between processes, also those of different users. The kernel frees it when its
+// holder dies, so none goes stale.
 class FileLock {
  public:
   enum class Kind { exclusive, shared };

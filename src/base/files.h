@@ -1,4 +1,4 @@
-// Reading and writing files, with errors that name the file and the cause.
+// These functions read and write files, with errors that name the file and the cause.
 #pragma once
 
 #include <cstddef>
@@ -36,7 +36,8 @@ class FileDescriptor {
   int fd_;
 };
 
-// "cannot VERB PATH: CAUSE". A full or failing disk is the machine's fault, the rest the user's.
+// Returns an error that reads "cannot VERB PATH: CAUSE". A full or failing disk is the machine's
+// fault, the rest the user's.
 Error file_error(std::string_view verb, const fs::path& path, int error_number);
 
 FileDescriptor open_file(const fs::path& path, int flags);
@@ -52,12 +53,12 @@ void write_atomically(const fs::path& path, std::string_view bytes);
 void make_folders(const fs::path& folder);
 // Returns the extension in lower case, with its dot.
 std::string extension_of(const fs::path& path);
-// Sorted. A folder that is missing or unreadable has no entries.
+// Returns the entries sorted. A folder that is missing or unreadable has no entries.
 std::vector<fs::path> entries_of(const fs::path& folder);
 
-// Whether a name from someone else's file is relative and free of "..".
+// Returns whether a name from someone else's file is relative and free of "..".
 bool stays_inside(const fs::path& relative);
-// Whether `path` lies in `folder` once links are followed.
+// Returns whether `path` lies in `folder` once links are followed.
 bool resolves_inside(const fs::path& path, const fs::path& folder);
 
 // Notes which files this thread opens for reading while it lives, to learn what a reader needs.
@@ -71,7 +72,7 @@ class ReadLog {
   std::set<fs::path> files;
 };
 
-// A new folder, removed with its content at the end of the scope.
+// This makes a new folder, and removes it with its content at the end of the scope.
 class TemporaryFolder {
  public:
   explicit TemporaryFolder(const fs::path& parent = fs::temp_directory_path());

@@ -5,7 +5,7 @@ namespace headroom {
 
 // Catches SIGINT, SIGTERM and SIGHUP once each. A second one ends the process as usual.
 void catch_interrupts();
-// The signal that was caught, or 0.
+// Returns the signal that was caught, or 0.
 int interrupting_signal();
 void throw_if_interrupted();
 

@@ -8,7 +8,8 @@
 
 namespace headroom {
 
-// A file in memory. Pages that are never touched cost nothing, so a model's weights can be skipped.
+// This maps a file into memory. Pages that are never touched cost nothing, so a model's weights can
+// be skipped.
 class Mapping {
  public:
   static Mapping read_only(const fs::path& path);
@@ -29,7 +30,7 @@ class Mapping {
   size_t size_ = 0;
 };
 
-// A zero-filled file with no name, which a child process can inherit.
+// Returns a zero-filled file with no name, which a child process can inherit.
 FileDescriptor make_memory_file(size_t size);
 
 }  // namespace headroom

@@ -1,4 +1,5 @@
-// NAME.yml beside NAME.so, by which a plug-in from outside the tree adds a type of block.
+// A manifest is the file NAME.yml beside NAME.so, by which a plug-in from outside the tree adds a
+// type of block.
 #pragma once
 
 #include "base/block.h"
@@ -10,7 +11,7 @@ struct PluginManifest : BlockType {
   Node text;
 };
 
-// Those of one `kind`, which may have `own_keys` too. No plug-in is loaded.
+// Returns the manifests of one `kind`, which may have `own_keys` too. No plug-in is loaded.
 std::vector<PluginManifest> plugin_manifests(const std::string& kind,
                                              std::vector<std::string> own_keys);
 

@@ -5,13 +5,13 @@
 
 namespace headroom {
 
-// Where long work says how far it is. This base class shows nothing.
+// Long work reports here how far it has come. This base class shows nothing.
 class Progress {
  public:
   virtual ~Progress() = default;
   // `fraction` is empty when the end is not known.
   virtual void update(std::string_view /*activity*/, std::optional<double> /*fraction*/) {}
-  // A line that stays.
+  // Shows a line that stays on the screen.
   virtual void note(std::string_view /*message*/) {}
 };
 

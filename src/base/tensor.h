@@ -14,47 +14,47 @@ struct Device {
   enum class Kind { cpu, cuda };
 
   Kind kind = Kind::cpu;
-  int index = 0;  // As CUDA counts, after CUDA_VISIBLE_DEVICES.
+  int index = 0;  // The index is CUDA's, after CUDA_VISIBLE_DEVICES.
 
   bool is_cuda() const { return kind == Kind::cuda; }
   bool operator==(const Device&) const = default;
 };
 
-// "cpu", "cuda" or "cuda:N".
+// Reads "cpu", "cuda" or "cuda:N".
 Device parse_device(std::string_view text);
 std::string to_string(Device device);
 
 using Shape = std::vector<int64_t>;
 inline constexpr int64_t dynamic_axis = -1;
 
-// "1x3x224x224" or "1,3,224,224".
+// Reads "1x3x224x224" or "1,3,224,224".
 Shape parse_shape(std::string_view text);
 std::string to_string(const Shape& shape);
 // Refuses shapes past what any device could hold, which would overflow further on.
 int64_t element_count(const Shape& shape);
 Shape contiguous_strides(const Shape& shape);
 
-// What a graph declares of an input or output.
+// This is what a graph declares of an input or output.
 struct TensorSpec {
   std::string name;
   DataType type = DataType::float32;
-  std::optional<Shape> shape = {};           // Empty if not even the rank is known.
-  std::vector<std::string> axis_names = {};  // Of dynamic axes; "" for the others.
-  // A shape that the model is known to take, though it may take others.
+  std::optional<Shape> shape = {};           // This is empty if not even the rank is known.
+  std::vector<std::string> axis_names = {};  // A fixed axis has the name "".
+  // The model is known to take this shape, though it may take others.
   std::optional<Shape> example_shape = {};
 };
 
-// A view of elements on some device. Copies share the elements.
+// A tensor is a view of elements on some device. Copies share the elements.
 struct Tensor {
   std::string name;
   DataType type = DataType::float32;
   Shape shape;
-  Shape strides;  // In elements.
+  Shape strides;  // Strides count elements.
   Device device;
   std::byte* data = nullptr;
-  std::shared_ptr<void> owner;  // Keeps `data` alive.
+  std::shared_ptr<void> owner;  // This keeps `data` alive.
 
-  // Zero-filled and contiguous, in host memory.
+  // Returns a zero-filled, contiguous tensor in host memory.
   static Tensor allocate(std::string name, DataType type, Shape shape);
 
   int64_t size() const { return element_count(shape); }
@@ -68,7 +68,7 @@ struct Tensor {
   }
   std::string_view bytes() const { return {reinterpret_cast<const char*>(data), byte_size()}; }
 
-  // A contiguous copy of a host tensor with any strides.
+  // Returns a contiguous copy of a host tensor with any strides.
   Tensor copy_as(DataType new_type) const;
 };
 

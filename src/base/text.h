@@ -23,10 +23,10 @@ std::string_view without_bom(std::string_view text);
 
 // The whole text must be the number, which must be finite. The locale plays no part.
 std::optional<double> parse_number(std::string_view text);
-// Also takes "3.0" and "1e4".
+// This also takes "3.0" and "1e4".
 std::optional<int64_t> parse_integer(std::string_view text);
 
-// The candidate that the fewest edits lead to, or "" if there are none.
+// Returns the candidate that the fewest edits lead to, or "" if there are none.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
 
 // Control characters become spaces, so that users' text cannot steer a terminal.

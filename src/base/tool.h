@@ -8,7 +8,7 @@ namespace headroom {
 
 struct Command {
   std::vector<std::string> arguments;
-  // NAME=VALUE
+  // Each entry reads NAME=VALUE.
   std::vector<std::string> environment = {};
 };
 

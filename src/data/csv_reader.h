@@ -15,9 +15,9 @@ class CsvReader {
  public:
   CsvReader(const fs::path& path, char separator);
 
-  // False at the end of the file.
+  // Returns false at the end of the file.
   bool next(std::vector<std::string>& cells);
-  // "file:line" of the last row.
+  // Returns the "file:line" of the last row.
   std::string where() const;
 
  private:
@@ -34,7 +34,7 @@ class CsvReader {
 // Spreadsheets may put a title and notes above the header.
 inline constexpr int max_rows_before_header = 30;
 
-// The first of `separators` that splits one of those rows into one that is `expected`.
+// Returns the first of `separators` that splits one of those rows into one that is `expected`.
 std::optional<char> find_separator(
     const fs::path& file, std::string_view separators,
     const std::function<bool(const std::vector<std::string>&)>& expected);

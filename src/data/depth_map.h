@@ -8,12 +8,12 @@ namespace headroom {
 
 bool has_depth_extension(const fs::path& path);
 
-// A 16-bit grey PNG, a .npy or a .pfm file, told by content, in metres. A pixel that is not
-// positive and finite becomes 0. Whole numbers need `units_per_metre`; real ones are metres without
-// it.
+// Reads a 16-bit grey PNG, a .npy or a .pfm file, told by content, and returns metres. A pixel that
+// is not positive and finite becomes 0. Whole numbers need `units_per_metre`; real ones are metres
+// without it.
 Plane load_depth(const fs::path& path, std::optional<double> units_per_metre);
 
-// From the nearest pixels, since a blend of two surfaces is a depth that nothing has.
+// Takes the nearest pixels, since a blend of two surfaces is a depth that nothing has.
 Plane resample_depth(const Plane& depth, Size size);
 
 }  // namespace headroom

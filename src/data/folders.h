@@ -1,4 +1,4 @@
-// Finding a dataset's files.
+// These functions find a dataset's files.
 #pragma once
 
 #include "data/dataset.h"
@@ -8,20 +8,21 @@ namespace headroom {
 // Returns whether to go on, as do the functions that call it.
 using PathVisitor = std::function<bool(const fs::path&)>;
 
-// What file managers and archivers leave behind.
+// Returns whether a file manager or an archiver left this entry behind.
 bool is_system_file(const std::string& name);
 
 // Visits the entries in order of name. A huge folder is read several times instead of being held.
 bool for_each_sorted(const fs::path& folder, const PathVisitor& visit);
-// In that order, and in the folders below too.
+// Visits the pictures in that order, in the folders below too.
 bool for_each_picture(const fs::path& folder, const PathVisitor& visit);
 
 // On a target, a dataset lies in a folder of this name, at the path that it has on the host.
 inline constexpr const char* host_root_name = "host-root";
-// `folder / name`, where an absolute name starts from that root if the folder lies below one.
+// Returns `folder / name`, where an absolute name starts from that root if the folder lies below
+// one.
 fs::path path_from(const fs::path& folder, const fs::path& name);
 
-// The first that exists in `folder`, or an empty path.
+// Returns the first that exists in `folder`, or an empty path.
 fs::path first_of(const fs::path& folder, const std::vector<std::string>& names);
 
 // Archives usually hold one folder, with all else inside it. Any other folder is returned as it is.
@@ -34,15 +35,17 @@ fs::path fetch_root_or_file(Parameters& parameters, Progress& progress);
 // Returns a dataset of this type in `folder`, with every other parameter at its default.
 Block dataset_at(const DatasetType& type, const fs::path& folder);
 
-// Named by its path from `root`. Its id is that without the extension: a number, if it is one.
+// Returns a sample that is named by its path from `root`. Its id is that without the extension: a
+// number, if it is one.
 Sample picture_sample(const fs::path& root, const fs::path& file);
 
-// Of UTF-8 text with any kind of line end, and trimmed. `origin` names the text in errors.
+// Returns the trimmed lines of UTF-8 text with any kind of line end. `origin` names the text in
+// errors.
 std::vector<std::string> lines_of(std::string_view text, const std::string& origin);
-// The same for a file of up to 256 MiB.
+// Does the same for a file of up to 256 MiB.
 std::vector<std::string> load_lines(const fs::path& file);
 
-// A path as a file from any system spells it.
+// Reads a path from a list that any operating system may have written.
 fs::path listed_path(std::string text);
 
 }  // namespace headroom

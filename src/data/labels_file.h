@@ -5,7 +5,7 @@
 
 namespace headroom {
 
-// Whether the file is a table with a column of pictures and one of labels.
+// Returns whether the file is a table with a column of pictures and one of labels.
 bool is_label_table(const fs::path& file);
 
 // Returns the dataset that reads `folder` through its labels file, if it has one. Refuses a folder

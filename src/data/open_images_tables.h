@@ -1,4 +1,4 @@
-// Open Images' annotations, which are CSV tables with a row for each box, mask or label.
+// Open Images' annotations are CSV tables with a row for each box, mask or label.
 #pragma once
 
 #include "data/sample.h"
@@ -7,17 +7,17 @@ namespace headroom::open_images {
 
 // A category's number is its place in these.
 struct Classes {
-  std::vector<std::string> ids;  // Such as /m/01g317.
+  std::vector<std::string> ids;  // An id reads like /m/01g317.
   std::vector<std::string> names;
 };
 
-// A table of ids and names.
+// Reads a table of ids and names.
 Classes read_classes(const fs::path& file);
-// Those that COCO has too, by COCO's names.
+// Returns the classes that COCO has too, by COCO's names.
 Classes coco_classes(const Classes& all);
 
 struct Tables {
-  fs::path objects;  // Of boxes, or of masks with their boxes.
+  fs::path objects;  // This table has boxes, or masks with their boxes.
   // These two may be empty.
   fs::path labels = {};
   fs::path hierarchy = {};
@@ -25,26 +25,26 @@ struct Tables {
 
 struct ObjectRow {
   int64_t category = 0;
-  Box box = {};  // In fractions of the picture's sides.
+  Box box = {};  // The box is in fractions of the picture's sides.
   bool is_group = false;
   std::string mask_file = {};
 };
 
 struct Picture {
   std::vector<ObjectRow> marks;
-  // Categories that people looked for, with whether they saw one.
+  // This has the categories that people looked for, and whether they saw one.
   std::map<int64_t, bool> verified_labels;
 };
 
-// By id.
+// The keys are the pictures' ids.
 using Pictures = std::map<std::string, Picture>;
 
-// What the tables say of these classes, in the pictures that are `wanted`. By the hierarchy, a man
-// is a person too, and where there is no person there is no man.
+// Returns what the tables say of these classes, in the pictures that are `wanted`. By the
+// hierarchy, a man is a person too, and where there is no person there is no man.
 Pictures read_tables(const Tables& tables, const Classes& classes,
                      const std::function<bool(const std::string& id)>& wanted);
 
-// As tables that `read_tables` gives the same from, with no hierarchy.
+// These write tables from which `read_tables` gives the same again, with no hierarchy.
 std::string objects_table(const Pictures& pictures, const Classes& classes, bool with_masks);
 std::string labels_table(const Pictures& pictures, const Classes& classes);
 std::string classes_table(const Classes& classes);

@@ -1,4 +1,4 @@
-// The datasets of pictures that are not sorted into classes.
+// These datasets have pictures that are not sorted into classes.
 #pragma once
 
 #include "data/dataset.h"

@@ -5,7 +5,7 @@
 namespace headroom {
 
 DatasetType prompt_dataset();
-// Counted from 1. A rendered picture's file has this name.
+// Prompts are counted from 1. A rendered picture's file has this name.
 std::string prompt_name(int64_t number);
 
 }  // namespace headroom

@@ -1,4 +1,4 @@
-// Video files and streams, through the ffmpeg plug-in.
+// Video files and streams are read and written through the ffmpeg plug-in.
 #pragma once
 
 #include <memory>
@@ -13,17 +13,17 @@ bool has_video_extension(const fs::path& path);
 class VideoReader {
  public:
   explicit VideoReader(fs::path path);
-  // Of an RTSP stream.
+  // Opens an RTSP stream.
   VideoReader(const std::string& url, const std::string& transport, HeadroomPatience patience);
 
   double frame_rate() const { return frame_rate_; }
-  // Decodes the next frame. False at the end.
+  // Decodes the next frame. Returns false at the end.
   bool advance();
-  // The frame that `advance` came to, in colour and upright.
+  // Returns the frame that `advance` came to, in colour and upright.
   Image image();
-  // In place of `advance`, for counting: passes over a frame without decoding it.
+  // Passes over a frame without decoding it. Use it in place of `advance` to count frames.
   bool skip();
-  // The frames of a stream that were passed over since the last call.
+  // Returns how many damaged frames of a stream were passed over since the last call.
   int64_t take_damaged();
 
  private:

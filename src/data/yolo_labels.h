@@ -1,4 +1,4 @@
-// One of YOLO's label files: a row for each object, in fractions of the picture's sides.
+// A YOLO label file has a row for each object, in fractions of the picture's sides.
 #pragma once
 
 #include "data/sample.h"
@@ -8,10 +8,10 @@ namespace headroom {
 inline constexpr int64_t max_yolo_classes = 100'000;
 
 struct YoloFormat {
-  // 0 if it is not known.
+  // This is 0 if it is not known.
   int64_t class_count = 0;
   size_t keypoint_count = 0;
-  // 2 for x and y, or 3 with visibility.
+  // This is 2 for x and y, or 3 with visibility.
   size_t keypoint_values = 3;
 };
 
@@ -26,7 +26,7 @@ struct YoloLabel {
 std::vector<YoloLabel> parse_yolo_labels(std::string_view text, const std::string& origin,
                                          const YoloFormat& format);
 
-// In pixels.
+// Returns the row's object in pixels.
 Annotation annotation_of(const YoloLabel& row, Size picture, bool with_mask, bool with_keypoints);
 
 }  // namespace headroom

@@ -1,4 +1,4 @@
-// Which device a runtime block runs on.
+// This decides which device a runtime block runs on.
 #pragma once
 
 #include "base/block.h"
@@ -15,7 +15,7 @@ inline constexpr const char* tensorrt_provider = "TensorrtExecutionProvider";
 Device settle_device(Block& runtime, std::optional<Device> asked, Device usual,
                      std::vector<std::string>& notes);
 
-// Why Headroom cannot measure this block on any machine, if so.
+// Returns why Headroom cannot measure this block on any machine, if so.
 std::optional<std::string> why_unmeasurable(const Block& runtime);
 
 }  // namespace headroom

@@ -1,4 +1,4 @@
-// A language model in llama.cpp's plug-in: tokens in, logits out.
+// A language model in llama.cpp's plug-in takes tokens and gives logits.
 #pragma once
 
 #include <memory>
@@ -15,7 +15,7 @@ using Token = int32_t;
 
 struct LlmInfo {
   RuntimeInfo runtime;
-  // As llama-bench has them.
+  // These two read as llama-bench prints them.
   std::string name;
   std::string backend;
   int64_t gpu_layers = 0;
@@ -45,7 +45,7 @@ class LlmSession final : public Session {
   const LlmInfo& info() const { return info_; }
 
   std::vector<Token> tokenize(std::string_view text, bool with_markup);
-  // Empty for a token that ends a generation.
+  // Returns nothing for a token that ends a generation.
   Text detokenize(Token token);
   // The logits last until the next call.
   std::span<const float> append(std::span<const Token> tokens, size_t wanted = 1);

@@ -7,7 +7,8 @@
 
 namespace headroom {
 
-// A session in a process that `server` starts, which speaks as python/adapters/server.py does.
+// Opens a session in a process that `server` starts, which speaks as python/adapters/server.py
+// does.
 std::unique_ptr<Session> open_python_session(const Command& server, const std::string& file,
                                              const Json& parameters, Device device);
 

@@ -26,9 +26,9 @@ struct RuntimeType : BlockType {
   // Without a plug-in, the module of that name in python/adapters runs it.
   std::string plugin;
   std::string adapter = {};
-  // The Python environment that has the adapter's packages, or the plug-in's library.
+  // This Python environment has the adapter's packages, or the plug-in's library.
   std::string environment = {};
-  // Set if it runs on one kind of device alone.
+  // This is set if the runtime runs on one kind of device alone.
   std::optional<Device::Kind> only = {};
   // The runtime links each model into the cache, on any device and whatever its parameters are.
   bool links_in_cache = false;
@@ -43,14 +43,14 @@ struct RuntimeType : BlockType {
 
 const Registry<RuntimeType>& runtime_types();
 
-// By the file's extension; null if no runtime claims it.
+// Returns the runtime that claims the file's extension, or null.
 const RuntimeType* runtime_for(const std::string& file_name);
 const RuntimeType& runtime_of_format(std::string_view format);
 
-// Those that its compiler has too.
+// Returns the parameters that TensorRT's runtime and its compiler share.
 ParameterSpecs tensorrt_parameters();
 
-// Whether a Python process runs it, and not a plug-in.
+// Returns whether a Python process runs the model, and not a plug-in.
 bool runs_in_python(const Block& runtime);
 
 }  // namespace headroom

@@ -29,7 +29,7 @@ struct SessionInfo {
 // Reads the JSON that `describe` of include/headroom/runtime_plugin.h gives.
 SessionInfo read_description(const Json& description);
 
-// One time that a layer ran, by the host's clock.
+// A span is one time that a layer ran, by the host's clock.
 struct LayerSpan {
   std::string name;
   std::string type;
@@ -45,7 +45,8 @@ struct LayerSpan {
 void to_json(Json& json, const LayerSpan& value);
 void from_json(const Json& json, LayerSpan& value);
 
-// One graph, loaded into a runtime and tied to a stream. Use it on the thread that opened it.
+// A session is one graph, loaded into a runtime and tied to a stream. Use it on the thread that
+// opened it.
 class Session {
  public:
   virtual ~Session() = default;

@@ -5,8 +5,8 @@
 
 namespace headroom {
 
-// Where sessions enqueue their work: a CUDA stream, or on the CPU the calling thread. It belongs to
-// the caller, so that several graphs can follow each other with no wait between them.
+// Sessions enqueue their work here: on a CUDA stream, or for the CPU on the calling thread. It
+// belongs to the caller, so that several graphs can follow each other with no wait between them.
 class Stream {
  public:
   // A GPU starts waiting work of a higher priority first. 0 is the usual, and the lowest.
@@ -16,7 +16,7 @@ class Stream {
   ~Stream();
 
   Device device() const { return device_; }
-  // Null on the CPU.
+  // Returns null on the CPU.
   const HeadroomStream* native() const { return cuda_ != nullptr ? &native_ : nullptr; }
 
   void synchronize() const {

@@ -31,7 +31,7 @@ def test_a_failing_runtime_keeps_what_was_measured(headroom, tmp_path, monkeypat
     assert "Partial result" in Path("out/report.html").read_text()
 
 
-def test_a_crash_before_anything_is_one_line_with_its_last_words(headroom, tmp_path, monkeypatch):
+def test_a_crash_before_anything_is_one_line_with_its_last_output(headroom, tmp_path, monkeypatch):
     line = headroom.refusal("run", stand_in_model(tmp_path, monkeypatch, "aborts-on-load"), code=3)
     assert "during load" in line
     assert "tensor != null" in line

@@ -7,7 +7,7 @@
 
 namespace headroom {
 
-// A .tar.gz of these files, with no owner or time.
+// Returns a .tar.gz of these files, with no owner or time.
 std::string make_archive(const std::map<fs::path, std::string>& files);
 
 bool has_archive_extension(const std::string& name);
@@ -16,8 +16,9 @@ bool has_archive_extension(const std::string& name);
 // folder is an error.
 void extract_archive(const fs::path& archive, const fs::path& folder, Progress& progress);
 
-// The first entry whose name ends so, of a zip file or of one that was appended to another file.
-// Empty if there is no such entry or no zip file. Refuses an entry of over `max_bytes`.
+// Returns the first entry whose name has this ending, from a zip file or of one that was appended
+// to another file. Returns nothing if there is no such entry or no zip file. Refuses an entry of
+// over `max_bytes`.
 std::optional<std::string> read_zip_entry(const fs::path& file, std::string_view ending,
                                           size_t max_bytes);
 

@@ -9,7 +9,7 @@
 
 namespace headroom {
 
-// HEADROOM_CACHE_DIR, or else the user's cache folder.
+// Returns HEADROOM_CACHE_DIR, or else the user's cache folder.
 fs::path cache_folder();
 
 // Marks a path in the cache as in use until this process ends, and makes room if it is new. It is
@@ -31,16 +31,17 @@ void fill_cache_folder(const fs::path& target, Progress& progress,
 // compared with the server's file when it is next needed.
 void revalidate_downloads_later();
 
-// Downloads it if need be, and verifies its checksum if it has one.
+// Returns a local file. It downloads the resource if need be, and verifies its checksum if it has
+// one.
 fs::path fetch_file(const Resource& resource, Progress& progress);
 
-// Where `fetch_file` keeps a remote file, whether or not it is there yet.
+// Returns where `fetch_file` keeps a remote file, whether or not it is there yet.
 fs::path cached_path(const Resource& resource);
 
 // Puts a file from the same remote folder beside the copy of `resource`.
 fs::path fetch_beside(const Resource& resource, const std::string& relative, Progress& progress);
 
-// A local folder as it is, or an unpacked archive, or all of a Hugging Face repository.
+// Returns a local folder as it is, or an unpacked archive, or all of a Hugging Face repository.
 fs::path fetch_folder(const Resource& resource, Progress& progress);
 
 std::vector<std::string> repository_files(const Resource& repository, Progress& progress);

@@ -10,7 +10,7 @@ struct evp_md_ctx_st;
 
 namespace headroom {
 
-// The digest of bytes that come in pieces.
+// This computes the digest of bytes that come in pieces.
 class Hash {
  public:
   enum class Kind { sha256, sha1 };
@@ -24,12 +24,12 @@ class Hash {
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> state_;
 };
 
-// In lower-case hexadecimal.
+// These return the digest in lower-case hexadecimal.
 std::string sha256(std::string_view bytes);
 std::string sha256_of_file(const fs::path& path);
 // Hashes `prefix` and then the file. SHA-1 is only for checking what others have named by it.
 std::string sha1_of_file(const fs::path& path, std::string_view prefix);
-// Enough of it to name an entry of the cache.
+// Returns enough of the SHA-256 to name an entry of the cache.
 std::string short_hash(std::string_view bytes);
 
 std::string base64(std::string_view bytes);

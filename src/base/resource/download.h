@@ -10,10 +10,10 @@ namespace headroom {
 // wait. A file that fails its checksum, or is a web page in disguise, is removed and is an error.
 void download(const Resource& resource, const fs::path& part, Progress& progress);
 
-// Up to `count` bytes from `offset` on, and fewer only at the file's end.
+// Returns up to `count` bytes from `offset` on, and fewer only at the file's end.
 std::string download_range(const Resource& resource, int64_t offset, size_t count);
 
-// For small answers, such as a listing.
+// Returns a small answer, such as a listing, without writing a file.
 std::string download_text(const Resource& resource, Progress& progress);
 
 // Returns the error to throw if the user gave a checksum, and the file does not have it.

@@ -1,4 +1,4 @@
-// What the Hugging Face hub adds to plain HTTP: a token, and a checksum for each file.
+// The Hugging Face hub adds two things to plain HTTP: a token, and a checksum for each file.
 #pragma once
 
 #include <optional>

@@ -6,7 +6,7 @@
 
 namespace headroom {
 
-// Any number of durations, in memory that does not grow. Quantiles are right to 0.2%.
+// This counts any number of durations in memory that does not grow. Quantiles are right to 0.2%.
 class DurationCounts {
  public:
   void add(int64_t duration_ns);
@@ -14,7 +14,7 @@ class DurationCounts {
   int64_t count() const { return count_; }
   int64_t sum_ns() const { return sum_ns_; }
   int64_t max_ns() const { return max_ns_; }
-  // Empty if there are too few to bound it.
+  // Returns nothing if there are too few durations to bound the quantile.
   std::optional<int64_t> quantile_ns(double fraction) const;
 
  private:

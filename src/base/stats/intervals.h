@@ -1,4 +1,4 @@
-// 95% confidence intervals. docs/internals/method.md gives the reasoning.
+// All intervals here have 95% confidence. docs/internals/method.md gives the reasoning.
 #pragma once
 
 #include <cstdint>
@@ -14,16 +14,17 @@ struct Estimate {
   double high = 0;
 };
 
-// The fewest samples whose largest lies above the true quantile with 97.5% confidence: 6 for p50,
-// 36 for p90 and 368 for p99.
+// Returns the fewest samples whose largest lies above the true quantile with 97.5% confidence: 6
+// for p50, 36 for p90 and 368 for p99.
 int64_t samples_needed(double fraction);
 
-// Samples in the order in which they were taken, since neighbours are seldom independent.
+// A series keeps samples in the order in which they were taken, since neighbours are seldom
+// independent.
 class Series {
  public:
   explicit Series(std::vector<double> values);
 
-  // Empty if there are too few samples to bound it.
+  // Returns nothing if there are too few samples to bound the quantile.
   std::optional<Estimate> quantile(double fraction) const;
   std::span<const double> sorted() const { return sorted_; }
 
@@ -32,15 +33,17 @@ class Series {
   std::vector<double> sorted_;
 };
 
-// Student's interval. It needs two values.
+// Returns the mean with Student's interval. It needs two values.
 Estimate mean_estimate(std::span<const double> values);
-// Of the middle 60%, so that a run that was disturbed does not decide it. It needs two values.
+// Returns the mean of the middle 60%, so that a run that was disturbed does not decide it. It needs
+// two values.
 Estimate trimmed_mean_estimate(std::span<const double> values);
-// The factor of a 95% interval.
+// Returns the factor of a 95% interval.
 double student_t_95(size_t degrees_of_freedom);
-// Of the change in a share between two trials on the same samples, by Bonett and Price's interval.
+// Estimates the change in a share between two trials on the same samples, by Bonett and Price's
+// interval.
 Estimate paired_change_estimate(int64_t gained, int64_t lost, int64_t count);
-// Wilson's interval.
+// Returns the share with Wilson's interval.
 Estimate proportion_estimate(int64_t hits, int64_t count);
 
 }  // namespace headroom

@@ -1,4 +1,4 @@
-// Shapes in a series of latencies that one percentile hides.
+// These functions find shapes in a series of latencies that one percentile hides.
 #pragma once
 
 #include <optional>
@@ -7,11 +7,11 @@
 namespace headroom {
 
 struct Drift {
-  double early = 0;  // The median of the first fifth,
-  double late = 0;   // and of the last.
+  double early = 0;  // This is the median of the first fifth.
+  double late = 0;   // This is the median of the last fifth.
 };
 
-// A lasting change of 5% or more, as opposed to noise or a passing burst.
+// Finds a lasting change of 5% or more, as opposed to noise or a passing burst.
 std::optional<Drift> find_drift(std::span<const double> series);
 
 struct TwoPeaks {
@@ -20,7 +20,8 @@ struct TwoPeaks {
   double slow_share = 0;
 };
 
-// Two clusters at least 15% apart, each with a tenth of the samples, and a valley between them.
+// Finds two clusters at least 15% apart, each with a tenth of the samples, and a valley between
+// them.
 std::optional<TwoPeaks> find_two_peaks(std::span<const double> series);
 
 }  // namespace headroom

@@ -16,12 +16,12 @@ void inspect_software(const SystemFiles& files, const std::optional<GpuInfo>& gp
                       DeviceState& state);
 void inspect_modes(const SystemFiles& files, const Catalog& catalog,
                    const std::optional<PlatformInfo>& platform, DeviceState& state);
-// The modes that a platform and an nvpmodel.conf know between them.
+// Returns the modes that a platform and an nvpmodel.conf know between them.
 std::vector<ModeLimits> mode_limits(const NvpmodelConf& conf,
                                     const std::optional<PlatformInfo>& platform,
                                     Count cores_present);
 std::optional<ModeLimits> fastest_of(const std::vector<ModeLimits>& modes);
-// Needs the mode.
+// The caller must have run `inspect_modes` first on a Jetson.
 void inspect_clocks(const SystemFiles& files, DeviceState& state);
 
 // Adds what only NVML tells. It must be asked before this process has a context.

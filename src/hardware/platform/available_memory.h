@@ -1,4 +1,4 @@
-// How much memory a model's weights could have.
+// This tells how much memory a model's weights could have.
 #pragma once
 
 #include "base/parameters.h"
@@ -10,17 +10,17 @@ namespace headroom {
 
 struct AvailableMemory {
   int64_t bytes = 0;
-  // Ends a sentence such as "It needs 3 of the 5 GB ...".
+  // The name ends a sentence such as "It needs 3 of the 5 GB ...".
   std::string name;
-  // False for a card's own memory, which holds only what runs on the card.
+  // This is false for a card's own memory, which holds only what runs on the card.
   bool is_system = true;
 };
 
-// What could be had without swapping, within a container's limit.
+// Returns what could be had without swapping, within a container's limit.
 std::optional<AvailableMemory> free_system_memory(const SystemFiles& files);
-// Empty if there is no such GPU. An integrated one has the system's.
+// Returns nothing if there is no such GPU. An integrated one has the system's memory.
 std::optional<AvailableMemory> free_memory(Device device);
-// On a device that runs nothing else.
+// Returns what the platform has free when it runs nothing else.
 std::optional<AvailableMemory> platform_memory(const PlatformInfo& platform);
 
 // Returns the memory that `device` has on the platform that a `platform` block names. It returns

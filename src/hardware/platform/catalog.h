@@ -1,4 +1,5 @@
-// The devices that Headroom knows: those built in from platforms/, and the user's own.
+// The catalog has the devices that Headroom knows: those built in from platforms/, and the user's
+// own.
 #pragma once
 
 #include "base/block.h"
@@ -9,28 +10,28 @@
 namespace headroom {
 
 struct PlatformDefinition {
-  // With no mode chosen, and no peaks yet.
+  // This has no mode chosen, and no peaks yet.
   PlatformInfo info;
   Peaks ops_per_sm_clock;
   // A Jetson is known by its module in the device tree, any other GPU by its name.
   std::vector<std::string> modules;
   bool super = false;
   std::vector<std::string> gpu_names;
-  // As LLVM names it.
+  // This is LLVM's name for the core.
   Text cpu_core;
   std::vector<std::string> default_optimizer;
 };
 
-// "8.7" from that or from "sm_87". Empty if it is neither.
+// Reads "8.7" or "sm_87" as "8.7", and returns nothing for any other form.
 Text parse_capability(std::string text);
 
-// Those in the configuration folder.
+// Returns the platform files in the user's configuration folder.
 std::vector<fs::path> users_platform_files();
 
 class Catalog {
  public:
-  // The built-in definitions, then those in the user's configuration folder, then `files`. A later
-  // entry's keys replace those of an earlier one of the same name.
+  // Loads the built-in definitions, then those in the user's configuration folder, then `files`. A
+  // later entry's keys replace those of an earlier one of the same name.
   explicit Catalog(const std::vector<fs::path>& files = {});
 
   const std::vector<PlatformDefinition>& all() const { return definitions_; }
@@ -44,7 +45,7 @@ class Catalog {
 // Returns the catalog with the definitions that a `platform` block names, which it fetches.
 Catalog load_catalog(const Parameters& platform, Progress& progress);
 
-// The `platform` block.
+// Returns the types of the `platform` block.
 const Registry<BlockType>& platform_types();
 
 }  // namespace headroom

@@ -1,4 +1,4 @@
-// What this machine is.
+// These functions tell what this machine is.
 #pragma once
 
 #include "hardware/platform/catalog.h"
@@ -7,34 +7,36 @@
 namespace headroom {
 
 bool is_tegra(const SystemFiles& files);
-// As in "p3701-0005".
+// Returns a Jetson module's number, such as "p3701-0005".
 Text module_number(const SystemFiles& files);
 std::string host_name(const SystemFiles& files);
 Text l4t_version(const SystemFiles& files);
 std::vector<int> usable_cpus();
-// Everything of a Record's context that the files tell.
+// Returns all of a Record's context that the files tell.
 Context describe_host(const SystemFiles& files);
-// Of those that this process may use.
+// Counts only the cores that this process may use.
 int physical_core_count(const SystemFiles& files);
 
 bool is_host(const PlatformDefinition& definition, const SystemFiles& files,
              const std::optional<GpuInfo>& gpu);
-// Also true of a user's definition that names no hardware, unless its GPU differs.
+// This is also true of a user's definition that names no hardware, unless its GPU differs.
 bool could_be_host(const PlatformDefinition& definition, const SystemFiles& files,
                    const std::optional<GpuInfo>& gpu);
-// Null if the catalog does not have it. The user's definitions come before the built-in ones.
+// Returns null if the catalog does not have this machine. The user's definitions come before the
+// built-in ones.
 const PlatformDefinition* detect_platform(const Catalog& catalog, const SystemFiles& files,
                                           const std::optional<GpuInfo>& gpu);
 
 // Replaces a platform's modes with those of an nvpmodel.conf, keeping what is known of each.
 void adopt_modes(const NvpmodelConf& conf, PlatformInfo& info);
 
-// The host's definition with the modes of its own nvpmodel.conf, in the mode that it is in now.
+// Returns the host's definition with the modes of its own nvpmodel.conf, in the mode that it is in
+// now.
 PlatformInfo host_platform(PlatformDefinition definition, const SystemFiles& files,
                            const std::optional<GpuInfo>& gpu);
 
-// The platform to record for a measurement, if it is known. Refuses a machine that is not the one
-// that the `platform` block names, or is not in its mode.
+// Returns the platform to record for a measurement, if it is known. Refuses a machine that is not
+// the one that the `platform` block names, or is not in its mode.
 std::optional<PlatformInfo> confirm_platform(const Parameters& wanted, const Catalog& catalog,
                                              const SystemFiles& files,
                                              const std::optional<GpuInfo>& gpu);

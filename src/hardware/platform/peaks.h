@@ -6,12 +6,13 @@
 
 namespace headroom {
 
-// By name or number. "30W" is "MODE_30W".
+// A mode is called by its name or its number, and "30W" is "MODE_30W".
 bool is_called(const PowerMode& mode, const std::string& name);
-// Fails if there is none.
+// Throws if the platform has no such mode.
 const PowerMode& find_mode(const PlatformInfo& platform, const std::string& name);
 
-// In the given mode, or else the fastest. The peaks are unknown if the mode's clock is.
+// Returns the platform in the given mode, or else in the fastest. The peaks are unknown if the
+// mode's clock is.
 PlatformInfo with_peaks(const PlatformDefinition& definition, const PowerMode* mode = nullptr);
 
 }  // namespace headroom

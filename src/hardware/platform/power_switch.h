@@ -10,14 +10,16 @@ class PowerSwitch {
   PowerSwitch() = default;
   PowerSwitch(const PowerSwitch&) = delete;
   PowerSwitch& operator=(const PowerSwitch&) = delete;
-  // Restores, as well as it can.
+  // The destructor restores the mode as well as it can.
   ~PowerSwitch();
 
-  // By its name or its number in nvpmodel.conf. Fails unless the board then says that it is in it.
+  // Sets a mode by its name or its number in nvpmodel.conf. Fails unless the board then says that
+  // it is in it.
   void set(const std::string& mode);
-  // The mode from before the first `set`, also if a process that was killed made that.
+  // Restores the mode from before the first `set`, also if a process that was killed made that
+  // call.
   void restore();
-  // Whether some process has set a mode, and not restored the first.
+  // Returns whether some process has set a mode, and not restored the first.
   static bool is_pending();
 
  private:

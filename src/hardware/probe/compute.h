@@ -5,17 +5,17 @@
 
 namespace headroom {
 
-// What is known of the GPU before it is measured. The platform may be unknown.
+// This is what is known of the GPU before it is measured. The platform may be unknown.
 struct GpuTarget {
   GpuInfo gpu;
   const PlatformDefinition* definition = nullptr;
   std::optional<PlatformInfo> platform;
 };
 
-// All that any GPU has, as in "int8_sparse".
+// Returns every precision that any GPU has, such as "int8_sparse".
 std::vector<std::string> known_precisions();
 
-// Matrix products in the libraries, and the ladders that they are part of.
+// This times matrix products in NVIDIA's libraries, and makes the ladders that they are part of.
 class ComputeProbe {
  public:
   // Measures today's clock. An empty `precisions` means all that the GPU has.
@@ -23,9 +23,9 @@ class ComputeProbe {
                Probe& probe);
 
   void measure_ladders();
-  // M, N, K.
+  // The shape is M, N and K.
   void time_shape(const Shape& shape);
-  // The request for a lasting load, and its operations for each product.
+  // Returns the request for a lasting load, and its operations for each product.
   std::pair<Json, double> load_request() const;
   void refuse_above_peak(const std::string& precision, const std::string& name, double tops) const;
 

@@ -1,4 +1,4 @@
-// Loops that keep one CPU core at its limit. Each checks its own result.
+// These loops keep one CPU core at its limit. Each checks its own result.
 #pragma once
 
 #include <cstdint>
@@ -7,16 +7,16 @@
 
 namespace headroom {
 
-// A chain of additions that each wait for the last, so that it takes this many cycles: a multiple
-// of 100.
+// Runs a chain of additions that each wait for the last, so that it takes this many cycles: a
+// multiple of 100.
 void spend_cycles(int64_t cycles);
 
-// The widest that this CPU has, such as "AVX2".
+// Returns the widest set that this CPU has, such as "AVX2".
 std::string vector_instructions();
 // Returns the floating-point operations that it did.
 double multiply_add(int rounds);
 
-// They must count up from `first`, and be a multiple of eight.
+// The words must count up from `first`, and their number must be a multiple of eight.
 void read_counting_words(std::span<const uint64_t> words, uint64_t first);
 
 }  // namespace headroom

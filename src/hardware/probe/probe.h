@@ -13,7 +13,7 @@ namespace headroom {
 struct Record;
 
 struct ProbeRequest {
-  // Of compute, memory, api, cpu and sustained.
+  // The parts are any of compute, memory, api, cpu and sustained.
   std::set<std::string> parts;
   std::vector<std::string> precisions;
   std::vector<Shape> gemms;

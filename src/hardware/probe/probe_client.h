@@ -15,9 +15,9 @@ class ProbeClient {
  public:
   ProbeClient(Device device, Probe& probe, Progress& progress);
 
-  // Empty if it failed or its result was wrong; `failure` then says why.
+  // Returns nothing if the measurement failed or its result was wrong. `failure` then says why.
   std::optional<Json> attempt(const std::string& name, const Json& request);
-  // The same, but a failure is also listed as skipped.
+  // Does the same, and also lists a failure as skipped.
   std::optional<Json> measure(const std::string& name, const Json& request);
   // The next measurement gets a process in which no library has run.
   void restart_process() { process_.reset(); }

@@ -1,4 +1,5 @@
-// Whether a machine has a GPU, and which runtimes can use it. Finding out installs nothing.
+// This finds whether a machine has a GPU, and which runtimes can use it. Finding out installs
+// nothing.
 #pragma once
 
 #include "hardware/software/search.h"

@@ -1,4 +1,4 @@
-// What `doctor` finds out about a machine's software, by the checks that the other commands make.
+// `doctor` learns of a machine's software by the checks that the other commands make.
 #pragma once
 
 #include "hardware/platform/system_files.h"

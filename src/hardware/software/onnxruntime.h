@@ -1,4 +1,4 @@
-// Which ONNX Runtime serves a GPU: the user's own, or else Microsoft's from PyPI.
+// This decides which ONNX Runtime serves a GPU: the user's own, or else Microsoft's from PyPI.
 #pragma once
 
 #include "base/parameters.h"

@@ -1,4 +1,5 @@
-// The interpreters that run the adapters in python/. Each tool has a pinned environment of its own.
+// This finds the interpreters that run the adapters in python/. Each tool has a pinned environment
+// of its own.
 #pragma once
 
 #include <map>
@@ -8,7 +9,7 @@
 
 namespace headroom {
 
-// A set of pinned packages, which is installed from PyPI on first use.
+// An environment is a set of pinned packages, which is installed from PyPI on first use.
 struct Environment {
   std::string name;
   // This is the list of packages, as a path in python/.
@@ -27,22 +28,22 @@ bool is_installed(const Environment& wanted);
 fs::path install_environment(const Environment& wanted, Progress& progress);
 
 struct Python {
-  // Up to the adapters' folder, after which their own arguments follow.
+  // The command goes up to the adapters' folder, after which their own arguments follow.
   Command command;
-  // Of the packages that the environment is for.
+  // These are the versions of the packages that the environment is for.
   std::map<std::string, std::string> versions;
-  // Holds the first of them, with its native libraries.
+  // This folder holds the first of them, with its native libraries.
   fs::path packages;
 
   Command with(const std::vector<std::string>& arguments) const;
 };
 
-// The `chosen` interpreter, or the one in HEADROOM_PYTHON_NAME or HEADROOM_PYTHON. Without those it
-// is that of python/environments/NAME.txt, which is installed on first use.
+// Returns the `chosen` interpreter, or the one in HEADROOM_PYTHON_NAME or HEADROOM_PYTHON. Without
+// those it is that of python/environments/NAME.txt, which is installed on first use.
 Python find_python(const std::string& name, const std::optional<std::string>& chosen,
                    Progress& progress);
 
-// Changes when any adapter does.
+// Returns a hash that changes when any adapter does.
 std::string adapters_hash();
 
 }  // namespace headroom

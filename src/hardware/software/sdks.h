@@ -1,11 +1,12 @@
-// The plug-ins that must be compiled against the machine's own libraries, and where those lie.
+// This lists the plug-ins that must be compiled against the machine's own libraries, and where
+// those lie.
 #pragma once
 
 #include "hardware/software/search.h"
 
 namespace headroom {
 
-// All that the compiler has to be told to build a plug-in here.
+// A recipe has all that the compiler has to be told to build a plug-in here.
 struct PluginRecipe {
   // These are patterns of files in the plug-in's own folder.
   Texts sources = {"*.cpp"};

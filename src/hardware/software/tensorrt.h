@@ -1,4 +1,5 @@
-// Which TensorRT serves this machine: the installed one, or else TensorRT-RTX from PyPI.
+// This decides which TensorRT serves this machine: the installed one, or else TensorRT-RTX from
+// PyPI.
 #pragma once
 
 #include "base/parameters.h"

@@ -1,4 +1,4 @@
-// The compiler that builds plug-ins, and the Python that installs converters.
+// These find the compiler that builds plug-ins, and the Python that installs converters.
 #pragma once
 
 #include "hardware/software/search.h"

@@ -1,4 +1,5 @@
-// NVIDIA's and Microsoft's GPU runtimes, as PyPI has them. Only their native libraries are used.
+// This installs NVIDIA's and Microsoft's GPU runtimes from PyPI. Only their native libraries are
+// used.
 #pragma once
 
 #include "base/progress.h"

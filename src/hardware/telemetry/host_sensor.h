@@ -9,14 +9,14 @@
 
 namespace headroom {
 
-// Memory, CPU load and clock, and swapping: of the system, and of some processes.
+// This reads memory, CPU load and clock, and swapping, of the system, and of some processes.
 class HostSensor final : public Sensor {
  public:
   explicit HostSensor(SystemFiles files);
 
-  // May be called while another thread reads.
+  // These may be called while another thread reads.
   void watch(pid_t process) { watch_all({process}); }
-  // Their figures are added up.
+  // The processes' figures are added up.
   void watch_all(std::vector<pid_t> processes);
   void read(TelemetrySample& sample) override;
 
@@ -40,7 +40,7 @@ class HostSensor final : public Sensor {
   std::optional<Ticks> last_;
 };
 
-// The most that a process has held in RAM; with 0, this one.
+// Returns the most that a process has held in RAM. The ID 0 means this process.
 Number peak_rss_mb(pid_t process);
 
 }  // namespace headroom

@@ -10,8 +10,8 @@ namespace headroom {
 
 class NvmlSensor final : public Sensor {
  public:
-  // Null if NVML does not answer for this GPU, as on JetPack 4 and 5. `with_power` is false when
-  // another sensor measures power: the two cover different parts and must not be mixed.
+  // Returns null if NVML does not answer for this GPU, as on JetPack 4 and 5. `with_power` is false
+  // when another sensor measures power: the two cover different parts and must not be mixed.
   static std::unique_ptr<NvmlSensor> open(const HeadroomGpu& gpu, bool with_power);
 
   NvmlSensor(const HeadroomCudaApi& api, void* monitor, bool with_power);

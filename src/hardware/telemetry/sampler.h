@@ -12,7 +12,8 @@
 
 namespace headroom {
 
-// Whichever of Tegra's sysfs and NVML answer, in the order in which they are to be asked.
+// This holds whichever of Tegra's sysfs and NVML answer, in the order in which they are to be
+// asked.
 struct DeviceSensors {
   std::vector<std::unique_ptr<Sensor>> sensors;
   Text power_source;
@@ -20,12 +21,12 @@ struct DeviceSensors {
   // Completes `info` from NVML. Both pointers are null for a run on the CPU.
   DeviceSensors(const SystemFiles& files, const HeadroomGpu* gpu, GpuInfo* info);
 
-  // These and then one more, for a Sampler.
+  // Returns these sensors and then one more, for a Sampler.
   std::vector<Sensor*> with(Sensor& last) const;
 };
 
-// A bounded series of samples. When it is full, neighbours merge: peaks and throttling survive, and
-// energy is a running total, so none of it is lost.
+// A timeline is a bounded series of samples. When it is full, neighbours merge: peaks and
+// throttling survive, and energy is a running total, so none of it is lost.
 class Timeline {
  public:
   static constexpr size_t capacity = 1024;
@@ -49,7 +50,7 @@ class Sampler {
  public:
   Sampler(std::vector<Sensor*> sensors, int64_t origin_ns);
 
-  // May be called while it reads.
+  // This may be called while the sampler reads.
   std::vector<TelemetrySample> so_far() const;
   std::vector<TelemetrySample> finish();
 

@@ -9,7 +9,7 @@ class Sensor {
   virtual ~Sensor() = default;
   // Fills in what it knows and no earlier sensor did. `at_s` is already set.
   virtual void read(TelemetrySample& sample) = 0;
-  // What its power readings cover, if it has any.
+  // Returns what the sensor's power readings cover, if it has any.
   virtual Text power_source() const { return {}; }
 };
 

@@ -1,5 +1,5 @@
-// Where a Jetson keeps its sensors. Paths differ from Nano to Thor and do not follow the JetPack
-// version, so they are found by looking.
+// This finds where a Jetson keeps its sensors. Paths differ from Nano to Thor and do not follow the
+// JetPack version, so they are found by looking.
 #pragma once
 
 #include "hardware/platform/system_files.h"
@@ -20,7 +20,7 @@ struct ThermalZone {
   std::string name;
   fs::path folder;
 
-  // Unknown while the zone is switched off.
+  // Returns nothing while the zone is switched off.
   Number celsius(const SystemFiles& files) const;
 };
 
@@ -30,7 +30,7 @@ struct TegraNodes {
   fs::path gpu_load;
   fs::path memory_clock;
   std::vector<ThermalZone> zones;
-  // Those that add up to the module's power, with nothing counted twice.
+  // These rails add up to the module's power, with nothing counted twice.
   std::vector<PowerRail> total_rails;
 };
 

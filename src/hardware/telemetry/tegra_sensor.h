@@ -6,7 +6,7 @@
 
 namespace headroom {
 
-// A Jetson's GPU load, clocks, temperature, power and power mode, from sysfs.
+// This reads a Jetson's GPU load, clocks, temperature, power and power mode from sysfs.
 class TegraSensor final : public Sensor {
  public:
   explicit TegraSensor(SystemFiles files);

@@ -1,4 +1,4 @@
-// A V4L2 camera: what it offers, and its controls.
+// This asks a V4L2 camera what it offers, and sets its controls.
 #pragma once
 
 #include <map>
@@ -9,16 +9,16 @@
 namespace headroom {
 
 struct CameraMode {
-  // As in "yuyv". Headroom reads those in `camera_formats`.
+  // This is a name such as "yuyv". Headroom reads those in `camera_formats`.
   std::string format;
   Size size;
-  // Set if smaller sizes can be had too.
+  // This is set if smaller sizes can be had too.
   bool is_largest = false;
   std::vector<double> rates_hz = {};
 };
 
 struct CameraControl {
-  // As v4l2-ctl spells it.
+  // The name is the one that v4l2-ctl shows.
   std::string name;
   uint32_t id = 0;
   bool is_boolean = false;
@@ -27,14 +27,14 @@ struct CameraControl {
   int64_t min = 0;
   int64_t max = 0;
   int64_t step = 1;
-  // Of a menu.
+  // A menu has these entries.
   std::map<int64_t, std::string> choices = {};
 };
 
-// Their names, and their V4L2 codes. The cheapest to convert come first.
+// Returns the formats' names and V4L2 codes. The cheapest to convert come first.
 const std::vector<std::pair<std::string, uint32_t>>& camera_formats();
 std::vector<fs::path> camera_devices();
-// As in "yuyv 640x480 at 30, 15".
+// Returns a text such as "yuyv 640x480 at 30, 15".
 std::string to_string(const CameraMode& mode);
 
 class Camera {
@@ -51,7 +51,7 @@ class Camera {
   // `value` is a number, true or false, or a menu's entry.
   void set_control(const std::string& name, const std::string& value) const;
 
-  // 0, or the errno.
+  // Returns 0, or the errno.
   int try_ioctl(unsigned long request, void* argument) const;
   // The message says that it cannot `verb` this camera.
   void ioctl_or_throw(unsigned long request, void* argument, std::string_view verb) const;

@@ -1,4 +1,4 @@
-// Streaming from a camera, through buffers that its driver maps.
+// This streams from a camera, through buffers that its driver maps.
 #pragma once
 
 #include <memory>
@@ -19,12 +19,12 @@ struct CaptureRequest {
 };
 
 struct CapturedFrame {
-  // Empty if it is damaged, which `damage` then describes.
+  // The image is empty if the frame is damaged, which `damage` then describes.
   Image image;
   std::string damage;
   int64_t captured_ns = 0;
   int64_t conversion_ns = 0;
-  // Since the last shot: those that the driver lost, and those that a newer one overtook.
+  // This counts the frames since the last one that the driver lost, or that a newer one overtook.
   int64_t missed = 0;
 };
 
@@ -37,7 +37,7 @@ class Capture {
   ~Capture();
 
   const CameraMode& mode() const { return mode_; }
-  // The newest picture, or nothing if none comes in time.
+  // Returns the newest picture, or nothing if none comes in time.
   std::optional<CapturedFrame> take(double timeout_s);
 
  private:

@@ -1,4 +1,4 @@
-// One decoder for each format. They throw InputError with the cause, and the caller adds the file.
+// Each format has a decoder. They throw InputError with the cause, and the caller adds the file.
 #pragma once
 
 #include "media/image/image.h"
@@ -12,7 +12,7 @@ struct Decoded {
 
 Decoded decode_jpeg(std::string_view bytes);
 Decoded decode_png(std::string_view bytes);
-// Upright, with the high and the low byte as two channels.
+// Returns the picture upright, with the high and the low byte as two channels.
 Image decode_grey16_png(std::string_view bytes);
 Decoded decode_gif(std::string_view bytes);
 Decoded decode_webp(std::string_view bytes);

@@ -9,7 +9,7 @@
 
 namespace headroom {
 
-// Eight bits a channel, row by row: grey, or red, green and blue.
+// An image has eight bits a channel, row by row: grey, or red, green and blue.
 struct Image {
   int width = 0;
   int height = 0;
@@ -27,13 +27,13 @@ struct Image {
   size_t offset(int y) const { return static_cast<size_t>(y) * width * channels; }
 };
 
-// JPEG, PNG, GIF or WebP, told by content and turned upright. Like Pillow's convert("RGB"), it
-// drops alpha and ignores colour profiles.
+// Reads JPEG, PNG, GIF or WebP, told by content, and turns it upright. Like Pillow's
+// convert("RGB"), it drops alpha and ignores colour profiles.
 Image load_image(const fs::path& path);
 Image decode_image(std::string_view bytes);
 bool has_image_extension(const fs::path& path);
 
-// Between grey and colour, with Pillow's weights.
+// Converts between grey and colour, with Pillow's weights.
 Image with_channels(Image image, int channels);
 
 std::string encode_png(const Image& image);

@@ -1,4 +1,5 @@
-// From a row of colour pixels to three rows of floats, which is most of a model's preprocessing.
+// This turns a row of colour pixels into three rows of floats, which is most of a model's
+// preprocessing.
 #pragma once
 
 #include <array>

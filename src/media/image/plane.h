@@ -1,4 +1,4 @@
-// Pictures of one real number a pixel: depth, heatmaps and the logits of masks.
+// A plane has one real number a pixel, as for depth, heatmaps and the logits of masks.
 #pragma once
 
 #include <vector>
@@ -11,7 +11,7 @@ namespace headroom {
 struct PlaneView {
   const float* values = nullptr;
   Size size;
-  // From one row to the next.
+  // The stride counts the values from one row to the next.
   int64_t stride = size.width;
 
   const float* row(int y) const { return values + y * stride; }
@@ -35,7 +35,7 @@ struct Plane {
 bool all_finite(std::span<const float> values);
 bool has_nan(std::span<const float> values);
 
-// As torch's `interpolate` has them, with no antialiasing. OpenCV's are the same.
+// These work as in torch's `interpolate`, with no antialiasing. OpenCV's are the same.
 enum class Interpolation { bilinear, bilinear_aligned_corners, bicubic };
 
 // Resizes to `size`, and computes only the part that `window` keeps.

@@ -1,4 +1,4 @@
-// Pixels as cameras and ROS messages lay them out.
+// This converts pixels as cameras and ROS messages lay them out.
 #pragma once
 
 #include "media/image/resize.h"
@@ -10,9 +10,9 @@ enum class PixelFormat { rgb, bgr, rgba, bgra, grey, yuyv, uyvy, nv12 };
 struct PixelLayout {
   PixelFormat format = PixelFormat::rgb;
   Size size;
-  // Bytes from one row to the next.
+  // The stride counts the bytes from one row to the next.
   size_t stride = 0;
-  // Of YUV. Else it is BT.601, with levels from 16 to 235.
+  // These apply to YUV, which is otherwise BT.601, with levels from 16 to 235.
   bool is_bt709 = false;
   bool is_full_range = false;
 };

@@ -1,4 +1,5 @@
-// A resize or a crop written out as weights, so that a GPU can give the pixels that the CPU does.
+// This is a resize or a crop written out as weights, so that a GPU can give the pixels that the CPU
+// does.
 #pragma once
 
 #include <cstdint>
@@ -16,12 +17,12 @@ struct AxisWeights {
   };
 
   int taps_each = 0;
-  // Those of the first pixel, then of the second, and so on.
+  // The first pixel's taps come first, then those of the second, and so on.
   std::vector<Tap> taps = {};
 };
 
 struct Resampling {
-  // To whole levels.
+  // This says when values are rounded to whole levels.
   enum class Rounding { never, at_the_end, after_each_pass };
 
   AxisWeights columns;

@@ -1,4 +1,4 @@
-// Resampling that gives Pillow's pixels exactly. Models are trained on those, and a resize that
+// This resampling gives Pillow's pixels exactly. Models are trained on those, and a resize that
 // differs, such as one without antialiasing, costs accuracy with no error to show for it.
 #pragma once
 
@@ -7,7 +7,7 @@
 
 namespace headroom {
 
-// Pillow's filters in lower case, and torchvision's.
+// Returns the names of Pillow's filters in lower case, and torchvision's.
 std::vector<std::string> filter_names();
 
 struct Size {
@@ -27,7 +27,7 @@ struct Window {
 Image resize(const Image& image, Size size, Window window, std::string_view filter);
 Image resize(const Image& image, Size size, std::string_view filter);
 Resampling plan_resize(Size image, Size size, Window window, std::string_view filter);
-// In proportion, until no side is longer than this.
+// Shrinks the image in proportion, until no side is longer than this.
 Image shrink(const Image& image, int longest_side);
 
 }  // namespace headroom

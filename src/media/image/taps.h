@@ -1,4 +1,4 @@
-// The source pixels that make each pixel along an axis, as torch and OpenCV pick them.
+// Taps are the source pixels that make each pixel along an axis, as torch and OpenCV pick them.
 #pragma once
 
 #include <algorithm>
@@ -38,7 +38,7 @@ std::vector<FixedTaps<count>> fixed_taps(int source_size, int size, int first, i
   return all;
 }
 
-// The last few source rows, each resampled once however many target rows use it.
+// This keeps the last few source rows, each resampled once however many target rows use it.
 template <typename Value, size_t count>
 class RowCache {
  public:

@@ -1,4 +1,4 @@
-// Resampling at fractional positions that gives the pixels of OpenCV 4's linear warpAffine, which
+// This resampling at fractional positions gives the pixels of OpenCV 4's linear warpAffine, which
 // pose models are trained on.
 #pragma once
 
@@ -15,7 +15,7 @@ struct Sampling {
 // Steps are not negative. What lies outside the picture has the level `outside`.
 Image warp(const Image& image, Size size, Sampling across, Sampling down, uint8_t outside);
 
-// The arguments of a `warp`, and whether its result is then mirrored.
+// This holds the arguments of a `warp`, and whether its result is then mirrored.
 struct Warp {
   Sampling across;
   Sampling down;

@@ -1,4 +1,4 @@
-// COCO's files of annotations and of results.
+// This reads and writes COCO's files of annotations and of results.
 #pragma once
 
 #include <variant>
@@ -13,12 +13,13 @@ namespace headroom {
 // Where no area is stated, MMPose and Ultralytics score keypoints against this share of the box.
 inline constexpr double body_share_of_box = 0.53;
 
-// An annotation or a result as it is stored. Polygons take less room than the mask that they make.
+// This is an annotation or a result as it is stored. Polygons take less room than the mask that
+// they make.
 struct CocoObject : Annotation {
   std::vector<std::vector<double>> polygons;
 
   bool has_mask() const { return !polygons.empty() || !mask.runs.empty(); }
-  // With its mask, or if it has none, that of its box.
+  // Returns the object with its mask, or if it has none, that of its box.
   Annotation with_mask(Size image) const;
 };
 
@@ -35,9 +36,9 @@ struct CocoImage {
 struct CocoAnnotations {
   std::map<CocoId, CocoImage> images;
   Categories categories;
-  // Whether every object has one. A crowd may do with its box.
+  // This is true if every object has a mask. A crowd may do with its box.
   bool has_masks = false;
-  // Counted only if others have one.
+  // These are counted only if other objects have a mask.
   int64_t count_without_mask = 0;
   size_t keypoint_count = 0;
 };

@@ -1,4 +1,4 @@
-// COCO's average precision and recall, by the rules of pycocotools.
+// This computes COCO's average precision and recall, by the rules of pycocotools.
 #pragma once
 
 #include <span>
@@ -15,7 +15,7 @@ std::string name_of(IouType metric);
 // Matches each picture as it comes, so that no mask is kept.
 class CocoScores {
  public:
-  // `sigmas` are how exactly each keypoint can be marked. By default those of COCO's 17.
+  // `sigmas` are how exactly each keypoint can be marked. By default they are those of COCO's 17.
   explicit CocoScores(IouType metric, std::vector<double> sigmas = {});
 
   IouType metric() const { return metric_; }

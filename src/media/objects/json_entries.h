@@ -10,28 +10,28 @@
 
 namespace headroom {
 
-// A value with its lists flattened.
+// A field is a value with its lists flattened.
 struct JsonField {
   bool present = false;
   std::vector<double> numbers;
-  // Where each list ends in `numbers`, inner ones first.
+  // This says where each list ends in `numbers`, inner ones first.
   std::vector<size_t> list_ends;
   // A list's texts that spell numbers count as those.
   std::vector<std::string> texts;
-  // Set for a whole number, which a double may not hold.
+  // This is set for a whole number, which a double may not hold.
   std::optional<int64_t> integer;
 };
 
 class JsonEntry {
  public:
-  // If not, it has no fields.
+  // An entry that is not an object has no fields.
   bool is_object() const { return is_object_; }
-  // Null if it is absent or null.
+  // Returns null if the key is absent or its value is null.
   const JsonField* find(std::string_view key) const;
 
  private:
   friend class EntryReader;
-  // Kept from entry to entry, with their memory.
+  // The fields are kept from entry to entry, with their memory.
   std::vector<std::pair<std::string_view, JsonField>> fields_;
   bool is_object_ = false;
 };

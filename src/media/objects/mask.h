@@ -8,13 +8,14 @@
 
 namespace headroom {
 
-// The pixels above `threshold`, of a plane that lies at `window` in an image. The rest is outside.
+// Returns the pixels above `threshold`, of a plane that lies at `window` in an image. The rest is
+// outside.
 Mask mask_above(PlaneView plane, float threshold, Window window, Size image);
-// The pixels that are not 0, of a grey picture.
+// Returns the pixels of a grey picture that are not 0.
 Mask mask_of(const Image& grey);
 // Each polygon is x, y, x, y, ... The pixels are those that COCO's own code gives.
 Mask mask_of_polygons(std::span<const std::vector<double>> polygons, Size image);
-// 255 inside, and 0 outside.
+// Returns a picture that is 255 inside the mask, and 0 outside.
 Image mask_image(const Mask& mask);
 
 int64_t area(const Mask& mask);
@@ -23,7 +24,7 @@ int64_t overlap(const Mask& a, const Mask& b);
 double iou(const Mask& a, const Mask& b);
 Box bounds(const Mask& mask);
 
-// COCO's text for the runs. Both readers refuse runs that do not fill the image exactly.
+// Returns COCO's text for the runs. Both readers refuse runs that do not fill the image exactly.
 std::string compress_runs(const Mask& mask);
 Mask mask_of_text(std::string_view text, Size image);
 Mask mask_of_runs(std::vector<uint32_t> runs, Size image);

@@ -1,4 +1,4 @@
-// What a detector finds and a dataset marks, in a picture's own pixels.
+// These types hold what a detector finds and a dataset marks, in a picture's own pixels.
 #pragma once
 
 #include <cstdint>
@@ -22,23 +22,23 @@ struct Box {
   double area() const { return width * height; }
 };
 
-// As COCO stores one: column by column, the lengths of runs outside and inside by turns.
+// A mask is stored as in COCO: column by column, the lengths of runs outside and inside by turns.
 struct Mask {
   int width = 0;
   int height = 0;
-  // Empty for an object that has no mask.
+  // This is empty for an object that has no mask.
   std::vector<uint32_t> runs;
 };
 
 struct Keypoint {
   double x = 0;
   double y = 0;
-  // A model's confidence. In an annotation, 0 for a point that is not marked.
+  // This is a model's confidence. In an annotation, it is 0 for a point that is not marked.
   double score = 0;
 };
 
 struct Object {
-  // A model's class number, or a dataset's category.
+  // This is a model's class number, or a dataset's category.
   int64_t label = 0;
   double score = 1;
   Box box = {};
@@ -47,12 +47,12 @@ struct Object {
 };
 
 struct Annotation : Object {
-  // Puts it among the small, medium or large.
+  // The area puts the object among the small, medium or large.
   double area = 0;
   bool crowd = false;
 };
 
-// Names by number.
+// This maps each category's number to its name.
 using Categories = std::map<int64_t, std::string>;
 
 double overlap(const Box& a, const Box& b);

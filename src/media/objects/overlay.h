@@ -7,7 +7,7 @@
 
 namespace headroom {
 
-// A copy in colour with each object's mask, box and keypoints. Points that score less than
+// Returns a copy in colour with each object's mask, box and keypoints. Points that score less than
 // `keypoint_threshold` are left out. The first 17 are joined as COCO's skeleton.
 Image draw_objects(const Image& image, std::span<const Object> objects, double keypoint_threshold);
 

@@ -1,4 +1,5 @@
-// The header of a GGUF file, which is all that it takes to tell what a language model needs.
+// This reads the header of a GGUF file, which is all that it takes to tell what a language model
+// needs.
 #pragma once
 
 #include <functional>
@@ -21,7 +22,7 @@ struct GgmlType {
   int64_t bytes_of(int64_t values) const { return values / block_values * block_bytes; }
 };
 
-// By a name such as "q8_0", which must be one.
+// Returns the type of a name such as "q8_0", which must be one of ggml's.
 const GgmlType& ggml_type_named(std::string_view name);
 
 struct GgufTensor {
@@ -38,10 +39,11 @@ struct Gguf {
   // A list of texts, or a long one such as the vocabulary, is null.
   std::map<std::string, Json> metadata;
   std::vector<GgufTensor> tensors;
-  // What the header says that the file is long.
+  // The header says that the file is this long.
   int64_t file_bytes = 0;
 
-  // Empty if it has none. Fails if it is not a whole number from 0 to 2^31.
+  // Returns nothing if the key is missing, and throws if its value is not a whole number from 0 to
+  // 2^31.
   std::optional<int64_t> count(const std::string& key) const;
 };
 
@@ -50,12 +52,13 @@ using ByteSource = std::function<std::string(int64_t offset, size_t count)>;
 
 // `name` stands in errors.
 Gguf read_gguf_header(const ByteSource& source, const std::string& name);
-// Also refuses a file that is shorter than its header says.
+// This also refuses a file that is shorter than its header says.
 Gguf read_gguf_file(const fs::path& file);
 
-// "NAME-00001-of-00003.gguf" and the others, if `file_name` is any of them. Else that name alone.
+// Returns "NAME-00001-of-00003.gguf" and the others if `file_name` is any of them, and otherwise
+// that name alone.
 std::vector<std::string> gguf_part_names(const std::string& file_name);
-// All the parts' tensors under the first one's metadata. `read` takes a part's name.
+// Returns all the parts' tensors under the first one's metadata. `read` takes a part's name.
 Gguf read_gguf_parts(const std::string& file_name,
                      const std::function<Gguf(const std::string&)>& read);
 Gguf read_gguf_model(const fs::path& file);

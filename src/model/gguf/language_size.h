@@ -1,4 +1,4 @@
-// What a language model holds, and what it reads for each token, from its GGUF header.
+// This tells what a language model holds, and what it reads for each token, from its GGUF header.
 #pragma once
 
 #include "model/gguf/gguf.h"
@@ -6,14 +6,14 @@
 
 namespace headroom {
 
-// How llama.cpp is told to keep keys and values.
+// This is how llama.cpp is told to keep keys and values.
 struct CacheSettings {
   GgmlType type = ggml_type_named("f16");
-  // The tokens that go through the model at once, for which a sliding window needs room too.
+  // This many tokens go through the model at once, for which a sliding window needs room too.
   int64_t micro_batch = 512;
 };
 
-// What lies in one memory.
+// A footprint is what lies in one memory.
 struct Footprint {
   int64_t weight_bytes = 0;
   int64_t cache_bytes = 0;
@@ -26,7 +26,7 @@ class LanguageSize {
   // Refuses a file that is not of a model that generates text.
   LanguageSize(const Gguf& gguf, CacheSettings cache);
 
-  // All that the header tells, for a context of that many tokens.
+  // Returns all that the header tells, for a context of that many tokens.
   LanguageModel describe(int64_t context) const;
   int64_t parameter_count() const { return parameter_count_; }
   Count trained_context() const { return facts_.trained_context_tokens; }
@@ -34,7 +34,7 @@ class LanguageSize {
   Footprint whole(int64_t context) const;
   // llama.cpp counts the output layer first, and then the blocks from the last one back.
   Footprint on_gpu(int64_t context, Count gpu_layers) const;
-  // Active weights, and the keys and values of the tokens before it.
+  // Counts the active weights, and the keys and values of the tokens before it.
   double bytes_per_token(int64_t earlier_tokens) const;
 
  private:

@@ -1,5 +1,5 @@
-// What the rules for shapes share. A rule that meets something unknown or impossible just throws,
-// as `at` and `value` do, and its node then goes uncounted.
+// The rules for shapes share these helpers. A rule that meets something unknown or impossible just
+// throws, as `at` and `value` do, and its node then goes uncounted.
 #pragma once
 
 #include <stdexcept>

@@ -1,4 +1,4 @@
-// What is known of an ONNX graph's tensors without running it.
+// This holds what is known of an ONNX graph's tensors without running it.
 #pragma once
 
 #include "model/onnx/onnx_model.h"

@@ -9,11 +9,11 @@ struct LayerWork {
   std::string name;
   std::string type;
   std::string output;
-  // "fp32", "fp16", "bf16", "fp64", "int8" or "fp8".
+  // This is "fp32", "fp16", "bf16", "fp64", "int8" or "fp8".
   std::string precision;
   double multiply_adds = 0;
   double operations = 0;
-  // All that it reads and writes.
+  // This counts all that the layer reads and writes.
   double bytes = 0;
   // Each output channel has its own input channel, which tensor cores cannot help with.
   bool depthwise = false;
@@ -26,7 +26,8 @@ struct GraphWork {
   int64_t counted_nodes = 0;
   std::vector<std::string> uncounted_types;
   double weight_bytes = 0;
-  // What any implementation must read or write: the inputs, the outputs and each matrix of weights.
+  // Any implementation must read or write this much: the inputs, the outputs and each matrix of
+  // weights.
   double least_bytes = 0;
   double peak_activation_bytes = 0;
 };
@@ -35,7 +36,7 @@ struct GraphWork {
 GraphWork count_work(const OnnxBody& graph, const std::map<std::string, StaticTensor>& inputs,
                      const std::optional<std::string>& precision);
 
-// Empty if it is none of fp32, tf32, fp16, bf16, fp8, int8 and fp4.
+// Returns nothing if the precision is none of fp32, tf32, fp16, bf16, fp8, int8 and fp4.
 std::optional<int> bits_of_precision(const std::string& precision);
 
 }  // namespace headroom

@@ -1,4 +1,4 @@
-// ONNX Runtime on the CPU, which simplifies graphs and measures their ranges with no Python.
+// ONNX Runtime on the CPU simplifies graphs and measures their ranges with no Python.
 #pragma once
 
 #include "base/files.h"

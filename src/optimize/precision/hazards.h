@@ -25,7 +25,8 @@ std::unordered_map<const OnnxNode*, Hazard> find_hazards(const UseDef& flow,
                                                          const TensorPeaks& peaks,
                                                          const RoundingErrors& constants);
 
-// Whether an error in that input is multiplied into the result. One in a bias is only added.
+// Returns whether an error in that input is multiplied into the result. One in a bias is only
+// added.
 bool is_factor(const OnnxNode& node, size_t input);
 
 }  // namespace headroom

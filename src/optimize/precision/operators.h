@@ -1,5 +1,5 @@
-// What the FP16 conversion knows of ONNX's operators. An operator that it does not know, such as a
-// TensorRT plug-in, is fed the types that it was fed before.
+// This is what the FP16 conversion knows of ONNX's operators. An operator that it does not know,
+// such as a TensorRT plug-in, is fed the types that it was fed before.
 #pragma once
 
 #include "model/onnx/onnx_model.h"
@@ -21,7 +21,8 @@ struct OperatorTraits {
   // Bit N is set if input N has the type that the node computes in. The last bit stands for all
   // further inputs. The others, such as Resize's scales, keep their type.
   uint8_t data_inputs;
-  // The outputs' types, of which the last stands for all further ones. 0 is the data's type.
+  // These are the outputs' types, of which the last stands for all further ones. 0 is the data's
+  // type.
   std::vector<int64_t> output_types;
 
   bool is_data(size_t input) const {

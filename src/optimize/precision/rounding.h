@@ -7,11 +7,11 @@ namespace headroom {
 
 // Infinite values and NaN, which FP16 holds as they are, count in none of these.
 struct RoundingError {
-  // The largest magnitude.
+  // This is the largest magnitude.
   float peak = 0;
-  // The ratio of the values' power to the error's, up to `exact_snr_db`.
+  // This is the ratio of the values' power to the error's, up to `exact_snr_db`.
   double snr_db = 0;
-  // Whether any one value changes by more than 1%.
+  // This is true if any one value changes by more than 1%.
   bool loses_a_value = false;
 };
 

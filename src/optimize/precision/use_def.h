@@ -19,7 +19,7 @@ struct TensorDef {
   OnnxNode* maker = nullptr;
   const OnnxTensor* constant = nullptr;
   std::vector<TensorUse> uses;
-  // Whether it is an output of the main graph, of a branch or of a loop's body.
+  // This is true for an output of the main graph, of a branch or of a loop's body.
   bool is_output = false;
 };
 

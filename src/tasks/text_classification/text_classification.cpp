@@ -1,7 +1,7 @@
 #include "tasks/text_classification/text_classification.h"
 
-#include "base/likely_shape.h"
 #include "base/resource/digest.h"
+#include "base/tensor.h"
 #include "data/labelled_text_dataset.h"
 #include "data/text_lines.h"
 #include "tasks/classification/class_head.h"
