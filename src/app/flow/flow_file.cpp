@@ -91,12 +91,7 @@ CheckResult check_node(const FileNode& node) {
   CheckResult result = node.scenario ? check_scenario(*node.scenario, silent) : CheckResult();
   if (node.plan.dataset)
     check_dataset(*node.plan.dataset, parameters.find<int64_t>("limit"), result, silent);
-  for (const char* name : {"path", "predictions"}) {
-    const Text output = parameters.find_if_declared<std::string>(name);
-    if (type.role != Role::sink || !output || output == "-") continue;
-    if (fs::is_directory(*output)) throw file_error("write", *output, EISDIR);
-    check_can_write(*output);
-  }
+  check_output_files(node.plan);
   bool reads_files = false;
   for (const ParameterSpec& spec : type.parameters) {
     if (spec.type != ValueType::location || !parameters.has(spec.name)) continue;

@@ -1,5 +1,6 @@
 #include "app/flow/flow_outputs.h"
 
+#include "app/run/preflight.h"
 #include "app/scenario/input_files.h"
 #include "base/clock.h"
 #include "data/video.h"
@@ -37,6 +38,15 @@ FileSet files_read_by(const FlowFile& file) {
         files.insert(read);
     }
     files.merge(files_named_in(parameters));
+  }
+  return files;
+}
+
+std::vector<fs::path> check_output_files(const NodePlan& node) {
+  std::vector<fs::path> files = files_written_by(node);
+  for (const fs::path& file : files) {
+    if (fs::is_directory(file)) throw file_error("write", file, EISDIR);
+    check_can_write(file);
   }
   return files;
 }

@@ -9,6 +9,10 @@ namespace headroom::flow {
 // Returns the local files that the flow's nodes read.
 FileSet files_read_by(const FlowFile& file);
 
+// Refuses a file that the node could not write, and returns its files. Sinks open theirs only at
+// the first frame, so that a flow that cannot start spoils none.
+std::vector<fs::path> check_output_files(const NodePlan& node);
+
 // Refuses a sink that would write over an input, the flow's own file, or another sink's file.
 void refuse_shared_files(const std::string& flow_path, const FlowFile& file);
 

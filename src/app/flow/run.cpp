@@ -139,10 +139,12 @@ class FlowRun {
   Plan prepare() {
     check_limit_keys(file_.settings.get<Texts>("require"));
     for (FileNode& node : file_.nodes) {
-      if (const auto& prepare = node.plan.type().prepare)
-        node.blame([&] { prepare(node.plan.block.parameters, progress_); });
-      if (!node.plan.dataset) continue;
       node.blame([&] {
+        for (const fs::path& file : check_output_files(node.plan))
+          make_folders(fs::absolute(file).parent_path());
+        if (const auto& prepare = node.plan.type().prepare)
+          prepare(node.plan.block.parameters, progress_);
+        if (!node.plan.dataset) return;
         prepare_dataset(*node.plan.dataset, progress_);
         const Selection is_sound(*node.plan.dataset, {});
       });

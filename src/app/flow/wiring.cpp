@@ -160,7 +160,11 @@ void wire_score(Nodes& nodes, const NodePlan& plan) {
     throw InputError("each sample is scored once, so its source cannot loop or preload");
   if (std::ranges::any_of(nodes, [](const FileNode& node) { return node.plan.is_scored; }))
     throw InputError("a Record has one quality, so a flow has one Score");
-  nodes[plan.inputs[0]].plan.is_scored = true;
+  FileNode& model = nodes[plan.inputs[0]];
+  if (model.scenario && !task_of(model.scenario->model_wrapper).make_scorer)
+    throw InputError("the results of {} have no score; `headroom run` measures its quality",
+                     model.plan.name);
+  model.plan.is_scored = true;
 }
 
 void wire_sink(Nodes& nodes, NodePlan& plan) {

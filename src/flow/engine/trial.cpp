@@ -60,12 +60,9 @@ class Trial {
  private:
   // Returns the number of frames, once the models are done with all.
   int64_t play(Number rate_hz, double duration_s) {
-    NodeSetup setup = source_.setup;
-    setup.parameters = Parameters(Json{{"loop", true}});
-    if (rate_hz) setup.parameters.set("rate", *rate_hz);
     const int64_t end_ns = now_ns() + to_ns(duration_s);
     int64_t count = 0;
-    play_frames(setup, frames_, [&](Frame frame) {
+    play_frames(source_.setup, {rate_hz, rate_hz.has_value(), true}, frames_, [&](Frame frame) {
       ++count;
       return graph_.dispatcher().dispatch(std::move(frame)) && now_ns() < end_ns;
     });

@@ -11,11 +11,11 @@ constexpr int64_t retry_pause_ns = to_ns(0.5);
 // Stamps a recording's frames, and in real time holds each back until a camera would have given it.
 class Pacer {
  public:
-  Pacer(const NodeSetup& setup, const Emit& emit)
-      : context_(setup.context),
+  Pacer(FlowContext& context, const Playback& playback, const Emit& emit)
+      : context_(context),
         emit_(emit),
-        rate_hz_(setup.parameters.find<double>("rate")),
-        is_paced_(setup.parameters.find<bool>("realtime").value_or(rate_hz_.has_value())) {}
+        rate_hz_(playback.rate_hz),
+        is_paced_(playback.is_realtime) {}
 
   bool pass(Frame frame) {
     frame.captured_ns = now_ns();
@@ -65,12 +65,12 @@ class Pacer {
   Count last_logged_ns_;
 };
 
-void play(const NodeSetup& setup, const Source& once, const Emit& emit) {
-  Pacer pacer(setup, emit);
+void play(const NodeSetup& setup, const Playback& playback, const Source& once, const Emit& emit) {
+  Pacer pacer(setup.context, playback, emit);
   do {
     once(setup, std::bind_front(&Pacer::pass, &pacer));
     if (pacer.count() == 0 && pacer.wants_more()) throw InputError("it has no frame");
-  } while (pacer.wants_more() && setup.parameters.get<bool>("loop"));
+  } while (pacer.wants_more() && playback.loops);
 }
 
 std::vector<Frame> preload(const NodeSetup& setup, const Source& once, size_t count) {
@@ -116,11 +116,12 @@ void keep_connected(const NodeSetup& setup, const Source& once, const Emit& emit
 
 }  // namespace
 
-void play_frames(const NodeSetup& setup, const std::vector<Frame>& frames, const Emit& emit) {
+void play_frames(const NodeSetup& setup, const Playback& playback, const std::vector<Frame>& frames,
+                 const Emit& emit) {
   const auto each = [&](const NodeSetup& /*setup*/, const Emit& pass) {
     for (size_t i = 0; i < frames.size() && pass(frames[i]);) ++i;
   };
-  play(setup, each, emit);
+  play(setup, playback, each, emit);
 }
 
 NodeType recording(BlockType type, Source once) {
@@ -140,9 +141,13 @@ NodeType recording(BlockType type, Source once) {
            .min = 1}};
   return {std::move(type), Role::source,
           [once = std::move(once)](const NodeSetup& setup, const Emit& emit) {
+            const Number rate_hz = setup.parameters.find<double>("rate");
+            const Playback playback{
+                rate_hz, setup.parameters.find<bool>("realtime").value_or(rate_hz.has_value()),
+                setup.parameters.get<bool>("loop")};
             const auto count = setup.parameters.find<size_t>("preload");
-            if (!count) return play(setup, once, emit);
-            play_frames(setup, preload(setup, once, *count), emit);
+            if (!count) return play(setup, playback, once, emit);
+            play_frames(setup, playback, preload(setup, once, *count), emit);
           }};
 }
 

@@ -19,7 +19,14 @@ class PermanentError : public Error {
 // stream and gives its frames. The type gains the parameter `wait`.
 NodeType connection(BlockType type, Source once);
 
-// Plays these frames as a recording with these parameters would.
-void play_frames(const NodeSetup& setup, const std::vector<Frame>& frames, const Emit& emit);
+struct Playback {
+  // If this is set, it takes the place of the frames' own rate.
+  Number rate_hz;
+  bool is_realtime = false;
+  bool loops = false;
+};
+
+void play_frames(const NodeSetup& setup, const Playback& playback, const std::vector<Frame>& frames,
+                 const Emit& emit);
 
 }  // namespace headroom::flow

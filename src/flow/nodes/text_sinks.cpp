@@ -5,7 +5,6 @@
 
 #include "base/resource/digest.h"
 #include "base/text.h"
-#include "flow/nodes/output_file.h"
 #include "flow/nodes/types.h"
 #include "tasks/presets.h"
 
@@ -145,9 +144,6 @@ NodeType lines_sink() {
   type.make_sink = [](const NodeSetup& setup) { return std::make_unique<LinesSink>(setup); };
   type.takes = {};
   type.accepts.push_back(ResultKind::values);
-  type.prepare = [](Parameters& parameters, Progress& /*progress*/) {
-    if (const auto path = parameters.get<std::string>("path"); path != "-") check_output_file(path);
-  };
   return type;
 }
 

@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "data/video.h"
-#include "flow/nodes/output_file.h"
 #include "flow/nodes/painter.h"
 #include "flow/nodes/types.h"
 
@@ -65,9 +64,6 @@ NodeType video_sink() {
     size_in(parameters);
     if (const auto path = parameters.get<std::string>("path"); !has_video_extension(path))
       throw InputError("{} is not named as a video is, as in out.mp4", path);
-  };
-  type.prepare = [](Parameters& parameters, Progress& /*progress*/) {
-    check_output_file(parameters.get<std::string>("path"));
   };
   return type;
 }

@@ -71,8 +71,6 @@ class Reader {
     if (is_big_endian_) std::ranges::reverse(bytes);
     return std::bit_cast<Number>(bytes);
   }
-  // A message may be padded to whole words.
-  bool is_at_end() const { return bytes_.size() - at_ < 4; }
   bool flag() { return get<uint8_t>() != 0; }
   // Reads a sequence's length. Each item takes a byte or more, so a false count cannot make a long
   // loop.

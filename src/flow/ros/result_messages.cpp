@@ -171,8 +171,6 @@ ReceivedResult read_inference(Reader& in, Size frame) {
   read_keypoints(in, objects);
   if (const ImageMessage depth = ImageMessage::read(in); !depth.data.empty())
     received.result.depth = depth.depth();
-  // The message of a node that was built with an earlier headroom_msgs ends here.
-  if (in.is_at_end()) return received;
   if (const ImageMessage relative = ImageMessage::read(in);
       !relative.data.empty() && received.result.depth.values.empty()) {
     received.result.depth = relative.depth();

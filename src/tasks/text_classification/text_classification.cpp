@@ -84,7 +84,9 @@ class TextClassifier final : public Pipeline {
     Tensors inputs;
     for (const TensorSpec& input : graph.inputs())
       inputs.push_back(Tensor::allocate(input.name, input.type, {graph.batch(), length_}));
-    cut_count_ += encode(batch, inputs);
+    const int64_t cut_count = encode(batch, inputs);
+    // A model also warms up on samples.
+    if (batch[0].is_scored) cut_count_ += cut_count;
     runner.clock().lap(preprocess_stage);
     const Tensors outputs = graph.run(std::move(inputs));
     for (int64_t slot = 0; slot < std::ssize(batch) && !outputs.empty(); ++slot)

@@ -57,6 +57,7 @@ MISTAKES = {
     "and depth gives depth": lambda: [pattern(), depth("in"), node("Printer", "say", "depth")],
     "come from different sources": lambda: [pattern(), node("TestPattern", "b"), depth("in", "b")],
     "which a DatasetSource feeds": lambda: [pattern(), depth("in"), node("Score", "s", "depth")],
+    "Is a directory": lambda: [pattern(), lines("in", path=write_pictures(1))],
     "write over": lambda: [pattern(), lines("in", path="flow.json")],
     "width and height go together": lambda: [node("Camera", "in", width=640)],
     "'/1st' is not a ROS name": lambda: [node("ROS2Topic", "in", topic="1st")],
