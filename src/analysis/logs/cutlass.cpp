@@ -4,6 +4,7 @@
 
 #include "analysis/logs/cells.h"
 #include "analysis/logs/readers.h"
+#include "analysis/logs/wrapping.h"
 #include "base/text.h"
 
 namespace headroom {
@@ -92,11 +93,12 @@ Request read_command(std::string_view text) {
 
 class CutlassReader {
  public:
-  explicit CutlassReader(Log& log) : log_(log) {}
+  explicit CutlassReader(Log& log) : log_(log), joiner_(log) {}
 
   void read() {
     for (Line& line : log_.lines) {
       if (line.taken) continue;
+      joiner_.join_header(line, {"GFLOPs"});
       if (auto header = Columns::from_header(line.text, {"GFLOPs", "Operation", "Runtime"})) {
         end_block();
         columns_ = std::move(header);
@@ -104,7 +106,12 @@ class CutlassReader {
         end_block();
         request_ = read_command(line.text);
       } else if (!read_text(line) && columns_ && columns_->resembles_row(line.text)) {
-        log_.attempt(line, [&] { read_csv(line); });
+        joiner_.join(line, [&](const std::string& text) { return read_csv(text).time_ms > 0; });
+        log_.attempt(line, [&] {
+          // The tool prints its results as text, and then again as CSV.
+          ProfiledGemm result = read_csv(line.text);
+          if (!in_text_.contains(identity(result))) add(std::move(result));
+        });
       }
     }
     end_block();
@@ -146,15 +153,13 @@ class CutlassReader {
     fields_.clear();
   }
 
-  void read_csv(const Line& line) {
-    const Cells cells = columns_->row(line.text);
+  ProfiledGemm read_csv(std::string_view text) const {
+    const Cells cells = columns_->row(text);
     Fields fields;
     for (size_t i = 0; i < cells.size(); ++i) {
       if (!cells[i].empty()) fields[columns_->names()[i]] = cells[i];
     }
-    // The tool prints its results as text, and then again as CSV.
-    ProfiledGemm result = make_result(std::move(fields));
-    if (!in_text_.contains(identity(result))) add(std::move(result));
+    return make_result(std::move(fields));
   }
 
   static std::pair<std::string, double> identity(const ProfiledGemm& result) {
@@ -167,6 +172,7 @@ class CutlassReader {
   }
 
   Log& log_;
+  RowJoiner joiner_;
   Part* part_ = nullptr;
   Line* block_ = nullptr;
   Fields fields_;

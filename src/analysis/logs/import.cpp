@@ -19,7 +19,7 @@ namespace {
 
 constexpr size_t max_text_bytes = 256 * mebibyte;
 // What a line costs beside its text, so that the limit holds for a file of short lines too.
-constexpr size_t line_overhead_bytes = 32;
+constexpr size_t line_overhead_bytes = sizeof(Line) - sizeof(std::string);
 
 constexpr const char* known_formats =
     "nvprof (text, CSV), nsys stats (text, CSV, .nsys-rep), cutlass_profiler (text, CSV), trtexec "
@@ -129,6 +129,7 @@ void LineSplitter::tidy_lines() {
       index = indices.try_emplace(own.source, by_source.size()).first->second;
     if (index == by_source.size()) by_source.emplace_back();
     if (own.text.size() != line.text.size()) line.text = std::string(own.text);
+    if (!line.spaced.empty()) line.spaced = std::string(prefixes_.remove(line.spaced).text);
     by_source[index].push_back(std::move(line));
   }
   log_.lines = std::move(by_source[0]);

@@ -5,6 +5,7 @@
 
 #include "analysis/logs/cells.h"
 #include "analysis/logs/readers.h"
+#include "analysis/logs/wrapping.h"
 #include "base/text.h"
 
 namespace headroom {
@@ -161,6 +162,7 @@ class LlamaObjects final : public ObjectReader {
 
 void read_llama_bench(Log& log) {
   Results results(log);
+  RowJoiner joiner(log);
   std::optional<Columns> columns;
   bool is_markdown = false;
   std::string gpu;
@@ -169,6 +171,7 @@ void read_llama_bench(Log& log) {
     if (line.taken) continue;
     if (line.text.starts_with("Device 0: ") && contains(line.text, "compute capability"))
       gpu = split(line.text.substr(10), ',')[0];
+    joiner.join_header(line, {line.text.starts_with('|') ? "t/s" : "stddev_ts"});
     if (auto header = Columns::from_header(line.text, {"t/s", "test"})) {
       std::tie(columns, is_markdown) = std::pair(header, true);
     } else if (auto csv = Columns::from_header(line.text, {"avg_ts", "n_prompt", "n_gen"})) {
@@ -178,6 +181,10 @@ void read_llama_bench(Log& log) {
       // This is the header of some other table.
       columns.reset();
     } else if (columns && columns->resembles_row(line.text)) {
+      joiner.join(line, [&](const std::string& text) {
+        const Fields fields = by_name(columns->names(), columns->row(text));
+        return !is_markdown || from_markdown(fields).deviation_per_s;
+      });
       log.attempt(line, [&] {
         const Cells cells = columns->split(line.text);
         if (!is_markdown && cells.size() != columns->names().size()) {

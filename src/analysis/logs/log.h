@@ -16,6 +16,10 @@ struct Line {
   std::string text;
   // Some reader understood it, so no other's complaint about it counts.
   bool taken = false;
+  // This many lines of the file were joined to make it.
+  int64_t piece_count = 1;
+  // If some of them were joined with no space, this is the text with a space at every joint.
+  std::string spaced = {};
 };
 
 // A row that is a tool's, and that cannot be read. It says why.

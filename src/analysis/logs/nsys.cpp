@@ -5,6 +5,7 @@
 #include "analysis/logs/cells.h"
 #include "analysis/logs/profiler_rows.h"
 #include "analysis/logs/readers.h"
+#include "analysis/logs/wrapping.h"
 #include "base/text.h"
 
 namespace headroom {
@@ -62,6 +63,18 @@ std::optional<Header> read_header(const std::string& line) {
     if (!header.cells) header.cells = Columns::from_header(line, {first});
   }
   return header;
+}
+
+bool is_whole_header(const std::string& line) {
+  const auto header = read_header(line);
+  if (!header || std::ranges::any_of(line, is_digit)) return false;
+  const auto has = [&](Role role) {
+    return std::ranges::count(header->figures, role, &Column::role) > 0;
+  };
+  std::string_view last = std::string_view(line).substr(0, line.find_last_not_of("|\" ") + 1);
+  last.remove_prefix(last.find_last_of(",;|\")\t ") + 1);
+  return has(Role::count) && has(Role::mean) && has(Role::min) && has(Role::max) &&
+         (last == "Name" || last == "Operation" || last == "Range");
 }
 
 // Some Chinese and Japanese locales group digits in fours, as in 30,0000,0000.
@@ -187,7 +200,9 @@ ProfilerRow read_row(const Header& header, std::string_view text) {
   }
   const Cells figures = leading_figures(text);
   const size_t grid_sizes = header.words_before_name / 3 * 3;
-  if (figures.size() < count + grid_sizes) throw BadRow("it is cut short, or lacks a figure");
+  if (figures.size() < count + grid_sizes)
+    throw BadRow(
+        "it lacks a figure: the line was cut short, or the rest of a wrapped line is missing");
   const auto own = std::span(figures).first(figures.size() - grid_sizes);
   auto row = own.size() == count ? make_row(header, own) : Regrouper(header, own).read();
   if (!row) throw BadRow("its figures do not fit the header's columns in just one way");
@@ -198,11 +213,12 @@ ProfilerRow read_row(const Header& header, std::string_view text) {
 
 class NsysReader {
  public:
-  explicit NsysReader(Log& log) : log_(log) {}
+  explicit NsysReader(Log& log) : log_(log), joiner_(log) {}
 
   void read() {
     for (Line& line : log_.lines) {
       if (line.taken) continue;
+      if (contains(line.text.substr(0, 12), "(%)")) joiner_.join(line, is_whole_header);
       if (auto header = read_header(line.text)) {
         end_table();
         // A header that is wrapped or cut off has lost the columns that tell NVTX ranges.
@@ -212,7 +228,13 @@ class NsysReader {
         end_table();
         if (line.text.starts_with("** ")) has_range_title_ = line.text.starts_with("** NVTX");
       } else if (header_ && resembles_row(line)) {
-        log_.attempt(line, [&] { add(read_row(*header_, line.text)); });
+        joiner_.join(line,
+                     [&](const std::string& text) { return read_row(*header_, text).is_whole(); });
+        log_.attempt(line, [&] {
+          ProfilerRow row = read_row(*header_, line.text);
+          if (!header_->cells) joiner_.join_name(line, row.activity.name);
+          add(std::move(row));
+        });
       }
     }
     end_table();
@@ -224,8 +246,8 @@ class NsysReader {
     std::string_view rest = text.substr(std::min(text.size(), text.find_first_not_of("|\" ")));
     return ((rest.starts_with("Total") || rest.starts_with("Start")) && contains(rest, "Name")) ||
            (rest.starts_with("Total") && contains(rest, "Operation")) ||
-           contains(text, "Executing '") || rest.starts_with("Processing [") ||
-           rest.starts_with("** ");
+           rest.starts_with("Total (") || contains(text, "Executing '") ||
+           rest.starts_with("Processing [") || rest.starts_with("** ");
   }
 
   bool resembles_row(const Line& line) const {
@@ -270,6 +292,7 @@ class NsysReader {
   }
 
   Log& log_;
+  RowJoiner joiner_;
   Part* part_ = nullptr;
   bool has_range_title_ = false;
   std::set<std::string> seen_;

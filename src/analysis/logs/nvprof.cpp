@@ -3,6 +3,7 @@
 #include "analysis/logs/cells.h"
 #include "analysis/logs/profiler_rows.h"
 #include "analysis/logs/readers.h"
+#include "analysis/logs/wrapping.h"
 #include "base/text.h"
 
 namespace headroom {
@@ -37,7 +38,8 @@ ProfilerRow read_text_row(std::string_view text) {
   const char mark = decimal_mark(cells);
   const auto time = [&](size_t index) {
     if (const Number ms = to_ms(cells[index], mark)) return *ms;
-    throw BadRow(cells[index].empty() ? "it is cut short" : "'" + cells[index] + "' is not a time");
+    throw BadRow(cells[index].empty() ? "it is cut short, or the rest of a wrapped line is missing"
+                                      : "'" + cells[index] + "' is not a time");
   };
   const double total_ms = time(1);
   const double mean_ms = time(3);
@@ -49,7 +51,7 @@ ProfilerRow read_text_row(std::string_view text) {
 
 class NvprofReader {
  public:
-  explicit NvprofReader(Log& log) : log_(log) {}
+  explicit NvprofReader(Log& log) : log_(log), joiner_(log) {}
 
   void read() {
     for (Line& line : log_.lines) {
@@ -108,7 +110,16 @@ class NvprofReader {
     }
     const bool is_stub = table_ && log_.may_be_cut(line) && to_figure(text.substr(0, 1));
     if (is_aside_ || skips_rows_ || !(resembles_row(text) || is_stub)) return;
-    log_.attempt(line, [&] { add(read_text_row(text)); });
+    const size_t start = line.text.size() - text.size();
+    const auto read_row = [&](std::string_view whole) {
+      return read_text_row(whole.substr(std::min(start, whole.size())));
+    };
+    joiner_.join(line, [&](const std::string& whole) { return read_row(whole).is_whole(); });
+    log_.attempt(line, [&] {
+      ProfilerRow row = read_row(line.text);
+      joiner_.join_name(line, row.activity.name);
+      add(std::move(row));
+    });
   }
 
   static bool is_units(const std::string& text) {
@@ -124,6 +135,7 @@ class NvprofReader {
 
   void read_csv(Line& line) {
     if (is_aside_ || !columns_->resembles_row(line.text)) return;
+    joiner_.join_cells(line, *columns_);
     log_.attempt(line, [&] {
       const Cells cells = columns_->row(line.text);
       const auto cell = [&](const char* name) { return columns_->cell(cells, name); };
@@ -173,6 +185,7 @@ class NvprofReader {
   }
 
   Log& log_;
+  RowJoiner joiner_;
   Part* part_ = nullptr;
   Text label_;
   std::optional<ProfilerTable> table_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/logs/cells.h"
 #include "record/activities.h"
 
 namespace headroom {
@@ -15,6 +16,14 @@ bool ProfilerRow::adds_up() const {
          activity.max_ms.value_or(0) <= 1.002 * activity.total_ms + slack;
 }
 
+bool ProfilerRow::is_whole() const {
+  std::string_view rest = activity.name;
+  const std::string_view first = take_word(rest);
+  return adds_up() && !first.empty() && !is_digit(first[0]) && first[0] != '-' && first[0] != '=' &&
+         (rest.empty() || first == "void" ||
+          first.find_first_of("_:<([") != std::string_view::npos);
+}
+
 bool is_api_name(std::string_view name) {
   const size_t stem = name.starts_with("cuda") ? 4 : 2;
   return name.starts_with("cu") && name.size() > stem && name[stem] >= 'A' && name[stem] <= 'Z' &&
@@ -22,7 +31,8 @@ bool is_api_name(std::string_view name) {
 }
 
 void ProfilerTable::add(ProfilerRow row) {
-  if (row.activity.name.empty()) throw BadRow("it has no name");
+  if (row.activity.name.empty())
+    throw BadRow("it has no name: the line was cut, or the rest of a wrapped line is missing");
   if (!row.adds_up()) throw BadRow("its total, count, mean and extremes contradict each other");
   // nsys cuts long names short, and kernels that then look alike are still different ones.
   if (std::string& name = row.activity.name; name.ends_with("…") || name.ends_with("...")) {

@@ -15,6 +15,8 @@ struct ProfilerRow {
   // Whether the total, the count, the mean and the extremes can all be true. A row that lost a
   // digit or a column fails this.
   bool adds_up() const;
+  // Returns whether it adds up and ends in a function's name, and not in prose or another row.
+  bool is_whole() const;
 };
 
 bool is_api_name(std::string_view name);

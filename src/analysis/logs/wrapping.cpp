@@ -13,6 +13,7 @@ constexpr size_t greatest_width = 400;
 // A line falls this far short of the width if it was broken at a word, or in a gap that was
 // trimmed.
 constexpr size_t ragged_columns = 16;
+constexpr size_t max_pieces = 64;
 
 size_t columns_of(std::string_view text) {
   return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80; });
@@ -28,7 +29,7 @@ bool starts_with_figures(std::string_view text) {
   if (share.empty() || !is_digit(share[0])) return false;
   if (share.ends_with('%')) return true;
   if (share.size() > 5 || !has_one_decimal(share)) return false;
-  for (int count = 0; count < 4; ++count) {
+  for (int count = 0; count < 3; ++count) {
     const std::string_view word = take_word(text);
     if (word.empty() || !is_digit(word[0]) || (count == 0 && has_one_decimal(word))) return false;
   }
@@ -53,12 +54,25 @@ bool starts_heading(std::string_view text) {
   return std::ranges::any_of(starts, [&](const char* start) { return text.starts_with(start); });
 }
 
-// A row's last figure may end just at the width, with its name on the next line.
-bool parts_figure_from_name(std::string_view before, std::string_view after) {
+// A word may end just at the width: a row's last figure, or one that only starts a name.
+bool ends_word(std::string_view before, std::string_view after) {
   const std::string_view last = before.substr(before.rfind(' ') + 1);
   const std::string_view first = take_word(after);
+  if (last == "void" || last == "[CUDA" || last == "memcpy") return true;
   return !last.empty() && is_digit(last[0]) && contains(last, ".") && first.size() > 2 &&
          !is_digit(first[0]) && !contains(".,", first.substr(0, 1));
+}
+
+// Returns whether `rest` can be more of a kernel's name. nsys ends a name that it has cut with
+// dots.
+bool continues_name(std::string_view name, std::string_view rest) {
+  if (name.ends_with("…") || name.ends_with("...")) return false;
+  for (const char* pair : {"()", "<>", "[]"}) {
+    if (std::ranges::count(name, pair[0]) > std::ranges::count(name, pair[1])) return true;
+  }
+  // The name so far may be only its return type.
+  return name == "void" || (contains(name, "<") && !name.ends_with(')') &&
+                            take_word(rest).find_first_of("<(") != std::string_view::npos);
 }
 
 struct Piece {
@@ -107,9 +121,13 @@ void join_wrapped_lines(std::vector<Line>& lines, PrefixRemover& prefixes) {
   bool is_row = false;
   for (size_t index = 0; index < lines.size(); ++index) {
     if (goes_on) {
+      Line& line = joined.back();
       const bool is_seamless = breaks_in_words && pieces[index - 1].columns == width &&
-                               !parts_figure_from_name(joined.back().text, lines[index].text);
-      joined.back().text.append(is_seamless ? "" : " ").append(lines[index].text);
+                               !ends_word(line.text, lines[index].text);
+      if (is_seamless && line.spaced.empty()) line.spaced = line.text;
+      if (!line.spaced.empty()) line.spaced.append(" ").append(lines[index].text);
+      line.text.append(is_seamless ? "" : " ").append(lines[index].text);
+      ++line.piece_count;
     } else {
       joined.push_back(std::move(lines[index]));
       is_row = pieces[index].starts_row || pieces[index].starts_heading;
@@ -117,6 +135,81 @@ void join_wrapped_lines(std::vector<Line>& lines, PrefixRemover& prefixes) {
     goes_on = is_continued(index) && (is_row || pieces[index].columns == width);
   }
   lines = std::move(joined);
+}
+
+RowJoiner::RowJoiner(Log& log) : log_(log) {
+  for (const Line& line : log.lines) width_ = std::max(width_, line.text.size());
+}
+
+Line* RowJoiner::next_piece(Line& line) const {
+  const int64_t number = line.number + line.piece_count;
+  for (Line* next = &line + 1; next <= &log_.lines.back() && next->number <= number; ++next) {
+    if (next->number == number) return next->taken ? nullptr : next;
+    if (next->number < line.number) break;
+  }
+  return nullptr;
+}
+
+// A terminal breaks a line inside a word only at its full width.
+const char* RowJoiner::joint(std::string_view before, std::string_view after) const {
+  return before.size() == width_ && !ends_word(before, after) ? "" : " ";
+}
+
+void RowJoiner::join(Line& line, const std::function<bool(const std::string&)>& is_whole) {
+  const auto holds = [&](const std::string& text) {
+    try {
+      return is_whole(text);
+    } catch (const BadRow&) {
+      return false;
+    }
+  };
+  if (failures_left_ == 0 || holds(line.text)) return;
+  std::array readings = {line.text, line.spaced.empty() ? line.text : line.spaced};
+  std::vector<Line*> pieces;
+  for (Line* last = &line; pieces.size() < max_pieces;) {
+    if (const auto whole = std::ranges::find_if(readings, holds); whole != readings.end()) {
+      line.text = *whole;
+      for (Line* piece : pieces) {
+        piece->taken = true;
+        line.piece_count += piece->piece_count;
+      }
+      return;
+    }
+    Line* next = next_piece(*last);
+    if (next == nullptr || holds(next->text)) break;
+    readings[0].append(joint(last->text, next->text)).append(next->text);
+    readings[1].append(" ").append(next->spaced.empty() ? next->text : next->spaced);
+    last = pieces.emplace_back(next);
+  }
+  --failures_left_;
+}
+
+void RowJoiner::join_cells(Line& line, const Columns& columns) {
+  join(line, [&](const std::string& text) { return !columns.row(text).back().empty(); });
+}
+
+void RowJoiner::join_header(Line& line, const Cells& needed) {
+  const auto separators =
+      std::ranges::count_if(line.text, [](char c) { return c == ',' || c == '|'; });
+  if (separators < 3 || contains(line.text, ", ") || contains(line.text, "--") ||
+      std::ranges::any_of(line.text, is_digit))
+    return;
+  join(line,
+       [&](const std::string& text) { return Columns::from_header(text, needed).has_value(); });
+}
+
+void RowJoiner::join_name(Line& line, std::string& name) {
+  std::string_view before = line.text;
+  for (size_t count = 0; count < max_pieces; ++count) {
+    Line* next = next_piece(line);
+    if (next == nullptr || starts_row({next->text}) || starts_heading(next->text) ||
+        !continues_name(name, next->text))
+      return;
+    name += joint(before, next->text) + squeezed(next->text);
+    before = next->text;
+    next->taken = true;
+    line.piece_count += next->piece_count;
+  }
 }
 
 }  // namespace headroom

@@ -77,36 +77,49 @@ WRAPPERS = {
     ),
 }
 
+TABLES = [name for name in NAMES if re.match(r"(nsys|nvprof).*|.*\.(csv|md)$", name)]
+
+
+def wrapped(text, how, width):
+    pieces = [piece for line in text.splitlines() for piece in WRAPPERS[how](width, line)]
+    return "\n".join(pieces) + "\n"
+
+
+def figures(record):
+    parts = [record[key] for key in ("timing", "stages", "energy", "telemetry", "llm", "gemms")]
+    tables = [[row[1:] for row in table(record[key])] for key in ("kernels", "copies", "api_calls")]
+    rails = (record["tegrastats"] or {}).get("rails")
+    layers = [layer["mean_ms"] for layer in record["layers"]]
+    return parts, tables, rails, layers, record["imported"]["unread_rows"]
+
 
 @pytest.mark.parametrize("how", WRAPPERS)
-@pytest.mark.parametrize(
-    "name", ["trtexec.log", "tegrastats.log", "nsys.txt", "nvprof.txt", "llama-bench.md"]
-)
-def test_wrapped_lines_give_the_same_figures_or_are_reported(headroom, name, how):
-    def figures(record):
-        rows = record["kernels"] + record["copies"] + record["api_calls"]
-        parts = [record[key] for key in ("timing", "stages", "energy", "telemetry", "llm")]
-        rails = (record["tegrastats"] or {}).get("rails")
-        return (
-            parts,
-            rails,
-            [row[1:] for row in table(rows)],
-            [layer["mean_ms"] for layer in record["layers"]],
-        )
-
+@pytest.mark.parametrize("name", ["trtexec.log", "tegrastats.log", *TABLES])
+def test_wrapped_lines_give_the_same_figures(headroom, name, how):
     clean = figures(explain(headroom, sample(name)))
-    for width in (80, 87, 94, 100, 111, 120, 132, 150):
-        pieces = [
-            piece for line in sample(name).splitlines() for piece in WRAPPERS[how](width, line)
-        ]
-        record = explain(headroom, "\n".join(pieces) + "\n")
-        # A name that moved to the next line as a whole may leave no sign of the width.
-        if not (
-            how == "words"
-            and name in ("nsys.txt", "nvprof.txt")
-            and record["imported"]["unread_rows"]
-        ):
-            assert (figures(record), record["imported"]["unread_rows"]) == (clean, []), width
+    for width in (80, 87, 94, 100, 111, 120, 132, 150, *((60, 72) if name in TABLES else ())):
+        assert figures(explain(headroom, wrapped(sample(name), how, width))) == clean, width
+
+
+@pytest.mark.parametrize("name", ["nsys.txt", "nvprof.txt"])
+def test_kernels_whose_names_differ_only_after_the_wrap_stay_apart(headroom, name):
+    start = "void at::native::reduce_kernel<(int)512, (int)1, at::native::ReduceOp<float, "
+    names = [start + "MeanOps<float, float>>>(T3)", start + "MaxOps<float>>>(T3)"]
+    text = sample(name, "void fir<float, int=64>(float const *, float*, int)", names[0])
+    text = text.replace("maxwell_sgemm_128x64_nn", names[1])
+    for width in range(60, 200, 9):
+        kernels = explain(headroom, wrapped(text, "words", width))["kernels"]
+        found = [(one["name"].replace(" ", ""), one["total_ms"]) for one in kernels]
+        assert found == [(names[0].replace(" ", ""), 160), (names[1].replace(" ", ""), 30)], width
+
+
+@pytest.mark.parametrize("name", ["nsys.txt", "nvprof.txt"])
+def test_a_row_whose_wrapped_end_is_lost_takes_no_other_line_for_its_name(headroom, name):
+    for rest in ("", "\nDoes anybody know why this is slow?"):
+        record = explain(headroom, sample(name, "  maxwell_sgemm_128x64_nn", rest))
+        assert [one["total_ms"] for one in record["kernels"]] == [160]
+        [row] = record["imported"]["unread_rows"]
+        assert "the rest of a wrapped line is missing" in row["reason"]
 
 
 @pytest.mark.parametrize("how", WRAPPERS)
@@ -132,9 +145,9 @@ RANGES = """ ** NVTX Range Summary (nvtx_sum):
 
 @pytest.mark.parametrize("width", [80, 100, 110, 120, 200])
 def test_nvtx_ranges_never_pass_for_kernels(headroom, width):
-    lines = (RANGES + sample("nsys.txt")).splitlines()
-    wrapped = "".join(piece + "\n" for line in lines for piece in cut_at(width, line))
-    assert [row[2] for row in table(explain(headroom, wrapped)["kernels"])] == [160, 30]
+    for how, ranges in itertools.product(WRAPPERS, (RANGES, RANGES.partition("\n")[2])):
+        record = explain(headroom, wrapped(ranges + sample("nsys.txt"), how, width))
+        assert [row[2] for row in table(record["kernels"])] == [160, 30], how
 
 
 @pytest.mark.parametrize("name", ["trtexec.log", "trtexec-7.log", "tegrastats.log"])
