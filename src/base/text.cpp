@@ -74,6 +74,10 @@ std::string replace_all(std::string text, std::string_view part, std::string_vie
   return text;
 }
 
+size_t columns_of(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80; });
+}
+
 std::string_view without_bom(std::string_view text) {
   return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }

@@ -20,6 +20,8 @@ std::vector<std::string> words(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 std::string replace_all(std::string text, std::string_view part, std::string_view by);
 std::string_view without_bom(std::string_view text);
+// Returns the number of characters in UTF-8 text.
+size_t columns_of(std::string_view text);
 
 // The whole text must be the number, which must be finite. The locale plays no part.
 std::optional<double> parse_number(std::string_view text);

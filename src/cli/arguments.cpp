@@ -12,6 +12,10 @@ CLI::Option* add_repeatable(CLI::App& command, const std::string& name, Texts& v
   return command.add_option(name, values, help)->allow_extra_args(false);
 }
 
+void add_platform_files(CLI::App& command, Texts& files) {
+  add_repeatable(command, "--platform-file", files, "More platform definitions");
+}
+
 void add_subject(CLI::App& command, ScenarioFlags& flags, bool& named_by_cfg) {
   auto* subject = command.add_option(
       "model", flags.subject,
@@ -60,7 +64,7 @@ void add_model_flags(CLI::App& command, ScenarioFlags& flags) {
   command.add_option("--platform", flags.platform,
                      "The device that this machine must be, or `host` for whichever it is");
   command.add_option("--mode", flags.mode, "The power mode that it must be in");
-  add_repeatable(command, "--platform-file", flags.platform_files, "More platform definitions");
+  add_platform_files(command, flags.platform_files);
 }
 
 void add_scenario_flags(CLI::App& command, ScenarioFlags& flags) {
@@ -119,17 +123,17 @@ void add_output_flags(CLI::App& command, RunOptions& options) {
       ->group(group);
 }
 
-void add_result_flags(CLI::App& command, std::string& out, bool& json) {
-  command.add_option("--out", out, "The folder for result.json, report.html and report.md");
-  command.add_flag("--json", json, "Print the Record alone");
+void add_result_flags(CLI::App& command, CommonOptions& options) {
+  command.add_option("--out", options.out, "The folder for result.json, report.html and report.md");
+  command.add_flag("--json", options.json, "Print the Record alone");
 }
 
 void add_device_flags(CLI::App& command, DeviceOptions& options) {
   command.add_option("--device", options.device,
                      "cpu, cuda or cuda:N; by default the first GPU, if there is one");
   add_testbed_flags(command, options.testbed);
-  add_repeatable(command, "--platform-file", options.platform_files, "More platform definitions");
-  add_result_flags(command, options.out, options.json);
+  add_platform_files(command, options.platform_files);
+  add_result_flags(command, options);
 }
 
 void add_explain(CLI::App& app, ExplainOptions& options) {
@@ -150,9 +154,8 @@ void add_explain(CLI::App& app, ExplainOptions& options) {
   command->add_option("--batch", options.batch, "The model's batch size")
       ->check(CLI::Range(1, 1000000));
   command->add_option("--run", options.run, "Which of several runs in the logs to explain, from 1");
-  add_repeatable(*command, "--platform-file", options.common.platform_files,
-                 "More platform definitions");
-  add_result_flags(*command, options.common.out, options.common.json);
+  add_platform_files(*command, options.platform_files);
+  add_result_flags(*command, options);
 }
 
 void add_compare(CLI::App& app, CompareCommandOptions& options) {
@@ -172,7 +175,7 @@ void add_compare(CLI::App& app, CompareCommandOptions& options) {
                       "Exit with 1 unless B is shown to be at most this much slower, as in 5%");
   add_scenario_flags(*command, options.scenario);
   add_optimizer_flags(*command, options.scenario);
-  add_result_flags(*command, options.out, options.json);
+  add_result_flags(*command, options);
 }
 
 void add_tune(CLI::App& app, TuneOptions& options, bool& named_by_cfg) {
@@ -202,7 +205,7 @@ void add_tune(CLI::App& app, TuneOptions& options, bool& named_by_cfg) {
   command->add_flag("--exhaustive", request.exhaustive, "Measure every candidate as a finalist");
   add_testbed_flags(*command, options.scenario.testbed);
   add_scenario_flags(*command, options.scenario);
-  add_result_flags(*command, options.out, options.json);
+  add_result_flags(*command, options);
 }
 
 void add_probe(CLI::App& app, ProbeOptions& options) {
@@ -215,7 +218,7 @@ void add_probe(CLI::App& app, ProbeOptions& options) {
   command
       ->add_option("--duration", options.duration_s, "Seconds of the sustained load; 30 by default")
       ->check(CLI::Range(0.1, 86400.0));
-  add_device_flags(*command, options.common);
+  add_device_flags(*command, options);
 }
 
 void add_doctor(CLI::App& app, DoctorOptions& options) {
@@ -225,7 +228,7 @@ void add_doctor(CLI::App& app, DoctorOptions& options) {
                       "Read a copied tree, or a snapshot, instead of this machine");
   command->add_option("--snapshot", options.snapshot,
                       "Save what was read as a .tar.gz, for a bug report");
-  add_device_flags(*command, options.common);
+  add_device_flags(*command, options);
 }
 
 void add_flow(CLI::App& app, FlowOptions& options) {
@@ -255,7 +258,7 @@ void add_flow(CLI::App& app, FlowOptions& options) {
   add_testbed_flags(*command, flags.testbed);
   add_model_flags(*command, flags);
   add_optimizer_flags(*command, flags);
-  add_result_flags(*command, options.out, options.json);
+  add_result_flags(*command, options);
 }
 
 void add_cache(CLI::App& app, CacheOptions& options) {
@@ -348,7 +351,7 @@ void declare_arguments(CLI::App& app, AllOptions& options) {
   CLI::App* devices = app.add_subcommand("platforms", "Show the devices that Headroom knows");
   devices->add_option("name", platforms.name, "One of them, or `host`");
   devices->add_option("--mode", platforms.mode, "A power mode, by name or number");
-  add_repeatable(*devices, "--platform-file", platforms.files, "More platform definitions");
+  add_platform_files(*devices, platforms.files);
   devices->add_flag("--json", platforms.json, "Print a Record");
 }
 

@@ -21,7 +21,7 @@ struct AllOptions {
   CacheOptions cache;
 };
 
-// Parsing with `app` then fills `options` in.
+// Declares the commands, so that parsing with `app` fills in `options`.
 void declare_arguments(CLI::App& app, AllOptions& options);
 
 }  // namespace headroom

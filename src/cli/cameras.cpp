@@ -7,7 +7,7 @@ namespace headroom {
 namespace {
 
 std::string range_of(const CameraControl& control) {
-  std::vector<std::string> choices;
+  Texts choices;
   for (const auto& [value, name] : control.choices)
     choices.push_back(fmt::format("{} {}", value, name));
   std::string range =
@@ -39,7 +39,7 @@ ExitCode cameras_command(const CamerasOptions& options, Console& console) {
     console.print(describe_camera(camera));
     return ExitCode::done;
   }
-  std::vector<std::string> found;
+  Texts found;
   for (const fs::path& device : camera_devices()) {
     try {
       found.push_back(describe_camera(Camera(device)));

@@ -6,40 +6,59 @@
 #include "app/remote/testbed.h"
 #include "app/run/check.h"
 #include "app/tune/tune.h"
+#include "base/text.h"
 #include "cli/console.h"
 #include "record/record.h"
+#include "report/result_files.h"
 
 namespace headroom {
 
-// --target and --launcher.
+// Every command that makes a Record has these.
+struct CommonOptions {
+  // This is the command line for the Record, with its secrets masked.
+  Texts command;
+  std::string out;
+  bool json = false;
+
+  // Returns the folder of --out, or else `usual` unless --json is given. It is empty for none.
+  fs::path folder(const fs::path& usual = {}) const {
+    return !out.empty() || json ? fs::path(out) : usual;
+  }
+  // Returns the result's files in that folder, or none.
+  ResultFiles result_files(const fs::path& usual = {}) const {
+    return folder(usual).empty() ? ResultFiles() : ResultFiles::in_folder(folder(usual));
+  }
+};
+
+// These are --target and --launcher.
 struct TestbedFlags {
   // Only a suite may have several.
-  std::vector<std::string> targets;
+  Texts targets;
   Text launcher;
 
-  std::vector<std::string> launcher_words() const;
+  Texts launcher_words() const;
   Address address() const;
-  // For what runs here alone.
+  // Throws if either flag was given to `what`, a command that measures nothing.
   void refuse(const char* what) const;
 };
 
-// The flags that make or change a scenario.
+// These flags make or change a scenario.
 struct ScenarioFlags {
-  // A model, a scenario, a suite or a flow.
+  // This names a model, a scenario, a suite or a flow.
   std::string subject;
   TestbedFlags testbed;
-  std::vector<std::string> sets;
-  // By the name of a parameter of the `benchmark` block.
-  std::map<std::string, std::vector<std::string>> benchmark;
+  Texts sets;
+  // Each key is the name of a parameter of the `benchmark` block.
+  std::map<std::string, Texts> benchmark;
   std::string dataset;
   std::string preset;
   std::string platform;
   std::string mode;
-  std::vector<std::string> platform_files;
-  std::vector<std::string> measurements;
+  Texts platform_files;
+  Texts measurements;
   std::string report_path;
   std::string report_name;
-  std::vector<std::string> optimizers;
+  Texts optimizers;
   std::string precision;
   bool random_weights = false;
   bool stand_in = false;
@@ -47,43 +66,40 @@ struct ScenarioFlags {
   std::vector<Override> overrides() const;
 };
 
-// These are for one scenario, where --precision may belong to the runtime.
+// Returns the overrides for one scenario, in which --precision may belong to the runtime.
 std::vector<Override> scenario_overrides(const ScenarioFlags& flags);
 
-// From "5%", or "5". Empty for an empty text.
+// Returns 0.05 for "5%" or "5", and nothing for an empty text.
 Number read_share(const std::string& text, const char* flag);
 
-// "--warm-up" for "warm_up".
+// Returns "--warm-up" for "warm_up".
 std::string flag_name(std::string parameter);
 
 struct SuiteFlags {
-  std::vector<std::string> only;
+  Texts only;
   Count jobs;
   bool may_set_modes = false;
   std::string baseline;
   std::string fail_if_slower;
   std::string fail_if_worse;
 
-  // For what is not a suite.
+  // Throws if any of these flags was given. Commands call it when the subject is no suite.
   void refuse() const;
 };
 
-struct RunOptions {
+struct RunOptions : CommonOptions {
   ScenarioFlags scenario;
-  std::vector<std::string> command;
-  std::string out;
-  bool json = false;
-  // It came by --cfg. Otherwise `report` takes it for a result.
+  // The subject came by --cfg. Otherwise `report` takes it for a result.
   bool subject_is_scenario = false;
-  // The stages that were asked for. `run` is all three.
+  // These are the stages that were asked for. `run` is all three.
   bool optimize = false;
   bool test = false;
   bool report = false;
   SuiteFlags suite;
-  // What follows --.
-  std::vector<std::string> program;
+  // This is the command that follows --.
+  Texts program;
   Number media_s;
-  // For scoring a file of predictions.
+  // These three are for scoring a file of predictions.
   std::string annotations;
   Text metric;
   std::vector<double> sigmas;
@@ -94,101 +110,88 @@ struct ListOptions {
   bool schema = false;
   bool markdown = false;
   bool man = false;
-  // A shell's name.
+  // This names the shell.
   std::string completions;
 };
 
-struct PlatformsOptions {
+struct PlatformsOptions : CommonOptions {
   std::string name;
   std::string mode;
-  std::vector<std::string> files;
-  bool json = false;
+  Texts files;
 };
 
-struct CacheOptions {
+struct CacheOptions : CommonOptions {
   std::string action;
-  std::vector<std::string> names;
+  Texts names;
   Text keep;
   Number unused_days;
   TestbedFlags testbed;
-  bool json = false;
 };
 
-struct DeviceOptions {
-  std::vector<std::string> command;
+struct DeviceOptions : CommonOptions {
   TestbedFlags testbed;
   std::string device;
-  std::vector<std::string> platform_files;
-  std::string out;
-  bool json = false;
+  Texts platform_files;
+
+  std::vector<fs::path> platform_paths() const {
+    return {platform_files.begin(), platform_files.end()};
+  }
 };
 
-struct ProbeOptions {
-  DeviceOptions common;
-  std::vector<std::string> parts;
-  std::vector<std::string> precisions;
-  std::vector<std::string> gemms;
+struct ProbeOptions : DeviceOptions {
+  Texts parts;
+  Texts precisions;
+  Texts gemms;
   std::optional<double> duration_s;
 };
 
-struct DoctorOptions {
-  DeviceOptions common;
+struct DoctorOptions : DeviceOptions {
   std::string root = "/";
   std::string snapshot;
 };
 
-struct ExplainOptions {
-  DeviceOptions common;
-  std::vector<std::string> files;
-  std::vector<std::string> platforms;
-  std::vector<std::string> modes;
-  std::vector<std::string> precisions;
-  std::vector<std::string> shapes;
+struct ExplainOptions : DeviceOptions {
+  Texts files;
+  Texts platforms;
+  Texts modes;
+  Texts precisions;
+  Texts shapes;
   Count batch;
   Count run;
 };
 
-struct CompareCommandOptions {
-  std::vector<std::string> command;
-  std::vector<std::string> targets;
+struct CompareCommandOptions : CommonOptions {
+  Texts targets;
   ScenarioFlags scenario;
   std::string margin;
   std::string fail_if_slower;
   bool rerun = false;
   Count rounds;
-  std::string out;
-  bool json = false;
 };
 
-struct TuneOptions {
-  std::vector<std::string> command;
+struct TuneOptions : CommonOptions {
   ScenarioFlags scenario;
   TuneRequest request;
-  std::string out;
-  bool json = false;
 };
 
-struct FlowOptions {
-  std::vector<std::string> command;
+struct FlowOptions : CommonOptions {
   ScenarioFlags scenario;
   std::string source;
   std::string isolation;
   bool compare_isolation = false;
-  // What `ros2 launch` adds after --ros-args.
-  std::vector<std::string> ros_arguments;
-  std::string out;
-  bool json = false;
+  // `ros2 launch` adds these after --ros-args.
+  Texts ros_arguments;
 };
 
 struct CamerasOptions {
   std::string device;
-  // NAME=VALUE
-  std::vector<std::string> controls;
+  // Each is NAME=VALUE.
+  Texts controls;
 };
 
 // Compares results or logs, and holds them to the limits.
-Outcome compare_files(const std::vector<std::string>& files, const std::vector<std::string>& limits,
-                      const std::vector<std::string>& command, Console& console);
+Outcome compare_files(const Texts& files, const Texts& limits, const Texts& command,
+                      Console& console);
 
 ExitCode explain_command(const ExplainOptions& options, Console& console);
 ExitCode compare_command(const CompareCommandOptions& options, Console& console);

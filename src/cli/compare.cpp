@@ -137,7 +137,7 @@ ExitCode compare_command(const CompareCommandOptions& options, Console& console)
                   [](const std::string& limit) { return is_about_comparison(Requirement(limit)); });
     benchmark.set("require", own);
   }
-  ResultFiles files = options.out.empty() ? ResultFiles() : ResultFiles::in_folder(options.out);
+  ResultFiles files = options.result_files();
   const auto side_file = [&](size_t i) {
     return fs::path(options.out) / fmt::format("side-{}.json", i + 1);
   };

@@ -6,8 +6,8 @@
 
 namespace headroom {
 
-// Progress and messages, on standard error, with secrets masked. A terminal gets a bar that is
-// redrawn; a log gets a line now and then.
+// Writes progress and messages to standard error, with secrets masked. A terminal gets a bar that
+// is redrawn, and a log gets a line now and then.
 class Console final : public Progress {
  public:
   Console();
@@ -17,9 +17,9 @@ class Console final : public Progress {
 
   void update(std::string_view activity, std::optional<double> fraction) override;
   void note(std::string_view message) override;
-  // The command's result, on standard output.
+  // Writes the command's result to standard output.
   void print(std::string_view text);
-  // Something else writes there, so the result goes to standard error.
+  // Sends later results to standard error, since something else writes to standard output.
   void give_up_output() { has_output_ = false; }
 
  private:

@@ -9,19 +9,17 @@
 namespace headroom {
 
 ExitCode doctor_command(const DoctorOptions& options, Console& console) {
-  const DeviceOptions& common = options.common;
-  const ResultFiles results =
-      common.out.empty() ? ResultFiles() : ResultFiles::in_folder(common.out);
+  const ResultFiles results = options.result_files();
   check_writable(results, [&] { return FileSet{options.root}; });
   if (!options.snapshot.empty() && fs::exists(options.snapshot))
     throw InputError("{} is already there", options.snapshot);
 
-  const Device gpu = parse_device(common.device.empty() ? "cuda" : common.device);
-  const Catalog catalog({common.platform_files.begin(), common.platform_files.end()});
-  const Address address = common.testbed.address();
+  const Device gpu = parse_device(options.device.empty() ? "cuda" : options.device);
+  const Catalog catalog(options.platform_paths());
+  const Address address = options.testbed.address();
   fs::path root = fs::absolute(options.root).lexically_normal();
   std::optional<TemporaryFolder> unpacked;
-  std::vector<std::string> kernel;
+  Texts kernel;
   if (address.is_remote()) {
     if (root != "/") throw InputError("name a target or a copied tree; not both");
     RemoteShell shell(address, console);
@@ -41,11 +39,11 @@ ExitCode doctor_command(const DoctorOptions& options, Console& console) {
   const SystemFiles files = SystemFiles::recording(root);
   Record record = examine_machine(files, gpu, catalog);
   Context& context = record.context.value();
-  context.command = common.command;
+  context.command = options.command;
   if (address.is_remote()) context.target = address.name();
   if (kernel.size() == 2)
     std::tie(context.kernel, context.architecture) = std::pair(kernel[0], kernel[1]);
-  deliver(record, common.json, results, console);
+  deliver(record, options.json, results, console);
   if (!options.snapshot.empty()) {
     write_atomically(options.snapshot, make_snapshot(files));
     console.note("Snapshot: " + options.snapshot);

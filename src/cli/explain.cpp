@@ -8,7 +8,6 @@
 namespace headroom {
 
 ExitCode explain_command(const ExplainOptions& options, Console& console) {
-  const DeviceOptions& common = options.common;
   ExplainRequest request{options.files, {.batch = options.batch}, options.run};
   if (request.files.empty()) {
     if (isatty(STDIN_FILENO) != 0)
@@ -29,12 +28,11 @@ ExitCode explain_command(const ExplainOptions& options, Console& console) {
   for (const Override& shape : flags.overrides())
     estimate.shapes[shape.path.at(1)] = shape.value.text;
 
-  const ResultFiles files = common.out.empty() ? ResultFiles() : ResultFiles::in_folder(common.out);
+  const ResultFiles files = options.result_files();
   check_writable(files, [&] { return files_named_by(request.files); });
-  Record record = explain_files(
-      request, Catalog({common.platform_files.begin(), common.platform_files.end()}), console);
-  stamp(common.command, record);
-  deliver(record, common.json, files, console);
+  Record record = explain_files(request, Catalog(options.platform_paths()), console);
+  stamp(options.command, record);
+  deliver(record, options.json, files, console);
   return ExitCode::done;
 }
 

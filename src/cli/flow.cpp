@@ -9,7 +9,7 @@ namespace headroom {
 namespace {
 
 // Remappings and parameters count. Log levels and the like are for rclcpp.
-void read_ros_arguments(const std::vector<std::string>& arguments, flow::FlowChanges& changes) {
+void read_ros_arguments(const Texts& arguments, flow::FlowChanges& changes) {
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string& flag = arguments[i];
     if (flag == "--params-file")
@@ -57,10 +57,7 @@ ExitCode flow_command(const FlowOptions& options, Console& console) {
     console.give_up_output();
   }
 
-  const fs::path folder = !options.out.empty() || options.json
-                              ? fs::path(options.out)
-                              : fresh_folder(file.settings.get<std::string>("name"));
-  ResultFiles files = folder.empty() ? ResultFiles() : ResultFiles::in_folder(folder);
+  ResultFiles files = options.result_files(fresh_folder(file.settings.get<std::string>("name")));
   check_writable(files, [&] {
     FileSet inputs = flow::files_read_by(file);
     inputs.insert(options.scenario.subject);
@@ -75,7 +72,7 @@ ExitCode flow_command(const FlowOptions& options, Console& console) {
 ExitCode check_flow_command(const ScenarioFlags& flags, bool json, Console& console) {
   const auto machine = machine_to_check(flags.testbed.address().is_remote(), console);
   const flow::FlowFile file = flow::load_flow(flags.subject, {flags.overrides()}, *machine);
-  std::vector<std::string> names;
+  Texts names;
   for (const flow::FileNode& node : file.nodes) names.push_back(node.plan.name);
   const Record record{.kind = "scenario",
                       .name = file.settings.get<std::string>("name"),

@@ -54,7 +54,7 @@ std::string describe(const BlockType& type) {
 
 // What a preset says otherwise than `first`, which has the same parameters.
 std::string differences(const BlockType& type, const BlockType& first) {
-  std::vector<std::string> parts;
+  Texts parts;
   for (size_t i = 0; i < type.parameters.size(); ++i) {
     const std::string value = default_of(type.parameters[i]);
     if (value != default_of(first.parameters[i]))
@@ -72,7 +72,7 @@ bool has_same_parameters(const BlockType& a, const BlockType& b) {
 // A parameter that an earlier type of the kind has, with the same default, is only named.
 std::string reference_of(const BlockKind& kind) {
   std::string text = fmt::format("\n## `{}`\n\n{}\n", kind.key, kind.summary);
-  std::vector<std::string> seen;
+  Texts seen;
   for (const BlockType* type : kind.types) {
     const BlockType* first = *std::ranges::find_if(
         kind.types, [&](const BlockType* other) { return has_same_parameters(*type, *other); });
@@ -83,7 +83,7 @@ std::string reference_of(const BlockKind& kind) {
       continue;
     }
     std::string rows;
-    std::vector<std::string> as_above;
+    Texts as_above;
     for (const ParameterSpec& spec : type->parameters) {
       std::string row = fmt::format("| `{}` | {} | {} | {} |\n", spec.name, describe_type(spec),
                                     default_of(spec), spec.help);
@@ -102,7 +102,7 @@ std::string reference_of(const BlockKind& kind) {
 }
 
 std::string describe_named(const std::string& name) {
-  std::vector<std::string> names;
+  Texts names;
   for (const BlockKind& kind : listed_kinds()) {
     if (kind.key == name) return kind.types.size() == 1 ? describe(*kind.types[0]) : describe(kind);
     names.push_back(kind.key);

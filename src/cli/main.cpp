@@ -46,10 +46,12 @@ void read_stages(Texts& arguments, RunOptions& options) {
 ExitCode dispatch(Texts arguments, Console& console) {
   Texts command = {"headroom"};
   std::ranges::copy(redact_command(arguments), std::back_inserter(command));
-  AllOptions options{
-      {.command = command}, {{command}}, {{command}}, {{command}}, {command}, {command}, {command}};
+  AllOptions options;
   auto& [run, probe, doctor, explain, compare, tune, flow, cameras, list, platforms, cache] =
       options;
+  for (CommonOptions* each : std::initializer_list<CommonOptions*>{&run, &probe, &doctor, &explain,
+                                                                   &compare, &tune, &flow})
+    each->command = command;
   const std::string first = arguments.empty() ? "" : arguments[0];
   if (first == build_plugins_argument)
     return build_plugins_command({arguments.begin() + 1, arguments.end()}, console);

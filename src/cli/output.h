@@ -7,7 +7,7 @@
 
 namespace headroom {
 
-// A new name in headroom-results/.
+// Returns a dated folder in headroom-results/, which it does not create.
 fs::path fresh_folder(std::string name);
 
 // Returns the files that these arguments name, where a folder stands for the result in it.
@@ -18,7 +18,7 @@ FileSet files_named_by(const std::vector<std::string>& arguments);
 void deliver(const Record& record, bool json, const ResultFiles& files, Console& console,
              std::string_view trace = {});
 
-// Delivers its Record, and then throws its failure, its errors, or a limit that was missed.
+// Delivers the outcome's Record, and then throws if the run failed, is invalid or missed a limit.
 ExitCode deliver_outcome(const Outcome& outcome, bool json, ResultFiles files, Console& console);
 
 }  // namespace headroom

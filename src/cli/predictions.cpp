@@ -21,10 +21,8 @@ ExitCode predictions_command(const RunOptions& options, Console& console) {
   const Texts limits = load_limits("", options.scenario.overrides());
   const fs::path predictions = flags.at("predictions").back();
 
-  ResultFiles files;
-  if (!options.out.empty() || (!options.json && options.scenario.report_path.empty()))
-    files = ResultFiles::in_folder(options.out.empty() ? fresh_folder(predictions.stem())
-                                                       : fs::path(options.out));
+  ResultFiles files = options.result_files(
+      options.scenario.report_path.empty() ? fresh_folder(predictions.stem()) : fs::path());
   if (!options.scenario.report_path.empty()) files.put_reports_at(options.scenario.report_path);
   check_writable(files, [&] { return FileSet{predictions, options.annotations}; });
 

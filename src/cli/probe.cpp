@@ -18,7 +18,7 @@ ProbeRequest read_request(const ProbeOptions& options) {
     if (shape.size() != 3)
       throw InputError("--gemm takes MxNxK, as in 1x4096x4096, not '{}'", text);
   }
-  const std::vector<std::string> known = known_precisions();
+  const Texts known = known_precisions();
   for (const std::string& list : options.precisions) {
     for (const std::string& name : split(lower(list), ',')) {
       if (std::ranges::count(known, name) == 0)
@@ -35,19 +35,14 @@ ProbeRequest read_request(const ProbeOptions& options) {
 
 ExitCode probe_command(const ProbeOptions& options, Console& console) {
   const ProbeRequest request = read_request(options);
-  const DeviceOptions& common = options.common;
-  ResultFiles files;
-  if (!common.out.empty() || !common.json)
-    files =
-        ResultFiles::in_folder(common.out.empty() ? fresh_folder("probe") : fs::path(common.out));
-  check_writable(files, [&] { return files_named_by(common.platform_files); });
+  const ResultFiles files = options.result_files(fresh_folder("probe"));
+  check_writable(files, [&] { return files_named_by(options.platform_files); });
 
   const auto device =
-      common.device.empty() ? std::nullopt : std::optional(parse_device(common.device));
-  const Outcome outcome =
-      make_testbed(common.testbed.address(), common.command, console)
-          ->probe(request, {device, {common.platform_files.begin(), common.platform_files.end()}});
-  deliver(outcome.record, common.json, files, console);
+      options.device.empty() ? std::nullopt : std::optional(parse_device(options.device));
+  const Outcome outcome = make_testbed(options.testbed.address(), options.command, console)
+                              ->probe(request, {device, options.platform_paths()});
+  deliver(outcome.record, options.json, files, console);
   if (outcome.failure) throw Error(*outcome.failure);
   return ExitCode::done;
 }

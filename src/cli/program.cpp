@@ -43,10 +43,7 @@ ExitCode program_command(const RunOptions& options, Console& console) {
   const std::string name = flags.report_name.empty()
                                ? fs::path(options.program[0]).filename().string()
                                : flags.report_name;
-  ResultFiles files = options.json && options.out.empty()
-                          ? ResultFiles()
-                          : ResultFiles::in_folder(options.out.empty() ? fresh_folder(name)
-                                                                       : fs::path(options.out));
+  ResultFiles files = options.result_files(fresh_folder(name));
   if (job.profile) files.add_trace();
   check_writable(files, [&] { return FileSet(job.arguments.begin(), job.arguments.end()); });
 

@@ -17,12 +17,12 @@ namespace {
 
 // --out wins over what a scenario file says, and the flags that name one file win over both.
 ResultFiles choose_files(const RunOptions& options, const Parameters& report,
-                         const ResultFiles& usual) {
-  ResultFiles files = options.out.empty() ? usual : ResultFiles::in_folder(options.out);
+                         const fs::path& usual) {
+  ResultFiles files = options.result_files(usual);
   if (report.has("measurements") &&
       (options.out.empty() || !options.scenario.measurements.empty())) {
     files.json = report.get<Texts>("measurements")[0];
-    if (options.out.empty() && !usual.markdown.empty()) {
+    if (options.out.empty() && !options.json) {
       files.markdown = fs::path(files.json).replace_extension(".md");
       files.html = fs::path(files.json).replace_extension(".html");
     }
@@ -34,14 +34,7 @@ ResultFiles choose_files(const RunOptions& options, const Parameters& report,
   return files;
 }
 
-FileSet inputs_of_report(const Texts& results, const RunOptions& options) {
-  FileSet inputs = files_named_by(results);
-  inputs.insert(options.scenario.subject);
-  return inputs;
-}
-
-FileSet inputs_of_run(const Scenario& scenario, const RunOptions& options) {
-  FileSet inputs = input_files(scenario);
+FileSet with_subject(FileSet inputs, const RunOptions& options) {
   inputs.insert(options.scenario.subject);
   return inputs;
 }
@@ -54,14 +47,12 @@ ExitCode deliver_report(const Outcome& outcome, bool has_limits, bool json,
   return ExitCode::done;
 }
 
-// This is a comparison.
+// A report on several results is a comparison of them.
 ExitCode report_on_several(const Texts& results, const RunOptions& options, Parameters report,
                            const Texts& limits, Console& console) {
   report.set("measurements", nullptr);
-  const ResultFiles files = choose_files(
-      options, report,
-      options.json ? ResultFiles() : ResultFiles::in_folder(fresh_folder("comparison")));
-  check_writable(files, [&] { return inputs_of_report(results, options); });
+  const ResultFiles files = choose_files(options, report, fresh_folder("comparison"));
+  check_writable(files, [&] { return with_subject(files_named_by(results), options); });
   Outcome outcome = compare_files(results, limits, options.command, console);
   Record& record = outcome.record;
   record.name = report.find<std::string>("report_name").value_or(record.name);
@@ -92,9 +83,9 @@ ExitCode report_alone(const RunOptions& options, Console& console) {
 
   Parameters paths = report;
   if (source.filename() == "result.json") paths.set("measurements", nullptr);
-  const ResultFiles files = choose_files(
-      options, paths, options.json ? ResultFiles() : ResultFiles::in_folder(source.parent_path()));
-  check_writable(files, [&] { return inputs_of_report(results, options); });
+  const ResultFiles files =
+      choose_files(options, paths, source.has_parent_path() ? source.parent_path() : ".");
+  check_writable(files, [&] { return with_subject(files_named_by(results), options); });
   if (!limits.empty()) record.requirements.clear();
   for (const std::string& limit : limits)
     record.requirements.push_back(Requirement(limit).check(record));
@@ -135,22 +126,21 @@ ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Testbed& t
     console.note("The scenario has no optimizers, so the model stays as it is.");
     const auto limits = scenario.benchmark.parameters.get<Texts>("require");
     if (std::ranges::none_of(limits, is_known_after_optimizing)) return ExitCode::done;
-    const ResultFiles files =
-        options.out.empty() ? ResultFiles() : ResultFiles::in_folder(options.out);
-    check_writable(files, [&] { return inputs_of_run(scenario, options); });
+    const ResultFiles files = options.result_files();
+    check_writable(files, [&] { return with_subject(input_files(scenario), options); });
     return deliver_outcome(testbed.optimize(scenario), options.json, files, console);
   }
   const Scenario as_written = scenario;
   Block& last = scenario.optimizers.back();
   const bool has_place = last.parameters.has("compiled_model_path");
-  fs::path folder = options.out;
-  if (folder.empty() && !has_place && !options.json) folder = fresh_folder(scenario_name(scenario));
+  const fs::path folder =
+      options.folder(has_place ? fs::path() : fresh_folder(scenario_name(scenario)));
   if (!folder.empty() && !has_place)
     last.parameters.set("compiled_model_path",
                         folder / ("optimized" + type_of(optimizer_types(), last).extension));
-  const ResultFiles files = folder.empty() ? ResultFiles() : ResultFiles::in_folder(folder);
+  const ResultFiles files = options.result_files(folder);
   refuse_replacing_inputs(scenario);
-  check_writable(files, [&] { return inputs_of_run(scenario, options); });
+  check_writable(files, [&] { return with_subject(input_files(scenario), options); });
   return deliver_outcome(withdraw_if_damaged(testbed.optimize(scenario), as_written, console),
                          options.json, files, console);
 }
@@ -178,11 +168,10 @@ ExitCode run_command(const RunOptions& options, Console& console) {
   if (!options.optimize) take_compiled_model(scenario);
   for (const std::string& note : scenario.notes) console.note(note);
   if (!options.test) return optimize_alone(scenario, options, *testbed, console);
-  const ResultFiles usual =
-      options.json ? ResultFiles() : ResultFiles::in_folder(fresh_folder(scenario_name(scenario)));
-  ResultFiles files = choose_files(options, scenario.report.parameters, usual);
+  ResultFiles files =
+      choose_files(options, scenario.report.parameters, fresh_folder(scenario_name(scenario)));
   if (scenario.benchmark.parameters.get<bool>("profile")) files.add_trace();
-  check_writable(files, [&] { return inputs_of_run(scenario, options); });
+  check_writable(files, [&] { return with_subject(input_files(scenario), options); });
   return deliver_outcome(withdraw_if_damaged(testbed->run(scenario), scenario, console),
                          options.json, files, console);
 }

@@ -40,9 +40,8 @@ std::vector<CommandHelp> declared_commands() {
 }
 
 // Flags whose values are names that Headroom knows.
-std::map<std::string, std::vector<std::string>> known_values() {
-  std::map<std::string, std::vector<std::string>> values = {{"--device", {"cpu", "cuda"}},
-                                                            {"--platform", {"host"}}};
+std::map<std::string, Texts> known_values() {
+  std::map<std::string, Texts> values = {{"--device", {"cpu", "cuda"}}, {"--platform", {"host"}}};
   for (const BlockType* preset : block_kind("model_wrapper").types)
     values["--preset"].push_back(preset->name);
   const Catalog catalog;
@@ -64,10 +63,10 @@ std::string roff(const std::string& text) {
 
 // Where nothing is offered, bash falls back on files.
 std::string bash_completions() {
-  std::vector<std::string> names;
+  Texts names;
   std::string by_command;
   for (const CommandHelp& command : declared_commands()) {
-    std::vector<std::string> flags = {"--help"};
+    Texts flags = {"--help"};
     for (const FlagHelp& flag : command.flags) {
       if (flag.name.starts_with("--")) flags.push_back(flag.name);
     }

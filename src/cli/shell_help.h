@@ -6,7 +6,7 @@
 namespace headroom {
 
 std::string man_page();
-// For bash, zsh or fish.
+// Returns the completion script for bash, zsh or fish.
 std::string completions_for(const std::string& shell);
 
 }  // namespace headroom

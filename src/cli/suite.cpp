@@ -45,12 +45,9 @@ ExitCode run_suite_command(const RunOptions& options, Console& console) {
   pick_cells(options.suite.only, suite);
   const std::optional<Baseline> baseline = read_baseline(options.suite, suite, console);
   // With no date in it, so that the same command resumes after an interruption.
-  const fs::path folder = !options.out.empty() || options.json
-                              ? fs::path(options.out)
-                              : fs::path("headroom-results") / folder_name(suite.name);
-  ResultFiles files;
+  const fs::path folder = options.folder(fs::path("headroom-results") / folder_name(suite.name));
+  ResultFiles files = options.result_files(folder);
   if (!folder.empty()) {
-    files = ResultFiles::in_folder(folder);
     files.csv = folder / "results.csv";
     files.junit = folder / "junit.xml";
   }

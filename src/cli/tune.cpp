@@ -9,10 +9,9 @@ ExitCode tune_command(const TuneOptions& options, Console& console) {
   const ScenarioFlags& flags = options.scenario;
   if (flags.subject.empty() && flags.preset.empty())
     throw InputError("name a model or a scenario, as in `headroom tune model.onnx`");
-  const fs::path folder = !options.out.empty() || options.json
-                              ? fs::path(options.out)
-                              : fresh_folder("tune-" + fs::path(flags.subject).stem().string());
-  ResultFiles files = folder.empty() ? ResultFiles() : ResultFiles::in_folder(folder);
+  const fs::path folder =
+      options.folder(fresh_folder("tune-" + fs::path(flags.subject).stem().string()));
+  ResultFiles files = options.result_files(folder);
   const fs::path winner = folder / "winner.yml";
   if (!folder.empty()) files.others[winner] = "";
   check_writable(files, [&] { return FileSet{flags.subject}; });

@@ -5,18 +5,18 @@
 
 namespace headroom {
 
-// One of the results that are compared.
+// A side is one of the results that are compared.
 struct Side {
   std::string name;
   Number p50_ms;
   Number energy_j;
-  // The latency at 0, 1, ... 100%, if samples are known.
+  // These are the latencies at 0, 1, ... 100%, if samples are known.
   std::vector<double> quantiles_ms;
   Text setup;
   Count size_bytes;
   Number peak_rss_mb;
   Number peak_gpu_mb;
-  // Against the first side's.
+  // This sets its answers against the first side's.
   std::optional<PairedAnswers> answers;
   std::optional<Metric> quality;
 };
@@ -27,10 +27,10 @@ struct Difference {
   std::string b;
 };
 
-// A stage, layer, kernel or call, in A and in B. It is unknown on the side that lacks it.
+// Holds the time of a stage, layer, kernel or call in A and B, or none where a side lacks it.
 struct Change {
   std::string name;
-  // If B calls it something else.
+  // This is set only if B calls it something else.
   Text b_name;
   Number a_ms;
   Number b_ms;
@@ -40,11 +40,11 @@ struct Change {
   bool replaced = false;
 };
 
-// B against A.
+// Compares result B with the baseline A.
 struct Comparison {
   std::string name;
   std::string verdict;
-  // What the verdict is about, such as "p50 latency", and why it is what it is.
+  // The basis is what was compared, such as "p50 latency", and the reason explains the verdict.
   std::string basis;
   std::string reason;
   // The two times are not of the same work, so that even a narrow interval proves nothing.
@@ -57,7 +57,7 @@ struct Comparison {
   int64_t a_runs = 0;
   int64_t b_runs = 0;
   std::vector<Difference> differences;
-  // Whether the kernels and calls are for one inference, and not for a whole profile.
+  // The kernels and calls are for one inference, and not for a whole profile.
   bool per_inference = false;
   std::vector<Change> totals;
   std::vector<Change> stages;

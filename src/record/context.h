@@ -20,7 +20,7 @@ struct Context {
   std::string headroom_version;
   std::string started_at;
   std::vector<std::string> command;
-  // As the user named it, if it is not the machine that the command was given on.
+  // This names the remote machine as the user did. It is empty for a local run.
   Text target;
   Text os;
   Text kernel;

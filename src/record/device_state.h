@@ -8,11 +8,11 @@ namespace headroom {
 struct Software {
   std::string name;
   std::string version;
-  // The CUDA that it was built for: "12.6", "none", or unknown.
+  // It was built for this CUDA, such as "12.6", or for "none".
   Text cuda;
 };
 
-// A piece of software that is missing, or that does not fit the others.
+// Describes a piece of software that is missing, or that does not fit the others.
 struct SoftwareProblem {
   std::string piece;
   std::string problem;
@@ -36,14 +36,14 @@ struct ModeLimits {
 struct ClockState {
   std::string name;
   Number current_mhz;
-  // The governor's range.
+  // The governor keeps the clock between these two.
   Number min_mhz;
   Number max_mhz;
-  // The top of the hardware's table of clocks.
+  // This is the top of the hardware's table of clocks.
   Number highest_step_mhz;
-  // What the power mode promises.
+  // The power mode promises this clock.
   Number mode_mhz;
-  // What the hardware says that it really runs at. Only root may ask.
+  // The hardware itself reports this clock, which only root may read.
   Number hardware_mhz;
 };
 
@@ -51,7 +51,7 @@ struct DeviceState {
   bool is_jetson = false;
   Text module;
   Text jetpack;
-  // The newest CUDA that the driver serves, or its major version.
+  // This is the newest CUDA that the driver serves, or its major version.
   Text driver_cuda;
   Text driver_version;
   bool has_cuda_compat = false;
@@ -62,7 +62,7 @@ struct DeviceState {
 
   std::optional<ModeLimits> mode;
   std::optional<ModeLimits> fastest_mode;
-  // What shows that nvpmodel.conf was written for another module, if it was.
+  // This is the evidence that nvpmodel.conf was written for another module, if it was.
   Text foreign_mode_file;
   std::vector<ClockState> clocks;
   Count cores_present;
@@ -79,9 +79,9 @@ struct DeviceState {
   Count gpu_process_count;
   std::vector<std::string> gpu_processes;
   bool mps_running = false;
-  // What a Jetson should tell and did not, to this user.
+  // A Jetson should have these files, and this user could not read them.
   std::vector<std::string> unreadable;
-  // Of an nvpmodel.conf among other logs, as in "2 MODE_30W".
+  // An nvpmodel.conf among imported logs lists these modes, as in "2 MODE_30W".
   std::vector<std::string> configured_modes;
 };
 

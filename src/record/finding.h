@@ -11,7 +11,7 @@ struct Finding {
   std::string message;
   std::string evidence;
   std::string advice;
-  // The share of the time that is at stake, if it can be told.
+  // This is the share of the time that is at stake, if it can be told.
   Number time_share;
 };
 

@@ -24,7 +24,7 @@ struct NodeModel {
   std::string preset;
   std::string source;
   std::string sha256;
-  // real, random or stand-in.
+  // The weights are real, random or stand-in.
   std::string weights;
   Text licence_restriction;
   std::string runtime;
@@ -34,9 +34,9 @@ struct NodeModel {
   bool cuda_graph = false;
   Text cuda_graph_failure;
   Count cpu_fallback_count;
-  // Where frames are resized and normalized: cpu or gpu.
+  // Frames are resized and normalized on the cpu or on the gpu.
   std::string preprocessing;
-  // Why that is the CPU, for a model on a GPU.
+  // This says why a model on a GPU has its frames prepared on the CPU.
   Text preprocessing_reason;
   int64_t priority = 0;
   Count gpu_share_percent;
@@ -49,28 +49,28 @@ struct NodeModel {
 struct FlowNode {
   std::string name;
   std::string type;
-  // source, model or sink.
+  // The role is source, model or sink.
   std::string role;
-  // The nodes that feed it.
+  // These name the upstream nodes.
   std::vector<std::string> inputs;
   int64_t frames = 0;
   int64_t dropped = 0;
   int64_t malformed = 0;
   int64_t restarts = 0;
-  // The frames for which a model gave NaN or infinity.
+  // A model gave NaN or infinity for this many frames.
   int64_t non_finite = 0;
   // A live source gave no frame for this long, between two frames or after its last.
   Number longest_silence_s;
   // The source was lost, and had not come back when the flow ended.
   bool lost = false;
   Number frames_per_s;
-  // Of the run's time, and of its busiest thread.
+  // The node's busiest thread worked for this share of the run.
   Number busy_share;
   Number objects_per_frame;
   std::optional<Durations> queue_wait;
-  // Its own time for a frame.
+  // This is the node's own time for a frame.
   std::optional<Durations> work;
-  // From a frame's capture until this node is done with it.
+  // The latency runs from a frame's capture until this node is done with it.
   std::optional<Durations> latency;
   std::vector<NodeStage> stages;
   std::optional<NodeModel> model;
@@ -85,19 +85,19 @@ struct FlowEvent {
 
 struct TrialModel {
   std::string name;
-  // Of its own work on a frame.
+  // These two are of the model's own work on a frame.
   Number alone_p50_ms;
   Number together_p50_ms;
 };
 
-// One way of sharing the device.
+// Holds the measurement of one way to share the device.
 struct IsolationTrial {
   std::string name;
   Text failure;
   std::vector<TrialModel> models;
-  // All together, as fast as they go.
+  // The models reach this rate together, when they run as fast as they can.
   Number frames_per_s;
-  // All together, at the source's rate.
+  // The rest is measured with all models running at this rate, which is the source's.
   Number rate_hz;
   std::optional<Durations> latency;
   Count dropped;
@@ -109,7 +109,7 @@ struct Flow {
   std::string isolation;
   Number duration_s;
   Text stop_reason;
-  // Whether a source sets the pace, so that frames can be dropped.
+  // A source sets the pace, so that frames can be dropped.
   bool live = false;
   std::vector<FlowEvent> events;
   std::vector<IsolationTrial> trials;

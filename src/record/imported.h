@@ -17,14 +17,14 @@ struct UnreadRow {
   std::string text;
 };
 
-// An error or a warning that a tool printed.
+// Holds an error or a warning that a tool printed.
 struct LogMessage {
-  // The name of its entry in logs/known_messages.yml.
+  // This names its entry in known_messages.yml.
   std::string id;
-  // The first line of this kind, and how many there were.
+  // These are the first line of this kind, and how many there were.
   std::string text;
   int64_t count = 1;
-  // Which of the runs printed it, from 1.
+  // This numbers the run that printed it, from 1.
   int64_t run = 1;
 };
 
@@ -33,12 +33,12 @@ struct Import {
   int64_t unread_count = 0;
   std::vector<UnreadRow> unread_rows;
   int64_t run_count = 0;
-  // Which of the runs the top level shows, from 1.
+  // This numbers the run that the top level shows, from 1.
   Count shown_run;
   std::vector<LogMessage> messages;
 };
 
-// One kernel of cutlass_profiler on one problem.
+// Holds cutlass_profiler's result for one kernel on one problem.
 struct ProfiledGemm {
   std::string name;
   std::string shape;
@@ -51,13 +51,13 @@ struct ProfiledGemm {
   Text disposition;
 };
 
-// One row of llama-bench.
+// Holds one test of a language model, as a row of llama-bench does.
 struct LlmResult {
   std::string model;
   std::string test;
   Text backend;
   Count gpu_layers;
-  // The other columns that tell rows apart, as in "threads=4".
+  // These are the other columns that tell rows apart, as in "threads=4".
   std::string settings;
   Number size_bytes;
   Number parameter_count;
@@ -65,18 +65,18 @@ struct LlmResult {
   int64_t generated_tokens = 0;
   double tokens_per_s = 0;
   Number deviation_per_s;
-  // The rest is known where Headroom ran the model. First, the tokens that came before the test's.
+  // The rest is known only where Headroom ran the model. This many tokens came before the test's.
   Count context_depth;
   Number first_token_ms;
   Number between_tokens_p50_ms;
   Number between_tokens_p99_ms;
   Number energy_per_token_j;
-  // Active weights and KV cache.
+  // This counts the active weights and the KV cache.
   Number bytes_per_token;
   Number bandwidth_share;
 };
 
-// What a tool was asked to do, to hold against what it did.
+// Holds what a tool was asked to do, so that rules can check what it did.
 struct Request {
   Text command;
   std::vector<std::string> precisions;
@@ -93,20 +93,20 @@ struct Rail {
   double max_w = 0;
 };
 
-// Over every sample, where the timeline keeps only some. tegrastats' "MB" are MiB.
+// Summarizes every sample, where the timeline keeps only some. tegrastats' "MB" are MiB.
 struct Tegrastats {
   int64_t sample_count = 0;
-  // Told apart by their memory.
+  // Boards are told apart by their total memory.
   int64_t board_count = 0;
   bool has_timestamps = false;
   double ram_first_mib = 0;
   double ram_max_mib = 0;
   double ram_total_mib = 0;
   Number max_gpu_load_percent;
-  // Medians.
+  // These two are medians.
   Number busiest_core_percent;
   Number memory_load_percent;
-  // Samples in which the GPU had work, and those of them in which it ran under half its top clock.
+  // These count the samples with a busy GPU, and those in which it ran under half its top clock.
   int64_t busy_count = 0;
   int64_t slow_busy_count = 0;
   Number max_gpu_clock_mhz;

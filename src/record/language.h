@@ -14,26 +14,26 @@ struct LanguageModel {
   Count active_expert_count;
   Count active_parameter_count;
   int64_t weight_bytes = 0;
-  // Of the weights, what one generated token reads.
+  // One generated token reads this many bytes of the weights.
   int64_t active_bytes = 0;
   Count context_tokens;
   Count kv_cache_bytes;
   Count needed_bytes;
   Count available_bytes;
   std::optional<bool> fits;
-  // Whose memory `available_bytes` is, for people.
+  // This tells a reader whose memory `available_bytes` is.
   Text memory;
-  // The longest context that would fit.
+  // This is the longest context that would fit.
   Count largest_context_tokens;
   Count trained_context_tokens;
   Count sliding_window_tokens;
   Text kv_cache_type;
-  // The layers that ran on the GPU, of `layer_count` and the output layer.
+  // This many layers ran on the GPU, out of `layer_count` and the output layer.
   Count gpu_layers;
-  // The ceiling behind `llm[].bandwidth_share`, and where it is from.
+  // These give the ceiling behind `llm[].bandwidth_share`, and where it is from.
   Number bandwidth_gb_per_s;
   Text bandwidth_source;
-  // A prompt, and how the model went on.
+  // These show one prompt, and the model's completion of it.
   Text prompt;
   Text completion;
 };

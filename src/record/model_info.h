@@ -21,16 +21,16 @@ struct ModelInfo {
   Text weight_type;
   Count node_count;
   std::string input_source;
-  // The made-up inputs whose values decide how much work the end of the graph does.
+  // The values of these synthetic inputs decide how much work the end of the graph does.
   std::vector<std::string> work_depends_on;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   bool random_weights = false;
-  // A shrunken copy of the architecture.
+  // The model is a shrunken copy of the architecture.
   bool stand_in = false;
   Text licence;
   Text licence_restriction;
-  // Where the other graphs come from, and what runs them.
+  // This says where each other graph comes from, and what runs it.
   std::map<std::string, std::string> graphs;
 };
 

@@ -5,7 +5,7 @@
 
 namespace headroom {
 
-// One model's answers against another's, on the same samples.
+// Sets one model's answers against another's, on the same samples.
 struct PairedAnswers {
   Count answer_count;
   Count agreeing_count;
@@ -17,10 +17,10 @@ struct PairedAnswers {
 struct OutputError {
   std::string name;
   Number max_error;
-  // The error's norm over the original's.
+  // This is the error's norm divided by the original's.
   Number relative_error;
   Number cosine;
-  // Values that are NaN or infinite where the original's are not.
+  // This counts the values that are NaN or infinite where the original's are not.
   Count non_finite_count;
   // The error's norm over that of the original's departures from their mean, in the worst part.
   // Scores are a part apart from the boxes that share their tensor.
@@ -29,21 +29,21 @@ struct OutputError {
   Text part;
 };
 
-// The task's decoded answers against the original's. They need no labels.
+// Sets the task's decoded answers against the original's, which needs no labels.
 struct AnswerChanges {
   // "classes", "boxes", "masks", "poses", "depth", or "rows" of an output that is sorted by score.
   Text answer_kind;
-  // The answers that rounding should not change, and those of them that did change.
+  // These count the answers that rounding should not change, and those of them that did change.
   Count clear_count;
   Count changed_count;
-  // The median IoU or OKS of objects with their counterparts.
+  // This is the median IoU or OKS of objects with their counterparts.
   Number overlap;
 };
 
 // An optimized model against the original. The errors are those of the worst output.
 struct Fidelity : PairedAnswers, AnswerChanges {
   Text unknown_reason;
-  // If the outputs cannot be set side by side at all.
+  // This says why the outputs cannot be set side by side, if they cannot.
   Text mismatch;
   Text samples;
   Count batch_count;
@@ -52,16 +52,16 @@ struct Fidelity : PairedAnswers, AnswerChanges {
   Number cosine;
   Count non_finite_count;
   Number part_error;
-  // Whether it gave the same outputs for samples that the original tells apart.
+  // The model gave the same outputs for samples that the original tells apart.
   std::optional<bool> constant;
   std::vector<OutputError> outputs;
   // These are of the task's headline metric.
   Text quality_key;
   Text quality_unit;
   Number quality_change;
-  // The share of the original's score that was lost. It is negative for a gain.
+  // This share of the original's score was lost. It is negative for a gain.
   Number quality_loss;
-  // How many samples both scores are of.
+  // Both scores are of this many samples.
   Count quality_count;
 };
 
@@ -83,14 +83,14 @@ struct OptimizationStep {
   std::map<std::string, std::string> tools;
   Text precision;
   Text target;
-  // Of the run that made it, which may be an earlier one.
+  // The time is of the run that made the model, which may be an earlier one.
   double duration_s = 0;
   bool cached = false;
   Text calibration;
   Count calibration_count;
   std::vector<std::string> notes;
   std::vector<std::string> unhonoured;
-  // The modules and other files that a Python model read while it was built.
+  // A Python model read these modules and other files while it was built.
   std::vector<std::string> files_read;
   std::vector<LayerError> worst_layers;
   std::optional<Fidelity> fidelity;
@@ -105,10 +105,10 @@ inline constexpr const char* random_samples = "seeded random data";
 
 struct Candidate {
   std::string name;
-  // winner, finalist, dropped, missed, failed or untried.
+  // The status is winner, finalist, dropped, missed, failed or untried.
   std::string status;
   Text reason;
-  // Full measurements. With none, any figures are from a brief one.
+  // This counts the full measurements. With none, any figures are from a brief one.
   int64_t runs = 0;
   Number objective;
   Number p50_ms;
@@ -128,7 +128,7 @@ struct Search {
   bool exhaustive = false;
   double elapsed_s = 0;
   bool out_of_time = false;
-  // Measurements that were taken over from an interrupted search.
+  // This many measurements were taken over from an interrupted search.
   int64_t resumed_count = 0;
   Text winner;
   std::vector<Candidate> candidates;

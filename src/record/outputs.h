@@ -11,12 +11,12 @@ struct Picture {
   std::string jpeg_base64;
 };
 
-// What came out, whether or not it could be scored.
+// Shows what the model gave, whether or not it could be scored.
 struct Outputs {
   std::string task;
   int64_t count = 0;
   Text preprocessing;
-  // Postprocessing takes longer with more of them.
+  // Postprocessing takes longer where there are more objects.
   Number objects_per_image;
   Text unscored_reason;
   std::vector<Picture> pictures;

@@ -9,7 +9,7 @@ struct Rung {
   std::string name;
   Number tops;
   std::string detail;
-  // Why it differs from the rung above, or why it has no figure.
+  // This says why it differs from the rung above, or why it has no figure.
   Text reason;
   Number clock_mhz;
 };
@@ -17,11 +17,11 @@ struct Rung {
 struct Ladder {
   std::string name;  // The precision.
   std::vector<Rung> rungs;
-  // Older instructions, and the other layout.
+  // These measure older instructions, and the other layout.
   std::vector<Rung> asides;
 };
 
-// A matrix product in a library, with its best algorithm and with its default one.
+// Holds a library's matrix product, timed with its best algorithm and with its default one.
 struct GemmResult {
   std::string name;  // The precision.
   std::vector<int64_t> shape;
@@ -80,7 +80,7 @@ struct CpuRates {
   double gflops = 0;
   double read_gb_per_s = 0;
   double copy_gb_per_s = 0;
-  // The share of the time in which the threads had their cores, for the figure where it was least.
+  // The threads had their cores for at least this share of each measurement.
   Number core_share;
 };
 
@@ -126,13 +126,13 @@ struct Probe {
   std::optional<CpuProbe> cpu;
   std::optional<Sustained> sustained;
   std::vector<Skipped> skipped;
-  // What other programs used while the probe rested, before and after it measured the GPU.
+  // Other programs used this much while the probe rested, before and after it measured the GPU.
   Number other_gpu_load_percent;
   Count other_gpu_processes;
   Number other_cpu_percent;
 };
 
-// The best that probes have seen a device do, in its present mode.
+// Holds the best that probes have seen a device do, in its present mode.
 struct Ceiling {
   std::string probed_at;
   Peaks tops;

@@ -5,7 +5,7 @@
 
 namespace headroom {
 
-// All calls of one kernel, copy or API function.
+// Sums up all calls of one kernel, copy or API function.
 struct Activity {
   std::string name;
   int64_t calls = 0;
@@ -21,12 +21,12 @@ struct Layer {
   Text device;
   Text precision;
   Text kernel;
-  // For one inference. Unknown if the source lists layers without timing them.
+  // The time is for one inference, and is unknown if the source only lists the layers.
   Number mean_ms;
 };
 
 struct IdleGap {
-  // The kernels or copies on either side.
+  // These name the kernels or copies on either side of the gap.
   std::string after;
   std::string before;
   int64_t count = 0;
@@ -34,16 +34,16 @@ struct IdleGap {
 };
 
 struct Profile {
-  // How many inferences the kernels, copies and calls add up over. Unknown for a whole program.
+  // The kernels, copies and calls add up over this many inferences. A whole program has no count.
   Count inferences;
-  // From the first thing that the GPU did to the last.
+  // The span runs from the first thing that the GPU did to the last.
   Number gpu_span_ms;
   Number gpu_busy_ms;
   Number gpu_idle_ms;
   std::vector<IdleGap> gaps;
-  // What the layers' times are: "gpu" for their kernels', or "host".
+  // This is "gpu" if the layers' times are those of their kernels, and otherwise "host".
   Text layer_clock;
-  // Why a part is missing.
+  // Each entry says why a part of the profile is missing.
   std::vector<std::string> missing;
 };
 
@@ -54,7 +54,7 @@ struct ShapeChanges {
   double repeated_ms = 0;
 };
 
-// A user's own program.
+// Holds the times of a user's own program.
 struct Program {
   std::vector<std::string> arguments;
   Count exit_code;

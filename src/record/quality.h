@@ -29,7 +29,7 @@ struct Predictions {
   std::vector<int64_t> predicted;
 };
 
-// Precision at a recall of 0, 0.01, ... 1, as a mean over the classes.
+// Holds the precision at a recall of 0, 0.01, ... 1, as a mean over the classes.
 struct PrecisionCurve {
   std::string name;
   std::vector<double> precision;

@@ -77,7 +77,7 @@ struct Record : TaskResults {
   std::vector<LlmResult> llm;
   std::optional<Tegrastats> tegrastats;
 
-  // Those of the first comparison.
+  // These three repeat those of the first comparison.
   Text verdict;
   Number ratio;
   Interval ratio_ci;

@@ -7,7 +7,7 @@
 
 namespace headroom {
 
-// What lies at a key such as `timing.p50_ms`, or null.
+// Returns the single value at a key such as `timing.p50_ms`, or null.
 Json value_at(const Json& record, const std::string& key);
 
 // Returns a sentence on the limits that the Record missed, or nothing if it met them all.
@@ -22,7 +22,7 @@ class Requirement {
   const std::string& key() const { return key_; }
   // Returns the first step of the key, such as `timing`.
   std::string section() const { return key_.substr(0, key_.find('.')); }
-  // The number that the value must stay below, if it is that kind of limit.
+  // Returns the number that the value must stay below, if it is that kind of limit.
   Number upper_bound() const;
 
  private:

@@ -5,13 +5,13 @@
 
 namespace headroom {
 
-// Of one inference, counted from the graph.
+// Holds the work of one inference, as counted from the graph.
 struct ModelWork {
   int64_t batch = 1;
   double multiply_adds = 0;
-  // Two for each multiply-add, and the rest of the arithmetic.
+  // This counts two for each multiply-add, and the rest of the arithmetic.
   double operations = 0;
-  // What its layers read and write, with none of them fused.
+  // The layers read and write this much if none of them is fused.
   double bytes = 0;
   double weight_bytes = 0;
   int64_t node_count = 0;
@@ -24,18 +24,18 @@ struct RooflineLayer {
   std::string type;
   double operations = 0;
   double bytes = 0;
-  // Under the roofline, with all of its tensors coming from memory.
+  // The roofline gives this time if all of the layer's tensors come from memory.
   double roof_ms = 0;
   std::string limit;
   Number measured_ms;
 };
 
-// A model under one device's ceiling.
+// Places a model under one device's ceiling.
 struct Roofline {
   std::string device;
   Text mode;
   std::string precision;
-  // "measured" by a probe, or the platform's "peak".
+  // The ceiling is "measured" by a probe, or is the platform's "peak".
   std::string ceiling;
   Number tops;
   Number bandwidth_gb_per_s;
@@ -45,7 +45,7 @@ struct Roofline {
   Text limit;
   Interval likely_ms;
   Number measured_ms;
-  // The measured time over the least.
+  // This is the measured time divided by the least.
   Number headroom;
   Number needed_memory_mb;
   Number available_memory_mb;

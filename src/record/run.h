@@ -18,7 +18,7 @@ struct LatencySamples {
   std::vector<double> latency_ms;
 };
 
-// One process's measurement. Its times count from that process's start.
+// Holds one process's measurement, whose times count from that process's start.
 struct Run {
   int64_t batch = 1;
   bool cuda_graph = false;
@@ -30,7 +30,7 @@ struct Run {
   std::vector<Phase> phases;
   LatencySamples samples;
   std::vector<TelemetrySample> timeline;
-  // For logs that hold several runs.
+  // The label tells the runs of a log apart.
   Text label;
   std::vector<Activity> kernels;
   std::vector<Activity> copies;

@@ -22,11 +22,11 @@ struct RuntimeInfo {
   Json settings = Json::object();
   // A Python process ran the model, and took the times itself.
   bool timed_in_python = false;
-  // What its plug-in says that users should know before they trust it.
+  // The plug-in wants users to know this before they trust it.
   Text caveat;
-  // Why Headroom chose this device and runtime, where the user left them open.
+  // This says why Headroom chose the device and the runtime, where the user left them open.
   Text reason;
-  // The libraries that ran the model, and the files that a Python model read.
+  // These are the libraries that ran the model, and the files that a Python model read.
   std::vector<std::string> files_read;
 };
 

@@ -42,9 +42,9 @@ HEADROOM_JSON(NodeModel)
 HEADROOM_JSON(FlowNode)
 HEADROOM_JSON(Flow)
 
-// As result.json holds it.
+// Returns the Record as result.json holds it.
 std::string record_text(const Record& record);
-// `origin` names it in errors.
+// Throws an InputError, which names `origin`, if the JSON is no Record that this version can read.
 Record read_record(const Json& json, const std::string& origin);
 Record load_record(const fs::path& path);
 

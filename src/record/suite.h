@@ -10,12 +10,12 @@ namespace headroom {
 struct SuiteRow {
   std::string group;
   std::string name;
-  // done, missed, invalid, skipped, failed or untried.
+  // The status is done, missed, invalid, skipped, failed or untried.
   std::string status;
   Text reason;
-  // It was taken over from an earlier run.
+  // The row was taken over from an interrupted run.
   bool resumed = false;
-  // The row's own Record, from the suite's folder.
+  // This is the path of the row's own Record, relative to the suite's folder.
   Text result;
   Text setup;
   Text weights;
@@ -34,10 +34,10 @@ struct SuiteRow {
   std::optional<Metric> quality;
   std::optional<Picture> picture;
 
-  // Of a fleet.
+  // Only the rows of a fleet have these two.
   Text target;
   Text mode;
-  // Against a baseline that has this row.
+  // These are set if a baseline has this row.
   Number baseline_p50_ms;
   Number baseline_ratio;
   Number baseline_quality;
@@ -47,7 +47,7 @@ inline bool was_measured(const SuiteRow& row) {
   return row.status == "done" || row.status == "missed";
 }
 
-// As in "orin-1, 15W". Empty for this machine as it is.
+// Returns a text such as "orin-1, 15W", or "" for this machine in its present mode.
 inline std::string place_of(const SuiteRow& row) {
   return row.target.value_or("") + (row.target && row.mode ? ", " : "") + row.mode.value_or("");
 }

@@ -38,7 +38,7 @@ struct TelemetrySample {
   std::optional<std::vector<std::string>> throttle_reasons;
 };
 
-// The steady state's telemetry in a few figures.
+// Summarizes the telemetry of the steady state.
 struct TelemetrySummary {
   Number process_cpu_percent;
   Number system_cpu_percent;

@@ -18,7 +18,7 @@ struct Startup {
 struct Histogram {
   std::vector<double> edges_ms;
   std::vector<int64_t> counts;
-  // Samples past the last edge, which would squeeze the rest into one bar.
+  // This counts the samples past the last edge, which would squeeze the rest into one bar.
   int64_t above = 0;
 };
 
@@ -44,15 +44,13 @@ struct Timing {
   Text stop_reason;
   int64_t percentile_sample_count = 0;
   std::optional<Histogram> histogram;
-  // The median time that the host takes to hand an inference to a GPU.
+  // This is the median time that the host takes to hand an inference to a GPU.
   Number enqueue_ms;
   Number coefficient_of_variation;
 };
 
-// The median, or the mean where there were too few samples for one.
-inline Number typical_ms(const Timing& timing) {
-  return timing.p50_ms ? timing.p50_ms : timing.mean_ms;
-}
+// Returns the median, or the mean where there were too few samples for one.
+Number typical_ms(const auto& times) { return times.p50_ms ? times.p50_ms : times.mean_ms; }
 
 struct Stage {
   std::string name;

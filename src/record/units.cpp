@@ -25,9 +25,11 @@ int decimals_for(double value) {
 
 }  // namespace
 
-std::string format_number(double value) {
-  if (std::abs(value) >= 1000 && std::abs(value) < 1e15) return format_count(std::llround(value));
-  return fmt::format("{:.{}f}", value, decimals_for(value));
+std::string format_number(Number value) {
+  if (!value) return unknown_text;
+  if (std::abs(*value) >= 1000 && std::abs(*value) < 1e15)
+    return format_count(std::llround(*value));
+  return fmt::format("{:.{}f}", *value, decimals_for(*value));
 }
 
 std::string format_count(int64_t count) {
@@ -39,7 +41,7 @@ std::string format_count(int64_t count) {
 
 std::string format_quantity(Number value, std::string_view unit) {
   if (!value) return unknown_text;
-  return fmt::format("{}{}{}", format_number(*value), unit.starts_with('%') ? "" : " ", unit);
+  return fmt::format("{}{}{}", format_number(value), unit.starts_with('%') ? "" : " ", unit);
 }
 
 std::string format_ms(Number milliseconds, Number like) {
@@ -71,6 +73,8 @@ std::string format_megabytes(Number megabytes) {
   return *megabytes >= 1 ? format_quantity(megabytes, "MB")
                          : format_quantity(*megabytes * 1e3, "kB");
 }
+
+std::string format_bytes(Number bytes) { return format_megabytes(bytes ? *bytes / 1e6 : Number()); }
 
 std::string format_percent(Number fraction) {
   return fraction ? fmt::format("{:.1f}%", *fraction * 100) : unknown_text;

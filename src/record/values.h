@@ -13,9 +13,9 @@ namespace headroom {
 using Number = std::optional<double>;
 using Count = std::optional<int64_t>;
 using Text = std::optional<std::string>;
-// The ends of a 95% confidence interval.
+// An Interval holds the ends of a 95% confidence interval.
 using Interval = std::optional<std::array<double, 2>>;
-// TOPS by precision.
+// Peaks holds the TOPS of each precision.
 using Peaks = std::map<std::string, double>;
 
 }  // namespace headroom

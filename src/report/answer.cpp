@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {
@@ -49,7 +48,7 @@ void add_program(const Program& program, const Timing& timing, std::vector<Tile>
                                      format_ms(timing.min_ms), format_ms(timing.max_ms))
                        : "of one run"});
   if (program.real_time_factor > 0.0) {
-    tiles.push_back({"Real-time factor", format_number(*program.real_time_factor),
+    tiles.push_back({"Real-time factor", format_number(program.real_time_factor),
                      fmt::format("{} times as fast as its {} of media",
                                  format_number(1 / *program.real_time_factor),
                                  format_quantity(program.media_s, "s"))});
@@ -60,7 +59,7 @@ void add_program(const Program& program, const Timing& timing, std::vector<Tile>
 }
 
 Tile headroom_tile(const Roofline& line) {
-  return {"Headroom", format_number(*line.headroom) + " times",
+  return {"Headroom", format_number(line.headroom) + " times",
           fmt::format("it could take {} at the least, bound by {}", format_ms(line.least_ms),
                       line.limit.value_or(unknown_text))};
 }
@@ -189,9 +188,8 @@ std::string describe_setup(const Record& record) {
 
 Section answer_section(const Record& record) {
   Section section{.in_summary = true};
-  auto& elements = section.elements;
   if (record.partial)
-    elements.emplace_back(
+    section.add(
         Paragraph{"Partial result: " + record.error.value_or("the run did not finish"), true});
 
   std::vector<Tile> tiles;
@@ -211,26 +209,22 @@ Section answer_section(const Record& record) {
                                              : "inference";
   if (record.energy) tiles.push_back(energy_tile(*record.energy, unit));
   if (record.search && record.search->winner)
-    elements.emplace_back(
-        Paragraph{fmt::format("The winner of {} candidates is {}.",
-                              record.search->candidates.size(), *record.search->winner)});
-  if (!tiles.empty()) elements.emplace_back(tiles);
-  if (record.timing) elements.emplace_back(Paragraph{describe_scope(record)});
-  if (record.runtime && record.runtime->reason)
-    elements.emplace_back(Paragraph{*record.runtime->reason});
+    section.add(Paragraph{fmt::format("The winner of {} candidates is {}.",
+                                      record.search->candidates.size(), *record.search->winner)});
+  section.add(tiles);
+  if (record.timing) section.add(Paragraph{describe_scope(record)});
+  if (record.runtime && record.runtime->reason) section.add(Paragraph{*record.runtime->reason});
   if (record.probe) add_probe_answer(*record.probe, section);
   add_verdicts(record, section);
 
   for (const RequirementResult& result : record.requirements)
-    elements.emplace_back(describe_requirement(result));
+    section.add(describe_requirement(result));
   if (!record.findings.empty()) {
-    elements.emplace_back(record.findings);
+    section.add(record.findings);
   } else if (record.timing || record.imported) {
-    elements.emplace_back(
-        Paragraph{"No findings: none of Headroom's checks casts doubt on these figures."});
+    section.add(Paragraph{"No findings: none of Headroom's checks casts doubt on these figures."});
   } else if (record.device_state) {
-    elements.emplace_back(
-        Paragraph{"No findings: nothing that could be read holds this device back."});
+    section.add(Paragraph{"No findings: nothing that could be read holds this device back."});
   }
   return section;
 }

@@ -2,8 +2,6 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "record/quality.h"
-#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {
@@ -43,7 +41,7 @@ void add_distributions(const std::vector<Side>& sides, Section& section) {
     chart.traces.push_back(std::move(trace));
   }
   if (std::ranges::count_if(sides, [](const Side& side) { return !side.quantiles_ms.empty(); }) > 1)
-    section.elements.emplace_back(chart);
+    section.add(chart);
 }
 
 void add_quality_against(const std::vector<Side>& sides, Number Side::* cost, double factor,
@@ -62,48 +60,33 @@ void add_quality_against(const std::vector<Side>& sides, Number Side::* cost, do
     ++shown;
   }
   chart.x_range = {0, 1.15 * most};
-  if (shown > 1) section.elements.emplace_back(chart);
+  if (shown > 1) section.add(chart);
 }
 
 // A column that is known for no side is left out.
 void add_sides_table(const std::vector<Side>& sides, Section& section) {
-  Table table{{""}, {}, 2};
-  std::vector<const Side*> timed;
-  for (const Side& side : sides) {
-    if (side.p50_ms) table.rows.push_back({timed.emplace_back(&side)->name});
-  }
-  const auto add = [&](const char* title, bool always, const auto& cell) {
-    if (!always &&
-        std::ranges::none_of(timed, [&](const Side* side) { return cell(*side).has_value(); }))
-      return;
-    table.header.emplace_back(title);
-    for (size_t i = 0; i < timed.size(); ++i)
-      table.rows[i].push_back(cell(*timed[i]).value_or(always ? unknown_text : ""));
-  };
-  const auto megabytes = [](Number size) { return size ? format_megabytes(size) : Text(); };
-  add("Runs in", false, [](const Side& side) { return side.setup; });
-  table.first_figure = table.header.size();
-  add("p50", true, [](const Side& side) -> Text { return format_ms(side.p50_ms); });
-  add("Size", false, [&](const Side& side) {
-    return megabytes(side.size_bytes ? static_cast<double>(*side.size_bytes) / 1e6 : Number());
-  });
-  add("RAM", false, [&](const Side& side) { return megabytes(side.peak_rss_mb); });
-  add("GPU memory", false, [&](const Side& side) { return megabytes(side.peak_gpu_mb); });
-  add("Energy", true, [](const Side& side) -> Text { return format_joules(side.energy_j); });
   const std::string label = first_headline(sides).value_or(Metric{.label = "Quality"}).label;
-  add(label.c_str(), true, [&](const Side& side) -> Text {
+  Table table{{"", "Runs in", "p50", "Size", "RAM", "GPU memory", "Energy", label, "Same answer",
+               "Top-1 change, 95% interval"},
+              {}};
+  for (const Side& side : sides) {
+    if (!side.p50_ms) continue;
     const auto& metric = side.quality;
-    if (!metric) return {};
-    return format_metric(*metric) + (metric->label == label ? "" : " " + metric->label);
-  });
-  add("Same answer", false, [](const Side& side) -> Text {
-    if (!side.answers) return {};
-    return fmt::format("{} of {}", side.answers->agreeing_count.value_or(0),
-                       side.answers->answer_count.value_or(0));
-  });
-  add("Top-1 change, 95% interval", false,
-      [](const Side& side) { return side.answers ? describe_top1_change(*side.answers) : Text(); });
-  if (table.rows.size() > 1) section.elements.emplace_back(table);
+    const auto& answers = side.answers;
+    table.rows.push_back(
+        {side.name, side.setup.value_or(""), format_ms(side.p50_ms),
+         or_blank(format_bytes(side.size_bytes)), or_blank(format_megabytes(side.peak_rss_mb)),
+         or_blank(format_megabytes(side.peak_gpu_mb)), format_joules(side.energy_j),
+         metric ? format_metric(*metric) + (metric->label == label ? "" : " " + metric->label)
+                : unknown_text,
+         answers ? fmt::format("{} of {}", answers->agreeing_count.value_or(0),
+                               answers->answer_count.value_or(0))
+                 : "",
+         answers ? describe_top1_change(*answers) : ""});
+  }
+  table.drop_empty_columns(1);
+  if (table.header.size() > 1 && table.header[1] == "Runs in") table.first_figure = 2;
+  if (table.rows.size() > 1) section.add(table);
 }
 
 }  // namespace
@@ -123,8 +106,8 @@ void add_verdicts(const Record& record, Section& section) {
         tiles.push_back(
             {side, format_ms(ms), fmt::format("{}, of {} run(s)", comparison.basis, runs)});
     }
-    section.elements.emplace_back(tiles);
-    section.elements.emplace_back(Paragraph{comparison.reason});
+    section.add(tiles);
+    section.add(Paragraph{comparison.reason});
   }
 }
 
@@ -153,7 +136,7 @@ Section changes_section(const Comparison& comparison) {
     };
     differences.rows.push_back({spaced(one.name), shown(one.a), shown(one.b)});
   }
-  if (!differences.rows.empty()) section.elements.emplace_back(differences);
+  section.add(differences);
   for (const auto& [title, changes] :
        {std::pair(comparison.per_inference ? "For one inference" : "In all", &comparison.totals),
         {"Test", &comparison.tests},

@@ -3,15 +3,10 @@
 
 #include "base/tensor.h"
 #include "base/text.h"
-#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {
 namespace {
-
-void add(Facts& facts, const std::string& name, const Text& value) {
-  if (value && !value->empty()) facts.entries.emplace_back(name, *value);
-}
 
 std::string describe(const std::vector<TensorInfo>& tensors) {
   std::vector<std::string> parts;
@@ -43,39 +38,36 @@ std::string command_line(const std::vector<std::string>& arguments) {
 
 void add_model(Facts& facts, const ModelInfo& model) {
   std::string size = model.format;
-  if (model.size_bytes > 0)
-    size += ", " + format_megabytes(static_cast<double>(model.size_bytes) / 1e6);
+  if (model.size_bytes > 0) size += ", " + format_bytes(model.size_bytes);
   if (model.random_weights) size += model.stand_in ? ", a stand-in" : ", random weights";
   if (model.parameter_count)
     size += fmt::format(", {} parameters", format_count(*model.parameter_count));
-  add(facts, "Model", fmt::format("{} ({})", model.source, size));
-  add(facts, "SHA-256", model.sha256);
-  add(facts, "Licence", model.licence);
-  for (const auto& [name, source] : model.graphs)
-    facts.entries.emplace_back("The " + spaced(name), source);
-  add(facts, "Inputs", describe(model.inputs));
-  add(facts, "Outputs", describe(model.outputs));
-  add(facts, "Timed on", model.input_source);
+  facts.add("Model", fmt::format("{} ({})", model.source, size));
+  facts.add("SHA-256", model.sha256);
+  facts.add("Licence", model.licence);
+  for (const auto& [name, source] : model.graphs) facts.add("The " + spaced(name), source);
+  facts.add("Inputs", describe(model.inputs));
+  facts.add("Outputs", describe(model.outputs));
+  facts.add("Timed on", model.input_source);
 }
 
 void add_runtime(Facts& facts, const RuntimeInfo& runtime, bool knows_of_graphs) {
-  add(facts, "Runtime", fmt::format("{} {}, on {}", runtime.name, runtime.version, runtime.device));
-  add(facts, "Precision", runtime.precision);
+  facts.add("Runtime", fmt::format("{} {}, on {}", runtime.name, runtime.version, runtime.device));
+  facts.add("Precision", runtime.precision);
   if (runtime.device != "cpu") {
-    add(facts, "TF32", runtime.tf32 ? describe(*runtime.tf32) : unknown_text);
-    if (knows_of_graphs) add(facts, "CUDA graph", describe(runtime.cuda_graph));
+    facts.add("TF32", runtime.tf32 ? describe(*runtime.tf32) : unknown_text);
+    if (knows_of_graphs) facts.add("CUDA graph", describe(runtime.cuda_graph));
   }
-  if (runtime.threads) add(facts, "CPU threads", std::to_string(*runtime.threads));
+  if (runtime.threads) facts.add("CPU threads", std::to_string(*runtime.threads));
   for (const auto& item : runtime.settings.items()) {
     std::string name = spaced(item.key());
     if (!name.empty())
       name[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(name[0])));
-    add(facts, item.key() == "io_binding" ? "I/O binding" : name, describe(item.value()));
+    facts.add(item.key() == "io_binding" ? "I/O binding" : name, describe(item.value()));
   }
 }
 
 void add_machine(Facts& facts, const Context& context) {
-  add(facts, "Target", context.target);
   if (const auto& gpu = context.gpu) {
     // A log may tell only some of this.
     std::string text =
@@ -83,30 +75,27 @@ void add_machine(Facts& facts, const Context& context) {
     if (!gpu->compute_capability.empty())
       text += fmt::format(", compute capability {}, {}", gpu->compute_capability,
                           format_megabytes(gpu->memory_mb));
-    add(facts, "GPU", text);
+    facts.add("GPU", text);
     if (!gpu->cuda_version.empty())
-      add(facts, "Driver",
-          fmt::format("{}, for CUDA {}", gpu->driver_version.value_or(unknown_text),
-                      gpu->cuda_version));
-    if (gpu->power_limit_w) add(facts, "Power limit", format_quantity(gpu->power_limit_w, "W"));
+      facts.add("Driver", fmt::format("{}, for CUDA {}", gpu->driver_version.value_or(unknown_text),
+                                      gpu->cuda_version));
+    facts.add("Power limit", or_blank(format_quantity(gpu->power_limit_w, "W")));
   }
-  add(facts, "Target", context.target);
-  add(facts, "Board", context.board);
-  add(facts, "Jetson Linux", context.l4t_version);
-  add(facts, "Power mode", context.power_mode);
+  facts.add("Target", context.target);
+  facts.add("Board", context.board);
+  facts.add("Jetson Linux", context.l4t_version);
+  facts.add("Power mode", context.power_mode);
   if (context.cpu_count)
-    add(facts, "CPU",
-        fmt::format("{}, {} logical cores",
-                    context.cpu.value_or(context.architecture.value_or(unknown_text)),
-                    context.cpu_count.value_or(1)));
-  add(facts, "CPU governor", context.cpu_governor);
-  if (context.memory_mb) add(facts, "Memory", format_megabytes(context.memory_mb));
+    facts.add("CPU", fmt::format("{}, {} logical cores",
+                                 context.cpu.value_or(context.architecture.value_or(unknown_text)),
+                                 context.cpu_count.value_or(1)));
+  facts.add("CPU governor", context.cpu_governor);
+  facts.add("Memory", or_blank(format_megabytes(context.memory_mb)));
   if (context.os || context.kernel)
-    add(facts, "System",
-        fmt::format("{}, Linux {}, {}", context.os.value_or(unknown_text),
-                    context.kernel.value_or(unknown_text),
-                    context.architecture.value_or(unknown_text)));
-  add(facts, "Command", command_line(context.command));
+    facts.add("System", fmt::format("{}, Linux {}, {}", context.os.value_or(unknown_text),
+                                    context.kernel.value_or(unknown_text),
+                                    context.architecture.value_or(unknown_text)));
+  facts.add("Command", command_line(context.command));
 }
 
 }  // namespace
@@ -117,25 +106,24 @@ Section context_section(const Record& record) {
   // A flow has a runtime for each model, in its table of nodes.
   if (record.runtime && !record.flow)
     add_runtime(facts, *record.runtime, record.kind != "import" || record.request);
-  if (record.request) add(facts, "The tool's command", record.request->command);
+  if (record.request) facts.add("The tool's command", record.request->command);
   if (record.platform)
-    add(facts, "Platform",
-        fmt::format("{} ({})", record.platform->display_name, record.platform->name));
+    facts.add("Platform",
+              fmt::format("{} ({})", record.platform->display_name, record.platform->name));
   if (const auto& ceiling = record.ceiling) {
     std::vector<std::string> parts;
     for (const auto& [precision, tops] : ceiling->tops)
       parts.push_back(fmt::format("{} {} TOPS", spaced(precision), format_number(tops)));
     if (ceiling->bandwidth_gb_per_s)
       parts.push_back("memory " + format_quantity(ceiling->bandwidth_gb_per_s, "GB/s"));
-    add(facts, "Measured ceiling",
-        fmt::format("{} (probed at {})", join(parts), ceiling->probed_at));
+    facts.add("Measured ceiling",
+              fmt::format("{} (probed at {})", join(parts), ceiling->probed_at));
   }
   if (record.context) add_machine(facts, *record.context);
   Section section{"Context", {}};
-  if (!facts.entries.empty()) section.elements.emplace_back(facts);
+  section.add(facts);
   if (!record.scenario.is_null())
-    section.elements.emplace_back(
-        Code{"The scenario, with every default", dump_json(record.scenario, 2)});
+    section.add(Code{"The scenario, with every default", dump_json(record.scenario, 2)});
   return section;
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/tensor.h"
 #include "base/text.h"
-#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {
@@ -18,8 +17,6 @@ std::string tail_text(const std::optional<Durations>& durations) {
   if (!durations || !durations->max_ms) return "";
   return durations->p99_ms ? format_ms(durations->p99_ms) : "max " + format_ms(durations->max_ms);
 }
-
-std::string number_text(Number value) { return value ? format_number(*value) : ""; }
 
 std::string describe_model(const NodeModel& model) {
   std::vector<std::string> parts = {model.preset, model.runtime + " on " + model.device,
@@ -68,8 +65,8 @@ Section isolation_section(const Record& record) {
   if (!record.flow || record.flow->trials.empty()) return section;
   const Flow& flow = *record.flow;
   if (flow.recommended) {
-    section.elements.emplace_back(Paragraph{fmt::format(
-        "Use `isolation: {}`: {}.", *flow.recommended, flow.recommendation_reason.value_or(""))});
+    section.add(Paragraph{fmt::format("Use `isolation: {}`: {}.", *flow.recommended,
+                                      flow.recommendation_reason.value_or(""))});
   }
   Table totals{
       {"Isolation", "Most frames/s", "At", "Latency p50", "p99", "Dropped", "RAM", "GPU memory"},
@@ -81,11 +78,11 @@ Section isolation_section(const Record& record) {
       failures.push_back({fmt::format("{} was not measured: {}.", trial.name, *trial.failure)});
       continue;
     }
-    totals.rows.push_back({trial.name, number_text(trial.frames_per_s),
+    totals.rows.push_back({trial.name, or_blank(format_number(trial.frames_per_s)),
                            format_quantity(trial.rate_hz, "/s"), typical_text(trial.latency),
                            tail_text(trial.latency), format_count(trial.dropped.value_or(0)),
                            format_megabytes(trial.peak_rss_mb),
-                           trial.peak_gpu_mb ? format_megabytes(trial.peak_gpu_mb) : ""});
+                           or_blank(format_megabytes(trial.peak_gpu_mb))});
     for (const TrialModel& model : trial.models)
       models.rows.push_back({model.name, trial.name, format_ms(model.alone_p50_ms),
                              format_ms(model.together_p50_ms)});
@@ -102,15 +99,15 @@ Section nodes_section(const Record& record) {
   Table table{
       {"Node", "Frames", "Dropped", "Frames/s", "Busy", "Wait p50", "From capture p50", "p99"}, {}};
   for (const FlowNode& node : record.nodes) {
-    table.rows.push_back(
-        {node.name, format_count(node.frames), format_count(node.dropped),
-         number_text(node.frames_per_s), node.busy_share ? format_percent(node.busy_share) : "",
-         typical_text(node.queue_wait), typical_text(node.latency), tail_text(node.latency)});
+    table.rows.push_back({node.name, format_count(node.frames), format_count(node.dropped),
+                          or_blank(format_number(node.frames_per_s)),
+                          or_blank(format_percent(node.busy_share)), typical_text(node.queue_wait),
+                          typical_text(node.latency), tail_text(node.latency)});
   }
-  section.elements.emplace_back(table);
+  section.add(table);
   for (const FlowNode& node : record.nodes) {
     for (const std::string& file : node.files)
-      section.elements.emplace_back(Paragraph{fmt::format("{} wrote {}.", node.name, file)});
+      section.add(Paragraph{fmt::format("{} wrote {}.", node.name, file)});
   }
   return section;
 }
@@ -129,10 +126,10 @@ Section node_work_section(const Record& record) {
     std::string text = node.model ? describe_model(*node.model) : node.type;
     if (!node.inputs.empty()) text += "; fed by " + join(node.inputs);
     if (node.objects_per_frame)
-      text += fmt::format("; {} objects a frame", format_number(*node.objects_per_frame));
-    facts.entries.emplace_back(node.name, text);
+      text += fmt::format("; {} objects a frame", format_number(node.objects_per_frame));
+    facts.add(node.name, text);
   }
-  section.elements.emplace_back(facts);
+  section.add(facts);
   if (!bars.bars.empty()) section.elements.insert(section.elements.end(), {bars, stages});
   return section;
 }

@@ -1,7 +1,7 @@
 // A language model that Headroom ran, or only weighed.
 #include <fmt/format.h>
 
-#include "record/byte_size.h"
+#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {
@@ -25,27 +25,20 @@ std::string after_depth(const LlmResult& row) {
 }
 
 Table measured_table(const std::vector<LlmResult>& rows) {
-  Table table{{"Test", "Depth", "Tokens/s", "±"}, {}};
+  Table table{{"Test", "Depth", "Tokens/s", "±", "First token", "Between, p50", "p99", "A token",
+               "Bandwidth"},
+              {}};
   for (const LlmResult& row : rows) {
-    table.rows.push_back({row.prompt_tokens > 0 ? fmt::format("Prompt of {}", row.prompt_tokens)
-                                                : fmt::format("Generate {}", row.generated_tokens),
-                          format_count(row.context_depth.value_or(0)),
-                          format_number(row.tokens_per_s),
-                          row.deviation_per_s ? format_number(*row.deviation_per_s) : ""});
+    Row& cells = table.rows.emplace_back(
+        Row{row.prompt_tokens > 0 ? fmt::format("Prompt of {}", row.prompt_tokens)
+                                  : fmt::format("Generate {}", row.generated_tokens),
+            format_count(row.context_depth.value_or(0)), format_number(row.tokens_per_s),
+            format_number(row.deviation_per_s), format_ms(row.first_token_ms),
+            format_ms(row.between_tokens_p50_ms), format_ms(row.between_tokens_p99_ms),
+            format_joules(row.energy_per_token_j), format_percent(row.bandwidth_share)});
+    std::ranges::transform(cells, cells.begin(), or_blank);
   }
-  const auto add_column = [&](const char* title, Number LlmResult::* field, const auto& format) {
-    if (std::ranges::none_of(rows, [&](const LlmResult& row) { return (row.*field).has_value(); }))
-      return;
-    table.header.emplace_back(title);
-    for (size_t i = 0; i < rows.size(); ++i)
-      table.rows[i].push_back(rows[i].*field ? format(rows[i].*field) : "");
-  };
-  const auto time = [](Number ms) { return format_ms(ms); };
-  add_column("First token", &LlmResult::first_token_ms, time);
-  add_column("Between, p50", &LlmResult::between_tokens_p50_ms, time);
-  add_column("p99", &LlmResult::between_tokens_p99_ms, time);
-  add_column("A token", &LlmResult::energy_per_token_j, format_joules);
-  add_column("Bandwidth", &LlmResult::bandwidth_share, format_percent);
+  table.drop_empty_columns(4);
   return table;
 }
 
@@ -56,11 +49,10 @@ void add_depth_chart(const std::vector<LlmResult>& rows, bool of_prompt, Section
       points.push_back({static_cast<double>(row.context_depth.value_or(0)), row.tokens_per_s});
   }
   if (points.size() < 2) return;
-  section.elements.emplace_back(
-      Chart{.title = of_prompt ? "Prompt, tokens/s" : "Generation, tokens/s",
-            .x_label = "tokens already in the context",
-            .traces = {{Trace::Style::line, points}},
-            .compact = true});
+  section.add(Chart{.title = of_prompt ? "Prompt, tokens/s" : "Generation, tokens/s",
+                    .x_label = "tokens already in the context",
+                    .traces = {{Trace::Style::line, points}},
+                    .compact = true});
 }
 
 std::string describe_room(const LanguageModel& model) {
@@ -92,21 +84,18 @@ Facts size_facts(const LanguageModel& model) {
                     format_parameters(model.active_parameter_count.value_or(0)))},
        {"KV cache", cache}}};
   if (model.needed_bytes)
-    facts.entries.emplace_back("Needs",
-                               format_bytes(model.needed_bytes) + " " + describe_room(model));
+    facts.add("Needs", format_bytes(model.needed_bytes) + " " + describe_room(model));
   if (model.largest_context_tokens > 0) {
-    facts.entries.emplace_back("Longest context",
-                               format_count(*model.largest_context_tokens) +
-                                   (model.largest_context_tokens == model.trained_context_tokens
-                                        ? " tokens, all that it was trained for"
-                                        : " tokens, before the memory is full"));
+    facts.add("Longest context", format_count(*model.largest_context_tokens) +
+                                     (model.largest_context_tokens == model.trained_context_tokens
+                                          ? " tokens, all that it was trained for"
+                                          : " tokens, before the memory is full"));
   }
-  facts.entries.emplace_back(
-      "Bandwidth ceiling",
-      model.bandwidth_gb_per_s
-          ? fmt::format("{}, {}", format_quantity(model.bandwidth_gb_per_s, "GB/s"),
-                        model.bandwidth_source.value_or(""))
-          : "unknown; `headroom probe` measures it");
+  facts.add("Bandwidth ceiling",
+            model.bandwidth_gb_per_s
+                ? fmt::format("{}, {}", format_quantity(model.bandwidth_gb_per_s, "GB/s"),
+                              model.bandwidth_source.value_or(""))
+                : "unknown; `headroom probe` measures it");
   return facts;
 }
 
@@ -154,14 +143,14 @@ Section language_section(const Record& record) {
   Section section{"Language model", {}, true};
   if (!record.language_model) return section;
   const LanguageModel& model = *record.language_model;
-  if (!record.llm.empty()) section.elements.emplace_back(measured_table(record.llm));
+  section.add(measured_table(record.llm));
   for (const bool of_prompt : {false, true}) add_depth_chart(record.llm, of_prompt, section);
   Facts facts = size_facts(model);
   if (model.prompt) {
-    facts.entries.emplace_back("Given", *model.prompt);
-    facts.entries.emplace_back("It goes on", model.completion.value_or(""));
+    facts.add("Given", *model.prompt);
+    facts.add("It goes on", model.completion.value_or(""));
   }
-  section.elements.emplace_back(facts);
+  section.add(facts);
   return section;
 }
 

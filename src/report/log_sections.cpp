@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "record/activities.h"
 #include "record/peak_share.h"
-#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {
@@ -36,13 +35,12 @@ Section llm_section(const Record& record) {
     const Number share = bandwidth_share(result, record);
     const std::string settings =
         (result.gpu_layers ? fmt::format(" ngl={} ", *result.gpu_layers) : " ") + result.settings;
-    table.rows.push_back({result.model,
-                          result.backend.value_or("") + (settings_differ ? settings : ""),
-                          result.test, format_number(result.tokens_per_s),
-                          result.deviation_per_s ? format_number(*result.deviation_per_s) : "",
-                          share && *share <= 1 ? format_percent(share) : ""});
+    table.rows.push_back(
+        {result.model, result.backend.value_or("") + (settings_differ ? settings : ""), result.test,
+         format_number(result.tokens_per_s), or_blank(format_number(result.deviation_per_s)),
+         share && *share <= 1 ? format_percent(share) : ""});
   }
-  if (!table.rows.empty()) section.elements.emplace_back(table);
+  section.add(table);
   return section;
 }
 
@@ -51,23 +49,22 @@ Section tegrastats_section(const Record& record) {
   if (!record.tegrastats) return section;
   const Tegrastats& log = *record.tegrastats;
   const TelemetrySummary medians = record.telemetry.value_or(TelemetrySummary());
-  section.elements.emplace_back(
-      Facts{{{"Samples", format_count(log.sample_count) +
-                             (log.has_timestamps ? "" : ", taken to be a second apart")},
-             {"RAM", fmt::format("{:.0f} MiB at first and {:.0f} at most, of {:.0f}",
-                                 log.ram_first_mib, log.ram_max_mib, log.ram_total_mib)},
-             {"GPU load", log.max_gpu_load_percent
-                              ? fmt::format("median {}, at most {}",
-                                            format_quantity(medians.gpu_load_percent, "%"),
-                                            format_quantity(log.max_gpu_load_percent, "%"))
-                              : "not in the log"},
-             {"Busiest core", "median " + format_quantity(log.busiest_core_percent, "%")},
-             {"Highest temperature", format_quantity(medians.max_temperature_c, "°C")}}});
+  section.add(Facts{{{"Samples", format_count(log.sample_count) +
+                                     (log.has_timestamps ? "" : ", taken to be a second apart")},
+                     {"RAM", fmt::format("{:.0f} MiB at first and {:.0f} at most, of {:.0f}",
+                                         log.ram_first_mib, log.ram_max_mib, log.ram_total_mib)},
+                     {"GPU load", log.max_gpu_load_percent
+                                      ? fmt::format("median {}, at most {}",
+                                                    format_quantity(medians.gpu_load_percent, "%"),
+                                                    format_quantity(log.max_gpu_load_percent, "%"))
+                                      : "not in the log"},
+                     {"Busiest core", "median " + format_quantity(log.busiest_core_percent, "%")},
+                     {"Highest temperature", format_quantity(medians.max_temperature_c, "°C")}}});
   Table rails{{"Rail", "Mean", "Highest"}, {}};
   for (const Rail& rail : log.rails)
     rails.rows.push_back(
         {rail.name, format_quantity(rail.mean_w, "W"), format_quantity(rail.max_w, "W")});
-  if (!rails.rows.empty()) section.elements.emplace_back(rails);
+  section.add(rails);
   return section;
 }
 
@@ -77,7 +74,7 @@ Section sources_section(const Record& record) {
   Table files{{"File", "Read as"}, {}, 2};
   for (const LogFile& file : record.imported->files)
     files.rows.push_back({file.file, join(file.formats)});
-  section.elements.emplace_back(files);
+  section.add(files);
   Table runs{{"Run", "Command", "p50", "Kernels", "API calls", "Layers"}, {}, 2};
   const auto time = [](double ms) { return ms > 0 ? format_ms(ms) : ""; };
   for (const Run& run : record.runs) {
@@ -87,12 +84,12 @@ Section sources_section(const Record& record) {
                          time(total_ms(run.kernels)), time(total_ms(run.api_calls)),
                          time(total_ms(run.layers))});
   }
-  if (runs.rows.size() > 1) section.elements.emplace_back(runs);
+  if (runs.rows.size() > 1) section.add(runs);
   Table unread{{"Not read", "Why", "Text"}, {}, 3};
   for (const UnreadRow& row : record.imported->unread_rows)
     unread.rows.push_back(
         {fmt::format("{}:{}", row.file, row.line), row.reason, shortened(row.text)});
-  if (!unread.rows.empty()) section.elements.emplace_back(unread);
+  section.add(unread);
   section.in_summary = runs.rows.size() > 1 || !unread.rows.empty();
   return section;
 }

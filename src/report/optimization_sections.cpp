@@ -2,8 +2,6 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "record/quality.h"
-#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {
@@ -18,9 +16,7 @@ std::string format_error(Number error) {
   return error ? fmt::format("{:.3g}", *error) : unknown_text;
 }
 
-std::string format_size(int64_t bytes) {
-  return bytes > 0 ? format_megabytes(static_cast<double>(bytes) / 1e6) : "no file";
-}
+std::string format_size(int64_t bytes) { return bytes > 0 ? format_bytes(bytes) : "no file"; }
 
 void add_steps(const Record& record, Section& section) {
   Table table{{"Step", "Result", "Size", "Took", "Largest error", "Cosine"}, {}, 2};
@@ -35,18 +31,17 @@ void add_steps(const Record& record, Section& section) {
                           format_size(step.size_bytes),
                           step.cached ? "cached" : format_quantity(step.duration_s, "s"),
                           format_error(fidelity.max_error), format_cosine(fidelity.cosine)});
-    if (step.target) facts.entries.emplace_back("Target", *step.target);
+    facts.add("Target", step.target);
     if (step.calibration) {
-      facts.entries.emplace_back(
-          "Calibration",
-          fmt::format("{} of {}", step.calibration_count.value_or(0), *step.calibration));
+      facts.add("Calibration",
+                fmt::format("{} of {}", step.calibration_count.value_or(0), *step.calibration));
     }
-    for (const std::string& note : step.notes) facts.entries.emplace_back(title_of(step), note);
+    for (const std::string& note : step.notes) facts.add(title_of(step), note);
   }
   std::map<std::string, std::string> results;
   for (const OptimizationStep& step : record.optimization)
     results[step.graph == "main" ? "Result" : "Result for the " + step.graph] = step.path;
-  for (const auto& [label, path] : results) facts.entries.emplace_back(label, path);
+  for (const auto& [label, path] : results) facts.add(label, path);
   section.elements.insert(section.elements.end(), {table, facts});
 }
 
@@ -76,9 +71,7 @@ void add_details(const Record& record, Section& section) {
     for (const auto& [name, version] : step.tools) versions.push_back(name + " " + version);
     tools.rows.push_back({title_of(step), join(versions)});
   }
-  for (const Table& table : {outputs, layers, tools}) {
-    if (!table.rows.empty()) section.elements.emplace_back(table);
-  }
+  for (const Table& table : {outputs, layers, tools}) section.add(table);
 }
 
 Table candidates_table(const std::vector<Candidate>& candidates, bool on_front) {
@@ -87,7 +80,7 @@ Table candidates_table(const std::vector<Candidate>& candidates, bool on_front) 
                "Energy a sample"},
               {},
               2};
-  const auto or_blank = [](const std::string& text) { return text == unknown_text ? "" : text; };
+
   for (const Candidate& one : candidates) {
     if (on_front && !one.on_front) continue;
     Row& row = table.rows.emplace_back(Row{
@@ -122,7 +115,7 @@ void add_front_chart(const Search& search, Section& section) {
         {x, height});
   }
   chart.x_range = range;
-  if (range) section.elements.emplace_back(chart);
+  if (range) section.add(chart);
 }
 
 }  // namespace
@@ -179,7 +172,7 @@ Section search_section(const Record& record) {
   std::vector<std::string> outcomes;
   for (const auto& [status, count] : counts)
     outcomes.push_back(fmt::format("{} {}", count, status));
-  section.elements.emplace_back(Paragraph{
+  section.add(Paragraph{
       fmt::format(
           "It sought the {} {}{}, in {}: {}.{}", search.maximize ? "highest" : "lowest",
           search.objective, search.limits.empty() ? "" : " with " + join(search.limits, " and "),
@@ -187,15 +180,15 @@ Section search_section(const Record& record) {
           search.out_of_time ? " The budget ran out; the same command goes on from here." : ""),
       search.out_of_time});
   if (search.winner) {
-    section.elements.emplace_back(
+    section.add(
         Paragraph{"On the Pareto front, where no other is as good in latency, throughput, quality "
                   "and energy at once:"});
-    section.elements.emplace_back(candidates_table(search.candidates, true));
+    section.add(candidates_table(search.candidates, true));
   }
   add_front_chart(search, section);
   Table all = candidates_table(search.candidates, false);
   if (search.winner) all.folded_title = "All candidates";
-  section.elements.emplace_back(all);
+  section.add(all);
   return section;
 }
 

@@ -3,6 +3,30 @@
 #include "report/sections.h"
 
 namespace headroom {
+namespace {
+
+bool shows_nothing(const Table& table) { return table.rows.empty(); }
+bool shows_nothing(const Facts& facts) { return facts.entries.empty(); }
+bool shows_nothing(const Bars& bars) { return bars.bars.empty(); }
+bool shows_nothing(const auto& element) {
+  if constexpr (requires { element.empty(); }) return element.empty();
+  return false;
+}
+
+}  // namespace
+
+void Table::drop_empty_columns(size_t first) {
+  for (size_t column = header.size(); column-- > first;) {
+    if (!std::ranges::all_of(rows, [&](const Row& row) { return row[column].empty(); })) continue;
+    header.erase(header.begin() + static_cast<ptrdiff_t>(column));
+    for (Row& row : rows) row.erase(row.begin() + static_cast<ptrdiff_t>(column));
+  }
+}
+
+void Section::add(Element element) {
+  if (!std::visit([](const auto& part) { return shows_nothing(part); }, element))
+    elements.push_back(std::move(element));
+}
 
 std::string spaced(std::string key) {
   std::ranges::replace(key, '_', ' ');

@@ -30,10 +30,18 @@ struct Table {
   size_t first_figure = 1;
   // If set, the table is folded away under this title.
   std::string folded_title = {};
+
+  // Removes the columns from `first` on whose cells are all empty.
+  void drop_empty_columns(size_t first);
 };
 
 struct Facts {
   std::vector<std::pair<std::string, std::string>> entries;
+
+  // Adds the entry unless its value is empty.
+  void add(const std::string& name, const Text& value) {
+    if (value && !value->empty()) entries.emplace_back(name, *value);
+  }
 };
 
 struct Point {
@@ -47,10 +55,10 @@ struct Trace {
   Style style = Style::line;
   // For bars, each point is a bar's left edge and height, and the last one only closes the row.
   std::vector<Point> points;
-  std::string label = {};  // For the legend of a chart with several.
+  std::string label = {};  // A chart with several traces shows it in its legend.
 };
 
-// A labelled stretch of the x axis, or a line where it has no width.
+// A mark labels a stretch of the x axis, or is a line where it has no width.
 struct Mark {
   std::string label;
   double from = 0;
@@ -80,7 +88,7 @@ struct Bar {
 
 struct Bars {
   std::vector<Bar> bars;
-  // Without one, they only picture a table that stands beside them.
+  // Bars without a title only picture a table that stands beside them.
   std::string title = {};
 };
 
@@ -99,9 +107,12 @@ using Element = std::variant<Paragraph, std::vector<Tile>, std::vector<Finding>,
                              Chart, Bars, Matrix, std::vector<Example>, Code, std::vector<Picture>>;
 
 struct Section {
-  std::string title;  // Empty for the answer, which opens the page.
+  std::string title;  // It is empty for the summary that opens the page.
   std::vector<Element> elements;
   bool in_summary = false;
+
+  // Adds the element unless it is a table or a list with nothing in it.
+  void add(Element element);
 };
 
 struct Page {
@@ -115,7 +126,7 @@ Page make_page(const Record& record);
 
 std::string render_html(const Page& page);
 std::string render_markdown(const Page& page);
-// The sections that are `in_summary`, as plain text for a terminal.
+// Returns the sections that are `in_summary`, as plain text for a terminal.
 std::string render_summary(const Page& page);
 
 }  // namespace headroom

@@ -4,7 +4,7 @@
 
 namespace headroom {
 
-// A line for each. `host` is marked, if it is among them.
+// Returns a line for each platform, and marks the one named `host`.
 std::string platform_list_text(const std::vector<PlatformInfo>& platforms, const std::string& host);
 std::string platform_text(const PlatformInfo& platform);
 

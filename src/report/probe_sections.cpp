@@ -4,13 +4,12 @@
 
 #include "base/tensor.h"
 #include "base/text.h"
-#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {
 namespace {
 
-std::string figure(Number value) { return value ? format_number(*value) : "-"; }
+std::string figure(Number value) { return value ? format_number(value) : "-"; }
 
 std::string precision_title(const std::string& name) {
   std::string title = split(name, '_')[0];
@@ -118,7 +117,7 @@ void add_probe_answer(const Probe& probe, Section& section) {
       tiles.push_back({precision_title(ladder.name) + " products", format_quantity(library, "TOPS"),
                        advertised
                            ? fmt::format("{:.0f}% of the advertised {}",
-                                         100 * *library / *advertised, format_number(*advertised))
+                                         100 * *library / *advertised, format_number(advertised))
                            : ""});
     }
   }
@@ -139,8 +138,8 @@ void add_probe_answer(const Probe& probe, Section& section) {
     tiles.push_back({"Sustained", format_quantity(probe.sustained->tops.back(), "TOPS"),
                      "after " + format_quantity(probe.sustained->at_s.back(), "s")});
   }
-  if (!tiles.empty()) section.elements.emplace_back(tiles);
-  if (!table.rows.empty()) section.elements.emplace_back(table);
+  section.add(tiles);
+  section.add(table);
 
   std::map<std::string, std::vector<std::string>> names_by_reason;
   for (const Skipped& skipped : probe.skipped)
@@ -152,18 +151,16 @@ void add_probe_answer(const Probe& probe, Section& section) {
     }
   }
   for (const auto& [reason, names] : names_by_reason)
-    section.elements.emplace_back(
-        Paragraph{fmt::format("Not measured: {}. {}", join(names), sentence(reason))});
+    section.add(Paragraph{fmt::format("Not measured: {}. {}", join(names), sentence(reason))});
 }
 
 Section ladder_section(const Record& record) {
   Section section{"From the datasheet to your first call", {}};
   if (!record.probe || record.probe->compute.empty()) return section;
-  section.elements.emplace_back(
+  section.add(
       Paragraph{"Each figure is a burst of a few milliseconds on random data, whose result was "
                 "checked. A percentage is the step from the rung above."});
-  for (const Ladder& ladder : record.probe->compute)
-    section.elements.emplace_back(ladder_bars(ladder));
+  for (const Ladder& ladder : record.probe->compute) section.add(ladder_bars(ladder));
   return section;
 }
 
@@ -174,7 +171,7 @@ Section gemm_section(const Record& record) {
   for (const GemmResult& gemm : record.probe->best_gemms)
     best.rows.push_back(
         {precision_title(gemm.name), to_string(gemm.shape), gemm.layout, gemm.algorithm});
-  if (!best.rows.empty()) section.elements.emplace_back(best);
+  section.add(best);
 
   Table own{{"Your shape", "Precision", "Layout", "Time", "TOPS", "GB/s", "Default TOPS"}, {}, 3};
   Facts kernels;
@@ -183,13 +180,13 @@ Section gemm_section(const Record& record) {
                         format_ms(gemm.time_ms), figure(gemm.tops),
                         figure(gemm.gb_per_s) + (gemm.fits_in_cache ? " (cached)" : ""),
                         figure(gemm.default_tops)});
-    kernels.entries.emplace_back(
+    kernels.add(
         fmt::format("{} {} {}", to_string(gemm.shape), precision_title(gemm.name), gemm.layout),
         join(gemm.kernels) + "; " + gemm.algorithm);
   }
   if (!own.rows.empty()) section.elements.insert(section.elements.end(), {own, kernels});
   if (!section.elements.empty())
-    section.elements.emplace_back(
+    section.add(
         Paragraph{"All matrices go row by row. In TN, B is stored as N by K, like a linear layer's "
                   "weights; in NN as K by N."});
   return section;
@@ -218,7 +215,7 @@ Section bandwidth_section(const Record& record) {
   Bars bars{{}, "Between host and GPU, in GB/s"};
   for (const Transfer& transfer : probe.transfers)
     bars.bars.push_back({spaced(transfer.name), transfer.gb_per_s, figure(transfer.gb_per_s)});
-  if (!bars.bars.empty()) section.elements.emplace_back(bars);
+  section.add(bars);
   return section;
 }
 
@@ -226,15 +223,15 @@ Section calls_section(const Record& record) {
   Section section{"Driver calls", {}, true};
   if (!record.probe || record.probe->baselines.empty()) return section;
   const Probe& probe = *record.probe;
-  auto& elements = section.elements;
-  elements = {calls_table(probe), Paragraph{"If a call is slower on one board than on another by "
-                                            "as much as the baselines are, the CPU explains it."}};
+  section.elements = {calls_table(probe),
+                      Paragraph{"If a call is slower on one board than on another by "
+                                "as much as the baselines are, the CPU explains it."}};
   if (!probe.virtual_memory.empty()) {
-    elements.emplace_back(
+    section.add(
         Paragraph{"Virtual memory: each cuMem call's p50, in µs. Set Create beside the baseline "
                   "for cleared pages."});
-    elements.emplace_back(virtual_memory_table(probe, &CallLatency::p50_us, ""));
-    elements.emplace_back(virtual_memory_table(probe, &CallLatency::p90_us, "The same at p90"));
+    section.add(virtual_memory_table(probe, &CallLatency::p50_us, ""));
+    section.add(virtual_memory_table(probe, &CallLatency::p90_us, "The same at p90"));
   }
   Table pool{{"To map and unmap", "With a new handle", "With one from a pool", "Saved"}, {}};
   for (const PoolSaving& saving : probe.pool) {
@@ -242,9 +239,8 @@ Section calls_section(const Record& record) {
                          microseconds(saving.reused_us),
                          format_percent(1 - saving.reused_us / saving.fresh_us)});
   }
-  if (!pool.rows.empty()) elements.emplace_back(pool);
-  if (probe.address_space)
-    elements.emplace_back(Paragraph{address_space_text(*probe.address_space)});
+  section.add(pool);
+  if (probe.address_space) section.add(Paragraph{address_space_text(*probe.address_space)});
   return section;
 }
 
@@ -264,7 +260,7 @@ Section cpu_section(const Record& record) {
   section.elements = {rates, clocks};
   if (!cpu.clocks.empty()) {
     const auto [slowest, fastest] = std::ranges::minmax(cpu.clocks, {}, &CoreClock::measured_mhz);
-    section.elements.emplace_back(
+    section.add(
         Paragraph{fmt::format("The fastest core was measured at {} MHz, and the slowest at {}.",
                               figure(fastest.measured_mhz), figure(slowest.measured_mhz))});
   }

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include "record/activities.h"
-#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {
@@ -28,7 +27,7 @@ Table activity_table(const char* title, const std::vector<Activity>& activities,
 
 void add_gaps(const Profile& profile, double inferences, Section& section) {
   if (!profile.gpu_span_ms || !profile.gpu_busy_ms || !profile.gpu_idle_ms) return;
-  section.elements.emplace_back(Paragraph{fmt::format(
+  section.add(Paragraph{fmt::format(
       "Under the profiler, which slows the host, the GPU works for {} and is idle for {}.",
       format_ms(*profile.gpu_busy_ms / inferences), format_ms(*profile.gpu_idle_ms / inferences))});
   Table table{{"Idle after", "and before", "Gaps", "Time"}, {}, 2, "The longest idle gaps"};
@@ -36,7 +35,7 @@ void add_gaps(const Profile& profile, double inferences, Section& section) {
     table.rows.push_back({shortened(gap.after), shortened(gap.before),
                           format_number(static_cast<double>(gap.count) / inferences),
                           format_ms(gap.total_ms / inferences)});
-  if (!table.rows.empty()) section.elements.emplace_back(table);
+  section.add(table);
 }
 
 }  // namespace
@@ -52,18 +51,15 @@ std::string shortened(const std::string& name, size_t length) {
 void add_long_table(Table table, Section& section) {
   constexpr size_t shown = 8;
   constexpr size_t most = 500;
-  if (table.rows.size() <= shown + 2) {
-    if (!table.rows.empty()) section.elements.emplace_back(std::move(table));
-    return;
-  }
+  if (table.rows.size() <= shown + 2) return section.add(std::move(table));
   Table rest = table;
   rest.rows.erase(rest.rows.begin(), rest.rows.begin() + shown);
   rest.rows.resize(std::min(rest.rows.size(), most));
   rest.folded_title =
       fmt::format("{} more, of {}", rest.rows.size(), format_count(std::ssize(table.rows)));
   table.rows.resize(shown);
-  section.elements.emplace_back(std::move(table));
-  section.elements.emplace_back(std::move(rest));
+  section.add(std::move(table));
+  section.add(std::move(rest));
 }
 
 Section layers_section(const Record& record) {
@@ -79,13 +75,13 @@ Section layers_section(const Record& record) {
         (layer.device == "cpu" && record.runtime && record.runtime->device != "cpu"))
       kind += " on the " + *layer.device;
     table.rows.push_back(
-        {shortened(layer.name), kind, layer.mean_ms ? format_ms(layer.mean_ms) : "",
+        {shortened(layer.name), kind, or_blank(format_ms(layer.mean_ms)),
          layer.mean_ms && all_ms > 0 ? format_percent(*layer.mean_ms / all_ms) : ""});
   }
   if (all_ms > 0) {
     const bool only_launches = record.profile && record.profile->layer_clock == "host" &&
                                std::ranges::count(layers, "gpu", &Layer::device) > 0;
-    section.elements.emplace_back(Paragraph{fmt::format(
+    section.add(Paragraph{fmt::format(
         "The layers take {} for one inference.{}", format_ms(all_ms),
         only_launches
             ? " For those on the GPU, that is the time to launch them, and not to run them."
@@ -100,7 +96,7 @@ Section kernels_section(const Record& record) {
   if (record.kernels.empty() && record.copies.empty() && record.api_calls.empty()) return section;
   const Profile profile = record.profile.value_or(Profile());
   const double inferences = profile.inferences > 0 ? static_cast<double>(*profile.inferences) : 1;
-  section.elements.emplace_back(Paragraph{fmt::format(
+  section.add(Paragraph{fmt::format(
       "{}, the kernels take {}, copies {} and API calls {}.",
       profile.inferences ? "For one inference" : "In all",
       record.kernels.empty() ? "no time that is known"

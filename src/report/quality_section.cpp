@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {
@@ -72,16 +71,15 @@ Table class_table(const Quality& quality) {
 
 void add_classes(const Quality& quality, Section& section) {
   if (quality.classes.empty()) return;
-  auto& elements = section.elements;
   if (quality.classes.size() <= max_matrix_classes) {
-    elements.emplace_back(confusion_matrix(quality));
-  } else if (const Table mistakes = commonest_mistakes(quality); !mistakes.rows.empty()) {
-    elements.emplace_back(mistakes);
+    section.add(confusion_matrix(quality));
+  } else {
+    section.add(commonest_mistakes(quality));
   }
-  elements.emplace_back(class_table(quality));
+  section.add(class_table(quality));
   if (quality.worst.empty()) return;
-  elements.emplace_back(Paragraph{"The mistakes made with the most confidence:"});
-  elements.emplace_back(quality.worst);
+  section.add(Paragraph{"The mistakes made with the most confidence:"});
+  section.add(quality.worst);
 }
 
 Chart precision_chart(const Quality& quality) {
@@ -129,8 +127,8 @@ void add_metrics(const std::vector<Metric>& metrics, Section& section) {
       others.rows.push_back({tile.label, tile.value, tile.detail});
     }
   }
-  section.elements.emplace_back(tiles);
-  if (!others.rows.empty()) section.elements.emplace_back(others);
+  section.add(tiles);
+  section.add(others);
 }
 
 // Returns a phrase such as "200 of 500 samples", where the scoring was cut short.
@@ -167,18 +165,17 @@ Section quality_section(const Record& record) {
   section.in_summary = record.kind == "predictions" || quality.reference;
   add_metrics(quality.metrics, section);
   add_classes(quality, section);
-  if (!quality.curves.empty()) section.elements.emplace_back(precision_chart(quality));
-  if (quality.class_ap.size() > 1)
-    section.elements.emplace_back(class_precision_table(quality.class_ap));
-  Facts facts{{{"Scored", fmt::format("{}; the dataset has {}", describe_count(quality),
-                                      format_count(quality.dataset_count))},
-               {"Reference", quality.reference.value_or("")},
-               {"Method", quality.method.value_or("")},
-               {"Preprocessing", quality.preprocessing},
-               {"Labels", quality.label_mapping},
-               {"Not scored", join(quality.unscored_classes)}}};
-  std::erase_if(facts.entries, [](const auto& entry) { return entry.second.empty(); });
-  section.elements.emplace_back(facts);
+  if (!quality.curves.empty()) section.add(precision_chart(quality));
+  if (quality.class_ap.size() > 1) section.add(class_precision_table(quality.class_ap));
+  Facts facts;
+  facts.add("Scored", fmt::format("{}; the dataset has {}", describe_count(quality),
+                                  format_count(quality.dataset_count)));
+  facts.add("Reference", quality.reference);
+  facts.add("Method", quality.method);
+  facts.add("Preprocessing", quality.preprocessing);
+  facts.add("Labels", quality.label_mapping);
+  facts.add("Not scored", join(quality.unscored_classes));
+  section.add(facts);
   return section;
 }
 

@@ -6,29 +6,29 @@
 
 namespace headroom {
 
-// Where a Record goes. A path that is empty is not written.
+// These are the files that a Record is written to. A path that is empty is not written.
 struct ResultFiles {
   fs::path json;
   fs::path html;
   fs::path markdown;
   fs::path trace;
-  // Of a suite.
+  // Only a suite has these two.
   fs::path csv;
   fs::path junit;
-  // Further files, with their content. One with no content is not written, though an earlier file
-  // of its name is set aside with the result that it belongs to.
+  // These are further files, with their content. One with no content is not written, though an
+  // earlier file of its name is set aside with the result that it belongs to.
   std::map<fs::path, std::string> others;
-  // The stamp of the partial Record that `write_checkpoint` last left at `json`.
+  // This is the stamp of the partial Record that `write_checkpoint` last left at `json`.
   std::string checkpoint;
 
   static ResultFiles in_folder(const fs::path& folder);
-  // Beside the Record, if that is written.
+  // Names a trace beside the Record, if that is written.
   void add_trace();
-  // The Markdown and the HTML, from the path of either.
+  // Names both the Markdown and the HTML, from the path of either.
   void put_reports_at(const fs::path& path);
 };
 
-// Users may name a result by its folder.
+// Returns the Record's file, given either that file or its folder.
 fs::path result_file(const fs::path& path);
 
 // Fails now on what would fail after a long run, and on a file that is one of the command's inputs.

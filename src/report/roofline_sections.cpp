@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {
@@ -16,7 +15,7 @@ std::string describe_work(const ModelWork& work) {
       "An inference at batch {} is {} {} multiply-adds, with {} of weights. The count covers "
       "{:.0f}% of the {} nodes",
       work.batch, format_number(work.multiply_adds / (is_large ? 1e9 : 1e6)), is_large ? "G" : "M",
-      format_megabytes(work.weight_bytes / 1e6), std::floor(100 * work.counted_share),
+      format_bytes(work.weight_bytes), std::floor(100 * work.counted_share),
       format_count(work.node_count));
   return text + (work.counted_share < 1 ? fmt::format(", so it is too low: it stops at {}.",
                                                       join(work.uncounted_types))
@@ -52,7 +51,7 @@ void add_chart(const Roofline& line, const ModelWork& work, Section& section) {
                      {{left, top - (ridge - left)}, {ridge, top}, {right, top}},
                      "the ceiling"};
   chart.x_is_log10 = chart.y_is_log10 = true;
-  section.elements.emplace_back(chart);
+  section.add(chart);
 }
 
 void add_layers(const Roofline& line, Section& section) {
@@ -62,10 +61,10 @@ void add_layers(const Roofline& line, Section& section) {
               "The costliest layers on " + line.device + ", with their tensors coming from memory"};
   for (const RooflineLayer& layer : line.layers) {
     table.rows.push_back({shortened(layer.name), layer.limit, format_number(layer.operations / 1e9),
-                          format_megabytes(layer.bytes / 1e6), format_ms(layer.roof_ms),
-                          layer.measured_ms ? format_ms(layer.measured_ms) : ""});
+                          format_bytes(layer.bytes), format_ms(layer.roof_ms),
+                          or_blank(format_ms(layer.measured_ms))});
   }
-  if (!table.rows.empty()) section.elements.emplace_back(table);
+  section.add(table);
 }
 
 }  // namespace
@@ -73,21 +72,20 @@ void add_layers(const Roofline& line, Section& section) {
 Section roofline_section(const Record& record) {
   Section section{"Roofline", {}};
   if (!record.work || (!record.timing && !record.roofline)) return section;
-  section.elements.emplace_back(Paragraph{describe_work(*record.work)});
+  section.add(Paragraph{describe_work(*record.work)});
   if (!record.roofline) {
-    section.elements.emplace_back(
+    section.add(
         Paragraph{"This device's ceiling is unknown. `headroom probe` measures it, and later runs "
                   "then show their headroom."});
     return section;
   }
   const Roofline& line = *record.roofline;
-  section.elements.emplace_back(Paragraph{
-      fmt::format("Under the {} of {} TOPS in {} and {}, computing takes at least {}, and reading "
-                  "what no cache holds {}.{}",
-                  line.ceiling == "measured" ? "measured ceiling" : "platform's peak",
-                  line.tops ? format_number(*line.tops) : unknown_text, line.precision,
-                  format_quantity(line.bandwidth_gb_per_s, "GB/s"), format_ms(line.compute_ms),
-                  format_ms(line.memory_ms), line.note ? " Note that " + *line.note + "." : "")});
+  section.add(Paragraph{fmt::format(
+      "Under the {} of {} TOPS in {} and {}, computing takes at least {}, and reading "
+      "what no cache holds {}.{}",
+      line.ceiling == "measured" ? "measured ceiling" : "platform's peak", format_number(line.tops),
+      line.precision, format_quantity(line.bandwidth_gb_per_s, "GB/s"), format_ms(line.compute_ms),
+      format_ms(line.memory_ms), line.note ? " Note that " + *line.note + "." : "")});
   add_chart(line, *record.work, section);
   add_layers(line, section);
   return section;
@@ -96,10 +94,10 @@ Section roofline_section(const Record& record) {
 Section estimates_section(const Record& record) {
   Section section{"Estimate", {}, true};
   if (record.estimates.empty() || !record.work) return section;
-  section.elements.emplace_back(Paragraph{
+  section.add(Paragraph{
       "This is an estimate from the graph and published peaks. Nothing in the table was measured.",
       true});
-  section.elements.emplace_back(Paragraph{describe_work(*record.work)});
+  section.add(Paragraph{describe_work(*record.work)});
   Table table{
       {"Platform", "Mode", "Precision", "Bound by", "At least", "Likely", "Memory", "Fits"}, {}, 4};
   std::vector<std::string> notes;
@@ -119,8 +117,8 @@ Section estimates_section(const Record& record) {
     if (line.note && std::ranges::count(notes, line.device + ": " + *line.note) == 0)
       notes.push_back(line.device + ": " + *line.note);
   }
-  section.elements.emplace_back(table);
-  if (!notes.empty()) section.elements.emplace_back(Paragraph{join(notes, "; ") + "."});
+  section.add(table);
+  if (!notes.empty()) section.add(Paragraph{join(notes, "; ") + "."});
   add_chart(record.estimates[0], *record.work, section);
   add_layers(record.estimates[0], section);
   return section;

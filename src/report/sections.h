@@ -1,6 +1,7 @@
 // A section with no elements is left out of the page.
 #pragma once
 
+#include "record/units.h"
 #include "report/page.h"
 
 namespace headroom {
@@ -36,7 +37,7 @@ Section node_work_section(const Record& record);
 Section events_section(const Record& record);
 Section device_section(const Record& record);
 Section context_section(const Record& record);
-// None if the Record is not a suite's.
+// Returns no section unless the Record is a suite's.
 std::vector<Section> suite_sections(const Record& record);
 
 void add_probe_answer(const Probe& probe, Section& section);
@@ -45,16 +46,16 @@ void add_language_tiles(const Record& record, std::vector<Tile>& tiles);
 void add_flow_tiles(const Record& record, std::vector<Tile>& tiles);
 std::string describe_flow_latency(const Flow& flow);
 void add_verdicts(const Record& record, Section& section);
-// Nothing for a model that was not optimized.
+// Adds no tile for a model that was not optimized.
 void add_fidelity_tiles(const Record& record, std::vector<Tile>& tiles);
-// As in "-1.5 points (-4.2 to +1.2)".
+// Returns a text such as "-1.5 points (-4.2 to +1.2)".
 std::string describe_top1_change(const PairedAnswers& answers);
-// Its first rows, with the rest folded away. Nothing if it has none.
+// Adds the table's first rows, and the rest folded away.
 void add_long_table(Table table, Section& section);
 
-// As in "ONNXRuntime 1.24.2 on NVIDIA H100 (cuda:0), float16, CUDA graph, batch 1".
+// Returns a line such as "ONNXRuntime 1.24.2 on NVIDIA H100 (cuda:0), float16, batch 1".
 std::string describe_setup(const Record& record);
-// Kernels' names run to thousands of characters. The Record has them whole.
+// Returns the start of a name, since a kernel's may run to thousands of characters.
 std::string shortened(const std::string& name, size_t length = 70);
 // Returns the first headline among sides or candidates, which names their column and their chart.
 template <typename Result>
@@ -65,9 +66,11 @@ std::optional<Metric> first_headline(const std::vector<Result>& results) {
   return {};
 }
 std::string axis_title(const Metric& metric);
-// On that axis.
+// Returns the metric's value in the unit of that title.
 double axis_value(const Metric& metric);
-// As in "copy in" for "copy_in".
+// Returns "copy in" for "copy_in".
 std::string spaced(std::string key);
+// Returns the text, or "" if it only says that a figure is unknown.
+inline std::string or_blank(const std::string& text) { return text == unknown_text ? "" : text; }
 
 }  // namespace headroom

@@ -5,24 +5,12 @@
 #include <map>
 
 #include "base/text.h"
-#include "record/quality.h"
-#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {
 namespace {
 
 using SuiteRows = std::vector<SuiteRow>;
-
-template <typename Value, typename Format>
-std::string cell_if_known(const std::optional<Value>& value, const Format& format) {
-  // NOLINTNEXTLINE(bugprone-optional-value-conversion): only some formats take an optional.
-  return value ? format(*value) : "";
-}
-
-std::string time_if_known(Number milliseconds) {
-  return milliseconds ? format_ms(milliseconds) : "";
-}
 
 std::string parameters_cell(int64_t count) {
   const auto value = static_cast<double>(count);
@@ -31,15 +19,9 @@ std::string parameters_cell(int64_t count) {
 
 // A family's table has only the columns that say something of it.
 void add_filled_columns(Table table, Section& section) {
-  if (table.rows.empty()) return;
-  for (size_t column = table.header.size(); column-- > table.first_figure;) {
-    if (!std::ranges::all_of(table.rows, [&](const Row& row) { return row[column].empty(); }))
-      continue;
-    table.header.erase(table.header.begin() + static_cast<ptrdiff_t>(column));
-    for (Row& row : table.rows) row.erase(row.begin() + static_cast<ptrdiff_t>(column));
-  }
+  table.drop_empty_columns(table.first_figure);
   for (Row& row : table.rows) std::ranges::replace(row, "", "-");
-  section.elements.emplace_back(std::move(table));
+  section.add(std::move(table));
 }
 
 Table suite_figures_table(const SuiteRows& rows) {
@@ -50,12 +32,12 @@ Table suite_figures_table(const SuiteRows& rows) {
   for (const SuiteRow& row : rows) {
     table.rows.push_back(
         {row.name, was_measured(row) ? row.weights.value_or("") : row.status,
-         cell_if_known(row.parameter_count, parameters_cell), time_if_known(row.p50_ms),
-         time_if_known(row.p99_ms), cell_if_known(row.samples_per_s, format_number),
+         row.parameter_count ? parameters_cell(*row.parameter_count) : "",
+         or_blank(format_ms(row.p50_ms)), or_blank(format_ms(row.p99_ms)),
+         or_blank(format_number(row.samples_per_s)),
          row.quality ? row.quality->label + " " + format_metric(*row.quality) : "",
-         cell_if_known(row.peak_rss_mb, format_megabytes),
-         cell_if_known(row.peak_gpu_mb, format_megabytes),
-         cell_if_known(row.energy_j, format_joules),
+         or_blank(format_megabytes(row.peak_rss_mb)), or_blank(format_megabytes(row.peak_gpu_mb)),
+         or_blank(format_joules(row.energy_j)),
          row.baseline_ratio ? fmt::format("{:+.1f}%", 100 * (*row.baseline_ratio - 1)) : ""});
   }
   return table;
@@ -92,10 +74,10 @@ Table suite_tokens_table(const SuiteRows& rows) {
   for (const SuiteRow& row : rows) {
     for (const LlmResult& result : row.llm) {
       table.rows.push_back({row.name, result.test, format_number(result.tokens_per_s),
-                            time_if_known(result.first_token_ms),
-                            time_if_known(result.between_tokens_p99_ms),
-                            cell_if_known(result.energy_per_token_j, format_joules),
-                            cell_if_known(result.bandwidth_share, format_percent)});
+                            or_blank(format_ms(result.first_token_ms)),
+                            or_blank(format_ms(result.between_tokens_p99_ms)),
+                            or_blank(format_joules(result.energy_per_token_j)),
+                            or_blank(format_percent(result.bandwidth_share))});
     }
   }
   return table;
@@ -112,7 +94,7 @@ Section group_section(const SuiteRows& rows) {
                           : row.status == "failed"  ? "failed: "
                           : row.status == "invalid" ? "is invalid. "
                                                     : "";
-    section.elements.emplace_back(
+    section.add(
         Paragraph{fmt::format("{} {}{}", row.name, verdict, *row.reason), row.status != "skipped"});
   }
   std::map<std::string, std::vector<std::string>> restricted;
@@ -122,8 +104,8 @@ Section group_section(const SuiteRows& rows) {
     if (row.picture) pictures.push_back({row.name, row.picture->caption, row.picture->jpeg_base64});
   }
   for (const auto& [restriction, names] : restricted)
-    section.elements.emplace_back(Paragraph{join(names) + ": " + restriction});
-  if (!pictures.empty()) section.elements.emplace_back(pictures);
+    section.add(Paragraph{join(names) + ": " + restriction});
+  section.add(pictures);
   return section;
 }
 
@@ -144,11 +126,11 @@ Section overview_section(const SuiteRows& rows) {
   }
   Section section{"", {tiles}, true};
   if (std::ranges::count(rows, "stand-in", &SuiteRow::weights) > 0) {
-    section.elements.emplace_back(Paragraph{
+    section.add(Paragraph{
         "A stand-in is a shrunken copy with random weights. Its figures say nothing of the model.",
         true});
   }
-  section.elements.emplace_back(
+  section.add(
       Paragraph{"Latency and energy are of one inference of the main graph, of one whole picture "
                 "or of one token. Each row's own report has its findings."});
   return section;
@@ -170,11 +152,11 @@ void add_fleet_table(const SuiteRows& rows, Section& section) {
       table.rows.emplace_back(table.header.size(), "-")[0] = name;
     const auto column = std::find(table.header.begin() + 1, table.header.end(), place_of(row)) -
                         table.header.begin();
-    table.rows.back()[column] =
-        was_measured(row) ? time_if_known(row.p50_ms) + (row.status == "missed" ? " (missed)" : "")
-                          : row.status;
+    table.rows.back()[column] = was_measured(row) ? or_blank(format_ms(row.p50_ms)) +
+                                                        (row.status == "missed" ? " (missed)" : "")
+                                                  : row.status;
   }
-  section.elements.emplace_back(std::move(table));
+  section.add(std::move(table));
 }
 
 Section setups_section(const SuiteRows& rows) {

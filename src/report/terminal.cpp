@@ -9,11 +9,6 @@
 namespace headroom {
 namespace {
 
-// Counts characters, not the bytes that continue one.
-size_t columns_of(std::string_view text) {
-  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80U; });
-}
-
 std::string summarize(const Paragraph& paragraph) { return one_line(paragraph.text) + '\n'; }
 
 std::string summarize(const std::vector<Tile>& tiles) {

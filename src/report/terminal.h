@@ -4,7 +4,7 @@
 
 namespace headroom {
 
-// In aligned columns, indented by two spaces.
+// Returns the table in aligned columns, indented by two spaces.
 std::string render_text(const Table& table);
 
 }  // namespace headroom

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/stats/descriptive.h"
-#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {
@@ -110,16 +109,13 @@ std::vector<Chart> telemetry_charts(const Run& run) {
 
 Facts telemetry_facts(const TelemetrySummary& summary) {
   Facts facts;
-  const auto add = [&](const char* name, Number value, const char* unit) {
-    if (value) facts.entries.emplace_back(name, format_quantity(value, unit));
-  };
-  add("GPU load", summary.gpu_load_percent, "%");
-  add("GPU clock", summary.gpu_clock_mhz, "MHz");
-  add("Memory clock", summary.memory_clock_mhz, "MHz");
-  add("CPU clock", summary.cpu_clock_mhz, "MHz");
-  add("Process CPU", summary.process_cpu_percent, "% of a core");
-  add("System CPU", summary.system_cpu_percent, "%");
-  add("Highest temperature", summary.max_temperature_c, "°C");
+  facts.add("GPU load", or_blank(format_quantity(summary.gpu_load_percent, "%")));
+  facts.add("GPU clock", or_blank(format_quantity(summary.gpu_clock_mhz, "MHz")));
+  facts.add("Memory clock", or_blank(format_quantity(summary.memory_clock_mhz, "MHz")));
+  facts.add("CPU clock", or_blank(format_quantity(summary.cpu_clock_mhz, "MHz")));
+  facts.add("Process CPU", or_blank(format_quantity(summary.process_cpu_percent, "% of a core")));
+  facts.add("System CPU", or_blank(format_quantity(summary.system_cpu_percent, "%")));
+  facts.add("Highest temperature", or_blank(format_quantity(summary.max_temperature_c, "°C")));
   return facts;
 }
 
@@ -143,15 +139,14 @@ Section latency_section(const Record& record) {
   Section section{"Latency", {}};
   if (!record.timing || record.program) return section;
   if (record.timing->histogram)
-    section.elements.emplace_back(histogram_chart(*record.timing, *record.timing->histogram));
-  section.elements.emplace_back(percentile_table(*record.timing));
+    section.add(histogram_chart(*record.timing, *record.timing->histogram));
+  section.add(percentile_table(*record.timing));
   if (record.kind == "import" || record.flow) return section;
   if (const Table repeats = repeats_table(record); repeats.rows.size() > 1) {
-    section.elements.emplace_back(
-        Paragraph{"The intervals cover the spread between these fresh processes too."});
-    section.elements.emplace_back(repeats);
+    section.add(Paragraph{"The intervals cover the spread between these fresh processes too."});
+    section.add(repeats);
   } else {
-    section.elements.emplace_back(
+    section.add(
         Paragraph{"The intervals are those of one process. Another may differ by more; --repeats "
                   "measures that."});
   }
@@ -205,13 +200,13 @@ Section timeline_section(const Record& record) {
       chart.x_label = record.runs.size() > 1 && !record.imported
                           ? "seconds from the start of the first process"
                           : "seconds from the start";
-    section.elements.emplace_back(chart);
+    section.add(chart);
   }
   if (const Facts facts = telemetry_facts(record.telemetry.value_or(TelemetrySummary()));
       !facts.entries.empty()) {
-    section.elements.emplace_back(
+    section.add(
         Paragraph{record.kind == "import" || record.program ? "Medians:" : "In the steady state:"});
-    section.elements.emplace_back(facts);
+    section.add(facts);
   }
   return section;
 }
@@ -250,8 +245,7 @@ Section stages_section(const Record& record) {
                   format_ms(total_ms), format_count(batches));
     section.elements = {Paragraph{text}, bars, table};
   }
-  if (record.startup && record.startup->load_ms)
-    section.elements.emplace_back(startup_table(*record.startup));
+  if (record.startup && record.startup->load_ms) section.add(startup_table(*record.startup));
   return section;
 }
 

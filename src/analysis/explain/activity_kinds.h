@@ -5,21 +5,21 @@
 
 namespace headroom {
 
-// Demangled, and without its return type and parameters.
+// Returns the name demangled, and without its return type and parameters.
 std::string short_name(const std::string& kernel);
-// Also without its template arguments.
+// Returns the short name without its template arguments.
 std::string base_name(const std::string& kernel);
-// The job that libraries have many kernels for: "gemm", "gemv", "convolution" or "attention".
+// Returns "gemm", "gemv", "convolution" or "attention", the jobs that have many kernels.
 Text kernel_family(const std::string& kernel);
-// A matrix product or convolution in FP32 that leaves the tensor cores out.
+// Returns whether it is an FP32 matrix product or convolution that uses no tensor cores.
 bool runs_on_cuda_cores(const std::string& kernel);
 bool is_elementwise(const std::string& kernel);
-// It only changes the layout or the type of a tensor.
+// These return whether it only changes the layout or the type of a tensor.
 bool is_reformat(const std::string& kernel);
 bool is_reformat(const Layer& layer);
 bool is_host_copy(const std::string& copy);
 
-// One name for a call, whatever CUDA called it at the time.
+// Returns one name for a call, whatever CUDA called it at the time.
 std::string modern_call_name(const std::string& call);
 
 struct Launches {
@@ -27,14 +27,14 @@ struct Launches {
   double total_ms = 0;
 };
 
-// Of single kernels, not of graphs. Launches that waited, for a module or for room in the queue,
-// count as ordinary ones where the median tells what that is.
+// Sums up the launches of single kernels, and not of graphs. A launch that waited, for a module or
+// for room in the queue, counts as an ordinary one where the median tells what that is.
 Launches launches_of(const Record& record);
 
-// The part of a call's time that went into starting CUDA.
+// Returns the part of a call's time that went into starting CUDA.
 double startup_ms(const Activity& call, const Record& record);
 
-// The time of the activities for whose name `test` holds.
+// Returns the time of the activities for whose name `test` holds.
 template <typename Test>
 double time_in(const std::vector<Activity>& activities, const Test& test) {
   double total = 0;

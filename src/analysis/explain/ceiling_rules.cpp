@@ -66,7 +66,7 @@ MaybeFinding share_of_peak(const Record& record) {
                   format_number(best.tops), 100 * share, peak_name(best),
                   is_near ? "near" : "below"),
       fmt::format("The peak of {} is {} TOPS. Tuned {} kernels reach {}% of theirs.",
-                  describe_platform(*record.platform), format_number(*peak),
+                  describe_platform(*record.platform), format_number(peak),
                   best.sparse ? "sparse" : "dense", best.sparse ? "60 to 70" : "70 to 90"),
       is_near ? "Little is left to gain from another kernel. Plan with this figure, and not with "
                 "the advertised one."
@@ -102,7 +102,7 @@ MaybeFinding memory_bound(const Record& record) {
     return finding(
         true,
         fmt::format("Each token reads all {} of {}, so {} tokens/s use {:.0f}% of it.",
-                    format_megabytes(*result.size_bytes / 1e6), result.model,
+                    format_bytes(result.size_bytes), result.model,
                     format_number(result.tokens_per_s), 100 * *share),
         "More TOPS will not help. Use a smaller quantization, or serve several requests at once.",
         share);

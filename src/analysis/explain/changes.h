@@ -8,7 +8,7 @@ namespace headroom {
 // first. Start-up is set aside. If both have kernels, the first of the totals is the GPU's time.
 void split_change(const Record& a, const Record& b, Comparison& comparison);
 
-// What both know of their machine, software and settings, and where they disagree.
+// Returns the settings, software and hardware that both Records know and that differ.
 std::vector<Difference> context_differences(const Record& a, const Record& b);
 
 }  // namespace headroom

@@ -4,10 +4,10 @@
 
 namespace headroom {
 
-// With `first`, its answers are set against that one's.
+// Summarizes a Record. Given `first`, it also sets the answers against that one's.
 Side side_of(const Record& record, const Record* first = nullptr);
 
-// Each of the others against the first. Their names stand in the result.
+// Compares each of the other Records with the first, and calls each by its `name`.
 Record compare_records(const std::vector<Record>& records, const CompareOptions& options);
 
 }  // namespace headroom

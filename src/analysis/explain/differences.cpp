@@ -87,7 +87,7 @@ class Settings {
     for (const ClockState& clock : state.clocks) {
       if (clock.min_mhz && clock.max_mhz &&
           (clock.name == "gpu" || clock.name == "cpu0" || clock.name == "memory"))
-        add("Clock of " + clock.name, fmt::format("{} to {}", format_number(*clock.min_mhz),
+        add("Clock of " + clock.name, fmt::format("{} to {}", format_number(clock.min_mhz),
                                                   format_quantity(clock.max_mhz, "MHz")));
     }
   }

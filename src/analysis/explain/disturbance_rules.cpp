@@ -72,9 +72,8 @@ MaybeFinding cpu_contention(const Record& record) {
 }  // namespace
 
 std::vector<Rule> disturbance_rules() {
-  return {[](const Record& record) { return in_any_run(record, other_gpu_user); },
-          [](const Record& record) { return in_any_run(record, swapping); }, power_mode_changed,
-          [](const Record& record) { return in_any_run(record, gpu_throttled); }, cpu_contention};
+  return {in_any_run<other_gpu_user>, in_any_run<swapping>, power_mode_changed,
+          in_any_run<gpu_throttled>, cpu_contention};
 }
 
 }  // namespace headroom

@@ -5,10 +5,10 @@
 
 namespace headroom {
 
-// Most important first.
+// Applies every rule, and returns the findings with the most important first.
 std::vector<Finding> find_all(const Record& record);
 
-// By severity, and then by the time at stake.
+// Sorts the findings by severity, and then by the time at stake.
 void rank(std::vector<Finding>& findings);
 
 // Returns the Record's errors, each with its id and evidence, or nothing if its figures are those

@@ -13,8 +13,7 @@ namespace {
 double stage_ms(const Record& record, std::initializer_list<std::string_view> names) {
   double total = 0;
   for (const Stage& stage : record.stages) {
-    if (std::ranges::count(names, stage.name) > 0)
-      total += stage.p50_ms.value_or(stage.mean_ms.value_or(0));
+    if (std::ranges::count(names, stage.name) > 0) total += typical_ms(stage).value_or(0);
   }
   return total;
 }
@@ -30,7 +29,7 @@ double graphs_ms(const Record& record) {
     if (stage.name == "decode" || stage.name.ends_with("process")) continue;
     const bool is_counted = batches != record.stages.end() && batches->count > 0;
     const double runs = is_counted ? 1.0 * stage.count / batches->count : 1;
-    total += runs * stage.p50_ms.value_or(stage.mean_ms.value_or(0));
+    total += runs * typical_ms(stage).value_or(0);
   }
   return total;
 }

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "analysis/explain/rules.h"
-#include "record/byte_size.h"
+#include "record/units.h"
 
 namespace headroom {
 namespace {

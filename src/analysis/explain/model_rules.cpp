@@ -182,17 +182,9 @@ MaybeFinding restricted_licence(const Record& record) {
 }  // namespace
 
 std::vector<Rule> model_rules() {
-  return {nan_output,
-          work_depends_on_input,
-          constant_output,
-          quality_at_chance,
-          classes_swapped,
-          cpu_fallback,
-          graph_capture_failed,
-          random_weights,
-          restricted_licence,
-          classes_not_scored,
-          [](const Record& record) { return in_any_run(record, memory_spike); }};
+  return {nan_output,         work_depends_on_input, constant_output,         quality_at_chance,
+          classes_swapped,    cpu_fallback,          graph_capture_failed,    random_weights,
+          restricted_licence, classes_not_scored,    in_any_run<memory_spike>};
 }
 
 }  // namespace headroom

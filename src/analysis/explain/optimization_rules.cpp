@@ -44,9 +44,10 @@ Harm harm_to_score(const Fidelity& fidelity) {
 }
 
 Harm harm_to_tensors(const Fidelity& fidelity, bool is_lowered) {
-  // Older Records have no parts, and do not allow for a detector that sorts its outputs.
+  // Older Records have no parts, and do not allow for a model that sorts its outputs, so a score
+  // without paired answers is their only sound evidence.
   if (!fidelity.constant) {
-    if (fidelity.quality_key == "ap") return Harm::none;
+    if (fidelity.quality_key && !fidelity.answer_count) return Harm::none;
     if (fidelity.cosine.value_or(1) < 0.9) return Harm::broken;
     return harm_above(fidelity.relative_error, is_lowered ? 0.15 : 0.02, 0.5);
   }

@@ -8,11 +8,11 @@ namespace headroom {
 
 ModelWork describe_work(const GraphWork& work, int64_t batch);
 
-// For a board that the model has not run on: the bound, a likely range, and whether it fits.
+// Estimates the least time, a likely range and the fit, for a board that the model has not run on.
 Roofline estimate_on(const GraphWork& work, const PlatformInfo& platform);
 
-// Under the Record's measured ceiling, or else its platform's peak, and beside its times. Empty if
-// it has neither for the device that the model ran on.
+// Sets the Record's times against its measured ceiling, or else its platform's peak. It returns
+// nothing if the Record has neither for the device that the model ran on.
 std::optional<Roofline> place_under_ceiling(const GraphWork& work, const Record& record);
 
 }  // namespace headroom

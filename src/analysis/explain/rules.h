@@ -16,41 +16,46 @@ inline constexpr const char* info = "info";
 using MaybeFinding = std::optional<Finding>;
 using Rule = MaybeFinding (*)(const Record&);
 
-// Whether the model works, and ran the way that it should.
+// These rules check that the model works, and ran the way that it should.
 std::vector<Rule> model_rules();
-// Whether a language model fits, and what sets its pace.
+// These tell whether a language model fits, and what sets its pace.
 std::vector<Rule> language_rules();
-// Whether optimizing harmed it, and did all that was asked.
+// These check that optimizing did no harm, and did all that was asked.
 std::vector<Rule> optimization_rules();
-// What the optimizers broke, if anything.
+// Returns a finding on what the optimizers broke, if anything.
 MaybeFinding optimization_damage(const Record& record);
-// Whether they broke so much that the result is invalid. That finding is then an error.
+// Returns whether that finding is an error, which makes the result invalid.
 bool is_damaged(const Record& record);
-// Whether something else got in the way.
+// These tell whether something else on the machine got in the way.
 std::vector<Rule> disturbance_rules();
-// Whether the device is in a state to do its best.
+// These check that the device is in a state to do its best.
 std::vector<Rule> device_rules();
 // Returns a finding for each piece of software that is missing or does not fit.
 std::vector<Finding> software_findings(const Record& record);
 std::vector<Rule> probe_rules();
-// How far the latencies can be trusted.
+// These tell how far the latencies can be trusted.
 std::vector<Rule> timing_rules();
-// Whether the GPU waits for the host, runs the right kernels, and is near its ceiling.
+// These tell whether the GPU waits for the host, runs the right kernels, and is near its ceiling.
 std::vector<Rule> host_rules();
 std::vector<Rule> kernel_rules();
 std::vector<Rule> ceiling_rules();
-// Whether a user's program gives the GPU much to do at all.
+// Returns a finding if a user's program gives the GPU little to do.
 MaybeFinding host_bound(const Record& record);
-// What holds a flow back, and what went wrong in it.
+// These tell what holds a flow back, and what went wrong in it.
 std::vector<Rule> flow_rules();
-// How whole the logs are.
+// These tell what is missing from imported logs.
 std::vector<Rule> log_rules();
 
 using ComparisonRule = MaybeFinding (*)(const Record& a, const Record& b, const Comparison&);
 std::vector<ComparisonRule> comparison_rules();
 
-// The first finding that `check` makes on one of the record's runs. With several runs, its evidence
-// says which.
+// Returns the first finding that `check` makes on one of the Record's runs. With several runs, its
+// evidence says which.
 MaybeFinding in_any_run(const Record& record, MaybeFinding (*check)(const Run&));
+// Makes a Rule of such a check.
+template <MaybeFinding (*Check)(const Run&)>
+MaybeFinding in_any_run(const Record& record) {
+  return in_any_run(record, Check);
+}
 
 }  // namespace headroom

@@ -5,7 +5,7 @@
 
 namespace headroom {
 
-// A time over an earlier one, with its 95% interval, held against a limit such as 0.05.
+// Holds the ratio of a time to an earlier one, its 95% interval, and a limit such as 0.05.
 struct Slowdown {
   double ratio = 1;
   double low = 1;
@@ -13,7 +13,7 @@ struct Slowdown {
   double limit = 0;
 
   bool passes() const { return high <= 1 + limit; }
-  // Whether the interval lies on one side of the limit, so that more runs would change nothing.
+  // Returns whether the interval lies on one side of the limit, so that no more runs are needed.
   bool is_decided() const { return passes() || low > 1 + limit; }
   // Completes a sentence such as "B is ...", or is empty if it passes. `than` names the earlier
   // one.

@@ -111,10 +111,10 @@ MaybeFinding too_few_samples(const Record& record) {
 }  // namespace
 
 std::vector<Rule> timing_rules() {
-  return {[](const Record& record) { return in_any_run(record, deadline_missed); },
-          [](const Record& record) { return in_any_run(record, latency_drift); },
-          [](const Record& record) { return in_any_run(record, two_peaked_latency); },
-          [](const Record& record) { return in_any_run(record, warm_up_unsettled); },
+  return {in_any_run<deadline_missed>,
+          in_any_run<latency_drift>,
+          in_any_run<two_peaked_latency>,
+          in_any_run<warm_up_unsettled>,
           unstable_timing,
           imprecise_timing,
           too_few_samples};

@@ -20,7 +20,7 @@ struct CompareOptions {
 // changes must be there already.
 void judge(const Record& a, const Record& b, const CompareOptions& options, Comparison& comparison);
 
-// From the times of runs that took turns.
+// Returns the verdict on the times of interleaved runs.
 Comparison judge_pairs(const std::vector<double>& a_ms, const std::vector<double>& b_ms,
                        double margin);
 

@@ -6,8 +6,7 @@
 
 namespace headroom {
 
-// Of "05-13-2026 12:53:24" or "05/13/2026-12:53:24", as tegrastats and trtexec write the local
-// time.
+// Reads the local time of tegrastats or trtexec: "05-13-2026 12:53:24" or "05/13/2026-12:53:24".
 inline Number seconds_of_date(std::string_view text) {
   constexpr std::string_view pattern = "00.00.0000.00.00.00";
   if (text.size() != pattern.size()) return {};

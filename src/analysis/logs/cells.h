@@ -11,46 +11,45 @@ using Cells = std::vector<std::string>;
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-// Takes the first word off the text. Empty at its end.
+// Takes the first word off the text, and returns "" at its end.
 std::string_view take_word(std::string_view& text);
-// What follows the first `marker`, trimmed.
+// Returns what follows the first `marker`, trimmed.
 std::optional<std::string_view> after(std::string_view text, std::string_view marker);
-// With each run of white space as one space.
+// Returns the text with each run of white space as one space.
 std::string squeezed(std::string_view text);
 
 // Returns the decimal mark that a figure proves, as 96,9 and 1.831.281 do, or else 0.
 char proven_mark(std::string_view figure);
-// Whether a point or a comma is the decimal mark among these figures. A point, unless one of them
-// can only be read the other way, as 96,9 and 1.831.281 can.
+// Returns the decimal mark of these figures, which is a point unless one of them proves a comma.
 char decimal_mark(std::span<const std::string> figures);
 
-// A figure from 0 to 1e18, whose digits may be grouped. Empty if the text is anything else.
+// Returns a figure from 0 to 1e18, whose digits may be grouped, or nothing for any other text.
 Number to_figure(std::string_view text, char mark);
-// The same, with the mark that the text itself suggests.
+// Does the same with the mark that the text itself suggests.
 Number to_figure(std::string_view text);
 // These throw BadRow.
 double need_figure(std::string_view text, char mark);
 int64_t need_count(std::string_view text);
-// The figure that follows `marker`, up to the first thing that is no part of it.
+// Returns the figure that follows `marker`, and ignores what comes after it.
 Number figure_after(std::string_view text, std::string_view marker);
 
-// Milliseconds in a unit such as "us".
+// Returns the milliseconds in a unit such as "us".
 Number unit_in_ms(std::string_view unit);
 
-// A table of cells with commas, semicolons, tabs or bars between them.
+// Reads a table whose cells have commas, semicolons, tabs or bars between them.
 class Columns {
  public:
-  // Empty unless the line is a header with all of the `needed` columns.
+  // Returns nothing unless the line is a header with all of the `needed` columns.
   static std::optional<Columns> from_header(std::string_view line, const Cells& needed);
 
   const Cells& names() const { return names_; }
   // Throws BadRow if a quote is never closed.
   Cells split(std::string_view line) const;
-  // Whether the line has enough separators to have been meant as a row.
+  // Returns whether the line has enough separators to have been meant as a row.
   bool resembles_row(std::string_view line) const;
-  // The same as `split`, and throws unless there is a cell for each column.
+  // Splits the line, and throws BadRow unless there is a cell for each column.
   Cells row(std::string_view line) const;
-  // Empty if there is no such column.
+  // Returns "" if there is no such column.
   std::string cell(const Cells& row, std::string_view name) const;
 
  private:

@@ -11,7 +11,7 @@ namespace headroom {
 struct ImportOptions {
   Text platform;
   Text mode;
-  // Which of several runs the top level shows, from 1.
+  // This numbers the run that the top level shows, from 1.
   Count run;
 };
 
@@ -21,7 +21,7 @@ class LineSplitter {
   LineSplitter(Log& log, TegrastatsReader& tegrastats) : log_(log), tegrastats_(tegrastats) {}
 
   void feed(std::string_view bytes);
-  // Whether any line was tegrastats'.
+  // Ends the input, and returns whether any line was tegrastats'.
   bool finish();
 
  private:
@@ -56,7 +56,7 @@ class Importer {
 
   Import summary_;
   TegrastatsReader tegrastats_;
-  // By file.
+  // Each file has its own list of parts.
   std::vector<std::deque<Part>> parts_;
 };
 

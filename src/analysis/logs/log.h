@@ -22,17 +22,17 @@ struct Line {
   std::string spaced = {};
 };
 
-// A row that is a tool's, and that cannot be read. It says why.
+// A reader throws this, with the reason, for a row of its tool that it cannot read.
 struct BadRow : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// What one run of one tool printed.
+// A part holds what one run of one tool printed.
 struct Part {
   std::string format;
   Text label;
   Record record;
-  // When the timed inferences ran, in seconds of the board's own calendar.
+  // The timed inferences ran between these seconds of the board's own calendar.
   Interval timed_at;
   std::optional<NvpmodelConf> modes;
   std::vector<LogMessage> messages;
@@ -49,7 +49,7 @@ class Log {
   Count cut_line;
   std::deque<Part> parts;
 
-  // The reference stays valid.
+  // Starts a part, and returns a reference to it that stays valid.
   Part& begin(std::string format);
   void complain(const Line& line, std::string reason);
 

@@ -6,7 +6,7 @@
 
 namespace headroom {
 
-// Its reader saw a title or a header, and no row that it could read.
+// Returns whether the part's reader saw only a title or a header, and no row that it could read.
 bool is_empty(const Part& part);
 
 // `files` holds each file's parts. The top level shows the run that is `wanted`, or else the first

@@ -9,11 +9,11 @@ struct ProfilerRow {
   Activity activity;
   double percent = 0;
   double mean_ms = 0;
-  // The least step of the printed times, by which they may be off.
+  // The printed times may be off by this much, which is their least step.
   double rounding_ms = 0;
 
-  // Whether the total, the count, the mean and the extremes can all be true. A row that lost a
-  // digit or a column fails this.
+  // Returns whether the total, the count, the mean and the extremes can all be true. A row that
+  // lost a digit or a column fails this.
   bool adds_up() const;
   // Returns whether it adds up and ends in a function's name, and not in prose or another row.
   bool is_whole() const;
@@ -21,7 +21,7 @@ struct ProfilerRow {
 
 bool is_api_name(std::string_view name);
 
-// The rows of one table, on their way into a part's Record.
+// Checks the rows of one table, and adds them to a part's Record.
 class ProfilerTable {
  public:
   enum class Kind { gpu, api };

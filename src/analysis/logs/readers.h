@@ -15,11 +15,11 @@ void read_llama_bench(Log& log);
 void read_jetson_clocks(Log& log);
 void read_nvpmodel(Log& log);
 
-// Of a tool that writes JSON, which comes to it an object at a time.
+// Reads the output of a tool that writes JSON, an object at a time.
 class ObjectReader {
  public:
   virtual ~ObjectReader() = default;
-  // False if the object is not its tool's. Throws BadRow or a JSON error if it is, and is damaged.
+  // Returns false for another tool's object, and throws BadRow or a JSON error for a damaged one.
   virtual bool take(const Json& object) = 0;
   // The list has ended, so what follows is another run.
   virtual void end_run() {}
@@ -35,7 +35,7 @@ std::unique_ptr<ObjectReader> kenning_objects(Log& log);
 inline constexpr const char* record_format = "Headroom result";
 void read_json(Log& log);
 
-// The type that TensorRT's words for a tensor's format name, such as "fp16".
+// Returns the type, such as "fp16", in TensorRT's description of a tensor's format.
 Text tensorrt_precision(std::string_view format);
 
 }  // namespace headroom

@@ -5,7 +5,7 @@
 
 namespace headroom {
 
-// A JSON number that can be a time, in milliseconds once it is multiplied. Throws BadRow.
+// Returns the value times `factor`, and throws BadRow if that cannot be a time in milliseconds.
 double need_ms(const Json& value, double factor = 1);
 
 // Adds `timing` and a run with the samples. Without starts, each follows the one before.

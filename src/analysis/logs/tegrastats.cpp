@@ -198,13 +198,13 @@ struct TegrastatsReader::Sample {
   }
 };
 
-void Tally::add(Number value) {
+void ValueCounts::add(Number value) {
   if (!value) return;
   ++counts_[static_cast<int>(std::lround(std::min(*value, 1e5)))];
   ++total_;
 }
 
-Number Tally::median() const {
+Number ValueCounts::median() const {
   int64_t seen = 0;
   for (const auto& [value, count] : counts_) {
     seen += count;
@@ -213,10 +213,10 @@ Number Tally::median() const {
   return {};
 }
 
-Number Tally::least() const { return counts_.empty() ? Number() : counts_.begin()->first; }
-Number Tally::most() const { return counts_.empty() ? Number() : counts_.rbegin()->first; }
+Number ValueCounts::least() const { return counts_.empty() ? Number() : counts_.begin()->first; }
+Number ValueCounts::most() const { return counts_.empty() ? Number() : counts_.rbegin()->first; }
 
-int64_t Tally::count_below(double limit) const {
+int64_t ValueCounts::count_below(double limit) const {
   int64_t below = 0;
   for (const auto& [value, count] : counts_) below += value < limit ? count : 0;
   return below;

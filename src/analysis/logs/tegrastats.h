@@ -9,7 +9,7 @@
 namespace headroom {
 
 // Counts whole numbers, which gives exact medians of any length of log in little memory.
-class Tally {
+class ValueCounts {
  public:
   void add(Number value);
   Number median() const;
@@ -26,10 +26,10 @@ class Tally {
 // A governor lowers a clock when the load falls. A clock that falls only under load is throttled.
 struct ClockDips {
   // These are the readings under load that lie well below an earlier one, and the power at them.
-  Tally dips;
-  Tally power_w;
+  ValueCounts dips;
+  ValueCounts power_w;
   // These are all the other readings.
-  Tally held;
+  ValueCounts held;
   int64_t idle_count = 0;
 
   // Returns whether the reading is a dip.
@@ -39,15 +39,15 @@ struct ClockDips {
 
 class TegrastatsReader {
  public:
-  // Whether `take` may want the line.
+  // Returns whether `take` may want the line.
   bool starts_sample(std::string_view line, bool may_be_cut) const;
-  // False if the line is not tegrastats'. Throws BadRow if it is, and is damaged. `may_be_cut` says
+  // Returns false for another tool's line, and throws BadRow for a damaged one. `may_be_cut` says
   // that it was the last, and had no end.
   bool take(std::string_view line, bool may_be_cut);
 
-  // Nothing if there was no sample.
+  // Adds nothing if there was no sample.
   void add_to(Record& record) const;
-  // Over the samples between two times of the board's calendar, if there are enough of them.
+  // Returns the mean between two times of the board's calendar, if it has enough samples.
   Number mean_power_w(const std::array<double, 2>& seconds) const;
 
  private:
@@ -78,8 +78,8 @@ class TegrastatsReader {
   std::string hottest_zone_;
   int64_t cores_present_ = 0;
   int64_t cores_online_ = 0;
-  Tally cpu_load_, busiest_core_, cpu_clock_, gpu_load_, gpu_clock_, busy_gpu_clock_, memory_load_,
-      memory_clock_;
+  ValueCounts cpu_load_, busiest_core_, cpu_clock_, gpu_load_, gpu_clock_, busy_gpu_clock_,
+      memory_load_, memory_clock_;
   ClockDips gpu_dips_, cpu_dips_;
 };
 

@@ -15,10 +15,6 @@ constexpr size_t greatest_width = 400;
 constexpr size_t ragged_columns = 16;
 constexpr size_t max_pieces = 64;
 
-size_t columns_of(std::string_view text) {
-  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80; });
-}
-
 bool has_one_decimal(std::string_view word) {
   return word.size() >= 3 && contains(".,", word.substr(word.size() - 2, 1));
 }

@@ -8,7 +8,7 @@
 #include "base/interrupt.h"
 #include "base/output_files.h"
 #include "base/resource/cache.h"
-#include "record/byte_size.h"
+#include "record/units.h"
 #include "record/values.h"
 
 namespace headroom {

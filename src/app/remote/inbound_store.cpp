@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "data/folders.h"
-#include "record/byte_size.h"
+#include "record/units.h"
 
 namespace headroom {
 

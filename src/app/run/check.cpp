@@ -15,7 +15,7 @@
 #include "optimize/graphs.h"
 #include "optimize/optimizers.h"
 #include "optimize/plan.h"
-#include "record/byte_size.h"
+#include "record/units.h"
 #include "runtime/registry.h"
 #include "tasks/original_model.h"
 #include "tasks/presets.h"

@@ -10,7 +10,7 @@
 #include "model/gguf/random_gguf.h"
 #include "model/source/conversion.h"
 #include "model/source/torch_files.h"
-#include "record/byte_size.h"
+#include "record/units.h"
 #include "tasks/text_generation/language.h"
 
 namespace headroom {
