@@ -21,7 +21,7 @@ constexpr std::string_view no_break_space = "\u00a0";
 constexpr const char* no_break_advice =
     "it has a no-break space, as text from a web page does; type a plain space instead";
 
-bool spells_null(std::string_view text) {
+bool is_null_literal(std::string_view text) {
   return text.empty() || text == "~" || text == "null" || text == "Null" || text == "NULL";
 }
 
@@ -131,7 +131,7 @@ class YamlReader {
     const auto& scalar = event_.data.scalar;
     const std::string_view text(reinterpret_cast<const char*>(scalar.value), scalar.length);
     if (scalar.style == YAML_PLAIN_SCALAR_STYLE) {
-      if (scalar.tag == nullptr && spells_null(text)) return;
+      if (scalar.tag == nullptr && is_null_literal(text)) return;
       // YAML takes it for a letter, so a key would silently move, or swallow its value.
       if (text.starts_with(no_break_space) || text.ends_with(no_break_space) ||
           text.starts_with("-\u00a0") || contains(text, ":\u00a0"))
@@ -269,7 +269,9 @@ class JsonReader final : public nlohmann::json_sax<Json> {
   Node next_;
 };
 
-// JSON has its own parser, since YAML lacks the pairs of escapes that it writes beyond U+FFFF.
+// JSON has its own parser, since libyaml refuses the pairs of escapes that JSON writes beyond
+// U+FFFF, as yaml-cpp does. The extension cannot choose, because a .json file may have YAML's
+// trailing commas and comments.
 Node read_document(std::string_view text, const std::string& origin, bool with_lines) {
   if (auto json = JsonReader(text, origin, with_lines).read()) return std::move(*json);
   return YamlReader(text, origin, with_lines).read();
@@ -325,7 +327,7 @@ class YamlWriter {
     } else {
       std::string text = value.is_string() ? value.get<std::string>() : value.dump();
       const bool needs_quotes =
-          value.is_string() && (spells_null(text) || contains(text, no_break_space));
+          value.is_string() && (is_null_literal(text) || contains(text, no_break_space));
       emit(yaml_scalar_event_initialize, nullptr, nullptr,
            reinterpret_cast<yaml_char_t*>(text.data()), static_cast<int>(text.size()), 1, 1,
            needs_quotes ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);

@@ -1,4 +1,4 @@
-// A YAML or JSON file as a tree that remembers where each value stood, so that errors can say so.
+// A Node holds YAML or JSON as a tree that remembers where each value stood, for errors to say.
 #pragma once
 
 #include <string>
@@ -14,9 +14,9 @@ struct Node {
   enum class Kind { null, scalar, list, map };
 
   Kind kind = Kind::null;
-  std::string key;    // If the parent is a map.
-  std::string text;   // A scalar as typed: its declared type decides what it means.
-  std::string where;  // "file:line"
+  std::string key;    // It is empty unless the parent is a map.
+  std::string text;   // A scalar stays as typed, and its declared type gives it a meaning.
+  std::string where;  // This is "file:line", or the flag that gave the value.
   std::vector<Node> children;
 
   // Returns the entry of this map with that key, or null.
@@ -26,6 +26,7 @@ struct Node {
   // Fails unless this is a map, or null, with no other keys than these. `owner` names it in errors.
   void expect_keys(const std::vector<std::string>& valid, std::string_view owner) const;
 
+  // Throws an InputError that starts with this node's place.
   template <typename... Args>
   [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
     throw InputError("{}: {}", where, fmt::format(format, std::forward<Args>(args)...));
@@ -36,10 +37,13 @@ struct Node {
 // first. `where` is the place that asks for the entry.
 Node& child_of(Node& map, const std::string& key, const std::string& where);
 
+// These read one document of bounded size and depth. They throw an InputError with the line of a
+// mistake, and take a key that is given twice for one.
 Node parse_document(std::string_view text, const std::string& file_name);
 Node load_document(const fs::path& path);
 
-// A value from the command line: YAML if it starts a list or map or is "null", else plain text.
+// Reads a value from the command line. It is YAML if it starts a list or a map or is "null", and
+// plain text otherwise.
 Node parse_value(const std::string& text, const std::string& origin);
 
 // Returns YAML that `parse_document` reads back as the same values.

@@ -16,13 +16,13 @@ enum class ValueType {
   integer,
   number,
   text,
-  location,  // Text that is a path or URI to read from.
+  location,  // The text is a path or URI to read from.
 };
 
 enum class Arity {
   one,
   list,  // A single value stands for a list of one.
-  map,   // From any names to values.
+  map,   // The keys may be any names.
 };
 
 struct ParameterSpec {
@@ -78,14 +78,16 @@ class Parameters {
 // Returns the checked value of one parameter, or throws an InputError that names the node's place.
 Json read_value(const ParameterSpec& spec, const Node& node);
 
-// `given` is a map or null. `owner` names the block in errors.
+// Returns a value for each declaration, from `given` or from its default. `given` is a map or null,
+// and any other key in it is an InputError. `owner` names the block in errors.
 Parameters read_parameters(const ParameterSpecs& specs, const Node& given, std::string_view owner);
 
 // Returns values for `specs`: those of `given` where it has them, and otherwise their defaults.
 Parameters with_defaults_of(const ParameterSpecs& specs, const Parameters& given);
 
-// As in "list of integer" or "one of cpu, cuda".
+// Returns the type for help, as in "list of integer" or "cpu / cuda".
 std::string describe_type(const ParameterSpec& spec);
+// Returns a JSON Schema of the map that `read_parameters` takes.
 Json parameters_schema(const ParameterSpecs& specs);
 
 }  // namespace headroom

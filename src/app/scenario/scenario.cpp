@@ -220,9 +220,9 @@ std::vector<Override> resolve_auto(const std::string& target, std::vector<Overri
   std::erase_if(overrides, is_of_optimizers);
   overrides.push_back(chain_override({precision_optimizer().name}, "--optimize"));
   const ScenarioSource source(is_scenario_file(target) ? target : "", overrides, content);
-  Texts unheard;
+  Texts unused_notes;
   const RuntimeType* named = source.names_type("runtime")
-                                 ? &type_of(runtime_types(), source.read("runtime", unheard))
+                                 ? &type_of(runtime_types(), source.read("runtime", unused_notes))
                                  : nullptr;
   if (named == nullptr)
     std::erase_if(overrides, [](const Override& one) { return one.block == "runtime"; });

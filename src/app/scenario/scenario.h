@@ -9,15 +9,16 @@
 
 namespace headroom {
 
-// One value from the command line, as in `--set runtime.threads=2`.
+// An override is one value from the command line, as in `--set runtime.threads=2`.
 struct Override {
   std::string block;
-  // "type", a parameter, or a parameter and a key of its map. Empty for the whole block.
+  // The path holds "type", a parameter, or a parameter and a key of its map. An empty one stands
+  // for the whole block.
   std::vector<std::string> path;
   Node value;
 };
 
-// From "block.parameter=value".
+// Parses "block.parameter=value", and throws an InputError for any other form.
 Override parse_override(const std::string& text);
 
 struct Handover;
@@ -34,8 +35,10 @@ struct Scenario : ModelSetup {
 // Tells the optimizers that the model will be given samples of any size as they come.
 Scenario for_serving(Scenario scenario);
 
+// Returns whether the name ends as a YAML or JSON file does. It reads nothing.
 bool is_scenario_file(const std::string& target);
 
+// Returns the checked scenario, with every default settled.
 // `target` is a scenario file or, by its extension, a model. `content` stands in for the file's.
 // `machine` is the one that is to run it, and is asked only what the scenario leaves open.
 Scenario load_scenario(const std::string& target, const std::vector<Override>& overrides,
@@ -45,11 +48,12 @@ Scenario load_scenario(const std::string& target, const std::vector<Override>& o
 // does. It changes nothing if that file is missing or older than the model.
 void take_compiled_model(Scenario& scenario);
 
-// Only the `report` block, for a command that measures nothing. `file` may be empty.
+// Reads only the `report` block, for a command that measures nothing. `file` may be empty.
 Block load_report_block(const std::string& file, const std::vector<Override>& overrides,
                         std::vector<std::string>& notes);
 
-// With every default filled in and every secret masked. It is itself a scenario.
+// Returns the scenario with every default filled in and every secret masked, in a form that
+// `load_scenario` reads.
 Json resolved_json(const Scenario& scenario);
 
 }  // namespace headroom
