@@ -31,10 +31,7 @@ inline Block default_block(const BlockType& type) {
 
 // Returns a block of the type, with the values of those of the parameters that it declares.
 inline Block block_with(const BlockType& type, const Parameters& parameters) {
-  Json values = Json::object();
-  for (const ParameterSpec& spec : type.parameters)
-    values[spec.name] = parameters.find_if_declared<Json>(spec.name).value_or(spec.default_value);
-  return {type.name, Parameters(std::move(values))};
+  return {type.name, with_defaults_of(type.parameters, parameters)};
 }
 
 // A registry holds the types of one kind of block. `Entry` derives from BlockType, and adds how to

@@ -82,6 +82,18 @@ Json value_schema(const ParameterSpec& spec) {
 
 }  // namespace
 
+const Json& Parameters::value_of(const std::string& name) const {
+  const auto found = values_.find(name);
+  // The message is made only on failure, since tasks read parameters for every sample.
+  if (found == values_.end()) ensure(false, fmt::format("a declared parameter, not '{}'", name));
+  return *found;
+}
+
+void Parameters::set(const std::string& name, Json value) {
+  value_of(name);
+  values_[name] = std::move(value);
+}
+
 ParameterSpecs operator+(ParameterSpecs first, const ParameterSpecs& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
@@ -133,7 +145,7 @@ Parameters read_parameters(const ParameterSpecs& specs, const Node& given, std::
 Parameters with_defaults_of(const ParameterSpecs& specs, const Parameters& given) {
   Json values = Json::object();
   for (const ParameterSpec& spec : specs)
-    values[spec.name] = given.json().value(spec.name, spec.default_value);
+    values[spec.name] = given.find_if_declared<Json>(spec.name).value_or(spec.default_value);
   return Parameters(values);
 }
 

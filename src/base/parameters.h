@@ -43,7 +43,9 @@ ParameterSpecs operator+(ParameterSpecs first, const ParameterSpecs& second);
 // Returns the declaration with this name, which must be among them.
 ParameterSpec& spec_named(ParameterSpecs& specs, const std::string& name);
 
-// Checked values, with every default filled in.
+// Parameters hold a checked value for each parameter that a block's type declares, or null for one
+// that is unset. The keys of the JSON are therefore the declared names, in any process. Using any
+// other name is a bug, and throws an Error with ExitCode::bug.
 class Parameters {
  public:
   Parameters() = default;
@@ -51,13 +53,14 @@ class Parameters {
 
   // Returns whether the block's type has this parameter, with or without a value.
   bool declares(const std::string& name) const { return values_.contains(name); }
-  bool has(const std::string& name) const {
-    return values_.contains(name) && !values_.at(name).is_null();
-  }
+  // Returns whether the parameter has a value.
+  bool has(const std::string& name) const { return !value_of(name).is_null(); }
+  // Returns the value of a parameter that is required, or has a default.
   template <typename T>
   T get(const std::string& name) const {
-    return values_.at(name).get<T>();
+    return value_of(name).get<T>();
   }
+  // Returns the parameter's value, or nothing if it is unset.
   template <typename T>
   std::optional<T> find(const std::string& name) const {
     if (!has(name)) return {};
@@ -68,10 +71,13 @@ class Parameters {
   std::optional<T> find_if_declared(const std::string& name) const {
     return declares(name) ? find<T>(name) : std::nullopt;
   }
-  void set(const std::string& name, Json value) { values_[name] = std::move(value); }
+  // Replaces the value without checking it. Null unsets the parameter.
+  void set(const std::string& name, Json value);
   const Json& json() const { return values_; }
 
  private:
+  const Json& value_of(const std::string& name) const;
+
   Json values_ = Json::object();
 };
 

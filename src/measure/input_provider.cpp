@@ -33,8 +33,9 @@ void InputProvider::take_example(Runner& runner) {
 }
 
 void InputProvider::narrow_by_dataset(TensorSpec& input) const {
-  auto sample = job_.dataset && !selection_ ? job_.dataset->parameters.find<Shape>("input_dims")
-                                            : std::nullopt;
+  auto sample = job_.dataset && !selection_
+                    ? job_.dataset->parameters.find_if_declared<Shape>("input_dims")
+                    : std::nullopt;
   if (!sample) return;
   const int64_t batch_axis =
       input.shape && !input.shape->empty() ? input.shape->front() : dynamic_axis;

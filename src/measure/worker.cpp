@@ -290,7 +290,7 @@ class Worker {
     }
     if (provider.selection() != nullptr || provider.generative() != nullptr) return;
     const Count count =
-        job_.dataset ? job_.dataset->parameters.find<int64_t>("num_samples") : Count();
+        job_.dataset ? job_.dataset->parameters.find_if_declared<int64_t>("num_samples") : Count();
     pass.run_tensors(count && job_.sample_limit ? std::min(count, job_.sample_limit) : count);
     pass.report(record_);
   }

@@ -16,8 +16,8 @@ Block wrapper_for(const Block& main, const std::string& name, const Text& preset
   const Parameters& given = main.parameters;
   Block wrapper = preset_block(preset.value_or(bare_model_preset));
   std::vector<const char*> shared = {"trust_pickle", "random_weights", "stand_in"};
-  if (!preset) shared.insert(shared.end(), {"model_path", "architecture", "input_size"});
-  for (const char* key : shared) wrapper.parameters.set(key, given.json().value(key, Json()));
+  if (!preset) shared.insert(shared.end(), {"model_path", "architecture"});
+  for (const char* key : shared) wrapper.parameters.set(key, given.get<Json>(key));
 
   const Json files = given.get<Json>("graphs");
   const bool is_built =
@@ -37,6 +37,7 @@ ModelSetup locate_graph(const ModelSetup& main, const std::string& name, const T
                   .graph = preset ? main_graph : name,
                   .has_gpu_onnxruntime = main.has_gpu_onnxruntime,
                   .takes_any_picture = true};
+  if (!preset) side.module_input_size = given.find_if_declared<Shape>("input_size");
   if (const auto compiled = main.compiled_graphs.find(name);
       compiled != main.compiled_graphs.end()) {
     side.model_location = compiled->second;

@@ -54,7 +54,8 @@ ShapeRange range_of_shapes(const Job& job, const std::vector<TensorSpec>& declar
   if (range.least == range.most && has_bounded_size(job)) return range;
   // TensorRT fixes a side whose bounds are equal, and pictures would then be stretched to it.
   const size_t height = range.least[1] <= 3 ? 2 : 1;
-  const int64_t step = job.model_wrapper.parameters.find<int64_t>("size_multiple").value_or(1);
+  const int64_t step =
+      job.model_wrapper.parameters.find_if_declared<int64_t>("size_multiple").value_or(1);
   for (const size_t side : {height, height + 1}) {
     if (range.least[side] == range.most[side]) range.most[side] += step > 1 ? step : 32;
   }

@@ -56,7 +56,7 @@ Json read_config(const Resource& home, const char* name, Progress& progress) {
 }
 
 void adopt_names(const Json& config, Parameters& wrapper) {
-  if (!wrapper.has("class_names") || !wrapper.get<Json>("class_names").empty() ||
+  if (!wrapper.declares("class_names") || !wrapper.get<Json>("class_names").empty() ||
       wrapper.has("class_names_file"))
     return;
   const Json listed = config.value("id2label", config.value("label_names", Json()));
@@ -116,7 +116,7 @@ void adopt_hub_config(const FetchedModel& model, ModelSetup& setup, Progress& pr
   Parameters& wrapper = setup.model_wrapper.parameters;
   const Texts open = std::exchange(setup.open_parameters, {});
   const auto home = follows_config(setup) ? home_of(setup.model_wrapper) : std::nullopt;
-  if (!home || (open.empty() && !wrapper.has("class_names"))) return;
+  if (!home || (open.empty() && !wrapper.declares("class_names"))) return;
   const Json config = read_config(*home, model_config_file, progress);
   adopt_names(config, wrapper);
   if (open.empty()) return;

@@ -30,6 +30,8 @@ struct ModelSetup {
   std::string model_format;
   // A module may hold several graphs, and this names the one that is meant.
   std::string graph = main_graph;
+  // A further graph of a module is built for the input size of the main one.
+  std::optional<Shape> module_input_size = {};
   // Optimizers once made these files, which run in the place of the model's other graphs.
   std::map<std::string, std::string> compiled_graphs = {};
   // These parameters of the wrapper hold only a preset's default, which the model's own

@@ -20,6 +20,14 @@ Texts location_parameters(const Block& wrapper, bool of_models) {
   return names;
 }
 
+FetchedModel fetch_module(const Resource& resource, const ModelSetup& setup, Progress& progress) {
+  FetchedModel model =
+      fetch_torch_model(resource, setup.model_wrapper.parameters, setup.graph, progress);
+  if (setup.module_input_size && model.recipe.contains("build"))
+    model.recipe["build"]["input_size"] = *setup.module_input_size;
+  return model;
+}
+
 }  // namespace
 
 const ModelHooks& model_hooks(const Block& wrapper) { return task_of(wrapper).model; }
@@ -70,10 +78,10 @@ FetchedModel fetch_original(const ModelSetup& setup, Progress& progress) {
         resource.display);
   if (format == pytorch_format || needs_export(setup) ||
       (resource.is_repository() && !holds_onnx_model(resource, progress)))
-    return fetch_torch_model(resource, wrapper, setup.graph, progress);
+    return fetch_module(resource, setup, progress);
   FetchedModel model = fetch_model(resource, format, progress);
   if (format == torchscript_format && is_pickle(model.file))
-    return fetch_torch_model(resource, wrapper, setup.graph, progress);
+    return fetch_module(resource, setup, progress);
   for (const char* name : {"entry", "weights_path"}) {
     if (wrapper.has(name) && setup.model_location == wrapper.get<std::string>("model_path"))
       throw InputError("{} is for a PyTorch module, and {} is {}", name, resource.display, format);

@@ -65,12 +65,7 @@ const Registry<NodeType>& node_types() {
 const NodeType& node_type(const std::string& name) { return type_of(node_types(), {name, {}}); }
 
 Block node_block(const std::string& type, const Json& values) {
-  Block block{type, {}};
-  for (const ParameterSpec& spec : node_type(type).parameters) {
-    const Json value = values.value(spec.name, Json());
-    block.parameters.set(spec.name, value.is_null() ? spec.default_value : value);
-  }
-  return block;
+  return block_with(node_type(type), Parameters(values));
 }
 
 }  // namespace headroom::flow

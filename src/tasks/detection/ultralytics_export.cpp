@@ -39,7 +39,7 @@ FetchedModel export_ultralytics(const FetchedModel& module, const Block& preset,
     parameters["variant"] =
         wrapper.get<std::string>("architecture").substr(ultralytics_family.size());
     parameters["stand_in"] = wrapper.find<bool>("stand_in") == true;
-    parameters["classes"] = given_class_names(wrapper).size();
+    parameters["classes"] = wrapper.declares("class_names") ? given_class_names(wrapper).size() : 0;
   }
   const OptimizationStep made = convert_model(
       python_export("UltralyticsToONNX", "ultralytics_to_onnx", "ultralytics", ".onnx", parameters,

@@ -73,9 +73,9 @@ ParameterSpecs sam_decoder_parameters() {
 
 SamSettings::SamSettings(const Parameters& parameters)
     : from_boxes(parameters.find<std::string>("annotation_prompt") == "box"),
-      exemplar_image(parameters.find<std::string>("exemplar_image")),
-      exemplar_mask(parameters.find<std::string>("exemplar_mask")),
-      exemplar_category(parameters.find<std::string>("exemplar_category")) {
+      exemplar_image(parameters.find_if_declared<std::string>("exemplar_image")),
+      exemplar_mask(parameters.find_if_declared<std::string>("exemplar_mask")),
+      exemplar_category(parameters.find_if_declared<std::string>("exemplar_category")) {
   const auto mode_name = parameters.get<std::string>("mode");
   mode = static_cast<SamMode>(std::ranges::find(mode_names, mode_name) - mode_names.begin());
   for (const std::string& text : parameters.get<std::vector<std::string>>("prompts")) {
@@ -85,7 +85,7 @@ SamSettings::SamSettings(const Parameters& parameters)
 
   const auto only_in = [&](bool applies, std::initializer_list<const char*> names) {
     for (const char* name : names) {
-      if (applies || !parameters.has(name) || parameters.get<Json>(name).empty()) continue;
+      if (applies || parameters.find_if_declared<Json>(name).value_or(Json()).empty()) continue;
       throw InputError("{} has no effect in the mode '{}'", name, mode_name);
     }
   };

@@ -9,7 +9,9 @@ namespace {
 
 PlatformInfo confirm(const Tree& tree, const Json& wanted = Json::object(),
                      const std::optional<GpuInfo>& gpu = {}) {
-  return confirm_platform(Parameters(wanted), Catalog(), tree.files(), gpu).value();
+  return confirm_platform(block_with(platform_types()[0], Parameters(wanted)).parameters, Catalog(),
+                          tree.files(), gpu)
+      .value();
 }
 
 TEST(Host, IsKnownByItsModuleWhateverItsModelSays) {
