@@ -248,7 +248,7 @@ Examples make_side_examples(const Job& whole, const std::string& graph, const Jo
   // The user's own tensors say nothing of this graph's inputs, so those are made up.
   if (source.is_empty()) return make_examples(alone, declared, step, progress);
   Step probing = step;
-  if (probing.takes_samples()) probing.parameters.set("precision", "fp16");
+  probing.parameters.set("precision", "fp16");
   Examples examples = make_examples(alone, declared, probing, progress);
   CalibrationRequest request = request_for(source);
   request.graph = graph;

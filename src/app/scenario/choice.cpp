@@ -24,11 +24,11 @@ bool names_a_gpu(const Parameters& platform) {
 
 // Tells whether the runtime and its parameters leave the kind of device open.
 bool takes_either_device(const Block& runtime) {
-  Texts unheard;
+  Texts unused_notes;
   Block on_cpu = runtime;
   Block on_gpu = runtime;
-  return settle_device(on_cpu, {}, {}, unheard).kind !=
-         settle_device(on_gpu, {}, first_gpu, unheard).kind;
+  return settle_device(on_cpu, {}, {}, unused_notes).kind !=
+         settle_device(on_gpu, {}, first_gpu, unused_notes).kind;
 }
 
 // Returns why Headroom cannot tell whether this model runs on a GPU, if it cannot.
