@@ -7,6 +7,7 @@
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "data/npy.h"
+#include "measure/check_pass.h"
 #include "measure/evaluation.h"
 #include "measure/input_provider.h"
 #include "measure/sample_files.h"
@@ -55,10 +56,6 @@ void drop_scored(const Selection& selection, Files& files) {
   std::erase_if(files, [&](const fs::path& file) {
     return scored_sizes.contains(fs::file_size(file)) && scored.contains(sha256_of_file(file));
   });
-}
-
-bool is_real(const std::optional<Block>& dataset) {
-  return dataset && type_of(dataset_types(), *dataset).read && dataset->type != shapes_dataset_name;
 }
 
 // Ranges that were found on made-up data clip or drown real data. Random weights have no answers to
@@ -269,13 +266,14 @@ Examples make_side_examples(const Job& whole, const std::string& graph, const Jo
 
 void check_calibration_source(const Block& model_wrapper, const std::optional<Block>& dataset,
                               const Parameters& benchmark) {
-  if (!is_real(dataset) && !benchmark.has("calibration") && benchmark.get<Json>("input").empty())
+  if (!has_real_pictures(dataset) && !benchmark.has("calibration") &&
+      benchmark.get<Json>("input").empty())
     refuse_made_up_samples(model_wrapper);
 }
 
 void hold_out_calibration(std::optional<Block>& dataset, const Parameters& benchmark,
                           Progress& progress) {
-  if (!is_real(dataset) || benchmark.has("calibration")) return;
+  if (!has_real_pictures(dataset) || benchmark.has("calibration")) return;
   Parameters& split = dataset->parameters;
   if (split.get<double>("split_fraction_test") * split.get<double>("reduce_dataset") < 1) return;
   split.set("split_fraction_test", scored_share);

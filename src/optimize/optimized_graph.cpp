@@ -189,7 +189,7 @@ bool OptimizedGraph::settle_shapes() {
 
 // An engine is built for all that its runtime is told, and for each size that it will be fed.
 void OptimizedGraph::suit_engine(const Job& job, Parameters& compiler) const {
-  const Parameters& runtime = state_.setup.runtime.parameters;
+  const Parameters& runtime = setup().runtime.parameters;
   for (const ParameterSpec& spec : tensorrt_parameters()) {
     if (compiler.get<Json>(spec.name).empty())
       compiler.set(spec.name, runtime.get<Json>(spec.name));
@@ -198,7 +198,7 @@ void OptimizedGraph::suit_engine(const Job& job, Parameters& compiler) const {
   if (!varying_size(job, state_.declared)) return;
   // The fidelity check may also take the calibration's pictures.
   const bool is_open =
-      state_.setup.takes_any_picture || (job.benchmark.has("calibration") && has_bounded_size(job));
+      setup().takes_any_picture || (job.benchmark.has("calibration") && has_bounded_size(job));
   const ShapeRange range = range_of_shapes(job, state_.declared, is_open, progress_);
   compiler.set("min_shapes", Json{{"0", to_string(range.least)}});
   compiler.set("max_shapes", Json{{"0", to_string(range.most)}});

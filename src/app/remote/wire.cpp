@@ -39,13 +39,13 @@ Handover unpack_handover(const Json& json) {
 
 void to_json(Json& json, const Scenario& value) {
   to_json(json, static_cast<const ModelSetup&>(value));
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_ENCODE_FIELD, report, is_auto))
+  json["report"] = value.report;
   if (value.handover) json["handover"] = pack_handover(*value.handover);
 }
 
 void from_json(const Json& json, Scenario& value) {
   from_json(json, static_cast<ModelSetup&>(value));
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(HEADROOM_DECODE_FIELD, report, is_auto))
+  json.at("report").get_to(value.report);
   if (json.contains("handover"))
     value.handover = std::make_shared<Handover>(unpack_handover(json["handover"]));
   for (const auto& [kind, type] :

@@ -11,14 +11,12 @@
 #include "data/text_dataset.h"
 #include "hardware/platform/peaks.h"
 #include "hardware/software/plugin_builder.h"
-#include "measure/make_job.h"
 #include "optimize/graphs.h"
 #include "optimize/optimizers.h"
 #include "optimize/plan.h"
 #include "record/units.h"
 #include "runtime/registry.h"
 #include "tasks/original_model.h"
-#include "tasks/presets.h"
 
 namespace headroom {
 

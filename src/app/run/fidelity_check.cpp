@@ -157,12 +157,17 @@ bool Optimization::fall_back_from_check() {
     const OptimizedGraph& graph = entry.second;
     return !graph.steps().empty() && is_damaged(after_steps(graph, graph.steps().size()));
   };
-  // Graphs that are sound alone may still spoil the answers together, and then any is suspect.
-  const bool has_culprit = std::ranges::any_of(graphs_, is_damaged_alone);
+  const auto fails_alone = [](const auto& entry) {
+    return !entry.second.steps().empty() && entry.second.steps().back().fidelity->unknown_reason;
+  };
+  // Graphs that are sound alone may still fail together, and then any of them is suspect.
+  const bool has_culprit =
+      std::ranges::any_of(graphs_, is_damaged_alone) || std::ranges::any_of(graphs_, fails_alone);
   for (auto& entry : graphs_) {
     auto& [name, graph] = entry;
     if (graph.steps().empty() || graph.setup().fallbacks.empty()) continue;
-    const Text failure = graph.steps().back().fidelity.value().unknown_reason;
+    const Text failure =
+        (has_culprit ? graph.steps().back().fidelity : fidelity_).value().unknown_reason;
     const bool has_fallen_back = failure && !graph.is_for_elsewhere()
                                      ? graph.fall_back(graph.steps().size() - 1, false,
                                                        "The result does not run: " + *failure)

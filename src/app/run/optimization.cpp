@@ -2,6 +2,7 @@
 
 #include "app/run/preflight.h"
 #include "data/selection.h"
+#include "measure/check_pass.h"
 #include "measure/make_job.h"
 #include "optimize/examples.h"
 #include "optimize/graphs.h"
@@ -81,13 +82,12 @@ void Optimization::optimize(const std::string& name) {
 
 void Optimization::check_before_converting() {
   constexpr double budget_s = 20;
-  if (std::exchange(is_checked_, true) || scenario_.handover || !scenario_.dataset) return;
-  const Job job = make_feeding_job(main().setup(), main().original(), progress_);
-  if (!type_of(dataset_types(), job.dataset.value()).read ||
-      job.dataset->type == shapes_dataset_name)
+  if (std::exchange(is_checked_, true) || scenario_.handover ||
+      !has_real_pictures(scenario_.dataset))
     return;
+  const Job job = make_feeding_job(main().setup(), main().original(), progress_);
   try_original();
-  check_samples(*job.dataset, job.sample_limit, budget_s, progress_);
+  check_samples(job.dataset.value(), job.sample_limit, budget_s, progress_);
 }
 
 bool Optimization::has_steps_left() const {

@@ -182,10 +182,7 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
   choose_device(source, machine, scenario);
   const GivenRuntime given{source.names_type("runtime"),
                            given_parameters(source, "runtime", scenario.runtime)};
-  if (choice.is_auto) {
-    scenario.is_auto = true;
-    add_auto_fallbacks(given, !choice.has_precision, machine, scenario);
-  }
+  if (choice.is_auto) add_auto_fallbacks(given, !choice.has_precision, machine, scenario);
   choose_runtime(given, !scenario.optimizers.empty() && !choice.is_for_precision, machine,
                  scenario);
   check_model_settings(scenario);

@@ -26,8 +26,6 @@ class Machine;
 
 struct Scenario : ModelSetup {
   Block report;
-  // The optimizers are those of `auto`, whose result must pass the fidelity check wherever it runs.
-  bool is_auto = false;
   // On a target, this stands in for the model's location.
   std::shared_ptr<const Handover> handover;
 };

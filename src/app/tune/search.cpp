@@ -4,7 +4,6 @@
 
 #include "analysis/explain/findings.h"
 #include "analysis/explain/rules.h"
-#include "record/quality.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
 #include "record/units.h"

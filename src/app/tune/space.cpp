@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "measure/check_pass.h"
 #include "measure/make_job.h"
-#include "optimize/examples.h"
 #include "optimize/picture_sizes.h"
 #include "runtime/registry.h"
 #include "tasks/original_model.h"

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "optimize/examples.h"
 #include "record/record_keys.h"
-#include "runtime/registry.h"
 
 namespace headroom {
 namespace {

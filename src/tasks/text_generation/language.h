@@ -13,10 +13,6 @@ inline constexpr const char* language_preset = "LanguageModel";
 
 TaskType language_task();
 
-inline bool is_language_model(const Block& wrapper) {
-  return task_of(wrapper).name == language_task_name;
-}
-
 // The lengths of a run's tests, in tokens.
 struct LanguagePlan {
   std::vector<int64_t> depths;
