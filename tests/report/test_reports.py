@@ -8,6 +8,8 @@ import pytest
 from support.cli import DEMO, QUICK, ROOT, write
 
 STORED = sorted((ROOT / "tests/report/stored").glob("*.json"))
+# The others hold no measurement, and stored_test.cpp opens them.
+MEASURED = [path for path in STORED if json.loads(path.read_text())["context"]]
 
 
 class Page(HTMLParser):
@@ -29,7 +31,7 @@ def all_keys(value):
     if not isinstance(value, dict):
         return set()
     free_form = ("scenario", "settings", "sources", "peak_tops", "external_data_sha256")
-    free_form += ("tops", "over_current_events", "tools")
+    free_form += ("tops", "over_current_events", "tools", "graphs", "plugins")
     return set(value) | all_keys([item for key, item in value.items() if key not in free_form])
 
 
@@ -92,7 +94,7 @@ def test_a_report_can_be_made_again_from_the_result(headroom):
         assert Path("first", name).read_text() == Path("second", name).read_text()
 
 
-@pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", MEASURED, ids=lambda path: path.name)
 def test_stored_records_open_whole(headroom, path):
     assert is_within(json.loads(path.read_text()), headroom.record("report", path, "--out", "out"))
     assert json.loads(path.read_text())["context"]["started_at"] in Page("out/report.html").text
