@@ -94,6 +94,14 @@ void Parameters::set(const std::string& name, Json value) {
   values_[name] = std::move(value);
 }
 
+ParameterSpec::ParameterSpec(std::string key, ParameterType kind, std::string text, Json usual,
+                             Constraint constraint)
+    : ParameterType(kind),
+      Constraint(std::move(constraint)),
+      name(std::move(key)),
+      help(std::move(text)),
+      default_value(std::move(usual)) {}
+
 ParameterSpecs operator+(ParameterSpecs first, const ParameterSpecs& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;

@@ -25,16 +25,37 @@ enum class Arity {
   map,   // The keys may be any names.
 };
 
-struct ParameterSpec {
-  std::string name;
-  ValueType type = ValueType::text;
-  std::string help;
-  Json default_value = nullptr;
-  Arity arity = Arity::one;
-  bool required = false;
+// A plain ValueType stands for one value of that type.
+struct ParameterType {
+  ParameterType(ValueType element, Arity count = Arity::one) : type(element), arity(count) {}
+  ValueType type;
+  Arity arity;
+};
+inline ParameterType list_of(ValueType type) { return {type, Arity::list}; }
+inline ParameterType map_of(ValueType type) { return {type, Arity::map}; }
+
+struct Constraint {
   std::vector<std::string> choices = {};
   std::optional<double> min = {};
   std::optional<double> max = {};
+  bool required = false;
+};
+inline Constraint one_of(std::vector<std::string> choices) { return {std::move(choices)}; }
+inline Constraint at_least(double min) { return {.min = min}; }
+inline Constraint between(double min, double max) { return {.min = min, .max = max}; }
+inline Constraint mandatory() { return {.required = true}; }
+
+// A declaration reads {"steps", integer, "How many steps.", 20, between(1, 999)}. The default and
+// the constraint may each be left out.
+struct ParameterSpec : ParameterType, Constraint {
+  ParameterSpec(std::string key, ParameterType kind = ValueType::text, std::string text = {},
+                Json usual = nullptr, Constraint constraint = {});
+  ParameterSpec(std::string key, ParameterType kind, std::string text, Constraint constraint)
+      : ParameterSpec(std::move(key), kind, std::move(text), nullptr, std::move(constraint)) {}
+
+  std::string name;
+  std::string help;
+  Json default_value;
 };
 
 using ParameterSpecs = std::vector<ParameterSpec>;

@@ -137,7 +137,7 @@ bool is_label_table(const fs::path& file) {
 
 DatasetType csv_dataset() {
   const ParameterSpecs own = {
-      {.name = "labels", .type = ValueType::location, .help = "The CSV file.", .required = true},
+      {"labels", ValueType::location, "The CSV file.", mandatory()},
       {"dataset_root", ValueType::location,
        "The folder or archive that its paths start from. By default the CSV file's folder."},
       {"file_column", ValueType::text,

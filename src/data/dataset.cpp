@@ -11,16 +11,11 @@ namespace headroom {
 namespace {
 
 DatasetType random_dataset(std::string name, std::string summary) {
-  const ParameterSpecs parameters = {{.name = "num_samples",
-                                      .type = ValueType::integer,
-                                      .help = "How many different inputs the stages are timed on.",
-                                      .default_value = 100,
-                                      .min = 1},
-                                     {.name = "input_dims",
-                                      .type = ValueType::integer,
-                                      .help = "The shape of one sample. By default the graph's.",
-                                      .arity = Arity::list,
-                                      .min = 1}};
+  const ParameterSpecs parameters = {
+      {"num_samples", ValueType::integer, "How many different inputs the stages are timed on.", 100,
+       at_least(1)},
+      {"input_dims", list_of(ValueType::integer),
+       "The shape of one sample. By default the graph's.", at_least(1)}};
   return {{std::move(name), std::move(summary), parameters}, {}, {}};
 }
 
@@ -28,28 +23,17 @@ DatasetType random_dataset(std::string name, std::string summary) {
 
 ParameterSpecs selection_parameters(double usual_fraction) {
   const auto fraction = [](std::string name, std::string help, double usual) {
-    return ParameterSpec{.name = std::move(name),
-                         .type = ValueType::number,
-                         .help = std::move(help),
-                         .default_value = usual,
-                         .min = 1e-9,
-                         .max = 1};
+    return ParameterSpec{std::move(name), ValueType::number, std::move(help), usual,
+                         between(1e-9, 1)};
   };
   return {
       fraction("split_fraction_test", "The share of each class that is scored.", usual_fraction),
       fraction("reduce_dataset", "Shrinks that share further.", 1),
-      {.name = "split_seed",
-       .type = ValueType::integer,
-       .help = "Picks the samples.",
-       .default_value = 1234,
-       .min = 0}};
+      {"split_seed", ValueType::integer, "Picks the samples.", 1234, at_least(0)}};
 }
 
 ParameterSpec root_parameter(std::string help) {
-  return {.name = "dataset_root",
-          .type = ValueType::location,
-          .help = std::move(help),
-          .required = true};
+  return {"dataset_root", ValueType::location, std::move(help), mandatory()};
 }
 
 void prepare_dataset(Block& dataset, Progress& progress) {

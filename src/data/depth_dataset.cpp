@@ -139,11 +139,9 @@ void prepare_depth_dataset(Parameters& parameters, Progress& progress) {
 DatasetType depth_dataset() {
   const ParameterSpecs own = {
       root_parameter("The folder or archive with images/ and depth/, or a file that lists pairs."),
-      {.name = "depth_scale",
-       .type = ValueType::number,
-       .help = "The stored value of one metre. Maps of whole numbers need it; others take 1.",
-       .min = 1e-6,
-       .max = 1e9}};
+      {"depth_scale", ValueType::number,
+       "The stored value of one metre. Maps of whole numbers need it; others take 1.",
+       between(1e-6, 1e9)}};
   return {{"DepthDataset", "Pictures with depth maps: 16-bit PNG, .npy or .pfm.",
            own + selection_parameters(1)},
           read_depth_dataset,

@@ -60,10 +60,8 @@ void prepare_pets(Parameters& parameters, Progress& progress) {
 
 DatasetType pet_dataset() {
   const ParameterSpecs own = {root_parameter("The folder with images/ and annotations/list.txt."),
-                              {.name = "classify_by",
-                               .help = "37 breeds, or cat and dog.",
-                               .default_value = "breeds",
-                               .choices = {"breeds", "species"}},
+                              {"classify_by", ValueType::text, "37 breeds, or cat and dog.",
+                               "breeds", one_of({"breeds", "species"})},
                               {"download_dataset", ValueType::boolean,
                                "Fetch it into dataset_root if it is not there.", true}};
   return {{"PetDataset", "The Oxford-IIIT Pet dataset.", own + selection_parameters(0.2)},

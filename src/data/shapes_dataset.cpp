@@ -64,12 +64,8 @@ void read_shapes(const Parameters& parameters, const SampleVisitor& visit) {
 }  // namespace
 
 DatasetType shapes_dataset() {
-  const ParameterSpecs own = {{.name = "num_samples",
-                               .type = ValueType::integer,
-                               .help = "How many pictures.",
-                               .default_value = 4,
-                               .min = 1,
-                               .max = 1e6}};
+  const ParameterSpecs own = {
+      {"num_samples", ValueType::integer, "How many pictures.", 4, between(1, 1e6)}};
   return {
       {shapes_dataset_name, "Made-up pictures that time a task's stages, with no quality figure.",
        own + selection_parameters(1)},

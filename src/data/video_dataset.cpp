@@ -109,11 +109,9 @@ void prepare_video_dataset(Parameters& parameters, Progress& progress) {
 DatasetType video_dataset() {
   const ParameterSpecs own = {
       root_parameter("A video file, or a folder of its frames."),
-      {.name = "output_framerate",
-       .type = ValueType::number,
-       .help = "Of a rendered video. By default, or at -1, the video's own; 30 for a folder.",
-       .min = -1,
-       .max = 1000}};
+      {"output_framerate", ValueType::number,
+       "Of a rendered video. By default, or at -1, the video's own; 30 for a folder.",
+       between(-1, 1000)}};
   return {{"VideoDataset", "The frames of a video, in order, with no quality figure.",
            own + selection_parameters(1)},
           read_video_dataset,

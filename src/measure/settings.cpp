@@ -7,12 +7,7 @@ constexpr double month_s = 31 * 24 * 3600;
 
 ParameterSpec ranged(std::string name, ValueType type, double min, double max, Json usual,
                      std::string help) {
-  return {.name = std::move(name),
-          .type = type,
-          .help = std::move(help),
-          .default_value = std::move(usual),
-          .min = min,
-          .max = max};
+  return {std::move(name), type, std::move(help), std::move(usual), between(min, max)};
 }
 
 }  // namespace
@@ -39,26 +34,16 @@ const Registry<BlockType>& benchmark_types() {
            ranged("rate", number, 1e-3, 1e6, nullptr,
                   "Start this many inferences a second on each stream, as a camera would."),
            ranged("streams", integer, 1, 64, 1, "Run this many copies of the model at once."),
-           {.name = "batch",
-            .type = integer,
-            .help = "The batch size. Several make a sweep, and the first gives the headline.",
-            .arity = Arity::list,
-            .min = 1,
-            .max = 1e6},
-           {.name = "scope",
-            .help = "What the headline times: compute, with the input already on the device, or "
-                    "the copies in and out too.",
-            .default_value = "compute",
-            .choices = {"compute", "copies"}},
-           {.name = "shape",
-            .help = "[NAME=]1x3x224x224 for an input, or NAME=SIZE for a named axis.",
-            .default_value = Json::object(),
-            .arity = Arity::map},
-           {.name = "input",
-            .type = location,
-            .help = "[NAME=]FILE.npy, in place of random data.",
-            .default_value = Json::object(),
-            .arity = Arity::map},
+           {"batch", list_of(integer),
+            "The batch size. Several make a sweep, and the first gives the headline.",
+            between(1, 1e6)},
+           {"scope", text,
+            "What the headline times: compute, with the input already on the device, or "
+            "the copies in and out too.",
+            "compute", one_of({"compute", "copies"})},
+           {"shape", map_of(text),
+            "[NAME=]1x3x224x224 for an input, or NAME=SIZE for a named axis.", Json::object()},
+           {"input", map_of(location), "[NAME=]FILE.npy, in place of random data.", Json::object()},
            ranged("seed", integer, 0, 1e15, 0, "For random inputs."),
            ranged("timeout", number, 1e-3, month_s, nullptr,
                   "Stop a measuring process that has not ended after this many seconds."),
@@ -79,10 +64,8 @@ const Registry<BlockType>& benchmark_types() {
             "Also time each layer, kernel and API call, in a pass of its own, and write a trace "
             "for Perfetto.",
             false},
-           {.name = "require",
-            .help = "A limit such as 'timing.p99_ms<20'. Missing one is exit code 1.",
-            .default_value = Json::array(),
-            .arity = Arity::list},
+           {"require", list_of(text),
+            "A limit such as 'timing.p99_ms<20'. Missing one is exit code 1.", Json::array()},
        }}};
   return types;
 }

@@ -8,28 +8,14 @@ namespace {
 
 using enum ValueType;
 
-ParameterSpec list_of(std::string name, std::string help) {
-  return {.name = std::move(name),
-          .help = std::move(help),
-          .default_value = Json::array(),
-          .arity = Arity::list};
-}
-
 ParameterSpec choice(std::string name, std::string help, std::vector<std::string> choices,
                      Json usual = nullptr) {
-  return {.name = std::move(name),
-          .help = std::move(help),
-          .default_value = std::move(usual),
-          .choices = std::move(choices)};
+  return {std::move(name), ValueType::text, std::move(help), std::move(usual),
+          one_of(std::move(choices))};
 }
 
 ParameterSpec level(int most) {
-  return {.name = "opt_level",
-          .type = integer,
-          .help = "How hard the compiler tries.",
-          .default_value = 3,
-          .min = 0,
-          .max = most};
+  return {"opt_level", integer, "How hard the compiler tries.", 3, between(0, most)};
 }
 
 ParameterSpecs shared_parameters() {
@@ -39,19 +25,17 @@ ParameterSpecs shared_parameters() {
           {"cache", boolean, "Take the result from the cache, if it is there.", true},
           {"python", text,
            "An interpreter that has the maker's package, in place of the pinned environment."},
-          {.name = "location",
-           .help = "Where it runs with --target. One that needs the device always runs there.",
-           .choices = {"host", "target"}}};
+          {"location", ValueType::text,
+           "Where it runs with --target. One that needs the device always runs there.",
+           one_of({"host", "target"})}};
 }
 
 ParameterSpecs calibration_parameters() {
   return {
-      list_of("keep_precision", "Layers, by name or operator type, to leave out of the precision."),
-      {.name = "dataset_percentage",
-       .type = number,
-       .help = "The share of the data to calibrate on. By default up to 256 samples.",
-       .min = 1e-9,
-       .max = 1}};
+      {"keep_precision", list_of(text),
+       "Layers, by name or operator type, to leave out of the precision.", Json::array()},
+      {"dataset_percentage", number,
+       "The share of the data to calibrate on. By default up to 256 samples.", between(1e-9, 1)}};
 }
 
 ParameterSpec dynamic_shapes() {
@@ -117,7 +101,8 @@ OptimizerType iree_compiler() {
   const ParameterSpecs own = {
       choice("backend", "By default it follows the device.",
              {"llvm-cpu", "dylib", "vmvx", "cuda", "vulkan"}),
-      list_of("compiler_args", "More of iree-compile's options, without their dashes."),
+      {"compiler_args", list_of(text), "More of iree-compile's options, without their dashes.",
+       Json::array()},
       dynamic_shapes()};
   return {{"IREECompiler", "Compiles with IREE, for the CPU or CUDA of any platform.",
            shared_parameters() + precision_parameters() + own},
@@ -134,19 +119,15 @@ OptimizerType tensorrt_compiler() {
       {"sparsity", boolean, "Use sparse kernels where the weights are 2:4 sparse.", false},
       {"tf32", boolean, "Let FP32 layers compute in TF32.", true},
       level(5),
-      {.name = "workspace_mb",
-       .type = number,
-       .help = "The builder's scratch memory. By default from the platform's memory.",
-       .min = 1,
-       .max = 1e9},
+      {"workspace_mb", number,
+       "The builder's scratch memory. By default from the platform's memory.", between(1, 1e9)},
       {"timing_cache", text,
        "A file of tactics' times, which is read and added to. By default one in the cache."},
       {"gpu_fallback", boolean, "Run on the GPU what the DLA cannot.", true}};
   for (const std::string which : {"min", "opt", "max"}) {
-    own.push_back({.name = which + "_shapes",
-                   .help = "The shape profile, by input. By default the shapes that are measured.",
-                   .default_value = Json::object(),
-                   .arity = Arity::map});
+    own.push_back({which + "_shapes", map_of(ValueType::text),
+                   "The shape profile, by input. By default the shapes that are measured.",
+                   Json::object()});
   }
   return {{tensorrt_compiler_name, "Builds a TensorRT engine, on the device that is to run it.",
            shared_parameters() + precision_parameters() + own + tensorrt_parameters()},
@@ -201,11 +182,8 @@ ParameterSpecs precision_parameters() {
   return ParameterSpecs{
              choice("precision", "INT8 and FP8 are Q/DQ nodes in the ONNX graph.",
                     {"fp32", "fp16", "int8", "fp8"}),
-             {.name = "keep_worst",
-              .type = integer,
-              .help = "Leave this many of the most sensitive layers out of the precision.",
-              .default_value = 0,
-              .min = 0},
+             {"keep_worst", integer,
+              "Leave this many of the most sensitive layers out of the precision.", 0, at_least(0)},
              choice("unquantized_precision",
                     "With INT8 or FP8, that of the other layers. By default fp16 on a GPU.",
                     {"fp32", "fp16"}),

@@ -11,15 +11,10 @@ namespace {
 ParameterSpecs shared_parameters() {
   using enum ValueType;
   return {
-      {.name = "save_model_path",
-       .type = location,
-       .help = "The file to run, if not the model wrapper's."},
-      {.name = "threads",
-       .type = integer,
-       .help =
-           "CPU threads for each stream. By default the physical cores, shared among the streams.",
-       .min = 1,
-       .max = 4096},
+      {"save_model_path", location, "The file to run, if not the model wrapper's."},
+      {"threads", integer,
+       "CPU threads for each stream. By default the physical cores, shared among the streams.",
+       between(1, 4096)},
       {"cuda_graph", boolean, "On a GPU, capture a CUDA graph and replay it.", true},
       {"tf32", boolean, "On Ampere and later, let FP32 layers compute in TF32.", true},
   };
@@ -28,27 +23,21 @@ ParameterSpecs shared_parameters() {
 RuntimeType onnx_runtime() {
   using enum ValueType;
   const ParameterSpecs own = {
-      {.name = "execution_providers",
-       .help = "In order of preference. By default they follow the device.",
-       .arity = Arity::list,
-       .choices = {cpu_provider, cuda_provider, tensorrt_provider}},
-      {.name = "provider_options",
-       .help = "Options of the GPU providers. Those that start with trt_ go to TensorRT, the rest "
-               "to CUDA.",
-       .default_value = Json::object(),
-       .arity = Arity::map},
-      {.name = "session_options",
-       .help = "Session configuration entries, such as session.intra_op.allow_spinning.",
-       .default_value = Json::object(),
-       .arity = Arity::map},
+      {"execution_providers", list_of(text),
+       "In order of preference. By default they follow the device.",
+       one_of({cpu_provider, cuda_provider, tensorrt_provider})},
+      {"provider_options", map_of(text),
+       "Options of the GPU providers. Those that start with trt_ go to TensorRT, the rest "
+       "to CUDA.",
+       Json::object()},
+      {"session_options", map_of(text),
+       "Session configuration entries, such as session.intra_op.allow_spinning.", Json::object()},
       {"io_binding", boolean,
        "On a GPU, keep tensors on the device. Without it, each run copies them and no graph is "
        "captured.",
        true},
-      {.name = "graph_optimization",
-       .help = "How far ONNX Runtime rewrites the graph.",
-       .default_value = "all",
-       .choices = {"none", "basic", "extended", "all"}},
+      {"graph_optimization", text, "How far ONNX Runtime rewrites the graph.", "all",
+       one_of({"none", "basic", "extended", "all"})},
       {"library", text,
        "The libonnxruntime.so to load, or its folder. By default HEADROOM_ONNXRUNTIME, then the "
        "system's, and for a GPU then PyPI's."},
@@ -67,9 +56,8 @@ RuntimeType onnx_runtime() {
 RuntimeType torch_runtime() {
   using enum ValueType;
   const ParameterSpecs own = {
-      {.name = "precision",
-       .help = "Converts the weights. By default they stay as saved.",
-       .choices = {"fp32", "fp16", "bf16"}},
+      {"precision", text, "Converts the weights. By default they stay as saved.",
+       one_of({"fp32", "fp16", "bf16"})},
       {"channels_last", boolean,
        "Store images and filters as NHWC. By default on a GPU, if the model allows it."},
       {"fusion", boolean, "Freeze the module and fuse its operators.", true},
@@ -98,10 +86,9 @@ ParameterSpec library_parameter(const std::string& file, const std::string& vari
 RuntimeType litert_runtime() {
   using enum ValueType;
   const ParameterSpecs own = {
-      {.name = "delegates",
-       .help = "Libraries of external delegates. With any, a Python process runs the model.",
-       .default_value = Json::array(),
-       .arity = Arity::list},
+      {"delegates", list_of(text),
+       "Libraries of external delegates. With any, a Python process runs the model.",
+       Json::array()},
       library_parameter("libLiteRt.so", "HEADROOM_LITERT"),
       python_parameter()};
   RuntimeType type{{"TFLiteRuntime", "Runs LiteRT models on the CPU.", shared_parameters() + own},
@@ -118,10 +105,9 @@ RuntimeType litert_runtime() {
 RuntimeType tvm_runtime() {
   using enum ValueType;
   const ParameterSpecs own = {
-      {.name = "target_device_context",
-       .help = "The kind of device. By default it follows --device.",
-       .choices = {"cpu", "llvm", "cuda", "gpu"}},
-      {.name = "target_device_context_id", .type = integer, .help = "Which GPU.", .min = 0},
+      {"target_device_context", text, "The kind of device. By default it follows --device.",
+       one_of({"cpu", "llvm", "cuda", "gpu"})},
+      {"target_device_context_id", integer, "Which GPU.", at_least(0)},
       library_parameter("libtvm_runtime.so", "HEADROOM_TVM"),
       python_parameter()};
   RuntimeType type{
@@ -138,9 +124,9 @@ RuntimeType tvm_runtime() {
 
 RuntimeType iree_runtime() {
   const ParameterSpecs own = {
-      {.name = "driver",
-       .help = "By default it follows the device. Vulkan can be compiled for, but not measured.",
-       .choices = {"local-task", "local-sync", "cuda", "vulkan"}},
+      {"driver", ValueType::text,
+       "By default it follows the device. Vulkan can be compiled for, but not measured.",
+       one_of({"local-task", "local-sync", "cuda", "vulkan"})},
       python_parameter()};
   RuntimeType type{
       {"IREERuntime", "Runs what IREE compiled, on the CPU or CUDA, in a Python process.",
@@ -205,27 +191,16 @@ RuntimeType llama_runtime() {
   using enum ValueType;
   ParameterSpecs shared = shared_parameters();
   std::erase_if(shared, [](const ParameterSpec& spec) { return spec.name == "tf32"; });
-  const auto tokens = [](std::string name, std::string help, int usual) {
-    return ParameterSpec{.name = std::move(name),
-                         .type = integer,
-                         .help = std::move(help),
-                         .default_value = usual,
-                         .min = 1,
-                         .max = 65536};
-  };
   const ParameterSpecs own = {
-      {.name = "gpu_layers",
-       .type = integer,
-       .help = "Keep only this many layers on the GPU, as -ngl does. By default all.",
-       .min = 1,
-       .max = 1e6},
+      {"gpu_layers", integer,
+       "Keep only this many layers on the GPU, as -ngl does. By default all.", between(1, 1e6)},
       {"flash_attention", boolean, "By default wherever the device has it."},
-      {.name = "kv_cache_type",
-       .help = "How keys and values are kept. The narrow ones need flash attention.",
-       .default_value = "f16",
-       .choices = {"f16", "q8_0", "q4_0"}},
-      tokens("prompt_batch", "The most tokens of a prompt in one call, as -b.", 2048),
-      tokens("micro_batch", "The most that go through the model at once, as -ub.", 512),
+      {"kv_cache_type", text, "How keys and values are kept. The narrow ones need flash attention.",
+       "f16", one_of({"f16", "q8_0", "q4_0"})},
+      {"prompt_batch", integer, "The most tokens of a prompt in one call, as -b.", 2048,
+       between(1, 65536)},
+      {"micro_batch", integer, "The most that go through the model at once, as -ub.", 512,
+       between(1, 65536)},
       {"library", text,
        "The libllama.so to load, or its folder. By default HEADROOM_LLAMA, then the one that the "
        "plug-in was built with."}};
@@ -239,14 +214,9 @@ RuntimeType llama_runtime() {
 RuntimeType diffusers_runtime() {
   using enum ValueType;
   const ParameterSpecs parameters = {
-      {.name = "precision",
-       .help = "By default fp32 on the CPU, and the preset's gpu_precision on a GPU.",
-       .choices = {"fp32", "fp16", "bf16"}},
-      {.name = "threads",
-       .type = integer,
-       .help = "CPU threads. By default the physical cores.",
-       .min = 1,
-       .max = 4096},
+      {"precision", text, "By default fp32 on the CPU, and the preset's gpu_precision on a GPU.",
+       one_of({"fp32", "fp16", "bf16"})},
+      {"threads", integer, "CPU threads. By default the physical cores.", between(1, 4096)},
       {"tf32", boolean, "On Ampere and later, let FP32 layers compute in TF32.", true},
       {"python", text, "An interpreter that has diffusers, in place of the pinned environment."}};
   return {{"DiffusersRuntime", "Runs SDXL and FLUX through diffusers, in a Python process.",
@@ -275,11 +245,8 @@ RuntimeType outside_runtime(const PluginManifest& manifest) {
 
 ParameterSpecs tensorrt_parameters() {
   using enum ValueType;
-  return {{.name = "plugins",
-           .help = "Libraries of custom layers.",
-           .default_value = Json::array(),
-           .arity = Arity::list},
-          {.name = "dla_core", .type = integer, .help = "The DLA core to use.", .min = 0, .max = 7},
+  return {{"plugins", list_of(text), "Libraries of custom layers.", Json::array()},
+          {"dla_core", integer, "The DLA core to use.", between(0, 7)},
           {"library", text,
            "The folder with TensorRT or TensorRT-RTX. By default HEADROOM_TENSORRT, then the "
            "system's, then PyPI's."}};

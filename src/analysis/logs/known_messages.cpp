@@ -9,15 +9,14 @@ namespace headroom {
 const std::vector<KnownMessage>& known_messages() {
   static const std::vector<KnownMessage> messages = [] {
     const std::string path = "src/analysis/logs/known_messages.yml";
-    const ParameterSpecs keys = {
-        {.name = "phrases", .arity = Arity::list, .required = true},
-        {"cause"},
-        {"needs"},
-        {.name = "fatal", .type = ValueType::boolean, .default_value = false},
-        {"finding"},
-        {.name = "severity", .default_value = "warning"},
-        {.name = "message", .default_value = ""},
-        {.name = "advice", .required = true}};
+    const ParameterSpecs keys = {{"phrases", list_of(ValueType::text), "", mandatory()},
+                                 {"cause"},
+                                 {"needs"},
+                                 {"fatal", ValueType::boolean, "", false},
+                                 {"finding"},
+                                 {"severity", ValueType::text, "", "warning"},
+                                 {"message", ValueType::text, "", ""},
+                                 {"advice", ValueType::text, "", mandatory()}};
     std::vector<KnownMessage> read;
     const Node document = parse_document(embedded_file(path), path);
     for (const Node& entry : document.children) {

@@ -77,9 +77,8 @@ TranslatedType recorder(const char* name, Kinds kinds) {
 }
 
 TranslatedType name_printer(Kinds kinds) {
-  const ParameterSpec names = {.name = "classification_class_names",
-                               .help = "In place of the model's.",
-                               .arity = Arity::list};
+  const ParameterSpec names = {"classification_class_names", list_of(ValueType::text),
+                               "In place of the model's."};
   const auto translate = [](const Parameters& given) {
     return node_block("Printer", {{"class_names", given.get<Json>("classification_class_names")}});
   };
@@ -108,12 +107,9 @@ const Registry<TranslatedType>& node_types() {
       saving_visualizer("DetectionVisualizer", {boxes, masks, poses}),
       saving_visualizer("PoseVisualizer", {poses}),
       live_visualizer("RealTimeDetectionVisualizer", {boxes, masks, poses}),
-      live_visualizer("RealTimeSegmentationVisualizer", {masks},
-                      {{.name = "score_threshold",
-                        .type = ValueType::number,
-                        .help = "Where the filter starts.",
-                        .min = 0,
-                        .max = 1}}),
+      live_visualizer(
+          "RealTimeSegmentationVisualizer", {masks},
+          {{"score_threshold", ValueType::number, "Where the filter starts.", between(0, 1)}}),
       live_visualizer("RealTimeClassificationVisualizer", {classes}),
       recorder("VideoRecorder", {boxes, masks, poses, depth}),
       recorder("DepthVideoRecorder", {depth}),

@@ -72,19 +72,16 @@ ParameterSpec spec_of(const ExtraParameter& extra) {
   const Node& rule = *extra.rule;
   if (extra.treatment != Treatment::alias) {
     const char* verdict = extra.treatment == Treatment::refused ? "Refused. " : "No effect. ";
-    return {.name = extra.name, .help = verdict + rule.text, .arity = Arity::list};
+    return {extra.name, list_of(ValueType::text), verdict + rule.text};
   }
   const std::map<std::string, ValueType> types = {{"", ValueType::text},
                                                   {"boolean", ValueType::boolean},
                                                   {"integer", ValueType::integer},
                                                   {"location", ValueType::location}};
-  return {.name = extra.name,
-          .type = types.at(text_at(rule, "type")),
-          .help = fmt::format("Kenning's way to say {}.", text_at(rule, "means")),
-          .arity = rule.find("is_list") != nullptr ? Arity::list : Arity::one,
-          .choices = texts_at(rule, "choices"),
-          .min = parse_number(text_at(rule, "min")),
-          .max = parse_number(text_at(rule, "max"))};
+  return {extra.name, types.at(text_at(rule, "type")),
+          fmt::format("Kenning's way to say {}.", text_at(rule, "means")),
+          Constraint{texts_at(rule, "choices"), parse_number(text_at(rule, "min")),
+                     parse_number(text_at(rule, "max"))}};
 }
 
 std::string plain_text(const Json& value) {

@@ -95,9 +95,9 @@ TranslatedType either_wrapper(const char* name) {
   ParameterSpec& size = spec_named(specs, "input_size");
   size.name = "pose_input_size";
   size.help = "RTMO's height and width, or RTMPose's width and height. By default the model's.";
-  specs.push_back({.name = "model_type",
-                   .help = "By default rtmo, unless the model's name has rtmpose or simcc.",
-                   .choices = {"rtmo", "rtmpose"}});
+  specs.push_back({"model_type", ValueType::text,
+                   "By default rtmo, unless the model's name has rtmpose or simcc.",
+                   one_of({"rtmo", "rtmpose"})});
   const auto translate = [name](const Parameters& given) {
     const bool is_top_down = names_rtmpose(given);
     Block block = as_preset(is_top_down ? top_down_preset : rtmo_preset, given, name, rtmo_model);

@@ -26,21 +26,18 @@ const Registry<BlockType>& report_types() {
   static const Registry<BlockType> types = {
       {"MarkdownReport",
        "A report in Markdown and HTML.",
-       {{.name = "measurements",
-         .help = "Where `test` writes the Record, and `report` reads it.",
-         .arity = Arity::list},
+       {{"measurements", list_of(ValueType::text),
+         "Where `test` writes the Record, and `report` reads it."},
         {"report_path", ValueType::text, "Where to write the Markdown. The HTML goes beside it."},
         {"report_name", ValueType::text, "The report's title."}}}};
   return types;
 }
 
 const Registry<BlockType>& inference_loop_types() {
-  static const Registry<BlockType> types = {{"LocalSequentialInferenceLoop",
-                                             "Scores the dataset on this machine.",
-                                             {{.name = "inference_limit",
-                                               .type = ValueType::integer,
-                                               .help = "Score at most this many samples.",
-                                               .min = 1}}}};
+  static const Registry<BlockType> types = {
+      {"LocalSequentialInferenceLoop",
+       "Scores the dataset on this machine.",
+       {{"inference_limit", ValueType::integer, "Score at most this many samples.", at_least(1)}}}};
   return types;
 }
 

@@ -113,14 +113,15 @@ Goal read_goal(const Parameters& settings, const Node& where) {
 }
 
 Parameters read_settings(const Node& node) {
+  using enum ValueType;
   return read_parameters(
-      {{.name = "strategy", .choices = {"grid_search"}},
-       {.name = "optimizable",
-        .arity = Arity::list,
-        .required = true,
-        .choices = {"model_wrapper", "dataset", "optimizers", "runtime", "benchmark", "protocol"}},
-       {.name = "metric", .required = true},
-       {.name = "policy", .required = true, .choices = {"min", "max"}}},
+      {{"strategy", text, "", one_of({"grid_search"})},
+       {"optimizable", list_of(text), "",
+        Constraint{.choices = {"model_wrapper", "dataset", "optimizers", "runtime", "benchmark",
+                               "protocol"},
+                   .required = true}},
+       {"metric", text, "", mandatory()},
+       {"policy", text, "", Constraint{.choices = {"min", "max"}, .required = true}}},
       node, grid_key);
 }
 

@@ -23,12 +23,8 @@ NodeType painting_sink(BlockType type) {
       ParameterSpecs{side_parameter("width", "By default the frame's."),
                      side_parameter("height", "By default the frame's."),
                      rate_parameter("Frames a second. By default the source's, or else 30."),
-                     {.name = "depth_opacity",
-                      .type = ValueType::number,
-                      .help = "How much a map of depth hides the frame.",
-                      .default_value = 0.5,
-                      .min = 0,
-                      .max = 1}};
+                     {"depth_opacity", ValueType::number,
+                      "How much a map of depth hides the frame.", 0.5, between(0, 1)}};
   using enum ResultKind;
   NodeType sink{std::move(type), Role::sink};
   sink.accepts = {boxes, masks, poses, depth};

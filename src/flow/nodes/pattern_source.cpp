@@ -29,15 +29,13 @@ void draw_pattern(const NodeSetup& setup, const Emit& emit) {
 }  // namespace
 
 NodeType pattern_source() {
-  NodeType type = recording({"TestPattern",
-                             "Colour bars with a moving square, at 30 frames a second.",
-                             {side_parameter("width", "In pixels.", 1280),
-                              side_parameter("height", "In pixels.", 720),
-                              {.name = "count",
-                               .type = ValueType::integer,
-                               .help = "It ends after this many frames.",
-                               .min = 1}}},
-                            draw_pattern);
+  NodeType type =
+      recording({"TestPattern",
+                 "Colour bars with a moving square, at 30 frames a second.",
+                 {side_parameter("width", "In pixels.", 1280),
+                  side_parameter("height", "In pixels.", 720),
+                  {"count", ValueType::integer, "It ends after this many frames.", at_least(1)}}},
+                draw_pattern);
   std::ranges::find(type.parameters, "realtime", &ParameterSpec::name)->default_value = true;
   return type;
 }

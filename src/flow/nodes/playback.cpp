@@ -134,11 +134,10 @@ NodeType recording(BlockType type, Source once) {
                            nullptr),
           rate_parameter("Frames a second, in place of its own."),
           switch_parameter("loop", "Start again at its end."),
-          {.name = "preload",
-           .type = ValueType::integer,
-           .help = "Decode this many frames first, and play only those, so that decoding is not "
-                   "measured.",
-           .min = 1}};
+          {"preload", ValueType::integer,
+           "Decode this many frames first, and play only those, so that decoding is not "
+           "measured.",
+           at_least(1)}};
   return {std::move(type), Role::source,
           [once = std::move(once)](const NodeSetup& setup, const Emit& emit) {
             const Number rate_hz = setup.parameters.find<double>("rate");

@@ -54,10 +54,8 @@ NodeType rtsp_source() {
        "A network camera's stream, decoded on the CPU. Its frames count as captured once decoded.",
        {required_text("url",
                       "rtsp://USER:PASSWORD@HOST/PATH. Messages and Records mask the secrets."),
-        {.name = "transport",
-         .help = "udp has less delay, and may lose packets.",
-         .default_value = "tcp",
-         .choices = {"tcp", "udp"}},
+        {"transport", ValueType::text, "udp has less delay, and may lose packets.", "tcp",
+         one_of({"tcp", "udp"})},
         seconds_parameter("timeout", "Seconds with no frame after which it counts as lost.", 10)}},
       read_stream);
   type.check = [](const Parameters& parameters) {

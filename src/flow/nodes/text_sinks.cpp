@@ -148,13 +148,11 @@ NodeType lines_sink() {
 }
 
 NodeType printer_sink() {
-  NodeType type{{"Printer",
-                 "Names what was found in each frame, on standard error.",
-                 {{.name = "class_names",
-                   .help = "In place of the model's.",
-                   .default_value = Json::array(),
-                   .arity = Arity::list}}},
-                Role::sink};
+  NodeType type{
+      {"Printer",
+       "Names what was found in each frame, on standard error.",
+       {{"class_names", list_of(ValueType::text), "In place of the model's.", Json::array()}}},
+      Role::sink};
   type.make_sink = [](const NodeSetup& setup) { return std::make_unique<PrinterSink>(setup); };
   using enum ResultKind;
   type.takes = {};

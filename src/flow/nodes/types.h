@@ -34,30 +34,20 @@ ResultKind outside_result(const Parameters& parameters);
 
 inline ParameterSpec required_text(std::string name, std::string help,
                                    ValueType type = ValueType::text) {
-  return {.name = std::move(name), .type = type, .help = std::move(help), .required = true};
+  return {std::move(name), type, std::move(help), mandatory()};
 }
 
 inline ParameterSpec side_parameter(std::string name, std::string help, Json usual = nullptr) {
-  return {.name = std::move(name),
-          .type = ValueType::integer,
-          .help = std::move(help),
-          .default_value = std::move(usual),
-          .min = 2,
-          .max = 16384};
+  return {std::move(name), ValueType::integer, std::move(help), std::move(usual),
+          between(2, 16384)};
 }
 
 inline ParameterSpec rate_parameter(std::string help) {
-  return {
-      .name = "rate", .type = ValueType::number, .help = std::move(help), .min = 0.01, .max = 1e5};
+  return {"rate", ValueType::number, std::move(help), between(0.01, 1e5)};
 }
 
 inline ParameterSpec seconds_parameter(std::string name, std::string help, double usual) {
-  return {.name = std::move(name),
-          .type = ValueType::number,
-          .help = std::move(help),
-          .default_value = usual,
-          .min = 0.001,
-          .max = 1e6};
+  return {std::move(name), ValueType::number, std::move(help), usual, between(0.001, 1e6)};
 }
 
 inline ParameterSpec switch_parameter(std::string name, std::string help, Json usual = false) {
@@ -65,9 +55,9 @@ inline ParameterSpec switch_parameter(std::string name, std::string help, Json u
 }
 
 inline ParameterSpec ros_messages_parameter() {
-  ParameterSpec spec = {.name = "messages",
-                        .help = "The set of message types. standard is ROS 2's and Headroom's.",
-                        .default_value = ros::message_sets().front().name};
+  ParameterSpec spec = {"messages", ValueType::text,
+                        "The set of message types. standard is ROS 2's and Headroom's.",
+                        ros::message_sets().front().name};
   for (const ros::MessageSet& set : ros::message_sets()) spec.choices.emplace_back(set.name);
   return spec;
 }
@@ -79,12 +69,10 @@ inline const ros::MessageSet& messages_of(const Parameters& parameters) {
 }
 
 inline ParameterSpec qos_parameter(const char* usual) {
-  return {.name = "qos",
-          .help =
-              "default is reliable, and sensor_data is best effort. A reliable subscriber "
-              "hears only reliable publishers.",
-          .default_value = usual,
-          .choices = {"default", "sensor_data"}};
+  return {"qos", ValueType::text,
+          "default is reliable, and sensor_data is best effort. A reliable subscriber "
+          "hears only reliable publishers.",
+          usual, one_of({"default", "sensor_data"})};
 }
 
 // Returns the size in `width` and `height`, if they are set. Refuses one without the other.

@@ -9,11 +9,11 @@ namespace headroom {
 namespace {
 
 ParameterSpec positive(std::string name, ValueType type = ValueType::number) {
-  return {.name = std::move(name), .type = type, .min = 0.001, .max = 1e12};
+  return {std::move(name), type, "", between(0.001, 1e12)};
 }
 
 ParameterSpec list_of_text(std::string name) {
-  return {.name = std::move(name), .default_value = Json::array(), .arity = Arity::list};
+  return {std::move(name), list_of(ValueType::text), "", Json::array()};
 }
 
 // docs/reference/platforms.md describes these.
@@ -30,19 +30,15 @@ ParameterSpecs definition_keys() {
           positive("cache_mb"),
           positive("advertised_tops"),
           {"advertised_counts"},
-          {.name = "ops_per_sm_clock",
-           .type = ValueType::number,
-           .default_value = Json::object(),
-           .arity = Arity::map,
-           .min = 0},
+          {"ops_per_sm_clock", map_of(ValueType::number), "", Json::object(), at_least(0)},
           {"target_host"},
           {"cpu_core"},
           list_of_text("default_optimizer"),
           list_of_text("compilation_flags"),
           list_of_text("modules"),
-          {.name = "super", .type = ValueType::boolean, .default_value = false},
+          {"super", ValueType::boolean, "", false},
           list_of_text("gpu_names"),
-          {.name = "sources", .default_value = Json::object(), .arity = Arity::map},
+          {"sources", map_of(ValueType::text), "", Json::object()},
           // Files that were written for other tools have these, which nothing here reads.
           {"default_platform"},
           {"opt_level"},
@@ -53,9 +49,9 @@ ParameterSpecs definition_keys() {
 
 std::vector<PowerMode> read_modes(const Node& list) {
   const ParameterSpecs keys = {
-      {.name = "id", .type = ValueType::integer, .required = true, .min = 0},
-      {.name = "name", .required = true},
-      {.name = "default", .type = ValueType::boolean, .default_value = false},
+      {"id", ValueType::integer, "", Constraint{.min = 0, .required = true}},
+      {"name", ValueType::text, "", mandatory()},
+      {"default", ValueType::boolean, "", false},
       positive("gpu_clock_mhz"),
       positive("sm_count", ValueType::integer),
       positive("memory_clock_mhz"),
@@ -207,21 +203,16 @@ const PlatformDefinition& Catalog::named(const std::string& name) const {
 const Registry<BlockType>& platform_types() {
   static const Registry<BlockType> types = [] {
     const ParameterSpecs shared = {
-        {.name = "name",
-         .help = "The device to compile for, which this machine must be to measure. By default, "
-                 "whichever it is."},
-        {.name = "mode", .help = "The power mode that it must be in, by name or number."},
-        {.name = "platforms_definitions",
-         .type = ValueType::location,
-         .help = "More platform files; later ones win.",
-         .default_value = Json::array(),
-         .arity = Arity::list},
-        {.name = "target_host", .help = "The CPU to compile for: aarch64, x86_64 or native."},
-        {.name = "compilation_flags",
-         .help = "For TVM, in place of the definition's.",
-         .arity = Arity::list}};
+        {"name", ValueType::text,
+         "The device to compile for, which this machine must be to measure. By default, "
+         "whichever it is."},
+        {"mode", ValueType::text, "The power mode that it must be in, by name or number."},
+        {"platforms_definitions", list_of(ValueType::location),
+         "More platform files; later ones win.", Json::array()},
+        {"target_host", ValueType::text, "The CPU to compile for: aarch64, x86_64 or native."},
+        {"compilation_flags", list_of(ValueType::text), "For TVM, in place of the definition's."}};
     const ParameterSpecs compiling = {
-        {.name = "target", .help = "The GPU to compile for, such as sm_87."}};
+        {"target", ValueType::text, "The GPU to compile for, such as sm_87."}};
     return Registry<BlockType>{
         {"LocalPlatform", "This machine. Models run on its CPU unless told otherwise.", shared},
         {"CUDAPlatform", "This machine. Models run on its GPU unless told otherwise.",

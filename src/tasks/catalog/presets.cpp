@@ -25,11 +25,8 @@ ParameterSpecs model_parameters() {
        "Time the model on seeded random weights, with no download and no quality figure."},
       {"stand_in", boolean,
        "The same on a shrunken copy, to try a set-up. Its times say nothing of the model's."},
-      {.name = "graphs",
-       .type = location,
-       .help = "The files of the model's other graphs, such as decoder or detector.",
-       .default_value = Json::object(),
-       .arity = Arity::map}};
+      {"graphs", map_of(location),
+       "The files of the model's other graphs, such as decoder or detector.", Json::object()}};
 }
 
 // With the `defaults` that the entry gives.

@@ -23,18 +23,12 @@ bool holds_scores(const Tensor& output, int64_t batch) {
 
 ParameterSpecs class_parameters() {
   using enum ValueType;
-  return {{.name = "class_names",
-           .help = "In the order of the model's outputs.",
-           .default_value = Json::array(),
-           .arity = Arity::list},
+  return {{"class_names", list_of(text), "In the order of the model's outputs.", Json::array()},
           {"class_names_file", location, "The same as a file, with a name on each line."},
-          {.name = "label_offset",
-           .type = integer,
-           .help = "Added to the dataset's class numbers: 1 for a model whose class 0 is the "
-                   "background.",
-           .default_value = 0,
-           .min = -1e6,
-           .max = 1e6},
+          {"label_offset", integer,
+           "Added to the dataset's class numbers: 1 for a model whose class 0 is the "
+           "background.",
+           0, between(-1e6, 1e6)},
           {"output_name", text, "The output with the scores. By default the first that fits."}};
 }
 

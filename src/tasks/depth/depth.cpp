@@ -89,17 +89,14 @@ class DepthEstimator final : public ImagePipeline {
 TaskType depth_task() {
   using enum ValueType;
   const ParameterSpecs own = {
-      {.name = "depth_kind",
-       .help = "What the model gives: metres, or depth or its inverse up to a scale and a shift, "
-               "which are fitted before scoring.",
-       .default_value = "relative_inverse",
-       .choices = depth_kind_names},
+      {"depth_kind", text,
+       "What the model gives: metres, or depth or its inverse up to a scale and a shift, "
+       "which are fitted before scoring.",
+       "relative_inverse", one_of(depth_kind_names)},
   };
   const ParameterSpecs output = {
-      {.name = "output_interpolation",
-       .help = "How the map is brought to the picture's size.",
-       .default_value = "bicubic",
-       .choices = {"bicubic", "bilinear", "bilinear_aligned_corners"}},
+      {"output_interpolation", text, "How the map is brought to the picture's size.", "bicubic",
+       one_of({"bicubic", "bilinear", "bilinear_aligned_corners"})},
       {"output_name", text, "The output with the depth. By default the first that fits."}};
   return {.name = "depth",
           .parameters = image_input_parameters() + own + depth_range_parameters() + output,

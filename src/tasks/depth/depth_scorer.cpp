@@ -88,15 +88,10 @@ class DepthScorer final : public Scorer {
 }  // namespace
 
 ParameterSpecs depth_range_parameters() {
-  return {{.name = "min_depth",
-           .type = ValueType::number,
-           .help = "Pixels that are no further than this, in metres, are not scored.",
-           .default_value = 0.001,
-           .min = 1e-9},
-          {.name = "max_depth",
-           .type = ValueType::number,
-           .help = "Nor are those that are further.",
-           .min = 1e-9}};
+  return {
+      {"min_depth", ValueType::number,
+       "Pixels that are no further than this, in metres, are not scored.", 0.001, at_least(1e-9)},
+      {"max_depth", ValueType::number, "Nor are those that are further.", at_least(1e-9)}};
 }
 
 std::unique_ptr<Scorer> make_depth_scorer(ScorerSetup setup) {

@@ -124,17 +124,13 @@ ParameterSpecs darknet_parameters() {
   return {score_threshold_parameter(0.2),
           iou_threshold_parameter(0.5),
           top_k_parameter(nullptr),
-          {.name = "anchors",
-           .type = ValueType::number,
-           .help = "Widths and heights in pixels, the finest grid's first. By default from the "
-                   ".cfg file beside the model, or else YOLOv4's.",
-           .arity = Arity::list,
-           .min = 1e-9},
-          {.name = "scale_x_y",
-           .type = ValueType::number,
-           .help = "How far a centre may stray in its cell, for each grid. By default as anchors.",
-           .arity = Arity::list,
-           .min = 1e-9}};
+          {"anchors", list_of(ValueType::number),
+           "Widths and heights in pixels, the finest grid's first. By default from the "
+           ".cfg file beside the model, or else YOLOv4's.",
+           at_least(1e-9)},
+          {"scale_x_y", list_of(ValueType::number),
+           "How far a centre may stray in its cell, for each grid. By default as anchors.",
+           at_least(1e-9)}};
 }
 
 std::unique_ptr<Decoder> make_darknet_decoder(const Parameters& parameters) {

@@ -5,29 +5,19 @@
 namespace headroom {
 
 ParameterSpec score_threshold_parameter(double usual) {
-  return {.name = "score_threshold",
-          .type = ValueType::number,
-          .help = "Objects must score more than this in the pipeline that is timed.",
-          .default_value = usual,
-          .min = 0,
-          .max = 1};
+  return {"score_threshold", ValueType::number,
+          "Objects must score more than this in the pipeline that is timed.", usual, between(0, 1)};
 }
 
 ParameterSpec iou_threshold_parameter(double usual) {
-  return {.name = "iou_threshold",
-          .type = ValueType::number,
-          .help = "NMS drops a box that overlaps a better one of its class by more than this.",
-          .default_value = usual,
-          .min = 0,
-          .max = 1};
+  return {"iou_threshold", ValueType::number,
+          "NMS drops a box that overlaps a better one of its class by more than this.", usual,
+          between(0, 1)};
 }
 
 ParameterSpec top_k_parameter(Json usual) {
-  return {.name = "top_k",
-          .type = ValueType::integer,
-          .help = "The most objects in a picture.",
-          .default_value = std::move(usual),
-          .min = 1};
+  return {"top_k", ValueType::integer, "The most objects in a picture.", std::move(usual),
+          at_least(1)};
 }
 
 size_t top_k_of(const Parameters& parameters) {

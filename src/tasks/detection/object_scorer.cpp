@@ -235,34 +235,21 @@ class ObjectScorer final : public Scorer {
 
 ParameterSpecs object_parameters() {
   using enum ValueType;
-  return {{.name = "class_names",
-           .help = "In the order of the model's outputs.",
-           .default_value = Json::array(),
-           .arity = Arity::list},
-          {"class_names_file", location, "The same as a file, with a name on each line."},
-          {.name = "draw_threshold",
-           .type = number,
-           .help = "Pictures show the objects that score at least this. It changes no score.",
-           .default_value = 0.3,
-           .min = 0},
-          {.name = "keypoint_threshold",
-           .type = number,
-           .help = "The same for keypoints.",
-           .default_value = 0.3},
-          {.name = "keypoint_sigmas",
-           .type = number,
-           .help = "How exactly each keypoint is marked, for a dataset without COCO's 17.",
-           .arity = Arity::list,
-           .min = 1e-9}};
+  return {
+      {"class_names", list_of(text), "In the order of the model's outputs.", Json::array()},
+      {"class_names_file", location, "The same as a file, with a name on each line."},
+      {"draw_threshold", number,
+       "Pictures show the objects that score at least this. It changes no score.", 0.3,
+       at_least(0)},
+      {"keypoint_threshold", number, "The same for keypoints.", 0.3},
+      {"keypoint_sigmas", list_of(number),
+       "How exactly each keypoint is marked, for a dataset without COCO's 17.", at_least(1e-9)}};
 }
 
 ParameterSpec eval_threshold_parameter(double usual) {
-  return {.name = "eval_threshold",
-          .type = ValueType::number,
-          .help = "AP counts what scores more than this, as the makers evaluate. It is not timed.",
-          .default_value = usual,
-          .min = 0,
-          .max = 1};
+  return {"eval_threshold", ValueType::number,
+          "AP counts what scores more than this, as the makers evaluate. It is not timed.", usual,
+          between(0, 1)};
 }
 
 Legend object_legend(const Parameters& parameters, const Decoder::Contract& contract) {

@@ -243,16 +243,12 @@ ParameterSpecs yolo_parameters() {
           iou_threshold_parameter(yolo_iou),
           top_k_parameter(yolo_top_k),
           multi_label_parameter(),
-          {.name = "head",
-           .help = "By default as the model's metadata or outputs tell.",
-           .choices = {"detect", "segment", "pose"}},
-          {.name = "keypoint_shape",
-           .type = integer,
-           .help = "How many keypoints, and 2 or 3 values each. By default the metadata's, or else "
-                   "17 and 3.",
-           .arity = Arity::list,
-           .min = 1,
-           .max = max_keypoints},
+          {"head", text, "By default as the model's metadata or outputs tell.",
+           one_of({"detect", "segment", "pose"})},
+          {"keypoint_shape", list_of(integer),
+           "How many keypoints, and 2 or 3 values each. By default the metadata's, or else "
+           "17 and 3.",
+           between(1, max_keypoints)},
           {"end_to_end", boolean,
            "The model gives finished objects. By default the file tells; of a checkpoint with "
            "both heads, this picks one."}};

@@ -89,12 +89,9 @@ class FeatureScorer final : public Scorer {
 }  // namespace
 
 TaskType features_task() {
-  const ParameterSpecs own = {{.name = "patch_size",
-                               .type = ValueType::integer,
-                               .help = "The side of a transformer's patches, for the pictures.",
-                               .default_value = 14,
-                               .min = 1,
-                               .max = 1024}};
+  const ParameterSpecs own = {{"patch_size", ValueType::integer,
+                               "The side of a transformer's patches, for the pictures.", 14,
+                               between(1, 1024)}};
   return {
       .name = "features",
       .parameters = image_input_parameters() + own,

@@ -62,29 +62,21 @@ std::vector<Object> croppable(const std::vector<Object>& objects) {
 ParameterSpecs people_parameters() {
   using enum ValueType;
   return {
-      {.name = "detector",
-       .help =
-           "The preset of a detector that finds the people. graphs.detector replaces its model."},
-      {.name = "detector_classes",
-       .help = "The detector's class names, in order, if they are not COCO's.",
-       .arity = Arity::list},
-      {.name = "people_file",
-       .type = location,
-       .help = "COCO results of a detector, to take the people's boxes from."},
-      {.name = "people",
-       .help = "Without either: the dataset's own boxes, or the whole picture as one person. By "
-               "default the boxes, if the dataset marks people.",
-       .choices = {"dataset", "picture"}},
-      {.name = "people_threshold",
-       .type = number,
-       .help = "The least score of a box. By default 0 for a file, and 0.3 for a detector, where "
-               "it is only for the timed pipeline.",
-       .min = 0,
-       .max = 1},
+      {"detector", text,
+       "The preset of a detector that finds the people. graphs.detector replaces its model."},
+      {"detector_classes", list_of(text),
+       "The detector's class names, in order, if they are not COCO's."},
+      {"people_file", location, "COCO results of a detector, to take the people's boxes from."},
+      {"people", text,
+       "Without either: the dataset's own boxes, or the whole picture as one person. By "
+       "default the boxes, if the dataset marks people.",
+       one_of({"dataset", "picture"})},
+      {"people_threshold", number,
+       "The least score of a box. By default 0 for a file, and 0.3 for a detector, where "
+       "it is only for the timed pipeline.",
+       between(0, 1)},
       eval_threshold_parameter(usual_eval_threshold),
-      {.name = "class_name",
-       .help = "The class whose boxes are taken.",
-       .default_value = person_class},
+      {"class_name", text, "The class whose boxes are taken.", person_class},
   };
 }
 

@@ -8,12 +8,8 @@ ParameterSpecs pose_parameters() {
   ParameterSpecs specs = image_input_parameters();
   std::erase_if(specs, [&](const ParameterSpec& spec) { return !kept.contains(spec.name); });
   spec_named(specs, "input_size").help = "Height and width. By default the model's.";
-  specs.push_back({.name = "pad_level",
-                   .type = ValueType::integer,
-                   .help = "The grey of what lies outside the picture.",
-                   .default_value = 0,
-                   .min = 0,
-                   .max = 255});
+  specs.push_back({"pad_level", ValueType::integer, "The grey of what lies outside the picture.", 0,
+                   between(0, 255)});
   return specs + object_parameters();
 }
 

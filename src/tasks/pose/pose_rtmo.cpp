@@ -55,19 +55,13 @@ class RtmoPipeline final : public PosePipeline {
 TaskType rtmo_task() {
   const RtmoHead::Options usual;
   ParameterSpecs specs =
-      ParameterSpecs{{.name = "score_threshold",
-                      .type = ValueType::number,
-                      .help = "A person must score above this in the pipeline that is timed.",
-                      .default_value = usual.score_threshold,
-                      .min = 0.01,
-                      .max = 1},
-                     {.name = "iou_threshold",
-                      .type = ValueType::number,
-                      .help = "A person whose box overlaps a better one's by more is dropped. The "
-                              "graph has done so at 0.65 already.",
-                      .default_value = usual.max_iou,
-                      .min = 0,
-                      .max = usual.max_iou},
+      ParameterSpecs{{"score_threshold", ValueType::number,
+                      "A person must score above this in the pipeline that is timed.",
+                      usual.score_threshold, between(0.01, 1)},
+                     {"iou_threshold", ValueType::number,
+                      "A person whose box overlaps a better one's by more is dropped. The "
+                      "graph has done so at 0.65 already.",
+                      usual.max_iou, between(0, usual.max_iou)},
                      eval_threshold_parameter(usual.score_threshold)} +
       pose_parameters();
   spec_named(specs, "normalization").default_value = "none";

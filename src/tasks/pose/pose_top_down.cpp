@@ -14,37 +14,24 @@ constexpr int usual_blur_kernel = 11;
 ParameterSpecs top_down_parameters() {
   using enum ValueType;
   return {
-      {.name = "box_padding",
-       .type = number,
-       .help = "The factor by which a person's box grows before it is cropped.",
-       .default_value = 1.25,
-       .min = 0.1,
-       .max = 10},
-      {.name = "refinement",
-       .help = "How a heatmap's peak is placed between its cells; it must be what the model was "
-               "trained for. udp changes the crop too. By default quarter.",
-       .choices = {"quarter", "dark", "udp"}},
-      {.name = "blur_kernel",
-       .type = integer,
-       .help = "For dark and udp, an odd size: 17 for heatmaps with a sigma of 3. By default 11.",
-       .min = usual_blur_kernel,
-       .max = 99},
-      {.name = "flip_test",
-       .type = boolean,
-       .help = "Also runs each crop mirrored, and takes the mean. By default the AP has it, as "
-               "MMPose's "
-               "published figures do, and the timed pipeline does not."},
-      {.name = "flip_indices",
-       .type = integer,
-       .help = "For flip_test, each keypoint's mirror image. Known for COCO's 17 and Halpe's 26.",
-       .arity = Arity::list,
-       .min = 0},
-      {.name = "oks_threshold",
-       .type = number,
-       .help = "A pose that is more similar than this to a better one is dropped.",
-       .default_value = 0.9,
-       .min = 0,
-       .max = 1},
+      {"box_padding", number, "The factor by which a person's box grows before it is cropped.",
+       1.25, between(0.1, 10)},
+      {"refinement", text,
+       "How a heatmap's peak is placed between its cells; it must be what the model was "
+       "trained for. udp changes the crop too. By default quarter.",
+       one_of({"quarter", "dark", "udp"})},
+      {"blur_kernel", integer,
+       "For dark and udp, an odd size: 17 for heatmaps with a sigma of 3. By default 11.",
+       between(usual_blur_kernel, 99)},
+      {"flip_test", boolean,
+       "Also runs each crop mirrored, and takes the mean. By default the AP has it, as "
+       "MMPose's "
+       "published figures do, and the timed pipeline does not."},
+      {"flip_indices", list_of(integer),
+       "For flip_test, each keypoint's mirror image. Known for COCO's 17 and Halpe's 26.",
+       at_least(0)},
+      {"oks_threshold", number, "A pose that is more similar than this to a better one is dropped.",
+       0.9, between(0, 1)},
   };
 }
 

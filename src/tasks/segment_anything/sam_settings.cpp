@@ -27,45 +27,36 @@ void check_exemplar(const SamSettings& settings) {
 }  // namespace
 
 ParameterSpecs prompt_parameters(SamMode last) {
-  return {{.name = "mode",
-           .help = "What to segment.",
-           .default_value = mode_names[0],
-           .choices = {mode_names.begin(), mode_names.begin() + static_cast<int>(last) + 1}},
-          {.name = "prompts",
-           .help = "One for each object, in the picture's pixels, made of 'point X Y', 'not X Y' "
-                   "and 'box LEFT TOP RIGHT BOTTOM'. By default they come from the annotations.",
-           .default_value = Json::array(),
-           .arity = Arity::list},
-          {.name = "annotation_prompt",
-           .help = "What an annotated object is marked by. By default a point, the one furthest "
-                   "from its edge.",
-           .choices = {"point", "box"}}};
+  return {{"mode", ValueType::text, "What to segment.", mode_names[0],
+           one_of({mode_names.begin(), mode_names.begin() + static_cast<int>(last) + 1})},
+          {"prompts", list_of(ValueType::text),
+           "One for each object, in the picture's pixels, made of 'point X Y', 'not X Y' "
+           "and 'box LEFT TOP RIGHT BOTTOM'. By default they come from the annotations.",
+           Json::array()},
+          {"annotation_prompt", ValueType::text,
+           "What an annotated object is marked by. By default a point, the one furthest "
+           "from its edge.",
+           one_of({"point", "box"})}};
 }
 
 ParameterSpecs sam_decoder_parameters() {
   using enum ValueType;
-  const auto share = [](const char* name, const char* help) {
-    return ParameterSpec{.name = name, .type = number, .help = help, .min = 0, .max = 1};
-  };
   return {
-      {.name = "prompts_per_batch",
-       .type = integer,
-       .help = "How many the decoder takes in one run, if its export allows several. By default 16 "
-               "in a scene, and else 1.",
-       .min = 1,
-       .max = 1024},
-      {.name = "points_per_side",
-       .type = integer,
-       .help = "Of a scene's grid of prompts. By default 32.",
-       .min = 1,
-       .max = 128},
-      share("min_predicted_iou",
-            "A scene keeps masks that the model rates higher. By default 0.88, and 0.8 for SAM 2."),
-      share("min_stability",
-            "A scene keeps masks whose area at a logit of 1 is this share of that at -1. By "
-            "default 0.95."),
-      share("max_box_iou",
-            "A scene drops masks whose box overlaps a better one's by more. By default 0.7."),
+      {"prompts_per_batch", integer,
+       "How many the decoder takes in one run, if its export allows several. By default 16 "
+       "in a scene, and else 1.",
+       between(1, 1024)},
+      {"points_per_side", integer, "Of a scene's grid of prompts. By default 32.", between(1, 128)},
+      {"min_predicted_iou", number,
+       "A scene keeps masks that the model rates higher. By default 0.88, and 0.8 for SAM 2.",
+       between(0, 1)},
+      {"min_stability", number,
+       "A scene keeps masks whose area at a logit of 1 is this share of that at -1. By "
+       "default 0.95.",
+       between(0, 1)},
+      {"max_box_iou", number,
+       "A scene drops masks whose box overlaps a better one's by more. By default 0.7.",
+       between(0, 1)},
       {"exemplar_image", location, "The picture of the exemplar. By default the dataset's first."},
       {"exemplar_mask", location, "A picture of the same size that is not black on the exemplar."},
       {"exemplar_category", text, "The dataset's name for what the exemplar shows, to score by."}};

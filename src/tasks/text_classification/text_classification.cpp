@@ -168,11 +168,9 @@ TaskType text_classification_task() {
        "A WordPiece vocabulary. By default the vocab.txt beside the model."},
       {"lower_case", ValueType::boolean,
        "By default text is lowered if the vocabulary has no capital letter."},
-      {.name = "max_tokens",
-       .type = ValueType::integer,
-       .help = "Each text is padded or cut to this length. By default the graph's, or else 128.",
-       .min = least_length,
-       .max = 65536}};
+      {"max_tokens", ValueType::integer,
+       "Each text is padded or cut to this length. By default the graph's, or else 128.",
+       between(least_length, 65536)}};
   return {
       .name = "text_classification",
       .parameters = own + class_parameters(),

@@ -12,41 +12,34 @@ constexpr int64_t usual_prompt = 512;
 constexpr int64_t usual_generated = 128;
 constexpr int64_t usual_window = 512;
 
-ParameterSpec count_parameter(std::string name, int least, std::string help) {
-  return {.name = std::move(name),
-          .type = ValueType::integer,
-          .help = std::move(help),
-          .min = least,
-          .max = 1 << 24};
-}
-
 ParameterSpecs language_parameters() {
   using enum ValueType;
-  ParameterSpec depths = count_parameter(
-      "depths", 0, "How many tokens are in the context before each test. By default 0 and 2048.");
-  depths.arity = Arity::list;
+  constexpr double most = 1 << 24;
   return {
-      depths,
-      count_parameter("prompt_tokens", 0, "Of the timed prompt, or 0 for none. By default 512."),
-      count_parameter("generated_tokens", 1, "Of the timed generation. By default 128."),
-      count_parameter("repetitions", 1,
-                      "Of each test. By default 5, or as few as 3 if max_duration runs out."),
-      count_parameter("context_tokens", 16,
-                      "What the KV cache has room for. By default what the tests need."),
-      count_parameter("perplexity_window", 4,
-                      "The tokens of text that are read at once, of which the second half is "
-                      "scored. By default 512."),
+      {"depths", list_of(integer),
+       "How many tokens are in the context before each test. By default 0 and 2048.",
+       between(0, most)},
+      {"prompt_tokens", integer, "Of the timed prompt, or 0 for none. By default 512.",
+       between(0, most)},
+      {"generated_tokens", integer, "Of the timed generation. By default 128.", between(1, most)},
+      {"repetitions", integer,
+       "Of each test. By default 5, or as few as 3 if max_duration runs out.", between(1, most)},
+      {"context_tokens", integer, "What the KV cache has room for. By default what the tests need.",
+       between(16, most)},
+      {"perplexity_window", integer,
+       "The tokens of text that are read at once, of which the second half is "
+       "scored. By default 512.",
+       between(4, most)},
       {"reference_model", location,
        "A model with the same tokens, as a rule a wider one, to take the KL divergence from."},
       {"prompt", text, "The text whose greedy continuation the report shows."},
-      {.name = "weight_type",
-       .help = "For a transformers model, which is converted, or random weights. By default q8_0.",
-       .choices = {"f32", "f16", "q8_0", "q4_0"}},
+      {"weight_type", text,
+       "For a transformers model, which is converted, or random weights. By default q8_0.",
+       one_of({"f32", "f16", "q8_0", "q4_0"})},
       {"check_memory", boolean, "Refuse a model whose weights and KV cache do not fit.", true},
-      {.name = "blueprint",
-       .help = "The dimensions of the architecture, llama or gpt-oss, for random weights.",
-       .default_value = Json::object(),
-       .arity = Arity::map}};
+      {"blueprint", map_of(text),
+       "The dimensions of the architecture, llama or gpt-oss, for random weights.",
+       Json::object()}};
 }
 
 }  // namespace
