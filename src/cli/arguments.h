@@ -24,4 +24,9 @@ struct AllOptions {
 // Declares the commands, so that parsing with `app` fills in `options`.
 void declare_arguments(CLI::App& app, AllOptions& options);
 
+// Packages install these two beside the command.
+std::string man_page();
+// Returns the completion script for bash, zsh or fish.
+std::string completions_for(const std::string& shell);
+
 }  // namespace headroom

@@ -1,6 +1,5 @@
-#include "cli/build_plugins.h"
-
 #include "base/plugin.h"
+#include "cli/commands.h"
 #include "hardware/software/missing.h"
 #include "hardware/software/plugin_builder.h"
 

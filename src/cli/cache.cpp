@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "record/serialize.h"
-#include "report/cache_text.h"
+#include "report/page.h"
 
 namespace headroom {
 

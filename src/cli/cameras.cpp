@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "media/camera/camera.h"
-#include "report/terminal.h"
+#include "report/page.h"
 
 namespace headroom {
 namespace {

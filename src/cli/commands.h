@@ -215,4 +215,10 @@ ExitCode cache_command(const CacheOptions& options, Console& console);
 ExitCode list_command(const ListOptions& options, Console& console);
 ExitCode platforms_command(const PlatformsOptions& options, Console& console);
 
+// `headroom-build-plugins` builds ahead of first use, or against an SDK that lies where Headroom
+// would not look.
+inline constexpr const char* build_plugins_argument = "--build-plugins";
+
+ExitCode build_plugins_command(const Texts& arguments, Console& console);
+
 }  // namespace headroom

@@ -3,9 +3,9 @@
 #include "app/flow/flow_file.h"
 #include "app/scenario/kinds.h"
 #include "base/text.h"
+#include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/shell_help.h"
-#include "report/terminal.h"
+#include "report/page.h"
 
 namespace headroom {
 namespace {

@@ -10,7 +10,7 @@
 #include "base/sudo.h"
 #include "base/text.h"
 #include "cli/arguments.h"
-#include "cli/build_plugins.h"
+#include "cli/commands.h"
 #include "flow/engine/engine.h"
 #include "flow/engine/mps.h"
 #include "flow/engine/worker.h"

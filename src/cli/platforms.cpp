@@ -3,7 +3,7 @@
 #include "hardware/platform/host.h"
 #include "hardware/platform/peaks.h"
 #include "record/serialize.h"
-#include "report/platform_text.h"
+#include "report/page.h"
 
 namespace headroom {
 

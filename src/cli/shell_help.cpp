@@ -1,5 +1,3 @@
-#include "cli/shell_help.h"
-
 #include "app/scenario/kinds.h"
 #include "base/text.h"
 #include "cli/arguments.h"

@@ -1,8 +1,7 @@
 // The keys are learnt from the serializer, which fills in the fields of any section that it reads.
-#include "record/record_keys.h"
-
 #include "base/text.h"
 #include "record/record.h"
+#include "record/requirement.h"
 #include "record/serialize.h"
 
 namespace headroom {

@@ -1,7 +1,4 @@
 // The first screen: how fast, how good, at what cost, and how far to trust it.
-#include <fmt/format.h>
-
-#include "base/text.h"
 #include "report/sections.h"
 
 namespace headroom {

@@ -1,7 +1,4 @@
 // B against A: the verdict, what differed, and where the time went.
-#include <fmt/format.h>
-
-#include "base/text.h"
 #include "report/sections.h"
 
 namespace headroom {

@@ -1,8 +1,5 @@
 // Everything that someone needs to repeat the measurement, or to see why theirs differs.
-#include <fmt/format.h>
-
 #include "base/tensor.h"
-#include "base/text.h"
 #include "report/sections.h"
 
 namespace headroom {

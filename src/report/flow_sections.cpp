@@ -1,7 +1,4 @@
-#include <fmt/format.h>
-
 #include "base/tensor.h"
-#include "base/text.h"
 #include "report/sections.h"
 
 namespace headroom {

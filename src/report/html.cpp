@@ -7,7 +7,6 @@
 #include "base/embedded.h"
 #include "record/units.h"
 #include "report/page.h"
-#include "report/svg.h"
 
 namespace headroom {
 namespace {

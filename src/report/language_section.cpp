@@ -1,7 +1,4 @@
 // A language model that Headroom ran, or only weighed.
-#include <fmt/format.h>
-
-#include "record/units.h"
 #include "report/sections.h"
 
 namespace headroom {

@@ -1,7 +1,4 @@
 // What only other tools' logs hold, and how well they could be read.
-#include <fmt/format.h>
-
-#include "base/text.h"
 #include "record/activities.h"
 #include "record/peak_share.h"
 #include "report/sections.h"

@@ -1,7 +1,4 @@
 // What the optimizers did, and what a search tried.
-#include <fmt/format.h>
-
-#include "base/text.h"
 #include "report/sections.h"
 
 namespace headroom {

@@ -1,5 +1,4 @@
 // Pictures of what a model gave.
-#include "base/text.h"
 #include "report/sections.h"
 
 namespace headroom {

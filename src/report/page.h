@@ -129,4 +129,23 @@ std::string render_markdown(const Page& page);
 // Returns the sections that are `in_summary`, as plain text for a terminal.
 std::string render_summary(const Page& page);
 
+std::string escape_html(std::string_view text);
+
+// Positions are percentages and only the data is stretched, so text keeps its size at any width.
+std::string render_chart(const Chart& chart);
+
+// Returns the table in aligned columns, indented by two spaces.
+std::string render_text(const Table& table);
+
+// These export a suite's rows for spreadsheets and CI servers.
+std::string render_csv(const Record& suite);
+std::string render_junit(const Record& suite);
+
+// Returns what `headroom cache` prints.
+std::string cache_text(const CacheListing& cache, bool was_pruned);
+
+// Returns a line for each platform, and marks the one named `host`.
+std::string platform_list_text(const std::vector<PlatformInfo>& platforms, const std::string& host);
+std::string platform_text(const PlatformInfo& platform);
+
 }  // namespace headroom

@@ -1,10 +1,8 @@
-#include "report/platform_text.h"
-
 #include <fmt/format.h>
 
 #include "base/text.h"
 #include "record/units.h"
-#include "report/terminal.h"
+#include "report/page.h"
 
 namespace headroom {
 namespace {

@@ -1,9 +1,6 @@
-#include <fmt/format.h>
-
 #include <cmath>
 
 #include "base/tensor.h"
-#include "base/text.h"
 #include "report/sections.h"
 
 namespace headroom {

@@ -1,6 +1,4 @@
 // Where the time goes: layers, kernels, calls and the GPU's idle gaps.
-#include <fmt/format.h>
-
 #include "record/activities.h"
 #include "report/sections.h"
 

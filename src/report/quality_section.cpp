@@ -1,10 +1,7 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "base/text.h"
 #include "report/sections.h"
 
 namespace headroom {

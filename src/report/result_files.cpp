@@ -10,7 +10,6 @@
 #include "base/file_stamp.h"
 #include "record/serialize.h"
 #include "report/page.h"
-#include "report/suite_exports.h"
 
 namespace headroom {
 namespace {

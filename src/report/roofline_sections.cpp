@@ -1,9 +1,6 @@
 // A model under a device's ceiling, and estimates for devices that it has not run on.
-#include <fmt/format.h>
-
 #include <cmath>
 
-#include "base/text.h"
 #include "report/sections.h"
 
 namespace headroom {

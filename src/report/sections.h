@@ -1,6 +1,9 @@
 // A section with no elements is left out of the page.
 #pragma once
 
+#include <fmt/format.h>
+
+#include "base/text.h"
 #include "record/units.h"
 #include "report/page.h"
 

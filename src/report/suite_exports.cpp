@@ -1,9 +1,7 @@
-#include "report/suite_exports.h"
-
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "report/svg.h"
+#include "report/page.h"
 
 namespace headroom {
 namespace {

@@ -1,10 +1,7 @@
 // How a suite's rows ended, and then a section for each group.
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 
-#include "base/text.h"
 #include "report/sections.h"
 
 namespace headroom {

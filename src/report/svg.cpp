@@ -1,9 +1,9 @@
-#include "report/svg.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "report/page.h"
 
 namespace headroom {
 namespace {

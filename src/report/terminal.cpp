@@ -1,10 +1,9 @@
-#include "report/terminal.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/page.h"
 
 namespace headroom {
 namespace {

@@ -1,12 +1,8 @@
 // How a result stands to what the device can do, and which limit binds.
-#include <fmt/format.h>
-
 #include "analysis/explain/activity_kinds.h"
 #include "analysis/explain/rules.h"
-#include "base/text.h"
 #include "record/activities.h"
 #include "record/peak_share.h"
-#include "record/units.h"
 
 namespace headroom {
 namespace {

@@ -1,11 +1,10 @@
-#include "analysis/explain/changes.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>
 
 #include "analysis/explain/activity_kinds.h"
+#include "analysis/explain/compare.h"
 #include "base/text.h"
 #include "record/activities.h"
 #include "record/peak_share.h"

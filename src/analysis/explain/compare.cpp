@@ -1,8 +1,5 @@
 #include "analysis/explain/compare.h"
 
-#include <fmt/format.h>
-
-#include "analysis/explain/changes.h"
 #include "analysis/explain/findings.h"
 #include "analysis/explain/rules.h"
 #include "base/error.h"

@@ -1,11 +1,7 @@
 // Why B differs from A.
-#include <fmt/format.h>
-
 #include "analysis/explain/activity_kinds.h"
 #include "analysis/explain/rules.h"
-#include "base/text.h"
 #include "record/activities.h"
-#include "record/units.h"
 
 namespace headroom {
 namespace {

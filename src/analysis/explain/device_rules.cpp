@@ -1,9 +1,5 @@
 // What `doctor` finds in a device's state.
-#include <fmt/format.h>
-
 #include "analysis/explain/rules.h"
-#include "base/text.h"
-#include "record/units.h"
 
 namespace headroom {
 namespace {
@@ -273,6 +269,17 @@ MaybeFinding on_state(const Record& record) {
 }
 
 }  // namespace
+
+std::vector<Finding> software_findings(const Record& record) {
+  std::vector<Finding> findings;
+  if (!record.device_state) return findings;
+  for (const SoftwareProblem& lack : record.device_state->software_problems) {
+    findings.push_back({"software-missing", lack.is_optional ? severity::info : severity::warning,
+                        lack.problem + ".", fmt::format("It is needed for {}.", lack.needed_for),
+                        "To fix it: " + lack.fix});
+  }
+  return findings;
+}
 
 std::vector<Rule> device_rules() {
   return {on_state<version_mismatch>,

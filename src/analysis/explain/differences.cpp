@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "analysis/explain/changes.h"
+#include "analysis/explain/compare.h"
 #include "base/tensor.h"
 #include "base/text.h"
 #include "record/units.h"

@@ -1,12 +1,8 @@
 #include "analysis/explain/findings.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "analysis/explain/message_findings.h"
 #include "analysis/explain/rules.h"
-#include "base/text.h"
 
 namespace headroom {
 namespace {
@@ -56,7 +52,9 @@ std::vector<Finding> find_all(const Record& record) {
       apply(rules, profiled_share(record));
   }
   // A flow's latency follows its scene and its queues, and need not be steady.
-  for (const auto& rules : {record.flow ? flow_rules() : timing_rules(), log_rules()}) apply(rules);
+  if (!record.flow) apply(timing_rules());
+  if (record.flow) std::ranges::move(flow_findings(record), std::back_inserter(findings));
+  apply(log_rules());
   rank(findings);
   return findings;
 }

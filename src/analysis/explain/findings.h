@@ -15,4 +15,8 @@ void rank(std::vector<Finding>& findings);
 // of a working model. It reads `record.findings`, which `find_all` gives.
 Text why_invalid(const Record& record);
 
+// Picks among the trials that ran. They come simplest first, and a later one must be clearly
+// better.
+void recommend_isolation(Flow& flow);
+
 }  // namespace headroom

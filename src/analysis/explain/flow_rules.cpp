@@ -1,34 +1,10 @@
-#include <fmt/format.h>
-
 #include "analysis/explain/rules.h"
-#include "base/text.h"
-#include "record/units.h"
 
 namespace headroom {
 namespace {
 
 // Below it, a node has time to spare.
 constexpr double full_share = 0.8;
-
-// What `say` has of each node, or nothing if it has nothing of any.
-Text of_nodes(const Record& record, const std::function<Text(const FlowNode&)>& say) {
-  std::vector<std::string> parts;
-  for (const FlowNode& node : record.nodes) {
-    if (const Text part = say(node)) parts.push_back(node.name + ": " + *part);
-  }
-  return parts.empty() ? Text() : join(parts, "; ") + ".";
-}
-
-Text of_models(const Record& record, const std::function<Text(const NodeModel&)>& say) {
-  return of_nodes(record,
-                  [&](const FlowNode& node) { return node.model ? say(*node.model) : Text(); });
-}
-
-MaybeFinding if_any(const Text& evidence, Finding finding) {
-  if (!evidence) return {};
-  finding.evidence = *evidence;
-  return finding;
-}
 
 std::string advice_for(const FlowNode& node, const NodeStage* stage) {
   if (node.role == "source")
@@ -89,76 +65,6 @@ MaybeFinding flow_bottleneck(const Record& record) {
                  node.busy_share};
 }
 
-MaybeFinding frames_dropped(const Record& record) {
-  const Text evidence = of_nodes(record, [](const FlowNode& node) {
-    return node.dropped == 0 ? Text()
-                             : fmt::format("{} of {}", format_count(node.dropped),
-                                           format_count(node.dropped + node.frames));
-  });
-  return if_any(evidence, {"frames-dropped", severity::warning, "Some frames were dropped.", "",
-                           "A node that is busy goes without a live frame. Lower the source's "
-                           "rate, or make that node faster."});
-}
-
-MaybeFinding malformed_frames(const Record& record) {
-  const Text evidence = of_nodes(record, [](const FlowNode& node) {
-    return node.malformed == 0 ? Text() : format_count(node.malformed);
-  });
-  return if_any(evidence, {"malformed-frames", severity::warning,
-                           "Malformed frames or messages were skipped.", "",
-                           "The log says what was wrong with them."});
-}
-
-MaybeFinding node_restarted(const Record& record) {
-  const Text evidence = of_nodes(record, [](const FlowNode& node) {
-    return node.restarts == 0 ? Text() : fmt::format("{} time(s)", format_count(node.restarts));
-  });
-  return if_any(evidence, {"node-restarted", severity::warning,
-                           "A source was lost or a worker died, and the rates include the gap.", "",
-                           "The log says why."});
-}
-
-MaybeFinding source_died(const Record& record) {
-  const Text evidence = of_nodes(record, [](const FlowNode& node) {
-    return node.lost ? fmt::format("after {} frames", format_count(node.frames)) : Text();
-  });
-  return if_any(evidence,
-                {"source-died", severity::error, "A source was lost, and never came back.", "",
-                 "Check the camera, the stream or the publisher. The log has what it last said."});
-}
-
-MaybeFinding source_silent(const Record& record) {
-  constexpr double shortest_s = 1;
-  constexpr double fewest_periods = 5;
-  const double duration_s = record.flow.value().duration_s.value_or(0);
-  const Text evidence = of_nodes(record, [&](const FlowNode& node) {
-    const double silence_s = node.longest_silence_s.value_or(0);
-    const double period_s =
-        (duration_s - silence_s) / static_cast<double>(std::max<int64_t>(node.frames, 1));
-    return node.lost || silence_s < std::max(shortest_s, fewest_periods * period_s)
-               ? Text()
-               : fmt::format("no frame for {:.1f} s of {:.1f} s", silence_s, duration_s);
-  });
-  return if_any(
-      evidence,
-      {"source-silent", severity::warning, "A source fell silent, which lowers the rates.", "",
-       "Check what feeds it. A limit on timing.samples_per_s fails such a run."});
-}
-
-MaybeFinding flow_nan_output(const Record& record) {
-  const Text evidence = of_nodes(record, [](const FlowNode& node) {
-    const bool is_trained = !node.model || node.model->weights == "real";
-    return node.non_finite > 0 && is_trained
-               ? fmt::format("on {} of {} frames", format_count(node.non_finite),
-                             format_count(node.non_finite + node.frames))
-               : Text();
-  });
-  return if_any(
-      evidence,
-      {"nan-output", severity::error, "A model's output holds NaN or infinity.", "",
-       "Run that model alone with `headroom run`. In FP16, look for a layer that overflows."});
-}
-
 MaybeFinding flow_optimization_damage(const Record& record) {
   MaybeFinding worst;
   for (const FlowNode& node : record.nodes) {
@@ -177,77 +83,94 @@ MaybeFinding flow_optimization_damage(const Record& record) {
   return worst;
 }
 
-MaybeFinding flow_stand_in(const Record& record) {
-  const Text evidence = of_models(record, [](const NodeModel& model) {
-    return model.weights == "stand-in" ? "a shrunken " + model.preset : Text();
-  });
-  return if_any(
-      evidence,
+Text long_silence(const FlowNode& node, double duration_s) {
+  constexpr double shortest_s = 1;
+  constexpr double fewest_periods = 5;
+  const double silence_s = node.longest_silence_s.value_or(0);
+  const double period_s =
+      (duration_s - silence_s) / static_cast<double>(std::max<int64_t>(node.frames, 1));
+  if (node.lost || silence_s < std::max(shortest_s, fewest_periods * period_s)) return {};
+  return fmt::format("no frame for {:.1f} s of {:.1f} s", silence_s, duration_s);
+}
+
+// Returns what is amiss with one node, by the id of the finding that reports it.
+std::map<std::string, Text> node_evidence(const FlowNode& node, const Flow& flow) {
+  std::map<std::string, Text> found;
+  if (node.non_finite > 0 && (!node.model || node.model->weights == "real"))
+    found["nan-output"] = fmt::format("on {} of {} frames", format_count(node.non_finite),
+                                      format_count(node.non_finite + node.frames));
+  if (node.lost) found["source-died"] = fmt::format("after {} frames", format_count(node.frames));
+  found["source-silent"] = long_silence(node, flow.duration_s.value_or(0));
+  if (node.dropped > 0)
+    found["frames-dropped"] = fmt::format("{} of {}", format_count(node.dropped),
+                                          format_count(node.dropped + node.frames));
+  if (node.malformed > 0) found["malformed-frames"] = format_count(node.malformed);
+  if (node.restarts > 0)
+    found["node-restarted"] = fmt::format("{} time(s)", format_count(node.restarts));
+  if (!node.model) return found;
+  const NodeModel& model = *node.model;
+  if (model.weights == "stand-in") found["stand-in"] = "a shrunken " + model.preset;
+  if (model.weights == "random") found["random-weights"] = model.preset;
+  found["graph-capture-failed"] = model.cuda_graph_failure;
+  if (model.cpu_fallback_count > 0)
+    found["cpu-fallback"] = fmt::format("{} node(s)", *model.cpu_fallback_count);
+  found["preprocessing-on-cpu"] = model.preprocessing_reason;
+  if (const Text& text = model.licence_restriction)
+    found["restricted-licence"] = text->substr(0, text->size() - (text->ends_with('.') ? 1 : 0));
+  return found;
+}
+
+// Returns the findings on nodes, without their evidence.
+std::vector<Finding> node_findings() {
+  return {
+      {"nan-output", severity::error, "A model's output holds NaN or infinity.", "",
+       "Run that model alone with `headroom run`. In FP16, look for a layer that overflows."},
+      {"source-died", severity::error, "A source was lost, and never came back.", "",
+       "Check the camera, the stream or the publisher. The log has what it last said."},
+      {"source-silent", severity::warning, "A source fell silent, which lowers the rates.", "",
+       "Check what feeds it. A limit on timing.samples_per_s fails such a run."},
       {"stand-in", severity::warning,
        "Stand-ins ran, so these figures say nothing of the real models.", "",
-       "Use the real weights, or --random-weights to time the models at their real size."});
-}
-
-MaybeFinding flow_random_weights(const Record& record) {
-  const Text evidence = of_models(record, [](const NodeModel& model) {
-    return model.weights == "random" ? model.preset : Text();
-  });
-  return if_any(
-      evidence,
-      {"random-weights", severity::info, "The weights are random, so the results mean nothing.", "",
-       "With trained weights, the time after each model follows what is in the picture."});
-}
-
-MaybeFinding flow_graph_failed(const Record& record) {
-  return if_any(of_models(record, &NodeModel::cuda_graph_failure),
-                {"graph-capture-failed", severity::warning,
-                 "A model ran without a CUDA graph, so each kernel paid for its own launch.", "",
-                 "Graphs need fixed shapes, no work on the CPU and no branch on data."});
-}
-
-MaybeFinding flow_cpu_fallback(const Record& record) {
-  const Text evidence = of_models(record, [](const NodeModel& model) {
-    return model.cpu_fallback_count > 0 ? fmt::format("{} node(s)", *model.cpu_fallback_count)
-                                        : Text();
-  });
-  return if_any(evidence, {"cpu-fallback", severity::info, "Parts of a model ran on the CPU.", "",
-                           "`headroom run` names them, and says what they cost."});
-}
-
-MaybeFinding preprocessing_on_cpu(const Record& record) {
-  return if_any(
-      of_models(record, &NodeModel::preprocessing_reason),
+       "Use the real weights, or --random-weights to time the models at their real size."},
+      {"frames-dropped", severity::warning, "Some frames were dropped.", "",
+       "A node that is busy goes without a live frame. Lower the source's rate, or make that node "
+       "faster."},
+      {"malformed-frames", severity::warning, "Malformed frames or messages were skipped.", "",
+       "The log says what was wrong with them."},
+      {"node-restarted", severity::warning,
+       "A source was lost or a worker died, and the rates include the gap.", "",
+       "The log says why."},
+      {"graph-capture-failed", severity::warning,
+       "A model ran without a CUDA graph, so each kernel paid for its own launch.", "",
+       "Graphs need fixed shapes, no work on the CPU and no branch on data."},
+      {"cpu-fallback", severity::info, "Parts of a model ran on the CPU.", "",
+       "`headroom run` names them, and says what they cost."},
       {"preprocessing-on-cpu", severity::info, "A model on the GPU had its input made on the CPU.",
-       "", "The GPU does it for native runtimes, if CUDA's libnvrtc is on the library path."});
-}
-
-MaybeFinding flow_licence(const Record& record) {
-  const Text evidence = of_models(record, [](const NodeModel& model) {
-    const Text& text = model.licence_restriction;
-    return text && text->ends_with('.') ? text->substr(0, text->size() - 1) : text;
-  });
-  return if_any(evidence,
-                {"restricted-licence", severity::info, "A model's licence restricts its use.", "",
-                 "Read the licence before you ship it."});
+       "", "The GPU does it for native runtimes, if CUDA's libnvrtc is on the library path."},
+      {"random-weights", severity::info, "The weights are random, so the results mean nothing.", "",
+       "With trained weights, the time after each model follows what is in the picture."},
+      {"restricted-licence", severity::info, "A model's licence restricts its use.", "",
+       "Read the licence before you ship it."}};
 }
 
 }  // namespace
 
-std::vector<Rule> flow_rules() {
-  return {flow_optimization_damage,
-          flow_nan_output,
-          source_died,
-          source_silent,
-          flow_stand_in,
-          flow_bottleneck,
-          frames_dropped,
-          malformed_frames,
-          node_restarted,
-          flow_graph_failed,
-          flow_cpu_fallback,
-          preprocessing_on_cpu,
-          flow_random_weights,
-          flow_licence};
+std::vector<Finding> flow_findings(const Record& record) {
+  std::vector<Finding> findings;
+  for (const Rule rule : {flow_optimization_damage, flow_bottleneck}) {
+    if (const MaybeFinding finding = rule(record)) findings.push_back(*finding);
+  }
+  std::map<std::string, Texts> evidence;
+  for (const FlowNode& node : record.nodes) {
+    for (const auto& [id, text] : node_evidence(node, record.flow.value())) {
+      if (text) evidence[id].push_back(node.name + ": " + *text);
+    }
+  }
+  for (const Finding& finding : node_findings()) {
+    if (evidence.contains(finding.id))
+      findings.emplace_back(finding).evidence = join(evidence[finding.id], "; ") + ".";
+  }
+  return findings;
 }
 
 }  // namespace headroom

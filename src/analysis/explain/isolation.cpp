@@ -1,7 +1,6 @@
-#include "analysis/explain/isolation.h"
-
 #include <fmt/format.h>
 
+#include "analysis/explain/findings.h"
 #include "record/units.h"
 
 namespace headroom {

@@ -1,11 +1,7 @@
 // Whether the GPU runs the kernels that it should: in the right precision, on the right units.
-#include <fmt/format.h>
-
 #include "analysis/explain/activity_kinds.h"
 #include "analysis/explain/rules.h"
-#include "base/text.h"
 #include "record/activities.h"
-#include "record/units.h"
 
 namespace headroom {
 namespace {

@@ -1,8 +1,5 @@
 // What holds a language model back, and whether it is still itself.
-#include <fmt/format.h>
-
 #include "analysis/explain/rules.h"
-#include "record/units.h"
 
 namespace headroom {
 namespace {

@@ -1,9 +1,5 @@
 // What a reader of imported figures must know about the logs that they come from.
-#include <fmt/format.h>
-
 #include "analysis/explain/rules.h"
-#include "base/text.h"
-#include "record/units.h"
 
 namespace headroom {
 namespace {

@@ -1,7 +1,3 @@
-#include "analysis/explain/message_findings.h"
-
-#include <fmt/format.h>
-
 #include "analysis/explain/rules.h"
 #include "analysis/logs/known_messages.h"
 

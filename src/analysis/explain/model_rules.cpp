@@ -1,10 +1,6 @@
-#include <fmt/format.h>
-
 #include "analysis/explain/rules.h"
-#include "base/text.h"
 #include "hardware/telemetry/summary.h"
 #include "record/activities.h"
-#include "record/units.h"
 
 namespace headroom {
 namespace {

@@ -1,8 +1,4 @@
-#include <fmt/format.h>
-
 #include "analysis/explain/rules.h"
-#include "base/text.h"
-#include "record/units.h"
 
 namespace headroom {
 namespace {

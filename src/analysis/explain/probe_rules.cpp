@@ -1,8 +1,5 @@
-#include <fmt/format.h>
-
 #include "analysis/explain/rules.h"
 #include "base/stats/descriptive.h"
-#include "record/units.h"
 
 namespace headroom {
 namespace {

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <optional>
-#include <vector>
+#include <fmt/format.h>
 
+#include "base/text.h"
 #include "record/record.h"
+#include "record/units.h"
 
 namespace headroom {
 
@@ -41,8 +42,8 @@ std::vector<Rule> kernel_rules();
 std::vector<Rule> ceiling_rules();
 // Returns a finding if a user's program gives the GPU little to do.
 MaybeFinding host_bound(const Record& record);
-// These tell what holds a flow back, and what went wrong in it.
-std::vector<Rule> flow_rules();
+// Returns what holds a flow back, and what went wrong in it.
+std::vector<Finding> flow_findings(const Record& record);
 // These tell what is missing from imported logs.
 std::vector<Rule> log_rules();
 
@@ -57,5 +58,11 @@ template <MaybeFinding (*Check)(const Run&)>
 MaybeFinding in_any_run(const Record& record) {
   return in_any_run(record, Check);
 }
+
+// Returns a finding for each run that failed, and for each known warning of the run that is shown.
+std::vector<Finding> message_findings(const Record& record);
+
+// Returns whether the run that is shown printed a message that makes its figures void.
+bool has_void_figures(const Record& record);
 
 }  // namespace headroom

@@ -1,9 +1,6 @@
-#include <fmt/format.h>
-
 #include "analysis/explain/rules.h"
 #include "base/stats/intervals.h"
 #include "base/stats/patterns.h"
-#include "record/units.h"
 
 namespace headroom {
 namespace {

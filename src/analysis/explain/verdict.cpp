@@ -178,24 +178,28 @@ void judge_tests(Comparison& result) {
   if (directions == 3) doubt("Some tests got faster, and others slower.", result);
 }
 
-}  // namespace
-
-Comparison judge_pairs(const std::vector<double>& a_ms, const std::vector<double>& b_ms,
-                       double margin) {
-  std::vector<double> a;
+// The nth time of A and the nth of B were measured by turns. Both lists hold logarithms.
+void judge_interleaved(std::vector<double> a, const std::vector<double>& b, Comparison& result) {
+  a.resize(std::min(a.size(), b.size()));
   std::vector<double> ratios;
-  for (size_t i = 0; i < std::min(a_ms.size(), b_ms.size()); ++i) {
-    a.push_back(std::log(a_ms[i]));
-    ratios.push_back(std::log(b_ms[i] / a_ms[i]));
-  }
+  for (size_t i = 0; i < a.size(); ++i) ratios.push_back(b[i] - a[i]);
   const Estimate ratio = trimmed_mean_estimate(ratios);
-  Comparison result{.margin = margin, .a_runs = std::ssize(a), .b_runs = std::ssize(a)};
+  result.a_runs = result.b_runs = std::ssize(a);
   result.a_ms = std::exp(median(a));
   result.b_ms = *result.a_ms * std::exp(ratio.value);
   conclude(std::max(ratio.high - ratio.value, least_noise), result);
   if (result.verdict == "unclear")
     result.reason =
         "The noise is too wide for the margin. Use more --rounds, or a quieter machine.";
+}
+
+}  // namespace
+
+Comparison judge_pairs(std::vector<double> a_ms, std::vector<double> b_ms, double margin) {
+  for (double& ms : a_ms) ms = std::log(ms);
+  for (double& ms : b_ms) ms = std::log(ms);
+  Comparison result{.margin = margin};
+  judge_interleaved(std::move(a_ms), b_ms, result);
   return result;
 }
 
@@ -212,17 +216,7 @@ void judge(const Record& a, const Record& b, const CompareOptions& options,
     const Sample first = sample_of(a);
     const Sample second = sample_of(b);
     if (options.interleaved && first.count() > 1 && second.count() > 1) {
-      const auto times = [](std::vector<double> values) {
-        for (double& value : values) value = std::exp(value);
-        return values;
-      };
-      const Comparison paired =
-          judge_pairs(times(first.logarithms), times(second.logarithms), comparison.margin);
-      std::tie(comparison.verdict, comparison.reason, comparison.a_ms, comparison.b_ms,
-               comparison.ratio, comparison.ratio_ci, comparison.a_runs, comparison.b_runs) =
-          std::tie(paired.verdict, paired.reason, paired.a_ms, paired.b_ms, paired.ratio,
-                   paired.ratio_ci, paired.a_runs, paired.b_runs);
-      comparison.in_doubt = false;
+      judge_interleaved(first.logarithms, second.logarithms, comparison);
     } else {
       judge_samples(first, second, comparison);
     }

@@ -21,7 +21,6 @@ struct CompareOptions {
 void judge(const Record& a, const Record& b, const CompareOptions& options, Comparison& comparison);
 
 // Returns the verdict on the times of interleaved runs.
-Comparison judge_pairs(const std::vector<double>& a_ms, const std::vector<double>& b_ms,
-                       double margin);
+Comparison judge_pairs(std::vector<double> a_ms, std::vector<double> b_ms, double margin);
 
 }  // namespace headroom

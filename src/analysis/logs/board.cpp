@@ -1,7 +1,6 @@
-#include "analysis/logs/board.h"
-
 #include <algorithm>
 
+#include "analysis/logs/merge.h"
 #include "base/text.h"
 #include "hardware/doctor/inspect.h"
 #include "hardware/platform/host.h"

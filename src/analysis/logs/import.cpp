@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "analysis/logs/board.h"
 #include "analysis/logs/merge.h"
 #include "analysis/logs/readers.h"
 #include "analysis/logs/wrapping.h"

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "analysis/logs/readers.h"
-#include "analysis/logs/samples.h"
 #include "base/stats/descriptive.h"
 #include "base/stats/intervals.h"
 #include "base/text.h"

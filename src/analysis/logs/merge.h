@@ -2,6 +2,7 @@
 // that tell the same thing twice are two runs, and are never added up.
 #pragma once
 
+#include "analysis/logs/import.h"
 #include "analysis/logs/tegrastats.h"
 
 namespace headroom {
@@ -13,5 +14,10 @@ bool is_empty(const Part& part);
 // that did something on a GPU.
 Record merge_parts(std::vector<std::deque<Part>> files, const TegrastatsReader& tegrastats,
                    Count wanted, Import summary);
+
+// Sets the Record's platform and power modes: as the user names them, or else as far as the logs
+// tell. `conf` is an nvpmodel.conf among them.
+void identify_board(const Catalog& catalog, const ImportOptions& options,
+                    const std::optional<NvpmodelConf>& conf, Record& record);
 
 }  // namespace headroom

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "analysis/logs/readers.h"
-#include "analysis/logs/samples.h"
 #include "base/stats/descriptive.h"
 #include "base/text.h"
 #include "record/activities.h"

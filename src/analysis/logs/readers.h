@@ -38,4 +38,13 @@ void read_json(Log& log);
 // Returns the type, such as "fp16", in TensorRT's description of a tensor's format.
 Text tensorrt_precision(std::string_view format);
 
+// Returns the value times `factor`, and throws BadRow if that cannot be a time in milliseconds.
+double need_ms(const Json& value, double factor = 1);
+
+// Adds `timing` and a run with the samples. Without starts, each follows the one before.
+void add_samples(const std::vector<double>& latencies_ms, const std::vector<double>& starts_ms,
+                 Timing timing, Record& record);
+
+Stage stage_of(std::string name, const std::vector<double>& times_ms);
+
 }  // namespace headroom

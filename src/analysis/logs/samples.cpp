@@ -1,7 +1,6 @@
-#include "analysis/logs/samples.h"
-
 #include <algorithm>
 
+#include "analysis/logs/readers.h"
 #include "base/stats/descriptive.h"
 #include "measure/summary.h"
 

@@ -1,6 +1,5 @@
 // What trtexec writes for --exportTimes, --exportProfile and --exportLayerInfo.
 #include "analysis/logs/readers.h"
-#include "analysis/logs/samples.h"
 #include "base/stats/descriptive.h"
 #include "base/text.h"
 

@@ -1,7 +1,6 @@
 #include "app/flow/run.h"
 
 #include "analysis/explain/findings.h"
-#include "analysis/explain/isolation.h"
 #include "app/flow/flow_outputs.h"
 #include "app/scenario/limits.h"
 #include "base/interrupt.h"

@@ -2,7 +2,6 @@
 
 #include "analysis/explain/findings.h"
 #include "app/scenario/source.h"
-#include "record/record_keys.h"
 #include "record/requirement.h"
 
 namespace headroom {

@@ -8,7 +8,7 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "optimize/examples.h"
-#include "record/record_keys.h"
+#include "record/requirement.h"
 
 namespace headroom {
 namespace {
