@@ -1,5 +1,6 @@
 #include "measure/worker.h"
 
+#include <link.h>
 #include <unistd.h>
 
 #include <barrier>
@@ -16,7 +17,6 @@
 #include "measure/calibration_pass.h"
 #include "measure/check_pass.h"
 #include "measure/graph_workload.h"
-#include "measure/loaded_libraries.h"
 #include "measure/profile_pass.h"
 #include "measure/stage_pass.h"
 #include "measure/stopping.h"
@@ -62,6 +62,18 @@ std::vector<TensorInfo> describe(const Tensors& tensors) {
   for (const Tensor& tensor : tensors)
     infos.push_back({tensor.name, std::string(name_of(tensor.type)), tensor.shape});
   return infos;
+}
+
+void add_loaded_libraries(RuntimeInfo& runtime) {
+  // The loader's names are the links that it opened, which an upgrade points elsewhere.
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t /*size*/, void* context) {
+        const fs::path file = library->dlpi_name;
+        if (file.has_parent_path())
+          static_cast<RuntimeInfo*>(context)->files_read.push_back(fs::absolute(file));
+        return 0;
+      },
+      &runtime);
 }
 
 // Lets the other streams follow the first one's decision.

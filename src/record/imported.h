@@ -51,31 +51,6 @@ struct ProfiledGemm {
   Text disposition;
 };
 
-// Holds one test of a language model, as a row of llama-bench does.
-struct LlmResult {
-  std::string model;
-  std::string test;
-  Text backend;
-  Count gpu_layers;
-  // These are the other columns that tell rows apart, as in "threads=4".
-  std::string settings;
-  Number size_bytes;
-  Number parameter_count;
-  int64_t prompt_tokens = 0;
-  int64_t generated_tokens = 0;
-  double tokens_per_s = 0;
-  Number deviation_per_s;
-  // The rest is known only where Headroom ran the model. This many tokens came before the test's.
-  Count context_depth;
-  Number first_token_ms;
-  Number between_tokens_p50_ms;
-  Number between_tokens_p99_ms;
-  Number energy_per_token_j;
-  // This counts the active weights and the KV cache.
-  Number bytes_per_token;
-  Number bandwidth_share;
-};
-
 // Holds what a tool was asked to do, so that rules can check what it did.
 struct Request {
   Text command;

@@ -47,8 +47,6 @@ struct Record : TaskResults {
   std::optional<TelemetrySummary> telemetry;
   std::vector<Finding> findings;
   std::vector<RequirementResult> requirements;
-  std::optional<RuntimeInfo> runtime;
-  std::optional<ModelInfo> model;
   std::optional<PlatformInfo> platform;
   std::vector<PlatformInfo> platforms;
   std::optional<Ceiling> ceiling;
@@ -74,7 +72,6 @@ struct Record : TaskResults {
   std::optional<Import> imported;
   std::optional<Request> request;
   std::vector<ProfiledGemm> gemms;
-  std::vector<LlmResult> llm;
   std::optional<Tegrastats> tegrastats;
 
   // These three repeat those of the first comparison.
@@ -89,7 +86,6 @@ struct Record : TaskResults {
   std::optional<Fidelity> fidelity;
   std::optional<Search> search;
 
-  std::optional<LanguageModel> language_model;
   std::vector<SuiteRow> suite;
   std::optional<Flow> flow;
   std::vector<FlowNode> nodes;

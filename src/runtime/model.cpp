@@ -9,9 +9,7 @@
 #include "model/onnx/onnx.h"
 #include "runtime/device_choice.h"
 #include "runtime/llm_session.h"
-#include "runtime/plugin_session.h"
-#include "runtime/python_session.h"
-#include "runtime/quantized_session.h"
+#include "runtime/model.h"
 #include "runtime/registry.h"
 
 namespace headroom {

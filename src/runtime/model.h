@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/block.h"
+#include "base/files.h"
 #include "base/tool.h"
 #include "runtime/session.h"
 #include "runtime/stream.h"
@@ -39,5 +40,21 @@ void prepare_runtime(GraphSpec& graph, Device device, Progress& progress);
 
 // The stream must outlive the session. A Python process keeps a stream of its own.
 std::unique_ptr<Session> open_session(const GraphSpec& graph, Device device, const Stream& stream);
+
+// `open_session` chooses among the following.
+
+// Opens a session in a runtime plug-in. `known_inputs` serve for a plug-in that describes none.
+std::unique_ptr<Session> open_plugin_session(const fs::path& plugin, const std::string& file,
+                                             const Json& request, const Stream& stream,
+                                             std::vector<TensorSpec> known_inputs);
+
+// Opens a session in a process that `server` starts, which speaks as python/adapters/server.py
+// does.
+std::unique_ptr<Session> open_python_session(const Command& server, const std::string& file,
+                                             const Json& parameters, Device device);
+
+// Makes a model's quantized inputs and outputs look like floats, so that no task need know of them.
+// They are converted as they are copied, outside `enqueue`.
+std::unique_ptr<Session> hide_quantization(std::unique_ptr<Session> session);
 
 }  // namespace headroom

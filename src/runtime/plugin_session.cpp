@@ -1,7 +1,6 @@
-#include "runtime/plugin_session.h"
-
 #include "base/plugin.h"
 #include "headroom/runtime_plugin.h"
+#include "runtime/model.h"
 
 namespace headroom {
 namespace {

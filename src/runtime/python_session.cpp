@@ -1,5 +1,3 @@
-#include "runtime/python_session.h"
-
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -7,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/sudo.h"
+#include "runtime/model.h"
 
 namespace headroom {
 namespace {

@@ -1,6 +1,6 @@
-#include "runtime/quantized_session.h"
-
 #include <cmath>
+
+#include "runtime/model.h"
 
 namespace headroom {
 namespace {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/csv_reader.h"
+#include "record/values.h"
 
 namespace headroom {
 namespace {
@@ -212,6 +213,12 @@ std::vector<std::string> load_class_names(const fs::path& path) {
                                     : names_in_lines(text, is_spreadsheet);
   if (names.empty()) throw InputError("{} holds no class names", path.string());
   return names;
+}
+
+ParameterSpecs class_name_parameters() {
+  using enum ValueType;
+  return {{"class_names", list_of(text), "In the order of the model's outputs.", Json::array()},
+          {"class_names_file", location, "The same as a file, with a name on each line."}};
 }
 
 std::vector<std::string> given_class_names(const Parameters& parameters) {

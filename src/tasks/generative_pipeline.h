@@ -36,9 +36,9 @@ class GenerativePipeline : public Pipeline {
   // Returns the inputs on which the main graph is timed. `first` is null if there are no samples.
   virtual Tensors example(Runner& runner, const LoadedSample* first) = 0;
   // Completes the Record's `runtime` and `model`.
-  virtual void describe(Runner& runner, Record& record) const = 0;
+  virtual void describe(Runner& runner, TaskResults& results) const = 0;
   // Measures what else belongs to the task, after the headline and the samples.
-  virtual void examine(Runner& runner, Record& record, const PhaseReporter& reporter) = 0;
+  virtual void examine(Runner& runner, TaskResults& results, const PhaseReporter& reporter) = 0;
 
   Legend legend() const override { return {.kind = ResultKind::values}; }
 

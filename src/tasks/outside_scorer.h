@@ -1,6 +1,7 @@
 // A model that runs outside Headroom has no preset, so the kind of its results picks its scorer.
 #pragma once
 
+#include "base/text.h"
 #include "tasks/scorer.h"
 
 namespace headroom {

@@ -1,5 +1,8 @@
 #include "tasks/scorer.h"
 
+#include "base/output_files.h"
+#include "data/npy.h"
+
 namespace headroom {
 
 ScorerSetup scorer_setup(const Block& wrapper, Legend legend, const Selection& selection) {
@@ -23,6 +26,14 @@ void Scorer::add(const LoadedSample& sample, Values outputs) {
 void Scorer::add_non_finite(const LoadedSample& sample) {
   add(sample, {});
   ++non_finite_count_;
+}
+
+void Scorer::save_prediction(const Sample& sample, const Tensor& tensor) const {
+  if (!setup_.predictions) return;
+  const fs::path name =
+      stays_inside(sample.name) ? fs::path(sample.name) : fs::path(sample.name).filename();
+  write_output((*setup_.predictions / name).concat(".npy"),
+               [&](const fs::path& draft) { save_npy(draft, tensor); });
 }
 
 void Scorer::report(TaskResults& results) const {

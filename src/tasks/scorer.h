@@ -51,6 +51,8 @@ class Scorer {
 
  protected:
   const ScorerSetup& setup() const { return setup_; }
+  // Saves a prediction as FOLDER/NAME.npy if the user asked for that, in the sample's own folders.
+  void save_prediction(const Sample& sample, const Tensor& tensor) const;
   Gallery& gallery() { return gallery_; }
 
   virtual void score(const LoadedSample& sample, Values outputs) = 0;

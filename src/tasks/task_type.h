@@ -10,6 +10,7 @@
 namespace headroom {
 
 class Decoder;
+using MakeDecoder = std::function<std::unique_ptr<Decoder>(const Parameters&)>;
 
 struct TaskType {
   std::string name;
@@ -22,7 +23,7 @@ struct TaskType {
   std::function<std::unique_ptr<Pipeline>(const Parameters&)> make_pipeline = {};
   std::function<std::unique_ptr<Scorer>(ScorerSetup)> make_scorer = {};
   // A task that finds objects in a whole picture with one graph sets this, for other tasks to use.
-  std::function<std::unique_ptr<Decoder>(const Parameters&)> make_decoder = {};
+  MakeDecoder make_decoder = {};
   // Returns the graphs that the task needs beside the main one. One that is a model of its own,
   // such as a detector, names its preset.
   std::function<std::map<std::string, Text>(const Parameters&)> side_graphs = {};

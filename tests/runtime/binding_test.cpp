@@ -6,7 +6,6 @@
 #include "base/installation.h"
 #include "runtime/device_choice.h"
 #include "runtime/model.h"
-#include "runtime/plugin_session.h"
 #include "runtime/registry.h"
 #include "support/gtest.h"
 

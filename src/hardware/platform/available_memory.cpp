@@ -4,6 +4,7 @@
 
 #include "base/cuda.h"
 #include "base/resource/uri.h"
+#include "base/text.h"
 #include "hardware/platform/catalog.h"
 #include "hardware/platform/gpu.h"
 

@@ -4,7 +4,7 @@
 #include "hardware/software/plugin_builder.h"
 #include "model/onnx/onnx.h"
 #include "model/onnx/onnx_model.h"
-#include "runtime/plugin_session.h"
+#include "runtime/model.h"
 #include "runtime/registry.h"
 
 namespace headroom {

@@ -4,7 +4,7 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
-#include "tasks/detection/plugin_decoder.h"
+#include "tasks/detection/detection.h"
 
 namespace headroom {
 namespace {

@@ -23,13 +23,13 @@ bool holds_scores(const Tensor& output, int64_t batch) {
 
 ParameterSpecs class_parameters() {
   using enum ValueType;
-  return {{"class_names", list_of(text), "In the order of the model's outputs.", Json::array()},
-          {"class_names_file", location, "The same as a file, with a name on each line."},
-          {"label_offset", integer,
-           "Added to the dataset's class numbers: 1 for a model whose class 0 is the "
-           "background.",
-           0, between(-1e6, 1e6)},
-          {"output_name", text, "The output with the scores. By default the first that fits."}};
+  return class_name_parameters() +
+         ParameterSpecs{
+             {"label_offset", integer,
+              "Added to the dataset's class numbers: 1 for a model whose class 0 is the "
+              "background.",
+              0, between(-1e6, 1e6)},
+             {"output_name", text, "The output with the scores. By default the first that fits."}};
 }
 
 ClassHead::ClassHead(const Parameters& parameters, std::span<const Tensor> outputs, int64_t batch) {

@@ -1,8 +1,8 @@
 #include "tasks/classification/class_scorer.h"
 
 #include "base/resource/digest.h"
+#include "base/stats/intervals.h"
 #include "base/text.h"
-#include "tasks/classification/class_tally.h"
 #include "tasks/classification/label_map.h"
 
 namespace headroom {
@@ -11,6 +11,12 @@ namespace {
 constexpr size_t max_examples = 12;
 constexpr size_t max_predictions = 5000;
 constexpr int thumbnail_side = 128;
+
+constexpr int64_t no_class = -1;
+
+Number ratio(int64_t part, int64_t whole) {
+  return whole > 0 ? Number(static_cast<double>(part) / static_cast<double>(whole)) : Number();
+}
 
 class ClassScorer final : public Scorer {
  public:
@@ -31,9 +37,9 @@ class ClassScorer final : public Scorer {
     const Objects* best = outputs.get_if<Objects>(objects_value);
     const bool is_answered = best != nullptr && !best->empty();
     const int64_t truth = map_.index_of_label.at(loaded.sample.label);
-    const int64_t predicted = is_answered ? best->front().label : ClassTally::no_class;
-    tally_.add(truth, predicted,
-               is_answered && std::ranges::count(*best, truth, &Object::label) > 0);
+    const int64_t predicted = is_answered ? best->front().label : no_class;
+    ++cells_[{truth, predicted}];
+    if (is_answered && std::ranges::count(*best, truth, &Object::label) > 0) ++top5_hits_;
     if (predictions_.sample.size() < max_predictions) {
       predictions_.sample.push_back(loaded.sample.name);
       predictions_.truth.push_back(truth);
@@ -64,14 +70,63 @@ class ClassScorer final : public Scorer {
     if (outputs.unscored_reason) return {};
     Quality quality;
     quality.label_mapping = map_.method;
-    tally_.write(map_.class_names, quality);
+    add_metrics(quality);
     quality.worst = worst_;
     quality.predictions = predictions_;
     return quality;
   }
 
+  // Precision, recall and F1 are means over the classes that occur as truth or as prediction, and a
+  // ratio with nothing below it counts as 0, as in scikit-learn's "macro".
+  void add_metrics(Quality& quality) const {
+    struct Totals {
+      int64_t hits = 0;
+      int64_t truths = 0;
+      int64_t predictions = 0;
+    };
+    std::map<int64_t, Totals> classes;
+    int64_t hits = 0;
+    for (const auto& [cell, count] : cells_) {
+      const auto [truth, predicted] = cell;
+      quality.confusion.push_back({truth, predicted, count});
+      quality.count += count;
+      classes[truth].truths += count;
+      if (predicted != no_class) classes[predicted].predictions += count;
+      if (truth == predicted) {
+        classes[truth].hits += count;
+        hits += count;
+      }
+    }
+    quality.class_count = std::ssize(map_.class_names);
+    if (quality.count == 0) return;
+
+    const Estimate top1 = proportion_estimate(hits, quality.count);
+    auto& metrics = quality.metrics;
+    metrics = {standard_metric("top1", top1.value, std::array{top1.low, top1.high})};
+    // With five classes or fewer it would be 1 by definition.
+    if (quality.class_count > 5)
+      metrics.push_back(standard_metric("top5", ratio(top5_hits_, quality.count).value()));
+
+    std::array<double, 3> sums{};
+    for (const auto& [label, totals] : classes) {
+      const ClassQuality& entry = quality.classes.emplace_back(
+          ClassQuality{label, map_.class_names.at(label), totals.truths,
+                       ratio(totals.hits, totals.predictions), ratio(totals.hits, totals.truths),
+                       ratio(2 * totals.hits, totals.truths + totals.predictions).value_or(0)});
+      sums = {sums[0] + entry.precision.value_or(0), sums[1] + entry.recall.value_or(0),
+              sums[2] + entry.f1};
+    }
+    const auto count = static_cast<double>(classes.size());
+    metrics.push_back(standard_metric("precision", sums[0] / count));
+    metrics.push_back(standard_metric("recall", sums[1] / count));
+    metrics.push_back(standard_metric("f1", sums[2] / count));
+  }
+
   LabelMap map_;
-  ClassTally tally_;
+  // These count the samples by truth and prediction, in memory that does not grow with their
+  // number.
+  std::map<std::pair<int64_t, int64_t>, int64_t> cells_;
+  int64_t top5_hits_ = 0;
   std::vector<Example> worst_;
   Predictions predictions_;
 };

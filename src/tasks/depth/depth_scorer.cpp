@@ -1,13 +1,77 @@
 #include "tasks/depth/depth_scorer.h"
 
+#include <cmath>
 #include <cstring>
 
 #include "media/image/drawing.h"
-#include "tasks/array_folder.h"
-#include "tasks/depth/depth_scores.h"
 
 namespace headroom {
 namespace {
+
+struct Pixel {
+  double predicted;
+  double truth;
+};
+
+// Moves the predictions onto the line that fits the truth, or its inverse, best.
+void fit(std::vector<Pixel>& pixels, bool inverse) {
+  const auto target = [&](const Pixel& pixel) { return inverse ? 1 / pixel.truth : pixel.truth; };
+  double mean_x = 0;
+  double mean_y = 0;
+  for (const Pixel& pixel : pixels) {
+    mean_x += pixel.predicted;
+    mean_y += target(pixel);
+  }
+  mean_x /= static_cast<double>(pixels.size());
+  mean_y /= static_cast<double>(pixels.size());
+  double spread = 0;
+  double together = 0;
+  for (const Pixel& pixel : pixels) {
+    spread += (pixel.predicted - mean_x) * (pixel.predicted - mean_x);
+    together += (pixel.predicted - mean_x) * (target(pixel) - mean_y);
+  }
+  // A negative scale would reward a model that has near and far the wrong way round.
+  const double scale = together > 0 ? together / spread : 0;
+  for (Pixel& pixel : pixels) {
+    const double value = mean_y + scale * (pixel.predicted - mean_x);
+    pixel.predicted = !inverse ? value : value > 0 ? 1 / value : INFINITY;
+  }
+}
+
+struct DepthErrors {
+  double abs_rel = 0;
+  double rmse_m = 0;
+  double delta1 = 0;
+};
+
+// Returns the errors where the true depth is above `min_m` and at most `max_m`, if it ever is. A
+// relative prediction is first fitted by least squares, and then any is held within those limits,
+// or without `max_m` a relative one within the deepest true pixel.
+std::optional<DepthErrors> depth_errors(const Plane& predicted, const Plane& truth, DepthKind kind,
+                                        double min_m, std::optional<double> max_m) {
+  ensure(predicted.values.size() == truth.values.size(), "depths of one size");
+  std::vector<Pixel> pixels;
+  for (size_t i = 0; i < truth.values.size(); ++i) {
+    const double depth = truth.values[i];
+    // What is not a number counts as the worst guess.
+    if (depth > min_m && depth <= max_m.value_or(depth))
+      pixels.push_back({std::isfinite(predicted.values[i]) ? predicted.values[i] : 0, depth});
+  }
+  if (pixels.empty()) return {};
+  if (kind != DepthKind::metric) {
+    fit(pixels, kind == DepthKind::relative_inverse);
+    if (!max_m) max_m = std::ranges::max(pixels, {}, &Pixel::truth).truth;
+  }
+  DepthErrors sums;
+  for (const auto& [guess, depth] : pixels) {
+    const double held = std::clamp<double>(guess, min_m, max_m.value_or(INFINITY));
+    sums.abs_rel += std::abs(held - depth) / depth;
+    sums.rmse_m += (held - depth) * (held - depth);
+    sums.delta1 += std::max(held / depth, depth / held) < 1.25 ? 1 : 0;
+  }
+  const auto count = static_cast<double>(pixels.size());
+  return DepthErrors{sums.abs_rel / count, std::sqrt(sums.rmse_m / count), sums.delta1 / count};
+}
 
 class DepthScorer final : public Scorer {
  public:
@@ -41,7 +105,7 @@ class DepthScorer final : public Scorer {
     const Tensor tensor =
         Tensor::allocate("", DataType::float32, {depth.size.height, depth.size.width});
     std::memcpy(tensor.data, depth.values.data(), tensor.byte_size());
-    save_prediction(*setup().predictions, loaded.sample, tensor);
+    save_prediction(loaded.sample, tensor);
   }
 
   // A picture counts only if some pixel of its truth is in range.

@@ -1,8 +1,9 @@
-#include "tasks/detection/darknet_decoder.h"
-
+// The grids of Darknet's YOLOv4, before their activations.
 #include <numeric>
 
+#include "tasks/detection/darknet_config.h"
 #include "tasks/detection/decoding.h"
+#include "tasks/detection/detection.h"
 
 namespace headroom {
 namespace {
@@ -120,21 +121,22 @@ class DarknetDecoder : public Decoder {
 
 }  // namespace
 
-ParameterSpecs darknet_parameters() {
-  return {score_threshold_parameter(0.2),
-          iou_threshold_parameter(0.5),
-          top_k_parameter(nullptr),
-          {"anchors", list_of(ValueType::number),
-           "Widths and heights in pixels, the finest grid's first. By default from the "
-           ".cfg file beside the model, or else YOLOv4's.",
-           at_least(1e-9)},
-          {"scale_x_y", list_of(ValueType::number),
-           "How far a centre may stray in its cell, for each grid. By default as anchors.",
-           at_least(1e-9)}};
-}
-
-std::unique_ptr<Decoder> make_darknet_decoder(const Parameters& parameters) {
-  return std::make_unique<DarknetDecoder>(parameters);
+TaskType darknet_task() {
+  const ParameterSpecs own = {
+      score_threshold_parameter(0.2),
+      iou_threshold_parameter(0.5),
+      top_k_parameter(nullptr),
+      {"anchors", list_of(ValueType::number),
+       "Widths and heights in pixels, the finest grid's first. By default from the "
+       ".cfg file beside the model, or else YOLOv4's.",
+       at_least(1e-9)},
+      {"scale_x_y", list_of(ValueType::number),
+       "How far a centre may stray in its cell, for each grid. By default as anchors.",
+       at_least(1e-9)}};
+  TaskType type = detection_task("darknet", own, 0.001, decoder_of<DarknetDecoder>,
+                                 always({ResultKind::boxes}));
+  type.model = darknet_hooks();
+  return type;
 }
 
 }  // namespace headroom

@@ -8,8 +8,7 @@ namespace {
 
 class DetectionPipeline final : public ImagePipeline {
  public:
-  DetectionPipeline(Parameters parameters,
-                    const std::function<std::unique_ptr<Decoder>(const Parameters&)>& make)
+  DetectionPipeline(Parameters parameters, const MakeDecoder& make)
       : ImagePipeline(parameters), decoder_(make(parameters)) {
     parameters.set("score_threshold", parameters.get<double>("eval_threshold"));
     evaluator_ = make(parameters);
@@ -61,9 +60,7 @@ const TensorSpec& only_input(Graph& graph) {
 }  // namespace
 
 TaskType detection_task(std::string name, const ParameterSpecs& own, double eval_threshold,
-                        ResultKinds kinds,
-                        std::function<std::unique_ptr<Decoder>(const Parameters&)> make_decoder,
-                        ModelHooks hooks) {
+                        MakeDecoder make_decoder, ResultKinds kinds) {
   TaskType type{std::move(name), image_input_parameters() + object_parameters() + own +
                                      ParameterSpecs{eval_threshold_parameter(eval_threshold)}};
   type.signature = [kinds = std::move(kinds)](const Parameters& parameters) {
@@ -74,7 +71,6 @@ TaskType detection_task(std::string name, const ParameterSpecs& own, double eval
   };
   type.make_scorer = make_object_scorer;
   type.make_decoder = std::move(make_decoder);
-  type.model = std::move(hooks);
   return type;
 }
 

@@ -1,19 +1,34 @@
 #pragma once
 
+#include "base/plugin_manifest.h"
 #include "tasks/detection/decoder.h"
 #include "tasks/presets.h"
 
 namespace headroom {
 
+TaskType yolo_task();
+TaskType yolact_task();
+TaskType darknet_task();
+TaskType detr_task();
+// Returns a detector whose outputs a plug-in from outside the tree reads.
+TaskType plugin_task(const PluginManifest& manifest);
+
 // Returns the kinds of result that a detector with these parameters may give.
 using ResultKinds = std::function<std::vector<ResultKind>(const Parameters&)>;
+inline ResultKinds always(std::vector<ResultKind> kinds) {
+  return [kinds = std::move(kinds)](const Parameters&) { return kinds; };
+}
 
-// A type of task that is all in its decoder: one graph, whole pictures, COCO's scores. `own` adds
-// to the parameters of images and of objects. `eval_threshold` is that of the makers' evaluation.
+template <typename Concrete>
+std::unique_ptr<Decoder> decoder_of(const Parameters& parameters) {
+  return std::make_unique<Concrete>(parameters);
+}
+
+// Returns a task that is all in its decoder: one graph, whole pictures and COCO's scores. `own`
+// adds to the parameters of images and of objects. `eval_threshold` is that of the makers'
+// evaluation.
 TaskType detection_task(std::string name, const ParameterSpecs& own, double eval_threshold,
-                        ResultKinds kinds,
-                        std::function<std::unique_ptr<Decoder>(const Parameters&)> make_decoder,
-                        ModelHooks hooks = {});
+                        MakeDecoder make_decoder, ResultKinds kinds);
 
 // Finds objects with a graph that is a detector of its own within another task's model.
 class Detector {

@@ -1,6 +1,6 @@
-#include "tasks/detection/detr_decoder.h"
-
+// DETR: a class and a box for each query, with no NMS.
 #include "tasks/detection/decoding.h"
+#include "tasks/detection/detection.h"
 
 namespace headroom {
 namespace {
@@ -79,12 +79,13 @@ class DetrDecoder : public Decoder {
 
 }  // namespace
 
-ParameterSpecs detr_parameters() {
-  return {score_threshold_parameter(0), top_k_parameter(nullptr)};
-}
-
-std::unique_ptr<Decoder> make_detr_decoder(const Parameters& parameters) {
-  return std::make_unique<DetrDecoder>(parameters);
+TaskType detr_task() {
+  const ParameterSpecs own = {score_threshold_parameter(0), top_k_parameter(nullptr)};
+  TaskType type =
+      detection_task("detr", own, 0, decoder_of<DetrDecoder>, always({ResultKind::boxes}));
+  // DETR comes from transformers alone, so no other config.json lies beside it by chance.
+  type.model.hub_config = HubConfig::beside_any_file;
+  return type;
 }
 
 }  // namespace headroom

@@ -235,15 +235,14 @@ class ObjectScorer final : public Scorer {
 
 ParameterSpecs object_parameters() {
   using enum ValueType;
-  return {
-      {"class_names", list_of(text), "In the order of the model's outputs.", Json::array()},
-      {"class_names_file", location, "The same as a file, with a name on each line."},
-      {"draw_threshold", number,
-       "Pictures show the objects that score at least this. It changes no score.", 0.3,
-       at_least(0)},
-      {"keypoint_threshold", number, "The same for keypoints.", 0.3},
-      {"keypoint_sigmas", list_of(number),
-       "How exactly each keypoint is marked, for a dataset without COCO's 17.", at_least(1e-9)}};
+  return class_name_parameters() +
+         ParameterSpecs{{"draw_threshold", number,
+                         "Pictures show the objects that score at least this. It changes no score.",
+                         0.3, at_least(0)},
+                        {"keypoint_threshold", number, "The same for keypoints.", 0.3},
+                        {"keypoint_sigmas", list_of(number),
+                         "How exactly each keypoint is marked, for a dataset without COCO's 17.",
+                         at_least(1e-9)}};
 }
 
 ParameterSpec eval_threshold_parameter(double usual) {

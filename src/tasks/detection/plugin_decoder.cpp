@@ -1,5 +1,3 @@
-#include "tasks/detection/plugin_decoder.h"
-
 #include "base/plugin.h"
 #include "headroom/task_plugin.h"
 #include "media/objects/mask.h"
@@ -106,16 +104,13 @@ class PluginDecoder final : public Decoder {
 
 TaskType plugin_task(const PluginManifest& manifest) {
   const ParameterSpecs shared = {score_threshold_parameter(0), top_k_parameter(100)};
-  const auto kinds = [](const Parameters&) {
-    return std::vector{ResultKind::boxes, ResultKind::masks, ResultKind::poses};
+  const auto make = [plugin = manifest.plugin](const Parameters& parameters) {
+    return std::make_unique<PluginDecoder>(plugin, parameters);
   };
-  TaskType task = detection_task("plugin", shared + manifest.parameters, 0, kinds,
-                                 [plugin = manifest.plugin](const Parameters& parameters) {
-                                   return std::make_unique<PluginDecoder>(plugin, parameters);
-                                 });
+  TaskType task = detection_task("plugin", shared + manifest.parameters, 0, make,
+                                 always({ResultKind::boxes, ResultKind::masks, ResultKind::poses}));
   // A classifier's crop would lose the objects at the edges.
-  std::ranges::find(task.parameters, "resize_mode", &ParameterSpec::name)->default_value =
-      "stretch";
+  spec_named(task.parameters, "resize_mode").default_value = "stretch";
   return task;
 }
 

@@ -1,7 +1,7 @@
-#include "tasks/detection/yolact_decoder.h"
-
+// YOLACT: offsets from its priors, or the objects of a graph that has NMS inside.
 #include "tasks/class_names.h"
 #include "tasks/detection/decoding.h"
+#include "tasks/detection/detection.h"
 #include "tasks/detection/prototypes.h"
 
 namespace headroom {
@@ -219,16 +219,14 @@ class YolactDecoder : public Decoder {
 
 }  // namespace
 
-ParameterSpecs yolact_parameters() {
-  return {score_threshold_parameter(0.05),
-          iou_threshold_parameter(yolact_iou),
-          top_k_parameter(nullptr),
-          {"fast_nms", ValueType::boolean, "Suppress as the maker evaluates, and not greedily.",
-           false}};
-}
-
-std::unique_ptr<Decoder> make_yolact_decoder(const Parameters& parameters) {
-  return std::make_unique<YolactDecoder>(parameters);
+TaskType yolact_task() {
+  const ParameterSpecs own = {score_threshold_parameter(0.05),
+                              iou_threshold_parameter(yolact_iou),
+                              top_k_parameter(nullptr),
+                              {"fast_nms", ValueType::boolean,
+                               "Suppress as the maker evaluates, and not greedily.", false}};
+  return detection_task("yolact", own, 0.05, decoder_of<YolactDecoder>,
+                        always({ResultKind::masks}));
 }
 
 }  // namespace headroom

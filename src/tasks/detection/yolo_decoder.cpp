@@ -1,9 +1,11 @@
-#include "tasks/detection/yolo_decoder.h"
-
+// Ultralytics' YOLO: boxes, with masks or keypoints, before NMS or with none needed.
 #include "media/objects/mask.h"
 #include "tasks/class_names.h"
 #include "tasks/detection/decoding.h"
+#include "tasks/detection/detection.h"
 #include "tasks/detection/prototypes.h"
+#include "tasks/detection/ultralytics_export.h"
+#include "tasks/detection/ultralytics_metadata.h"
 
 namespace headroom {
 namespace {
@@ -235,27 +237,35 @@ class YoloDecoder : public Decoder {
   int64_t keypoint_values_ = 0;
 };
 
-}  // namespace
-
-ParameterSpecs yolo_parameters() {
-  using enum ValueType;
-  return {score_threshold_parameter(0.25),
-          iou_threshold_parameter(yolo_iou),
-          top_k_parameter(yolo_top_k),
-          multi_label_parameter(),
-          {"head", text, "By default as the model's metadata or outputs tell.",
-           one_of({"detect", "segment", "pose"})},
-          {"keypoint_shape", list_of(integer),
-           "How many keypoints, and 2 or 3 values each. By default the metadata's, or else "
-           "17 and 3.",
-           between(1, max_keypoints)},
-          {"end_to_end", boolean,
-           "The model gives finished objects. By default the file tells; of a checkpoint with "
-           "both heads, this picks one."}};
+std::vector<ResultKind> kinds_of_head(const Parameters& parameters) {
+  using enum ResultKind;
+  const Text head = parameters.find<std::string>("head");
+  if (!head) return {boxes, masks, poses};
+  return {head == "segment" ? masks : head == "pose" ? poses : boxes};
 }
 
-std::unique_ptr<Decoder> make_yolo_decoder(const Parameters& parameters) {
-  return std::make_unique<YoloDecoder>(parameters);
+}  // namespace
+
+TaskType yolo_task() {
+  using enum ValueType;
+  const ParameterSpecs own = {
+      score_threshold_parameter(0.25),
+      iou_threshold_parameter(yolo_iou),
+      top_k_parameter(yolo_top_k),
+      multi_label_parameter(),
+      {"head", text, "By default as the model's metadata or outputs tell.",
+       one_of({"detect", "segment", "pose"})},
+      {"keypoint_shape", list_of(integer),
+       "How many keypoints, and 2 or 3 values each. By default the metadata's, or else "
+       "17 and 3.",
+       between(1, max_keypoints)},
+      {"end_to_end", boolean,
+       "The model gives finished objects. By default the file tells; of a checkpoint with "
+       "both heads, this picks one."}};
+  TaskType type = detection_task("yolo", own, 0.001, decoder_of<YoloDecoder>, kinds_of_head);
+  type.model = ultralytics_hooks();
+  type.model.adopt_metadata = adopt_ultralytics_metadata;
+  return type;
 }
 
 }  // namespace headroom

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "media/image/drawing.h"
-#include "tasks/array_folder.h"
 #include "tasks/detection/decoder.h"
 #include "tasks/image_pipeline.h"
 
@@ -72,8 +71,7 @@ class FeatureScorer final : public Scorer {
  private:
   void score(const LoadedSample& loaded, Values outputs) override {
     const Tensor* features = outputs.get_if<Tensor>(features_value);
-    if (features != nullptr && setup().predictions)
-      save_prediction(*setup().predictions, loaded.sample, *features);
+    if (features != nullptr) save_prediction(loaded.sample, *features);
     const Plane* likeness = outputs.get_if<Plane>(evaluated_value);
     if (likeness == nullptr || likeness->values.empty()) return;
     gallery().add(loaded.sample, "how like the whole picture each patch is",

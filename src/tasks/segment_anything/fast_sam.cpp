@@ -1,12 +1,10 @@
-#include "tasks/segment_anything/fast_sam.h"
-
 #include <numeric>
 
 #include "media/objects/mask.h"
-#include "tasks/detection/object_scorer.h"
+#include "tasks/detection/detection.h"
 #include "tasks/detection/ultralytics_export.h"
-#include "tasks/detection/yolo_decoder.h"
 #include "tasks/image_pipeline.h"
+#include "tasks/segment_anything/sam.h"
 #include "tasks/segment_anything/sam_scorer.h"
 
 namespace headroom {
@@ -90,10 +88,10 @@ Object select_by_prompt(const std::vector<Object>& found, const Prompt& prompt, 
 }
 
 std::unique_ptr<Decoder> make_segmenter(const Parameters& given) {
-  Parameters parameters = with_defaults_of(yolo_parameters() + object_parameters(), given);
+  Parameters parameters = with_defaults_of(yolo_task().parameters, given);
   parameters.set("head", "segment");
   parameters.set("multi_label", false);
-  return make_yolo_decoder(parameters);
+  return yolo_task().make_decoder(parameters);
 }
 
 class FastSamPipeline final : public ImagePipeline {
@@ -143,7 +141,7 @@ class FastSamPipeline final : public ImagePipeline {
 }  // namespace
 
 TaskType fast_sam_task() {
-  ParameterSpecs own = yolo_parameters();
+  ParameterSpecs own = yolo_task().parameters;
   std::erase_if(own, [](const ParameterSpec& spec) {
     return spec.name != "score_threshold" && spec.name != "iou_threshold" && spec.name != "top_k";
   });

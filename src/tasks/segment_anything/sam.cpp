@@ -2,7 +2,6 @@
 
 #include "tasks/detection/decoder.h"
 #include "tasks/image_pipeline.h"
-#include "tasks/segment_anything/fast_sam.h"
 #include "tasks/segment_anything/sam_modes.h"
 
 namespace headroom {
@@ -119,7 +118,7 @@ std::map<std::string, Text> sam_side_graphs(const Parameters& parameters) {
   return {{sam_decoder_graph, {}}, {memory_encoder_graph, {}}, {memory_attention_graph, {}}};
 }
 
-TaskType sam_task(std::string name, SamMode last_mode, double usual_predicted_iou) {
+TaskType sam_task_with(std::string name, SamMode last_mode, double usual_predicted_iou) {
   return {.name = std::move(name),
           .parameters =
               image_input_parameters() + prompt_parameters(last_mode) + sam_decoder_parameters(),
@@ -134,9 +133,7 @@ TaskType sam_task(std::string name, SamMode last_mode, double usual_predicted_io
 
 }  // namespace
 
-std::vector<TaskType> sam_tasks() {
-  return {sam_task("sam", SamMode::exemplar, 0.88), sam_task("sam2", SamMode::video, 0.8),
-          fast_sam_task()};
-}
+TaskType sam_task() { return sam_task_with("sam", SamMode::exemplar, 0.88); }
+TaskType sam2_task() { return sam_task_with("sam2", SamMode::video, 0.8); }
 
 }  // namespace headroom

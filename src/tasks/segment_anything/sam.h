@@ -4,7 +4,9 @@
 
 namespace headroom {
 
-// sam, sam2 and fast_sam.
-std::vector<TaskType> sam_tasks();
+TaskType sam_task();
+TaskType sam2_task();
+// FastSAM finds all objects as a YOLOv8 segmenter of one class does. A prompt selects among them.
+TaskType fast_sam_task();
 
 }  // namespace headroom

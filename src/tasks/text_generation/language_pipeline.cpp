@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/stats/descriptive.h"
 #include "base/stats/intervals.h"
-#include "record/record.h"
 #include "tasks/text_generation/language.h"
 #include "tasks/text_generation/text_scoring.h"
 
@@ -65,20 +64,20 @@ class LanguagePipeline final : public GenerativePipeline {
     responder.respond(0, finished({text_value, std::move(text)}));
   }
 
-  void describe(Runner& /*runner*/, Record& record) const override {
-    LanguageModel& model = record.language_model.emplace(size_->describe(plan_.context));
+  void describe(Runner& /*runner*/, TaskResults& results) const override {
+    LanguageModel& model = results.language_model.emplace(size_->describe(plan_.context));
     model.gpu_layers = session_->info().gpu_layers;
-    record.runtime.value().precision = model.quantization;
-    record.model.value().input_source = "random tokens";
+    results.runtime.value().precision = model.quantization;
+    results.model.value().input_source = "random tokens";
   }
 
-  void examine(Runner& /*runner*/, Record& record, const PhaseReporter& reporter) override {
+  void examine(Runner& /*runner*/, TaskResults& results, const PhaseReporter& reporter) override {
     if (benchmark_.reference && benchmark_.reference->is_to_write) {
       scoring_.value().write_expectations(benchmark_.reference->path, reporter);
       return;
     }
     reporter.enter(preparing_phase);
-    record.output_check = check_logits();
+    results.output_check = check_logits();
     session_->clear();
     int64_t filled = 0;
     for (const int64_t depth : plan_.depths) {
@@ -86,16 +85,17 @@ class LanguagePipeline final : public GenerativePipeline {
       if (depth > filled) session_->append(random_tokens(filled, depth - filled));
       session_->mark();
       filled = depth;
-      if (plan_.prompt > 0) record.llm.push_back(time_prompt(depth, reporter));
+      if (plan_.prompt > 0) results.llm.push_back(time_prompt(depth, reporter));
       reporter.enter(preparing_phase);
-      record.llm.push_back(time_generation(depth, reporter));
+      results.llm.push_back(time_generation(depth, reporter));
       reporter.enter(preparing_phase);
     }
     if (!prompt_tokens_.empty()) {
-      record.language_model->prompt = prompt_;
-      record.language_model->completion = complete(prompt_tokens_, completion_tokens, [](auto&) {});
+      results.language_model->prompt = prompt_;
+      results.language_model->completion =
+          complete(prompt_tokens_, completion_tokens, [](auto&) {});
     }
-    if (scoring_) scoring_->score(record, reporter);
+    if (scoring_) scoring_->score(results, reporter);
   }
 
  private:

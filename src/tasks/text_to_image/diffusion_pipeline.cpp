@@ -9,7 +9,6 @@
 #include "data/prompt_dataset.h"
 #include "hardware/telemetry/summary.h"
 #include "media/image/drawing.h"
-#include "record/record.h"
 
 namespace headroom {
 namespace {
@@ -131,11 +130,11 @@ class DiffusionPipeline final : public GenerativePipeline {
                                         : Response{[]() -> Values { throw NonFiniteOutput(); }});
   }
 
-  void describe(Runner& /*runner*/, Record& record) const override {
-    ModelInfo& model = record.model.value();
+  void describe(Runner& /*runner*/, TaskResults& results) const override {
+    ModelInfo& model = results.model.value();
     model.input_source = "the prompts, of which the first gives the latency";
     model.parameter_count = 0;
-    for (const Json& count : record.runtime.value().settings.at("parameter_counts"))
+    for (const Json& count : results.runtime.value().settings.at("parameter_counts"))
       *model.parameter_count += count.get<int64_t>();
   }
 
@@ -146,21 +145,21 @@ class DiffusionPipeline final : public GenerativePipeline {
     results.outputs.value().unscored_reason = unscored_reason_;
   }
 
-  void examine(Runner& runner, Record& record, const PhaseReporter& reporter) override {
+  void examine(Runner& runner, TaskResults& results, const PhaseReporter& reporter) override {
     if (!compares_) return;
     reporter.enter(reference_phase);
     try {
-      compare_with_reference(runner, record, reporter);
+      compare_with_reference(runner, results, reporter);
     } catch (const Error& error) {
       if (error.code() == ExitCode::bug) throw;
-      record.outputs->unscored_reason =
+      results.outputs->unscored_reason =
           fmt::format("the reference could not be made: {}", error.what());
     }
     runner.graph().unload(Json::object());
   }
 
  private:
-  void compare_with_reference(Runner& runner, Record& record, const PhaseReporter& reporter) {
+  void compare_with_reference(Runner& runner, TaskResults& results, const PhaseReporter& reporter) {
     const auto precision = parameters_.get<std::string>("reference_precision");
     // The two models need not fit at once.
     runner.graph().unload({{"precision", precision}, {"tf32", false}, {"vae", nullptr}});
@@ -185,11 +184,11 @@ class DiffusionPipeline final : public GenerativePipeline {
       }
       reporter.advance(static_cast<double>(i + 1) / static_cast<double>(prompts_.size()));
     }
-    if (furthest) record.outputs->pictures.push_back(*furthest);
+    if (furthest) results.outputs->pictures.push_back(*furthest);
 
     const double mean = sum / static_cast<double>(prompts_.size());
-    Quality& quality = record.quality.emplace();
-    quality.task = record.outputs->task;
+    Quality& quality = results.quality.emplace();
+    quality.task = results.outputs->task;
     quality.count = quality.planned_count = std::ssize(prompts_);
     quality.dataset_count = dataset_count_;
     quality.non_finite_count = std::ssize(non_finite_);
