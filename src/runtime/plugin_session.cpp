@@ -57,7 +57,12 @@ class PluginSession final : public Session {
 
   std::vector<Tensor> output_views() override {
     std::vector<Tensor> outputs = views(false);
-    if (std::ranges::all_of(outputs, &Tensor::is_contiguous)) return outputs;
+    // A graph may hand on one of its inputs, whose buffer the caller is then free to release.
+    const auto can_stay = [&](const Tensor& output) {
+      const auto shares = [&](const Tensor& input) { return overlap(output, input); };
+      return output.is_contiguous() && std::ranges::none_of(bound_, shares);
+    };
+    if (std::ranges::all_of(outputs, can_stay)) return outputs;
     return fetch_outputs();
   }
 

@@ -4,6 +4,7 @@
 #include "base/cuda.h"
 #include "base/environment.h"
 #include "base/installation.h"
+#include "model/onnx/onnx_model.h"
 #include "runtime/device_choice.h"
 #include "runtime/model.h"
 #include "runtime/registry.h"
@@ -14,9 +15,7 @@ namespace {
 
 class Binding : public testing::Test {
  protected:
-  Session& open() {
-    const std::string file =
-        environment("BINDING_MODEL").value_or(TEST_DATA "/runtime/double.onnx");
+  Session& open(const std::string& file) {
     const RuntimeType& type = *runtime_for(file);
     Block runtime{type.name,
                   read_parameters(type.parameters, parse_value("{threads: 1}", "test"), type.name)};
@@ -29,7 +28,7 @@ class Binding : public testing::Test {
   }
 
   void SetUp() override {
-    session_ = &open();
+    session_ = &open(file_);
     type_ = session_->describe().inputs.at(0).type;
     // A runtime may need one run to learn that the model leaves its inputs alone.
     ASSERT_EQ(run(filled(1)), 2);
@@ -84,6 +83,7 @@ class Binding : public testing::Test {
     return answer();
   }
 
+  const std::string file_ = environment("BINDING_MODEL").value_or(TEST_DATA "/runtime/double.onnx");
   const bool in_place_ = !environment("BINDING_COPIES");
   const Device device_ = parse_device(environment("BINDING_DEVICE").value_or("cpu"));
   const TemporaryFolder cache_;
@@ -129,7 +129,7 @@ TEST_F(Binding, SettingInputsLetsGoOfTheBuffer) {
 }
 
 TEST_F(Binding, OutputsFeedAnotherSessionOrTheSameOne) {
-  Session& next = open();
+  Session& next = open(file_);
   for (const double value : {3, 4}) {
     EXPECT_EQ(run(filled(value)), 2 * value);
     const std::vector<Tensor> between = session_->output_views();
@@ -139,6 +139,23 @@ TEST_F(Binding, OutputsFeedAnotherSessionOrTheSameOne) {
     EXPECT_EQ(value_of(next.fetch_outputs().at(0)), 4 * value);
     EXPECT_EQ(run(session_->output_views().at(0)), 4 * value);
   }
+}
+
+using BindingOnOnnxRuntime = Binding;
+
+TEST_F(BindingOnOnnxRuntime, AnInputThatIsAlsoAnOutputOutlastsTheCallersBuffer) {
+  OnnxModel model{.ir_version = 7, .opsets = {{"", 13}}};
+  model.graph.nodes = {{"Neg", {"x"}, {"y"}}};
+  model.graph.inputs = {{"x", onnx_float32}};
+  model.graph.outputs = {{"x", onnx_float32}, {"y", onnx_float32}};
+  save_onnx_model(model, cache_.path() / "through.onnx");
+  Session& session = open(cache_.path() / "through.onnx");
+  const Tensor input = filled(3);
+  session.bind_inputs({&input, 1});
+  session.enqueue();
+  const std::vector<Tensor> outputs = session.output_views();
+  fill(input, 4);
+  EXPECT_EQ(value_of(outputs.at(0)), 3);
 }
 
 TEST_F(Binding, ACapturedGraphReadsTheBufferThatWasBoundBefore) {
