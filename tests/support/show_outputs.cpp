@@ -1,10 +1,12 @@
 // show_outputs MODEL DEVICE FOLDER: runs in.N.I.npy through one session, and writes out.N.I.npy.
 #include <iostream>
 
+#include "app/scenario/scenario.h"
 #include "data/npy.h"
 #include "measure/make_job.h"
 #include "optimize/machine.h"
 #include "runtime/runner.h"
+#include "tasks/original_model.h"
 
 int main(int argc, char** argv) try {
   using namespace headroom;

@@ -70,10 +70,10 @@ MaybeFinding flow_optimization_damage(const Record& record) {
   for (const FlowNode& node : record.nodes) {
     if (!node.model || node.model->optimization.empty()) continue;
     const std::vector<OptimizationStep>& steps = node.model->optimization;
-    MaybeFinding damage = optimization_damage(
-        {.model = ModelInfo{.random_weights = node.model->weights != "real"},
-         .optimization = steps,
-         .fidelity = node.model->fidelity ? node.model->fidelity : steps.back().fidelity});
+    Record own{.optimization = steps,
+               .fidelity = node.model->fidelity ? node.model->fidelity : steps.back().fidelity};
+    own.model = {.random_weights = node.model->weights != "real"};
+    MaybeFinding damage = optimization_damage(own);
     if (!damage ||
         (worst && (worst->severity == severity::error || damage->severity != severity::error)))
       continue;

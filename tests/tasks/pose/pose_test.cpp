@@ -71,9 +71,9 @@ TEST(PoseCrop, WithUdpEndsOnTheBoxsEdge) {
   Image ramp(200, 200, 1);
   for (size_t i = 0; i < ramp.pixels.size(); ++i) ramp.pixels[i] = i % 200;
   const PoseCrop crop({10, 10, 96, 128}, 1, crop_size);
-  EXPECT_EQ(crop.cut(ramp, false, 0).row(5)[47], 104);
-  EXPECT_EQ(crop.cut(ramp, true, 0).row(5)[47], 106);
-  EXPECT_EQ(crop.cut(ramp, true, 0).row(5)[0], 10);
+  EXPECT_EQ(warp(ramp, crop_size, crop.sampling(false, 0)).row(5)[47], 104);
+  EXPECT_EQ(warp(ramp, crop_size, crop.sampling(true, 0)).row(5)[47], 106);
+  EXPECT_EQ(warp(ramp, crop_size, crop.sampling(true, 0)).row(5)[0], 10);
 }
 
 TEST(HeatmapPeak, IsRefinedAsAsked) {
