@@ -1,4 +1,4 @@
-#include "app/remote/system_copy.h"
+#include "app/remote/shell.h"
 #include "app/run/device.h"
 #include "base/resource/archive.h"
 #include "base/text.h"

@@ -2,7 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
-#include "app/remote/agent.h"
+#include "app/remote/testbed.h"
 #include "base/installation.h"
 #include "base/interrupt.h"
 #include "base/resource/cache.h"

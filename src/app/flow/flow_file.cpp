@@ -2,7 +2,6 @@
 
 #include "app/flow/flow_outputs.h"
 #include "app/flow/node_entry.h"
-#include "app/flow/wiring.h"
 #include "app/kenning/types.h"
 #include "app/run/preflight.h"
 #include "app/scenario/limits.h"
@@ -175,8 +174,9 @@ FlowFile load_flow(const std::string& path, const FlowChanges& changes, Machine&
   if (const Node* platform = root.find("platform"))
     set_child(defaults.content, "platform", *platform);
   if (file.settings.has("device")) defaults.device = *root.find("device");
-  file.platform = ScenarioSource(path, defaults.overrides_of("platform"), &defaults.content)
-                      .read("platform", file.notes);
+  std::vector<Override> of_platform = defaults.overrides;
+  std::erase_if(of_platform, [](const Override& one) { return one.block != "platform"; });
+  file.platform = ScenarioSource(path, of_platform, &defaults.content).read("platform", file.notes);
 
   Text named_by_node;
   for (const NodeEntry& entry : entries) {

@@ -54,4 +54,7 @@ CheckResult check_flow(const FlowFile& file);
 // Returns the flow with every default filled in and every secret masked.
 Json resolved_json(const FlowFile& file);
 
+// Finds each node's inputs and puts it after them. Refuses a cycle, and an input of the wrong type.
+void wire(std::vector<FileNode>& nodes);
+
 }  // namespace headroom::flow

@@ -4,7 +4,7 @@
 #include "app/scenario/input_files.h"
 #include "base/clock.h"
 #include "data/video.h"
-#include "flow/nodes/pipeline_files.h"
+#include "flow/nodes/types.h"
 #include "record/serialize.h"
 
 namespace headroom::flow {

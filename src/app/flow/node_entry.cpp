@@ -16,15 +16,13 @@ constexpr size_t max_name_length = 64;
 // As many as a scene with a few people has.
 constexpr int random_objects = 5;
 
-bool is_given(const Node* node) { return node != nullptr && node->kind != Node::Kind::null; }
-
 bool is_model_block(const std::string& key) {
   return std::ranges::count(model_blocks, key) > 0 ||
          std::ranges::count(optimizer_types(), key, &BlockType::name) > 0;
 }
 
 const BlockType& type_in(const Node& entry) {
-  if (!is_given(entry.find("type"))) entry.fail("a node needs a type, such as Camera");
+  if (entry.find_given("type") == nullptr) entry.fail("a node needs a type, such as Camera");
   const Node& given = *entry.find("type");
   const std::string name = kenning::short_type(given);
   if (const BlockType* type = node_kind().find(name)) return *type;
@@ -37,13 +35,13 @@ const BlockType& type_in(const Node& entry) {
 
 std::string usual_name(const NodeEntry& entry) {
   const Node* wrapper = entry.parameter("model_wrapper");
-  const bool names_preset = wrapper != nullptr && is_given(wrapper->find("type"));
+  const bool names_preset = wrapper != nullptr && wrapper->find_given("type") != nullptr;
   return names_preset ? kenning::short_type(*wrapper->find("type")) : type_in(entry.text).name;
 }
 
 // The node holds one name, a list of them, or a map from ports to names.
 std::vector<Node> names_in(const Node* node) {
-  if (!is_given(node)) return {};
+  if (node == nullptr) return {};
   std::vector<Node> names = node->kind == Node::Kind::scalar ? std::vector{*node} : node->children;
   for (const Node& name : names) {
     if (name.kind != Node::Kind::scalar) name.fail("{} holds names", node->key);
@@ -56,7 +54,8 @@ Node take_blocks(Node& entry, const std::vector<std::string>& keys, Node content
   Node& parameters = child_of(entry, "parameters", entry.where);
   content.where = entry.where;
   for (const std::string& key : keys) {
-    if (is_given(parameters.find(key))) child_of(content, key, entry.where) = *parameters.find(key);
+    if (const Node* block = parameters.find_given(key))
+      child_of(content, key, entry.where) = *block;
   }
   std::erase_if(parameters.children,
                 [&](const Node& child) { return std::ranges::count(keys, child.key) > 0; });
@@ -145,15 +144,9 @@ Number wanted_score(const std::vector<FileNode>& nodes, size_t model) {
 
 }  // namespace
 
-std::vector<Override> ModelDefaults::overrides_of(const std::string& block) const {
-  std::vector<Override> own = overrides;
-  std::erase_if(own, [&](const Override& override) { return override.block != block; });
-  return own;
-}
-
 const Node* NodeEntry::parameter(const std::string& key) const {
   const Node* parameters = text.find("parameters");
-  return parameters != nullptr && is_given(parameters->find(key)) ? parameters->find(key) : nullptr;
+  return parameters != nullptr ? parameters->find_given(key) : nullptr;
 }
 
 void NodeEntry::apply(const Override& override) {
@@ -188,8 +181,8 @@ FileNode NodeEntry::read(const ModelDefaults& defaults, std::vector<std::string>
   const ScenarioSource anchored(defaults.path, {}, &defaults.content);
   FileNode node{{name, type.name, anchored.read_as(node_kind(), type, own, notes)},
                 text.where,
-                names_in(text.find("inputs")),
-                names_in(text.find("outputs"))};
+                names_in(text.find_given("inputs")),
+                names_in(text.find_given("outputs"))};
   translate_node(node);
   if (has_dataset) node.plan.dataset = read_dataset(*this, content, defaults.path, notes);
   if (runs_model) {
@@ -206,9 +199,9 @@ std::vector<NodeEntry> list_entries(const Node& list) {
   };
   for (const Node& text : list.children) {
     text.expect_keys({"name", "type", "parameters", "inputs", "outputs"}, "a node");
-    const Node* given = text.find("name");
-    const std::string name = is_given(given) ? std::string(trim(given->text)) : "";
-    if (is_given(given) && (name.empty() || name.size() > max_name_length || contains(name, ".")))
+    const Node* given = text.find_given("name");
+    const std::string name = given != nullptr ? std::string(trim(given->text)) : "";
+    if (given != nullptr && (name.empty() || name.size() > max_name_length || contains(name, ".")))
       given->fail("a node's name has 1 to {} characters, and no dot", max_name_length);
     if (!name.empty() && is_taken(name)) given->fail("another node is named '{}' too", name);
     entries.push_back({name, text});

@@ -15,8 +15,6 @@ struct ModelDefaults {
   Node content = {.where = path};
   std::optional<Node> device = {};
   std::vector<Override> overrides = {};
-
-  std::vector<Override> overrides_of(const std::string& block) const;
 };
 
 struct NodeEntry {

@@ -312,13 +312,10 @@ void fall_back_to_stand_in(FileNode& node, Progress& progress) {
   }
 }
 
-Outcome run_flow(FlowFile file, const Texts& command, Progress& progress,
+Outcome run_flow(FlowFile file, bool compares_isolations, const Texts& command, Progress& progress,
                  const RecordListener& so_far) {
-  return FlowRun(std::move(file), command, progress).run(so_far);
-}
-
-Outcome compare_isolations(FlowFile file, const Texts& command, Progress& progress) {
-  return FlowRun(std::move(file), command, progress).compare();
+  FlowRun flow(std::move(file), command, progress);
+  return compares_isolations ? flow.compare() : flow.run(so_far);
 }
 
 }  // namespace headroom::flow

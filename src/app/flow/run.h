@@ -9,12 +9,9 @@ namespace headroom::flow {
 // Replaces the node's model by its stand-in, if it has one and its weights cannot be downloaded.
 void fall_back_to_stand_in(FileNode& node, Progress& progress);
 
-// Runs the flow to its end. `so_far` is shown a partial Record every few seconds.
-Outcome run_flow(FlowFile file, const std::vector<std::string>& command, Progress& progress,
+// Runs the flow to its end, and shows `so_far` a partial Record every few seconds. To compare the
+// isolations, it tries the models under each, on some frames of the source and with no sinks.
+Outcome run_flow(FlowFile file, bool compares_isolations, const Texts& command, Progress& progress,
                  const RecordListener& so_far);
-
-// Tries the flow's models under each isolation, on some frames of its source and with no sinks.
-Outcome compare_isolations(FlowFile file, const std::vector<std::string>& command,
-                           Progress& progress);
 
 }  // namespace headroom::flow

@@ -1,5 +1,4 @@
-#include "app/flow/wiring.h"
-
+#include "app/flow/flow_file.h"
 #include "base/text.h"
 #include "flow/nodes/types.h"
 #include "tasks/presets.h"

@@ -1,4 +1,3 @@
-#include "app/remote/agent.h"
 
 #include <unistd.h>
 

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "app/remote/agent.h"
-#include "app/remote/deploy.h"
+#include "app/remote/shell.h"
+#include "app/remote/testbed.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/text.h"

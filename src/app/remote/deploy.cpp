@@ -1,11 +1,10 @@
-#include "app/remote/deploy.h"
-
 #include <sys/utsname.h>
 
 #include <map>
 #include <regex>
 
 #include "app/remote/file_transfer.h"
+#include "app/remote/shell.h"
 #include "base/environment.h"
 #include "base/resource/digest.h"
 #include "base/text.h"

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "app/remote/inbound_store.h"
+#include "base/file_stamp.h"
 #include "base/interrupt.h"
 #include "base/output_files.h"
 #include "base/resource/cache.h"
@@ -18,7 +19,7 @@ constexpr size_t max_sent_files = 2'000'000;
 constexpr size_t piece_bytes = mebibyte / 4;
 constexpr int64_t remembered_from_bytes = 8 * mebibyte;
 
-// Large files are hashed once. No tool can set the time of change, as it can that of modification.
+// Large files are hashed once.
 std::string remembered_digest(const fs::path& file) {
   struct stat status{};
   if (stat(file.c_str(), &status) != 0) throw file_error("read", file, errno);
@@ -26,9 +27,7 @@ std::string remembered_digest(const fs::path& file) {
   if (status.st_size < remembered_from_bytes || status.st_ctim.tv_sec + 2 > std::time(nullptr))
     return sha256_of_file(file);
   const fs::path note =
-      cache_folder() / "digests" /
-      sha256(fmt::format("{} {} {} {} {}", fs::canonical(file).string(), status.st_ino,
-                         status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec));
+      cache_folder() / "digests" / sha256(fs::canonical(file).string() + " " + stamp_of(file));
   if (!fs::exists(note)) write_atomically(note, sha256_of_file(file));
   return read_file(note, mebibyte);
 }

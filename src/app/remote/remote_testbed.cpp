@@ -19,15 +19,16 @@ class RemoteTestbed::RemoteTrials final : public Trials {
   explicit RemoteTrials(RemoteTestbed& testbed) : testbed_(testbed) {}
 
   Record time(const Variant& variant, const TrialLength& length) override {
-    return testbed_.record_from(
-        testbed_.ask("time_variant", {{"variant", sent(variant, {})}, {"length", length}}));
+    return testbed_.record_from(testbed_.link_.value().connection.ask(
+        "time_variant", {{"variant", sent(variant, {})}, {"length", length}}));
   }
 
   Record score(const Variant& variant) override {
     Variant there = sent(variant, {true});
     // The agent keeps each family's first handover, which had no reference.
     there.family += ", scored";
-    return testbed_.record_from(testbed_.ask("score_variant", {{"variant", there}}));
+    return testbed_.record_from(
+        testbed_.link_.value().connection.ask("score_variant", {{"variant", there}}));
   }
 
   std::string stamp_software(const Record& record) override {
@@ -61,24 +62,20 @@ class RemoteTestbed::RemoteTrials final : public Trials {
   std::map<std::pair<std::string, Count>, Error> failures_;
 };
 
-void RemoteTestbed::connect() {
+RemoteTestbed::Link& RemoteTestbed::connect() {
   if (unreachable_) throw MachineLost(*unreachable_);
-  if (link_ && !link_->connection.is_lost()) return;
+  if (link_ && !link_->connection.is_lost()) return *link_;
   try {
     Link& link = link_.emplace(address_, progress());
     const std::string host_name = link.connection.ask("begin", {{"command", command()}});
     link.place = address_.target.empty() ? host_name : address_.target;
+    return link;
   } catch (const Error& error) {
     link_.reset();
     if (error.code() != ExitCode::machine_cannot) throw;
     unreachable_ = MachineLost("{}", error.what());
     throw MachineLost(*unreachable_);
   }
-}
-
-Json RemoteTestbed::ask(const std::string& question, Json details,
-                        const Connection::Listener& listener) {
-  return link_.value().connection.ask(question, std::move(details), listener);
 }
 
 Record RemoteTestbed::record_from(const Json& json) const {
@@ -88,27 +85,23 @@ Record RemoteTestbed::record_from(const Json& json) const {
 }
 
 MachineFacts RemoteTestbed::facts() {
-  connect();
-  MachineFacts facts = ask("facts", Json::object());
+  MachineFacts facts = connect().connection.ask("facts");
   facts.context.target = link_.value().place;
   return facts;
 }
 
-Accelerator RemoteTestbed::ask_accelerator() {
-  connect();
-  return ask("accelerator", Json::object());
-}
+Accelerator RemoteTestbed::ask_accelerator() { return connect().connection.ask("accelerator"); }
 
 void RemoteTestbed::confirm(const Block& platform, Device device) {
-  connect();
-  ask("confirm",
-      {{"platform", link_.value().transfer.send_platform(platform)}, {"device", device}});
+  Link& link = connect();
+  link.connection.ask("confirm",
+                      {{"platform", link.transfer.send_platform(platform)}, {"device", device}});
 }
 
 Target RemoteTestbed::target_for(const Block& platform, Device device) {
-  connect();
-  Target target = ask(
-      "target", {{"platform", link_.value().transfer.send_platform(platform)}, {"device", device}});
+  Link& link = connect();
+  Target target = link.connection.ask(
+      "target", {{"platform", link.transfer.send_platform(platform)}, {"device", device}});
   if (!platform.parameters.has("name")) target.name = link_.value().place;
   return target;
 }
@@ -140,19 +133,20 @@ Outcome RemoteTestbed::work(const std::string& question, Json details, int outpu
   link.transfer.files().tell_traffic();
   std::optional<Outcome> outcome;
   try {
-    const Json answer =
-        ask(question, std::move(details), [&](const Json& message, std::string_view bytes) {
-          if (message.contains("so_far")) {
-            outcome = {record_from(message["so_far"]), {}};
-            if (so_far) so_far(outcome->record);
-          }
-          if (message.contains("output")) write_all(output_fd, "standard output", bytes);
-        });
+    const Json answer = link.connection.ask(question, std::move(details),
+                                            [&](const Json& message, std::string_view bytes) {
+                                              if (message.contains("so_far")) {
+                                                outcome = {record_from(message["so_far"]), {}};
+                                                if (so_far) so_far(outcome->record);
+                                              }
+                                              if (message.contains("output"))
+                                                write_all(output_fd, "standard output", bytes);
+                                            });
     outcome = {record_from(answer.at("record")), {}, answer.at("trace")};
     if (answer.contains("failure"))
       outcome->failure = link.connection.error_from(answer["failure"]);
     link.transfer.files().collect();
-    ask("clear", Json::object());
+    link.connection.ask("clear");
   } catch (const MachineLost& lost) {
     const std::string message = fmt::format("{}; what it had by then stays there in {}",
                                             lost.what(), link.connection.workspace().string());
@@ -186,8 +180,7 @@ Outcome RemoteTestbed::optimize(const Scenario& scenario) {
 }
 
 DeviceChoice RemoteTestbed::send_choice(const DeviceChoice& choice) {
-  connect();
-  return {choice.device, link_.value().transfer.send_platform_files(choice.platform_files)};
+  return {choice.device, connect().transfer.send_platform_files(choice.platform_files)};
 }
 
 Outcome RemoteTestbed::probe(const ProbeRequest& request, const DeviceChoice& choice) {
@@ -229,22 +222,20 @@ std::unique_ptr<Trials> RemoteTestbed::trials() { return std::make_unique<Remote
 
 // The converters ran on the host, and the runtime on the target.
 std::string RemoteTestbed::stamp_software(const Record& record) {
-  connect();
   return Testbed::stamp_software(record) +
-         ask("stamp", {{"software", software_of(record)}}).get<std::string>();
+         connect().connection.ask("stamp", {{"software", software_of(record)}}).get<std::string>();
 }
 
 Record RemoteTestbed::cache(const std::optional<PruneRequest>& request) {
-  connect();
-  return ask("cache", {{"request", fields::encode(request)}});
+  return connect().connection.ask("cache", {{"request", fields::encode(request)}});
 }
 
 void RemoteTestbed::set_power_mode(const Text& mode) {
   // After a loss it is asked again, since an agent that was killed has restored nothing.
   if (!mode && !has_set_mode_) return;
-  connect();
+  Link& link = connect();
   has_set_mode_ = mode.has_value();
-  ask("power_mode", {{"mode", fields::encode(mode)}});
+  link.connection.ask("power_mode", {{"mode", fields::encode(mode)}});
 }
 
 }  // namespace headroom

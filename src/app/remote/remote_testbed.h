@@ -8,7 +8,7 @@ namespace headroom {
 
 class RemoteTestbed final : public Testbed {
  public:
-  RemoteTestbed(Address address, Words command, Progress& progress)
+  RemoteTestbed(Address address, Texts command, Progress& progress)
       : Testbed(std::move(command), progress), address_(std::move(address)) {}
 
   MachineFacts facts() override;
@@ -40,9 +40,8 @@ class RemoteTestbed final : public Testbed {
   };
 
   Accelerator ask_accelerator() override;
-  // Replaces a link that is lost, so call it before anything is sent.
-  void connect();
-  Json ask(const std::string& question, Json details, const Connection::Listener& listener = {});
+  // Returns the link. It replaces one that is lost, so call it before anything is sent.
+  Link& connect();
   // Does the host's share of optimizing. Returns nothing for a model that is too large to hand
   // over.
   std::optional<Optimization> begin(const Scenario& scenario);

@@ -6,6 +6,7 @@
 #include "base/channel.h"
 #include "base/child_process.h"
 #include "base/progress.h"
+#include "hardware/platform/system_files.h"
 #include "optimize/machine.h"
 
 namespace headroom {
@@ -55,5 +56,15 @@ class RemoteShell {
   std::optional<ChildProcess> process_;
   bool has_answered_ = false;
 };
+
+// Returns the path on the target of a build of this very source, since the two ends share no
+// versioned protocol. It is copied there once, unless one is installed.
+std::string deploy(RemoteShell& shell, Progress& progress);
+
+// Copies into `root` all of /sys, /proc and /etc that `reader` asks for. What it asks depends on
+// what it has found, so it is called until it asks nothing new. Nothing is written on the other
+// machine.
+void copy_system_files(RemoteShell& shell, const fs::path& root,
+                       const std::function<void(const SystemFiles&)>& reader);
 
 }  // namespace headroom

@@ -1,5 +1,4 @@
-#include "app/remote/system_copy.h"
-
+#include "app/remote/shell.h"
 #include "base/text.h"
 
 namespace headroom {

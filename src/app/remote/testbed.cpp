@@ -40,8 +40,7 @@ Outcome Testbed::time(const ProgramJob& job, const std::string& name, const Devi
 
 Outcome Testbed::run_flow(flow::FlowFile file, bool compares_isolations,
                           const RecordListener& so_far) {
-  return compares_isolations ? flow::compare_isolations(std::move(file), command_, progress())
-                             : flow::run_flow(std::move(file), command_, progress(), so_far);
+  return flow::run_flow(std::move(file), compares_isolations, command_, progress(), so_far);
 }
 
 std::unique_ptr<Trials> Testbed::trials() {
@@ -77,7 +76,7 @@ void Testbed::set_power_mode(const Text& mode) {
   power_lock_.reset();
 }
 
-std::unique_ptr<Testbed> make_testbed(const Address& address, const Testbed::Words& command,
+std::unique_ptr<Testbed> make_testbed(const Address& address, const Texts& command,
                                       Progress& progress) {
   address.check();
   if (address.is_remote()) return std::make_unique<RemoteTestbed>(address, command, progress);

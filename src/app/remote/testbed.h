@@ -21,10 +21,8 @@ struct DeviceChoice {
 // This base class does the work on the machine that it runs on.
 class Testbed : public Machine {
  public:
-  using Words = std::vector<std::string>;
-
   // `command` is the user's, for the Records.
-  Testbed(Words command, Progress& progress) : Machine(progress), command_(std::move(command)) {}
+  Testbed(Texts command, Progress& progress) : Machine(progress), command_(std::move(command)) {}
 
   virtual Outcome run(const Scenario& scenario);
   virtual Outcome optimize(const Scenario& scenario);
@@ -43,10 +41,10 @@ class Testbed : public Machine {
   virtual void set_power_mode(const Text& mode);
 
   virtual bool is_remote() const { return false; }
-  const Words& command() const { return command_; }
+  const Texts& command() const { return command_; }
 
  private:
-  Words command_;
+  Texts command_;
   // Without this lock, two processes that took turns would each restore the other's mode.
   std::optional<FileLock> power_lock_;
   PowerSwitch power_;
@@ -54,7 +52,14 @@ class Testbed : public Machine {
 
 // Returns the testbed at this address. A remote one connects when it is first needed, and again
 // after a loss.
-std::unique_ptr<Testbed> make_testbed(const Address& address, const Testbed::Words& command,
+std::unique_ptr<Testbed> make_testbed(const Address& address, const Texts& command,
                                       Progress& progress);
+
+// The agent is this program on a target. It answers its host on standard input and output.
+inline constexpr const char* agent_argument = "--agent";
+
+// Serves the host until it hangs up or has been silent for `patience_s`, and leaves nothing
+// running.
+[[noreturn]] void run_agent(double patience_s);
 
 }  // namespace headroom

@@ -90,7 +90,7 @@ Outcome measure_cell(const Cell& cell, const Scenario& scenario, Testbed& testbe
 class SuiteRun {
  public:
   SuiteRun(const Suite& suite, fs::path folder, const std::optional<Baseline>& baseline,
-           const Testbed::Words& command, Progress& progress)
+           const Texts& command, Progress& progress)
       : suite_(suite),
         folder_(std::move(folder)),
         baseline_(baseline),
@@ -282,7 +282,7 @@ class SuiteRun {
   const Suite& suite_;
   fs::path folder_;
   const std::optional<Baseline>& baseline_;
-  const Testbed::Words& command_;
+  const Texts& command_;
   Progress& progress_;
   // This has a row for each cell, which only that cell's thread touches.
   Record record_;

@@ -8,7 +8,7 @@
 #include "base/channel.h"
 #include "base/child_process.h"
 #include "base/mapping.h"
-#include "flow/engine/trial.h"
+#include "flow/engine/flow_graph.h"
 #include "flow/engine/worker.h"
 #include "record/serialize.h"
 

@@ -2,27 +2,13 @@
 
 #include <future>
 
-#include "flow/engine/local_model.h"
-#include "flow/engine/worker_model.h"
-#include "flow/nodes/model_service.h"
+#include "flow/engine/model_nodes.h"
+#include "flow/nodes/types.h"
 
 namespace headroom::flow {
-namespace {
 
-// For top and profilers.
-void name_thread(const std::string& name) {
-  pthread_setname_np(pthread_self(), name.substr(0, 15).c_str());
-}
-
-}  // namespace
-
-FlowGraph::FlowGraph(FlowState& state)
-    : state_(state),
-      threads_(state.plan.nodes.size()),
-      models_(threads_.size()),
-      legends_(threads_.size()),
-      sinks_(threads_.size()) {
-  for (size_t position = 0; position < threads_.size(); ++position) {
+FlowGraph::FlowGraph(FlowState& state) : state_(state) {
+  for (size_t position = 0; position < state.plan.nodes.size(); ++position) {
     RunningNode& node = nodes_.emplace_back(state, position);
     for (size_t input = 0; input < node.plan.inputs.size() && !joins_results(node.plan); ++input)
       nodes_.at(node.plan.inputs[input]).edges.push_back({&node, input});
@@ -39,35 +25,37 @@ void FlowGraph::throw_failure() const {
 std::unique_ptr<ModelNode> FlowGraph::make_model(RunningNode& node) {
   if (!node.plan.job) return node.type.make_model(node.setup);
   if (state_.plan.isolation == thread_isolation) return make_local_model(node.plan, state_.gate);
-  return make_worker_model(state_.plan, node.plan, node.setup, state_.shared_frames, state_.gate);
+  return make_worker_model(state_, node.plan, node.setup);
+}
+
+void FlowGraph::start(RunningNode& node, std::function<void()> work) {
+  node.thread = std::thread([this, &node, work = std::move(work)] {
+    // top and profilers show this name.
+    pthread_setname_np(pthread_self(), node.plan.name.substr(0, 15).c_str());
+    state_.guard(node.plan.name, work);
+    node.abandon();
+  });
 }
 
 void FlowGraph::load_models() {
   for (RunningNode& node : nodes_) {
     if (node.type.role != Role::model) continue;
-    const size_t at = node.position;
-    std::promise<void> loaded;
-    const std::future<void> has_loaded = loaded.get_future();
-    threads_[at] = std::thread([this, &node, at, loaded = std::move(loaded)]() mutable {
-      name_thread(node.plan.name);
+    const auto loaded = std::make_shared<std::promise<void>>();
+    const std::future<void> has_loaded = loaded->get_future();
+    start(node, [this, &node, loaded] {
       state_.guard(node.plan.name, [&] {
         NodeModel about = node.plan.about.value_or(NodeModel());
-        models_[at] = make_model(node);
-        legends_[at] = std::make_shared<const Legend>(models_[at]->load(about));
+        node.model = make_model(node);
+        node.legend = std::make_shared<const Legend>(node.model->load(about));
         node.describe(about);
+        if (!node.box_picker) return;
+        const RunningNode& finder = nodes_[node.plan.inputs[0]];
+        node.box_picker->check_finds(finder.plan.name, *finder.legend);
       });
-      const bool can_run = legends_[at] != nullptr;
-      loaded.set_value();
-      if (can_run) state_.guard(node.plan.name, [&] { models_[at]->run(node); });
-      node.abandon();
+      loaded->set_value();
+      if (node.legend) node.model->run(node);
     });
     has_loaded.wait();
-    if (node.box_picker) {
-      const size_t finder = node.plan.inputs[0];
-      state_.guard(node.plan.name, [&] {
-        node.box_picker->check_finds(nodes_[finder].plan.name, *legends_[finder]);
-      });
-    }
     throw_failure();
   }
 }
@@ -76,7 +64,7 @@ void FlowGraph::open_sinks() {
   for (RunningNode& node : nodes_) {
     state_.guard(node.plan.name, [&] {
       if (node.plan.job && node.setup.parameters.has("service")) {
-        services_.push_back(serve_model(node.setup, *legends_[node.position], [&node](Frame frame) {
+        services_.push_back(serve_model(node.setup, *node.legend, [&node](Frame frame) {
           const Answer answer = node.ask(std::move(frame));
           if (answer.result) return answer.result;
           throw MachineError("{}",
@@ -86,54 +74,45 @@ void FlowGraph::open_sinks() {
       if (node.type.role != Role::sink) return;
       for (const size_t input : node.plan.inputs) {
         const NodePlan& giver = nodes_[input].plan;
-        const Input& given = node.setup.inputs.emplace_back(
-            Input{giver.name, legends_[input], giver.job ? &giver.job->model_wrapper : nullptr});
+        const Input& given = node.setup.inputs.emplace_back(Input{
+            giver.name, nodes_[input].legend, giver.job ? &giver.job->model_wrapper : nullptr});
         if (given.legend) check_accepts(node.plan, given.name, {given.legend->kind});
       }
-      Sink& sink = *(sinks_[node.position] = node.type.make_sink(node.setup));
-      threads_[node.position] = std::thread([this, &node, &sink] { run_sink(node, sink); });
+      node.sink = node.type.make_sink(node.setup);
+      start(node, [&node] {
+        while (const std::optional<Packet> packet = node.next()) {
+          const int64_t start_ns = now_ns();
+          node.sink->take(*packet);
+          node.stats.add_frame(*packet->frame, packet->input, {.thread_ns = {now_ns() - start_ns}});
+        }
+      });
     });
     throw_failure();
   }
-}
-
-void FlowGraph::run_sink(RunningNode& node, Sink& sink) {
-  name_thread(node.plan.name);
-  state_.guard(node.plan.name, [&] {
-    while (const std::optional<Packet> packet = node.next()) {
-      const int64_t start_ns = now_ns();
-      sink.take(*packet);
-      node.stats.add_frame(*packet->frame, packet->input, {.thread_ns = {now_ns() - start_ns}});
-    }
-  });
-  node.abandon();
 }
 
 void FlowGraph::start_sources() {
   auto dispatcher = dispatchers_.begin();
   for (RunningNode& node : nodes_) {
     if (node.type.role != Role::source) continue;
-    threads_[node.position] = std::thread([this, &node, &own = *dispatcher++] {
-      name_thread(node.plan.name);
+    start(node, [this, &node, &own = *dispatcher++] {
       state_.guard(node.plan.name, [&] {
         node.type.source(node.setup, std::bind_front(&FrameDispatcher::dispatch, &own));
       });
-      node.stats.end_source();
-      last_source_end_ns_ = now_ns();
+      node.stats.ended_ns = last_source_end_ns_ = now_ns();
       ++ended_sources_;
     });
   }
 }
 
-// Models come before all sinks, because the end of any frame's context may feed one.
+// Models come before all sinks, because the release of any frame's context may feed one.
 void FlowGraph::drain(Record& record) {
   for (const Role role : {Role::source, Role::model, Role::sink}) {
     for (RunningNode& node : nodes_) {
       if (node.type.role != role) continue;
       node.queue.close();
-      if (threads_[node.position].joinable()) threads_[node.position].join();
-      if (const auto& sink = sinks_[node.position])
-        state_.guard(node.plan.name, [&] { sink->finish(node.ending, record); });
+      if (node.thread.joinable()) node.thread.join();
+      if (node.sink) state_.guard(node.plan.name, [&] { node.sink->finish(node.ending, record); });
     }
     if (role == Role::model) {
       for (FrameDispatcher& dispatcher : dispatchers_) dispatcher.count_unanswered();
@@ -162,8 +141,8 @@ std::vector<FlowNode> FlowGraph::describe(double duration_s) const {
 
 std::vector<pid_t> FlowGraph::processes() const {
   std::vector<pid_t> all;
-  for (const auto& model : models_) {
-    if (model) std::ranges::copy(model->processes(), std::back_inserter(all));
+  for (const RunningNode& node : nodes_) {
+    if (node.model) std::ranges::copy(node.model->processes(), std::back_inserter(all));
   }
   return all;
 }

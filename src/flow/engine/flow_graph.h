@@ -29,20 +29,21 @@ class FlowGraph {
 
  private:
   std::unique_ptr<ModelNode> make_model(RunningNode& node);
-  void run_sink(RunningNode& node, Sink& sink);
+  // Starts the node's thread. What `work` throws fails the flow, and the node takes no more
+  // packets.
+  void start(RunningNode& node, std::function<void()> work);
   void throw_failure() const;
 
   FlowState& state_;
   std::deque<RunningNode> nodes_;
   std::deque<FrameDispatcher> dispatchers_;
-  // These are indexed by a node's position in the plan.
-  std::vector<std::thread> threads_;
-  std::vector<std::unique_ptr<ModelNode>> models_;
-  std::vector<std::shared_ptr<const Legend>> legends_;
-  std::vector<std::unique_ptr<Sink>> sinks_;
   std::vector<std::unique_ptr<ros::Server>> services_;
   std::atomic<size_t> ended_sources_ = 0;
   std::atomic<int64_t> last_source_end_ns_ = 0;
 };
+
+// Plays the first frames of the only source to each model alone, to all as fast as they go, and to
+// all at the source's rate. The nodes' counts are then of that last part.
+IsolationTrial run_isolation_trial(FlowState& state, FlowGraph& graph);
 
 }  // namespace headroom::flow

@@ -1,8 +1,7 @@
-#include "flow/engine/local_model.h"
-
 #include <condition_variable>
 #include <thread>
 
+#include "flow/engine/model_nodes.h"
 #include "measure/model_instance.h"
 
 namespace headroom::flow {
@@ -79,7 +78,6 @@ class LocalModel final : public ModelNode {
       legend.draw_threshold = 0;
       legend.keypoint_threshold = std::numeric_limits<float>::lowest();
     }
-    legend_ = std::make_shared<const Legend>(legend);
     return legend;
   }
 
@@ -168,21 +166,17 @@ class LocalModel final : public ModelNode {
       if (response.finish) outputs = response.finish();
       frame.times.thread_ns[1] = now_ns() - start_ns;
       add_evaluated(response, outputs);
-    } catch (const NonFiniteOutput&) {
-      return port.discard(std::move(frame.packet));
     } catch (const std::exception& exception) {
       const Error error = as_error(exception);
-      if (error.code() == ExitCode::bad_input)
-        return port.refuse(std::move(frame.packet), error.what());
+      if (error.code() == ExitCode::bad_input || error.code() == ExitCode::limit_missed)
+        return port.reject(std::move(frame.packet), error);
       port.fail(error);
       return port.lose(std::move(frame.packet));
     }
     if (is_warmup) return port.lose(std::move(frame.packet));
     outputs.merge(frame.notes);
-    Result result = result_of(std::move(outputs));
-    result.legend = legend_;
     frame.times.add(postprocess_stage, frame.times.thread_ns[1]);
-    port.deliver(std::move(frame.packet), std::move(result), frame.times);
+    port.deliver(std::move(frame.packet), result_of(std::move(outputs)), frame.times);
   }
 
   Job job_;
@@ -195,7 +189,6 @@ class LocalModel final : public ModelNode {
   NodeModel about_;
   bool is_described_ = false;
   bool has_scored_ = false;
-  std::shared_ptr<const Legend> legend_;
 };
 
 }  // namespace

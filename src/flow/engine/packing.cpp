@@ -1,7 +1,5 @@
 #include "flow/engine/packing.h"
 
-#include "base/json_fields.h"
-
 namespace headroom {
 
 HEADROOM_JSON_FIELDS(Legend, kind, class_names, names_every_class, depth_kind, draw_threshold,

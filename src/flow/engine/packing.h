@@ -1,17 +1,16 @@
 // Frames and results pass between the processes of one build in these forms.
 #pragma once
 
+#include "base/json_fields.h"
 #include "flow/nodes/node_stats.h"
 
 namespace headroom {
 
-void to_json(Json& json, const Legend& value);
-void from_json(const Json& json, Legend& value);
+HEADROOM_JSON(Legend)
 
 namespace flow {
 
-void to_json(Json& json, const StageTimes& value);
-void from_json(const Json& json, StageTimes& value);
+HEADROOM_JSON(StageTimes)
 
 Json pack(const Values& values);
 Values unpack_values(const Json& json);

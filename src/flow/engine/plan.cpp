@@ -1,6 +1,5 @@
 #include "flow/engine/plan.h"
 
-#include "base/json_fields.h"
 #include "base/text.h"
 #include "record/serialize.h"
 

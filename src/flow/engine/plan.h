@@ -1,6 +1,7 @@
 // A Plan is a flow that is ready to run: it is checked and in order, and every location is local.
 #pragma once
 
+#include "base/json_fields.h"
 #include "flow/nodes/node.h"
 #include "measure/job.h"
 
@@ -54,9 +55,7 @@ void check_accepts(const NodePlan& sink, const std::string& input,
                    const std::vector<ResultKind>& kinds);
 
 // Plans pass between the processes of one build as JSON.
-void to_json(Json& json, const NodePlan& value);
-void from_json(const Json& json, NodePlan& value);
-void to_json(Json& json, const Plan& value);
-void from_json(const Json& json, Plan& value);
+HEADROOM_JSON(NodePlan)
+HEADROOM_JSON(Plan)
 
 }  // namespace headroom::flow

@@ -66,6 +66,7 @@ std::optional<Packet> RunningNode::count_wait(std::optional<Packet> packet) {
 
 void RunningNode::deliver(Packet packet, Result result, const StageTimes& times) {
   const int64_t at_ns = now_ns();
+  if (!result.legend) result.legend = legend;
   stats.add_frame(*packet.frame, 0, times,
                   has_boxes(result.legend->kind) ? std::ssize(result.objects) : Count());
   FrameContext& context = *packet.context;
@@ -82,19 +83,18 @@ void RunningNode::deliver(Packet packet, Result result, const StageTimes& times)
   }
 }
 
-void RunningNode::refuse(Packet packet, const std::string& why) {
+void RunningNode::reject(Packet packet, const Error& why) {
   FrameContext& context = *packet.context;
-  context.answers[position].refusal = why;
-  if (context.is_warmup || (!context.is_request && !packet.frame->is_live))
-    return fail(InputError("cannot use frame {}: {}", packet.frame->id, why));
-  setup.skip_malformed(why);
-}
-
-void RunningNode::discard(Packet packet) {
-  constexpr const char* why = "the model gave NaN or infinity";
-  packet.context->answers[position] = {.refusal = why, .is_non_finite = true};
-  if (!is_warmup(packet) && stats.add_non_finite() == 1)
-    setup.log(fmt::format("{} for frame {}", why, packet.frame->id));
+  const bool is_non_finite = why.code() == ExitCode::limit_missed;
+  context.answers[position] = {.refusal = why.what(), .is_non_finite = is_non_finite};
+  if (is_non_finite) {
+    if (!context.is_warmup && ++stats.non_finite == 1)
+      setup.log(fmt::format("{} for frame {}", why.what(), packet.frame->id));
+  } else if (context.is_warmup || (!context.is_request && !packet.frame->is_live)) {
+    fail(InputError("cannot use frame {}: {}", packet.frame->id, why.what()));
+  } else {
+    setup.skip_malformed(why.what());
+  }
 }
 
 void RunningNode::lose(Packet packet) {

@@ -30,6 +30,11 @@ class RunningNode final : public Port {
   std::optional<BoxPicker> box_picker;
   // Models in lockstep get the same frames, so that their results can be joined.
   bool is_in_lockstep = false;
+  // A model has the first two, and a sink the third.
+  std::unique_ptr<ModelNode> model;
+  std::shared_ptr<const Legend> legend;
+  std::unique_ptr<Sink> sink;
+  std::thread thread;
 
   void receive(Packet packet);
   // Runs a model on one frame, ahead of its queue. `boxes` may be null.
@@ -44,8 +49,7 @@ class RunningNode final : public Port {
   std::optional<Packet> next() override { return count_wait(queue.pop()); }
   std::optional<Packet> next_if_waiting() override { return count_wait(queue.pop(false)); }
   void deliver(Packet packet, Result result, const StageTimes& times) override;
-  void refuse(Packet packet, const std::string& why) override;
-  void discard(Packet packet) override;
+  void reject(Packet packet, const Error& why) override;
   void lose(Packet packet) override;
   void fail(const Error& error) override;
   void describe(const NodeModel& about) override;

@@ -1,5 +1,4 @@
-#include "flow/engine/trial.h"
-
+#include "flow/engine/flow_graph.h"
 #include "flow/nodes/playback.h"
 
 namespace headroom::flow {

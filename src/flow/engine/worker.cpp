@@ -5,7 +5,7 @@
 
 #include "base/channel.h"
 #include "base/child_process.h"
-#include "flow/engine/local_model.h"
+#include "flow/engine/model_nodes.h"
 #include "flow/engine/packing.h"
 #include "flow/engine/shared_frames.h"
 #include "record/serialize.h"
@@ -42,10 +42,9 @@ class ChannelPort final : public Port {
     channel_.send(answer, bytes_of_depth(result));
   }
 
-  void refuse(Packet /*packet*/, const std::string& why) override {
-    channel_.send({{"refusal", why}});
+  void reject(Packet /*packet*/, const Error& why) override {
+    channel_.send({{"rejection", pack_error(why)}});
   }
-  void discard(Packet /*packet*/) override { channel_.send({{"non_finite", true}}); }
   void lose(Packet /*packet*/) override { channel_.send({{"lost", true}}); }
   void describe(const NodeModel& about) override { channel_.send({{"about", about}}); }
 

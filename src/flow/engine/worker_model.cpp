@@ -1,5 +1,3 @@
-#include "flow/engine/worker_model.h"
-
 #include <fcntl.h>
 
 #include <condition_variable>
@@ -7,6 +5,7 @@
 
 #include "base/channel.h"
 #include "base/output_tail.h"
+#include "flow/engine/model_nodes.h"
 #include "flow/engine/packing.h"
 #include "flow/engine/worker.h"
 #include "record/serialize.h"
@@ -15,7 +14,7 @@
 namespace headroom::flow {
 namespace {
 
-// With no result in between.
+// A worker may crash this many times with no result in between.
 constexpr int max_crashes = 5;
 
 class WorkerProcess {
@@ -26,7 +25,7 @@ class WorkerProcess {
   Channel& channel() { return channel_; }
   pid_t pid() const { return child_.pid(); }
 
-  // Empty once it has ended, or `gives_up`.
+  // Returns nothing once the worker has ended, or `gives_up`.
   std::optional<Json> receive(const std::function<bool()>& gives_up) {
     while (!channel_.wait(0.1)) {
       output_.read();
@@ -38,7 +37,7 @@ class WorkerProcess {
     return {};
   }
 
-  // After its end.
+  // Returns why the worker has ended.
   Error cause() {
     if (failure_) return *failure_;
     const ChildExit exit = child_.wait();
@@ -63,10 +62,10 @@ class WorkerProcess {
 
 class WorkerModel final : public ModelNode {
  public:
-  WorkerModel(const Plan& flow, NodePlan plan, NodeSetup setup, SharedFrames& frames, GpuGate& gate)
-      : plan_(std::move(plan)), setup_(std::move(setup)), frames_(frames), gate_(gate) {
-    if (flow.isolation != mps_isolation || plan_.job.value().device == "cpu") return;
-    environment_ = flow.gpu_environment;
+  WorkerModel(FlowState& state, NodePlan plan, const NodeSetup& setup)
+      : state_(state), plan_(std::move(plan)), setup_(setup) {
+    if (state.plan.isolation != mps_isolation || plan_.job.value().device == "cpu") return;
+    environment_ = state.plan.gpu_environment;
     // The daemon shows its clients one GPU.
     plan_.job->device = "cuda:0";
     if (const Count share = plan_.about.value().gpu_share_percent)
@@ -76,8 +75,7 @@ class WorkerModel final : public ModelNode {
   Legend load(NodeModel& about) override {
     const Json ready = start();
     about = ready.at("about");
-    legend_ = std::make_shared<const Legend>(ready.at("legend").get<Legend>());
-    return *legend_;
+    return ready.at("legend");
   }
 
   void run(Port& port) override {
@@ -108,8 +106,9 @@ class WorkerModel final : public ModelNode {
 
   // Models load one at a time, since a runtime picks its kernels by timing them.
   Json start() {
-    const auto alone = gate_.own();
-    auto worker = std::make_shared<WorkerProcess>(plan_.name, frames_.descriptor(), environment_);
+    const auto alone = state_.gate.own();
+    auto worker = std::make_shared<WorkerProcess>(plan_.name, state_.shared_frames.descriptor(),
+                                                  environment_);
     worker->channel().send(plan_);
     const auto is_stopping = [&] { return setup_.context.is_stopping(); };
     std::optional<Json> ready = worker->receive(is_stopping);
@@ -157,7 +156,7 @@ class WorkerModel final : public ModelNode {
         if (is_drained_) worker_->channel().close_sending();
       });
       port.set_absent(false);
-      setup_.stats.add_restart();
+      ++setup_.stats.restarts;
       setup_.log("is back");
       return true;
     }
@@ -172,12 +171,11 @@ class WorkerModel final : public ModelNode {
       packet = std::move(in_flight_.at(0));
       in_flight_.pop_front();
     });
-    if (message.contains("refusal")) return port.refuse(std::move(packet), message.at("refusal"));
-    if (message.contains("non_finite")) return port.discard(std::move(packet));
+    if (message.contains("rejection"))
+      return port.reject(std::move(packet), unpack_error(message["rejection"]));
     if (message.contains("lost")) return port.lose(std::move(packet));
     crashes_ = 0;
     Result result = unpack_result(message.at("result"), worker_->channel().bytes());
-    result.legend = legend_;
     port.deliver(std::move(packet), std::move(result), message.at("times"));
   }
 
@@ -229,13 +227,11 @@ class WorkerModel final : public ModelNode {
     return order;
   }
 
+  FlowState& state_;
   NodePlan plan_;
   bool reads_annotations_ = signature_of(plan_.job.value().model_wrapper).reads_annotations;
-  NodeSetup setup_;
-  SharedFrames& frames_;
-  GpuGate& gate_;
+  const NodeSetup& setup_;
   std::vector<std::string> environment_;
-  std::shared_ptr<const Legend> legend_;
   int crashes_ = 0;
 
   mutable std::mutex mutex_;
@@ -253,10 +249,9 @@ class WorkerModel final : public ModelNode {
 
 }  // namespace
 
-std::unique_ptr<ModelNode> make_worker_model(const Plan& flow, const NodePlan& plan,
-                                             const NodeSetup& setup, SharedFrames& frames,
-                                             GpuGate& gate) {
-  return std::make_unique<WorkerModel>(flow, plan, setup, frames, gate);
+std::unique_ptr<ModelNode> make_worker_model(FlowState& state, const NodePlan& plan,
+                                             const NodeSetup& setup) {
+  return std::make_unique<WorkerModel>(state, plan, setup);
 }
 
 }  // namespace headroom::flow

@@ -27,9 +27,9 @@ ros::Node& FlowContext::ros() {
   const std::scoped_lock lock(joining_);
   if (node_) return *node_;
   node_.emplace(names_);
-  parameters_.emplace(
-      *node_, std::bind_front(&Controls::list, &controls_),
-      std::bind_front(&Controls::set, &controls_),
+  parameters_ = ros::serve_parameters(
+      *node_,
+      {std::bind_front(&Controls::list, &controls_), std::bind_front(&Controls::set, &controls_)},
       [this](const std::string& complaint) { log("ROS 2", "skipped " + complaint); });
   log("ROS 2", "joined as " + node_->describe());
   return *node_;
@@ -37,7 +37,7 @@ ros::Node& FlowContext::ros() {
 
 void FlowContext::leave_ros() {
   const std::scoped_lock lock(joining_);
-  parameters_.reset();
+  parameters_.clear();
   node_.reset();
 }
 

@@ -52,7 +52,7 @@ class FlowContext {
 
   std::mutex joining_;
   std::optional<ros::Node> node_;
-  std::optional<ros::ParameterServer> parameters_;
+  std::list<ros::Server> parameters_;
 };
 
 }  // namespace headroom::flow

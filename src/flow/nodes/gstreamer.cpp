@@ -4,7 +4,6 @@
 #include "base/plugin.h"
 #include "base/text.h"
 #include "flow/nodes/painter.h"
-#include "flow/nodes/pipeline_files.h"
 #include "flow/nodes/playback.h"
 #include "flow/nodes/types.h"
 #include "hardware/software/plugin_builder.h"
@@ -71,7 +70,7 @@ void read_pipeline(const NodeSetup& setup, const Emit& emit, bool& is_live) {
 
 class PipelineSink final : public Sink {
  public:
-  explicit PipelineSink(const NodeSetup& setup) : painter_(setup.parameters) {
+  explicit PipelineSink(const NodeSetup& setup) : Sink(setup), painter_(setup.parameters) {
     const std::string pipeline = with_fragments(without_own_end(setup.parameters));
     for (const char* element : {"filesink", "multifilesink", "splitmuxsink"}) {
       for (const fs::path& location : locations_in(pipeline, element)) {
@@ -135,11 +134,10 @@ NodeType gstreamer_source() {
 }
 
 NodeType gstreamer_sink() {
-  NodeType type = painting_sink(
+  NodeType type = with_painter(sink_type<PipelineSink>(
       {"GStreamerSink",
        "Gives frames, with the results drawn on them, to a GStreamer pipeline.",
-       {required_text("pipeline", "As gst-launch takes it, starting from raw video.")}});
-  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<PipelineSink>(setup); };
+       {required_text("pipeline", "As gst-launch takes it, starting from raw video.")}}));
   type.prepare = need_gstreamer;
   return type;
 }

@@ -1,4 +1,3 @@
-#include "flow/nodes/model_service.h"
 
 #include "flow/nodes/types.h"
 

@@ -11,8 +11,7 @@ NodeType model_runner() {
       {runner_type,
        "Runs a model. Its parameters also hold a scenario's `model_wrapper`, `runtime`, "
        "`optimizers` and `dataset`. A model that works on crops can take another model's people as "
-       "its "
-       "input.",
+       "its input.",
        {{"device", text, "cpu, cuda or cuda:N, in place of the flow's."},
         {"priority", integer,
          "Within a process, a GPU starts the waiting work of a higher priority first.", 0,

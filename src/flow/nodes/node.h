@@ -38,7 +38,7 @@ struct NodeSetup {
   }
   // Counts a message or a frame that is of no use.
   void skip_malformed(const std::string& why) const {
-    stats.add_malformed();
+    ++stats.malformed;
     log("skipped a malformed frame or message: " + why);
   }
 };
@@ -56,12 +56,12 @@ class Port {
   // Waits for the next packet. Returns nothing at the flow's end.
   virtual std::optional<Packet> next() = 0;
   virtual std::optional<Packet> next_if_waiting() { return {}; }
-  // Any thread may call this and the next three, but for one packet at a time and in order.
+  // Any thread may call this and the next two, but for one packet at a time and in order. A result
+  // with no legend gets the one that `load` returned.
   virtual void deliver(Packet packet, Result result, const StageTimes& times) = 0;
-  // Reports that the model cannot take this frame.
-  virtual void refuse(Packet packet, const std::string& why) = 0;
-  // Reports that the model gave NaN or infinity for this frame. No other node gets a result for it.
-  virtual void discard(Packet packet) = 0;
+  // Reports that the model cannot take this frame, which is bad input, or that it gave NaN or
+  // infinity for it, which is a missed limit. No other node gets a result for the frame.
+  virtual void reject(Packet packet, const Error& why) = 0;
   // Counts the frame as dropped.
   virtual void lose(Packet packet) = 0;
   // Reports that the model can take no frame any more. `next` then returns nothing.
@@ -87,12 +87,16 @@ class ModelNode {
 
 class Sink {
  public:
+  explicit Sink(const NodeSetup& setup) : setup_(setup) {}
   virtual ~Sink() = default;
 
   virtual void take(const Packet& packet) = 0;
   // Completes the sink's files, and adds what it has to report. It is called once, after the last
   // packet.
   virtual void finish(FlowNode& /*node*/, Record& /*record*/) {}
+
+ protected:
+  const NodeSetup& setup_;
 };
 
 enum class Role { source, model, sink };

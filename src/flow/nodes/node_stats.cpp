@@ -42,7 +42,7 @@ void NodeStats::add_frame(const Frame& frame, size_t input, const StageTimes& ti
   PerInput& own = counts_.inputs[input];
   if (own.frames++ == 0) own.first_ns = own.last_ns = done_ns;
   own.longest_gap_ns = std::max(own.longest_gap_ns, done_ns - own.last_ns);
-  counts_.is_lost = false;
+  is_lost = false;
   own.last_ns = done_ns;
   counts_.is_live = frame.is_live;
   counts_.latencies.add(done_ns - frame.captured_ns);
@@ -59,34 +59,10 @@ void NodeStats::add_dropped(size_t input, int64_t count) {
   counts_.inputs[input].dropped += count;
 }
 
-void NodeStats::add_malformed() {
-  const std::scoped_lock lock(mutex_);
-  ++counts_.malformed;
-}
-
-int64_t NodeStats::add_non_finite() {
-  const std::scoped_lock lock(mutex_);
-  return ++counts_.non_finite;
-}
-
-void NodeStats::note_lost() {
-  const std::scoped_lock lock(mutex_);
-  counts_.is_lost = true;
-}
-
-void NodeStats::end_source() {
-  const std::scoped_lock lock(mutex_);
-  counts_.ended_ns = now_ns();
-}
-
-void NodeStats::add_restart() {
-  const std::scoped_lock lock(mutex_);
-  ++counts_.restarts;
-}
-
 void NodeStats::reset() {
   const std::scoped_lock lock(mutex_);
   counts_ = {};
+  malformed = non_finite = restarts = 0;
 }
 
 void NodeStats::write(const TimeSpan& span, FlowNode& node) const {
@@ -101,10 +77,10 @@ void NodeStats::write(const TimeSpan& span, FlowNode& node) const {
     node.dropped = std::max(node.dropped, input.dropped);
   }
   node.frames = most.frames;
-  node.malformed = counts.malformed;
-  node.non_finite = counts.non_finite;
-  node.lost = counts.is_lost;
-  node.restarts = counts.restarts;
+  node.malformed = malformed;
+  node.non_finite = non_finite;
+  node.lost = is_lost;
+  node.restarts = restarts;
   if (counts.waits.count() > 0) node.queue_wait = summarize(counts.waits);
   if (most.frames == 0 || duration_s <= 0) return;
 
@@ -119,8 +95,9 @@ void NodeStats::write(const TimeSpan& span, FlowNode& node) const {
       node.frames_per_s =
           std::min(*node.frames_per_s, (frames - 1) / to_seconds(most.last_ns - most.first_ns));
     if (node.role == "source")
-      node.longest_silence_s = to_seconds(std::max(
-          most.longest_gap_ns, counts.ended_ns.value_or(span.sources_end_ns) - most.last_ns));
+      node.longest_silence_s = to_seconds(
+          std::max(most.longest_gap_ns,
+                   (ended_ns != 0 ? ended_ns.load() : span.sources_end_ns) - most.last_ns));
   }
   node.busy_share = std::min(1.0, to_seconds(std::ranges::max(counts.busy_ns)) / duration_s);
   node.work = summarize(counts.work);

@@ -1,6 +1,7 @@
 // NodeStats keeps a node's counts and times in memory that does not grow. Any thread may use it.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "base/stats/duration_counts.h"
@@ -35,18 +36,18 @@ struct TimeSpan {
 
 class NodeStats {
  public:
+  std::atomic<int64_t> malformed = 0;
+  std::atomic<int64_t> non_finite = 0;
+  std::atomic<int64_t> restarts = 0;
+  // A source sets this when it is lost, and its next frame clears it.
+  std::atomic<bool> is_lost = false;
+  // This is when the source ended, or 0.
+  std::atomic<int64_t> ended_ns = 0;
+
   void add_wait(int64_t duration_ns);
   // Counts a frame that the node has finished at this moment.
   void add_frame(const Frame& frame, size_t input, const StageTimes& times, Count objects = {});
   void add_dropped(size_t input, int64_t count = 1);
-  void add_malformed();
-  // Counts a result with NaN or infinity, and returns how many there have been.
-  int64_t add_non_finite();
-  void add_restart();
-  // A source counts as lost from this call until its next frame.
-  void note_lost();
-  // Notes that no more frames are expected of the source.
-  void end_source();
   void reset();
 
   // Writes the figures to `node`. Of several inputs, the one with the most frames counts, and the
@@ -65,11 +66,6 @@ class NodeStats {
   struct Counts {
     std::map<size_t, PerInput> inputs;
     bool is_live = false;
-    int64_t malformed = 0;
-    int64_t non_finite = 0;
-    int64_t restarts = 0;
-    bool is_lost = false;
-    Count ended_ns;
     Count objects;
     std::array<int64_t, 2> busy_ns = {};
     DurationCounts waits;

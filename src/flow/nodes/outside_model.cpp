@@ -15,8 +15,8 @@ const std::vector<std::string> result_names = {"classes", "boxes", "masks", "pos
 
 class OutsideModel final : public ModelNode {
  public:
-  explicit OutsideModel(NodeSetup setup)
-      : setup_(std::move(setup)),
+  explicit OutsideModel(const NodeSetup& setup)
+      : setup_(setup),
         most_in_flight_(setup_.parameters.get<size_t>("in_flight")),
         timeout_s_(setup_.parameters.get<double>("timeout")),
         goes_by_order_(setup_.parameters.get<std::string>("match") == "order"),
@@ -37,7 +37,6 @@ class OutsideModel final : public ModelNode {
                .depth_kind = depth_kind_named(parameters.get<std::string>("depth_kind"))};
     legend_.names_every_class = !legend_.class_names.empty();
     legend_.class_count = std::ssize(legend_.class_names);
-    shared_legend_ = std::make_shared<const Legend>(legend_);
     return legend_;
   }
 
@@ -121,7 +120,7 @@ class OutsideModel final : public ModelNode {
       if (legend_.names_every_class)
         object.label = label_of(result.legend->class_name(object.label));
     }
-    if (legend_.names_every_class) result.legend = shared_legend_;
+    if (legend_.names_every_class) result.legend.reset();
     return result;
   }
 
@@ -135,13 +134,12 @@ class OutsideModel final : public ModelNode {
     throw InputError("its class '{}' is not among class_names", name);
   }
 
-  NodeSetup setup_;
+  const NodeSetup& setup_;
   size_t most_in_flight_;
   double timeout_s_;
   bool goes_by_order_;
   std::unique_ptr<RosLink> link_;
   Legend legend_;
-  std::shared_ptr<const Legend> shared_legend_;
   std::deque<Asked> asked_;
 };
 

@@ -17,16 +17,15 @@ void blend_depth(const Result& result, double opacity, Image& image) {
 
 }  // namespace
 
-NodeType painting_sink(BlockType type) {
-  type.parameters =
-      type.parameters +
+NodeType with_painter(NodeType sink) {
+  sink.parameters =
+      sink.parameters +
       ParameterSpecs{side_parameter("width", "By default the frame's."),
                      side_parameter("height", "By default the frame's."),
                      rate_parameter("Frames a second. By default the source's, or else 30."),
                      {"depth_opacity", ValueType::number,
                       "How much a map of depth hides the frame.", 0.5, between(0, 1)}};
   using enum ResultKind;
-  NodeType sink{std::move(type), Role::sink};
   sink.accepts = {boxes, masks, poses, depth};
   sink.input_policy = InputPolicy::joined;
   sink.check = size_in;

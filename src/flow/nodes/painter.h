@@ -5,8 +5,8 @@
 
 namespace headroom::flow {
 
-// Returns a type of sink that also has the Painter's parameters.
-NodeType painting_sink(BlockType type);
+// Adds the Painter's parameters and inputs to a type of sink.
+NodeType with_painter(NodeType sink);
 
 class Painter {
  public:

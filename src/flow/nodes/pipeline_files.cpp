@@ -1,10 +1,9 @@
-#include "flow/nodes/pipeline_files.h"
-
 #include <algorithm>
 #include <iomanip>
 #include <sstream>
 
 #include "base/text.h"
+#include "flow/nodes/types.h"
 
 namespace headroom::flow {
 

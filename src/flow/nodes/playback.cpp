@@ -91,7 +91,7 @@ void keep_connected(const NodeSetup& setup, const Source& once, const Emit& emit
   std::string trouble;
   const Emit pass = [&](Frame frame) {
     if (!std::exchange(trouble, "").empty() && has_worked) {
-      setup.stats.add_restart();
+      ++setup.stats.restarts;
       setup.log("is back");
     }
     has_worked = true;
@@ -107,7 +107,7 @@ void keep_connected(const NodeSetup& setup, const Source& once, const Emit& emit
       const bool may_come =
           setup.parameters.get<bool>("wait") && error.code() != ExitCode::bad_input;
       if (!has_worked && !may_come) throw;
-      if (has_worked) setup.stats.note_lost();
+      if (has_worked) setup.stats.is_lost = true;
       if (std::exchange(trouble, error.what()) != error.what())
         setup.log(trouble + "; trying again");
     }

@@ -21,7 +21,7 @@ const char* depth_topic(DepthKind kind) {
 
 class PublisherSink final : public Sink {
  public:
-  explicit PublisherSink(NodeSetup setup) : setup_(std::move(setup)) {
+  explicit PublisherSink(const NodeSetup& setup) : Sink(setup) {
     const Parameters& parameters = setup_.parameters;
     if (const Text file = parameters.find<std::string>("calibration"))
       calibration_ = ros::Calibration::load(*file);
@@ -142,7 +142,6 @@ class PublisherSink final : public Sink {
       add(base + "/keypoints", ros::keypoints_type, of_result(ros::write_keypoints));
   }
 
-  NodeSetup setup_;
   std::optional<ros::Calibration> calibration_;
   // By input.
   std::vector<std::vector<Topic>> topics_;
@@ -151,7 +150,7 @@ class PublisherSink final : public Sink {
 }  // namespace
 
 NodeType publisher_sink() {
-  NodeType type{
+  NodeType type = sink_type<PublisherSink>(
       {"ROS2Publisher",
        "Publishes frames and results on ROS 2 topics, each under the name of its node.",
        {{"topic", ValueType::text,
@@ -161,9 +160,7 @@ NodeType publisher_sink() {
         {"frame_id", ValueType::text, "In place of the header's own, or the source's name."},
         {"calibration", ValueType::location,
          "The YAML of ROS's camera_calibration, for CameraInfo, which is published only with "
-         "one."}}},
-      Role::sink};
-  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<PublisherSink>(setup); };
+         "one."}}});
   type.prepare = [](Parameters& parameters, Progress& progress) {
     const Text location = parameters.find<std::string>("calibration");
     if (!location) return;

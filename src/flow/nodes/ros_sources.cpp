@@ -39,7 +39,7 @@ void read_topic(const NodeSetup& setup, const Emit& emit) {
     if (!sample) {
       // When a launch file ends, a publisher may leave a moment before this node does.
       if (last.sequence != 0 && !reader.is_matched() && now_ns() - last_ns > to_ns(2))
-        setup.stats.note_lost();
+        setup.stats.is_lost = true;
       if (now_ns() - last_ns < to_ns(5) || std::exchange(is_silent, true)) continue;
       setup.log(fmt::format("waiting for a {} on {}{}", type, reader.name(),
                             reader.has_incompatible_peer()

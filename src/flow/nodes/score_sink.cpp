@@ -9,7 +9,7 @@ namespace {
 
 class ScoreSink final : public Sink {
  public:
-  explicit ScoreSink(NodeSetup setup) : setup_(std::move(setup)) {}
+  using Sink::Sink;
 
   void take(const Packet& packet) override {
     const LoadedSample sample = sample_of(*packet.frame);
@@ -76,7 +76,6 @@ class ScoreSink final : public Sink {
     quality.preprocessing = preprocessing_;
   }
 
-  NodeSetup setup_;
   std::unique_ptr<Scorer> scorer_;
   std::optional<ClassMatcher> matcher_;
   int64_t unanswered_ = 0;
@@ -94,12 +93,10 @@ NodeType score_sink() {
     spec.default_value = nullptr;
     specs.push_back(std::move(spec));
   }
-  NodeType type{
+  NodeType type = sink_type<ScoreSink>(
       {"Score",
        "Scores one model against the DatasetSource that feeds it, for the Record's quality.",
-       specs},
-      Role::sink};
-  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<ScoreSink>(setup); };
+       specs});
   type.takes = {};
   type.accepts.push_back(ResultKind::values);
   type.accepts_frames = false;

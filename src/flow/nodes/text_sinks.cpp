@@ -48,8 +48,8 @@ Json value_json(const Value& value) {
 
 class LinesSink final : public Sink {
  public:
-  explicit LinesSink(NodeSetup setup)
-      : setup_(std::move(setup)), path_(setup_.parameters.get<std::string>("path")) {
+  explicit LinesSink(const NodeSetup& setup)
+      : Sink(setup), path_(setup_.parameters.get<std::string>("path")) {
     for (const Input& input : setup_.inputs)
       outputs_.push_back(input.wrapper != nullptr ? signature_of(*input.wrapper).outputs
                                                   : std::vector<ValueSpec>());
@@ -102,7 +102,6 @@ class LinesSink final : public Sink {
     }
   }
 
-  NodeSetup setup_;
   std::string path_;
   FileDescriptor file_;
   // For each input, these are the outputs that its signature declares.
@@ -111,7 +110,7 @@ class LinesSink final : public Sink {
 
 class PrinterSink final : public Sink {
  public:
-  explicit PrinterSink(NodeSetup setup) : setup_(std::move(setup)) {}
+  using Sink::Sink;
 
   void take(const Packet& packet) override {
     const Legend& legend = *packet.result->legend;
@@ -127,33 +126,26 @@ class PrinterSink final : public Sink {
     setup_.context.tell(fmt::format("{}, frame {}: {}", setup_.inputs.at(packet.input).name,
                                     packet.frame->id, parts.empty() ? "nothing" : join(parts)));
   }
-
- private:
-  NodeSetup setup_;
 };
 
 }  // namespace
 
 NodeType lines_sink() {
-  NodeType type{
+  NodeType type = sink_type<LinesSink>(
       {"JSONLines",
        "Writes a line of JSON for each result or frame.",
        {required_text("path", "The file, or - for standard output."),
-        switch_parameter("depth_values", "Write whole maps of depth, and not only their range.")}},
-      Role::sink};
-  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<LinesSink>(setup); };
+        switch_parameter("depth_values", "Write whole maps of depth, and not only their range.")}});
   type.takes = {};
   type.accepts.push_back(ResultKind::values);
   return type;
 }
 
 NodeType printer_sink() {
-  NodeType type{
+  NodeType type = sink_type<PrinterSink>(
       {"Printer",
        "Names what was found in each frame, on standard error.",
-       {{"class_names", list_of(ValueType::text), "In place of the model's.", Json::array()}}},
-      Role::sink};
-  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<PrinterSink>(setup); };
+       {{"class_names", list_of(ValueType::text), "In place of the model's.", Json::array()}}});
   using enum ResultKind;
   type.takes = {};
   type.accepts = {classes, boxes, masks, poses};

@@ -1,4 +1,4 @@
-// This header declares each type of node, and the parameters that several of them have.
+// This header declares each type of node, and what several of them have in common.
 #pragma once
 
 #include "flow/nodes/node.h"
@@ -31,6 +31,13 @@ Block source_for(const std::string& location);
 
 // Returns the kind of result that a ROS2Model gives.
 ResultKind outside_result(const Parameters& parameters);
+
+template <typename Concrete>
+NodeType sink_type(BlockType block) {
+  NodeType type{std::move(block), Role::sink};
+  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<Concrete>(setup); };
+  return type;
+}
 
 inline ParameterSpec required_text(std::string name, std::string help,
                                    ValueType type = ValueType::text) {
@@ -82,5 +89,17 @@ inline std::optional<Size> size_in(const Parameters& parameters) {
   if (!parameters.has("width")) return {};
   return Size{parameters.get<int>("width"), parameters.get<int>("height")};
 }
+
+// Runs the model on a frame ahead of the flow's own. Throws if there is no result.
+using Ask = std::function<std::shared_ptr<const Result>(Frame)>;
+
+// Makes a model answer requests too, as a ROS 2 service.
+std::unique_ptr<ros::Server> serve_model(const NodeSetup& setup, const Legend& legend, Ask ask);
+
+// Returns the `location` of each element of this kind in a GStreamer pipeline, such as filesink.
+std::vector<fs::path> locations_in(const std::string& pipeline, const std::string& element);
+
+// Returns the files that a location such as `clip%05d.mp4` stands for, as far as they exist.
+std::vector<fs::path> files_matching(const fs::path& location);
 
 }  // namespace headroom::flow

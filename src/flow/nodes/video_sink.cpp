@@ -10,9 +10,7 @@ namespace {
 class VideoSink final : public Sink {
  public:
   explicit VideoSink(const NodeSetup& setup)
-      : setup_(setup),
-        path_(setup.parameters.get<std::string>("path")),
-        painter_(setup.parameters) {}
+      : Sink(setup), path_(setup.parameters.get<std::string>("path")), painter_(setup.parameters) {}
 
   // A frame is repeated where others were dropped, so that the video plays at the speed of life.
   void take(const Packet& packet) override {
@@ -43,7 +41,6 @@ class VideoSink final : public Sink {
   }
 
  private:
-  NodeSetup setup_;
   std::string path_;
   Painter painter_;
   std::optional<VideoWriter> writer_;
@@ -55,11 +52,10 @@ class VideoSink final : public Sink {
 }  // namespace
 
 NodeType video_sink() {
-  NodeType type =
-      painting_sink({"VideoWriter",
-                     "Writes a video of the frames, with the results of all its inputs on them.",
-                     {required_text("path", "The file, whose extension picks the codec.")}});
-  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<VideoSink>(setup); };
+  NodeType type = with_painter(sink_type<VideoSink>(
+      {"VideoWriter",
+       "Writes a video of the frames, with the results of all its inputs on them.",
+       {required_text("path", "The file, whose extension picks the codec.")}}));
   type.check = [](const Parameters& parameters) {
     size_in(parameters);
     if (const auto path = parameters.get<std::string>("path"); !has_video_extension(path))

@@ -22,7 +22,7 @@ Json control_json(const CameraControl& control) {
 // It only keeps the newest of each input. All else is done for a browser when that asks.
 class ViewerSink final : public Sink, private viewer::Content {
  public:
-  explicit ViewerSink(NodeSetup setup) : setup_(std::move(setup)) {
+  explicit ViewerSink(const NodeSetup& setup) : Sink(setup) {
     const Parameters& parameters = setup_.parameters;
     for (size_t i = 0; i < setup_.inputs.size(); ++i)
       panels_.emplace_back(parameters.get<int>("longest_side"));
@@ -82,7 +82,6 @@ class ViewerSink final : public Sink, private viewer::Content {
     setup_.context.controls().set(name, value);
   }
 
-  NodeSetup setup_;
   std::deque<viewer::Panel> panels_;
   std::optional<viewer::Server> server_;
 };
@@ -91,7 +90,7 @@ class ViewerSink final : public Sink, private viewer::Content {
 
 NodeType viewer_sink() {
   using enum ValueType;
-  NodeType type{
+  NodeType type = sink_type<ViewerSink>(
       {"Viewer",
        "Serves a page with the frames, each model's results, the camera's controls and the log.",
        {{"host", text, "The address to listen on. Any but loopback needs a token.", "127.0.0.1"},
@@ -103,9 +102,7 @@ NodeType viewer_sink() {
          Json::array()},
         side_parameter("longest_side", "Larger frames are shrunk for the page.", 960),
         {"threshold", number, "Where the filters start. By default each model's draw_threshold.",
-         between(0, 1)}}},
-      Role::sink};
-  type.make_sink = [](const NodeSetup& setup) { return std::make_unique<ViewerSink>(setup); };
+         between(0, 1)}}});
   type.shows_sources = true;
   type.check = [](const Parameters& parameters) {
     if (const Text token = parameters.find<std::string>("token")) viewer::check_token(*token);

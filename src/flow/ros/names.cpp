@@ -1,7 +1,6 @@
 #include "flow/ros/names.h"
 
 #include "base/error.h"
-#include "base/json_fields.h"
 #include "base/text.h"
 
 namespace headroom::ros {

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "base/json.h"
+#include "base/json_fields.h"
 
 namespace headroom::ros {
 
@@ -21,8 +21,7 @@ struct Names {
   std::string resolve(const std::string& name) const;
 };
 
-void to_json(Json& json, const Names& value);
-void from_json(const Json& json, Names& value);
+HEADROOM_JSON(Names)
 
 // Returns DDS's name, such as "sensor_msgs::msg::dds_::Image_" for "sensor_msgs/msg/Image".
 std::string dds_type(const std::string& type);

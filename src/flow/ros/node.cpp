@@ -193,12 +193,4 @@ ServiceEnds Node::open_service(const std::string& service, const std::string& ty
           announce(serves ? requests : replies, readers_)};
 }
 
-ServiceEnds Node::serve(const std::string& service, const std::string& type) {
-  return open_service(service, type, true);
-}
-
-ServiceEnds Node::call(const std::string& service, const std::string& type) {
-  return open_service(service, type, false);
-}
-
 }  // namespace headroom::ros

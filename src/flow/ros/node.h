@@ -66,15 +66,14 @@ class Node {
   // A type is a name such as "sensor_msgs/msg/Image".
   Endpoint publish(const std::string& topic, const std::string& type, Qos qos);
   Endpoint subscribe(const std::string& topic, const std::string& type, Qos qos);
-  ServiceEnds serve(const std::string& service, const std::string& type);
-  ServiceEnds call(const std::string& service, const std::string& type);
+  // Opens the server's ends if `serves`, and otherwise a client's.
+  ServiceEnds open_service(const std::string& service, const std::string& type, bool serves);
 
   const Names& names() const { return names_; }
 
  private:
   Endpoint open(const std::string& name, const std::string& dds_name, const std::string& type,
                 Qos qos, bool writes);
-  ServiceEnds open_service(const std::string& service, const std::string& type, bool serves);
   Endpoint announce(Endpoint endpoint, std::vector<HeadroomGuid>& list);
   void publish_graph() const;
   void follow_peers(const Endpoint& graphs, const std::stop_token& stop);

@@ -45,26 +45,8 @@ void write_verdict(Writer& out, const Text& refusal) {
   out.text(refusal.value_or(""));
 }
 
-}  // namespace
-
-ParameterServer::ParameterServer(Node& node, List list, Set set, const Server::Complain& complain)
-    : list_(std::move(list)), set_(std::move(set)) {
-  using Self = ParameterServer;
-  for (const auto& [name, type, answer] :
-       {std::tuple("list_parameters", "ListParameters", &Self::list),
-        {"get_parameters", "GetParameters", &Self::get},
-        {"get_parameter_types", "GetParameterTypes", &Self::get_types},
-        {"describe_parameters", "DescribeParameters", &Self::describe},
-        {"set_parameters", "SetParameters", &Self::set_each},
-        {"set_parameters_atomically", "SetParametersAtomically", &Self::set_all}}) {
-    servers_.emplace_back(node, fmt::format("~/{}", name),
-                          fmt::format("rcl_interfaces/srv/{}", type), std::bind_front(answer, this),
-                          complain);
-  }
-}
-
-std::vector<std::optional<CameraControl>> ParameterServer::read_named(Reader& in) const {
-  const std::vector<CameraControl> all = list_();
+std::vector<std::optional<CameraControl>> read_named(const ControlAccess& controls, Reader& in) {
+  const std::vector<CameraControl> all = controls.list();
   std::vector<std::optional<CameraControl>> named;
   for (const std::string& name : in.texts(max_parameters)) {
     const auto found = std::ranges::find(all, name, &CameraControl::name);
@@ -73,13 +55,13 @@ std::vector<std::optional<CameraControl>> ParameterServer::read_named(Reader& in
   return named;
 }
 
-void ParameterServer::list(Reader& in, Writer& out) const {
+void list_parameters(const ControlAccess& controls, Reader& in, Writer& out) {
   const std::vector<std::string> wanted = in.texts(max_parameters);
   // Every name has two parts, so only a depth of one from the root leaves any out.
   const bool is_too_shallow = in.get<uint64_t>() == 1 && wanted.empty();
   std::set<std::string> names;
   std::set<std::string> prefixes;
-  for (const CameraControl& control : list_()) {
+  for (const CameraControl& control : controls.list()) {
     const std::string prefix = control.name.substr(0, control.name.rfind('.'));
     const auto fits = [&](const std::string& one) { return one == prefix || one == control.name; };
     if (is_too_shallow || (!wanted.empty() && std::ranges::none_of(wanted, fits))) continue;
@@ -92,8 +74,8 @@ void ParameterServer::list(Reader& in, Writer& out) const {
   }
 }
 
-void ParameterServer::get(Reader& in, Writer& out) const {
-  const auto named = read_named(in);
+void get_parameters(const ControlAccess& controls, Reader& in, Writer& out) {
+  const auto named = read_named(controls, in);
   out.count(named.size());
   for (const auto& control : named) {
     const uint8_t type = type_number(control);
@@ -106,14 +88,14 @@ void ParameterServer::get(Reader& in, Writer& out) const {
   }
 }
 
-void ParameterServer::get_types(Reader& in, Writer& out) const {
-  const auto named = read_named(in);
+void get_parameter_types(const ControlAccess& controls, Reader& in, Writer& out) {
+  const auto named = read_named(controls, in);
   out.count(named.size());
   for (const auto& control : named) out.put(type_number(control));
 }
 
-void ParameterServer::describe(Reader& in, Writer& out) const {
-  const auto named = read_named(in);
+void describe_parameters(const ControlAccess& controls, Reader& in, Writer& out) {
+  const auto named = read_named(controls, in);
   out.count(named.size());
   for (const auto& found : named) {
     const CameraControl control = found.value_or(CameraControl());
@@ -135,37 +117,57 @@ void ParameterServer::describe(Reader& in, Writer& out) const {
   }
 }
 
-Text ParameterServer::try_to_set(const std::string& name, const Text& value) const {
+// Returns why the value was refused, or nothing if it was set.
+Text try_to_set(const ControlAccess& controls, const std::string& name, const Text& value) {
   if (!value) return name + " takes an integer, a boolean or a menu's entry";
   try {
-    set_(name, *value);
+    controls.set(name, *value);
   } catch (const Error& error) {
     return error.what();
   }
   return {};
 }
 
-void ParameterServer::set_each(Reader& in, Writer& out) const {
+void set_each(const ControlAccess& controls, Reader& in, Writer& out) {
   const Changes changes = read_changes(in);
   out.count(changes.size());
-  for (const auto& [name, value] : changes) write_verdict(out, try_to_set(name, value));
+  for (const auto& [name, value] : changes) write_verdict(out, try_to_set(controls, name, value));
 }
 
 // A camera takes one at a time, so those before a refusal are undone.
-void ParameterServer::set_all(Reader& in, Writer& out) const {
-  const std::vector<CameraControl> before = list_();
+void set_all(const ControlAccess& controls, Reader& in, Writer& out) {
+  const std::vector<CameraControl> before = controls.list();
   std::vector<CameraControl> undo;
   Text refusal;
   for (const auto& [name, value] : read_changes(in)) {
-    refusal = try_to_set(name, value);
+    refusal = try_to_set(controls, name, value);
     if (refusal) break;
     const auto was = std::ranges::find(before, name, &CameraControl::name);
     if (was != before.end()) undo.insert(undo.begin(), *was);
   }
   for (const CameraControl& control : undo) {
-    if (refusal) try_to_set(control.name, std::to_string(control.value));
+    if (refusal) try_to_set(controls, control.name, std::to_string(control.value));
   }
   write_verdict(out, refusal);
+}
+
+}  // namespace
+
+std::list<Server> serve_parameters(Node& node, const ControlAccess& controls,
+                                   const Server::Complain& complain) {
+  std::list<Server> servers;
+  for (const auto& [name, type, answer] :
+       {std::tuple("list_parameters", "ListParameters", &list_parameters),
+        {"get_parameters", "GetParameters", &get_parameters},
+        {"get_parameter_types", "GetParameterTypes", &get_parameter_types},
+        {"describe_parameters", "DescribeParameters", &describe_parameters},
+        {"set_parameters", "SetParameters", &set_each},
+        {"set_parameters_atomically", "SetParametersAtomically", &set_all}}) {
+    servers.emplace_back(node, fmt::format("~/{}", name),
+                         fmt::format("rcl_interfaces/srv/{}", type),
+                         std::bind_front(answer, controls), complain);
+  }
+  return servers;
 }
 
 }  // namespace headroom::ros

@@ -6,7 +6,7 @@ namespace headroom::ros {
 
 Server::Server(Node& node, const std::string& service, const std::string& type, Answer answer,
                Complain complain)
-    : ends_(node.serve(service, type)), answer_(std::move(answer)) {
+    : ends_(node.open_service(service, type, true)), answer_(std::move(answer)) {
   thread_ = std::jthread([this, complain = std::move(complain)](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
       try {

@@ -37,7 +37,7 @@ class Client {
   };
 
   Client(Node& node, const std::string& service, const std::string& type)
-      : ends_(node.call(service, type)) {}
+      : ends_(node.open_service(service, type, false)) {}
 
   const std::string& name() const { return ends_.writer.name(); }
   bool has_server() const { return ends_.writer.is_matched() && ends_.reader.is_matched(); }
