@@ -214,7 +214,7 @@ const Registry<BlockType>& platform_types() {
     const ParameterSpecs compiling = {
         {"target", ValueType::text, "The GPU to compile for, such as sm_87."}};
     return Registry<BlockType>{
-        {"LocalPlatform", "This machine. Models run on its CPU unless told otherwise.", shared},
+        {"LocalPlatform", "This machine. Models run on its GPU if it has one.", shared},
         {"CUDAPlatform", "This machine. Models run on its GPU unless told otherwise.",
          shared + compiling}};
   }();
