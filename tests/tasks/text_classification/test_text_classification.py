@@ -60,15 +60,6 @@ def test_a_pair_is_cut_and_gets_its_segments(headroom):
     table = "label;sentence1;sentence2\npositive;Góod films, a film!;bad zebra"
     mask, segments, ids = fed(headroom, model, table)
     assert " ".join(VOCABULARY[one] for one in ids) == "[CLS] good film ##s [SEP] bad [UNK] [SEP]"
-        "[CLS]",
-        "good",
-        "film",
-        "##s",
-        "[SEP]",
-        "bad",
-        "[UNK]",
-        "[SEP]",
-    ]
     assert (mask, segments) == ([1] * 8, [0] * 5 + [1] * 3)
 
 
