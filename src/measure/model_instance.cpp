@@ -118,7 +118,15 @@ void ModelInstance::check(Tensors first_outputs, bool runs_second) {
         [&] { return std::ranges::none_of(infer(session, provider_.inputs()), has_non_finite); });
     first_outputs = run_first();
   }
-  if (provider_.takes_samples() && checks_task_) pipeline().check(first_outputs, provider_.batch());
+  try {
+    if (provider_.takes_samples() && checks_task_)
+      pipeline().check(first_outputs, provider_.batch());
+  } catch (const InputError& error) {
+    // Some decoders tell outputs apart by their values, which a broken model hides.
+    if (std::ranges::none_of(first_outputs, has_non_finite)) throw;
+    throw Error(ExitCode::limit_missed,
+                fmt::format("{}, and {}", NonFiniteOutput().what(), error.what()));
+  }
   reference_ =
       make_reference(session, provider_.inputs(), std::move(first_outputs),
                      runs_second || can_capture() ? provider_.others() : provider_.inputs());

@@ -20,7 +20,8 @@ from support.detections import mask_of, write_annotations, write_fixed_model
 from support.gguf import VOCABULARY, write_bigram
 from support.models import write_model
 
-PETS = {"class_names": ["cat", "dog"]}
+# Unless it is given a threshold, a flow leaves out what is too faint to draw.
+PETS = {"class_names": ["cat", "dog"], "score_threshold": 0.2}
 RANDOM = np.random.default_rng(0)
 
 

@@ -66,7 +66,7 @@ bool holds_probabilities(const Tensor& tensor) {
       sum += tensor.get(i);
     }
     // INT8 rounds the many small ones to 0.
-    if (std::abs(sum - 1) > 0.25) return false;
+    if (!(std::abs(sum - 1) <= 0.25)) return false;
   }
   return true;
 }

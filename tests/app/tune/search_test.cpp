@@ -28,7 +28,7 @@ class MadeUpBench final : public Bench {
           variant.family = std::to_string(family);
           variant.line = fmt::format("{} {}", family, threads);
           variant.name = fmt::format("{} {}", variant.line, batch);
-          variant.scenario.benchmark.parameters.set("batch", Json::array({batch}));
+          variant.scenario.benchmark.parameters = Parameters(Json{{"batch", {batch}}});
           truths[variant.name] = {
               fixed_ms + each_ms * static_cast<double>(batch) / std::pow(threads, 0.7), top1};
         }
