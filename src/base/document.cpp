@@ -376,6 +376,10 @@ Node load_document(const fs::path& path) {
   return parse_document(read_file(path, max_document_bytes), path.string());
 }
 
+Json load_json(const fs::path& path) {
+  return parse_json(without_bom(read_file(path, 16 * mebibyte)), path.string());
+}
+
 Node parse_value(const std::string& text, const std::string& origin) {
   if (text.starts_with('[') || text.starts_with('{') || text == "null") {
     return read_document(text, origin, false);

@@ -49,4 +49,7 @@ Node parse_value(const std::string& text, const std::string& origin);
 // Returns YAML that `parse_document` reads back as the same values.
 std::string dump_yaml(const Json& value);
 
+// Reads a file that is strictly JSON, such as a configuration or an answer of another process.
+Json load_json(const fs::path& path);
+
 }  // namespace headroom

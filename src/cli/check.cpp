@@ -4,13 +4,13 @@
 
 #include "app/flow/flow_file.h"
 #include "app/suite/suite_file.h"
-#include "app/tune/grid.h"
+#include "app/tune/space.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "model/formats.h"
 #include "record/serialize.h"
-#include "tasks/text_generation/language_model.h"
+#include "tasks/text_generation/language.h"
 
 namespace headroom {
 namespace {

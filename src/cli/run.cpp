@@ -137,7 +137,7 @@ ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Testbed& t
       options.folder(has_place ? fs::path() : fresh_folder(scenario_name(scenario)));
   if (!folder.empty() && !has_place)
     last.parameters.set("compiled_model_path",
-                        folder / ("optimized" + type_of(optimizer_types(), last).extension));
+                        folder / ("optimized" + type_of(optimizer_types(), last).extension()));
   const ResultFiles files = options.result_files(folder);
   refuse_replacing_inputs(scenario);
   check_writable(files, [&] { return with_subject(input_files(scenario), options); });

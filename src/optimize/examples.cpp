@@ -168,12 +168,6 @@ std::string identify(const Job& job, const InputProvider& provider, const Source
   return identity;
 }
 
-CalibrationRequest request_for(const Source& source) {
-  CalibrationRequest request{.files = {source.files.begin(), source.files.end()}};
-  for (const Sample& sample : source.samples) request.names.push_back(sample.name);
-  return request;
-}
-
 Batches save_tensors(const InputProvider& provider, const Files& files, const fs::path& folder) {
   Batches batches;
   const auto add = [&](const Tensors& tensors) {
@@ -196,70 +190,43 @@ Batches save_tensors(const InputProvider& provider, const Files& files, const fs
 
 }  // namespace
 
-Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, const Step& step,
-                       Progress& progress) {
+Examples make_examples(const Job& alone, const std::vector<TensorSpec>& declared, const Step& step,
+                       Progress& progress, const Job* whole, const std::string& graph) {
   struct Owner {
     Job job;
     InputProvider provider{job};
   };
-  const std::shared_ptr<Owner> owner(new Owner{job});
-  InputProvider& provider = owner->provider;
-  provider.fit(declared);
-  Examples examples{declared, {}, provider.batch()};
-  for (const Tensor& input : provider.inputs()) examples.shapes.push_back(input.shape);
+  const std::shared_ptr<Owner> own(new Owner{alone});
+  own->provider.fit(declared);
+  Examples examples{declared, {}, own->provider.batch()};
+  for (const Tensor& input : own->provider.inputs()) examples.shapes.push_back(input.shape);
   if (!step.takes_samples()) return examples;
 
-  const Source source = find_source(job, provider, step, false, progress);
+  const auto model = whole != nullptr ? std::shared_ptr<Owner>(new Owner{*whole}) : own;
+  const InputProvider& provider = model->provider;
+  const Source source = find_source(model->job, provider, step, whole != nullptr, progress);
   examples.origin = source.origin;
-  examples.identity = short_hash(identify(job, provider, source, main_graph));
+  examples.identity = short_hash(identify(model->job, provider, source, graph));
   const bool has_pictures = provider.takes_samples() && provider.signature().takes(image_value);
   if (source.samples.empty() && (source.files.empty() || !has_pictures)) {
-    examples.count = source.files.empty() ? provider.variation_count(random_count)
+    examples.count = source.files.empty() ? own->provider.variation_count(random_count)
                                           : source.files.size() / declared.size();
-    examples.write = [owner, files = source.files](const fs::path& folder) {
-      return save_tensors(owner->provider, files, folder);
+    examples.write = [own, files = source.files](const fs::path& folder) {
+      return save_tensors(own->provider, files, folder);
     };
     return examples;
   }
-  CalibrationRequest request = request_for(source);
-  request.declared = declared;
+  CalibrationRequest request{graph, declared, {}, {source.files.begin(), source.files.end()}};
+  for (const Sample& sample : source.samples) request.names.push_back(sample.name);
+  if (whole != nullptr) request.calls_per_batch = side_calls_per_batch;
   examples.count = request.names.size() + request.files.size();
-  examples.write = [owner, request, &progress,
+  examples.write = [own, model, request, &progress,
                     calibrates = step.calibrates()](const fs::path& folder) {
-    const Batches batches = record_graph_inputs(owner->job, request, folder, progress);
+    const Batches batches = record_graph_inputs(model->job, request, folder, progress);
     if (batches.empty() && calibrates)
-      throw InputError(
-          "the model finds nothing to crop in the samples to calibrate on; name others with "
-          "--calibration");
-    return batches.empty() ? save_tensors(owner->provider, {}, folder) : batches;
-  };
-  return examples;
-}
-
-Examples make_side_examples(const Job& whole, const std::string& graph, const Job& alone,
-                            const std::vector<TensorSpec>& declared, const Step& step,
-                            Progress& progress) {
-  const InputProvider provider(whole);
-  const Source source =
-      provider.takes_samples() ? find_source(whole, provider, step, true, progress) : Source();
-  // The user's own tensors say nothing of this graph's inputs, so those are made up.
-  if (source.is_empty()) return make_examples(alone, declared, step, progress);
-  Step probing = step;
-  probing.parameters.set("precision", "fp16");
-  Examples examples = make_examples(alone, declared, probing, progress);
-  CalibrationRequest request = request_for(source);
-  request.graph = graph;
-  request.calls_per_batch = side_calls_per_batch;
-  examples.origin = source.origin;
-  examples.count = request.names.size() + request.files.size();
-  examples.identity = short_hash(identify(whole, provider, source, graph));
-  examples.write = [whole, request, &progress, write_made_up = examples.write,
-                    calibrates = step.calibrates()](const fs::path& folder) {
-    const Batches batches = record_graph_inputs(whole, request, folder, progress);
-    if (batches.empty() && calibrates)
-      throw InputError(
-          "it does not run on the samples to calibrate on; name others with --calibration");
-    return batches.empty() ? write_made_up(folder) : batches;
+      throw InputError("{} the samples to calibrate on; name others with --calibration",
+                       own == model ? "the model finds nothing to crop in" : "it does not run on");
+    return batches.empty() ? save_tensors(own->provider, {}, folder) : batches;
   };
   return examples;
 }

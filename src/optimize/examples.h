@@ -6,15 +6,11 @@
 
 namespace headroom {
 
-// `job` is the original's, at the batch size that the step is to see.
-Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, const Step& step,
-                       Progress& progress);
-
-// Returns the examples of a graph beside the main one. Its shapes are those of `alone`, which runs
-// only that graph, and its samples are what the pipeline of `whole` really feeds it.
-Examples make_side_examples(const Job& whole, const std::string& graph, const Job& alone,
-                            const std::vector<TensorSpec>& declared, const Step& step,
-                            Progress& progress);
+// `alone` runs the original of one graph at the batch size that the step is to see, which settles
+// the shapes. A graph beside the main one gets the samples that the pipeline of `whole` feeds it.
+Examples make_examples(const Job& alone, const std::vector<TensorSpec>& declared, const Step& step,
+                       Progress& progress, const Job* whole = nullptr,
+                       const std::string& graph = main_graph);
 
 // Fails if the scenario names no real samples to calibrate on. It needs no model, so it can come
 // before a long export.
@@ -24,5 +20,22 @@ void check_calibration_source(const Block& model_wrapper, const std::optional<Bl
 // If calibration has no other data than what is scored, this takes a part away from that.
 void hold_out_calibration(std::optional<Block>& dataset, const Parameters& benchmark,
                           Progress& progress);
+
+// Some models take each picture at a size of its own, which a compiler has to be told about.
+struct ShapeRange {
+  Shape least;
+  Shape most;
+};
+
+// Tells whether the preprocessing scales pictures, and so bounds the size of those not yet seen.
+bool has_bounded_size(const Job& job);
+
+// Returns the shapes that the dataset's pictures are fed at, and with `any_picture` those of usual
+// cameras too.
+ShapeRange range_of_shapes(Job job, const std::vector<TensorSpec>& declared, bool any_picture,
+                           Progress& progress);
+
+// Returns the height and width that are timed, if each picture is fed at a size of its own.
+std::optional<Shape> varying_size(Job job, const std::vector<TensorSpec>& declared);
 
 }  // namespace headroom

@@ -106,7 +106,7 @@ std::vector<Fallback> routes_for(const std::string& format, const ModelSetup& ma
 // Only a graph's last step is published, beside the main graph's.
 void publish_in(const Text& folder, std::vector<Block>& optimizers) {
   for (Block& optimizer : optimizers) {
-    const std::string name = "model" + type_of(optimizer_types(), optimizer).extension;
+    const std::string name = "model" + type_of(optimizer_types(), optimizer).extension();
     const bool is_kept = folder && &optimizer == &optimizers.back();
     optimizer.parameters.set("compiled_model_path",
                              is_kept ? Json(fs::path(*folder) / name) : Json());
@@ -128,12 +128,20 @@ std::map<std::string, ModelSetup> side_setups(const ModelSetup& setup) {
   std::map<std::string, ModelSetup> sides;
   if (!task.side_graphs) return sides;
   const Text published = published_path(setup.optimizers);
+  // No pipeline runs on the user's own tensors, so nothing could calibrate the other graphs.
+  const bool lacks_samples = !setup.dataset && needs_calibration(setup.optimizers);
+  ModelSetup plain = setup;
+  plain.optimizers.clear();
+  plain.fallbacks.clear();
   for (const auto& [name, preset] : task.side_graphs(setup.model_wrapper.parameters)) {
     ModelSetup& side = sides[name] = locate_graph(setup, name, preset);
-    route_beside(setup, side);
+    route_beside(lacks_samples ? plain : setup, side);
     const Text folder = published ? published_graphs_folder(*published) / name : Text();
     publish_in(folder, side.optimizers);
     for (Fallback& route : side.fallbacks) publish_in(folder, route.optimizers);
+    if (lacks_samples)
+      side.reason =
+          fmt::format("The {} keeps its precision, since --input has no samples for it.", name);
     if (!setup.optimizers.empty() && !has_plan(side.model_format, setup.optimizers, setup.runtime))
       side.reason = fmt::format("{} does not take the {}, whose format is {}.",
                                 setup.optimizers[0].type, name, side.model_format);

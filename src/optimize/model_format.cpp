@@ -1,16 +1,12 @@
 #include "optimize/model_format.h"
 
-#include "model/source/torch_files.h"
+#include "model/source/model_files.h"
 #include "optimize/plan.h"
 #include "tasks/original_model.h"
 #include "tasks/presets.h"
 
 namespace headroom {
 namespace {
-
-bool is_folder(const Resource& model) {
-  return model.is_repository() || (!model.is_remote() && fs::is_directory(model.path));
-}
 
 [[noreturn]] void refuse_unknown(const Resource& model) {
   if (!model.is_remote() && !fs::exists(model.path)) throw file_error("read", model.path, ENOENT);

@@ -117,7 +117,7 @@ std::map<std::string, std::string> native_compiler_versions(const std::string& p
     throw MachineError("the {} plug-in {}{}", plugin, describe(exit),
                        last_output(read_file(folder.path() / "log", 16 * mebibyte)));
   }
-  const Json answer = parse_json(read_file(result, mebibyte), result.string());
+  const Json answer = load_json(result);
   if (answer.contains("error"))
     throw Error(static_cast<ExitCode>(answer.at("exit_code").get<int>()), answer["error"]);
   return answer;

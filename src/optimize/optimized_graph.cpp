@@ -10,7 +10,6 @@
 #include "optimize/examples.h"
 #include "optimize/graphs.h"
 #include "optimize/machine.h"
-#include "optimize/picture_sizes.h"
 #include "record/serialize.h"
 #include "record/units.h"
 #include "runtime/device_choice.h"
@@ -209,8 +208,10 @@ Examples OptimizedGraph::examples_for(const Step& step, Job job, const WholeMode
   if (model.graphs.size() == 1 || !step.takes_samples())
     return make_examples(job, state_.declared, step, progress_);
   const Job whole = model.sampling_job();
+  // The user's own tensors say nothing of another graph's inputs, so those are made up.
   if (name_ != main_graph)
-    return make_side_examples(whole, name_, job, state_.declared, step, progress_);
+    return make_examples(job, state_.declared, step, progress_, whole.dataset ? &whole : nullptr,
+                         name_);
   job.model.insert(whole.model.begin(), whole.model.end());
   job.device = whole.device;
   return make_examples(job, state_.declared, step, progress_);
@@ -334,10 +335,10 @@ ModelSetup OptimizedGraph::original_setup(Device device) const {
   return own;
 }
 
-ModelSetup OptimizedGraph::reference_setup() const {
+GraphForm OptimizedGraph::reference_form() const {
   // Machine code runs only where it was compiled for.
-  return as_stated(
-      original_setup(is_machine_code(original().info.format) ? setup().device : Device()));
+  const Device device = is_machine_code(original().info.format) ? setup().device : Device();
+  return {as_stated(original_setup(device)), 0};
 }
 
 GraphForm OptimizedGraph::checking_form(size_t index) const {
@@ -351,8 +352,7 @@ GraphForm OptimizedGraph::sampling_form() const {
   // Its export needs no Python.
   const bool is_exported =
       !steps().empty() && original().info.format != onnx_format && steps()[0].format == onnx_format;
-  return is_exported ? GraphForm{as_stated(in_own_runtime(1, {})), 1}
-                     : GraphForm{reference_setup(), 0};
+  return is_exported ? GraphForm{as_stated(in_own_runtime(1, {})), 1} : reference_form();
 }
 
 // Converters rename inputs and forget their example shapes, so a result is fed by position.

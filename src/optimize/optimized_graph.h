@@ -63,8 +63,9 @@ class OptimizedGraph {
 
   // Returns the setup that runs the original as it is, on this device if its runtime can.
   ModelSetup original_setup(Device device) const;
-  // Returns the one in which the original gives the reference outputs.
-  ModelSetup reference_setup() const;
+  // Returns the form in which the original gives the reference outputs.
+  GraphForm reference_form() const;
+  GraphForm result_form() const { return {setup(), steps().size()}; }
   // The result is checked as it will be measured. What is only passed on, or is for another
   // machine, is checked on the CPU.
   GraphForm checking_form(size_t index) const;

@@ -43,6 +43,18 @@ ParameterSpec dynamic_shapes() {
           "Keep the original's open axes. By default only for a sweep of batch sizes."};
 }
 
+// `own` adds to the parameters that every optimizer has.
+OptimizerType optimizer(std::string name, std::string summary, const ParameterSpecs& own,
+                        Texts input_formats, std::string format, std::string adapter,
+                        std::string environment, bool compiles = false) {
+  return {{std::move(name), std::move(summary), shared_parameters() + own},
+          std::move(input_formats),
+          std::move(format),
+          std::move(adapter),
+          std::move(environment),
+          compiles};
+}
+
 OptimizerType onnx_optimizer() {
   const ParameterSpecs own = {
       choice("graph_optimization", "basic folds constants and batch norms, and stays plain ONNX.",
@@ -51,13 +63,9 @@ OptimizerType onnx_optimizer() {
        "Quantize activations around 0, as TensorRT needs. By default on a GPU."},
       {"reduce_range", boolean,
        "Give weights 7 bits. By default for an x86 CPU without VNNI, whose sums would saturate."}};
-  return {{onnx_compiler, "Converts to ONNX, simplifies the graph, and lowers its precision.",
-           shared_parameters() + precision_parameters() + own},
-          {onnx_format},
-          onnx_format,
-          ".onnx",
-          "onnx_compiler",
-          "onnx"};
+  return optimizer(
+      onnx_compiler, "Converts to ONNX, simplifies the graph, and lowers its precision.",
+      precision_parameters() + own, {onnx_format}, onnx_format, "onnx_compiler", "onnx");
 }
 
 OptimizerType litert_compiler() {
@@ -68,13 +76,9 @@ OptimizerType litert_compiler() {
       choice("inference_output_type", "For INT8.", types, "float32"),
       {"use_tf_select_ops", boolean, "Allow TensorFlow's own operators.", false},
       dynamic_shapes()};
-  return {{"TFLiteCompiler", "Converts to LiteRT, in float, FP16 or INT8.",
-           shared_parameters() + calibration_parameters() + own},
-          {keras_format, onnx_format, litert_format},
-          litert_format,
-          ".tflite",
-          "litert_compiler",
-          "tensorflow"};
+  return optimizer("TFLiteCompiler", "Converts to LiteRT, in float, FP16 or INT8.",
+                   calibration_parameters() + own, {keras_format, onnx_format, litert_format},
+                   litert_format, "litert_compiler", "tensorflow");
 }
 
 OptimizerType tvm_compiler() {
@@ -87,14 +91,9 @@ OptimizerType tvm_compiler() {
       {"conv2d_kernel_layout", text, "Such as OHWI."},
       dynamic_shapes(),
       {"use_tensorrt", boolean, "TVM's package cannot, and says so; use TensorRTCompiler.", false}};
-  return {{"TVMCompiler", "Compiles with TVM's Relax, for the CPU or CUDA of any platform.",
-           shared_parameters() + precision_parameters() + own},
-          {onnx_format},
-          tvm_format,
-          ".tar",
-          "tvm_compiler",
-          "tvm",
-          true};
+  return optimizer("TVMCompiler", "Compiles with TVM's Relax, for the CPU or CUDA of any platform.",
+                   precision_parameters() + own, {onnx_format}, tvm_format, "tvm_compiler", "tvm",
+                   true);
 }
 
 OptimizerType iree_compiler() {
@@ -104,14 +103,9 @@ OptimizerType iree_compiler() {
       {"compiler_args", list_of(text), "More of iree-compile's options, without their dashes.",
        Json::array()},
       dynamic_shapes()};
-  return {{"IREECompiler", "Compiles with IREE, for the CPU or CUDA of any platform.",
-           shared_parameters() + precision_parameters() + own},
-          {onnx_format},
-          iree_format,
-          ".vmfb",
-          "iree_compiler",
-          "iree",
-          true};
+  return optimizer("IREECompiler", "Compiles with IREE, for the CPU or CUDA of any platform.",
+                   precision_parameters() + own, {onnx_format}, iree_format, "iree_compiler",
+                   "iree", true);
 }
 
 OptimizerType tensorrt_compiler() {
@@ -129,26 +123,17 @@ OptimizerType tensorrt_compiler() {
                    "The shape profile, by input. By default the shapes that are measured.",
                    Json::object()});
   }
-  return {{tensorrt_compiler_name, "Builds a TensorRT engine, on the device that is to run it.",
-           shared_parameters() + precision_parameters() + own + tensorrt_parameters()},
-          {onnx_format},
-          tensorrt_format,
-          ".engine",
-          "tensorrt",
-          "",
-          true};
+  return optimizer(tensorrt_compiler_name,
+                   "Builds a TensorRT engine, on the device that is to run it.",
+                   precision_parameters() + own + tensorrt_parameters(), {onnx_format},
+                   tensorrt_format, "tensorrt", "", true);
 }
 
 OptimizerType torchscript_compiler() {
   const ParameterSpecs own = {choice("method", "script keeps branches, if the module allows it.",
                                      {"trace", "script"}, "trace")};
-  return {{"TorchScriptCompiler", "Turns a PyTorch module into TorchScript.",
-           shared_parameters() + own},
-          {pytorch_format},
-          torchscript_format,
-          ".pt",
-          "torch_script",
-          "torch"};
+  return optimizer("TorchScriptCompiler", "Turns a PyTorch module into TorchScript.", own,
+                   {pytorch_format}, torchscript_format, "torch_script", "torch");
 }
 
 OptimizerType aotinductor_compiler() {
@@ -156,24 +141,9 @@ OptimizerType aotinductor_compiler() {
       choice("precision", "By default the weights'.", {"fp32", "fp16", "bf16"}),
       {"max_autotune", boolean, "Time several kernels for each layer, which takes long.", false},
       dynamic_shapes()};
-  return {{"AOTInductorCompiler", "Compiles a PyTorch module, on the device that is to run it.",
-           shared_parameters() + own},
-          {pytorch_format},
-          aotinductor_format,
-          ".pt2",
-          "torch_inductor",
-          "torch",
-          true};
-}
-
-OptimizerType converter(std::string name, std::vector<std::string> formats, std::string adapter,
-                        std::string environment) {
-  return {{std::move(name), "", shared_parameters()},
-          std::move(formats),
-          onnx_format,
-          ".onnx",
-          std::move(adapter),
-          std::move(environment)};
+  return optimizer("AOTInductorCompiler",
+                   "Compiles a PyTorch module, on the device that is to run it.", own,
+                   {pytorch_format}, aotinductor_format, "torch_inductor", "torch", true);
 }
 
 }  // namespace
@@ -201,9 +171,11 @@ const Registry<OptimizerType>& optimizer_types() {
 
 const Registry<OptimizerType>& converter_types() {
   static const Registry<OptimizerType> types = {
-      converter("PyTorchToONNX", {pytorch_format, torchscript_format}, "torch_to_onnx", "torch"),
-      converter("KerasToONNX", {keras_format}, "keras_to_onnx", "tensorflow"),
-      converter("LiteRTToONNX", {litert_format}, "litert_to_onnx", "tensorflow")};
+      optimizer("PyTorchToONNX", "", {}, {pytorch_format, torchscript_format}, onnx_format,
+                "torch_to_onnx", "torch"),
+      optimizer("KerasToONNX", "", {}, {keras_format}, onnx_format, "keras_to_onnx", "tensorflow"),
+      optimizer("LiteRTToONNX", "", {}, {litert_format}, onnx_format, "litert_to_onnx",
+                "tensorflow")};
   return types;
 }
 
@@ -212,10 +184,7 @@ const OptimizerType& precision_optimizer() {
 }
 
 Block optimizer_like(const Block& model, const OptimizerType& type, const Json& precision) {
-  Block optimizer = default_block(type);
-  for (const auto& [name, value] : model.parameters.json().items()) {
-    if (optimizer.parameters.declares(name)) optimizer.parameters.set(name, value);
-  }
+  Block optimizer{type.name, with_defaults_of(type.parameters, model.parameters)};
   optimizer.parameters.set("precision", precision);
   return optimizer;
 }
@@ -226,6 +195,10 @@ void inherit_build_settings(const Block& compiler, Block& runtime) {
     if (runtime.parameters.get<Json>(spec.name).empty())
       runtime.parameters.set(spec.name, compiler.parameters.get<Json>(spec.name));
   }
+}
+
+const std::string& OptimizerType::extension() const {
+  return runtime_of_format(format).extensions.at(0);
 }
 
 bool is_machine_code(const std::string& format) {

@@ -9,13 +9,14 @@ namespace headroom {
 struct OptimizerType : BlockType {
   std::vector<std::string> input_formats;
   std::string format;
-  std::string extension;
   // These name a module in python/adapters and its environment. With no environment, the adapter is
   // a plug-in.
   std::string adapter;
   std::string environment;
   // The result is machine code, for one target and as a rule for one shape.
   bool compiles = false;
+
+  const std::string& extension() const;
 };
 
 inline constexpr const char* onnx_compiler = "ONNXCompiler";

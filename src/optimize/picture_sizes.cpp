@@ -1,7 +1,6 @@
-#include "optimize/picture_sizes.h"
-
 #include "base/interrupt.h"
 #include "measure/input_provider.h"
+#include "optimize/examples.h"
 
 namespace headroom {
 
@@ -9,22 +8,20 @@ bool has_bounded_size(const Job& job) {
   return job.model_wrapper.parameters.get<std::string>("resize_mode") != "native";
 }
 
-std::optional<Shape> varying_size(const Job& job, const std::vector<TensorSpec>& declared) {
+std::optional<Shape> varying_size(Job job, const std::vector<TensorSpec>& declared) {
   if (!signature_of(job.model_wrapper).takes(image_value) || declared.empty()) return {};
-  Job one = job;
-  one.batch = {};
-  InputProvider provider(one);
+  job.batch = {};
+  InputProvider provider(job);
   provider.fit(declared);
   if (provider.selection() == nullptr || !provider.pipeline()->varies_shape()) return {};
   const Shape& shape = provider.inputs()[0].shape;
   return shape[1] <= 3 ? Shape{shape[2], shape[3]} : Shape{shape[1], shape[2]};
 }
 
-ShapeRange range_of_shapes(const Job& job, const std::vector<TensorSpec>& declared,
-                           bool any_picture, Progress& progress) {
-  Job one = job;
-  one.batch = {};
-  InputProvider provider(one);
+ShapeRange range_of_shapes(Job job, const std::vector<TensorSpec>& declared, bool any_picture,
+                           Progress& progress) {
+  job.batch = {};
+  InputProvider provider(job);
   provider.fit(declared);
   ShapeRange range{provider.inputs().at(0).shape, provider.inputs().at(0).shape};
   const auto blank = [](Size size) {

@@ -10,12 +10,6 @@
 namespace headroom {
 namespace {
 
-struct Tool {
-  // Each takes what the one before it wrote.
-  std::vector<Command> commands;
-  std::map<std::string, std::string> versions;
-};
-
 // The FP16 conversion stands alone, or follows the quantizer for the layers that it left out.
 bool makes_fp16(const Step& step, const Target& target) {
   if (step.type->name != onnx_compiler || !step.takes_samples()) return false;
@@ -23,22 +17,24 @@ bool makes_fp16(const Step& step, const Target& target) {
   return !step.calibrates() || (others ? others == "fp16" : target.device.is_cuda());
 }
 
-Tool find_tool(const Step& step, const Target& target, Progress& progress) {
+// Returns a conversion with only its commands and their versions.
+Conversion find_tool(const Step& step, const Target& target, Progress& progress) {
   const OptimizerType& type = *step.type;
   if (!target.native && step.needs_device()) {
     throw MachineError("{} must run on the device that it compiles for, which is {}", type.name,
                        target.name);
   }
   if (type.environment.empty()) {
-    return {{native_compiler_command(type.adapter, target.device)},
+    return {type.name,
+            {native_compiler_command(type.adapter, target.device)},
             native_compiler_versions(type.adapter, step.parameters, progress)};
   }
-  Tool tool;
+  Conversion tool{type.name};
   const bool is_fp16 = makes_fp16(step, target);
   if (!is_fp16 || step.calibrates()) {
     const Python python =
         find_python(type.environment, step.parameters.find<std::string>("python"), progress);
-    tool = {{python.with({"convert", type.adapter})}, python.versions};
+    tool = {type.name, {python.with({"convert", type.adapter})}, python.versions};
   }
   if (is_fp16) {
     tool.commands.push_back(native_compiler_command(fp16_converter, Device()));
@@ -92,18 +88,17 @@ void copy_output(const fs::path& source, const fs::path& target, Progress& progr
 OptimizationStep run_step(const Step& step, const FetchedModel& input, const Examples& examples,
                           const Target& target, Progress& progress,
                           const std::function<void()>& before_converting) {
-  const OptimizerType& type = *step.type;
-  const Tool tool = find_tool(step, target, progress);
-  Json parameters = step.parameters.json();
-  parameters.update(input.recipe);
-  const Json request = {{"parameters", parameters},
+  Conversion conversion = find_tool(step, target, progress);
+  conversion.extension = step.type->extension();
+  conversion.request = {{"parameters", step.parameters.json()},
                         {"inputs", inputs_json(examples)},
                         {"target", request_json(target)}};
-  OptimizationStep result = convert_model({type.name, tool.commands, tool.versions, type.extension,
-                                           request, identity_of(step, request, examples, target),
-                                           step.parameters.get<bool>("cache"), examples.write},
-                                          input, progress, before_converting);
-  result.format = type.format;
+  conversion.request["parameters"].update(input.recipe);
+  conversion.identity = identity_of(step, conversion.request, examples, target);
+  conversion.reads_cache = step.parameters.get<bool>("cache");
+  conversion.write_samples = examples.write;
+  OptimizationStep result = convert_model(conversion, input, progress, before_converting);
+  result.format = step.type->format;
   if (step.calibrates())
     std::tie(result.calibration, result.calibration_count) =
         std::tie(examples.origin, examples.count);

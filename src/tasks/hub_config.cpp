@@ -1,10 +1,7 @@
 #include "tasks/hub_config.h"
 
-#include "base/resource/cache.h"
-#include "base/text.h"
 #include "model/formats.h"
 #include "model/onnx/onnx.h"
-#include "tasks/image_processors.h"
 #include "tasks/presets.h"
 
 namespace headroom {
@@ -23,7 +20,7 @@ bool follows_config(const ModelSetup& setup) {
 std::optional<Resource> home_of(const Block& wrapper) {
   const auto location = wrapper.parameters.get<std::string>("model_path");
   Resource model = parse_resource(location);
-  if (model.is_repository() || (!model.is_remote() && fs::is_directory(model.path))) return model;
+  if (is_folder(model)) return model;
   constexpr std::string_view hub = "hf://";
   if (location.starts_with(hub)) {
     Texts parts = split(location.substr(hub.size()), '/');
@@ -44,13 +41,9 @@ std::optional<Resource> home_of(const Block& wrapper) {
 
 // Returns an empty object if there is no such file.
 Json read_config(const Resource& home, const char* name, Progress& progress) {
-  const bool exists = home.is_repository()
-                          ? std::ranges::count(repository_files(home, progress), name) > 0
-                          : fs::exists(home.path / name);
-  if (!exists) return Json::object();
-  const fs::path file =
-      home.is_repository() ? fetch_beside(home, name, progress) : home.path / name;
-  const Json config = parse_json(without_bom(read_file(file, 16 * mebibyte)), file.string());
+  if (std::ranges::count(files_in(home, progress), name) == 0) return Json::object();
+  const fs::path file = fetch_from(home, name, progress);
+  const Json config = load_json(file);
   if (!config.is_object()) throw InputError("{} is not a JSON object", file.string());
   return config;
 }
@@ -95,12 +88,11 @@ Texts names_in_order(const Json& names) {
 Texts open_parameters(const ModelSetup& setup, const Texts& given) {
   const Parameters& wrapper = setup.model_wrapper.parameters;
   if (!follows_config(setup) || !home_of(setup.model_wrapper)) return {};
-  const Parameters usual = preset_block(setup.model_wrapper.type).parameters;
   // A preset was written for its own model, and has been held against that model's pipeline.
-  if (usual.find<Json>("model_path") == wrapper.find<Json>("model_path")) return {};
+  if (has_default(setup.model_wrapper, "model_path")) return {};
   const auto is_chosen = [&](const std::string& name) {
     return !wrapper.declares(name) || std::ranges::count(given, name) > 0 ||
-           wrapper.find<Json>(name) != usual.find<Json>(name);
+           !has_default(setup.model_wrapper, name);
   };
   Texts names = words(
       "input_size resize_mode crop_fraction crop_offset interpolation short_side long_side "

@@ -16,4 +16,13 @@ void adopt_hub_config(const FetchedModel& model, ModelSetup& setup, Progress& pr
 // Returns the names that a JSON list, or a map from class numbers, holds.
 std::vector<std::string> names_in_order(const Json& names);
 
+// These two translate the preprocessing that a file describes into a preset's parameters. They
+// return an empty object if the file describes none, and throw a Json::exception if it is damaged.
+
+// `config` is timm's config.json.
+Json timm_preprocessing(const Json& config);
+// `processor` is preprocessor_config.json. Old files name no class of processor, and then the
+// `model_type` of config.json picks it.
+Json transformers_preprocessing(const Json& processor, const std::string& model_type);
+
 }  // namespace headroom

@@ -1,10 +1,9 @@
-#include "tasks/image_processors.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "tasks/hub_config.h"
 
 namespace headroom {
 namespace {

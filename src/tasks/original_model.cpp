@@ -2,7 +2,7 @@
 
 #include "base/resource/cache.h"
 #include "model/formats.h"
-#include "model/source/torch_files.h"
+#include "model/source/model_files.h"
 #include "tasks/hub_config.h"
 #include "tasks/presets.h"
 

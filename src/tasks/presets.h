@@ -21,6 +21,11 @@ Block preset_block(const std::string& name);
 // own.
 const std::string& example_preset(Content content);
 inline const TaskType& task_of(const Block& wrapper) { return *type_of(presets(), wrapper).task; }
+// Tells whether a parameter has the value that its preset gives it.
+inline bool has_default(const Block& wrapper, const std::string& name) {
+  return wrapper.parameters.get<Json>(name) ==
+         preset_block(wrapper.type).parameters.get<Json>(name);
+}
 // A bare model's signature is empty.
 inline Signature signature_of(const Block& wrapper) {
   const TaskType& task = task_of(wrapper);

@@ -29,8 +29,7 @@
 #include "record/requirement.h"
 #include "record/serialize.h"
 #include "report/page.h"
-#include "tasks/detection/darknet_config.h"
-#include "tasks/detection/ultralytics_metadata.h"
+#include "tasks/detection/detection.h"
 
 namespace headroom {
 namespace {

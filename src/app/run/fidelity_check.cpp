@@ -59,20 +59,18 @@ Evaluation Optimization::evaluate_original(Count limit) const {
     if (const auto& reference = scenario_.handover->reference) return *reference;
     throw MachineError("{}", scenario_.handover->reference_failure);
   }
-  Job job = original_job();
+  Job job = assemble_job(&OptimizedGraph::reference_form);
   if (limit)
     job.check_seconds =
         job.benchmark.find<double>("check_duration").value_or(limit > compared_samples ? 60 : 10);
   return evaluate(job, "the original", limit);
 }
 
-Job Optimization::checking_job() const {
-  return assemble_job(
+Evaluation Optimization::evaluate_result(Count limit, Count batches) const {
+  Job job = assemble_job(
       [](const OptimizedGraph& graph) { return graph.checking_form(graph.steps().size()); });
-}
-
-Evaluation Optimization::evaluate_result(Count limit) const {
-  return evaluate(checking_job(), "the result", limit);
+  job.check_batches = batches;
+  return evaluate(job, "the result", limit);
 }
 
 Fidelity Optimization::check_step(const std::string& name, size_t index,
@@ -139,41 +137,33 @@ void Optimization::check_against(const Evaluation& reference, Count limit) {
     }
   }
   if (steps().empty()) return;
-  if (graphs_.size() == 1) {
-    fidelity_ = main().steps().back().fidelity;
-    return;
-  }
-  fidelity_ = fidelity_or_failure([&] {
-    Job job = checking_job();
-    job.check_batches = reference.summary().batch_count;
-    return compare(reference, evaluate(job, "the whole model", limit));
-  });
+  const auto check_whole = [&] {
+    return compare(reference, evaluate_result(limit, reference.summary().batch_count));
+  };
+  fidelity_ =
+      graphs_.size() == 1 ? main().steps().back().fidelity : fidelity_or_failure(check_whole);
 }
 
 bool Optimization::fall_back_from_check() {
   Record whole;
   describe(whole);
-  const auto is_damaged_alone = [](const auto& entry) {
+  const auto is_suspect = [](const auto& entry) {
     const OptimizedGraph& graph = entry.second;
-    return !graph.steps().empty() && is_damaged(after_steps(graph, graph.steps().size()));
+    return !graph.steps().empty() && (graph.steps().back().fidelity->unknown_reason ||
+                                      is_damaged(after_steps(graph, graph.steps().size())));
   };
-  const auto fails_alone = [](const auto& entry) {
-    return !entry.second.steps().empty() && entry.second.steps().back().fidelity->unknown_reason;
-  };
-  // Graphs that are sound alone may still fail together, and then any of them is suspect.
-  const bool has_culprit =
-      std::ranges::any_of(graphs_, is_damaged_alone) || std::ranges::any_of(graphs_, fails_alone);
+  // Graphs that are sound alone may still fail together, and then any of them may be the cause.
+  const bool has_suspect = std::ranges::any_of(graphs_, is_suspect);
   for (auto& entry : graphs_) {
     auto& [name, graph] = entry;
-    if (graph.steps().empty() || graph.setup().fallbacks.empty()) continue;
+    if (graph.steps().empty() || (has_suspect && !is_suspect(entry))) continue;
     const Text failure =
-        (has_culprit ? graph.steps().back().fidelity : fidelity_).value().unknown_reason;
-    const bool has_fallen_back = failure && !graph.is_for_elsewhere()
-                                     ? graph.fall_back(graph.steps().size() - 1, false,
-                                                       "The result does not run: " + *failure)
-                                     : is_damaged(whole) &&
-                                           (!has_culprit || is_damaged_alone(entry)) &&
-                                           fall_back_from_damage(graph, whole);
+        (has_suspect ? graph.steps().back().fidelity : fidelity_).value().unknown_reason;
+    const bool has_fallen_back =
+        failure
+            ? !graph.is_for_elsewhere() && graph.fall_back(graph.steps().size() - 1, false,
+                                                           "The result does not run: " + *failure)
+            : is_damaged(whole) && fall_back_from_damage(graph, whole);
     if (!has_fallen_back) continue;
     optimize(name);
     return true;

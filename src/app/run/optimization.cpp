@@ -99,7 +99,7 @@ Handover Optimization::handover() const {
   Handover handover;
   for (const auto& [name, graph] : graphs_) {
     handover.graphs[name] = graph.state();
-    if (!graph.steps().empty() && runs_in_python(graph.reference_setup().runtime))
+    if (!graph.steps().empty() && runs_in_python(graph.reference_form().setup.runtime))
       handover.has_original = false;
   }
   handover.graphs.at(main_graph).setup = {};
@@ -119,35 +119,21 @@ std::vector<OptimizationStep> Optimization::steps() const {
 }
 
 Job Optimization::assemble_job(const std::function<GraphForm(const OptimizedGraph&)>& pick) const {
-  const GraphForm main_form = pick(main());
-  Job job = main().job_for(main_form);
+  Job job = main().job_for(pick(main()));
   for (const auto& [name, graph] : graphs_) {
     if (name == main_graph) continue;
-    const GraphForm form = pick(graph);
-    const ModelSetup& setup = form.setup;
-    const Job own = graph.job_for(form);
-    job.model[name] = own.main();
-    if (setup.graph == main_graph) job.model[name].wrapper = own.model_wrapper;
-    job.model[name].on_cpu = !setup.device.is_cuda();
-    if (setup.device.is_cuda()) job.device = own.device;
+    const Job own = graph.job_for(pick(graph));
+    GraphSpec& spec = job.model[name] = own.main();
+    if (graph.setup().graph == main_graph) spec.wrapper = own.model_wrapper;
+    spec.on_cpu = own.device == "cpu";
+    // An engine stays on its GPU while the other originals run on the CPU.
+    if (!spec.on_cpu && std::exchange(job.device, own.device) == "cpu") job.main().on_cpu = true;
   }
-  job.main().on_cpu = !main_form.setup.device.is_cuda();
-  for (auto& [name, spec] : job.model) spec.on_cpu &= parse_device(job.device).is_cuda();
   return job;
 }
 
-Job Optimization::original_job() const {
-  return assemble_job(
-      [](const OptimizedGraph& graph) { return GraphForm{graph.reference_setup(), 0}; });
-}
-
-Job Optimization::result_job() const {
-  return assemble_job(
-      [](const OptimizedGraph& graph) { return GraphForm{graph.setup(), graph.steps().size()}; });
-}
-
 std::optional<Error> Optimization::try_original() const {
-  return try_one_sample(original_job(), progress_);
+  return try_one_sample(assemble_job(&OptimizedGraph::reference_form), progress_);
 }
 
 Scenario Optimization::original_scenario(Device device) const {

@@ -2,10 +2,21 @@
 // against the original.
 #pragma once
 
-#include "app/run/handover.h"
 #include "app/scenario/scenario.h"
+#include "measure/evaluation.h"
+#include "optimize/optimized_graph.h"
 
 namespace headroom {
+
+// A host does what it can towards a scenario, and a target goes on from this.
+struct Handover {
+  // The main graph's setup is not read, since the scenario says it.
+  std::map<std::string, GraphState> graphs;
+  // An original that needs Python stays behind, and its outputs come in its place.
+  bool has_original = true;
+  std::optional<Evaluation> reference = {};
+  std::string reference_failure = {};
+};
 
 class Optimization {
  public:
@@ -24,7 +35,7 @@ class Optimization {
   const OptimizedGraph& main() const { return graphs_.at(main_graph); }
   // Returns the steps of all graphs, the main one's first.
   std::vector<OptimizationStep> steps() const;
-  Job result_job() const;
+  Job result_job() const { return assemble_job(&OptimizedGraph::result_form); }
 
   // Changes a scenario of this model so that it runs the results, with no step.
   Scenario for_result(Scenario scenario) const;
@@ -34,7 +45,7 @@ class Optimization {
   // Returns the original's outputs on the CPU. `limit` bounds the dataset's samples, and with a
   // limit a slow model gets only as many as benchmark.check_duration allows.
   Evaluation evaluate_original(Count limit) const;
-  Evaluation evaluate_result(Count limit) const;
+  Evaluation evaluate_result(Count limit, Count batches = {}) const;
   // Returns the fidelity of the whole model, from one of each of those two.
   Fidelity compare(const Evaluation& reference, const Evaluation& found);
   // Gives each step and the whole model their fidelity, or the reason why that cannot be told here.
@@ -51,9 +62,7 @@ class Optimization {
   void check_before_converting();
   // Returns the job of the whole model, in which `pick` gives each graph its form.
   Job assemble_job(const std::function<GraphForm(const OptimizedGraph&)>& pick) const;
-  Job original_job() const;
   Evaluation evaluate(Job job, const std::string& label, Count limit) const;
-  Job checking_job() const;
   // Runs one step's result on the samples of the reference, and compares the two.
   Fidelity check_step(const std::string& name, size_t index, const Evaluation& reference,
                       Count limit);

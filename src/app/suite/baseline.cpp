@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "app/suite/row_summary.h"
+#include "app/suite/suite.h"
 #include "base/text.h"
 #include "record/quality.h"
 #include "record/serialize.h"

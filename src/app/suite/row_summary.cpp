@@ -1,9 +1,8 @@
-#include "app/suite/row_summary.h"
-
 #include <cmath>
 #include <cstring>
 
 #include "analysis/explain/findings.h"
+#include "app/suite/suite.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "record/quality.h"

@@ -4,7 +4,6 @@
 
 #include "app/run/check.h"
 #include "app/scenario/shorthand.h"
-#include "app/suite/row_summary.h"
 #include "base/text.h"
 
 namespace headroom {

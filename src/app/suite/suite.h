@@ -57,4 +57,13 @@ CheckResult check_suite(const Suite& suite, Progress& progress);
 // Returns the suite's Record with every row untried.
 Record describe_suite(const Suite& suite);
 
+// Two processes that do the same work differ by this share or less, 19 times in 20.
+inline constexpr double single_run_noise = 0.04;
+
+// Gives the row the Record's figures, and the status `done`, `missed` or `invalid`.
+void take_record(const Record& record, SuiteRow& row);
+// Gives the row the status `skipped` if the model cannot be had or cannot run on this machine at
+// all, and else `failed`.
+void take_failure(const Error& error, SuiteRow& row);
+
 }  // namespace headroom

@@ -12,11 +12,6 @@ namespace {
 constexpr size_t max_rows = 1000;
 constexpr size_t max_targets = 1000;
 
-const Node* given(const Node& map, const char* key) {
-  const Node* node = map.find(key);
-  return node != nullptr && node->kind != Node::Kind::null ? node : nullptr;
-}
-
 const std::string& text_of(const Node& node) {
   if (node.kind != Node::Kind::scalar || trim(node.text).empty())
     node.fail("'{}' takes a text", node.key);
@@ -24,7 +19,7 @@ const std::string& text_of(const Node& node) {
 }
 
 const std::vector<Node>& list_of(const Node& map, const char* key, const char* owner) {
-  const Node* list = given(map, key);
+  const Node* list = map.find_given(key);
   if (list == nullptr || list->kind != Node::Kind::list || list->children.empty())
     (list != nullptr ? *list : map).fail("{} needs a list of {}", owner, key);
   return list->children;
@@ -38,20 +33,21 @@ Override read_setting(const Node& setting) {
   return override;
 }
 
+// Returns the entries of a map that may be left out. `example` shows one in the error.
+std::span<const Node> entries_in(const Node& level, const char* key, const char* example) {
+  const Node* map = level.find_given(key);
+  if (map == nullptr) return {};
+  if (map->kind != Node::Kind::map) map->fail("'{}' takes a map, as in {{{}}}", key, example);
+  return map->children;
+}
+
 void add_settings(const Node& level, std::vector<Override>& overrides) {
-  const Node* settings = given(level, "set");
-  if (settings == nullptr) return;
-  if (settings->kind != Node::Kind::map)
-    settings->fail("'set' takes a map, as in {{runtime.threads: 2}}");
-  std::ranges::transform(settings->children, std::back_inserter(overrides), read_setting);
+  for (const Node& setting : entries_in(level, "set", "runtime.threads: 2"))
+    overrides.push_back(read_setting(setting));
 }
 
 void add_axes(const Node& level, std::vector<Node>& axes) {
-  const Node* matrix = given(level, "matrix");
-  if (matrix == nullptr) return;
-  if (matrix->kind != Node::Kind::map)
-    matrix->fail("'matrix' takes a map, as in {{benchmark.batch: [1, 4]}}");
-  for (const Node& axis : matrix->children) {
+  for (const Node& axis : entries_in(level, "matrix", "benchmark.batch: [1, 4]")) {
     if (axis.kind != Node::Kind::list || axis.children.empty())
       axis.fail("in a matrix, '{}' takes a list of values", axis.key);
     std::erase_if(axes, [&](const Node& outer) { return outer.key == axis.key; });
@@ -98,7 +94,7 @@ std::vector<RowSource> combinations_of(const RowSource& row) {
 
 // A single one stands for a list of one.
 std::vector<Node> items_of(const Node& level, const char* key) {
-  const Node* node = given(level, key);
+  const Node* node = level.find_given(key);
   if (node == nullptr) return {};
   std::vector<Node> items = node->kind == Node::Kind::list ? node->children : std::vector{*node};
   if (items.size() > max_targets) node->fail("a suite has at most {} {}", max_targets, key);
@@ -121,7 +117,7 @@ std::vector<SuiteTarget> read_targets(const Node& root) {
   for (const Node& node : items_of(root, "targets")) {
     const bool is_map = node.kind == Node::Kind::map;
     if (is_map) node.expect_keys({"host", "modes", "set"}, "a target");
-    if (is_map && given(node, "host") == nullptr) node.fail("a target needs a host");
+    if (is_map && node.find_given("host") == nullptr) node.fail("a target needs a host");
     SuiteTarget target{text_of(is_map ? *node.find("host") : node), read_modes(node)};
     try {
       Address{target.host}.check();
@@ -145,8 +141,8 @@ std::string locate(const Node& target, const fs::path& folder) {
 
 // The suite, a group and a row may each say these. The innermost wins.
 RowSource inherit(RowSource row, const Node& level, const fs::path& folder) {
-  if (const Node* target = given(level, "scenario")) row.subject = locate(*target, folder);
-  if (const Node* preset = given(level, "preset")) {
+  if (const Node* target = level.find_given("scenario")) row.subject = locate(*target, folder);
+  if (const Node* preset = level.find_given("preset")) {
     row.preset = text_of(*preset);
     row.overrides.push_back({"model_wrapper", {"type"}, *preset});
   }
@@ -164,9 +160,9 @@ RowSource read_row(const RowSource& group, Node node, const fs::path& folder) {
   RowSource row = inherit(group, node, folder);
   row.where = node.where;
   if (row.subject.empty() && row.preset.empty()) node.fail("a row needs a scenario or a preset");
-  if (const Node* name = given(node, "name")) {
+  if (const Node* name = node.find_given("name")) {
     row.name = text_of(*name);
-  } else if (row.preset.empty() || (given(node, "scenario") && !given(node, "preset"))) {
+  } else if (row.preset.empty() || (node.find_given("scenario") && !node.find_given("preset"))) {
     row.name = fs::path(parse_resource(row.subject).display).stem();
   } else {
     row.name = row.preset;
@@ -188,7 +184,7 @@ SuiteFile read_suite_file(const std::string& file) {
   root.expect_keys(
       {"suite", "scenario", "preset", "set", "matrix", "groups", "rows", "targets", "modes"},
       "a suite");
-  const Node* title = given(root, "suite");
+  const Node* title = root.find_given("suite");
   SuiteFile suite{title != nullptr ? text_of(*title) : fs::path(file).stem().string(),
                   {},
                   read_targets(root),
@@ -207,11 +203,11 @@ SuiteFile read_suite_file(const std::string& file) {
   const RowSource common = inherit({"Models"}, root, folder);
   if (root.find("rows") != nullptr) {
     add_rows(common, list_of(root, "rows", "a suite"));
-    if (given(root, "groups") == nullptr) return suite;
+    if (root.find_given("groups") == nullptr) return suite;
   }
   for (const Node& node : list_of(root, "groups", "a suite")) {
     node.expect_keys({"name", "scenario", "preset", "set", "matrix", "rows"}, "a group");
-    if (given(node, "name") == nullptr) node.fail("a group needs a name");
+    if (node.find_given("name") == nullptr) node.fail("a group needs a name");
     RowSource group = inherit(common, node, folder);
     group.group = text_of(*node.find("name"));
     add_rows(group, list_of(node, "rows", "a group"));

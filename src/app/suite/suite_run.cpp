@@ -7,7 +7,7 @@
 
 #include "app/run/analysis.h"
 #include "app/suite/row_store.h"
-#include "app/suite/row_summary.h"
+#include "app/suite/suite.h"
 #include "base/interrupt.h"
 #include "base/secrets.h"
 #include "hardware/platform/host.h"

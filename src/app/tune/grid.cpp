@@ -1,8 +1,7 @@
-#include "app/tune/grid.h"
-
 #include <set>
 
 #include "app/kenning/vocabulary.h"
+#include "app/tune/space.h"
 #include "base/text.h"
 #include "optimize/optimizers.h"
 #include "runtime/registry.h"
@@ -35,6 +34,21 @@ std::string type_in(const Node& block) {
   return type != nullptr ? kenning::short_type(*type) : "";
 }
 
+// Returns each choice with each option, which `put` places in a copy of the choice's node.
+Choices combine(const Choices& choices, const Choices& options, const Node& where,
+                const char* separator, const std::function<void(Node&, const Node&)>& put) {
+  limit(choices.size() * options.size(), where);
+  Choices all;
+  for (const Choice& choice : choices) {
+    for (const Choice& option : options) {
+      Choice& next = all.emplace_back(choice);
+      put(next.node, option.node);
+      next.label += (next.label.empty() || option.label.empty() ? "" : separator) + option.label;
+    }
+  }
+  return all;
+}
+
 // Returns one block for each combination of its parameters' values.
 Choices expand(const Node& block) {
   block.expect_keys({"type", "parameters"}, "a block of a grid");
@@ -44,18 +58,13 @@ Choices expand(const Node& block) {
     const Node& values = parameters->children[i];
     if (values.kind != Node::Kind::list) continue;
     if (values.children.empty()) values.fail("{} lists no value to try", values.key);
-    limit(choices.size() * values.children.size(), values);
-    Choices longer;
-    for (const Choice& choice : choices) {
-      for (const Node& value : values.children) {
-        Choice& next = longer.emplace_back(choice);
-        Node& slot = std::ranges::find(next.node.children, "parameters", &Node::key)->children[i];
-        (slot = value).key = values.key;
-        if (values.children.size() > 1)
-          next.label += fmt::format(" {}={}", values.key, text_of(value));
-      }
-    }
-    choices = std::move(longer);
+    Choices options;
+    for (const Node& value : values.children)
+      options.push_back(
+          {value, values.children.size() > 1 ? values.key + "=" + text_of(value) : ""});
+    choices = combine(choices, options, values, " ", [&](Node& one, const Node& value) {
+      (child_of(one, "parameters", one.where).children[i] = value).key = values.key;
+    });
   }
   return choices;
 }
@@ -76,14 +85,10 @@ Choices chains(const Node& blocks) {
   for (const Node& block : blocks.children) {
     const Choices options = expand(block);
     limit(all.size() * (options.size() + 1), block);
-    for (size_t i = 0, shorter = all.size(); i < shorter; ++i) {
-      for (const Choice& option : options) {
-        Choice chain = all[i];
-        chain.node.children.push_back(option.node);
-        chain.label += (chain.label.empty() ? "" : ", ") + option.label;
-        all.push_back(std::move(chain));
-      }
-    }
+    const auto append = [](Node& chain, const Node& optimizer) {
+      chain.children.push_back(optimizer);
+    };
+    std::ranges::move(combine(all, options, block, ", ", append), std::back_inserter(all));
   }
   return {all.begin() + 1, all.end()};
 }
@@ -131,7 +136,7 @@ std::optional<Grid> load_grid(const std::string& target, const std::vector<Overr
                               Machine& machine) {
   if (!is_scenario_file(target)) return {};
   Node root = load_document(target);
-  if (root.find(grid_key) == nullptr || root.find(grid_key)->kind == Node::Kind::null) return {};
+  if (root.find_given(grid_key) == nullptr) return {};
   const Node described = *root.find(grid_key);
   const Parameters settings = read_settings(described);
   std::erase_if(root.children, [](const Node& child) { return child.key == grid_key; });
@@ -142,16 +147,9 @@ std::optional<Grid> load_grid(const std::string& target, const std::vector<Overr
     const Node& blocks = root.children[i];
     if (std::ranges::count(keys, blocks.key) == 0) continue;
     const Choices options = blocks.key == "optimizers" ? chains(blocks) : alternatives(blocks);
-    limit(whole.size() * options.size(), blocks);
-    Choices longer;
-    for (const Choice& choice : whole) {
-      for (const Choice& option : options) {
-        Choice& next = longer.emplace_back(choice);
-        (next.node.children[i] = option.node).key = blocks.key;
-        next.label += (next.label.empty() ? "" : ", ") + option.label;
-      }
-    }
-    whole = std::move(longer);
+    whole = combine(whole, options, blocks, ", ", [&](Node& one, const Node& option) {
+      (one.children[i] = option).key = blocks.key;
+    });
   }
   for (const std::string& key : keys) {
     if (root.find(key) == nullptr) described.fail("{} is optimizable, but the file has none", key);

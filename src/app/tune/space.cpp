@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "measure/check_pass.h"
 #include "measure/make_job.h"
-#include "optimize/picture_sizes.h"
+#include "optimize/examples.h"
 #include "runtime/registry.h"
 #include "tasks/original_model.h"
 #include "tasks/presets.h"

@@ -20,4 +20,14 @@ std::vector<std::string> searchable_runtimes();
 std::vector<Variant> list_variants(const std::string& target, std::vector<Override> overrides,
                                    const SpaceRequest& request, const Goal& goal, Machine& machine);
 
+// A grid is a scenario with `optimization_parameters`, in which some blocks list alternatives.
+struct Grid {
+  std::vector<Variant> variants;
+  Goal goal;
+};
+
+// Returns nothing if the target is a model or a plain scenario.
+std::optional<Grid> load_grid(const std::string& target, const std::vector<Override>& overrides,
+                              Machine& machine);
+
 }  // namespace headroom

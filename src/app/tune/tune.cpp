@@ -3,8 +3,8 @@
 #include "analysis/explain/findings.h"
 #include "app/scenario/kinds.h"
 #include "app/scenario/limits.h"
-#include "app/tune/grid.h"
 #include "app/tune/resumable_bench.h"
+#include "app/tune/space.h"
 #include "base/document.h"
 #include "base/text.h"
 #include "optimize/examples.h"
@@ -68,10 +68,8 @@ void anchor(Json& location) {
 }
 
 void trim_block(const BlockKind& kind, Json& block) {
-  const BlockType& type =
-      **std::ranges::find(kind.types, block["type"].get<std::string>(), &BlockType::name);
   Json& parameters = block["parameters"];
-  for (const ParameterSpec& spec : type.parameters) {
+  for (const ParameterSpec& spec : kind.find(block["type"])->parameters) {
     if (!parameters.contains(spec.name)) continue;
     if (parameters[spec.name].is_null() || parameters[spec.name] == spec.default_value) {
       parameters.erase(spec.name);

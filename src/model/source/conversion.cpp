@@ -1,10 +1,10 @@
 #include "model/source/conversion.h"
 
 #include "base/clock.h"
+#include "base/document.h"
 #include "base/resource/cache.h"
 #include "base/resource/dependencies.h"
 #include "base/resource/digest.h"
-#include "base/text.h"
 #include "hardware/software/python.h"
 #include "record/serialize.h"
 
@@ -25,7 +25,7 @@ OptimizationStep call_command(const std::string& name, Command command, const Js
   const ChildExit exit = run_tool(command, log, name, progress);
   if (!fs::exists(answer_file))
     throw MachineError("{} {}{}", name, describe(exit), show_log_end(log, progress));
-  const Json answer = parse_json(read_file(answer_file, 16 * mebibyte), answer_file.string());
+  const Json answer = load_json(answer_file);
   if (answer.contains("error")) {
     const auto code = static_cast<ExitCode>(answer.at("exit_code").get<int>());
     // The user's own mistake is told in full by the message.
@@ -100,25 +100,24 @@ OptimizationStep convert_model(const Conversion& conversion, const FetchedModel&
   };
   fill_cache_folder(entry, progress, make, is_there);
 
-  auto result = parse_json(read_file(entry / description_file, 16 * mebibyte),
-                           (entry / description_file).string())
-                    .get<OptimizationStep>();
+  auto result = load_json(entry / description_file).get<OptimizationStep>();
   std::tie(result.name, result.input_format, result.tools, result.cached) =
       std::tie(conversion.name, input.info.format, conversion.versions, cached);
   result.path = entry / name;
   return result;
 }
 
-Conversion python_export(std::string name, const std::string& adapter,
-                         const std::string& environment, std::string extension,
-                         const Json& parameters, Progress& progress) {
-  const Python python = find_python(environment, {}, progress);
+fs::path export_in_python(const Exporter& exporter, const FetchedModel& input,
+                          const Json& parameters, Progress& progress) {
+  const Python python = find_python(exporter.environment, {}, progress);
   const Json request = {{"parameters", parameters},
                         {"inputs", Json::array()},
                         {"target", {{"device", "cpu"}, {"architecture", ""}, {"native", true}}}};
-  return {std::move(name), {python.with({"convert", adapter})},
-          python.versions, std::move(extension),
-          request,         parameters};
+  const Command command = python.with({"convert", exporter.adapter});
+  return convert_model(
+             {exporter.name, {command}, python.versions, exporter.extension, request, parameters},
+             input, progress)
+      .path;
 }
 
 }  // namespace headroom

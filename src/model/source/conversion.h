@@ -13,13 +13,13 @@ namespace headroom {
 struct Conversion {
   std::string name;
   // Each command takes what the one before it wrote.
-  std::vector<Command> commands;
-  std::map<std::string, std::string> versions;
-  std::string extension;
+  std::vector<Command> commands = {};
+  std::map<std::string, std::string> versions = {};
+  std::string extension = {};
   // This holds the request's `parameters`, `inputs` and `target`.
-  Json request;
+  Json request = {};
   // This changes with all that decides the result, apart from the tools and the model.
-  Json identity;
+  Json identity = {};
   bool reads_cache = true;
   // Writes each batch of samples into the folder, and returns its files, one for each input.
   std::function<std::vector<Texts>(const fs::path&)> write_samples = {};
@@ -31,9 +31,12 @@ OptimizationStep convert_model(const Conversion& conversion, const FetchedModel&
                                Progress& progress,
                                const std::function<void()>& before_converting = {});
 
-// Returns a conversion by a module of python/adapters that needs no samples and no target.
-Conversion python_export(std::string name, const std::string& adapter,
-                         const std::string& environment, std::string extension,
-                         const Json& parameters, Progress& progress);
+// An exporter is a module of python/adapters that needs no samples and no target.
+struct Exporter {
+  std::string name, adapter, environment, extension;
+};
+
+fs::path export_in_python(const Exporter& exporter, const FetchedModel& input,
+                          const Json& parameters, Progress& progress);
 
 }  // namespace headroom

@@ -7,7 +7,6 @@
 #include "model/formats.h"
 #include "model/gguf/gguf.h"
 #include "model/onnx/onnx.h"
-#include "model/source/torch_files.h"
 
 namespace headroom {
 namespace {
@@ -42,14 +41,21 @@ void add_graph(const Resource& resource, FetchedModel& model, Progress& progress
     if (resource.is_remote()) fetch_beside(resource, name, progress);
   }
   check_external_data(graph, model.file);
-  for (const auto& [name, size] : graph.external_data) {
-    const fs::path file = model.file.parent_path() / name;
-    model.info.external_data_sha256[name] = sha256_of_file(file);
-    model.info.size_bytes += static_cast<int64_t>(fs::file_size(file));
-  }
+  for (const auto& [name, size] : graph.external_data)
+    add_part(model.file.parent_path() / name, name, model.info);
   model.info.parameter_count = graph.parameter_count;
   model.info.node_count = graph.node_count;
   if (graph.weight_type) model.info.weight_type = name_of(*graph.weight_type);
+}
+
+// Returns those of `names` that the folder has, and all that a model in Python may import.
+std::set<fs::path> files_beside(const fs::path& model, const fs::path& folder, const Texts& names) {
+  std::set<fs::path> files;
+  if (model.extension() == ".py") files = python_sources(folder);
+  for (const std::string& name : names) {
+    if (fs::is_regular_file(folder / name)) files.insert(folder / name);
+  }
+  return files;
 }
 
 }  // namespace
@@ -58,6 +64,22 @@ std::string FetchedModel::hash() const {
   Json parts = {info.sha256, info.external_data_sha256, recipe.value("entry", Json())};
   if (recipe.contains("build")) parts.push_back(recipe["build"]);
   return sha256(dump_json(parts));
+}
+
+bool is_folder(const Resource& model) {
+  return model.is_repository() || fs::is_directory(model.path);
+}
+
+Texts files_in(const Resource& folder, Progress& progress) {
+  if (folder.is_repository()) return repository_files(folder, progress);
+  Texts names;
+  for (const fs::path& entry : entries_of(folder.path)) names.push_back(entry.filename());
+  return names;
+}
+
+fs::path fetch_from(const Resource& folder, const std::string& name, Progress& progress) {
+  return folder.is_repository() ? fetch_beside(folder, name, progress)
+                                : fs::absolute(folder.path / name);
 }
 
 FetchedModel fetch_model(Resource resource, const std::string& format, Progress& progress) {
@@ -107,13 +129,7 @@ std::set<fs::path> companions_of(const fs::path& model, Texts names) {
   }
   names.insert(names.end(),
                {model.filename().string() + ".json", "config.json", "preprocessor_config.json"});
-  const fs::path folder = model.parent_path();
-  std::set<fs::path> files =
-      model.extension() == ".py" ? python_sources(folder) : std::set<fs::path>();
-  for (const std::string& name : names) {
-    if (fs::is_regular_file(folder / name)) files.insert(folder / name);
-  }
-  return files;
+  return files_beside(model, model.parent_path(), names);
 }
 
 bool may_be_part_of_model(const fs::path& file) {
@@ -127,17 +143,11 @@ bool may_be_part_of_model(const fs::path& file) {
 }
 
 std::set<fs::path> FetchedModel::parts() const {
-  const bool is_folder = fs::is_directory(file);
-  const fs::path folder = is_folder ? file : file.parent_path();
-  std::set<fs::path> files =
-      file.extension() == ".py" ? python_sources(folder) : std::set<fs::path>();
-  Texts names = is_folder ? Texts{"config.json", "model_index.json"}
-                          : Texts{file.filename().string() + ".json"};
+  const bool is_whole_folder = fs::is_directory(file);
+  Texts names = is_whole_folder ? Texts{"config.json", "model_index.json"}
+                                : Texts{file.filename().string() + ".json"};
   for (const auto& [name, hash] : info.external_data_sha256) names.push_back(name);
-  for (const std::string& name : names) {
-    if (fs::is_regular_file(folder / name)) files.insert(folder / name);
-  }
-  return files;
+  return files_beside(file, is_whole_folder ? file : file.parent_path(), names);
 }
 
 std::map<std::string, std::string> shapes_from_io_spec(const fs::path& model) {

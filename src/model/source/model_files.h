@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/json.h"
+#include "base/parameters.h"
 #include "base/progress.h"
 #include "base/resource/uri.h"
 #include "base/text.h"
@@ -23,6 +24,11 @@ struct FetchedModel {
   std::set<fs::path> parts() const;
 };
 
+// These three treat a repository and a local folder alike. A repository lists its subfolders too.
+bool is_folder(const Resource& model);
+Texts files_in(const Resource& folder, Progress& progress);
+fs::path fetch_from(const Resource& folder, const std::string& name, Progress& progress);
+
 // Brings a model here with its external data, checks what can be checked without a runtime, and
 // hashes it. Of a whole repository, it takes the ONNX model.
 FetchedModel fetch_model(Resource resource, const std::string& format, Progress& progress);
@@ -41,5 +47,20 @@ bool may_be_part_of_model(const fs::path& file);
 
 // Returns the shapes in MODEL.json beside a local model, by each input's position.
 std::map<std::string, std::string> shapes_from_io_spec(const fs::path& model);
+
+// Counts one of a model's many files into its size and its hash.
+void add_part(const fs::path& file, const std::string& name, ModelInfo& info);
+
+// Tells whether torch.save wrote the file. torch.jit.save writes TorchScript under the same
+// extensions.
+bool is_pickle(const fs::path& file);
+
+// Fetches a timm or transformers repository or folder, a .py file, or a pickled module. `wrapper`
+// says how to build it, and `graph` which of its graphs is meant.
+FetchedModel fetch_torch_model(const Resource& resource, const Parameters& wrapper,
+                               const std::string& graph, Progress& progress);
+
+// Returns what a .py file may import from its own folder, which is part of the model.
+std::set<fs::path> python_sources(const fs::path& folder);
 
 }  // namespace headroom

@@ -1,11 +1,10 @@
-#include "model/source/torch_files.h"
-
+// Finds the files of a model that only PyTorch's Python can open.
 #include "base/json_fields.h"
 #include "base/mapping.h"
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
-#include "base/text.h"
 #include "model/formats.h"
+#include "model/source/model_files.h"
 
 namespace headroom {
 namespace {
@@ -37,13 +36,9 @@ Texts needed_files(Texts files, const std::string& display) {
 }
 
 FetchedModel fetch_folder_model(const Resource& resource, Progress& progress) {
-  Texts names;
-  if (resource.is_repository()) names = repository_files(resource, progress);
-  for (const fs::path& entry : entries_of(resource.path)) names.push_back(entry.filename());
   FetchedModel model{{}, {.source = resource.display, .format = pytorch_format}};
-  for (const std::string& name : needed_files(names, resource.display)) {
-    const fs::path file = resource.is_repository() ? fetch_beside(resource, name, progress)
-                                                   : fs::absolute(resource.path / name);
+  for (const std::string& name : needed_files(files_in(resource, progress), resource.display)) {
+    const fs::path file = fetch_from(resource, name, progress);
     add_part(file, name, model.info);
     model.file = file.parent_path();
   }
@@ -51,7 +46,7 @@ FetchedModel fetch_folder_model(const Resource& resource, Progress& progress) {
   return model;
 }
 
-// Only what says how to build it.
+// Fetches only what says how to build the model.
 FetchedModel without_weights(const Resource& resource, const Parameters& wrapper,
                              Progress& progress) {
   if (resource.path.empty() && !resource.is_remote()) {
@@ -59,10 +54,9 @@ FetchedModel without_weights(const Resource& resource, const Parameters& wrapper
     return {{}, {.source = name, .format = pytorch_format, .sha256 = sha256(name)}};
   }
   if (resource.file_name().ends_with(".py")) return fetch_model(resource, pytorch_format, progress);
-  if (!resource.is_repository() && !fs::is_directory(resource.path))
+  if (!is_folder(resource))
     throw InputError("{} holds its weights, so they cannot be random", resource.display);
-  const fs::path config = resource.is_repository() ? fetch_beside(resource, config_file, progress)
-                                                   : fs::absolute(resource.path / config_file);
+  const fs::path config = fetch_from(resource, config_file, progress);
   return {config.parent_path(),
           {.source = resource.display, .format = pytorch_format, .sha256 = sha256_of_file(config)}};
 }
@@ -109,10 +103,9 @@ bool is_pickle(const fs::path& file) {
 FetchedModel fetch_torch_model(const Resource& resource, const Parameters& wrapper,
                                const std::string& graph, Progress& progress) {
   const bool is_random = wrapper.find<bool>("random_weights") == true;
-  const bool is_folder = resource.is_repository() || fs::is_directory(resource.path);
-  FetchedModel model = is_random   ? without_weights(resource, wrapper, progress)
-                       : is_folder ? fetch_folder_model(resource, progress)
-                                   : fetch_model(resource, pytorch_format, progress);
+  FetchedModel model = is_random             ? without_weights(resource, wrapper, progress)
+                       : is_folder(resource) ? fetch_folder_model(resource, progress)
+                                             : fetch_model(resource, pytorch_format, progress);
   Text weights = is_random ? Text() : wrapper.find<std::string>("weights_path");
   if (weights) {
     weights = fetch_file(parse_resource(*weights), progress);

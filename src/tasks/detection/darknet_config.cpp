@@ -1,20 +1,14 @@
-#include "tasks/detection/darknet_config.h"
-
+// Reads the [yolo] sections of Darknet's .cfg file, which hold what its grids do not show.
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "base/resource/cache.h"
 #include "base/text.h"
+#include "tasks/detection/detection.h"
 
 namespace headroom {
 namespace {
-
-// The finest grid comes first.
-struct DarknetHeads {
-  std::vector<double> anchors;
-  std::vector<double> scale_x_y;
-};
 
 using Numbers = std::vector<double>;
 using Section = std::map<std::string, Numbers>;
@@ -46,32 +40,6 @@ std::vector<Section> yolo_sections(const fs::path& file) {
   return sections;
 }
 
-DarknetHeads read_darknet_config(const fs::path& file) {
-  std::vector<Section> sections = yolo_sections(file);
-  if (sections.empty()) throw InputError("{} has no [yolo] section", file.string());
-  for (Section& section : sections) {
-    if (section["mask"].empty() || section["mask"].size() != sections[0]["mask"].size())
-      throw InputError("each [yolo] of {} needs a mask, and all of one length", file.string());
-    if (std::ranges::count(section["new_coords"], 1) > 0)
-      throw InputError("{} sets new_coords, for Scaled-YOLOv4, which is not read", file.string());
-  }
-  // Finer grids have the smaller anchors, wherever they stand in the network.
-  std::ranges::sort(sections, {}, [](const Section& section) { return section.at("mask"); });
-  DarknetHeads heads;
-  for (Section& section : sections) {
-    const Numbers& anchors = section["anchors"];
-    for (const double index : section["mask"]) {
-      if (index != std::floor(index) || 2 * index + 2 > static_cast<double>(anchors.size()))
-        throw InputError("a mask in {} names the anchor {}, which is missing", file.string(),
-                         index);
-      const auto first = anchors.begin() + 2 * static_cast<ptrdiff_t>(index);
-      heads.anchors.insert(heads.anchors.end(), first, first + 2);
-    }
-    heads.scale_x_y.push_back(section["scale_x_y"].empty() ? 1 : section["scale_x_y"][0]);
-  }
-  return heads;
-}
-
 // A Darknet model's class_names may also be "coco", or name a file.
 void resolve_named_list(Parameters& wrapper, Progress& progress) {
   const auto names = wrapper.get<Texts>("class_names");
@@ -97,6 +65,32 @@ void adopt_darknet(Parameters& wrapper, Progress& progress) {
 }
 
 }  // namespace
+
+DarknetHeads read_darknet_config(const fs::path& file) {
+  std::vector<Section> sections = yolo_sections(file);
+  if (sections.empty()) throw InputError("{} has no [yolo] section", file.string());
+  for (Section& section : sections) {
+    if (section["mask"].empty() || section["mask"].size() != sections[0]["mask"].size())
+      throw InputError("each [yolo] of {} needs a mask, and all of one length", file.string());
+    if (std::ranges::count(section["new_coords"], 1) > 0)
+      throw InputError("{} sets new_coords, for Scaled-YOLOv4, which is not read", file.string());
+  }
+  // Finer grids have the smaller anchors, wherever they stand in the network.
+  std::ranges::sort(sections, {}, [](const Section& section) { return section.at("mask"); });
+  DarknetHeads heads;
+  for (Section& section : sections) {
+    const Numbers& anchors = section["anchors"];
+    for (const double index : section["mask"]) {
+      if (index != std::floor(index) || 2 * index + 2 > static_cast<double>(anchors.size()))
+        throw InputError("a mask in {} names the anchor {}, which is missing", file.string(),
+                         index);
+      const auto first = anchors.begin() + 2 * static_cast<ptrdiff_t>(index);
+      heads.anchors.insert(heads.anchors.end(), first, first + 2);
+    }
+    heads.scale_x_y.push_back(section["scale_x_y"].empty() ? 1 : section["scale_x_y"][0]);
+  }
+  return heads;
+}
 
 ModelHooks darknet_hooks() {
   const auto adopt = [](const FetchedModel&, ModelSetup& setup, Progress& progress) {

@@ -1,7 +1,6 @@
 // The grids of Darknet's YOLOv4, before their activations.
 #include <numeric>
 
-#include "tasks/detection/darknet_config.h"
 #include "tasks/detection/decoding.h"
 #include "tasks/detection/detection.h"
 

@@ -1,9 +1,8 @@
-#include "tasks/detection/ultralytics_export.h"
-
 #include "model/formats.h"
 #include "model/source/conversion.h"
-#include "model/source/torch_files.h"
+#include "model/source/model_files.h"
 #include "tasks/class_names.h"
+#include "tasks/detection/detection.h"
 #include "tasks/presets.h"
 
 namespace headroom {
@@ -23,10 +22,8 @@ bool is_ultralytics_module(const ModelSetup& setup) {
 FetchedModel export_ultralytics(const FetchedModel& module, const Block& preset,
                                 Progress& progress) {
   const Parameters& wrapper = preset.parameters;
-  const auto is_usual = [&, usual = preset_block(preset.type)](const char* name) {
-    return wrapper.get<Json>(name) == usual.parameters.get<Json>(name);
-  };
-  if (!module.file.empty() && is_usual("model_path") && !is_usual("architecture")) {
+  if (!module.file.empty() && has_default(preset, "model_path") &&
+      !has_default(preset, "architecture")) {
     throw InputError(
         "a checkpoint has an architecture of its own; name the one of {} as the model, or add "
         "--random-weights",
@@ -41,12 +38,11 @@ FetchedModel export_ultralytics(const FetchedModel& module, const Block& preset,
     parameters["stand_in"] = wrapper.find<bool>("stand_in") == true;
     parameters["classes"] = wrapper.declares("class_names") ? given_class_names(wrapper).size() : 0;
   }
-  const OptimizationStep made = convert_model(
-      python_export("UltralyticsToONNX", "ultralytics_to_onnx", "ultralytics", ".onnx", parameters,
-                    progress),
-      {module.file, {.format = pytorch_format, .sha256 = module.info.sha256}}, progress);
-  FetchedModel model =
-      fetch_model({.display = made.path, .path = made.path}, onnx_format, progress);
+  const fs::path file =
+      export_in_python({"UltralyticsToONNX", "ultralytics_to_onnx", "ultralytics", ".onnx"},
+                       {module.file, {.format = pytorch_format, .sha256 = module.info.sha256}},
+                       parameters, progress);
+  FetchedModel model = fetch_model({.display = file, .path = file}, onnx_format, progress);
   model.info.source = module.info.source;
   return model;
 }

@@ -1,5 +1,3 @@
-#include "tasks/detection/ultralytics_metadata.h"
-
 #include <cstring>
 #include <map>
 
@@ -8,6 +6,7 @@
 #include "base/text.h"
 #include "model/formats.h"
 #include "model/onnx/onnx.h"
+#include "tasks/detection/detection.h"
 #include "tasks/hub_config.h"
 
 namespace headroom {
@@ -86,15 +85,6 @@ Json metadata_of_zip(const fs::path& model, std::string_view entry) {
                     "the metadata of " + model.string());
 }
 
-// Returns `task`, `names`, `imgsz`, `kpt_shape`, `end2end` and `args`, as far as the file has them.
-Json read_ultralytics_metadata(const fs::path& model, const std::string& format) {
-  if (format == torchscript_format) return metadata_of_zip(model, "/extra/config.txt");
-  if (format == litert_format) return metadata_of_zip(model, "metadata.json");
-  if (format == onnx_format) return metadata_of_onnx(model);
-  if (format != tensorrt_format) return Json::object();
-  return metadata_of_engine(Mapping::read_only(model).view(), model);
-}
-
 bool has_class_names(const Parameters& wrapper) {
   return !wrapper.get<Json>("class_names").empty() || wrapper.has("class_names_file");
 }
@@ -142,6 +132,14 @@ void adopt_ultralytics(const FetchedModel& model, Parameters& wrapper) {
 }
 
 }  // namespace
+
+Json read_ultralytics_metadata(const fs::path& model, const std::string& format) {
+  if (format == torchscript_format) return metadata_of_zip(model, "/extra/config.txt");
+  if (format == litert_format) return metadata_of_zip(model, "metadata.json");
+  if (format == onnx_format) return metadata_of_onnx(model);
+  if (format != tensorrt_format) return Json::object();
+  return metadata_of_engine(Mapping::read_only(model).view(), model);
+}
 
 void adopt_ultralytics_metadata(const FetchedModel& model, ModelSetup& setup, Progress& progress) {
   adopt_ultralytics(model, setup.model_wrapper.parameters);

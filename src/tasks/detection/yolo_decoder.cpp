@@ -4,8 +4,6 @@
 #include "tasks/detection/decoding.h"
 #include "tasks/detection/detection.h"
 #include "tasks/detection/prototypes.h"
-#include "tasks/detection/ultralytics_export.h"
-#include "tasks/detection/ultralytics_metadata.h"
 
 namespace headroom {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "media/objects/mask.h"
 #include "tasks/detection/detection.h"
-#include "tasks/detection/ultralytics_export.h"
 #include "tasks/image_pipeline.h"
 #include "tasks/segment_anything/sam.h"
 #include "tasks/segment_anything/sam_scorer.h"

@@ -5,11 +5,10 @@
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "base/resource/download.h"
-#include "base/text.h"
 #include "model/formats.h"
 #include "model/gguf/random_gguf.h"
 #include "model/source/conversion.h"
-#include "model/source/torch_files.h"
+#include "model/source/model_files.h"
 #include "record/units.h"
 #include "tasks/text_generation/language.h"
 
@@ -60,8 +59,7 @@ void refuse_full_disk(int64_t bytes, const std::string& name) {
 bool names_gguf(const Resource& model) {
   if (model.is_repository())
     return lower(split(fs::path(model.display).filename().string(), '@')[0]).ends_with("-gguf");
-  if (model.is_remote() || !fs::is_directory(model.path))
-    return lower(model.file_name()).ends_with(".gguf");
+  if (!is_folder(model)) return lower(model.file_name()).ends_with(".gguf");
   const auto holds = [&](const char* extension) {
     return std::ranges::any_of(entries_of(model.path),
                                [&](const fs::path& file) { return file.extension() == extension; });
@@ -77,33 +75,22 @@ GgufSource::GgufSource(const std::string& location)
 GgufSource::GgufSource(const ModelSetup& setup)
     : resource_(parse_resource(setup.model_location)),
       weight_type_(setup.model_wrapper.parameters.find<std::string>("weight_type")) {
-  const Parameters usual = preset_block(setup.model_wrapper.type).parameters;
   is_random_ = has_random_weights(setup);
   library_ = setup.runtime.parameters.find_if_declared<std::string>("library").value_or("");
   // A preset's blueprint says nothing of another file.
-  if (!is_random_ && usual.find<std::string>("model_path") != setup.model_location) return;
+  if (!is_random_ &&
+      preset_block(setup.model_wrapper.type).parameters.find<std::string>("model_path") !=
+          setup.model_location)
+    return;
   drawn_ = header_of_blueprint(blueprint_of(setup.model_wrapper),
                                ggml_type_named(weight_type_.value_or(usual_weight_type_)));
   if (is_random_) resource_ = {.display = "the blueprint of " + setup.model_wrapper.type};
 }
 
-bool GgufSource::is_folder() const {
-  return resource_.is_repository() || (!resource_.is_remote() && fs::is_directory(resource_.path));
-}
-
-void GgufSource::refuse_weight_type() const {
-  if (!weight_type_) return;
-  throw InputError("{} is GGUF already, so weight_type does not apply; llama-quantize changes that",
-                   resource_.display);
-}
-
 void GgufSource::resolve(Progress& progress) {
   std::string name = resource_.file_name();
-  if (is_folder()) {
-    Texts files;
-    if (resource_.is_repository()) files = repository_files(resource_, progress);
-    for (const fs::path& entry : entries_of(resource_.path)) files.push_back(entry.filename());
-    const Texts models = models_among(files);
+  if (is_folder(resource_)) {
+    const Texts models = models_among(files_in(resource_, progress));
     if (models.empty()) return;
     name = pick_gguf(models, resource_.display);
     Resource file = resource_.is_repository() ? resource_.beside(name)
@@ -116,7 +103,11 @@ void GgufSource::resolve(Progress& progress) {
       throw InputError("a checksum goes with the first part, {}, and not with {}", first, name);
     resource_ = resource_.beside(first);
   }
-  refuse_weight_type();
+  if (weight_type_) {
+    throw InputError(
+        "{} is GGUF already, so weight_type does not apply; llama-quantize changes that",
+        resource_.display);
+  }
 }
 
 std::optional<Gguf> GgufSource::header_at_hand() const {
@@ -127,7 +118,7 @@ std::optional<Gguf> GgufSource::header_at_hand() const {
 
 std::optional<Gguf> GgufSource::header(Progress& progress) {
   if (!is_random_) resolve(progress);
-  if (is_random_ || is_folder()) return drawn_;
+  if (is_random_ || is_folder(resource_)) return drawn_;
   if (!resource_.is_remote()) return read_gguf_model(resource_.path);
   if (remote_header_) return remote_header_;
   const fs::path cached = cached_path(resource_).parent_path();
@@ -164,17 +155,12 @@ fs::path GgufSource::convert(Progress& progress) const {
     throw InputError("{} holds neither a GGUF model nor a config.json", resource_.display);
   FetchedModel original = fetch_torch_model(resource_, preset_block(bare_model_preset).parameters,
                                             main_graph, progress);
-  const Texts listed = resource_.is_remote() ? repository_files(resource_, progress) : Texts();
-  for (const char* name : {"tokenizer.json", "tokenizer_config.json"}) {
-    if (std::ranges::count(listed, name) > 0) fetch_beside(resource_, name, progress);
-    if (fs::exists(original.file / name))
-      original.info.external_data_sha256[name] = sha256_of_file(original.file / name);
+  for (const std::string& name : files_in(resource_, progress)) {
+    if (name == "tokenizer.json" || name == "tokenizer_config.json")
+      add_part(fetch_from(resource_, name, progress), name, original.info);
   }
-  const Json parameters = {{"weight_type", weight_type_.value_or(usual_weight_type_)}};
-  return convert_model(python_export("TransformersToGGUF", "transformers_to_gguf", "gguf", ".gguf",
-                                     parameters, progress),
-                       original, progress)
-      .path;
+  return export_in_python({"TransformersToGGUF", "transformers_to_gguf", "gguf", ".gguf"}, original,
+                          {{"weight_type", weight_type_.value_or(usual_weight_type_)}}, progress);
 }
 
 fs::path GgufSource::write_random(const std::string& hash, Progress& progress) const {
@@ -200,7 +186,7 @@ FetchedModel GgufSource::fetch(Progress& progress) {
         {HEADROOM_VERSION, drawn_->metadata, drawn_->tensors.size(), drawn_->file_bytes}));
     model.file = write_random(model.info.sha256, progress);
   } else {
-    model.file = is_folder() ? convert(progress) : download(progress);
+    model.file = is_folder(resource_) ? convert(progress) : download(progress);
   }
   const LanguageSize size(read_gguf_model(model.file), {});
   model.info.parameter_count = size.parameter_count();

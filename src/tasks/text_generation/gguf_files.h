@@ -27,8 +27,6 @@ class GgufSource {
  private:
   // Makes `resource_` the first part of a GGUF model, unless it is a transformers model.
   void resolve(Progress& progress);
-  bool is_folder() const;
-  void refuse_weight_type() const;
   fs::path download(Progress& progress);
   fs::path convert(Progress& progress) const;
   fs::path write_random(const std::string& hash, Progress& progress) const;

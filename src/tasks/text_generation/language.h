@@ -3,6 +3,7 @@
 
 #include "model/gguf/blueprint.h"
 #include "model/gguf/language_size.h"
+#include "record/language.h"
 #include "tasks/presets.h"
 
 namespace headroom {
@@ -31,5 +32,11 @@ LanguagePlan plan_language(const Parameters& wrapper, Count trained_context, boo
 Blueprint blueprint_of(const Block& wrapper);
 
 CacheSettings cache_settings(const Parameters& runtime);
+
+ModelHooks language_hooks();
+
+// Returns what the model needs of the named platform, or else of this machine. It returns nothing
+// if that would take the network or a conversion.
+std::optional<LanguageModel> weigh_language_model(const ModelSetup& setup);
 
 }  // namespace headroom

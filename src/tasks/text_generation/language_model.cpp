@@ -1,9 +1,10 @@
-#include "tasks/text_generation/language_model.h"
+// Checks, weighs and fetches a language model.
+
+#include <ranges>
 
 #include "base/file_stamp.h"
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
-#include "base/text.h"
 #include "data/text_dataset.h"
 #include "hardware/platform/available_memory.h"
 #include "hardware/platform/host.h"
@@ -21,48 +22,33 @@
 namespace headroom {
 namespace {
 
-// What decides how much memory a model takes, beside its header.
-struct Use {
-  Parameters wrapper;
-  Parameters runtime;
-  bool scores_text = false;
-  std::optional<AvailableMemory> room;
-};
+using Room = std::optional<AvailableMemory>;
 
-Use use_of(const ModelSetup& setup, std::optional<AvailableMemory> room) {
-  return {setup.model_wrapper.parameters, setup.runtime.parameters, setup.dataset.has_value(),
-          std::move(room)};
-}
-
-void add_fit(const LanguageSize& size, const Use& use, LanguageModel& model) {
+void add_fit(const LanguageSize& size, const ModelSetup& setup, const Room& room,
+             LanguageModel& model) {
   const auto need = [&](int64_t context) {
-    return !use.room || use.room->is_system
+    return !room || room->is_system
                ? size.whole(context).total()
-               : size.on_gpu(context, use.runtime.find<int64_t>("gpu_layers")).total();
+               : size.on_gpu(context, setup.runtime.parameters.find<int64_t>("gpu_layers")).total();
   };
   model.needed_bytes = need(model.context_tokens.value());
-  if (!use.room) return;
-  model.available_bytes = use.room->bytes;
-  model.memory = use.room->name;
+  if (!room) return;
+  model.available_bytes = room->bytes;
+  model.memory = room->name;
   model.fits = model.needed_bytes <= model.available_bytes;
   if (!size.trained_context()) return;
-  int64_t low = 0;
-  for (int64_t high = *size.trained_context(); low < high;) {
-    const int64_t middle = (low + high + 1) / 2;
-    if (need(middle) <= use.room->bytes) {
-      low = middle;
-    } else {
-      high = middle - 1;
-    }
-  }
-  model.largest_context_tokens = low;
+  const auto lengths = std::views::iota(int64_t{1}, *size.trained_context() + 1);
+  const auto fits = [&](int64_t context) { return need(context) <= room->bytes; };
+  model.largest_context_tokens = std::ranges::partition_point(lengths, fits) - lengths.begin();
 }
 
-LanguageModel weigh(const Gguf& header, const Use& use) {
-  const LanguageSize size(header, cache_settings(use.runtime));
+LanguageModel weigh(const Gguf& header, const ModelSetup& setup, const Room& room) {
+  const LanguageSize size(header, cache_settings(setup.runtime.parameters));
   LanguageModel model =
-      size.describe(plan_language(use.wrapper, size.trained_context(), use.scores_text).context);
-  add_fit(size, use, model);
+      size.describe(plan_language(setup.model_wrapper.parameters, size.trained_context(),
+                                  setup.dataset.has_value())
+                        .context);
+  add_fit(size, setup, room, model);
   return model;
 }
 
@@ -78,12 +64,12 @@ std::string describe_fit(const LanguageModel& model) {
   return text;
 }
 
-FetchedModel fetch_if_it_fits(GgufSource source, const Use& use, const std::string& name,
+FetchedModel fetch_if_it_fits(GgufSource source, const ModelSetup& setup, const std::string& name,
                               Progress& progress) {
   const auto check = [&](const std::optional<Gguf>& header) {
     if (!header) return;
-    const LanguageModel model = weigh(*header, use);
-    if (model.fits == false && use.wrapper.get<bool>("check_memory")) {
+    const LanguageModel model = weigh(*header, setup, free_memory(setup.device));
+    if (model.fits == false && setup.model_wrapper.parameters.get<bool>("check_memory")) {
       throw MachineError("{} does not fit. {} To try anyway, set model_wrapper.check_memory=false",
                          name, describe_fit(model));
     }
@@ -145,9 +131,8 @@ void check_language_settings(const ModelSetup& setup) {
     if (wrapper.has(name) && !setup.dataset && !is_random)
       throw InputError("{} needs a text to score; name one with --dataset", name);
   }
-  const Parameters usual = preset_block(setup.model_wrapper.type).parameters;
   for (const char* name : {"architecture", "blueprint"}) {
-    if (!is_random && wrapper.get<Json>(name) != usual.get<Json>(name))
+    if (!is_random && !has_default(setup.model_wrapper, name))
       throw InputError("{} is for --random-weights; a file has its own", name);
   }
   if (is_random && !wrapper.has("architecture")) {
@@ -172,10 +157,9 @@ Texts check_language_files(const ModelSetup& setup) {
 }
 
 FetchedModel fetch_language_model(const ModelSetup& setup, Progress& progress) {
-  // Before gigabytes are fetched for it.
+  // A missing plug-in is told before gigabytes are fetched.
   provide_plugin(type_of(runtime_types(), setup.runtime).plugin, progress);
-  return fetch_if_it_fits(GgufSource(setup), use_of(setup, free_memory(setup.device)), "the model",
-                          progress);
+  return fetch_if_it_fits(GgufSource(setup), setup, "the model", progress);
 }
 
 // The reference model reads the text once, and the cache keeps what it predicted.
@@ -199,8 +183,7 @@ std::optional<ReferenceFile> predict_by_reference(const ModelSetup& setup, const
   reference.benchmark.parameters.set("iterations", 1);
   reference.benchmark.parameters.set("warm_up", 0);
   const FetchedModel model =
-      fetch_if_it_fits(GgufSource(*location), use_of(reference, free_memory(setup.device)),
-                       "the reference model", progress);
+      fetch_if_it_fits(GgufSource(*location), reference, "the reference model", progress);
 
   Block text = setup.dataset.value();
   Progress silent;
@@ -234,8 +217,8 @@ void send_language_model(ModelSetup& setup, const SendModel& send, Progress& pro
 void complete_language_record(const ModelSetup& setup, const FetchedModel& ran, Record& record) {
   if (!record.language_model) return;
   LanguageModel& model = *record.language_model;
-  const Use use = use_of(setup, free_memory(setup.device));
-  add_fit(LanguageSize(read_gguf_model(ran.file), cache_settings(use.runtime)), use, model);
+  add_fit(LanguageSize(read_gguf_model(ran.file), cache_settings(setup.runtime.parameters)), setup,
+          free_memory(setup.device), model);
   // Layers on both sides have two memories, and neither's ceiling is theirs.
   if (model.gpu_layers == 0 || model.gpu_layers > model.layer_count)
     add_bandwidth(record, setup.device.is_cuda(), model);
@@ -262,10 +245,10 @@ Record estimate_language_model(const std::string& location, const Text& platform
   } else {
     record.ceiling = recall_ceiling(describe_host(SystemFiles()), nullptr);
   }
+  const ModelSetup usual{.model_wrapper = preset_block(language_preset),
+                         .runtime = default_block(runtime_of_format(gguf_format))};
   LanguageModel& model = record.language_model.emplace(
-      weigh(header, {preset_block(language_preset).parameters,
-                     default_block(runtime_of_format(gguf_format)).parameters, false,
-                     platform ? platform_memory(*record.platform) : free_memory({})}));
+      weigh(header, usual, platform ? platform_memory(*record.platform) : free_memory({})));
   add_bandwidth(record, platform.has_value(), model);
   record.model = {.source = resource.display,
                   .format = gguf_format,
@@ -281,8 +264,9 @@ std::optional<LanguageModel> weigh_language_model(const ModelSetup& setup) {
   const auto header = GgufSource(setup).header_at_hand();
   if (!header) return {};
   const Parameters& platform = setup.platform.parameters;
-  return weigh(*header, use_of(setup, platform.has("name") ? memory_of_named(platform, setup.device)
-                                                           : free_memory(setup.device)));
+  return weigh(
+      *header, setup,
+      platform.has("name") ? memory_of_named(platform, setup.device) : free_memory(setup.device));
 }
 
 ModelHooks language_hooks() {

@@ -3,13 +3,12 @@
 #include <cstring>
 #include <regex>
 
+#include "base/document.h"
 #include "base/mapping.h"
-#include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "base/tensor.h"
-#include "base/text.h"
 #include "model/formats.h"
-#include "model/source/torch_files.h"
+#include "model/source/model_files.h"
 
 namespace headroom {
 namespace {
@@ -24,22 +23,17 @@ class DiffusersFolder {
       : resource_(std::move(resource)), progress_(progress) {
     if (!resource_.sha256.empty())
       throw InputError("{} is many files, and has no one checksum", resource_.display);
-    if (resource_.is_repository()) {
-      files_ = repository_files(resource_, progress);
-      return;
-    }
     if (!resource_.is_remote() && !fs::exists(resource_.path))
       throw file_error("read", resource_.path, ENOENT);
-    if (!fs::is_directory(resource_.path))
+    if (!is_folder(resource_))
       throw InputError("{} is not a diffusers folder or a whole repository", resource_.display);
-    for (const fs::path& entry : entries_of(resource_.path)) {
-      files_.push_back(entry.filename().string());
-      for (const fs::path& inner : entries_of(entry))
-        files_.push_back((entry.filename() / inner.filename()).string());
+    files_ = files_in(resource_, progress);
+    for (const fs::path& part : entries_of(resource_.path)) {
+      for (const fs::path& file : entries_of(part))
+        files_.push_back(part.filename() / file.filename());
     }
   }
 
-  const std::string& display() const { return resource_.display; }
   bool has(const std::string& file) const { return std::ranges::count(files_, file) > 0; }
 
   Texts matching(const std::string& part, const std::regex& name) const {
@@ -60,8 +54,7 @@ class DiffusersFolder {
 
   fs::path fetch(const std::string& file) const {
     progress_.update("Reading " + file, {});
-    return resource_.is_repository() ? fetch_beside(resource_, file, progress_)
-                                     : fs::absolute(resource_.path / file);
+    return fetch_from(resource_, file, progress_);
   }
 
  private:
@@ -115,11 +108,10 @@ Texts pipeline_parts(const Json& index, const std::string& display) {
 FetchedModel fetch_pipeline(const Resource& resource, bool prefers_half, Progress& progress) {
   const DiffusersFolder folder(resource, progress);
   if (!folder.has(pipeline_index))
-    throw InputError("{} has no {}, so it is not a diffusers pipeline", folder.display(),
+    throw InputError("{} has no {}, so it is not a diffusers pipeline", resource.display,
                      pipeline_index);
   const fs::path index = folder.fetch(pipeline_index);
-  const Texts parts = pipeline_parts(
-      parse_json(without_bom(read_file(index, mebibyte)), index.string()), folder.display());
+  const Texts parts = pipeline_parts(load_json(index), resource.display);
   // diffusers takes FP16 files for every part that has them, or for none.
   const bool half = std::ranges::any_of(parts, [&](const std::string& part) {
     return !folder.weights(part, true).empty() &&
@@ -131,9 +123,9 @@ FetchedModel fetch_pipeline(const Resource& resource, bool prefers_half, Progres
     Texts weights = folder.weights(part, half);
     if (weights.empty()) weights = folder.weights(part, false);
     if (weights.empty() && folder.has(part + "/config.json"))
-      throw InputError("the {} of {} has no weights in safetensors", part, folder.display());
+      throw InputError("the {} of {} has no weights in safetensors", part, resource.display);
     const Texts others = folder.matching(part, std::regex(R"([^.]+\.(json|txt|model))"));
-    if (others.empty()) throw InputError("{} lacks its {}", folder.display(), part);
+    if (others.empty()) throw InputError("{} lacks its {}", resource.display, part);
     files.insert(files.end(), others.begin(), others.end());
     files.insert(files.end(), weights.begin(), weights.end());
   }
@@ -155,7 +147,7 @@ FetchedModel fetch_vae(const Resource& resource, Progress& progress) {
   const DiffusersFolder folder(resource, progress);
   Texts files = folder.weights("", false);
   if (files.empty() || !folder.has("config.json"))
-    throw InputError("{} has no config.json and safetensors of a VAE", folder.display());
+    throw InputError("{} has no config.json and safetensors of a VAE", resource.display);
   files.emplace_back("config.json");
   FetchedModel vae{.info = {.source = resource.display}};
   for (const std::string& name : files) {

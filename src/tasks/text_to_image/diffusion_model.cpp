@@ -1,6 +1,4 @@
-#include "tasks/text_to_image/diffusion_model.h"
-
-#include "base/text.h"
+// Decides a text-to-image model's precision, whether it fits, and whether it gets a quality figure.
 #include "data/dataset.h"
 #include "hardware/platform/available_memory.h"
 #include "model/formats.h"
@@ -8,6 +6,7 @@
 #include "tasks/original_model.h"
 #include "tasks/presets.h"
 #include "tasks/text_to_image/diffusers_files.h"
+#include "tasks/text_to_image/text_to_image.h"
 
 namespace headroom {
 namespace {
@@ -22,13 +21,12 @@ std::string picture_precision(const ModelSetup& setup) {
 // The preset's count is of its own model, and the user may have named another.
 Count expected_parameter_count(const ModelSetup& setup) {
   const Parameters& given = setup.model_wrapper.parameters;
-  const Parameters usual = preset_block(setup.model_wrapper.type).parameters;
-  const auto is_usual = [&](const char* key) {
-    return given.get<Json>(key) == usual.get<Json>(key);
-  };
   if (given.find<bool>("stand_in") == true) return {};
-  const bool is_own = is_usual(has_random_weights(setup) ? "architecture" : "model_path");
-  return is_own || !is_usual("parameter_count") ? given.find<int64_t>("parameter_count") : Count();
+  const bool is_own =
+      has_default(setup.model_wrapper, has_random_weights(setup) ? "architecture" : "model_path");
+  return is_own || !has_default(setup.model_wrapper, "parameter_count")
+             ? given.find<int64_t>("parameter_count")
+             : Count();
 }
 
 // Only the weights are counted, so that nothing is refused that could run.
@@ -73,21 +71,16 @@ struct PipelineRules {
 
 // Of a model that is not the preset's own, only its files can tell.
 std::optional<PipelineRules> rules_of_preset(const ModelSetup& setup) {
-  const Parameters& given = setup.model_wrapper.parameters;
-  const Parameters usual = preset_block(setup.model_wrapper.type).parameters;
-  if (!has_random_weights(setup) && given.get<Json>("model_path") != usual.get<Json>("model_path"))
-    return {};
-  const bool is_flux =
-      (has_random_weights(setup) ? given : usual).find<std::string>("architecture") ==
-      "diffusion:flux";
+  const Block& given = setup.model_wrapper;
+  if (!has_random_weights(setup) && !has_default(given, "model_path")) return {};
+  const Block drawn = has_random_weights(setup) ? given : preset_block(given.type);
+  const bool is_flux = drawn.parameters.find<std::string>("architecture") == "diffusion:flux";
   return PipelineRules{is_flux, !is_flux};
 }
 
 PipelineRules rules_of_folder(const fs::path& folder) {
   const auto value_in = [&](const char* name, const char* key) {
-    const fs::path file = folder / name;
-    if (!fs::exists(file)) return Json();
-    const Json config = parse_json(read_file(file, 16 * mebibyte), file.string());
+    const Json config = fs::exists(folder / name) ? load_json(folder / name) : Json();
     return config.is_object() ? config.value(key, Json()) : Json();
   };
   PipelineRules rules{value_in("model_index.json", "_class_name") == "FluxPipeline"};

@@ -1,7 +1,6 @@
 #include "tasks/text_to_image/text_to_image.h"
 
 #include "model/formats.h"
-#include "tasks/text_to_image/diffusion_model.h"
 #include "tasks/text_to_image/diffusion_pipeline.h"
 
 namespace headroom {

@@ -6,4 +6,6 @@ namespace headroom {
 
 TaskType text_to_image_task();
 
+ModelHooks diffusion_hooks();
+
 }  // namespace headroom

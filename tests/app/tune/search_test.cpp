@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "app/tune/pareto.h"
+#include "app/tune/standings.h"
 #include "support/gtest.h"
 
 namespace headroom {
