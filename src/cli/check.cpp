@@ -41,12 +41,11 @@ ExitCode print_verdict(const ScenarioFlags& flags, const std::string& summary, C
   Texts lines = {fmt::format("{} {}: {}.", flags.subject.empty() ? flags.preset : flags.subject,
                              verdict, summary)};
   if (result.obstacle)
-    lines.push_back(fmt::format("  A run would fail: {}", result.obstacle->what()));
+    lines.push_back(fmt::format("A run would fail: {}", result.obstacle->what()));
   if (!result.is_valid()) {
-    lines.emplace_back("  Checked: its keys and values.");
-    for (const std::string& part : result.checked) lines.push_back("  Checked: " + part + ".");
-    for (const std::string& part : result.unchecked)
-      lines.push_back("  Not checked: " + part + ".");
+    lines.emplace_back("Checked: its keys and values.");
+    for (const std::string& part : result.checked) lines.push_back("Checked: " + part + ".");
+    for (const std::string& part : result.unchecked) lines.push_back("Not checked: " + part + ".");
   }
   if (json) {
     json->partial = !result.is_valid();

@@ -78,7 +78,8 @@ ParameterSpec spec_of(const ExtraParameter& extra) {
                                                   {"boolean", ValueType::boolean},
                                                   {"integer", ValueType::integer},
                                                   {"location", ValueType::location}};
-  return {extra.name, types.at(text_at(rule, "type")),
+  const ValueType type = types.at(text_at(rule, "type"));
+  return {extra.name, rule.find("is_list") != nullptr ? list_of(type) : type,
           fmt::format("Kenning's way to say {}.", text_at(rule, "means")),
           Constraint{texts_at(rule, "choices"), parse_number(text_at(rule, "min")),
                      parse_number(text_at(rule, "max"))}};

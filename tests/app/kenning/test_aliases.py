@@ -8,6 +8,12 @@ from support.cli import write
 REMOTE = "http://127.0.0.1:9"
 
 
+@pytest.fixture(autouse=True)
+def mirror(headroom, monkeypatch):
+    """The presets' models count as remote, and `check` downloads nothing."""
+    monkeypatch.setenv("HEADROOM_KENNING_MIRROR", REMOTE)
+
+
 def block(kind, **parameters):
     return {"type": kind, "parameters": parameters}
 
@@ -42,6 +48,11 @@ TRANSLATED = [
     ({"dataset": dataset(external_calibration_dataset="c")}, "benchmark.calibration", "c"),
     (
         {"report": block("MarkdownReport", skip_unoptimized_model=True)},
+        "benchmark.skip_original",
+        True,
+    ),
+    (
+        {"report": block("MarkdownReport", skip_unoptimized_model=[True])},
         "benchmark.skip_original",
         True,
     ),

@@ -83,7 +83,7 @@ def test_valid_is_said_once_everything_has_been_tried(headroom):
 @pytest.mark.parametrize(
     ("arguments", "left"),
     [
-        (("--preset", "YOLACT"), "running the model, since it would have to be downloaded"),
+        (("http://127.0.0.1:9/m.onnx",), "running the model, since it would have to be downloaded"),
         (("--preset", "YOLACT", "--random-weights"), "the model, since it would have to be built"),
         (("net.py",), "running the model, since that would run code from its files"),
         ((*MODEL, "--precision", "int8"), "the work of ONNXCompiler"),
@@ -96,7 +96,7 @@ def test_what_was_not_tried_is_named_and_not_called_valid(headroom, arguments, l
     write("net.py", "open('imported', 'w')")
     verdict, *parts = headroom("check", *arguments).stdout.splitlines()
     assert "was checked only in part" in verdict
-    assert [part for part in parts if part.startswith("  Not checked: ") and left in part]
+    assert [part for part in parts if part.startswith("Not checked: ") and left in part]
     assert headroom.record("check", *arguments)["partial"]
     assert not Path("imported").exists()
 
@@ -160,7 +160,7 @@ def test_a_scenario_that_has_none_of_its_files_yet_is_not_called_valid(headroom,
     dataset = ("--set", "dataset.type=ImageFolderDataset", "--set", "dataset.dataset_root=absent")
     checked = headroom("check", f"{server.url}/m.onnx", "--preset", "FashionMNIST", *dataset)
     assert "valid" not in checked.stdout
-    assert "cannot read absent" in checked.stderr
+    assert "A run would fail: cannot read absent" in checked.stdout
 
 
 def test_a_model_too_new_for_this_runtime_is_not_called_valid(headroom, model):
