@@ -3,7 +3,6 @@
 #include "base/resource/cache.h"
 #include "base/text.h"
 #include "data/folders.h"
-#include "data/picture_datasets.h"
 #include "media/objects/coco_file.h"
 
 namespace headroom {
@@ -69,12 +68,12 @@ void read_coco(const Parameters& parameters, const SampleVisitor& visit) {
 void check_annotations(const Parameters& parameters, Progress& progress) {
   const auto file = parameters.get<std::string>("annotations");
   const CocoAnnotations all = load_coco_annotations(file);
-  std::map<std::string, std::string> spelled;
+  std::map<std::string, std::string> written_as;
   for (const auto& [id, image] : all.images) {
     const std::string name = picture_name(image);
     if (!stays_inside(name))
       throw InputError("{}: the image {} has no file_name", file, dump_json(to_json(id)));
-    if (const std::string& first = spelled.emplace(name, image.file_name).first->second;
+    if (const std::string& first = written_as.emplace(name, image.file_name).first->second;
         first != image.file_name) {
       throw InputError(
           "{}: '{}' and '{}' would be one picture; give their paths from the dataset's folder",

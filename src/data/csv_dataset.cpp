@@ -2,9 +2,7 @@
 #include "base/resource/cache.h"
 #include "base/text.h"
 #include "data/csv_reader.h"
-#include "data/dataset.h"
 #include "data/folders.h"
-#include "data/labels_file.h"
 #include "media/image/image.h"
 
 namespace headroom {
@@ -99,7 +97,7 @@ void read_csv(const Parameters& parameters, const SampleVisitor& visit) {
       throw InputError("{}: the row has more cells than the header; quote cells that hold '{}'",
                        reader.where(), layout.separator);
     }
-    std::ranges::replace(name, '\\', '/');
+    name = listed_path(name);
     fs::path file = path_from(root, name);
     if (!fs::exists(file) && fs::exists(root / "images" / name)) file = root / "images" / name;
     if (!fs::is_regular_file(file))
@@ -110,15 +108,12 @@ void read_csv(const Parameters& parameters, const SampleVisitor& visit) {
 
 void prepare_csv(Parameters& parameters, Progress& progress) {
   const Resource labels = parse_resource(parameters.get<std::string>("labels"));
-  if (!parameters.has("dataset_root")) {
-    if (labels.is_remote())
-      throw InputError("a CSV file that is downloaded needs a dataset_root with the images");
-    parameters.set("labels", fetch_file(labels, progress));
-    parameters.set("dataset_root", fs::absolute(labels.path).parent_path());
-    return;
-  }
+  const bool has_root = parameters.has("dataset_root");
+  if (!has_root && labels.is_remote())
+    throw InputError("a CSV file that is downloaded needs a dataset_root with the images");
   parameters.set("labels", fetch_file(labels, progress));
-  fetch_root(parameters, progress);
+  if (has_root) return fetch_root(parameters, progress);
+  parameters.set("dataset_root", fs::absolute(labels.path).parent_path());
 }
 
 }  // namespace

@@ -3,9 +3,6 @@
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "data/labelled_text_dataset.h"
-#include "data/picture_datasets.h"
-#include "data/prompt_dataset.h"
-#include "data/text_dataset.h"
 
 namespace headroom {
 namespace {
@@ -22,14 +19,11 @@ DatasetType random_dataset(std::string name, std::string summary) {
 }  // namespace
 
 ParameterSpecs selection_parameters(double usual_fraction) {
-  const auto fraction = [](std::string name, std::string help, double usual) {
-    return ParameterSpec{std::move(name), ValueType::number, std::move(help), usual,
-                         between(1e-9, 1)};
-  };
-  return {
-      fraction("split_fraction_test", "The share of each class that is scored.", usual_fraction),
-      fraction("reduce_dataset", "Shrinks that share further.", 1),
-      {"split_seed", ValueType::integer, "Picks the samples.", 1234, at_least(0)}};
+  const Constraint share = between(1e-9, 1);
+  return {{"split_fraction_test", ValueType::number, "The share of each class that is scored.",
+           usual_fraction, share},
+          {"reduce_dataset", ValueType::number, "Shrinks that share further.", 1.0, share},
+          {"split_seed", ValueType::integer, "Picks the samples.", 1234, at_least(0)}};
 }
 
 ParameterSpec root_parameter(std::string help) {
@@ -49,14 +43,17 @@ void prepare_dataset(Block& dataset, Progress& progress) {
   }
 }
 
+void for_each_sample(const Block& prepared_dataset, const SampleVisitor& visit) {
+  type_of(dataset_types(), prepared_dataset).read(prepared_dataset.parameters, visit);
+}
+
 std::string fingerprint_of(const Block& prepared_dataset) {
   Hash hash;
-  type_of(dataset_types(), prepared_dataset)
-      .read(prepared_dataset.parameters, [&](const Sample& sample) {
-        hash.add(dump_json(Json::array(
-            {sample.file.filename(), sample.label, texts_of(sample), sample.truth != nullptr})));
-        return true;
-      });
+  for_each_sample(prepared_dataset, [&](const Sample& sample) {
+    hash.add(dump_json(Json::array(
+        {sample.file.filename(), sample.label, texts_of(sample), sample.truth != nullptr})));
+    return true;
+  });
   return hash.finish();
 }
 
@@ -87,6 +84,21 @@ const Registry<DatasetType>& dataset_types() {
                      "Seeded random inputs, with no quality figure."),
       random_dataset("RandomizedImageClassificationDataset", "The same, under another name.")};
   return types;
+}
+
+FileSet files_of_dataset(const Block& dataset) {
+  ReadLog log;
+  for_each_sample(dataset, [&](const Sample& sample) {
+    if (!sample.file.empty()) log.files.insert(sample.file);
+    try {
+      if (sample.truth) sample.truth({1, 1});
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the size is made up.
+    }
+    return true;
+  });
+  // A missing file is reported by whatever needs it.
+  std::erase_if(log.files, [](const fs::path& file) { return !fs::is_regular_file(file); });
+  return log.files;
 }
 
 }  // namespace headroom

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/block.h"
+#include "base/output_files.h"
 #include "base/progress.h"
 #include "data/sample.h"
 
@@ -56,7 +57,9 @@ const Registry<DatasetType>& dataset_types();
 // block may become one of another type, as an archive that turns out to hold labels does.
 void prepare_dataset(Block& dataset, Progress& progress);
 
-// Of its samples' names and labels in their order, and of which have annotations.
+// Reads the samples of a prepared dataset in order, until `visit` returns false.
+void for_each_sample(const Block& prepared_dataset, const SampleVisitor& visit);
+// Returns a hash of the samples' names and labels in their order, and of which have annotations.
 std::string fingerprint_of(const Block& prepared_dataset);
 
 DatasetType image_folder_dataset();
@@ -66,6 +69,13 @@ DatasetType imagenet_dataset();
 DatasetType coco_dataset();
 DatasetType coco_2017_dataset();
 DatasetType shapes_dataset();
+DatasetType images_dataset();
+DatasetType yolo_dataset();
+DatasetType open_images_dataset();
+DatasetType depth_dataset();
+DatasetType video_dataset();
+DatasetType prompt_dataset();
+DatasetType text_dataset();
 
 // This dataset draws its own pictures.
 inline constexpr const char* shapes_dataset_name = "RandomizedDetectionSegmentationDataset";
@@ -75,5 +85,20 @@ ParameterSpecs selection_parameters(double usual_fraction);
 ParameterSpec root_parameter(std::string help);
 // Replaces `dataset_root` by a local folder.
 void fetch_root(Parameters& parameters, Progress& progress);
+
+// Prompts are counted from 1. A rendered picture's file has this name.
+std::string prompt_name(int64_t number);
+
+// Returns the texts of a prepared dataset, with an empty line between them.
+std::string whole_text(const Block& dataset);
+
+// Returns a prepared dataset's pictures, and whatever its reader opens for the list and for the
+// annotations.
+FileSet files_of_dataset(const Block& dataset);
+
+// Returns the type of dataset that pictures at `location` are, and the parameter that takes the
+// location. It downloads and unpacks nothing, so it goes by the name alone for a URL or an archive.
+// Returns nothing for a file whose name tells nothing.
+std::optional<std::pair<std::string, std::string>> guess_dataset(const std::string& location);
 
 }  // namespace headroom

@@ -5,7 +5,6 @@
 #include "data/csv_reader.h"
 #include "data/depth_map.h"
 #include "data/folders.h"
-#include "data/picture_datasets.h"
 
 namespace headroom {
 namespace {

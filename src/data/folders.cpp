@@ -5,6 +5,7 @@
 #include "base/resource/archive.h"
 #include "base/resource/cache.h"
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace headroom {
 namespace {
@@ -115,6 +116,18 @@ std::vector<std::string> load_lines(const fs::path& file) {
 fs::path listed_path(std::string text) {
   std::ranges::replace(text, '\\', '/');
   return text;
+}
+
+std::vector<std::string> read_text_lines(const fs::path& file, size_t max_bytes) {
+  const std::string bytes = read_file(file, max_bytes);
+  const std::string_view content = without_bom(bytes);
+  std::vector<std::string> lines = split(content, contains(content, "\n") ? '\n' : '\r');
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i].ends_with('\r')) lines[i].pop_back();
+    if (!is_utf8(lines[i]) || lines[i].find('\0') != std::string::npos)
+      throw InputError("{}:{}: this is not UTF-8; save the file as that", file.string(), i + 1);
+  }
+  return lines;
 }
 
 }  // namespace headroom

@@ -48,4 +48,15 @@ std::vector<std::string> load_lines(const fs::path& file);
 // Reads a path from a list that any operating system may have written.
 fs::path listed_path(std::string text);
 
+// Returns whether the file is a table with a column of pictures and one of labels.
+bool is_label_table(const fs::path& file);
+
+// Returns the dataset that reads `folder` through its labels file, if it has one. Refuses a folder
+// with several that are equally likely.
+std::optional<Block> labelled_by_file(const fs::path& folder);
+
+// Returns the lines without their ends, of whichever system, and without a byte-order mark. Refuses
+// what is not UTF-8.
+std::vector<std::string> read_text_lines(const fs::path& file, size_t max_bytes);
+
 }  // namespace headroom

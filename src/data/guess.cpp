@@ -1,18 +1,16 @@
-#include "data/guess.h"
 
 #include <algorithm>
 
 #include "base/resource/archive.h"
 #include "base/resource/uri.h"
 #include "base/text.h"
+#include "data/folders.h"
 #include "data/video.h"
 
 namespace headroom {
 namespace {
 
-bool holds(const fs::path& folder, std::initializer_list<const char*> names) {
-  return std::ranges::any_of(names, [&](const char* name) { return fs::exists(folder / name); });
-}
+bool holds(const fs::path& folder, const Texts& names) { return !first_of(folder, names).empty(); }
 
 bool holds_ending(const fs::path& folder, std::string_view ending) {
   return std::ranges::any_of(entries_of(folder), [&](const fs::path& entry) {
@@ -32,9 +30,8 @@ std::string type_of_folder(const fs::path& folder) {
   if ((holds(folder, {"classnames.csv"}) && holds(folder, {"annotations.csv"})) ||
       holds_ending(folder, classes) || holds_ending(folder / "annotations", classes))
     return "OpenImagesDatasetV6";
-  if (holds_ending(folder / "annotations", ".json")) return "COCODataset";
-  if (holds_ending(folder, ".coco.json") || holds_ending(folder / "valid", ".coco.json") ||
-      holds(folder, {"annotations.json"}))
+  if (holds_ending(folder / "annotations", ".json") || holds_ending(folder, ".coco.json") ||
+      holds_ending(folder / "valid", ".coco.json") || holds(folder, {"annotations.json"}))
     return "COCODataset";
   if (holds(folder, {"data.yaml", "dataset.yaml", "data.yml", "val/labels", "valid/labels",
                      "train/labels", "obj.names"}) ||

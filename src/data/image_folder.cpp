@@ -1,7 +1,5 @@
 // A folder for each class.
-#include "data/dataset.h"
 #include "data/folders.h"
-#include "data/labels_file.h"
 #include "media/image/image.h"
 
 namespace headroom {
@@ -9,15 +7,11 @@ namespace {
 
 // Archives usually hold one folder, with the classes inside it.
 fs::path without_wrapper(const fs::path& root) {
-  const auto visible = [](const fs::path& folder) {
-    auto entries = entries_of(folder);
-    std::erase_if(entries, [](const fs::path& entry) {
-      return is_system_file(entry.filename()) ||
-             !(fs::is_directory(entry) || has_image_extension(entry));
-    });
-    return entries;
-  };
-  const auto top = visible(root);
+  auto top = entries_of(root);
+  std::erase_if(top, [](const fs::path& entry) {
+    return is_system_file(entry.filename()) ||
+           !(fs::is_directory(entry) || has_image_extension(entry));
+  });
   if (top.size() != 1 || !fs::is_directory(top[0])) return root;
   for (const auto& entry : fs::directory_iterator(top[0])) {
     if (has_image_extension(entry) && !is_system_file(entry.path().filename())) return root;
@@ -29,8 +23,7 @@ void read_image_folder(const Parameters& parameters, const SampleVisitor& visit)
   const fs::path given = parameters.get<std::string>("dataset_root");
   const fs::path root = without_wrapper(given);
   for (const fs::path& folder : {given, inside_only_folder(given), root}) {
-    if (const auto listed = labelled_by_file(folder))
-      return type_of(dataset_types(), *listed).read(listed->parameters, visit);
+    if (const auto listed = labelled_by_file(folder)) return for_each_sample(*listed, visit);
   }
   for_each_sorted(root, [&](const fs::path& entry) {
     if (fs::is_directory(entry)) {

@@ -1,7 +1,5 @@
 // Pictures with no labels.
 #include "data/folders.h"
-#include "data/guess.h"
-#include "data/picture_datasets.h"
 
 namespace headroom {
 namespace {

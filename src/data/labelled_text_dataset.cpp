@@ -1,9 +1,9 @@
 #include "data/labelled_text_dataset.h"
 
-#include "base/resource/cache.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/csv_reader.h"
+#include "data/folders.h"
 
 namespace headroom {
 namespace {
@@ -77,12 +77,9 @@ DatasetType labelled_text_dataset() {
   DatasetType type{
       {std::string(labelled_texts.usual_dataset),
        "A table of texts, or pairs of texts, and their labels.", own + selection_parameters(1)},
-      read_labelled_texts};
-  type.prepare = [](Parameters& parameters, Progress& progress) {
-    const Resource table = parse_resource(parameters.get<std::string>("dataset_root"));
-    parameters.set("dataset_root", fetch_file(table, progress));
-  };
-  type.content = labelled_texts;
+      read_labelled_texts,
+      fetch_root_or_file,
+      labelled_texts};
   type.values = {{text_value, ValueKind::text}, {text_pair_value, ValueKind::text, true}};
   return type;
 }

@@ -1,5 +1,5 @@
-#include "data/labels_file.h"
 
+// A folder of pictures may hold a file that labels them, and then its subfolders are not classes.
 #include "base/text.h"
 #include "data/folders.h"
 

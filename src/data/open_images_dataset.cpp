@@ -2,7 +2,6 @@
 #include "base/resource/cache.h"
 #include "data/folders.h"
 #include "data/open_images_download.h"
-#include "data/picture_datasets.h"
 #include "media/objects/mask.h"
 
 namespace headroom::open_images {

@@ -1,10 +1,8 @@
-#include "data/prompt_dataset.h"
 
-#include "base/resource/cache.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/csv_reader.h"
-#include "data/text_lines.h"
+#include "data/folders.h"
 
 namespace headroom {
 namespace {
@@ -84,11 +82,6 @@ void read_prompts(const Parameters& parameters, const SampleVisitor& visit) {
   if (count == 0) throw InputError("{} has no prompts", file.string());
 }
 
-void fetch_prompts(Parameters& parameters, Progress& progress) {
-  parameters.set("dataset_root",
-                 fetch_file(parse_resource(parameters.get<std::string>("dataset_root")), progress));
-}
-
 }  // namespace
 
 std::string prompt_name(int64_t number) { return fmt::format("prompt-{:04}", number); }
@@ -98,12 +91,10 @@ DatasetType prompt_dataset() {
       root_parameter("A text file with a prompt on each line, or a .csv or .tsv file."),
       {"column", ValueType::text, "The table's column. By default `prompt` or `caption`."}};
   ParameterSpecs selection = selection_parameters(1);
-  std::erase_if(selection, [](const ParameterSpec& spec) {
-    return spec.name != "split_fraction_test" && spec.name != "reduce_dataset";
-  });
+  std::erase_if(selection, [](const ParameterSpec& spec) { return spec.name == "split_seed"; });
   return {{"PromptDataset", "Prompts for a text-to-image model.", own + selection},
           read_prompts,
-          fetch_prompts,
+          fetch_root_or_file,
           Content::prompts,
           true,
           {{text_value, ValueKind::text}}};

@@ -1,8 +1,6 @@
-#include "data/text_dataset.h"
 
 #include "base/text.h"
 #include "data/folders.h"
-#include "data/text_lines.h"
 
 namespace headroom {
 namespace {
@@ -55,7 +53,7 @@ DatasetType text_dataset() {
 
 std::string whole_text(const Block& dataset) {
   std::string text;
-  type_of(dataset_types(), dataset).read(dataset.parameters, [&](const Sample& sample) {
+  for_each_sample(dataset, [&](const Sample& sample) {
     text.append(text.empty() ? "" : "\n\n").append(sample.inputs.get<std::string>(text_value));
     return true;
   });

@@ -1,6 +1,5 @@
 // The frames of a video file, or a folder of frames.
 #include "data/folders.h"
-#include "data/picture_datasets.h"
 #include "data/video.h"
 
 namespace headroom {

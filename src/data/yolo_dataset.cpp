@@ -1,6 +1,5 @@
 // Ultralytics' format, for boxes, masks and keypoints.
 #include "data/folders.h"
-#include "data/picture_datasets.h"
 #include "data/yolo_layout.h"
 
 namespace headroom {

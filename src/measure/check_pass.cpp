@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/resource/cache.h"
+#include "data/dataset.h"
 #include "data/folders.h"
 #include "data/npy.h"
-#include "data/picture_datasets.h"
 #include "measure/sample_files.h"
 #include "runtime/output_checks.h"
 

@@ -5,7 +5,6 @@
 #include <iostream>
 
 #include "data/dataset.h"
-#include "data/guess.h"
 #include "data/video.h"
 
 namespace headroom {

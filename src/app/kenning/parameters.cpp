@@ -1,4 +1,3 @@
-#include "app/kenning/parameters.h"
 
 #include <set>
 
@@ -30,9 +29,10 @@ Texts texts_at(const Node& map, const char* key) {
 }
 
 // A type's own parameter hides an extra one of the same name, as a plug-in's may.
-template <typename Declares>
-std::vector<ExtraParameter> find_extras(const std::string& kind, const std::string& type,
-                                        Declares declares) {
+std::vector<ExtraParameter> extras_of(const std::string& kind, const BlockType& type) {
+  const auto declares = [&](const std::string& name) {
+    return std::ranges::count(type.parameters, name, &ParameterSpec::name) > 0;
+  };
   constexpr std::array sections = {std::pair("aliases", Treatment::alias),
                                    std::pair("refused", Treatment::refused),
                                    std::pair("ignored", Treatment::ignored)};
@@ -40,7 +40,7 @@ std::vector<ExtraParameter> find_extras(const std::string& kind, const std::stri
   const Node* groups = vocabulary("parameters").find(kind);
   if (groups == nullptr) return extras;
   for (const Node& group : groups->children) {
-    if (std::ranges::count(texts_at(group, "types"), type) == 0 &&
+    if (std::ranges::count(texts_at(group, "types"), type.name) == 0 &&
         !declares(text_at(group, "having")))
       continue;
     for (const auto& [section, treatment] : sections) {
@@ -55,17 +55,13 @@ std::vector<ExtraParameter> find_extras(const std::string& kind, const std::stri
   return extras;
 }
 
-std::vector<ExtraParameter> aliases_of(const std::string& kind, const Block& block) {
-  auto extras = find_extras(
-      kind, block.type, [&](const std::string& name) { return block.parameters.declares(name); });
-  std::erase_if(extras, [](const auto& extra) { return extra.treatment != Treatment::alias; });
-  return extras;
-}
-
-std::vector<ExtraParameter> extras_of(const std::string& kind, const BlockType& type) {
-  return find_extras(kind, type.name, [&](const std::string& name) {
-    return std::ranges::count(type.parameters, name, &ParameterSpec::name) > 0;
+// Returns the aliases that the block's text gives a value.
+std::vector<ExtraParameter> given_aliases(const std::string& kind, const ReadBlock& read) {
+  std::vector<ExtraParameter> extras = extras_of(kind, *read.type);
+  std::erase_if(extras, [&](const ExtraParameter& extra) {
+    return extra.treatment != Treatment::alias || read.given.find_given(extra.name) == nullptr;
   });
+  return extras;
 }
 
 ParameterSpec spec_of(const ExtraParameter& extra) {
@@ -141,18 +137,16 @@ class AliasSetter {
 
 // Returns whether the user gave the parameter, by its name or by an alias in its own block.
 bool is_given(const std::string& kind, const ReadBlock& read, const std::string& name) {
+  const auto meaning = [](const ExtraParameter& alias) { return text_at(*alias.rule, "means"); };
   return read.given.find_given(name) != nullptr ||
-         std::ranges::any_of(aliases_of(kind, *read.block), [&](const ExtraParameter& alias) {
-           return text_at(*alias.rule, "means") == name &&
-                  read.given.find_given(alias.name) != nullptr;
-         });
+         std::ranges::count(given_aliases(kind, read), name, meaning) > 0;
 }
 
 void apply_own_aliases(const std::string& kind, const ReadBlock& read) {
   AliasSetter setter;
-  for (const ExtraParameter& alias : aliases_of(kind, *read.block)) {
+  for (const ExtraParameter& alias : given_aliases(kind, read)) {
     const std::string means = text_at(*alias.rule, "means");
-    if (!contains(means, ".") && read.given.find_given(alias.name) != nullptr)
+    if (!contains(means, "."))
       setter.set(alias, read, *read.block, means, read.given.find_given(means) != nullptr);
   }
 }
@@ -186,7 +180,7 @@ Block read_block(const std::string& kind, const BlockType& type, const Node& giv
     }
   }
   Block block{type.name, Parameters(std::move(values))};
-  apply_own_aliases(kind, {&block, given});
+  apply_own_aliases(kind, {&type, &block, given});
   return block;
 }
 
@@ -194,17 +188,17 @@ Texts apply_aliases_between(const std::map<std::string, ReadBlock>& blocks, Text
   AliasSetter setter;
   Texts named;
   for (const auto& [kind, owner] : blocks) {
-    for (const ExtraParameter& alias : aliases_of(kind, *owner.block)) {
+    for (const ExtraParameter& alias : given_aliases(kind, owner)) {
       const Texts means = split(text_at(*alias.rule, "means"), '.');
-      const Node* given = owner.given.find_given(alias.name);
-      if (given == nullptr || means.size() == 1) continue;
+      if (means.size() == 1) continue;
       const ReadBlock& target = blocks.at(means[0]);
       if (applies_to(alias, *target.block, means[1])) {
         setter.set(alias, owner, *target.block, means[1], is_given(means[0], target, means[1]));
         named.push_back(join(means, "."));
       } else {
         notes.push_back(fmt::format("{}: {} has no effect. {} says what its model takes.",
-                                    given->where, alias.name, target.block->type));
+                                    owner.given.find(alias.name)->where, alias.name,
+                                    target.block->type));
       }
     }
   }

@@ -3,7 +3,6 @@
 #include "base/resource/cache.h"
 #include "base/text.h"
 #include "data/dataset.h"
-#include "data/dataset_files.h"
 #include "measure/check_pass.h"
 #include "measure/settings.h"
 #include "optimize/optimizers.h"

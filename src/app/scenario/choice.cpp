@@ -1,5 +1,6 @@
-#include "app/scenario/choice.h"
-
+// These functions choose the device that a scenario leaves open. Every command and the library load
+// their scenarios through here, so they all choose alike.
+#include "app/scenario/source.h"
 #include "base/resource/uri.h"
 #include "optimize/optimizers.h"
 #include "optimize/runtime_choice.h"

@@ -3,7 +3,6 @@
 #include "base/resource/uri.h"
 #include "base/text.h"
 #include "data/dataset.h"
-#include "data/dataset_files.h"
 #include "optimize/graphs.h"
 #include "record/values.h"
 #include "tasks/original_model.h"

@@ -1,7 +1,7 @@
 #include "app/scenario/kinds.h"
 
-#include "app/kenning/parameters.h"
 #include "app/kenning/types.h"
+#include "app/kenning/vocabulary.h"
 #include "data/dataset.h"
 #include "hardware/platform/catalog.h"
 #include "measure/settings.h"

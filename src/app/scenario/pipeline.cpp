@@ -1,5 +1,5 @@
-#include "app/scenario/pipeline.h"
-
+// These functions read the part of a scenario that leads from a model's file to its runtime.
+#include "app/scenario/source.h"
 #include "base/resource/uri.h"
 #include "base/text.h"
 #include "optimize/model_format.h"

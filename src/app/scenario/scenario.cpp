@@ -2,10 +2,10 @@
 
 #include <ranges>
 
-#include "app/scenario/choice.h"
+#include "app/kenning/vocabulary.h"
 #include "app/scenario/input_files.h"
-#include "app/scenario/pipeline.h"
 #include "app/scenario/shorthand.h"
+#include "app/scenario/source.h"
 #include "base/resource/uri.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -156,7 +156,7 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
                 {.kind = Node::Kind::scalar, .text = target, .where = "the command line"}});
   }
   ScenarioSource source(has_file ? target : "", all, content);
-  source.refuse_unsupported();
+  kenning::refuse_unsupported_blocks(source.root());
 
   Scenario scenario;
   auto& notes = scenario.notes;

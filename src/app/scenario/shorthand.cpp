@@ -3,7 +3,7 @@
 #include "app/scenario/source.h"
 #include "base/resource/uri.h"
 #include "base/text.h"
-#include "data/guess.h"
+#include "data/dataset.h"
 #include "optimize/optimizers.h"
 
 namespace headroom {

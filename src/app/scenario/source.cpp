@@ -2,7 +2,6 @@
 
 #include <ranges>
 
-#include "app/kenning/parameters.h"
 #include "app/kenning/types.h"
 #include "app/kenning/vocabulary.h"
 #include "app/scenario/limits.h"
@@ -14,8 +13,6 @@ namespace headroom {
 namespace {
 
 using kenning::short_type;
-
-bool is_present(const Node* node) { return node != nullptr && node->kind != Node::Kind::null; }
 
 const BlockType& find_type(const BlockKind& kind, const Node& node) {
   const std::string name = short_type(node);
@@ -33,12 +30,8 @@ Texts top_level_keys() {
   return keys;
 }
 
-const BlockType* optimizer_named(const std::string& name) {
-  return block_kind("optimizers").find(name);
-}
-
 void check_optimizers(const Node& list) {
-  if (is_present(&list) && list.kind != Node::Kind::list && !is_auto(list))
+  if (list.kind != Node::Kind::null && list.kind != Node::Kind::list && !is_auto(list))
     list.fail("optimizers must be a list, or auto");
   for (const Node& optimizer : list.children)
     optimizer.expect_keys({"type", "parameters"}, "an optimizer");
@@ -58,7 +51,8 @@ Node& pick_optimizer(Node& list, const Override& override, std::vector<std::stri
   }
   for (Node& node : std::views::reverse(list.children)) {
     const Node* named = node.find("type");
-    const BlockType* type = named != nullptr ? optimizer_named(short_type(*named)) : nullptr;
+    const BlockType* type =
+        named != nullptr ? block_kind("optimizers").find(short_type(*named)) : nullptr;
     if (type != nullptr && (override.block == "optimizers"
                                 ? std::ranges::count(block_kind("optimizers").parameters_of(*type),
                                                      path[0], &ParameterSpec::name) > 0
@@ -130,7 +124,7 @@ void ScenarioSource::apply(const Override& override) {
   if (override.block.starts_with("--")) return;
   const std::string& where = override.value.where;
   const bool of_optimizer =
-      override.block == "optimizers" || optimizer_named(override.block) != nullptr;
+      override.block == "optimizers" || block_kind("optimizers").find(override.block) != nullptr;
   std::vector<std::string> path = override.path;
   Node* target = &child_of(root_, of_optimizer ? "optimizers" : override.block, where);
   if (of_optimizer && !path.empty() && is_auto(*target)) return;
@@ -144,20 +138,18 @@ void ScenarioSource::apply(const Override& override) {
   target->key = key;
 }
 
-void ScenarioSource::refuse_unsupported() const { kenning::refuse_unsupported_blocks(root_); }
-
 std::span<const Node> ScenarioSource::optimizers() const {
   return has("optimizers") ? root_.find("optimizers")->children : std::span<const Node>();
 }
 
 bool ScenarioSource::names_type(const std::string& key) const {
-  return has(key) && is_present(root_.find(key)->find("type"));
+  return has(key) && root_.find(key)->find_given("type") != nullptr;
 }
 
 bool ScenarioSource::was_cleared(const std::string& key, const std::string& parameter) const {
   const Node* parameters = has(key) ? root_.find(key)->find("parameters") : nullptr;
   const Node* node = parameters != nullptr ? parameters->find(parameter) : nullptr;
-  return node != nullptr && !is_present(node) && node->where.starts_with("--");
+  return node != nullptr && node->kind == Node::Kind::null && node->where.starts_with("--");
 }
 
 std::optional<Node> ScenarioSource::given_location(const std::string& key,
@@ -169,15 +161,11 @@ std::optional<Node> ScenarioSource::given_location(const std::string& key,
   return node;
 }
 
-bool ScenarioSource::has(const std::string& key) const { return is_present(root_.find(key)); }
+bool ScenarioSource::has(const std::string& key) const { return root_.find_given(key) != nullptr; }
 
 const Node* ScenarioSource::given(const std::string& key, const std::string& parameter) const {
-  const Node* node = &root_;
-  for (const std::string& step : {key, std::string("parameters"), parameter}) {
-    node = node->find(step);
-    if (!is_present(node)) return nullptr;
-  }
-  return node;
+  const Node* parameters = has(key) ? root_.find(key)->find("parameters") : nullptr;
+  return parameters != nullptr ? parameters->find_given(parameter) : nullptr;
 }
 
 // A relative path is beside the scenario or suite that names it if it exists there, and else from
@@ -211,7 +199,7 @@ Block ScenarioSource::read(const std::string& key, const Node& block,
   const BlockKind& kind = block_kind(key);
   Node type_name{.text = kind.default_type.empty() ? fallback_type : kind.default_type,
                  .where = block.where};
-  if (is_present(block.find("type"))) type_name = *block.find("type");
+  if (const Node* named = block.find_given("type")) type_name = *named;
   if (type_name.text.empty())
     block.fail("the {} needs a type, such as {}", key, kind.types[0]->name);
   return read_as(kind, find_type(kind, type_name), block, notes);
@@ -241,8 +229,8 @@ void ScenarioSource::apply_aliases(Scenario& scenario) {
   std::map<std::string, kenning::ReadBlock> blocks;
   const auto add = [&](const std::string& key, Block& block) {
     const BlockKind& kind = block_kind(key);
-    blocks[key] = {
-        &block, has(key) ? parameters_in(kind, *kind.find(block.type), *root_.find(key)) : Node()};
+    const BlockType* type = kind.find(block.type);
+    blocks[key] = {type, &block, has(key) ? parameters_in(kind, *type, *root_.find(key)) : Node()};
   };
   if (scenario.dataset) add("dataset", *scenario.dataset);
   add("model_wrapper", scenario.model_wrapper);

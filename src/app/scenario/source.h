@@ -25,9 +25,6 @@ class ScenarioSource {
   ScenarioSource(const std::string& file, const std::vector<Override>& overrides,
                  const Node* content = nullptr);
 
-  // Throws a MachineError if the scenario has a protocol or another block that Headroom lacks.
-  void refuse_unsupported() const;
-
   // Returns whether the scenario has a block with this key that is not null.
   bool has(const std::string& key) const;
   // Returns the node of a parameter that the user gave, or null.
@@ -66,5 +63,12 @@ class ScenarioSource {
   Node root_;
   Texts set_by_aliases_;
 };
+
+// Fills in the optimizers, the runtime, and the model's location and format.
+void read_pipeline(const ScenarioSource& source, Scenario& scenario);
+
+// Fills in the device: the one that is named or implied, or else the machine's GPU if it has one.
+// A GPU that is present and unusable is an error.
+void choose_device(const ScenarioSource& source, Machine& machine, Scenario& scenario);
 
 }  // namespace headroom

@@ -1,8 +1,8 @@
 // Sources that read a video, a folder or a dataset.
 #include "base/resource/cache.h"
 #include "base/text.h"
+#include "data/dataset.h"
 #include "data/folders.h"
-#include "data/picture_datasets.h"
 #include "data/video.h"
 #include "flow/nodes/playback.h"
 #include "flow/nodes/types.h"

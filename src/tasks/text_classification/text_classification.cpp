@@ -2,8 +2,8 @@
 
 #include "base/resource/digest.h"
 #include "base/tensor.h"
+#include "data/folders.h"
 #include "data/labelled_text_dataset.h"
-#include "data/text_lines.h"
 #include "tasks/classification/class_head.h"
 #include "tasks/classification/class_scorer.h"
 #include "tasks/text_classification/word_piece.h"

@@ -5,7 +5,7 @@
 #include "base/file_stamp.h"
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
-#include "data/text_dataset.h"
+#include "data/dataset.h"
 #include "hardware/platform/available_memory.h"
 #include "hardware/platform/host.h"
 #include "hardware/platform/peaks.h"

@@ -1,7 +1,7 @@
 #include "tasks/text_generation/text_scoring.h"
 
 #include "base/clock.h"
-#include "data/text_dataset.h"
+#include "data/dataset.h"
 #include "tasks/text_generation/language.h"
 
 namespace headroom {

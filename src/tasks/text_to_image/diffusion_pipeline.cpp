@@ -6,7 +6,7 @@
 
 #include "base/json_fields.h"
 #include "base/text.h"
-#include "data/prompt_dataset.h"
+#include "data/dataset.h"
 #include "hardware/telemetry/summary.h"
 #include "media/image/drawing.h"
 
