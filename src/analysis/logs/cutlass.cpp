@@ -98,7 +98,7 @@ class CutlassReader {
   void read() {
     for (Line& line : log_.lines) {
       if (line.taken) continue;
-      joiner_.join_header(line, {"GFLOPs"});
+      joiner_.join_header(line, {"GFLOPs", "Operation"});
       if (auto header = Columns::from_header(line.text, {"GFLOPs", "Operation", "Runtime"})) {
         end_block();
         columns_ = std::move(header);

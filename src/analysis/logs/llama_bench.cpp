@@ -171,19 +171,21 @@ void read_llama_bench(Log& log) {
     if (line.taken) continue;
     if (line.text.starts_with("Device 0: ") && contains(line.text, "compute capability"))
       gpu = split(line.text.substr(10), ',')[0];
-    joiner.join_header(line, {line.text.starts_with('|') ? "t/s" : "stddev_ts"});
+    joiner.join_header(line, line.text.starts_with('|') ? Cells{"t/s", "model"}
+                                                        : Cells{"stddev_ts", "model_type"});
     if (auto header = Columns::from_header(line.text, {"t/s", "test"})) {
       std::tie(columns, is_markdown) = std::pair(header, true);
     } else if (auto csv = Columns::from_header(line.text, {"avg_ts", "n_prompt", "n_gen"})) {
       std::tie(columns, is_markdown) = std::pair(csv, false);
-    } else if (contains(line.text, "|") && index + 1 < log.lines.size() &&
-               is_table_rule(log.lines[index + 1].text)) {
+    } else if (contains(line.text, "|") && !is_table_rule(line.text) &&
+               index + 1 < log.lines.size() && is_table_rule(log.lines[index + 1].text)) {
       // This is the header of some other table.
       columns.reset();
     } else if (columns && columns->resembles_row(line.text)) {
       joiner.join(line, [&](const std::string& text) {
         const Fields fields = by_name(columns->names(), columns->row(text));
-        return !is_markdown || from_markdown(fields).deviation_per_s;
+        return (is_markdown ? from_markdown(fields) : from_fields(fields))
+            .deviation_per_s.has_value();
       });
       log.attempt(line, [&] {
         const Cells cells = columns->split(line.text);

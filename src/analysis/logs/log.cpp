@@ -59,6 +59,7 @@ void Log::complain(const Line& line, std::string reason) {
     ++further_complaints_;
     return;
   }
+  if (line.piece_count > 1) reason += ", perhaps since the line was wrapped";
   complaints_.emplace(line.number,
                       UnreadRow{"", line.number, std::move(reason), line.text.substr(0, 160)});
 }

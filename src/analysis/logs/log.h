@@ -18,6 +18,8 @@ struct Line {
   bool taken = false;
   // This many lines of the file were joined to make it.
   int64_t piece_count = 1;
+  // It fills the width of the longest line, so a terminal may have broken it inside a word.
+  bool is_full = false;
   // If some of them were joined with no space, this is the text with a space at every joint.
   std::string spaced = {};
 };

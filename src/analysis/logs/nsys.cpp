@@ -232,7 +232,7 @@ class NsysReader {
                      [&](const std::string& text) { return read_row(*header_, text).is_whole(); });
         log_.attempt(line, [&] {
           ProfilerRow row = read_row(*header_, line.text);
-          if (!header_->cells) joiner_.join_name(line, row.activity.name);
+          joiner_.join_name(line, row.activity.name, header_->cells.has_value());
           add(std::move(row));
         });
       }

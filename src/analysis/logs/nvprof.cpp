@@ -134,8 +134,10 @@ class NvprofReader {
   }
 
   void read_csv(Line& line) {
+    // A row may be wrapped as early as in "GPU activities".
+    if (line.text.starts_with('"') || columns_->resembles_row(line.text))
+      joiner_.join_cells(line, *columns_);
     if (is_aside_ || !columns_->resembles_row(line.text)) return;
-    joiner_.join_cells(line, *columns_);
     log_.attempt(line, [&] {
       const Cells cells = columns_->row(line.text);
       const auto cell = [&](const char* name) { return columns_->cell(cells, name); };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/logs/cells.h"
+#include "base/text.h"
 #include "record/activities.h"
 
 namespace headroom {
@@ -19,6 +20,7 @@ bool ProfilerRow::adds_up() const {
 bool ProfilerRow::is_whole() const {
   std::string_view rest = activity.name;
   const std::string_view first = take_word(rest);
+  if (first.starts_with('[') && !contains(activity.name, "]")) return false;
   return adds_up() && !first.empty() && !is_digit(first[0]) && first[0] != '-' && first[0] != '=' &&
          (rest.empty() || first == "void" ||
           first.find_first_of("_:<([") != std::string_view::npos);

@@ -14,6 +14,7 @@ constexpr size_t greatest_width = 400;
 // trimmed.
 constexpr size_t ragged_columns = 16;
 constexpr size_t max_pieces = 64;
+constexpr size_t max_figure_length = 24;
 
 bool has_one_decimal(std::string_view word) {
   return word.size() >= 3 && contains(".,", word.substr(word.size() - 2, 1));
@@ -55,8 +56,9 @@ bool ends_word(std::string_view before, std::string_view after) {
   const std::string_view last = before.substr(before.rfind(' ') + 1);
   const std::string_view first = take_word(after);
   if (last == "void" || last == "[CUDA" || last == "memcpy") return true;
-  return !last.empty() && is_digit(last[0]) && contains(last, ".") && first.size() > 2 &&
-         !is_digit(first[0]) && !contains(".,", first.substr(0, 1));
+  return !last.empty() && last.size() < max_figure_length && is_digit(last[0]) &&
+         contains(last, ".") && first.size() > 2 && !is_digit(first[0]) &&
+         !contains(".,", first.substr(0, 1));
 }
 
 // Returns whether `rest` can be more of a kernel's name. nsys ends a name that it has cut with
@@ -71,6 +73,30 @@ bool continues_name(std::string_view name, std::string_view rest) {
                             take_word(rest).find_first_of("<(") != std::string_view::npos);
 }
 
+// In two rows that were both cut inside quotes, the second's opening quote would close the first's.
+bool closes_quotes_at_cell_ends(std::string_view text) {
+  bool is_quoted = false;
+  for (size_t at = text.find('"'); at != std::string_view::npos; at = text.find('"', at + 1)) {
+    is_quoted = !is_quoted;
+    if (!is_quoted && !contains("\",;|\t ", text.substr(at + 1, 1))) return false;
+  }
+  return true;
+}
+
+void mark_full_lines(std::vector<Line>& lines) {
+  size_t width = least_width;
+  for (const Line& line : lines) width = std::max(width, columns_of(line.text));
+  for (size_t index = 0; index + 1 < lines.size(); ++index) {
+    const std::string& text = lines[index].text;
+    lines[index].is_full = columns_of(text) == width && !text.ends_with(' ') &&
+                           !lines[index + 1].text.starts_with(' ');
+  }
+}
+
+const char* joint(const Line& before, const Line& after) {
+  return before.is_full && !ends_word(before.text, after.text) ? "" : " ";
+}
+
 struct Piece {
   size_t columns = 0;
   bool starts_row = false;
@@ -80,6 +106,7 @@ struct Piece {
 }  // namespace
 
 void join_wrapped_lines(std::vector<Line>& lines, PrefixRemover& prefixes) {
+  mark_full_lines(lines);
   std::vector<Piece> pieces;
   size_t width = 0;
   for (const Line& line : lines) {
@@ -123,6 +150,7 @@ void join_wrapped_lines(std::vector<Line>& lines, PrefixRemover& prefixes) {
       if (is_seamless && line.spaced.empty()) line.spaced = line.text;
       if (!line.spaced.empty()) line.spaced.append(" ").append(lines[index].text);
       line.text.append(is_seamless ? "" : " ").append(lines[index].text);
+      line.is_full = lines[index].is_full;
       ++line.piece_count;
     } else {
       joined.push_back(std::move(lines[index]));
@@ -131,10 +159,6 @@ void join_wrapped_lines(std::vector<Line>& lines, PrefixRemover& prefixes) {
     goes_on = is_continued(index) && (is_row || pieces[index].columns == width);
   }
   lines = std::move(joined);
-}
-
-RowJoiner::RowJoiner(Log& log) : log_(log) {
-  for (const Line& line : log.lines) width_ = std::max(width_, line.text.size());
 }
 
 Line* RowJoiner::next_piece(Line& line) const {
@@ -146,15 +170,10 @@ Line* RowJoiner::next_piece(Line& line) const {
   return nullptr;
 }
 
-// A terminal breaks a line inside a word only at its full width.
-const char* RowJoiner::joint(std::string_view before, std::string_view after) const {
-  return before.size() == width_ && !ends_word(before, after) ? "" : " ";
-}
-
 void RowJoiner::join(Line& line, const std::function<bool(const std::string&)>& is_whole) {
   const auto holds = [&](const std::string& text) {
     try {
-      return is_whole(text);
+      return closes_quotes_at_cell_ends(text) && is_whole(text);
     } catch (const BadRow&) {
       return false;
     }
@@ -168,12 +187,13 @@ void RowJoiner::join(Line& line, const std::function<bool(const std::string&)>& 
       for (Line* piece : pieces) {
         piece->taken = true;
         line.piece_count += piece->piece_count;
+        line.is_full = piece->is_full;
       }
       return;
     }
     Line* next = next_piece(*last);
     if (next == nullptr || holds(next->text)) break;
-    readings[0].append(joint(last->text, next->text)).append(next->text);
+    readings[0].append(joint(*last, *next)).append(next->text);
     readings[1].append(" ").append(next->spaced.empty() ? next->text : next->spaced);
     last = pieces.emplace_back(next);
   }
@@ -181,7 +201,10 @@ void RowJoiner::join(Line& line, const std::function<bool(const std::string&)>& 
 }
 
 void RowJoiner::join_cells(Line& line, const Columns& columns) {
-  join(line, [&](const std::string& text) { return !columns.row(text).back().empty(); });
+  join(line, [&](const std::string& text) {
+    const Cells cells = columns.row(text);
+    return !contains(cells.front(), "\"") && !cells.back().empty();
+  });
 }
 
 void RowJoiner::join_header(Line& line, const Cells& needed) {
@@ -194,15 +217,16 @@ void RowJoiner::join_header(Line& line, const Cells& needed) {
        [&](const std::string& text) { return Columns::from_header(text, needed).has_value(); });
 }
 
-void RowJoiner::join_name(Line& line, std::string& name) {
-  std::string_view before = line.text;
+void RowJoiner::join_name(Line& line, std::string& name, bool is_cell) {
   for (size_t count = 0; count < max_pieces; ++count) {
     Line* next = next_piece(line);
-    if (next == nullptr || starts_row({next->text}) || starts_heading(next->text) ||
-        !continues_name(name, next->text))
-      return;
-    name += joint(before, next->text) + squeezed(next->text);
-    before = next->text;
+    if (next == nullptr || starts_row({next->text}) || starts_heading(next->text)) return;
+    if (is_cell && next->text.find_first_of(",;|") != std::string::npos) return;
+    const bool ends_the_word =
+        line.is_full && (!contains(next->text, " ") || next->text.starts_with('('));
+    if (!ends_the_word && !continues_name(name, next->text)) return;
+    name += joint(line, *next) + squeezed(next->text);
+    line.is_full = next->is_full;
     next->taken = true;
     line.piece_count += next->piece_count;
   }

@@ -17,7 +17,7 @@ void join_wrapped_lines(std::vector<Line>& lines, PrefixRemover& prefixes);
 // next line as a whole. A table's reader knows what a whole row is, and mends them with this.
 class RowJoiner {
  public:
-  explicit RowJoiner(Log& log);
+  explicit RowJoiner(Log& log) : log_(log) {}
 
   // Appends to the line the fewest following lines that make it whole, and marks those as taken. If
   // none do, nothing changes. `is_whole` may throw BadRow in place of returning false.
@@ -26,16 +26,15 @@ class RowJoiner {
   void join_cells(Line& line, const Columns& columns);
   // Does the same for a line that starts a header with these columns.
   void join_header(Line& line, const Cells& needed);
-  // Appends the lines that hold the rest of `name`, the C++ name at the end of a profiler's row.
-  void join_name(Line& line, std::string& name);
+  // Appends the lines that hold the rest of `name`, the C++ name at the end of a profiler's row. In
+  // a cell, a name with a separator has quotes, so a line with one is no part of this name.
+  void join_name(Line& line, std::string& name, bool is_cell = false);
 
  private:
   // Returns the line that is still unread and directly follows this one in the file, or null.
   Line* next_piece(Line& line) const;
-  const char* joint(std::string_view before, std::string_view after) const;
 
   Log& log_;
-  size_t width_ = 0;
   // A log of nothing but damaged rows must not take long.
   int failures_left_ = 2000;
 };

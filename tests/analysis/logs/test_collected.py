@@ -6,7 +6,7 @@ import re
 import textwrap
 
 import pytest
-from support.logs import SAMPLES, explain, sample, table
+from support.logs import SAMPLES, explain, nsys_table, sample, table
 
 NAMES = sorted(path.name for path in SAMPLES.iterdir())
 PREFIXES = [
@@ -120,6 +120,22 @@ def test_a_row_whose_wrapped_end_is_lost_takes_no_other_line_for_its_name(headro
         assert [one["total_ms"] for one in record["kernels"]] == [160]
         [row] = record["imported"]["unread_rows"]
         assert "the rest of a wrapped line is missing" in row["reason"]
+
+
+@pytest.mark.parametrize("name", ["nsys.csv", "nvprof.csv"])
+def test_rows_that_were_cut_inside_quotes_are_not_joined_to_each_other(headroom, name):
+    text = sample(name, ', float*, int)"', "")
+    text = re.sub('"?maxwell_sgemm_128x64_nn"?', '"maxwell_sg', text)
+    record = explain(headroom, text)
+    assert record["kernels"] == []
+    assert record["imported"]["unread_count"] == 2
+
+
+def test_a_name_without_quotes_may_be_wrapped_too(headroom):
+    names = [f"void cutlass::Kernel<cutlass_80_tensorop_gemm_{size}>(Params)" for size in (16, 32)]
+    text = nsys_table([(names[0], 20, 160), (names[1], 10, 30)]).replace('"', "")
+    kernels = explain(headroom, wrapped(text, "words", 60))["kernels"]
+    assert table(kernels) == [(names[0], 20, 160), (names[1], 10, 30)]
 
 
 @pytest.mark.parametrize("how", WRAPPERS)
