@@ -18,7 +18,8 @@ Record describe_machine(const char* kind, const SystemFiles& files, const Headro
   Record record{.kind = kind};
   Context& context = record.context.emplace(describe_host(files));
   if (gpu != nullptr) context.gpu = gpu_info(*gpu);
-  record.platform = confirm_platform({}, catalog, files, context.gpu);
+  if (const PlatformDefinition* host = detect_platform(catalog, files, context.gpu))
+    record.platform = host_platform(*host, files, context.gpu);
   record.device_state = inspect(files, catalog, record.platform, context.gpu);
   if (const auto nvml = gpu != nullptr ? NvmlSensor::open(*gpu, false) : nullptr) {
     TelemetrySample reading;
