@@ -1,4 +1,4 @@
-// What a task made of each sample of a check, kept so that another model's can be held against it.
+// A check keeps a task's answers, so that another model's can be held against them.
 #pragma once
 
 #include "base/files.h"
@@ -12,7 +12,8 @@ struct Answers {
   DepthKind depth_kind = DepthKind::metric;
   // There is one for each sample, or none if the model has no task or its weights are random.
   std::vector<Result> results;
-  // The least score of any object, which shows where the model or its decoder cuts its lists off.
+  // This is the least score of any object, which shows where the model or its decoder cuts its
+  // lists off.
   double least_score = 1;
 
   // Keeps a bounded number, without faint objects and with depth at a low resolution.

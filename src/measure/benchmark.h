@@ -19,7 +19,7 @@ class Benchmark {
   // `so_far` is shown the record as it would be concluded, after each run.
   std::optional<Error> measure(size_t repeats, Progress& progress,
                                const RecordListener& so_far = {});
-  // Each run's p50 or mean so far, at the first batch size.
+  // Returns each run's p50 or mean so far, at the first batch size.
   std::vector<double> latencies_ms() const;
   // Adds all that was measured to the record.
   void conclude();

@@ -8,7 +8,7 @@
 
 namespace headroom {
 
-// The same for every user of this machine.
+// Returns a path that is the same for every user of this machine.
 fs::path lock_file(const std::string& key);
 
 // Keeps other Headroom runs, of any user, off a device while it is measured. A run on a GPU also

@@ -1,4 +1,4 @@
-// What a model takes and gives, found in a worker with nothing timed.
+// A worker finds what a model takes and gives, with nothing timed.
 #pragma once
 
 #include <memory>
@@ -9,18 +9,18 @@
 
 namespace headroom {
 
-// Of the job's main graph. `hash` stands for the model in the cache.
+// Returns the main graph's inputs. `hash` stands for the model in the cache.
 std::vector<TensorSpec> declared_inputs(const Job& job, const std::string& hash,
                                         Progress& progress);
 
-// What a worker tells of an evaluation, beside its Record and its outputs.
+// A worker leaves this beside its Record and its outputs.
 struct EvaluationSummary {
-  // Names the samples, as a report does.
+  // This names the samples, as a report does.
   std::string samples;
   bool has_real_samples = false;
   bool has_random_weights = false;
   int64_t batch_count = 0;
-  // Whether it ended because its time had run out.
+  // The pass ended because its time had run out.
   bool is_cut_short = false;
   // This is as in DataFlow, or empty if the model has no ONNX graph.
   std::vector<bool> is_unaligned;
@@ -29,16 +29,17 @@ struct EvaluationSummary {
   std::map<std::string, Texts> output_names;
 };
 
-// The outputs for a job's first samples. Jobs with the same data and shapes get the same samples.
+// Holds the outputs for a job's first samples. Jobs with the same data and shapes get the same
+// samples.
 class Evaluation {
  public:
   Evaluation(Job job, const std::string& name, Progress& progress);
-  // One that another machine has made.
+  // Takes an evaluation that another machine has made.
   Evaluation(fs::path folder, Record record)
       : folder_(std::move(folder)), record_(std::move(record)) {}
 
   const fs::path& folder() const { return folder_; }
-  // With the runtime, the model's inputs and outputs, and the quality if there is a dataset.
+  // The Record has the runtime, the model's inputs and outputs, and any quality.
   const Record& record() const { return record_; }
   const EvaluationSummary& summary() const;
   // Returns what a graph gave in one of its first calls, or nothing past the last that was kept. If

@@ -8,20 +8,20 @@
 namespace headroom {
 
 struct InputRequest {
-  // By an input's name or position. A shape's key may also be the name of an axis.
+  // The keys are inputs' names or positions. A shape's key may also be the name of an axis.
   std::map<std::string, std::string> shapes;
   std::map<std::string, std::string> files;
   std::optional<int64_t> batch;
-  // What the inputs are for, if the model has an ONNX graph that tells.
+  // This says what the inputs are for, if the model has an ONNX graph that tells.
   std::optional<DataFlow> flow = {};
-  // Unset where a task feeds the model.
+  // This is unset where a task feeds the model.
   bool makes_up_values = true;
 };
 
 struct InputPlan {
-  // Those with a file are filled in, and the others are zero.
+  // The tensors that have a file are filled in, and the others are zero.
   std::vector<Tensor> tensors;
-  // How each is made up. One that is from a file has none.
+  // These say how each is made up. One that is from a file has none.
   std::vector<std::optional<Filling>> fillings;
   int64_t batch = 1;
 };
@@ -39,11 +39,11 @@ struct ShapePlan {
   int64_t batch = 1;
 };
 
-// The same shapes, with no memory taken for them.
+// Returns the same shapes, with no memory taken for them.
 ShapePlan plan_shapes(const std::vector<TensorSpec>& declared, std::vector<TensorSpec> narrowed,
                       std::optional<int64_t> batch);
 
-// A second set that differs from the first, and that the model can be expected to accept.
+// Returns a second set that differs from the first, and that the model can be expected to accept.
 std::vector<Tensor> other_inputs(const InputPlan& plan, uint64_t seed);
 
 }  // namespace headroom

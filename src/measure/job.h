@@ -1,4 +1,4 @@
-// What passes between a supervisor and its worker, the child process that runs the model.
+// Jobs and events pass between a supervisor and its worker, the process that runs the model.
 #pragma once
 
 #include "record/record.h"
@@ -26,7 +26,7 @@ struct CalibrationRequest {
   Count calls_per_batch = {};
 };
 
-// Everything in it is checked, and every location is a local path.
+// Everything in a job is checked, and every location is a local path.
 struct Job {
   Model model;
   Block model_wrapper;
@@ -35,13 +35,13 @@ struct Job {
   std::string device;
   Count batch;
   Count sample_limit;
-  // Whether to time the stages and score the dataset, which one process of several does.
+  // One process of several also times the stages and scores the dataset.
   bool with_stages = true;
   double min_duration_s = 1;
-  // If set, the worker profiles in place of timing.
+  // If this is set, the worker profiles in place of timing.
   Text profile_pass;
   std::string trace_folder;
-  // If set, it only writes what the model takes or gives into this folder.
+  // If this is set, the worker only writes what the model takes or gives into `outputs_folder`.
   Text check_pass;
   std::string outputs_folder;
   // That pass ends after this many batches, or with the batch in which this time runs out.
@@ -51,7 +51,7 @@ struct Job {
   Text replayed;
   std::string replayed_folder;
   std::optional<CalibrationRequest> calibration;
-  // The ONNX model that this one is or was made from, which shows what each input is for.
+  // The model is, or was made from, this ONNX file, which shows what each input is for.
   Text source_graph;
   std::optional<ReferenceFile> reference;
 
@@ -64,9 +64,9 @@ struct WorkerEvent {
   Text phase;
   int64_t at_ns = 0;
   Number fraction;
-  // The process that runs the model, if it is not the worker.
+  // This is the process that runs the model, if it is not the worker.
   Count process;
-  // All that is known so far; it replaces the one before.
+  // This holds all that is known so far, and replaces the Record before it.
   std::optional<Record> record;
   // It is the last event, with 0 for success.
   Count exit_code;

@@ -7,7 +7,7 @@
 
 namespace headroom {
 
-// How one input is made up.
+// Says how one input is made up.
 struct Filling {
   enum class Kind {
     // Floats are drawn from -1 to 1 and bytes from their whole range. Other integers are 0 or 1,
@@ -26,7 +26,7 @@ struct Filling {
   double value = 0;
   size_t of_input = 0;
   size_t axis = 0;
-  // Whether the values may still change the time a little, as they do for NMS at a graph's end.
+  // The values may still change the time a little, as they do for NMS at a graph's end.
   bool affects_time = false;
 };
 
@@ -43,7 +43,7 @@ void fill(const Tensor& tensor, const Filling& filling, uint64_t seed);
 // same in every channel and place, which would hide a conversion that mixes those up.
 void paint_if_picture(const Tensor& tensor, uint64_t seed);
 
-// Whether an input is so small that it holds sizes or settings, and not data.
+// Returns whether an input is so small that it holds sizes or settings, and not data.
 bool holds_settings(const TensorSpec& input);
 
 }  // namespace headroom

@@ -8,7 +8,7 @@
 
 namespace headroom {
 
-// The state of standard input. It never changes unless that is a pipe.
+// Holds the state of standard input. It never changes unless that is a pipe.
 struct PipedInput {
   int waiting_bytes = 0;
   bool is_closed = false;

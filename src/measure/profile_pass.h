@@ -1,4 +1,4 @@
-// What a worker does in place of timing, when its job is to profile.
+// A worker does this in place of timing when its job is to profile.
 #pragma once
 
 #include "base/files.h"
@@ -21,10 +21,10 @@ struct PassResult {
   std::optional<ShapeChanges> shape_changes;
 };
 
-// After the runtime is loaded, so that a CUPTI that it brings is the one used.
+// This must follow the runtime's loading, so that a CUPTI that it brings is the one used.
 void start_tracing(const Job& job, const Runner& runner);
 void run_profile_pass(const Job& job, Runner& runner, const Tensors& inputs);
-// Empty if the worker did not get that far.
+// Returns nothing if the worker did not get that far.
 std::optional<PassResult> load_pass_result(const fs::path& folder);
 
 }  // namespace headroom

@@ -15,12 +15,12 @@ struct ProgramJob {
   Number media_s;
   // Runs it once more, with CUPTI injected.
   bool profile = false;
-  // Where its standard output goes.
+  // The program's standard output goes here.
   int output_fd = 1;
 };
 
 struct ProgramResult {
-  // What ended it early. The record then holds what came before.
+  // This is set if the measuring ended early. The record then holds what came before.
   std::optional<Error> failure;
   std::string trace;
 };

@@ -13,9 +13,9 @@ struct LatencySample {
   int64_t latency_ns;
 };
 
-// Latencies in a fixed block of memory with no pointers, which the measuring process shares with
-// its supervisor: whatever kills the one, the other still has every sample. All zeros is an empty
-// log.
+// Keeps latencies in a fixed block of memory with no pointers, which the measuring process shares
+// with its supervisor: whatever kills the one, the other still has every sample. All zeros is an
+// empty log.
 //
 // Count, sum and extremes are exact. Past `capacity`, one sample is kept from each stretch of 2, 4,
 // ... in a row, picked at random so that a periodic stall cannot hide between the picks.
@@ -23,17 +23,17 @@ class SampleLog {
  public:
   static constexpr int64_t capacity = 1 << 17;
 
-  // For a log that is not shared. Its pages take no memory until they are filled.
+  // Makes a log that is not shared. Its pages take no memory until they are filled.
   static std::shared_ptr<SampleLog> make();
 
   void add(int64_t start_ns, int64_t latency_ns, bool missed_deadline = false);
 
-  // The one member that may be read while another process adds.
+  // This is the one member that may be read while another process adds.
   int64_t count() const { return count_.load(std::memory_order_acquire); }
   std::span<const LatencySample> kept() const {
     return {samples_.data(), static_cast<size_t>(size_)};
   }
-  // How many samples each kept one stands for.
+  // Returns how many samples each kept one stands for.
   int64_t stride() const { return int64_t{1} << halvings_; }
 
   int64_t sum_ns() const { return sum_ns_; }
@@ -58,7 +58,7 @@ class SampleLog {
   std::array<LatencySample, capacity> samples_;
 };
 
-// An index below `stride` that looks random, and is the same for the same `stretch`.
+// Returns an index below `stride` that looks random, and is the same for the same `stretch`.
 int64_t pick_within(int64_t stretch, int64_t stride);
 
 }  // namespace headroom

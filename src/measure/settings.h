@@ -4,7 +4,7 @@
 
 namespace headroom {
 
-// The `benchmark` block: how to measure. Each parameter is also a flag of `run`.
+// Returns the `benchmark` block, which says how to measure. Each parameter is also a flag of `run`.
 const Registry<BlockType>& benchmark_types();
 
 }  // namespace headroom

@@ -21,7 +21,7 @@ class LimitRule final : public StoppingRule {
   explicit LimitRule(const StopLimits& limits);
 
   bool should_stop(const SampleLog& log, int64_t elapsed_ns) override;
-  // As timing.stop_reason has it.
+  // Returns the Record's timing.stop_reason.
   const std::string& reason() const { return reason_; }
 
  private:

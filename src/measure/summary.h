@@ -1,4 +1,4 @@
-// From logs of samples to a Record's timing.
+// Turns logs of samples into a Record's timing.
 #pragma once
 
 #include "measure/sample_log.h"
@@ -6,7 +6,7 @@
 
 namespace headroom {
 
-// What one process measured, over all its streams.
+// Holds what one process measured, over all its streams.
 struct Latencies {
   std::vector<LatencySample> kept;  // In order of time.
   int64_t stride = 1;
@@ -24,7 +24,7 @@ Latencies collect(std::span<const SampleLog> logs);
 // covers the spread between them.
 Timing summarize(Timing timing, const std::vector<const Latencies*>& runs);
 
-// The bounded part that a Record keeps.
+// Returns the bounded part that a Record keeps.
 LatencySamples samples_to_keep(const Latencies& latencies, int64_t origin_ns);
 
 Stage summarize_stage(std::string name, const SampleLog& log);

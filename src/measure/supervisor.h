@@ -10,7 +10,7 @@
 namespace headroom {
 
 struct Trial {
-  // The worker's own sections: runtime, model, stages, quality and the output check.
+  // This has the worker's own sections: runtime, model, stages, quality and the output check.
   Record reported;
   Run run;
   Latencies latencies;

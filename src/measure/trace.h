@@ -1,4 +1,4 @@
-// What the CUPTI plug-in and a runtime's own profiler recorded, on one clock.
+// Holds what the CUPTI plug-in and a runtime's own profiler recorded, on one clock.
 #pragma once
 
 #include "base/files.h"
@@ -10,7 +10,7 @@ namespace headroom {
 struct ProcessTrace {
   std::string title;
   std::vector<std::string> texts;
-  // By their start. Calls made inside other calls are left out.
+  // The calls are sorted by their start. Calls made inside other calls are left out.
   std::vector<HeadroomTraceEvent> calls;
   std::vector<HeadroomTraceEvent> gpu_work;
   std::vector<LayerSpan> layers;
@@ -21,13 +21,13 @@ struct Recording {
   std::vector<std::string> problems;
 };
 
-// Every file of events in a folder.
+// Reads every file of events in a folder.
 Recording read_trace(const fs::path& folder);
 
 // Keeps the calls and layers that began between two times, and the work that those calls started.
 void keep_between(int64_t start_ns, int64_t end_ns, ProcessTrace& process);
 
-// In the Trace Event format, which Perfetto opens. It holds the start of a long trace.
+// Returns the Trace Event format, which Perfetto opens. It holds the start of a long trace.
 std::string trace_json(const std::vector<ProcessTrace>& processes);
 
 }  // namespace headroom

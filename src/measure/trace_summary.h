@@ -1,4 +1,4 @@
-// From a trace to a Record's tables.
+// Turns a trace into a Record's tables.
 #pragma once
 
 #include "measure/trace.h"

@@ -8,12 +8,12 @@ namespace headroom {
 
 using Tensors = std::vector<Tensor>;
 
-// Two inputs, and what a plain run gave for each.
+// Holds two inputs, and what a plain run gave for each.
 struct Reference {
   Tensors first_inputs;
   Tensors second_inputs;
   Tensors first_outputs;
-  // Empty if no second input could be had that differs and that the model accepts.
+  // This is empty if no second input could be had that differs and that the model accepts.
   std::optional<Tensors> second_outputs;
 };
 

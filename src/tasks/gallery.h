@@ -7,7 +7,7 @@ namespace headroom {
 
 class VideoWriter;
 
-// A JPEG that is small enough for a report.
+// Makes a JPEG that is small enough for a report.
 Picture make_picture(std::string name, std::string caption, const Image& image);
 
 // Keeps the first results for the report, and writes all of them where the user asked.

@@ -15,7 +15,7 @@ struct Preset : BlockType {
 inline constexpr const char* bare_model_preset = "Model";
 
 const Registry<Preset>& presets();
-// With each parameter at its default. Refuses a name that is none.
+// Returns the preset with each parameter at its default. Refuses a name that is none.
 Block preset_block(const std::string& name);
 // Returns the name of a preset that is fed this content, and if possible one with no model of its
 // own.

@@ -1,5 +1,5 @@
-// Which of a model's outputs each of a dataset's labels means. A wrong guess here gives an accuracy
-// that looks real, so whatever is in doubt is refused.
+// Finds which of a model's outputs each of a dataset's labels means. A wrong guess here gives an
+// accuracy that looks real, so whatever is in doubt is refused.
 #pragma once
 
 #include "data/selection.h"

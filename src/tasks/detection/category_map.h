@@ -1,4 +1,4 @@
-// Which of a dataset's categories each of a model's classes is.
+// Finds which of a dataset's categories each of a model's classes is.
 #pragma once
 
 #include "media/objects/object.h"
@@ -8,7 +8,7 @@ namespace headroom {
 struct CategoryMap {
   // Classes that the dataset does not have are absent.
   std::map<int64_t, int64_t> category_of;
-  // As a report states it.
+  // A report states the mapping in these words.
   std::string method;
 };
 

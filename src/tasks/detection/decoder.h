@@ -4,8 +4,8 @@
 
 namespace headroom {
 
-// From the outputs of a model that sees a whole picture to the objects in it. Converters rename
-// and reorder outputs, so a decoder tells them by their shapes.
+// Reads the objects out of the outputs of a model that sees a whole picture. Converters rename and
+// reorder outputs, so a decoder tells them by their shapes.
 class Decoder {
  public:
   struct Contract {
@@ -16,12 +16,13 @@ class Decoder {
 
   virtual ~Decoder() = default;
 
-  // Called first. Refuses outputs that are not of this family, and says what they hold.
+  // This is called first. Refuses outputs that are not of this family, and says what they hold.
   virtual Contract check(std::span<const Tensor> outputs, int64_t batch, Size input) = 0;
   // Changes what else than the score threshold differs in the makers' evaluation, and returns that
   // as a report states it. It is called after `check`.
   virtual std::string use_evaluation_settings() { return {}; }
-  // Best first, in the picture's pixels. The outputs are contiguous, and floats are float32.
+  // Returns the objects, best first and in the picture's pixels. The outputs are contiguous, and
+  // floats are float32.
   virtual std::vector<Object> decode(std::span<const Tensor> outputs, int64_t slot,
                                      const Placement& placement) const = 0;
 };

@@ -1,4 +1,4 @@
-// What the decoders of detectors have in common.
+// The decoders of detectors share these.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@ ParameterSpec iou_threshold_parameter(double usual);
 ParameterSpec top_k_parameter(Json usual);
 size_t top_k_of(const Parameters& parameters);
 
-// COCO's, for a model whose outputs do not show how many it has.
+// A model whose outputs do not show its number of classes is taken to have COCO's.
 inline constexpr int64_t usual_class_count = 80;
 
 inline float sigmoid(float logit) { return 1 / (1 + std::exp(-logit)); }
@@ -26,14 +26,14 @@ inline bool has_finite_edges(const Box& box) {
 inline Box scaled(const Box& box, double x_scale, double y_scale) {
   return {box.x * x_scale, box.y * y_scale, box.width * x_scale, box.height * y_scale};
 }
-// From the input's pixels to the picture's.
+// Takes a box from the input's pixels to the picture's.
 Box to_image(const Box& box, const Placement& placement);
 Box clipped(const Box& box, Size size);
 
-// Of a model that gives class numbers, and so does not show how many there are.
+// Refuses a class number that a model of this many classes cannot give.
 int64_t checked_label(double number, int64_t class_count);
 
-// One picture's part of an output.
+// Returns one picture's part of an output.
 std::span<const float> slot_of(const Tensor& output, int64_t slot);
 
 // Calls `visit` with the index of each value above the threshold. Few are, so whole blocks are
@@ -53,18 +53,19 @@ void for_each_above(std::span<const float> values, float threshold, const Visit&
   }
 }
 
-// An object, before it is worth its mask and keypoints.
+// Holds an object, before it is worth its mask and keypoints.
 struct Proposal {
   Box box;
   float score = 0;
   int64_t label = 0;
-  // Of the anchor or the row that it came from.
+  // The proposal came from this anchor or row.
   size_t index = 0;
 };
 
 // Sorts them, best first, and drops all but `most`.
 void keep_best(std::vector<Proposal>& candidates, size_t most);
-// Greedy suppression within each class. Overlaps are of boxes that are `margin` wider and higher.
+// Does greedy suppression within each class. Overlaps are of boxes that are `margin` wider and
+// higher.
 std::vector<Proposal> survivors(std::span<const Proposal> candidates, double max_iou, size_t most,
                                 double margin = 0);
 

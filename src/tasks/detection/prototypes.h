@@ -15,7 +15,7 @@ struct PrototypeLayout {
   Size size;
   bool channels_last = false;
 
-  // From an output's last three axes.
+  // Reads an output's last three axes.
   static PrototypeLayout of(const Shape& shape, bool channels_last);
 };
 
@@ -26,14 +26,14 @@ class Prototypes {
   // The planes cover the whole input, and must outlive this.
   Prototypes(const Tensor& planes, int64_t slot, bool channels_last, const Placement& placement);
 
-  // Ultralytics': logits are enlarged, and then cut to a box in the picture's pixels.
+  // Ultralytics enlarges logits, and then cuts them to a box in the picture's pixels.
   Mask cut_after_enlarging(std::span<const float> weights, const Box& box);
-  // YOLACT's: probabilities are cut to a box in the input's pixels, and then enlarged.
+  // YOLACT cuts probabilities to a box in the input's pixels, and then enlarges them.
   Mask cut_before_enlarging(std::span<const float> weights, const Box& box);
 
  private:
   void mix(std::span<const float> weights, Window window);
-  // What `enlarge` reads of `fine_` for this part of the picture.
+  // Returns what `enlarge` reads of `fine_` for this part of the picture.
   Window fine_source(Window part) const;
   Window coarse_source(Window fine) const;
   Mask enlarge(Window part, float threshold);
@@ -43,7 +43,7 @@ class Prototypes {
   Placement placement_;
   // Padding may end inside a prototype's cell. Then the cells are first divided by this.
   int factor_ = 1;
-  // What the model saw of the picture: in the divided cells, and in the picture's pixels.
+  // The model saw this much of the picture, in the divided cells and in the picture's pixels.
   Window content_;
   Window seen_;
   Plane coarse_;

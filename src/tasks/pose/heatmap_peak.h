@@ -7,21 +7,21 @@
 
 namespace headroom {
 
-// How a peak is placed between the cells.
+// Says how a peak is placed between the cells.
 enum class Refinement {
-  // A quarter of a cell towards the higher neighbour.
+  // The peak moves a quarter of a cell towards the higher neighbour.
   quarter,
-  // One Newton step on the logarithm of the blurred map.
+  // It takes one Newton step on the logarithm of the blurred map.
   dark,
-  // The same with the narrower differences of Unbiased Data Processing.
+  // It does the same with the narrower differences of Unbiased Data Processing.
   udp,
 };
 
-// The first of the greatest. Values that are not numbers are passed over.
+// Returns the first of the greatest values. Values that are not numbers are passed over.
 size_t index_of_greatest(std::span<const float> values);
 
-// In cells, as MMPose's codecs find it; at -1, -1 if no cell is above 0. The map's rows are
-// contiguous. `blur_kernel` is odd, and at least 11.
+// Returns the peak in cells as MMPose's codecs find it, or -1, -1 if no cell is above 0. The map's
+// rows are contiguous. `blur_kernel` is odd, and at least 11.
 Keypoint find_peak(PlaneView map, Refinement refinement, int blur_kernel);
 
 }  // namespace headroom

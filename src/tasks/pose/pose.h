@@ -4,7 +4,7 @@
 
 namespace headroom {
 
-// SimCC and heatmap models, which see one person at a time.
+// A top-down model has a SimCC or heatmap head, and sees one person at a time.
 TaskType top_down_pose_task();
 TaskType rtmo_task();
 

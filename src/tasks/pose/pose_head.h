@@ -1,4 +1,4 @@
-// From the outputs of a model that sees one person's crop to that person's keypoints.
+// Reads a person's keypoints out of the outputs of a model that sees that person's crop.
 #pragma once
 
 #include "tasks/pose/heatmap_peak.h"
@@ -6,7 +6,7 @@
 
 namespace headroom {
 
-// SimCC, which gives a row of bins for each keypoint and axis, or heatmaps.
+// A head gives heatmaps, or as SimCC does a row of bins for each keypoint and axis.
 class PoseHead {
  public:
   struct Options {
@@ -21,23 +21,23 @@ class PoseHead {
   bool is_simcc() const { return simcc_; }
   size_t keypoint_count() const { return keypoint_count_; }
 
-  // The flip test: makes `outputs` the mean of themselves and of those for the mirrored crops.
+  // Makes `outputs` the mean of themselves and of the mirrored crops', which is the flip test.
   // `opposites` has each keypoint's counterpart on the body's other side.
   void merge_mirrored(std::span<const Tensor> outputs, std::span<const Tensor> mirrored,
                       std::span<const size_t> opposites) const;
-  // In the picture's pixels.
+  // Returns the keypoints in the picture's pixels.
   std::vector<Keypoint> decode(std::span<const Tensor> outputs, int64_t slot,
                                const PoseCrop& crop) const;
 
  private:
   Options options_;
   bool simcc_ = false;
-  // Which of SimCC's two outputs is for x.
+  // This one of SimCC's two outputs is for x.
   size_t across_ = 0;
   size_t keypoint_count_ = 0;
 };
 
-// For COCO's 17 keypoints and Halpe's 26. Empty for other counts.
+// Returns the opposites of COCO's 17 keypoints or Halpe's 26, and none for other counts.
 std::vector<size_t> opposite_keypoints(size_t count);
 
 }  // namespace headroom

@@ -1,4 +1,4 @@
-// What MMPose does to a picture's poses before it scores them.
+// MMPose does this to a picture's poses before it scores them.
 #pragma once
 
 #include <span>
@@ -8,9 +8,9 @@
 namespace headroom {
 
 struct Pose {
-  // With its box's score.
+  // The person's score is that of the box.
   Object person;
-  // Of its crop, which distances between poses are measured against.
+  // Distances between poses are measured against the crop's area.
   double area = 0;
 };
 

@@ -1,4 +1,4 @@
-// From RTMO's outputs, as MMDeploy exports them, to the people of a whole picture.
+// Reads a whole picture's people out of RTMO's outputs, as MMDeploy exports them.
 #pragma once
 
 #include <span>
@@ -20,14 +20,14 @@ class RtmoHead {
   RtmoHead(std::span<const Tensor> outputs, int64_t batch, Size input, Options options);
 
   size_t keypoint_count() const { return keypoint_count_; }
-  // Best first, in the picture's pixels.
+  // Returns the people, best first and in the picture's pixels.
   std::vector<Object> decode(std::span<const Tensor> outputs, int64_t slot,
                              const PoseCrop& crop) const;
 
  private:
   Size input_;
   Options options_;
-  // Which of the two outputs.
+  // This one of the two outputs holds the boxes.
   size_t boxes_ = 0;
   size_t keypoint_count_ = 0;
 };

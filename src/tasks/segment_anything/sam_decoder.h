@@ -10,25 +10,26 @@ namespace headroom {
 
 inline constexpr const char* sam_decoder_graph = "decoder";
 
-// A decoder's answers to one prompt. Of four, the first is for a prompt that is not ambiguous.
+// Holds a decoder's answers to one prompt. Of four, the first is for a prompt that is not
+// ambiguous.
 struct MaskCandidates {
   std::vector<PlaneView> masks;
-  // The IoU that the model expects of each.
+  // These are the IoU that the model expects of each.
   std::span<const float> scores;
-  // From SAM 2: whether it sees the object at all, and what stands for it in later frames.
+  // SAM 2 also says whether it sees the object at all, and what stands for it in later frames.
   std::optional<float> presence = {};
   std::vector<std::span<const float>> pointers = {};
 
-  // The first of the answers to an ambiguous prompt, and the best of them.
+  // These return the first of the answers to an ambiguous prompt, and the best of them.
   size_t first_alternative() const { return masks.size() == 4 ? 1 : 0; }
   size_t best_alternative() const;
 };
 
-// What steers the decoder beside the prompt, where the graph takes it. Each may be empty.
+// Hints steer the decoder beside the prompt, where the graph takes them. Each may be empty.
 struct DecoderHints {
-  // An earlier answer's logits.
+  // These are an earlier answer's logits.
   std::span<const float> mask = {};
-  // An exemplar's likeness to each cell of the embedding, and its own embedding.
+  // These are an exemplar's likeness to each cell of the embedding, and its own embedding.
   std::span<const float> similarity = {};
   std::span<const float> target = {};
 };
@@ -48,17 +49,17 @@ class SamDecoder {
 
   // Laps its own work and the visitor's.
   void decode(std::span<const Prompt> prompts, const DecoderHints& hints, const Visitor& visit);
-  // One object for each prompt.
+  // Returns one object for each prompt.
   std::vector<Object> segment(std::span<const Prompt> prompts);
 
   size_t choose(const Prompt& prompt, const MaskCandidates& candidates) const;
   Object object(const Prompt& prompt, const MaskCandidates& candidates, size_t index) const;
-  // Known once something was decoded.
+  // This is known once something was decoded.
   const MaskUpscaler& upscaler() const { return upscaler_.value(); }
 
   size_t largest_batch() const { return largest_batch_; }
 
-  // The coarsest of the features, which tracking replaces.
+  // Returns the coarsest of the features, which tracking replaces.
   Tensor& embedding() { return features_[embedding_]; }
   const Placement& placement() const { return placement_; }
   Runner& runner() const { return runner_; }
@@ -81,7 +82,7 @@ class SamDecoder {
   size_t largest_batch_ = 0;
 };
 
-// Zeros, if there are no `values`.
+// The tensor holds zeros if there are no `values`.
 Tensor float_tensor(std::string name, Shape shape, std::span<const float> values = {});
 
 }  // namespace headroom

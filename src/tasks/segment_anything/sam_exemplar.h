@@ -1,4 +1,4 @@
-// One marked object, found again in other pictures without training, after PerSAM (Zhang et al.,
+// Finds one marked object again in other pictures without training, after PerSAM (Zhang et al.,
 // 2023). The decoder's embedding must be in host memory.
 #pragma once
 
@@ -8,7 +8,7 @@ namespace headroom {
 
 class Exemplar {
  public:
-  // From a mask that is not empty, in the decoder's picture.
+  // The mask is in the decoder's picture, and must not be empty.
   Exemplar(SamDecoder& decoder, const Mask& mask, int64_t label);
 
   // Gives the likeliest object whether or not the exemplar is there, and the prompt that led to it.
@@ -16,7 +16,7 @@ class Exemplar {
 
  private:
   int64_t label_;
-  // The mean of the embedding under the mask.
+  // This is the mean of the embedding under the mask.
   std::vector<float> target_;
 };
 

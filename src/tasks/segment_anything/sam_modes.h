@@ -1,4 +1,4 @@
-// The ways to use SAM, each with what it remembers from picture to picture.
+// SAM is used in several modes, each of which may remember something from picture to picture.
 #pragma once
 
 #include "tasks/segment_anything/sam_exemplar.h"
@@ -32,7 +32,7 @@ class SamModes {
 
   SamSettings settings_;
   SceneOptions scene_;
-  // By label.
+  // The keys are labels.
   std::map<int64_t, Exemplar> exemplars_;
   std::vector<Track> tracks_;
   Size frame_size_;

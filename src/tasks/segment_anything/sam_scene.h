@@ -1,4 +1,4 @@
-// Everything in a picture, as Meta's automatic mask generator finds it without crops.
+// Finds everything in a picture, as Meta's automatic mask generator does without crops.
 #pragma once
 
 #include "tasks/segment_anything/sam_decoder.h"
@@ -12,7 +12,7 @@ struct SceneOptions {
   double max_box_iou = 0.7;
 };
 
-// Best first.
+// Returns the masks, best first.
 std::vector<Object> segment_scene(SamDecoder& decoder, const SceneOptions& options);
 
 }  // namespace headroom

@@ -1,4 +1,4 @@
-// One object that SAM 2 follows through a video, with its bank of memories.
+// A track is one object that SAM 2 follows through a video, with its bank of memories.
 #pragma once
 
 #include "tasks/segment_anything/sam_decoder.h"
@@ -17,14 +17,14 @@ class MemoryRing {
 
   void add(std::span<const float> entry, Shape shape);
   Tensor entries() const;
-  // In frames, from the next one.
+  // Returns each entry's age in frames, counted from the next frame.
   std::vector<float> ages() const;
 
  private:
   int64_t capacity_;
   int64_t count_ = 0;
   Tensor storage_;
-  // Of each entry.
+  // Each entry came from this frame.
   std::vector<int64_t> frames_;
 };
 
@@ -40,7 +40,7 @@ class Track {
 
   Prompt prompt_;
   bool started_ = false;
-  // As SAM 2.1 was trained.
+  // SAM 2.1 was trained with these capacities.
   MemoryRing memories_{7};
   MemoryRing pointers_{16};
 };

@@ -1,4 +1,4 @@
-// From SAM's small logits to a picture's pixels. SAM 1 resizes them to the model's input, cuts off
+// Takes SAM's small logits to a picture's pixels. SAM 1 resizes them to the model's input, cuts off
 // the padding and resizes again. Both steps are linear, so here they are one, and it covers only
 // the part of the picture where the object is.
 #pragma once
@@ -25,7 +25,7 @@ class MaskUpscaler {
   Mask mask(const Patch& patch) const;
   Mask mask(PlaneView logits) const { return mask(upscale(logits, 0)); }
 
-  // The cells that make a pixel along one axis. The first is the least, and the last the greatest.
+  // These cells make a pixel along one axis. The first is the least, and the last the greatest.
   using CellTaps = FixedTaps<4>;
 
  private:
@@ -34,7 +34,7 @@ class MaskUpscaler {
   std::vector<CellTaps> rows_;
 };
 
-// Of the pixels above `-margin`, the share that is above `margin` too. Unknown if there are none.
+// Returns the share of the pixels above `-margin` that are above `margin` too, if there are any.
 std::optional<double> mask_stability(PlaneView logits, float margin);
 
 }  // namespace headroom

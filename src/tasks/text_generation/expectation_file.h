@@ -1,4 +1,4 @@
-// A reference model's predictions, which one process writes and another reads. So the two models
+// One process writes a reference model's predictions, and another reads them. So the two models
 // never share a memory, and several quantizations are held against one pass of the reference.
 #pragma once
 

@@ -1,4 +1,4 @@
-// What is measured of a language model.
+// Says what is measured of a language model.
 #pragma once
 
 #include "model/gguf/blueprint.h"
@@ -9,17 +9,17 @@
 namespace headroom {
 
 inline constexpr const char* language_task_name = "language";
-// For a GGUF file that comes with no preset.
+// A GGUF file that comes with no preset gets this one.
 inline constexpr const char* language_preset = "LanguageModel";
 
 TaskType language_task();
 
-// The lengths of a run's tests, in tokens.
+// Holds the lengths of a run's tests, in tokens.
 struct LanguagePlan {
   std::vector<int64_t> depths;
   int64_t prompt = 0;
   int64_t generated = 0;
-  // Of the text that is scored at once.
+  // This much of a text is scored at once.
   int64_t window = 0;
   // The KV cache has room for this many.
   int64_t context = 0;
@@ -28,7 +28,7 @@ struct LanguagePlan {
 // What the user left unset is fitted to the context that the model was trained for.
 LanguagePlan plan_language(const Parameters& wrapper, Count trained_context, bool scores_text);
 
-// The preset's, with what the user has changed of it.
+// Returns the preset's blueprint, with what the user has changed of it.
 Blueprint blueprint_of(const Block& wrapper);
 
 CacheSettings cache_settings(const Parameters& runtime);

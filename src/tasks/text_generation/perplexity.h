@@ -7,13 +7,13 @@
 
 namespace headroom {
 
-// What a model expects of one token, without the many that it finds all but impossible.
+// Holds what a model expects of one token, without the many that it finds all but impossible.
 struct Expectation {
   struct Entry {
     int32_t token = 0;
     float log_probability = 0;
   };
-  // Of the token that really came.
+  // This is of the token that really came.
   double log_probability = 0;
   std::vector<Entry> likely;
 };

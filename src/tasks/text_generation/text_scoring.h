@@ -26,7 +26,7 @@ class TextScoring {
 
   LlmSession& session_;
   size_t window_;
-  // Whole windows alone.
+  // These fill whole windows.
   std::vector<Token> tokens_;
   int64_t text_token_count_ = 0;
   Text reference_name_;
