@@ -113,6 +113,13 @@ Number rise(const Samples& timeline, Number TelemetrySample::* field) {
   return *peak - *(timeline[0].*field);
 }
 
+// The GPU tells only its total memory, so a process that came or left at any time spoils the rise.
+// The first sample is from before our own process began.
+bool had_gpu_alone(const Samples& timeline) {
+  return !timeline.empty() && timeline[0].gpu_process_count.value_or(0) == 0 &&
+         max_of(known(timeline, &TelemetrySample::gpu_process_count)).value_or(0) <= 1;
+}
+
 }  // namespace
 
 void summarize_telemetry(Run& run, const Text& power_source, bool integrated_gpu) {
@@ -126,10 +133,7 @@ void summarize_telemetry(Run& run, const Text& power_source, bool integrated_gpu
     std::erase_if(own, [&](const TelemetrySample& sample) { return sample.at_s > other->start_s; });
   Memory& memory = run.memory;
   memory.peak_rss_mb = std::max(memory.peak_rss_mb, max_of(known(own, &TelemetrySample::rss_mb)));
-  // The GPU tells only its total, which is ours alone if nobody else was on it.
-  if (run.telemetry.other_gpu_processes.value_or(0) == 0) {
-    memory.peak_gpu_mb = rise(own, &TelemetrySample::gpu_memory_mb);
-  }
+  if (had_gpu_alone(own)) memory.peak_gpu_mb = rise(own, &TelemetrySample::gpu_memory_mb);
   // An integrated GPU takes system memory that no process's RSS shows.
   if (integrated_gpu) memory.peak_system_rise_mb = rise(own, &TelemetrySample::system_memory_mb);
 }

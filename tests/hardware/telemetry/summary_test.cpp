@@ -69,5 +69,20 @@ TEST(Memory, OfTheGpuIsTheRiseOverTheBaseline) {
   EXPECT_EQ(run.memory.peak_rss_mb, std::nullopt);
 }
 
+TEST(Memory, OfTheGpuIsUnknownIfAnotherProcessLeftBeforeTheTiming) {
+  const auto peak_mb = [](double came_s, double left_s) {
+    const auto fill = [=](TelemetrySample& sample) {
+      const int ours = sample.at_s > 0.3 ? 1 : 0;
+      const int others = sample.at_s >= came_s && sample.at_s < left_s ? 1 : 0;
+      sample.gpu_process_count = ours + others;
+      sample.gpu_memory_mb = 500 + 800 * ours + 2000 * others;
+    };
+    return make_run(1, fill).memory.peak_gpu_mb;
+  };
+  EXPECT_EQ(peak_mb(0, 0), 800);
+  EXPECT_EQ(peak_mb(0, 0.2), std::nullopt);
+  EXPECT_EQ(peak_mb(0.5, 0.7), std::nullopt);
+}
+
 }  // namespace
 }  // namespace headroom
