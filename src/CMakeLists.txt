@@ -92,7 +92,7 @@ target_link_libraries(headroom_library PRIVATE headroom_app)
 target_link_options(headroom_library PRIVATE LINKER:--exclude-libs,ALL)
 target_include_directories(headroom_library INTERFACE $<INSTALL_INTERFACE:include>)
 target_compile_features(headroom_library INTERFACE cxx_std_17)
-set_target_properties(headroom_library PROPERTIES OUTPUT_NAME headroom EXPORT_NAME Headroom SOVERSION 0
+set_target_properties(headroom_library PROPERTIES OUTPUT_NAME headroom EXPORT_NAME Headroom SOVERSION 1
   DEFINE_SYMBOL "" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
 
 # Where a package, or a copy on a target, has the libraries that the machine may lack.
