@@ -93,7 +93,7 @@ def test_compiled_kernels_are_kept_and_a_damaged_cache_is_replaced(
 ):
     stand_in_tensorrt(tmp_path, monkeypatch, "rtx")
     engine = headroom.quick(model)["optimization"][-1]["path"]
-    (cache,) = tmp_path.glob("cache/compiled/*/main/kernels")
+    (cache,) = tmp_path.glob("cache/compiled/*/kernels")
     before = cache.read_text()
     headroom.quick(engine)
     assert cache.read_text().startswith(before + ".")

@@ -40,11 +40,13 @@ Json describe(const Truth& truth) {
 }
 
 Json read_dataset(const std::string& name, const std::string& given, const fs::path& folder) {
-  const Block block{name, {}};
-  const DatasetType& type = type_of(dataset_types(), block);
-  Parameters parameters = read_parameters(type.parameters, parse_value(given, "test"), name);
+  Block block{name, {}};
+  block.parameters =
+      read_parameters(type_of(dataset_types(), block).parameters, parse_value(given, "test"), name);
   Notes notes;
-  type.prepare(parameters, notes);
+  prepare_dataset(block, notes);
+  const DatasetType& type = type_of(dataset_types(), block);
+  const Parameters& parameters = block.parameters;
   int64_t count = 0;
   type.read(parameters, [&](const Sample& /*sample*/) { return ++count > 0; });
 

@@ -45,7 +45,6 @@ ClassHead::ClassHead(const Parameters& parameters, std::span<const Tensor> outpu
   legend_ = {.kind = ResultKind::classes, .class_count = found->size() / batch};
   const std::vector<std::string> names = given_class_names(parameters);
   legend_.class_names = map_labels({}, names, legend_.class_count, 0).class_names;
-  legend_.has_assumed_names = names.empty();
 }
 
 // Minus infinity is a fair logit. NaN and plus infinity come out as NaN, and make the answer void.

@@ -3,6 +3,7 @@
 #include "base/resource/digest.h"
 #include "base/stats/intervals.h"
 #include "base/text.h"
+#include "tasks/class_names.h"
 #include "tasks/classification/label_map.h"
 
 namespace headroom {
@@ -23,8 +24,11 @@ class ClassScorer final : public Scorer {
   explicit ClassScorer(ScorerSetup given) : Scorer(std::move(given), "classification") {
     if (setup().unscored_reason) return;
     const Legend& legend = setup().legend;
-    map_ = map_labels(setup().labels, legend.has_assumed_names ? Texts() : legend.class_names,
-                      legend.class_count, setup().parameters.get<int64_t>("label_offset"));
+    // The legend's names are shortened, and a dataset may use any part of the given ones.
+    Texts names = setup().parameters.declares("class_names") ? given_class_names(setup().parameters)
+                                                             : legend.class_names;
+    map_ = map_labels(setup().labels, std::move(names), legend.class_count,
+                      setup().parameters.get<int64_t>("label_offset"));
   }
 
   bool needs_evaluation(const Sample& /*sample*/) const override {

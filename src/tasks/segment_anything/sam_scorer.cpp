@@ -56,7 +56,8 @@ class SamScorer final : public Scorer {
  private:
   void score(const LoadedSample& loaded, Values outputs) override {
     if (count() == 0 && setup().predictions) writer_.emplace(*setup().predictions);
-    const bool is_scored = !outputs.empty() && !outputs.contains(unscored_value);
+    const bool is_scored = !outputs.contains(unscored_value);
+    const bool is_answered = !outputs.empty();
     for (const char* name : {objects_value, prompts_value}) outputs.try_emplace(name, Objects());
     const auto& masks = outputs.get<Objects>(objects_value);
     mask_count_ += std::ssize(masks);
@@ -65,7 +66,7 @@ class SamScorer final : public Scorer {
     }
     std::string caption = fmt::format("{} mask{}", masks.size(), masks.size() == 1 ? "" : "s");
     if (is_scored && !setup().unscored_reason) {
-      if (const Number mean = add_ious(masks, single_objects(loaded)))
+      if (const Number mean = add_ious(masks, is_answered, single_objects(loaded)))
         caption += fmt::format(", mean IoU {:.2f}", *mean);
     }
     gallery().add(loaded.sample, caption, [&] {
@@ -104,10 +105,13 @@ class SamScorer final : public Scorer {
   }
 
   // Returns the picture's own mean, if it has anything to score.
-  Number add_ious(std::span<const Object> objects, const std::optional<Truth>& truth) {
+  Number add_ious(std::span<const Object> objects, bool is_answered,
+                  const std::optional<Truth>& truth) {
     if (!truth || !truth->has_masks) return {};
     saw_masks_ = true;
-    const std::vector<double> values = ious(objects, *truth);
+    std::vector<double> values = ious(objects, *truth);
+    // A picture with no answer has missed each of its objects.
+    if (!is_answered && !settings_.has_own_marks()) values.assign(truth->objects.size(), 0);
     if (values.empty()) return {};
     sums_.push_back(
         {std::accumulate(values.begin(), values.end(), 0.0), static_cast<double>(values.size())});

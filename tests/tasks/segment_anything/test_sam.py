@@ -297,7 +297,11 @@ def test_without_a_dataset_the_stages_are_timed_and_nothing_is_scored(headroom):
 def test_scores_that_are_not_numbers_are_counted(headroom):
     paint(SCENE)
     record, found = run(headroom, *model(telling=(np.nan, 0)), *annotate(marked(1, 1, A)), code=1)
-    assert (record["quality"]["non_finite_count"], found[0]["score"]) == (1, 0)
+    assert (record["quality"]["non_finite_count"], record["quality"]["mean_iou"], found) == (
+        1,
+        0,
+        [],
+    )
 
 
 @pytest.mark.parametrize(
