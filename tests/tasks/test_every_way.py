@@ -263,6 +263,22 @@ def test_the_outputs_are_the_same(headroom, make):
         assert np.allclose(found, objects, rtol=0, atol=0.006)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("make", CASES)
+def test_a_gpu_gives_the_cpus_metrics(headroom, make):
+    case = make()
+    if case.model.name == "fixed.onnx":
+        pytest.skip("its outputs are constants, so none of it would run on the GPU")
+    expected = by_run(headroom, case, case.dataset, "--device", "cpu")["quality"] or {"metrics": []}
+    for batch in [1, 2] if make in (classification, top_down_pose) else [1]:
+        run = by_run(headroom, case, case.dataset, "--batch", batch)
+        assert run["runtime"]["device"].startswith("cuda")
+        for record in (run, by_flow(headroom, case, case.dataset)[0]):
+            found = [one["value"] for one in (record["quality"] or expected)["metrics"]]
+            assert found == pytest.approx([one["value"] for one in expected["metrics"]], abs=0.003)
+            assert record["quality"] or make is features
+
+
 @pytest.mark.parametrize("make", CASES)
 def test_nan_is_an_error_everywhere(headroom, make):
     case = make()
