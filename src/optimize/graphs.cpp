@@ -1,7 +1,6 @@
 #include "optimize/graphs.h"
 
 #include "base/json_fields.h"
-#include "base/resource/uri.h"
 #include "measure/settings.h"
 #include "optimize/model_format.h"
 #include "optimize/plan.h"

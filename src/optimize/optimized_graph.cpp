@@ -68,8 +68,6 @@ void refuse_overwriting(const std::vector<Step>& plan, const FetchedModel& origi
     std::error_code absent;
     if (path && fs::equivalent(*path, original.file, absent))
       throw InputError("compiled_model_path would overwrite the original model, {}", *path);
-    if (path && fs::is_directory(*path))
-      throw InputError("compiled_model_path names a file, and {} is a folder", *path);
   }
 }
 

@@ -7,7 +7,6 @@
 #include "analysis/explain/findings.h"
 #include "analysis/explain/slowdown.h"
 #include "analysis/logs/import.h"
-#include "base/text.h"
 #include "hardware/platform/host.h"
 #include "report/result_files.h"
 #include "tasks/original_model.h"

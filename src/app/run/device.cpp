@@ -68,10 +68,8 @@ Outcome probe_machine(const ProbeRequest& request, std::optional<Device> device,
   } catch (const Error& error) {
     if (error.code() != ExitCode::interrupted) throw;
     outcome.failure = error;
-    record.partial = true;
-    record.error = error.what();
   }
-  record.findings = find_all(record);
+  judge_record({}, outcome);
   try {
     // Beside another program, or under heat, the figures are too low to be a ceiling.
     const auto found = [&](const char* id) {

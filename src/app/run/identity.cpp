@@ -8,7 +8,6 @@
 #include "base/plugin.h"
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
-#include "base/text.h"
 #include "hardware/platform/host.h"
 
 namespace headroom {

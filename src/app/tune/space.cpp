@@ -2,9 +2,7 @@
 
 #include "app/run/optimization.h"
 #include "app/scenario/shorthand.h"
-#include "base/text.h"
 #include "measure/check_pass.h"
-#include "measure/make_job.h"
 #include "optimize/examples.h"
 #include "runtime/registry.h"
 #include "tasks/original_model.h"
@@ -35,12 +33,12 @@ Override set(std::string block, std::string parameter, const std::string& value)
 
 class Space {
  public:
-  Space(std::string target, std::vector<Override> overrides, Machine& machine, Progress& progress)
+  Space(std::string target, std::vector<Override> overrides, Machine& machine)
       : target_(std::move(target)),
         overrides_(std::move(overrides)),
         machine_(machine),
         facts_(machine.facts()),
-        progress_(progress) {
+        progress_(machine.progress()) {
     base_ = load_scenario(target_, overrides_, machine_);
     if (const Text& format = task_of(base_.model_wrapper).format) {
       throw InputError(
@@ -49,30 +47,12 @@ class Space {
           *format);
     }
     overrides_.push_back(set("benchmark", "device", to_string(base_.device)));
-    const FetchedModel original = open_original(base_, progress);
+    const FetchedModel original = open_original(base_, progress_);
     format_ = original.info.format;
-    Scenario plain = base_;
-    plain.optimizers.clear();
-    plain.model_format = format_;
-    plain.runtime = default_block(runtime_of_format(format_));
-    plain.benchmark.parameters.set("streams", 1);
-    plain.device = {};
-    const auto declared =
-        !runtime_of_format(format_).search.tells_inputs
-            ? std::vector<TensorSpec>()
-            : declared_inputs(make_job(plain, original, progress), original.hash(), progress);
-    batch_is_free_ = has_free_batch(declared);
-    // Compilers, batches and CUDA graphs all need one size, and candidates must be fed alike.
-    if (const auto size = declared.empty()
-                              ? std::nullopt
-                              : varying_size(make_job(plain, original, progress), declared)) {
-      progress.note(fmt::format(
-          "Every picture is stretched to {}. model_wrapper.input_size chooses another size.",
-          to_string(*size)));
-      overrides_.push_back(set("model_wrapper", "input_size", dump_json(*size)));
-    }
+    if (runtime_of_format(format_).search.tells_inputs)
+      read_inputs({main_graph, {base_, {original}}, progress_, {}});
     if (base_.benchmark.parameters.has("predictions") || base_.benchmark.parameters.has("render"))
-      progress.note("A search writes no predictions or pictures; a run of the winner does.");
+      progress_.note("A search writes no predictions or pictures; a run of the winner does.");
   }
 
   void choose_settings(const SpaceRequest& request, const Goal& goal) {
@@ -131,6 +111,19 @@ class Space {
   }
 
  private:
+  void read_inputs(const OptimizedGraph& graph) {
+    const Job job = graph.job_for({graph.original_setup({})});
+    const auto declared = declared_inputs(job, graph.original().hash(), progress_);
+    batch_is_free_ = has_free_batch(declared);
+    // Compilers, batches and CUDA graphs all need one size, and candidates must be fed alike.
+    const auto size = varying_size(job, declared);
+    if (!size) return;
+    progress_.note(fmt::format(
+        "Every picture is stretched to {}. model_wrapper.input_size chooses another size.",
+        to_string(*size)));
+    overrides_.push_back(set("model_wrapper", "input_size", dump_json(*size)));
+  }
+
   bool is_at_hand(const RuntimeType& runtime) const {
     if (base_.device.is_cuda() && runtime.runs_on_gpu != nullptr)
       return runtime.runs_on_gpu(machine_.accelerator());
@@ -213,7 +206,7 @@ Texts searchable_runtimes() {
 std::vector<Variant> list_variants(const std::string& target, std::vector<Override> overrides,
                                    const SpaceRequest& request, const Goal& goal,
                                    Machine& machine) {
-  Space space(target, std::move(overrides), machine, machine.progress());
+  Space space(target, std::move(overrides), machine);
   space.choose_settings(request, goal);
   space.add_written();
   for (const RuntimeType* runtime : searched_runtimes()) space.add_runtime(*runtime, request);

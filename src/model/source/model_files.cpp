@@ -3,7 +3,6 @@
 #include "base/document.h"
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
-#include "base/text.h"
 #include "model/formats.h"
 #include "model/gguf/gguf.h"
 #include "model/onnx/onnx.h"

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "base/resource/cache.h"
-#include "base/text.h"
 #include "tasks/detection/detection.h"
 
 namespace headroom {

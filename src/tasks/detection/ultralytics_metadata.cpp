@@ -3,7 +3,6 @@
 
 #include "base/mapping.h"
 #include "base/resource/archive.h"
-#include "base/text.h"
 #include "model/formats.h"
 #include "model/onnx/onnx.h"
 #include "tasks/detection/detection.h"
