@@ -190,21 +190,23 @@ Batches save_tensors(const InputProvider& provider, const Files& files, const fs
 
 }  // namespace
 
-Examples make_examples(const Job& alone, const std::vector<TensorSpec>& declared, const Step& step,
-                       Progress& progress, const Job* whole, const std::string& graph) {
+Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, const Step& step,
+                       Progress& progress, const std::optional<SideGraph>& side) {
   struct Owner {
     Job job;
     InputProvider provider{job};
   };
-  const std::shared_ptr<Owner> own(new Owner{alone});
+  const std::shared_ptr<Owner> own(new Owner{job});
   own->provider.fit(declared);
   Examples examples{declared, {}, own->provider.batch()};
   for (const Tensor& input : own->provider.inputs()) examples.shapes.push_back(input.shape);
   if (!step.takes_samples()) return examples;
 
-  const auto model = whole != nullptr ? std::shared_ptr<Owner>(new Owner{*whole}) : own;
+  const auto model = side ? std::shared_ptr<Owner>(new Owner{side->model}) : own;
+  if (side) model->provider.fit(side->main_inputs);
+  const std::string graph = side ? side->name : main_graph;
   const InputProvider& provider = model->provider;
-  const Source source = find_source(model->job, provider, step, whole != nullptr, progress);
+  const Source source = find_source(model->job, provider, step, side.has_value(), progress);
   examples.origin = source.origin;
   examples.identity = short_hash(identify(model->job, provider, source, graph));
   const bool has_pictures = provider.takes_samples() && provider.signature().takes(image_value);
@@ -218,7 +220,7 @@ Examples make_examples(const Job& alone, const std::vector<TensorSpec>& declared
   }
   CalibrationRequest request{graph, declared, {}, {source.files.begin(), source.files.end()}};
   for (const Sample& sample : source.samples) request.names.push_back(sample.name);
-  if (whole != nullptr) request.calls_per_batch = side_calls_per_batch;
+  if (side) request.calls_per_batch = side_calls_per_batch;
   examples.count = request.names.size() + request.files.size();
   examples.write = [own, model, request, &progress,
                     calibrates = step.calibrates()](const fs::path& folder) {

@@ -6,11 +6,16 @@
 
 namespace headroom {
 
-// `alone` runs the original of one graph at the batch size that the step is to see, which settles
-// the shapes. A graph beside the main one gets the samples that the pipeline of `whole` feeds it.
-Examples make_examples(const Job& alone, const std::vector<TensorSpec>& declared, const Step& step,
-                       Progress& progress, const Job* whole = nullptr,
-                       const std::string& graph = main_graph);
+// Names a graph beside the main one, which gets the samples that the model's pipeline feeds it.
+struct SideGraph {
+  std::string name;
+  Job model;
+  std::vector<TensorSpec> main_inputs;
+};
+
+// `job` runs the original of one graph at the batch size that the step is to see.
+Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, const Step& step,
+                       Progress& progress, const std::optional<SideGraph>& side = {});
 
 // Fails if the scenario names no real samples to calibrate on. It needs no model, so it can come
 // before a long export.

@@ -76,29 +76,28 @@ std::vector<Fallback> routes_for(const std::string& format, const ModelSetup& ma
   const std::string& main_format = type_of(runtime_types(), main.runtime).format;
   const std::string plain =
       format == pytorch_format && main_format != pytorch_format ? onnx_format : format;
-  std::vector<Fallback> routes;
-  if (!main.optimizers.empty() || (plain == onnx_format && main_format == tensorrt_format)) {
-    routes = main.fallbacks;
-    routes.insert(routes.begin(), {main.optimizers, main.runtime});
+  if (main.optimizers.empty()) {
+    if (plain != onnx_format || main_format != tensorrt_format) return {route_in(plain, main)};
+    return {route_in(tensorrt_format, main), route_in(plain, main)};
   }
-  const bool may_keep_precision = std::ranges::any_of(
-      routes, [](const Fallback& route) { return !lowest_precision(route.optimizers); });
-  if (!main.optimizers.empty()) {
-    Fallback& portable = routes.emplace_back(route_in(onnx_format, main));
-    Text precision = lowest_precision(main.optimizers);
-    // A CPU is slower in FP16 and FP8 than in FP32.
-    if (portable.on_cpu && precision != "int8") precision.reset();
-    portable.optimizers = {
-        optimizer_like(main.optimizers.back(), precision_optimizer(), fields::encode(precision))};
-    // Another tool's interpreter may well lack the packages that this one needs.
-    if (main.optimizers.back().type != onnx_compiler &&
-        !type_of(optimizer_types(), main.optimizers.back()).compiles)
-      portable.optimizers[0].parameters.set("python", nullptr);
-  }
+  Fallback portable = route_in(onnx_format, main);
+  portable.is_stopgap = true;
+  Text precision = lowest_precision(main.optimizers);
+  // A CPU is slower in FP16 and FP8 than in FP32.
+  if (portable.on_cpu && precision != "int8") precision.reset();
+  const Block& last = main.optimizers.back();
+  portable.optimizers = {optimizer_like(last, precision_optimizer(), fields::encode(precision))};
+  // Another tool's interpreter may well lack the packages that this one needs.
+  if (type_of(optimizer_types(), last).input_formats != Texts{onnx_format})
+    portable.optimizers[0].parameters.set("python", nullptr);
+
+  std::vector<Fallback> routes = {{main.optimizers, main.runtime}};
+  routes.insert(routes.end(), main.fallbacks.begin(), main.fallbacks.end());
+  routes.push_back(portable);
   std::erase_if(routes, [&](const Fallback& route) {
     return !has_plan(format, route.optimizers, route.runtime);
   });
-  if (routes.empty() || may_keep_precision) routes.push_back(route_in(plain, main));
+  if (routes.empty()) routes.push_back(route_in(plain, main));
   return routes;
 }
 

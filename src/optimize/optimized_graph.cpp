@@ -75,6 +75,27 @@ bool has_open_axis(const TensorSpec& input) {
   return !input.shape || std::ranges::any_of(*input.shape, [](int64_t size) { return size < 0; });
 }
 
+Text shape_given(const Step& step, const char* bound, const std::vector<TensorSpec>& inputs,
+                 size_t index) {
+  const Parameters shapes(step.parameters.find_if_declared<Json>(bound).value_or(Json::object()));
+  const Text by_name = shapes.find_if_declared<std::string>(inputs[index].name);
+  return by_name ? by_name : shapes.find_if_declared<std::string>(std::to_string(index));
+}
+
+// Only a pipeline knows the sizes of a part's open axes, and a converter needs an example of them.
+Json usual_shapes(const std::vector<TensorSpec>& inputs, const Step& step) {
+  Json shapes = Json::object();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i].shape || inputs[i].example_shape || !has_open_axis(inputs[i])) continue;
+    Shape least = *inputs[i].shape;
+    for (int64_t& size : least) size = size < 0 ? 1 : size;
+    shapes[std::to_string(i)] =
+        shape_given(step, "opt_shapes", inputs, i)
+            .value_or(shape_given(step, "min_shapes", inputs, i).value_or(to_string(least)));
+  }
+  return shapes;
+}
+
 bool is_same_step(const Step& one, const Step& other) {
   return one.type == other.type && one.parameters.json() == other.parameters.json();
 }
@@ -85,7 +106,7 @@ bool lowers_precision(const std::vector<Step>& plan) {
 
 }  // namespace
 
-HEADROOM_JSON_FIELDS(Fallback, optimizers, runtime, on_cpu)
+HEADROOM_JSON_FIELDS(Fallback, optimizers, runtime, on_cpu, is_stopgap)
 HEADROOM_JSON_FIELDS(ModelSetup, platform, dataset, model_wrapper, optimizers, runtime, benchmark,
                      inference_loop, model_location, model_format, graph, compiled_graphs, device,
                      reason, fallbacks, has_gpu_onnxruntime, takes_any_picture, usual_batch)
@@ -142,9 +163,14 @@ bool OptimizedGraph::can_vary_shapes(const Step& step, bool is_picture) const {
     return name_ == main_graph ? !fixes_shapes(step) : step.type->format == onnx_format;
   if (step.parameters.has("dla_core")) return false;
   const auto is_given = [&](const char* name) { return !step.parameters.get<Json>(name).empty(); };
-  if (!is_picture) return is_given("min_shapes") && is_given("max_shapes");
+  const std::vector<TensorSpec>& inputs = state_.declared;
+  for (size_t i = 0; !is_picture && i < inputs.size(); ++i) {
+    if (has_open_axis(inputs[i]) &&
+        !(shape_given(step, "min_shapes", inputs, i) && shape_given(step, "max_shapes", inputs, i)))
+      return false;
+  }
   // With no optimizer, a batch of such pictures is refused as it is in any other runtime.
-  return setup().optimizers.empty() ||
+  return !is_picture || setup().optimizers.empty() ||
          (std::ranges::none_of(std::array{"min_shapes", "opt_shapes", "max_shapes"}, is_given) &&
           std::ranges::none_of(batches_of(setup()), [](int64_t batch) { return batch > 1; }));
 }
@@ -154,6 +180,8 @@ bool OptimizedGraph::settle_shapes() {
   state_.declared = declared_inputs(job, original().hash(), progress_);
   // A benchmark feeds the main graph one shape, but for pictures. A pipeline feeds a part any.
   const bool is_part = setup().graph != main_graph;
+  if (is_part)
+    state_.setup.benchmark.parameters.set("shape", usual_shapes(state_.declared, plan_.back()));
   const auto fixes = [&](const Step& step) { return !can_vary_shapes(step, !is_part); };
   const auto compiler = std::ranges::find_if(plan_, fixes);
   const auto engine = std::ranges::find_if(plan_, fixes_shapes);
@@ -207,9 +235,10 @@ Examples OptimizedGraph::examples_for(const Step& step, Job job, const WholeMode
     return make_examples(job, state_.declared, step, progress_);
   const Job whole = model.sampling_job();
   // The user's own tensors say nothing of another graph's inputs, so those are made up.
-  if (name_ != main_graph)
-    return make_examples(job, state_.declared, step, progress_, whole.dataset ? &whole : nullptr,
-                         name_);
+  if (name_ != main_graph && whole.dataset) {
+    const SideGraph side{name_, whole, declared_inputs(whole, model.main_hash, progress_)};
+    return make_examples(job, state_.declared, step, progress_, side);
+  }
   job.model.insert(whole.model.begin(), whole.model.end());
   job.device = whole.device;
   return make_examples(job, state_.declared, step, progress_);
@@ -282,7 +311,8 @@ bool OptimizedGraph::fall_back(size_t culprit, bool is_damage, const std::string
     const std::vector<Step> plan = plan_for(next.optimizers, next.runtime);
     const size_t shared = std::ranges::mismatch(plan, plan_, is_same_step).in1 - plan.begin();
     // It would take the same step again, or lose the same digits in another runtime.
-    if (shared > culprit || (is_damage && lowers_precision(plan_) && lowers_precision(plan)))
+    if (shared > culprit ||
+        (is_damage && (next.is_stopgap || (lowers_precision(plan_) && lowers_precision(plan)))))
       continue;
 
     const std::string told =

@@ -29,6 +29,7 @@ struct GraphForm {
 // A graph's steps need these of the whole model.
 struct WholeModel {
   Texts graphs = {};
+  std::string main_hash = {};
   // Returns a job of all graphs in their `sampling_form`, which shows each graph's real inputs.
   std::function<Job()> sampling_job = {};
   // This is called before a conversion that is not in the cache, and may refuse by throwing.

@@ -55,6 +55,9 @@ struct ModelHooks {
   // file, which is downloaded and sent to a target for the task.
   Texts model_parameters = {};
 
+  // If no optimizer takes the task's models, `tune` refuses them with this.
+  Text why_untunable = {};
+
   // Has a reference model run first, if the model is to be scored against one.
   std::function<std::optional<ReferenceFile>(const ModelSetup&, const FetchedModel&,
                                              const RunReference&, Progress&)>

@@ -14,6 +14,8 @@ struct Fallback {
   std::vector<Block> optimizers;
   Block runtime;
   bool on_cpu = false;
+  // It serves a graph that the user's optimizers cannot take, and never hides their damage.
+  bool is_stopgap = false;
 };
 
 struct ModelSetup {

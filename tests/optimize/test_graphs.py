@@ -27,20 +27,25 @@ def segmenter():
         Image.fromarray(pixels).save(f"pictures/{number}.png")
     toy_sam.write_decoder(telling=(0.001, 0.002))
     flags = settings(normalization="unit", **{"graphs.decoder": "decoder.onnx"})
-    return toy_sam.write_encoder(), "--preset", "SAMBase", *flags, "--dataset", "pictures"
+    # The quantizer needs a convolution in each graph.
+    mixed = {"before": "fed = Conv(raw, same)", **floats(same=np.eye(3).reshape(3, 3, 1, 1))}
+    onnx.save(changed(onnx.load(toy_sam.write_encoder()), **mixed), "encoder.onnx")
+    return "encoder.onnx", "--preset", "SAMBase", *flags, "--dataset", "pictures"
 
 
 def pose_estimator():
-    """It finds the reddest place in each red square that a detector has found."""
+    """It finds the middle of each red square that a detector has found."""
     detector = working_models.detector(Path("squares"))
     metadata = {"names": "{0: 'person', 1: 'green', 2: 'blue'}", "end2end": "False"}
     onnx.helper.set_model_props(detector.model, metadata)
     onnx.save(detector.model, "detector.onnx")
     text = """(float[N,3,64,48] x) => (float[N,17,16,12] maps) {
-        maps = Conv<strides=[4,4]>(x, redness) }"""
+        red = Conv<strides=[4,4]>(x, redness)  maps = Mul(red, bell) }"""
+    rows, columns = np.mgrid[:16, :12]
+    bell = np.float32(np.exp(-((rows - 8) ** 2 + (columns - 6) ** 2) / 8))
     redness = np.float32([0.01, -0.005, -0.005]).reshape(1, 3, 1, 1) * np.ones((17, 1, 4, 4), "f")
     flags = settings(detector="YOLO11", **{"graphs.detector": "detector.onnx"})
-    model = write_model("pose.onnx", text, redness=redness)
+    model = write_model("pose.onnx", text, redness=redness, bell=bell)
     return model, "--preset", "TopDownPose", *flags, "--dataset", detector.pictures
 
 
@@ -115,12 +120,12 @@ def test_damage_is_laid_to_the_graph_that_has_it(headroom, graph):
 
 
 def test_a_flow_sees_a_damaged_detector(headroom):
-    pictures = pose_estimator()[-1]
+    pose_estimator()
     wrapper = {"model_path": "pose.onnx", "detector": "YOLO11"}
     wrapper["graphs"] = {"detector": "detector.onnx"}
     model = flows.runner("poses", ["in"], "TopDownPose", wrapper, {})
     file = flows.flow(flows.pictures(3), model, flows.lines("poses"))
-    flags = (*damage_in("detector"), "--calibration", pictures)
+    flags = damage_in("detector")
     assert "optimization-damage" in finding_ids(headroom.record("flow", file, *flags, code=1))
 
 
@@ -165,6 +170,7 @@ def test_a_search_varies_every_graph(headroom):
 def gpu(headroom, tmp_path, monkeypatch):
     """A GPU with TensorRT-RTX, and no ONNX Runtime for it."""
     stand_in_tensorrt(tmp_path, monkeypatch, "rtx")
+    monkeypatch.setenv("STAND_IN_CUDA", "11080")
 
 
 def test_a_decoders_shapes_are_not_fixed_by_an_engine(headroom, gpu):

@@ -31,7 +31,7 @@ class KeptNotes : public Progress {
 bool is_remote(const std::string& location) { return parse_resource(location).is_remote(); }
 
 std::optional<Error> find_missing_root(const std::optional<Block>& dataset) {
-  if (!dataset || !dataset->parameters.declares("dataset_root") ||
+  if (!dataset || !dataset->parameters.find_if_declared<Json>("dataset_root") ||
       dataset->parameters.find_if_declared<bool>("download_dataset") == true)
     return {};
   const Resource root = parse_resource(dataset->parameters.get<std::string>("dataset_root"));

@@ -68,7 +68,8 @@ Optimization::Optimization(Scenario scenario, Progress& progress,
 }
 
 void Optimization::optimize(const std::string& name) {
-  WholeModel model{.before_converting = [this] { check_before_converting(); }};
+  WholeModel model{.main_hash = main().original().hash(),
+                   .before_converting = [this] { check_before_converting(); }};
   model.sampling_job = [this] { return assemble_job(&OptimizedGraph::sampling_form); };
   for (const auto& [other, graph] : graphs_) model.graphs.push_back(other);
   try {

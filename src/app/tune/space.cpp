@@ -6,7 +6,6 @@
 #include "optimize/examples.h"
 #include "runtime/registry.h"
 #include "tasks/original_model.h"
-#include "tasks/presets.h"
 
 namespace headroom {
 namespace {
@@ -40,12 +39,8 @@ class Space {
         facts_(machine.facts()),
         progress_(machine.progress()) {
     base_ = load_scenario(target_, overrides_, machine_);
-    if (const Text& format = task_of(base_.model_wrapper).format) {
-      throw InputError(
-          "no optimizer takes a {} model; `headroom compare --rerun` weighs its files, precisions "
-          "and settings",
-          *format);
-    }
+    if (const Text& reason = model_hooks(base_.model_wrapper).why_untunable)
+      throw InputError("{}", *reason);
     overrides_.push_back(set("benchmark", "device", to_string(base_.device)));
     const FetchedModel original = open_original(base_, progress_);
     format_ = original.info.format;

@@ -277,6 +277,9 @@ ModelHooks language_hooks() {
           .check_files = check_language_files,
           .fetch = fetch_language_model,
           .model_parameters = {"reference_model"},
+          .why_untunable =
+              "no optimizer takes a GGUF model; `headroom compare --rerun` weighs its files and "
+              "settings",
           .make_reference = predict_by_reference,
           .complete_record = complete_language_record,
           .estimate = estimate_language_model,

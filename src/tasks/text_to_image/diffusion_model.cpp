@@ -219,6 +219,8 @@ ModelHooks diffusion_hooks() {
           .check_files = check_pipeline_files,
           .fetch = fetch_text_to_image,
           .model_parameters = {"vae_path"},
+          .why_untunable =
+              "no optimizer takes a diffusers pipeline; run it with each --precision, and compare",
           .send_to_target = send_pipeline};
 }
 
