@@ -78,6 +78,12 @@ class YamlReader {
       cause += "; save it as UTF-8 text";
     } else if (contains(cause, "document start") || contains(cause, "stream start")) {
       cause = "something, such as a comma, follows the end of the document";
+    } else if (trim(text_).starts_with("```")) {
+      cause = "it starts with Markdown's ```; remove the lines with those";
+    } else if (contains(cause, "Unicode character escape")) {
+      cause += "; a pair of escapes needs strict JSON, with no trailing comma and no comment";
+    } else if (contains(replace_all(std::string(text_), " ", ""), "\n//")) {
+      cause += "; a comment starts with #, and not with //";
     } else if (contains(text_, "\n\t") && !trim(text_).starts_with('{')) {
       cause = "YAML is indented with spaces, and this file has tabs";
     } else if (contains(text_, no_break_space)) {

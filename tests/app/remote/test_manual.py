@@ -35,6 +35,8 @@ def test_its_commands_run(tools, page, request, tmp_path, monkeypatch):
         for name in ("orin", "thor"):
             request.getfixturevalue("sshd").add(name, [tmp_path])
     monkeypatch.setenv("PATH", str(BUILD / "bin"), prepend=os.pathsep)
+    # With a URL for their mirror, these models count as remote, as they do for a user.
+    monkeypatch.setenv("HEADROOM_KENNING_MIRROR", "http://127.0.0.1:9")
     shutil.copytree(ROOT / "examples", "examples")
     for text in blocks(page, "yaml"):
         if named := re.match(r"# (\S+\.yml)\n", text):
