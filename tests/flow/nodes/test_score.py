@@ -1,10 +1,13 @@
 """A Score gives the quality that `run` gives for the same model and dataset."""
 
+import base64
+import io
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from support.cli import DEMO, QUICK, write
 from support.datasets import save
 from support.detections import write_annotations
@@ -39,6 +42,10 @@ def quality_of_both(headroom, model, dataset, isolation, code=0):
     scenario = {"model_wrapper": model["parameters"]["model_wrapper"], "dataset": dataset}
     expected = headroom.record("run", write("run.json", json.dumps(scenario)), *QUICK, code=code)
     record = headroom.record("flow", scored_flow(model, dataset, isolation=isolation), code=code)
+    # A flow's frames are in colour, so it encodes a grey picture's thumbnail otherwise.
+    for example in (*record["quality"]["worst"], *expected["quality"]["worst"]):
+        thumbnail = Image.open(io.BytesIO(base64.b64decode(example.pop("png_base64"))))
+        example["pixels"] = thumbnail.convert("RGB").tobytes()
     assert record["quality"] == expected["quality"]
     return record["quality"]
 
