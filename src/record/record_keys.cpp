@@ -52,12 +52,17 @@ void check_record_key(const std::string& key) {
       throw InputError("a result has no key {}, since '{}' follows a single value", key, step);
     // A map may have any key.
     if (walk.value().empty()) return;
+    // A metric's keys are only written, so the serializer cannot tell what they may hold.
+    const bool is_of_quality = key.starts_with("quality." + step);
+    if (is_of_quality &&
+        (find_metric(standard_metrics(), step) != nullptr || step.ends_with("_ci")))
+      return;
     if (!walk.value().contains(step)) {
       Texts names;
       for (const auto& item : walk.value().items()) names.push_back(item.key());
       // A task may have any metric, so only a known key that is spelt another way is refused.
       const auto is_meant = [&](const std::string& name) { return folded(name) == folded(step); };
-      if (key.starts_with("quality." + step) && std::ranges::none_of(names, is_meant)) return;
+      if (is_of_quality && std::ranges::none_of(names, is_meant)) return;
       throw InputError("a result has no key {}; the nearest to '{}' is '{}'", key, step,
                        nearest(step, names));
     }

@@ -106,10 +106,15 @@ std::string as_html(const Matrix& matrix) {
 std::string as_html(const std::vector<Example>& examples) {
   std::string html = R"(<div class="gallery">)";
   for (const Example& example : examples) {
+    html += "<figure>";
+    // A sample that is no picture, such as a text, has no thumbnail.
+    if (!example.png_base64.empty())
+      html += tag(R"(<img alt="{}" src="data:image/png;base64,{}">)", example.sample,
+                  example.png_base64);
     html += tag(
-        R"(<figure><img alt="{0}" src="data:image/png;base64,{1}"><figcaption><b>{2}</b> {3}<br>taken for <b>{4}</b> {5}<small>{0}</small></figcaption></figure>)",
-        example.sample, example.png_base64, example.truth, format_percent(example.truth_score),
-        example.predicted, format_percent(example.predicted_score));
+        "<figcaption><b>{}</b> {}<br>taken for <b>{}</b> {}<small>{}</small></figcaption></figure>",
+        example.truth, format_percent(example.truth_score), example.predicted,
+        format_percent(example.predicted_score), example.sample);
   }
   return html + "</div>";
 }

@@ -76,7 +76,7 @@ std::string as_markdown(const Matrix& matrix) {
 }
 
 std::string as_markdown(const std::vector<Example>& examples) {
-  Table table{{"Image", "Truth", "Taken for", "Confidence"}, {}, 3};
+  Table table{{"Sample", "Truth", "Taken for", "Confidence"}, {}, 3};
   for (const Example& example : examples) {
     table.rows.push_back({example.sample, example.truth, example.predicted,
                           format_percent(example.predicted_score)});

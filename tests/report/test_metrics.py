@@ -32,6 +32,14 @@ def test_it_has_keys_of_its_own_for_scripts_and_limits(headroom):
     assert "missed the limit quality.wer<0.12" in missed.stderr
 
 
+def test_the_released_keys_take_limits_too(headroom):
+    path = ROOT / "tests/report/stored/v1-classification.json"
+    limits = ("--require", "quality.top1>0.5", "--require", "quality.top1_ci.0>0.5")
+    results = headroom.record("report", path, *limits)["requirements"]
+    quality = json.loads(path.read_text())["quality"]
+    assert [result["value"] for result in results] == [quality["top1"], quality["top1_ci"][0]]
+
+
 def test_a_limit_on_a_metric_that_the_result_lacks_is_never_met(headroom):
     path = scored("a", 0.125)
     missed = headroom("report", path, "--json", "--require", "quality.cer<0.5", code=1)
