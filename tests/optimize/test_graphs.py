@@ -53,6 +53,14 @@ MODELS = {"decoder": segmenter, "detector": pose_estimator}
 each_model = pytest.mark.parametrize("graph", MODELS)
 
 
+@each_model
+def test_check_tries_every_graph(headroom, graph):
+    arguments = MODELS[graph]()
+    assert "is valid" in headroom("check", *arguments).stdout
+    write_model(f"{graph}.onnx", "(float[1,4] x) => (float[1,4] y) { y = Unheard(x) }")
+    assert headroom.refusal("check", *arguments) == headroom.refusal("run", *arguments, *QUICK)
+
+
 def steps_of(record, graph):
     return [step for step in record["optimization"] if step["graph"] == graph]
 
