@@ -58,7 +58,9 @@ def test_check_tries_every_graph(headroom, graph):
     arguments = MODELS[graph]()
     assert "is valid" in headroom("check", *arguments).stdout
     write_model(f"{graph}.onnx", "(float[1,4] x) => (float[1,4] y) { y = Unheard(x) }")
-    assert headroom.refusal("check", *arguments) == headroom.refusal("run", *arguments, *QUICK)
+    assert (
+        headroom.refusal("check", *arguments) in headroom("run", *arguments, *QUICK, code=2).stderr
+    )
 
 
 def steps_of(record, graph):
