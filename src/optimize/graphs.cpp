@@ -1,6 +1,5 @@
 #include "optimize/graphs.h"
 
-#include "base/json_fields.h"
 #include "measure/settings.h"
 #include "optimize/model_format.h"
 #include "optimize/plan.h"
@@ -82,14 +81,15 @@ std::vector<Fallback> routes_for(const std::string& format, const ModelSetup& ma
   }
   Fallback portable = route_in(onnx_format, main);
   portable.is_stopgap = true;
-  Text precision = lowest_precision(main.optimizers);
+  const Text precision = lowest_precision(main.optimizers);
   // A CPU is slower in FP16 and FP8 than in FP32.
-  if (portable.on_cpu && precision != "int8") precision.reset();
-  const Block& last = main.optimizers.back();
-  portable.optimizers = {optimizer_like(last, precision_optimizer(), fields::encode(precision))};
-  // Another tool's interpreter may well lack the packages that this one needs.
-  if (type_of(optimizer_types(), last).input_formats != Texts{onnx_format})
-    portable.optimizers[0].parameters.set("python", nullptr);
+  if (precision && (!portable.on_cpu || precision == "int8")) {
+    const Block& last = main.optimizers.back();
+    portable.optimizers = {optimizer_like(last, precision_optimizer(), *precision)};
+    // Another tool's interpreter may well lack the packages that this one needs.
+    if (type_of(optimizer_types(), last).input_formats != Texts{onnx_format})
+      portable.optimizers[0].parameters.set("python", nullptr);
+  }
 
   std::vector<Fallback> routes = {{main.optimizers, main.runtime}};
   routes.insert(routes.end(), main.fallbacks.begin(), main.fallbacks.end());
@@ -133,7 +133,13 @@ std::map<std::string, ModelSetup> side_setups(const ModelSetup& setup) {
   plain.fallbacks.clear();
   for (const auto& [name, preset] : task.side_graphs(setup.model_wrapper.parameters)) {
     ModelSetup& side = sides[name] = locate_graph(setup, name, preset);
-    route_beside(lacks_samples ? plain : setup, side);
+    const bool is_kept = std::ranges::any_of(setup.optimizers, [&, &name = name](
+                                                                   const Block& optimizer) {
+      return std::ranges::count(
+                 optimizer.parameters.find_if_declared<Texts>("keep_precision").value_or(Texts()),
+                 name) > 0;
+    });
+    route_beside(is_kept || lacks_samples ? plain : setup, side);
     const Text folder = published ? published_graphs_folder(*published) / name : Text();
     publish_in(folder, side.optimizers);
     for (Fallback& route : side.fallbacks) publish_in(folder, route.optimizers);
@@ -155,7 +161,7 @@ void keep_entries_of(const std::string& graph, const Texts& all_graphs, Paramete
     for (const auto& [key, value] : entries.items()) {
       std::string entry = entries.is_array() ? value.get<std::string>() : key;
       const std::string prefix = entry.substr(0, entry.find(':'));
-      const bool names_graph = prefix != entry && std::ranges::count(all_graphs, prefix) > 0;
+      const bool names_graph = std::ranges::count(all_graphs, prefix) > 0 && entry != main_graph;
       if (graph != (names_graph ? prefix : main_graph)) continue;
       if (names_graph) entry.erase(0, prefix.size() + 1);
       if (entries.is_array()) {

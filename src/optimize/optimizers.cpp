@@ -33,7 +33,9 @@ ParameterSpecs shared_parameters() {
 ParameterSpecs calibration_parameters() {
   return {
       {"keep_precision", list_of(text),
-       "Layers, by name or operator type, to leave out of the precision.", Json::array()},
+       "Layers, by name or operator type, to leave out of the precision. GRAPH:LAYER is one of "
+       "another graph, such as the decoder, and GRAPH is all of it.",
+       Json::array()},
       {"dataset_percentage", number,
        "The share of the data to calibrate on. By default up to 256 samples.", between(1e-9, 1)}};
 }

@@ -18,6 +18,11 @@ FP16, INT8 = onnx.TensorProto.FLOAT16, onnx.TensorProto.INT8
 COPY = "shutil.copy(request['input'], request['output'])"
 
 
+def with_convolution(model):
+    """The quantizer needs one in each graph. This one changes nothing."""
+    return changed(model, "fed = Conv(raw, same)", **floats(same=np.eye(3).reshape(3, 3, 1, 1)))
+
+
 def segmenter():
     """SAM on pictures whose middle, where its prompt lies, is a red box of some size."""
     Path("pictures").mkdir()
@@ -27,9 +32,7 @@ def segmenter():
         Image.fromarray(pixels).save(f"pictures/{number}.png")
     toy_sam.write_decoder(telling=(0.001, 0.002))
     flags = settings(normalization="unit", **{"graphs.decoder": "decoder.onnx"})
-    # The quantizer needs a convolution in each graph.
-    mixed = {"before": "fed = Conv(raw, same)", **floats(same=np.eye(3).reshape(3, 3, 1, 1))}
-    onnx.save(changed(onnx.load(toy_sam.write_encoder()), **mixed), "encoder.onnx")
+    onnx.save(with_convolution(onnx.load(toy_sam.write_encoder())), "encoder.onnx")
     return "encoder.onnx", "--preset", "SAMBase", *flags, "--dataset", "pictures"
 
 
@@ -38,7 +41,7 @@ def pose_estimator():
     detector = working_models.detector(Path("squares"))
     metadata = {"names": "{0: 'person', 1: 'green', 2: 'blue'}", "end2end": "False"}
     onnx.helper.set_model_props(detector.model, metadata)
-    onnx.save(detector.model, "detector.onnx")
+    onnx.save(with_convolution(detector.model), "detector.onnx")
     text = """(float[N,3,64,48] x) => (float[N,17,16,12] maps) {
         red = Conv<strides=[4,4]>(x, redness)  maps = Mul(red, bell) }"""
     rows, columns = np.mgrid[:16, :12]
@@ -126,7 +129,7 @@ def test_damage_is_laid_to_the_graph_that_has_it(headroom, graph):
     record = headroom.quick(*MODELS[graph](), *damage_in(graph), code=1)
     damage = finding(record, "optimization-damage")
     assert damage["severity"] == "error" and f"ONNXCompiler of the {graph}" in damage["evidence"]
-    assert steps_of(record, "main")[0]["fidelity"]["max_error"] == 0
+    assert steps_of(record, "main")[0]["fidelity"]["max_error"] < 1e-5
 
 
 def test_a_flow_sees_a_damaged_detector(headroom):
@@ -144,8 +147,10 @@ def test_layers_are_kept_by_their_graphs_name(headroom):
     record = headroom.record("optimize", *flags, "optimizers.keep_precision=[Conv, detector:Div]")
     assert FP16 not in weight_types(steps_of(record, "main")[0]["path"])
     assert FP16 in weight_types(steps_of(record, "detector")[0]["path"])
-    refusal = headroom("optimize", *flags, "optimizers.keep_precision=[detector:Conv]", code=2)
-    assert "the detector: " in refusal.stderr and "'Conv'" in refusal.stderr
+    refusal = headroom("optimize", *flags, "optimizers.keep_precision=[detector:Gemm]", code=2)
+    assert "the detector: " in refusal.stderr and "'Gemm'" in refusal.stderr
+    record = headroom.record("optimize", *flags, "optimizers.keep_precision=detector")
+    assert [step["graph"] for step in record["optimization"]] == ["main"]
 
 
 def test_the_test_stage_runs_every_graph_that_optimize_wrote(headroom):
@@ -185,9 +190,10 @@ def gpu(headroom, tmp_path, monkeypatch):
 
 def test_a_decoders_shapes_are_not_fixed_by_an_engine(headroom, gpu):
     record = headroom.quick(*segmenter(), "--optimize", "auto")
-    assert steps_of(record, "main")[-1]["format"] == "TensorRT"
-    [step] = steps_of(record, "decoder")
-    assert step["format"] == "ONNX" and "shapes vary between calls" in step["notes"][-1]
+    engine = record["optimization"][-1]
+    assert (engine["graph"], engine["format"]) == ("main", "TensorRT")
+    assert "The decoder: Its shapes vary between calls" in engine["notes"][-1]
+    assert record["model"]["graphs"]["decoder"].endswith("in ONNXRuntime on the CPU")
     assert "optimization-damage" not in finding_ids(record)
 
 

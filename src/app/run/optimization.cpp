@@ -108,13 +108,13 @@ Handover Optimization::handover() const {
 }
 
 std::vector<OptimizationStep> Optimization::steps() const {
-  std::vector<OptimizationStep> all;
+  std::vector<OptimizationStep> all = main().steps();
   for (const auto& [name, graph] : graphs_) {
-    const auto first = all.insert(name == main_graph ? all.begin() : all.end(),
-                                  graph.steps().begin(), graph.steps().end());
-    // The runtime's `reason` tells this of the main graph.
-    if (name != main_graph && !graph.steps().empty() && graph.setup().reason)
-      first->notes.push_back(*graph.setup().reason);
+    if (name == main_graph) continue;
+    all.insert(all.end(), graph.steps().begin(), graph.steps().end());
+    // The runtime's `reason` tells this of the main graph. A graph with no step leaves it in the
+    // last.
+    if (graph.setup().reason && !all.empty()) all.back().notes.push_back(*graph.setup().reason);
   }
   return all;
 }

@@ -136,6 +136,8 @@ def test_the_flip_test_is_in_the_ap_and_not_in_the_times(headroom, dataset):
 
 def calibration_tensors(headroom, *flags):
     keep = "[shutil.copy(b[0], f'{i}.npy') for i, b in enumerate(request['calibration'])]"
+    # A detector is calibrated too, on whole pictures.
+    keep = f"request['input'].endswith('probe.onnx') and {keep}"
     python = interpreter(f"{keep}; shutil.copy(request['input'], request['output'])")
     own = ("--preset", "TopDownPose", "--precision", "int8", "--set", f"optimizers.python={python}")
     record = headroom.record("optimize", *flags, *own)
