@@ -82,7 +82,10 @@ def damage_in(graph):
         Path("sound.onnx").rename("decoder.onnx")
     else:
         shift = np.float32([24, 24, 0, 0, 0, 0, 0])[:, None]
-        moved = changed(onnx.load("detector.onnx"), after="out = Add(made, by)", **floats(by=shift))
+        moved = onnx.load("detector.onnx")
+        moved.graph.node[-1].output[0] = "unmoved"
+        moved.graph.node.append(onnx.helper.make_node("Add", ["unmoved", "shift"], ["y"]))
+        moved.graph.initializer.append(onnx.numpy_helper.from_array(shift, "shift"))
         onnx.save(moved, "broken.onnx")
     broken = str(Path("broken.onnx").resolve())
     choice = f"{broken!r} if request['input'].endswith('{graph}.onnx') else request['input']"

@@ -112,8 +112,9 @@ std::optional<Optimization> RemoteTestbed::begin(const Scenario& scenario) {
   if (is_too_large_to_hand_over(scenario)) return {};
   Target target = target_for(scenario.platform, scenario.device);
   // A compiler that is told `native` looks at the processor that it runs on.
-  target.native = target.native && !scenario.device.is_cuda() &&
-                  target.hardware == find_target({}, Catalog(), {}).hardware;
+  target.native =
+      target.native && !scenario.device.is_cuda() &&
+      target.hardware == Machine::target_for(default_block(platform_types()[0]), {}).hardware;
   if (!target.native && !target.cpu_core && target.architecture == "x86_64") {
     if (contains(target.hardware, " avx2")) target.cpu_core = "x86-64-v3";
     if (contains(target.hardware, " avx512vl")) target.cpu_core = "x86-64-v4";

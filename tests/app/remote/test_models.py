@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import toy_sam
 from support.cli import DEMO, ROOT, write
 from support.detections import settings
 from support.gguf import write_random_llama
@@ -79,3 +80,16 @@ def test_pytorch_stays_on_the_host_and_still_is_the_reference(headroom, board, t
     assert [stage["name"] for stage in there["stages"]] == [
         stage["name"] for stage in here["stages"]
     ]
+
+
+def test_every_graph_is_optimized_on_the_host_and_checked_on_the_target(headroom, board):
+    toy_sam.write_decoder()
+    own = settings(normalization="unit", **{"graphs.decoder": "decoder.onnx"})
+    flags = ("--preset", "SAMBase", *own, "--precision", "fp16", *ON_BOARD)
+    record = headroom.quick(toy_sam.write_encoder(), *flags)
+    steps = record["optimization"]
+    assert [(step["graph"], step["precision"]) for step in steps] == [
+        ("main", "float16"),
+        ("decoder", "float16"),
+    ]
+    assert all(step["fidelity"]["cosine"] > 0.99 for step in steps)
