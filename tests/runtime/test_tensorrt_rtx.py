@@ -66,6 +66,8 @@ def write_wheel(folder):
         for file in ("libtensorrt_rtx.so.1", "libtensorrt_onnxparser_rtx.so.1"):
             wheel.write(library, f"tensorrt_rtx_libs/{file}")
         metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        # A wheel may ask for a newer Python than the machine has, as onnxruntime-gpu does of 3.10.
+        metadata += "Requires-Python: >=3.99\n"
         wheel.writestr(f"{stem}.dist-info/METADATA", metadata)
         wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         wheel.writestr(f"{stem}.dist-info/RECORD", "")

@@ -120,8 +120,8 @@ fs::path install_environment(const Environment& wanted, Progress& progress) {
   pip.push_back(write_adapters(progress) / wanted.lock);
   // No Python imports these wheels, so it need not be the one that they were made for.
   if (wanted.is_native) {
-    pip.insert(pip.end(), {"--python-version", "3.12", "--only-binary", ":all:", "--target",
-                           folder / native_packages});
+    pip.insert(pip.end(), {"--python-version", "3.12", "--ignore-requires-python", "--only-binary",
+                           ":all:", "--target", folder / native_packages});
   }
   run(pip);
   write_atomically(folder / "whole", "");
