@@ -71,10 +71,11 @@ void CheckPass::keep_answer(Values outputs) {
 }
 
 bool CheckPass::end_batch() {
-  // A top-down model has given nothing yet if the first pictures show no person.
+  // A graph may run only on a later sample: on one that shows a person, or on a second frame.
+  const auto has_run = [&](const auto& graph) { return kept_[graph.first].calls > 0; };
   summary_.is_cut_short = job_.check_seconds &&
                           to_seconds(now_ns() - start_ns_) >= *job_.check_seconds &&
-                          kept_[main_graph].calls > 0;
+                          std::ranges::all_of(job_.model, has_run);
   return ++summary_.batch_count == job_.check_batches || summary_.is_cut_short;
 }
 

@@ -127,6 +127,21 @@ def test_a_decoder_is_calibrated_on_what_the_encoder_gives(headroom):
     assert all((one[:, 3] == 1).all() for one in embeddings)
 
 
+def test_a_check_that_is_short_of_time_goes_on_until_every_graph_has_run(headroom):
+    pictures = segmenter()[-2:]
+    toy_sam.write_decoder(sam2=True)
+    toy_sam.write_memory_graphs()
+    graphs = ("decoder", "memory_encoder", "memory_attention")
+    own = settings(
+        normalization="unit", mode="video", **{f"graphs.{n}": f"{n}.onnx" for n in graphs}
+    )
+    flags = ("--optimize", "onnx", "--set", f"optimizers.python={interpreter(COPY)}")
+    flags += ("--set", "benchmark.check_duration=0.001", "--preset", "SAM2Tiny", *own, *pictures)
+    record = headroom.record("optimize", toy_sam.write_encoder(sam2=True), *flags)
+    assert record["fidelity"]["batch_count"] < 8
+    assert steps_of(record, "memory_attention")[0]["fidelity"]["cosine"] > 0.999
+
+
 @each_model
 def test_damage_is_laid_to_the_graph_that_has_it(headroom, graph):
     record = headroom.quick(*MODELS[graph](), *damage_in(graph), code=1)
