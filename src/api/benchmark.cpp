@@ -50,7 +50,7 @@ Record benchmark(const std::function<void()>& work, const BenchmarkOptions& opti
   const auto log = SampleLog::make();
   time_back_to_back(callable, rule, *log);
   return Record::parse(with_public_errors([&] {
-    const Latencies latencies = collect({log.get(), 1});
+    const Latencies latencies = latencies_in({log.get(), 1});
     record.timing = summarize({.scope = "callable", .stop_reason = rule.reason()}, {&latencies});
     Run& run = record.runs.emplace_back();
     run.timing = record.timing;

@@ -107,9 +107,8 @@ class Model::Loaded {
         throw InputError("{} needs the input '{}'", preset, input.name);
     }
     for (const auto& [name, value] : inputs) {
-      const auto input = std::ranges::find(signature.inputs, name, &ValueSpec::name);
-      if (input != signature.inputs.end() && static_cast<size_t>(input->kind) == value.index())
-        continue;
+      const auto* input = find_in(signature.inputs, name, &ValueSpec::name);
+      if (input != nullptr && static_cast<size_t>(input->kind) == value.index()) continue;
       if (std::holds_alternative<Objects>(value))
         throw InputError("only a top-down pose model takes people");
       throw InputError("{} takes no such input as '{}'", preset, name);

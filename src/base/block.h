@@ -42,8 +42,8 @@ using Registry = std::vector<Entry>;
 // Returns the block's type, which must be in the registry.
 template <typename Entry>
 const Entry& type_of(const Registry<Entry>& registry, const Block& block) {
-  const auto found = std::ranges::find(registry, block.type, &BlockType::name);
-  ensure(found != registry.end(), "a known block type");
+  const auto* found = find_in(registry, block.type, &BlockType::name);
+  ensure(found != nullptr, "a known block type");
   return *found;
 }
 

@@ -7,13 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-
-#include "base/text.h"
 
 namespace headroom {
 
@@ -23,9 +20,8 @@ Pipe make_pipe() {
   return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
 }
 
-ChildProcess::ChildProcess(const std::vector<std::string>& arguments,
-                           const std::vector<int>& descriptors,
-                           const std::vector<std::string>& environment) {
+ChildProcess::ChildProcess(const Texts& arguments, const std::vector<int>& descriptors,
+                           const Texts& environment) {
   // Copies above the child's range keep one redirection from overwriting the source of the next.
   const int count = static_cast<int>(descriptors.size());
   std::vector<FileDescriptor> copies;
@@ -43,8 +39,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& arguments,
     variables.push_back(const_cast<char*>(entry.c_str()));
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view name(*entry, std::strcspn(*entry, "=") + 1);
-    if (std::ranges::none_of(environment,
-                             [&](const std::string& own) { return own.starts_with(name); }))
+    if (none_of(environment, [&](const std::string& own) { return own.starts_with(name); }))
       variables.push_back(*entry);
   }
   variables.push_back(nullptr);
@@ -106,7 +101,7 @@ std::string describe(ChildExit exit) {
 
 // Stack traces follow a crash's cause, and are of no use in a one-line message.
 std::string last_output(std::string_view output) {
-  std::vector<std::string> lines;
+  Texts lines;
   for (const std::string& line : split(output, '\n')) {
     if (!trim(line).empty() && !line.starts_with("frame #"))
       lines.emplace_back(trim(line).substr(0, 300));

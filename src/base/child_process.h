@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/installation.h"
+#include "base/text.h"
 
 namespace headroom {
 
@@ -35,8 +36,8 @@ class ChildProcess {
  public:
   // descriptors[n] becomes the child's file descriptor n. `environment` has NAME=VALUE entries that
   // add to or replace this process's.
-  ChildProcess(const std::vector<std::string>& arguments, const std::vector<int>& descriptors,
-               const std::vector<std::string>& environment = {});
+  ChildProcess(const Texts& arguments, const std::vector<int>& descriptors,
+               const Texts& environment = {});
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/float16.h"
+#include "base/ranges.h"
 
 namespace headroom {
 namespace {
@@ -85,8 +86,8 @@ constexpr std::array<Traits, 13> all_traits = {{
 }};
 
 const Traits& traits_of(DataType type) {
-  const auto* found = std::ranges::find(all_traits, type, &Traits::type);
-  ensure(found != all_traits.end(), "a known data type");
+  const auto* found = find_in(all_traits, type, &Traits::type);
+  ensure(found != nullptr, "a known data type");
   return *found;
 }
 
@@ -97,8 +98,8 @@ size_t size_of(DataType type) { return traits_of(type).size; }
 bool is_floating(DataType type) { return name_of(type).find("float") != std::string_view::npos; }
 
 std::optional<DataType> data_type_named(std::string_view name) {
-  const auto* found = std::ranges::find(all_traits, name, &Traits::name);
-  if (found == all_traits.end()) return {};
+  const auto* found = find_in(all_traits, name, &Traits::name);
+  if (found == nullptr) return {};
   return found->type;
 }
 

@@ -7,8 +7,6 @@
 #include <set>
 #include <sstream>
 
-#include "base/text.h"
-
 namespace headroom {
 namespace {
 
@@ -109,10 +107,10 @@ class YamlReader {
     Node node{.where = place(event_.start_mark.line)};
     if (event_.type == YAML_ALIAS_EVENT) {
       const std::string name = name_of(event_.data.alias.anchor);
-      const auto found = anchors_.find(name);
-      if (found == anchors_.end()) node.fail("no value before this has the anchor '{}'", name);
-      admit(found->second, depth, node);
-      return found->second;
+      const auto* found = find_value(anchors_, name);
+      if (found == nullptr) node.fail("no value before this has the anchor '{}'", name);
+      admit(*found, depth, node);
+      return *found;
     }
     if (event_.type == YAML_SCALAR_EVENT) read_scalar(node);
     admit(node, depth, node);
@@ -347,8 +345,8 @@ class YamlWriter {
 }  // namespace
 
 const Node* Node::find(std::string_view child_key) const {
-  const auto found = std::ranges::find(children, child_key, &Node::key);
-  return kind == Kind::map && found != children.end() ? &*found : nullptr;
+  const auto* found = find_in(children, child_key, &Node::key);
+  return kind == Kind::map && found != nullptr ? found : nullptr;
 }
 
 const Node* Node::find_given(std::string_view child_key) const {
@@ -356,10 +354,10 @@ const Node* Node::find_given(std::string_view child_key) const {
   return child != nullptr && child->kind != Kind::null ? child : nullptr;
 }
 
-void Node::expect_keys(const std::vector<std::string>& valid, std::string_view owner) const {
+void Node::expect_keys(const Texts& valid, std::string_view owner) const {
   if (kind != Kind::map && kind != Kind::null) fail("{} must be a map of keys to values", owner);
   for (const Node& child : children) {
-    if (std::ranges::count(valid, child.key) > 0) continue;
+    if (contains(valid, child.key)) continue;
     if (valid.empty()) child.fail("unknown key '{}': {} takes none", child.key, owner);
     child.fail("unknown key '{}' in {}; the nearest valid key is '{}'", child.key, owner,
                nearest(child.key, valid));
@@ -369,9 +367,8 @@ void Node::expect_keys(const std::vector<std::string>& valid, std::string_view o
 Node& child_of(Node& map, const std::string& key, const std::string& where) {
   if (map.kind == Node::Kind::null) map.kind = Node::Kind::map;
   if (map.kind != Node::Kind::map) map.fail("'{}' must be a map for {} to apply", map.key, where);
-  const auto found = std::ranges::find(map.children, key, &Node::key);
-  return found != map.children.end() ? *found
-                                     : map.children.emplace_back(Node{.key = key, .where = where});
+  auto* found = find_in(map.children, key, &Node::key);
+  return found != nullptr ? *found : map.children.emplace_back(Node{.key = key, .where = where});
 }
 
 Node parse_document(std::string_view text, const std::string& file_name) {

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/json.h"
+#include "base/text.h"
 
 namespace headroom {
 
@@ -24,7 +25,7 @@ struct Node {
   // This is `find`, for which an entry whose value is null counts as missing.
   const Node* find_given(std::string_view child_key) const;
   // Fails unless this is a map, or null, with no other keys than these. `owner` names it in errors.
-  void expect_keys(const std::vector<std::string>& valid, std::string_view owner) const;
+  void expect_keys(const Texts& valid, std::string_view owner) const;
 
   // Throws an InputError that starts with this node's place.
   template <typename... Args>

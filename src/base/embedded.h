@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/ranges.h"
 
 namespace headroom {
 
@@ -20,8 +21,8 @@ std::span<const EmbeddedFile> embedded_files();
 
 // Returns the content of a file that must be among them.
 inline std::string_view embedded_file(std::string_view path) {
-  const auto found = std::ranges::find(embedded_files(), path, &EmbeddedFile::path);
-  ensure(found != embedded_files().end(), "a file that is built in");
+  const auto* found = find_in(embedded_files(), path, &EmbeddedFile::path);
+  ensure(found != nullptr, "a file that is built in");
   return found->content;
 }
 

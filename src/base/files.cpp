@@ -26,8 +26,7 @@ FileDescriptor::~FileDescriptor() {
 
 Error file_error(std::string_view verb, const fs::path& path, int error_number) {
   constexpr std::array machine_faults = {ENOSPC, EDQUOT, EFBIG, EIO, ENOMEM, EMFILE, ENFILE};
-  return {std::ranges::count(machine_faults, error_number) > 0 ? ExitCode::machine_cannot
-                                                               : ExitCode::bad_input,
+  return {contains(machine_faults, error_number) ? ExitCode::machine_cannot : ExitCode::bad_input,
           fmt::format("cannot {} {}: {}", verb, path.string(),
                       std::generic_category().message(error_number))};
 }

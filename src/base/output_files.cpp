@@ -3,9 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "base/mapping.h"
+#include "base/ranges.h"
 
 namespace headroom {
 namespace {
@@ -47,7 +46,7 @@ std::optional<std::string> keep_earlier(const std::vector<fs::path>& files) {
   const auto is_taken = [&](const fs::path& file) {
     return fs::exists(fs::symlink_status(numbered(file, number)));
   };
-  while (std::ranges::any_of(files, is_taken)) ++number;
+  while (any_of(files, is_taken)) ++number;
   std::optional<std::string> note;
   for (const fs::path& file : files) {
     if (!fs::is_regular_file(file)) continue;

@@ -1,7 +1,5 @@
 #include "base/parameters.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 
 namespace headroom {
@@ -103,13 +101,13 @@ ParameterSpec::ParameterSpec(std::string key, ParameterType kind, std::string te
       default_value(std::move(usual)) {}
 
 ParameterSpecs operator+(ParameterSpecs first, const ParameterSpecs& second) {
-  first.insert(first.end(), second.begin(), second.end());
+  append(first, second);
   return first;
 }
 
 ParameterSpec& spec_named(ParameterSpecs& specs, const std::string& name) {
-  const auto found = std::ranges::find(specs, name, &ParameterSpec::name);
-  ensure(found != specs.end(), "a declaration of the parameter " + name);
+  auto* found = find_in(specs, name, &ParameterSpec::name);
+  ensure(found != nullptr, "a declaration of the parameter " + name);
   return *found;
 }
 
@@ -120,10 +118,9 @@ Json read_value(const ParameterSpec& spec, const Node& node) {
     Json map = Json::object();
     for (const Node& child : node.children) {
       // A list, such as a shape, is as good as its items with commas between them.
-      std::vector<std::string> items;
-      for (const Node& item : child.children) items.push_back(item.text);
       const bool joins = child.kind == Node::Kind::list && spec.type == ValueType::text;
-      map[child.key] = joins ? Json(join(items, ",")) : read_scalar(spec, child);
+      map[child.key] =
+          joins ? Json(join(collect(child.children, &Node::text), ",")) : read_scalar(spec, child);
     }
     return map;
   }
@@ -137,9 +134,7 @@ Json read_value(const ParameterSpec& spec, const Node& node) {
 }
 
 Parameters read_parameters(const ParameterSpecs& specs, const Node& given, std::string_view owner) {
-  std::vector<std::string> names;
-  for (const ParameterSpec& spec : specs) names.push_back(spec.name);
-  given.expect_keys(names, owner);
+  given.expect_keys(collect(specs, &ParameterSpec::name), owner);
 
   Json values = Json::object();
   for (const ParameterSpec& spec : specs) {

@@ -35,12 +35,12 @@ inline ParameterType list_of(ValueType type) { return {type, Arity::list}; }
 inline ParameterType map_of(ValueType type) { return {type, Arity::map}; }
 
 struct Constraint {
-  std::vector<std::string> choices = {};
+  Texts choices = {};
   std::optional<double> min = {};
   std::optional<double> max = {};
   bool required = false;
 };
-inline Constraint one_of(std::vector<std::string> choices) { return {std::move(choices)}; }
+inline Constraint one_of(Texts choices) { return {std::move(choices)}; }
 inline Constraint at_least(double min) { return {.min = min}; }
 inline Constraint between(double min, double max) { return {.min = min, .max = max}; }
 inline Constraint mandatory() { return {.required = true}; }

@@ -18,9 +18,9 @@ ParameterSpec read_declaration(const Node& entry) {
   entry.expect_keys({"type", "help", "default"}, "a parameter");
   const std::map<std::string, ValueType> types = {
       {"boolean", boolean}, {"integer", integer}, {"number", number}, {"text", text}};
-  const auto type = types.find(manifest_text(entry, "type"));
-  if (type == types.end()) entry.fail("a parameter's type is boolean, integer, number or text");
-  ParameterSpec spec{entry.key, type->second, manifest_text(entry, "help")};
+  const auto* type = find_value(types, manifest_text(entry, "type"));
+  if (type == nullptr) entry.fail("a parameter's type is boolean, integer, number or text");
+  ParameterSpec spec{entry.key, *type, manifest_text(entry, "help")};
   if (const Node* usual = entry.find("default")) {
     Node given{.kind = Node::Kind::map, .where = entry.where, .children = {*usual}};
     given.children[0].key = spec.name;
@@ -31,15 +31,14 @@ ParameterSpec read_declaration(const Node& entry) {
 
 }  // namespace
 
-std::vector<PluginManifest> plugin_manifests(const std::string& kind,
-                                             std::vector<std::string> own_keys) {
+std::vector<PluginManifest> plugin_manifests(const std::string& kind, Texts own_keys) {
   own_keys.insert(own_keys.end(), {"kind", "type", "summary", "parameters"});
   std::vector<PluginManifest> manifests;
   for (const fs::path& folder : plugin_folders()) {
     for (const fs::path& file : entries_of(folder)) {
       const std::string name = file.stem();
       if (file.extension() != ".yml" || find_plugin(name).parent_path() != file.parent_path() ||
-          std::ranges::count(manifests, name, &PluginManifest::plugin) > 0)
+          contains(manifests, name, &PluginManifest::plugin))
         continue;
       const Node root = load_document(file);
       const std::string& its_kind = manifest_text(root, "kind");

@@ -12,13 +12,12 @@ struct PluginManifest : BlockType {
 };
 
 // Returns the manifests of one `kind`, which may have `own_keys` too. No plug-in is loaded.
-std::vector<PluginManifest> plugin_manifests(const std::string& kind,
-                                             std::vector<std::string> own_keys);
+std::vector<PluginManifest> plugin_manifests(const std::string& kind, Texts own_keys);
 
 // Refuses a type whose name is taken, or that has a parameter twice.
 template <typename Entry>
 void add_plugin_type(const PluginManifest& manifest, Entry entry, Registry<Entry>& registry) {
-  if (std::ranges::count(registry, entry.name, &BlockType::name) > 0)
+  if (contains(registry, entry.name, &BlockType::name))
     manifest.text.fail("there is a {} already", entry.name);
   for (const ParameterSpec& spec : manifest.parameters) {
     if (std::ranges::count(entry.parameters, spec.name, &ParameterSpec::name) > 1)

@@ -7,7 +7,6 @@
 
 #include "base/environment.h"
 #include "base/files.h"
-#include "base/text.h"
 
 namespace headroom {
 namespace {
@@ -16,7 +15,7 @@ constexpr std::string_view mask = "***";
 constexpr auto npos = std::string::npos;
 
 bool is_among(std::string_view word, std::initializer_list<std::string_view> list) {
-  return std::ranges::count(list, word) > 0;
+  return contains(list, word);
 }
 
 bool is_name_character(unsigned char c) {
@@ -49,7 +48,7 @@ bool names_secret(std::string_view name) {
                   {"pw", "pwd", "oauth", "bearer", "cookies", "creds", "jwt", "otp", "psk"}) ||
          (last == "key" && parts.size() > 1 &&
           is_among(parts[parts.size() - 2], {"api", "access", "auth", "private"})) ||
-         std::ranges::any_of(parts, [](const std::string& part) {
+         any_of(parts, [](const std::string& part) {
            return contains(part, "password") || contains(part, "passphrase") ||
                   part.ends_with("secret") || part == "secretkey" || part.starts_with("credential");
          });
@@ -118,7 +117,7 @@ void mask_values(std::string& text, char sign, const char* ends,
 }
 
 bool has_any(std::string_view text, int (*is_of_class)(int)) {
-  return std::ranges::any_of(text, [&](unsigned char c) { return is_of_class(c) != 0; });
+  return any_of(text, [&](unsigned char c) { return is_of_class(c) != 0; });
 }
 
 // These are the beginnings that services give their tokens, so that scanners can find them.
@@ -136,8 +135,8 @@ void mask_known_tokens(std::string& text) {
       const std::string token = text.substr(at, end - at);
       // A file's name has short words between its separators, and a token has a long one.
       const bool has_long_word =
-          std::ranges::any_of(words(replace_all(replace_all(token, "_", " "), "-", " ")),
-                              [](const std::string& word) { return word.size() >= shortest - 4; });
+          any_of(words(replace_all(replace_all(token, "_", " "), "-", " ")),
+                 [](const std::string& word) { return word.size() >= shortest - 4; });
       if (token.size() >= shortest && has_long_word) text.replace(at, token.size(), mask);
     }
   }
@@ -149,8 +148,8 @@ bool looks_random(const std::string& word) {
   if (word.size() >= shortest_in_hexadecimal &&
       word.find_first_not_of("0123456789abcdefABCDEF") == npos)
     return true;
-  const bool is_base64 = std::ranges::all_of(
-      word, [](unsigned char c) { return std::isalnum(c) != 0 || c == '+' || c == '='; });
+  const bool is_base64 =
+      all_of(word, [](unsigned char c) { return std::isalnum(c) != 0 || c == '+' || c == '='; });
   return word.size() >= shortest && is_base64 && has_any(word, isupper) && has_any(word, islower) &&
          has_any(word, isdigit);
 }
@@ -170,15 +169,15 @@ bool is_password_flag(const std::string& flag, const Texts& command) {
        {"login", "-p"},
        {"mosquitto", "-P"},
        {"redis", "-a"}}};
-  return std::ranges::any_of(flags, [&](const auto& known) {
-    return known.second == flag && std::ranges::any_of(command, [&](const std::string& word) {
+  return any_of(flags, [&](const auto& known) {
+    return known.second == flag && any_of(command, [&](const std::string& word) {
              return word.substr(word.rfind('/') + 1).starts_with(known.first);
            });
   });
 }
 
 bool is_secret_after(const std::string& before, const std::string& word, const Texts& command) {
-  if (word.starts_with("--") || !std::ranges::all_of(before, is_name_character)) return false;
+  if (word.starts_with("--") || !all_of(before, is_name_character)) return false;
   if (may_name_secret(before) || is_password_flag(before, command)) return true;
   // A count, a port, a path or a prompt is what -p stands for at least as often.
   return lower(before) == "-p" && word.find_first_not_of("0123456789:,.") != npos &&

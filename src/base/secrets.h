@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "base/text.h"
 
 namespace headroom {
 
@@ -16,7 +17,7 @@ std::string redact(std::string_view text);
 // Redacts a command line. It also masks what follows a flag that names a secret, the values of
 // headers and JSON keys that do, words that look random, and the values of such variables of the
 // environment. It looks into an argument that is itself a command, as after `sh -c`.
-std::vector<std::string> redact_command(const std::vector<std::string>& arguments);
+Texts redact_command(const Texts& arguments);
 
 // Redacts every string, and masks the values of keys that name a secret.
 Json redact_json(const Json& value);

@@ -12,7 +12,6 @@
 
 #include "base/environment.h"
 #include "base/installation.h"
-#include "base/text.h"
 
 namespace headroom {
 namespace {
@@ -56,7 +55,7 @@ FilesOfSudoUser::~FilesOfSudoUser() {
   setfsgid(gid_before_);
 }
 
-std::vector<std::string> as_sudo_user(std::vector<std::string> arguments) {
+Texts as_sudo_user(Texts arguments) {
   if (sudo_user()) arguments.insert(arguments.begin(), {own_executable(), as_sudo_user_argument});
   return arguments;
 }

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
+
 namespace headroom {
 
 struct SudoUser {
@@ -38,7 +40,7 @@ inline constexpr const char* as_sudo_user_argument = "--as-sudo-user";
 
 // Returns a command that runs this one without root's rights, as the user who ran sudo. Without
 // sudo it is the same command.
-std::vector<std::string> as_sudo_user(std::vector<std::string> arguments);
+Texts as_sudo_user(Texts arguments);
 
 // This is what follows `as_sudo_user_argument`: it becomes that user, and then the command.
 [[noreturn]] void run_as_sudo_user(char** arguments);

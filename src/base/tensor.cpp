@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "base/text.h"
 
 namespace headroom {
 namespace {
@@ -43,7 +42,7 @@ Shape parse_shape(std::string_view text) {
 }
 
 std::string to_string(const Shape& shape) {
-  std::vector<std::string> sizes;
+  Texts sizes;
   for (const int64_t size : shape) sizes.push_back(size < 0 ? "?" : std::to_string(size));
   return shape.empty() ? "scalar" : join(sizes, "x");
 }
@@ -58,7 +57,7 @@ int64_t element_count(const Shape& shape) {
       throw InputError("the shape {} is past the limit of 2^36 elements", to_string(shape));
     }
   }
-  return std::ranges::count(shape, 0) > 0 ? 0 : count;
+  return contains(shape, 0) ? 0 : count;
 }
 
 Shape contiguous_strides(const Shape& shape) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/data_type.h"
+#include "base/text.h"
 
 namespace headroom {
 
@@ -38,8 +39,8 @@ Shape contiguous_strides(const Shape& shape);
 struct TensorSpec {
   std::string name;
   DataType type = DataType::float32;
-  std::optional<Shape> shape = {};           // This is empty if not even the rank is known.
-  std::vector<std::string> axis_names = {};  // A fixed axis has the name "".
+  std::optional<Shape> shape = {};  // This is empty if not even the rank is known.
+  Texts axis_names = {};            // A fixed axis has the name "".
   // The model is known to take this shape, though it may take others.
   std::optional<Shape> example_shape = {};
 };

@@ -46,8 +46,8 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts;
+Texts split(std::string_view text, char separator) {
+  Texts parts;
   while (true) {
     const size_t end = text.find(separator);
     parts.emplace_back(text.substr(0, end));
@@ -56,15 +56,15 @@ std::vector<std::string> split(std::string_view text, char separator) {
   }
 }
 
-std::vector<std::string> words(std::string_view text) {
-  std::vector<std::string> parts;
+Texts words(std::string_view text) {
+  Texts parts;
   for (text = trim(text); !text.empty(); text = trim(text.substr(parts.back().size()))) {
     parts.emplace_back(text.substr(0, text.find_first_of(white_space)));
   }
   return parts;
 }
 
-std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+std::string join(const Texts& parts, std::string_view separator) {
   return fmt::format("{}", fmt::join(parts, separator));
 }
 
@@ -75,7 +75,7 @@ std::string replace_all(std::string text, std::string_view part, std::string_vie
 }
 
 size_t columns_of(std::string_view text) {
-  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80; });
+  return count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80; });
 }
 
 std::string_view without_bom(std::string_view text) {
@@ -98,7 +98,7 @@ std::optional<int64_t> parse_integer(std::string_view text) {
   return static_cast<int64_t>(*value);
 }
 
-std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
+std::string nearest(std::string_view word, const Texts& candidates) {
   const std::string wanted = lower(word.substr(0, 200));
   // A candidate that holds the word whole ("root" in "dataset_root") counts as one edit away.
   const auto distance = [&](const std::string& candidate) {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/ranges.h"
+
 namespace headroom {
 
 using Texts = std::vector<std::string>;
@@ -14,10 +16,10 @@ using Texts = std::vector<std::string>;
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
-std::vector<std::string> split(std::string_view text, char separator);
+Texts split(std::string_view text, char separator);
 // Splits at runs of white space.
-std::vector<std::string> words(std::string_view text);
-std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+Texts words(std::string_view text);
+std::string join(const Texts& parts, std::string_view separator = ", ");
 std::string replace_all(std::string text, std::string_view part, std::string_view by);
 std::string_view without_bom(std::string_view text);
 // Returns the number of characters in UTF-8 text.
@@ -29,7 +31,7 @@ std::optional<double> parse_number(std::string_view text);
 std::optional<int64_t> parse_integer(std::string_view text);
 
 // Returns the candidate that the fewest edits lead to, or "" if there are none.
-std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
+std::string nearest(std::string_view word, const Texts& candidates);
 
 // Control characters become spaces, so that users' text cannot steer a terminal.
 std::string one_line(std::string_view text);

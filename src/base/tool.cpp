@@ -49,7 +49,7 @@ ChildExit run_tool(const Command& command, const fs::path& log, std::string_view
 std::string show_log_end(const fs::path& log, Progress& progress) {
   const Mapping file = Mapping::read_only(log);
   const std::string_view text = file.view();
-  std::vector<std::string> useful;
+  Texts useful;
   std::string before;
   for (const std::string& line :
        split(text.substr(text.size() - std::min(text.size(), searched_bytes)), '\n')) {

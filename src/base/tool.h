@@ -7,9 +7,9 @@
 namespace headroom {
 
 struct Command {
-  std::vector<std::string> arguments;
+  Texts arguments;
   // Each entry reads NAME=VALUE.
-  std::vector<std::string> environment = {};
+  Texts environment = {};
 };
 
 // All that it prints is added to `log`. Ctrl-C ends it.

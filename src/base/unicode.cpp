@@ -18,7 +18,7 @@ const utf8proc_uint8_t* bytes_of(std::string_view text) {
 }  // namespace
 
 std::string folded(std::string_view name) {
-  if (std::ranges::all_of(name, [](unsigned char byte) { return byte < 0x80; })) return lower(name);
+  if (all_of(name, [](unsigned char byte) { return byte < 0x80; })) return lower(name);
   utf8proc_uint8_t* mapped = nullptr;
   const auto options =
       UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE;

@@ -7,13 +7,11 @@ namespace headroom {
 namespace {
 
 std::string build_plugins_usage() {
-  Texts names;
-  for (const Sdk& sdk : sdks()) names.push_back(sdk.plugin);
   return fmt::format(
       "Usage: headroom-build-plugins [NAME...] [-DVARIABLE=VALUE...]\n\n"
       "Builds the plug-ins named, or else each of these whose SDK it finds: {}.\n"
       "They go into {}. Headroom also builds each by itself on first use.\n",
-      join(names), users_plugin_folder().string());
+      join(collect(sdks(), &Sdk::plugin)), users_plugin_folder().string());
 }
 
 }  // namespace

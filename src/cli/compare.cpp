@@ -20,8 +20,7 @@ namespace {
 void name_apart(const Texts& targets, std::vector<Record>& records) {
   const auto are_distinct = [&] {
     std::set<std::string> names;
-    return std::ranges::all_of(
-        records, [&](const Record& record) { return names.insert(record.name).second; });
+    return all_of(records, [&](const Record& record) { return names.insert(record.name).second; });
   };
   if (are_distinct()) return;
   for (size_t i = 0; i < records.size(); ++i) records[i].name = redact(targets[i]);
@@ -84,7 +83,7 @@ FileSet inputs_of(const Texts& sides, const std::vector<Scenario>& scenarios) {
 
 bool is_about_comparison(const Requirement& limit) {
   constexpr std::array sections = {"verdict", "ratio", "ratio_ci", "comparisons", "sides"};
-  return std::ranges::count(sections, limit.section()) > 0;
+  return contains(sections, limit.section());
 }
 
 // A limit on a key of the comparison is checked there, and any other on the side that has it.
@@ -94,8 +93,7 @@ void check_limits(const Texts& limits, const Record& side, Record& result) {
     const bool is_shared = is_about_comparison(limit);
     RequirementResult found = limit.check(is_shared ? result : side);
     if (!is_shared) found.expression += " in " + side.name;
-    if (std::ranges::count(result.requirements, found.expression, &RequirementResult::expression) ==
-        0)
+    if (!contains(result.requirements, found.expression, &RequirementResult::expression))
       result.requirements.push_back(std::move(found));
   }
 }

@@ -1,11 +1,9 @@
 // Every flag that changes a scenario is shorthand for an override.
 #include "app/scenario/shorthand.h"
 #include "app/scenario/source.h"
-#include "base/resource/uri.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "measure/settings.h"
-#include "optimize/optimizers.h"
 #include "tasks/presets.h"
 
 namespace headroom {
@@ -54,8 +52,8 @@ bool draws_from_prompts(const ScenarioFlags& flags) {
   for (const Override& override : flags.overrides()) {
     if (override.block == "model_wrapper" && override.path == Texts{"type"}) type = override.value;
   }
-  const auto preset = std::ranges::find(presets(), type.text, &Preset::name);
-  return preset != presets().end() && preset->task->feeds_on == Content::prompts;
+  const auto* preset = find_in(presets(), type.text, &Preset::name);
+  return preset != nullptr && preset->task->feeds_on == Content::prompts;
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ void read_ros_arguments(const Texts& arguments, flow::FlowChanges& changes) {
 }
 
 bool writes_standard_output(const flow::FlowFile& file) {
-  return std::ranges::any_of(file.nodes, [](const flow::FileNode& node) {
+  return any_of(file.nodes, [](const flow::FileNode& node) {
     return node.plan.block.type == "JSONLines" &&
            node.plan.block.parameters.get<std::string>("path") == "-";
   });

@@ -74,7 +74,7 @@ std::string reference_of(const BlockKind& kind) {
   std::string text = fmt::format("\n## `{}`\n\n{}\n", kind.key, kind.summary);
   Texts seen;
   for (const BlockType* type : kind.types) {
-    const BlockType* first = *std::ranges::find_if(
+    const BlockType* first = *find_where(
         kind.types, [&](const BlockType* other) { return has_same_parameters(*type, *other); });
     if (first != type && !type->parameters.empty()) {
       const std::string changed = differences(*type, *first);
@@ -87,7 +87,7 @@ std::string reference_of(const BlockKind& kind) {
     for (const ParameterSpec& spec : type->parameters) {
       std::string row = fmt::format("| `{}` | {} | {} | {} |\n", spec.name, describe_type(spec),
                                     default_of(spec), spec.help);
-      if (std::ranges::count(seen, row) > 0 && default_of(spec).empty()) {
+      if (contains(seen, row) && default_of(spec).empty()) {
         as_above.push_back("`" + spec.name + "`");
       } else {
         rows += seen.emplace_back(std::move(row));

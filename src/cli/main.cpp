@@ -45,7 +45,7 @@ void read_stages(Texts& arguments, RunOptions& options) {
 
 ExitCode dispatch(Texts arguments, Console& console) {
   Texts command = {"headroom"};
-  std::ranges::copy(redact_command(arguments), std::back_inserter(command));
+  append(command, redact_command(arguments));
   AllOptions options;
   auto& [run, probe, doctor, explain, compare, tune, flow, cameras, list, platforms, cache] =
       options;

@@ -11,7 +11,7 @@ namespace headroom {
 fs::path fresh_folder(std::string name);
 
 // Returns the files that these arguments name, where a folder stands for the result in it.
-FileSet files_named_by(const std::vector<std::string>& arguments);
+FileSet files_named_by(const Texts& arguments);
 
 // Prints the Record or its summary, and writes the files. Each is tried even if the other fails, so
 // that one of them keeps the result.

@@ -1,4 +1,3 @@
-#include "app/run/device.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -21,9 +20,9 @@ ProbeRequest read_request(const ProbeOptions& options) {
   const Texts known = known_precisions();
   for (const std::string& list : options.precisions) {
     for (const std::string& name : split(lower(list), ',')) {
-      if (std::ranges::count(known, name) == 0)
+      if (!contains(known, name))
         throw InputError("there is no precision '{}'; there are {}", name, join(known));
-      if (std::ranges::count(request.precisions, name) == 0) request.precisions.push_back(name);
+      if (!contains(request.precisions, name)) request.precisions.push_back(name);
     }
   }
   if (request.precisions.empty() && !request.parts.contains("compute"))

@@ -1,7 +1,6 @@
 // `run -- COMMAND`.
 #include <unistd.h>
 
-#include "app/run/device.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -19,7 +18,7 @@ Parameters read_settings(const ScenarioFlags& flags) {
   own.report_name.clear();
   Node given{Node::Kind::map};
   for (Override& flag : own.overrides()) {
-    if (flag.block != "benchmark" || std::ranges::count(usable, flag.path.at(0)) == 0)
+    if (flag.block != "benchmark" || !contains(usable, flag.path.at(0)))
       throw InputError("{} is for a model, and a program after -- runs as it is", flag.value.where);
     given.children.emplace_back(std::move(flag.value)).key = flag.path[0];
   }

@@ -125,7 +125,7 @@ ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Testbed& t
   if (scenario.optimizers.empty()) {
     console.note("The scenario has no optimizers, so the model stays as it is.");
     const auto limits = scenario.benchmark.parameters.get<Texts>("require");
-    if (std::ranges::none_of(limits, is_known_after_optimizing)) return ExitCode::done;
+    if (none_of(limits, is_known_after_optimizing)) return ExitCode::done;
     const ResultFiles files = options.result_files();
     check_writable(files, [&] { return with_subject(input_files(scenario), options); });
     return deliver_outcome(testbed.optimize(scenario), options.json, files, console);

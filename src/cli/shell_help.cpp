@@ -48,8 +48,8 @@ std::map<std::string, Texts> known_values() {
   // Users' own names would be shell text.
   for (auto& [flag, names] : values) {
     std::erase_if(names, [](const std::string& name) {
-      return !std::ranges::all_of(
-          name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; });
+      return !all_of(name,
+                     [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; });
     });
   }
   return values;

@@ -1,7 +1,6 @@
 // `run` and `check`, of a suite.
 #include "app/suite/row_store.h"
 #include "app/suite/suite_run.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "record/serialize.h"

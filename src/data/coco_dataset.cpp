@@ -86,7 +86,7 @@ void check_annotations(const Parameters& parameters, Progress& progress) {
 }
 
 fs::path only_annotations(const fs::path& root) {
-  std::vector<std::string> files;
+  Texts files;
   for (const fs::path& folder : {root, root / "annotations", root / "valid"}) {
     for (const fs::path& file : entries_of(folder)) {
       if (extension_of(file) == ".json" && !file.filename().string().starts_with('.'))

@@ -8,7 +8,7 @@
 namespace headroom {
 namespace {
 
-using Cells = std::vector<std::string>;
+using Cells = Texts;
 
 struct Layout {
   char separator = ',';

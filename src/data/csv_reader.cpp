@@ -1,9 +1,5 @@
 #include "data/csv_reader.h"
 
-#include <algorithm>
-
-#include "base/text.h"
-
 namespace headroom {
 
 CsvReader::CsvReader(const fs::path& path, char separator)
@@ -29,7 +25,7 @@ int CsvReader::take() {
   return character;
 }
 
-bool CsvReader::read_row(std::vector<std::string>& cells) {
+bool CsvReader::read_row(Texts& cells) {
   row_line_ = line_;
   cells.assign(1, "");
   bool quoted = false;
@@ -53,20 +49,19 @@ bool CsvReader::read_row(std::vector<std::string>& cells) {
   throw InputError("{}: a row is longer than the limit of 1 MiB", where());
 }
 
-bool CsvReader::next(std::vector<std::string>& cells) {
+bool CsvReader::next(Texts& cells) {
   while (read_row(cells)) {
     for (std::string& cell : cells) cell = std::string(trim(cell));
-    if (!std::ranges::all_of(cells, &std::string::empty)) return true;
+    if (!all_of(cells, &std::string::empty)) return true;
   }
   return false;
 }
 
-std::optional<char> find_separator(
-    const fs::path& file, std::string_view separators,
-    const std::function<bool(const std::vector<std::string>&)>& expected) {
+std::optional<char> find_separator(const fs::path& file, std::string_view separators,
+                                   const std::function<bool(const Texts&)>& expected) {
   for (const char separator : separators) {
     CsvReader reader(file, separator);
-    std::vector<std::string> row;
+    Texts row;
     for (int index = 0; index < max_rows_before_header && reader.next(row); ++index) {
       if (expected(row)) return separator;
     }

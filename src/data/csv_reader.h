@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "base/text.h"
 
 namespace headroom {
 
@@ -16,12 +17,12 @@ class CsvReader {
   CsvReader(const fs::path& path, char separator);
 
   // Returns false at the end of the file.
-  bool next(std::vector<std::string>& cells);
+  bool next(Texts& cells);
   // Returns the "file:line" of the last row.
   std::string where() const;
 
  private:
-  bool read_row(std::vector<std::string>& cells);
+  bool read_row(Texts& cells);
   int take();
 
   fs::path path_;
@@ -35,8 +36,7 @@ class CsvReader {
 inline constexpr int max_rows_before_header = 30;
 
 // Returns the first of `separators` that splits one of those rows into one that is `expected`.
-std::optional<char> find_separator(
-    const fs::path& file, std::string_view separators,
-    const std::function<bool(const std::vector<std::string>&)>& expected);
+std::optional<char> find_separator(const fs::path& file, std::string_view separators,
+                                   const std::function<bool(const Texts&)>& expected);
 
 }  // namespace headroom

@@ -52,7 +52,7 @@ bool for_each_picture(const fs::path& folder, const PathVisitor& visit) {
 }
 
 fs::path path_from(const fs::path& folder, const fs::path& name) {
-  if (name.is_absolute() && std::ranges::count(name, host_root_name) == 0) {
+  if (name.is_absolute() && !contains(name, host_root_name)) {
     for (fs::path root = folder; root.has_relative_path(); root = root.parent_path()) {
       if (root.filename() == host_root_name) return root / name.relative_path();
     }
@@ -60,7 +60,7 @@ fs::path path_from(const fs::path& folder, const fs::path& name) {
   return folder / name;
 }
 
-fs::path first_of(const fs::path& folder, const std::vector<std::string>& names) {
+fs::path first_of(const fs::path& folder, const Texts& names) {
   for (const std::string& name : names) {
     if (fs::path path = path_from(folder, name); fs::exists(path)) return path;
   }
@@ -95,10 +95,10 @@ Sample picture_sample(const fs::path& root, const fs::path& file) {
   return {.name = name, .file = file, .image_id = number ? Json(*number) : Json(id)};
 }
 
-std::vector<std::string> lines_of(std::string_view text, const std::string& origin) {
+Texts lines_of(std::string_view text, const std::string& origin) {
   if (text.find('\0') != std::string_view::npos)
     throw InputError("{} is not UTF-8 text; save it as that", origin);
-  std::vector<std::string> lines;
+  Texts lines;
   while (!text.empty()) {
     const size_t end = std::min(text.find_first_of("\r\n"), text.size());
     // On every line, since files that were joined each bring their mark.
@@ -109,19 +109,17 @@ std::vector<std::string> lines_of(std::string_view text, const std::string& orig
   return lines;
 }
 
-std::vector<std::string> load_lines(const fs::path& file) {
-  return lines_of(read_file(file, max_lines_bytes), file);
-}
+Texts load_lines(const fs::path& file) { return lines_of(read_file(file, max_lines_bytes), file); }
 
 fs::path listed_path(std::string text) {
   std::ranges::replace(text, '\\', '/');
   return text;
 }
 
-std::vector<std::string> read_text_lines(const fs::path& file, size_t max_bytes) {
+Texts read_text_lines(const fs::path& file, size_t max_bytes) {
   const std::string bytes = read_file(file, max_bytes);
   const std::string_view content = without_bom(bytes);
-  std::vector<std::string> lines = split(content, contains(content, "\n") ? '\n' : '\r');
+  Texts lines = split(content, contains(content, "\n") ? '\n' : '\r');
   for (size_t i = 0; i < lines.size(); ++i) {
     if (lines[i].ends_with('\r')) lines[i].pop_back();
     if (!is_utf8(lines[i]) || lines[i].find('\0') != std::string::npos)

@@ -23,7 +23,7 @@ inline constexpr const char* host_root_name = "host-root";
 fs::path path_from(const fs::path& folder, const fs::path& name);
 
 // Returns the first that exists in `folder`, or an empty path.
-fs::path first_of(const fs::path& folder, const std::vector<std::string>& names);
+fs::path first_of(const fs::path& folder, const Texts& names);
 
 // Archives usually hold one folder, with all else inside it. Any other folder is returned as it is.
 fs::path inside_only_folder(const fs::path& folder);
@@ -41,9 +41,9 @@ Sample picture_sample(const fs::path& root, const fs::path& file);
 
 // Returns the trimmed lines of UTF-8 text with any kind of line end. `origin` names the text in
 // errors.
-std::vector<std::string> lines_of(std::string_view text, const std::string& origin);
+Texts lines_of(std::string_view text, const std::string& origin);
 // Does the same for a file of up to 256 MiB.
-std::vector<std::string> load_lines(const fs::path& file);
+Texts load_lines(const fs::path& file);
 
 // Reads a path from a list that any operating system may have written.
 fs::path listed_path(std::string text);
@@ -57,6 +57,6 @@ std::optional<Block> labelled_by_file(const fs::path& folder);
 
 // Returns the lines without their ends, of whichever system, and without a byte-order mark. Refuses
 // what is not UTF-8.
-std::vector<std::string> read_text_lines(const fs::path& file, size_t max_bytes);
+Texts read_text_lines(const fs::path& file, size_t max_bytes);
 
 }  // namespace headroom

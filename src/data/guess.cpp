@@ -1,5 +1,4 @@
 
-#include <algorithm>
 
 #include "base/resource/archive.h"
 #include "base/resource/uri.h"
@@ -13,13 +12,13 @@ namespace {
 bool holds(const fs::path& folder, const Texts& names) { return !first_of(folder, names).empty(); }
 
 bool holds_ending(const fs::path& folder, std::string_view ending) {
-  return std::ranges::any_of(entries_of(folder), [&](const fs::path& entry) {
+  return any_of(entries_of(folder), [&](const fs::path& entry) {
     return lower(entry.filename().string()).ends_with(ending);
   });
 }
 
 bool has_labels_beside(const fs::path& folder) {
-  return std::ranges::any_of(entries_of(folder), [](fs::path entry) {
+  return any_of(entries_of(folder), [](fs::path entry) {
     return has_image_extension(entry) && fs::exists(entry.replace_extension(".txt"));
   });
 }

@@ -54,7 +54,7 @@ void read_labelled_texts(const Parameters& parameters, const SampleVisitor& visi
     if (row[text].empty() || row[label].empty())
       throw InputError("{}: the row has no {}", reader.where(),
                        row[text].empty() ? "text" : "label");
-    if (!std::ranges::all_of(row, is_utf8))
+    if (!all_of(row, is_utf8))
       throw InputError("{}: this is not UTF-8; save the file as that", reader.where());
     Sample sample{.name = fmt::format("row {}", ++count),
                   .label = row[label],

@@ -44,7 +44,7 @@ Classes classes_of(const Folder& folder, const Parameters& parameters) {
 
 fs::path mask_path(const fs::path& root, const std::string& part, const std::string& name) {
   const std::string archive = fmt::format("{}-masks-{}", part, name[0]);
-  std::vector<std::string> places;
+  Texts places;
   for (const std::string& place : {std::string("masks"), part + "-masks", archive,
                                    fmt::format("{}-masks/{}", part, archive)}) {
     places.push_back(fmt::format("{}/{}", place, name));

@@ -7,7 +7,7 @@
 namespace headroom::open_images {
 namespace {
 
-using Cells = std::vector<std::string>;
+using Cells = Texts;
 
 constexpr size_t max_hierarchy_bytes = 4 * mebibyte;
 constexpr double margin = 0.01;
@@ -15,9 +15,8 @@ constexpr double margin = 0.01;
 // The separator that splits one of the first rows so that a cell is as expected.
 char separator_of(const fs::path& file, const std::function<bool(const std::string&)>& expected,
                   std::string_view what) {
-  const auto separator = find_separator(file, ",;\t|", [&](const Cells& row) {
-    return row.size() > 1 && std::ranges::any_of(row, expected);
-  });
+  const auto separator = find_separator(
+      file, ",;\t|", [&](const Cells& row) { return row.size() > 1 && any_of(row, expected); });
   if (separator) return *separator;
   throw InputError("{} is not a table of Open Images: it has no {}", file.string(), what);
 }
@@ -29,7 +28,7 @@ class HeadedTable {
  public:
   explicit HeadedTable(const fs::path& file)
       : file_(file), reader_(file, separator_of(file, is_id_heading, "column ImageID")) {
-    while (reader_.next(header_) && std::ranges::none_of(header_, is_id_heading)) {
+    while (reader_.next(header_) && none_of(header_, is_id_heading)) {
     }
   }
 
@@ -137,8 +136,8 @@ void read_objects(const fs::path& file, const Kinship& kinship, const Wanted& wa
   const std::array sides = {table.column(prefix + "XMin"), table.column(prefix + "YMin"),
                             table.column(prefix + "XMax"), table.column(prefix + "YMax")};
   while (table.next()) {
-    const auto categories = kinship.wider.find(table.text(label));
-    if (categories == kinship.wider.end() || !wanted(table.name(id))) continue;
+    const auto* categories = find_value(kinship.wider, table.text(label));
+    if (categories == nullptr || !wanted(table.name(id))) continue;
     const auto side = [&](size_t index) { return table.number(sides.at(index), 0, 1); };
     // An IsGroupOf of -1 is unknown.
     ObjectRow mark = {.box = Box::from_corners(side(0), side(1), side(2), side(3)),
@@ -146,7 +145,7 @@ void read_objects(const fs::path& file, const Kinship& kinship, const Wanted& wa
                       .mask_file = mask ? table.name(*mask) : ""};
     if (mark.box.width < 0 || mark.box.height < 0)
       throw InputError("{}: the box ends before it begins", table.where());
-    for (const int64_t category : categories->second) {
+    for (const int64_t category : *categories) {
       mark.category = category;
       pictures[table.text(id)].marks.push_back(mark);
     }
@@ -166,9 +165,9 @@ void read_labels(const fs::path& file, const Kinship& kinship, const Wanted& wan
       throw InputError("{}: a Confidence of {} is a model's, not a person's", table.where(),
                        verdict);
     const auto& kin = verdict == 1 ? kinship.wider : kinship.narrower;
-    const auto categories = kin.find(table.text(label));
-    if (categories == kin.end()) continue;
-    for (const int64_t category : categories->second)
+    const auto* categories = find_value(kin, table.text(label));
+    if (categories == nullptr) continue;
+    for (const int64_t category : *categories)
       pictures[table.text(id)].verified_labels[category] |= verdict == 1;
   }
 }

@@ -7,8 +7,8 @@ namespace headroom::open_images {
 
 // A category's number is its place in these.
 struct Classes {
-  std::vector<std::string> ids;  // An id reads like /m/01g317.
-  std::vector<std::string> names;
+  Texts ids;  // An id reads like /m/01g317.
+  Texts names;
 };
 
 // Reads a table of ids and names.

@@ -9,7 +9,7 @@ constexpr size_t max_text_bytes = 64 * mebibyte;
 
 // A carriage return would be a token of its own, and change the perplexity.
 std::string running_text(const fs::path& file) {
-  std::vector<std::string> lines = read_text_lines(file, max_text_bytes);
+  Texts lines = read_text_lines(file, max_text_bytes);
   while (!lines.empty() && lines.back().empty()) lines.pop_back();
   return join(lines, "\n");
 }

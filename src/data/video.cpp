@@ -66,7 +66,7 @@ bool has_video_extension(const fs::path& path) {
       ".mp4",  ".m4v",  ".mov",  ".3gp",  ".mkv",   ".webm", ".avi", ".mpg",
       ".mpeg", ".ts",   ".mts",  ".m2ts", ".flv",   ".wmv",  ".ogv", ".y4m",
       ".ivf",  ".h264", ".h265", ".hevc", ".mjpeg", ".mxf"};
-  return std::ranges::count(extensions, extension_of(path)) > 0;
+  return contains(extensions, extension_of(path));
 }
 
 VideoReader::VideoReader(fs::path path)

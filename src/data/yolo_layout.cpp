@@ -95,16 +95,15 @@ YoloLayout described_layout(const fs::path& file, const std::string& split) {
   }
   if (sources == nullptr)
     throw InputError("{} has no '{}'; choose one that it has with split", file.string(), split);
-  Texts entries;
-  for (const Node& entry : sources->children) entries.push_back(entry.text);
+  Texts entries = collect(sources->children, &Node::text);
   if (sources->kind == Node::Kind::scalar) entries = {sources->text};
-  if (entries.empty() || std::ranges::count(entries, "") > 0)
+  if (entries.empty() || contains(entries, ""))
     sources->fail("{} must be a path, or a list of them", sources->key);
 
   const auto roots = possible_roots(document, file.parent_path());
-  const auto found = std::ranges::find_if(
-      roots, [&](const fs::path& root) { return !source_in(root, entries[0]).empty(); });
-  YoloLayout layout{(found != roots.end() ? *found : roots[0]).lexically_normal()};
+  const auto* found =
+      find_where(roots, [&](const fs::path& root) { return !source_in(root, entries[0]).empty(); });
+  YoloLayout layout{(found != nullptr ? *found : roots[0]).lexically_normal()};
   for (const std::string& entry : entries) {
     layout.sources.push_back(source_in(layout.root, entry));
     if (!layout.sources.back().empty()) continue;
@@ -188,7 +187,7 @@ YoloLayout find_yolo_layout(const Parameters& parameters) {
 }
 
 bool for_each_picture(const YoloLayout& layout, const SampleVisitor& visit) {
-  return std::ranges::all_of(layout.sources, [&](const fs::path& source) {
+  return all_of(layout.sources, [&](const fs::path& source) {
     const bool is_folder = fs::is_directory(source);
     std::optional<fs::path> first_folder;
     const PathVisitor take = [&](const fs::path& file) {

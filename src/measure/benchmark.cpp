@@ -1,6 +1,5 @@
 #include "measure/benchmark.h"
 
-#include "base/stats/descriptive.h"
 #include "base/text.h"
 #include "hardware/platform/nvpmodel.h"
 #include "hardware/telemetry/summary.h"

@@ -97,8 +97,7 @@ std::vector<Tensors> CheckPass::calibration_batches() const {
   const size_t picked = std::min(count, most_file_batches);
   for (size_t i = 0; i < picked; ++i) {
     const auto own = std::span(files).subspan(i * count / picked * group, group);
-    std::ranges::move(load_batches(own, provider.inputs(), most_file_batches / picked),
-                      std::back_inserter(batches));
+    append(batches, load_batches(own, provider.inputs(), most_file_batches / picked));
   }
   return batches;
 }

@@ -18,9 +18,7 @@ std::optional<size_t> find_input(const std::vector<TensorSpec>& inputs, const st
 }
 
 [[noreturn]] void no_such_input(const std::vector<TensorSpec>& inputs, const std::string& key) {
-  std::vector<std::string> names;
-  names.reserve(inputs.size());
-  for (const TensorSpec& input : inputs) names.push_back(input.name);
+  const Texts names = collect(inputs, &TensorSpec::name);
   if (parse_integer(key))
     throw InputError("more shapes or files are given than the model has inputs: {}", join(names));
   throw InputError("the model has no input '{}'; it has: {}", key, join(names));
@@ -89,7 +87,7 @@ Shape settle_shape(const TensorSpec& declared, const TensorSpec& input,
   }
   Shape shape = *known;
   if (first_axis_is_free(declared, shape) && (batch || shape[0] < 0)) shape[0] = batch.value_or(1);
-  if (std::ranges::count(shape, dynamic_axis) > 0) {
+  if (contains(shape, dynamic_axis)) {
     std::string example = to_string(shape);
     std::ranges::replace(example, '?', 'N');
     throw InputError("the input '{0}' has dynamic axes; fix them with --shape {0}={1}", input.name,

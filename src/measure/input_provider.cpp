@@ -138,9 +138,7 @@ Tensors InputProvider::variation(size_t index) const {
   return tensors;
 }
 
-bool InputProvider::has_random_values() const {
-  return std::ranges::any_of(plan_.fillings, is_random);
-}
+bool InputProvider::has_random_values() const { return any_of(plan_.fillings, is_random); }
 
 size_t InputProvider::variation_count(size_t most) const { return has_random_values() ? most : 1; }
 
@@ -155,8 +153,7 @@ Texts InputProvider::inputs_affecting_time() const {
 
 std::string InputProvider::source() const {
   if (selection_) return "the dataset's first batch";
-  const bool has_files =
-      std::ranges::count(plan_.fillings, false, &std::optional<Filling>::has_value) > 0;
+  const bool has_files = contains(plan_.fillings, false, &std::optional<Filling>::has_value);
   const std::string source = !has_files            ? random_samples
                              : has_random_values() ? "the given files and seeded random data"
                                                    : "the given files";

@@ -20,8 +20,8 @@ struct CalibrationRequest {
   // These are the main graph's inputs, so that it need not be loaded if it is the one observed.
   std::vector<TensorSpec> declared = {};
   // The samples are those of the dataset with these names, and these pictures from outside it.
-  std::vector<std::string> names = {};
-  std::vector<std::string> files = {};
+  Texts names = {};
+  Texts files = {};
   // If this is set, no more than this many of the graph's calls are kept for one batch of samples.
   Count calls_per_batch = {};
 };

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/tensor.h"
 #include "base/text.h"
 
 namespace headroom {
@@ -75,8 +74,8 @@ std::optional<Filling> full_length(const std::vector<TensorSpec>& inputs, const 
 std::optional<InputFlow> flow_of(const std::vector<TensorSpec>& inputs, size_t index,
                                  const std::optional<DataFlow>& flow) {
   if (!flow) return {};
-  const auto named = std::ranges::find(flow->inputs, inputs[index].name, &InputFlow::name);
-  if (named != flow->inputs.end()) return *named;
+  const auto* named = find_in(flow->inputs, inputs[index].name, &InputFlow::name);
+  if (named != nullptr) return *named;
   if (flow->inputs.size() != inputs.size()) return {};
   InputFlow found = flow->inputs[index];
   for (size_t i = 0; i < inputs.size() && found.length_of; ++i) {

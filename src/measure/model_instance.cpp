@@ -8,8 +8,7 @@ namespace headroom {
 namespace {
 
 bool holds_only_numbers(const Value& value) {
-  if (const auto* objects = std::get_if<Objects>(&value))
-    return std::ranges::all_of(*objects, is_finite);
+  if (const auto* objects = std::get_if<Objects>(&value)) return all_of(*objects, is_finite);
   if (const auto* plane = std::get_if<Plane>(&value)) return all_finite(plane->values);
   const auto* tensor = std::get_if<Tensor>(&value);
   return tensor == nullptr || !has_non_finite(*tensor);
@@ -113,9 +112,9 @@ Tensors ModelInstance::run_first() {
 void ModelInstance::check(Tensors first_outputs, bool runs_second) {
   Session& session = runner_.graph().session();
   // A model that takes logarithms is sound, and only its graph could have told so beforehand.
-  if (runs_second && std::ranges::any_of(first_outputs, has_non_finite)) {
+  if (runs_second && any_of(first_outputs, has_non_finite)) {
     provider_.find_range(
-        [&] { return std::ranges::none_of(infer(session, provider_.inputs()), has_non_finite); });
+        [&] { return none_of(infer(session, provider_.inputs()), has_non_finite); });
     first_outputs = run_first();
   }
   try {
@@ -123,7 +122,7 @@ void ModelInstance::check(Tensors first_outputs, bool runs_second) {
       pipeline().check(first_outputs, provider_.batch());
   } catch (const InputError& error) {
     // Some decoders tell outputs apart by their values, which a broken model hides.
-    if (std::ranges::none_of(first_outputs, has_non_finite)) throw;
+    if (none_of(first_outputs, has_non_finite)) throw;
     throw Error(ExitCode::limit_missed,
                 fmt::format("{}, and {}", NonFiniteOutput().what(), error.what()));
   }
@@ -159,8 +158,8 @@ bool ModelInstance::must_adapt_to(const LoadedSample& sample) {
   if (awaits_shape_ || (main.is_captured() && pipeline().varies_shape() &&
                         pipeline().shapes_for(sample) != main.captured_shapes()))
     return true;
-  return std::ranges::any_of(runner_.graphs(),
-                             [](const auto& graph) { return graph.second.has_steady_shapes(); });
+  return any_of(runner_.graphs(),
+                [](const auto& graph) { return graph.second.has_steady_shapes(); });
 }
 
 void ModelInstance::adapt_to(const LoadedSample& sample) {

@@ -5,7 +5,6 @@
 #include "base/plugin.h"
 #include "base/stats/descriptive.h"
 #include "headroom/trace_plugin.h"
-#include "measure/input_plan.h"
 #include "record/serialize.h"
 
 namespace headroom {

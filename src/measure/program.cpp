@@ -50,7 +50,7 @@ class Launcher {
         sensors_(SystemFiles(), gpu, gpu != nullptr ? &record.context->gpu.value() : nullptr),
         input_start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {}
 
-  Execution execute(std::vector<std::string> environment) const {
+  Execution execute(Texts environment) const {
     // Its parent holds the device's lock, for which a Headroom inside it would wait for ever.
     environment.push_back("HEADROOM_LOCK_DIR=" + locks_.path().string());
     // If the input is a file, every run reads all of it.

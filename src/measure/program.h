@@ -9,7 +9,7 @@
 namespace headroom {
 
 struct ProgramJob {
-  std::vector<std::string> arguments;
+  Texts arguments;
   int64_t repeats = 1;
   Number timeout_s;
   Number media_s;

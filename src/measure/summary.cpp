@@ -93,14 +93,14 @@ void set_totals(Timing& timing, const std::vector<const Latencies*>& runs) {
 
 }  // namespace
 
-Latencies collect(std::span<const SampleLog> logs) {
+Latencies latencies_in(std::span<const SampleLog> logs) {
   Latencies all;
   for (const SampleLog& log : logs) all.stride = std::max(all.stride, log.stride());
   int64_t first_ns = INT64_MAX;
   int64_t last_ns = 0;
   for (const SampleLog& log : logs) {
     if (log.count() == 0) continue;
-    std::ranges::copy(thin(log.kept(), all.stride / log.stride()), std::back_inserter(all.kept));
+    append(all.kept, thin(log.kept(), all.stride / log.stride()));
     all.min_ns = all.count == 0 ? log.min_ns() : std::min(all.min_ns, log.min_ns());
     all.max_ns = std::max(all.max_ns, log.max_ns());
     all.count += log.count();
@@ -122,8 +122,7 @@ Timing summarize(Timing timing, const std::vector<const Latencies*>& runs) {
   std::vector<Series> each;
   for (const Latencies* run : runs) {
     // Thinned alike, so that every kept sample has the same weight.
-    std::ranges::copy(milliseconds(thin(run->kept, stride / run->stride)),
-                      std::back_inserter(values));
+    append(values, milliseconds(thin(run->kept, stride / run->stride)));
     if (runs.size() > 1) each.emplace_back(milliseconds(run->kept));
   }
   timing.percentile_sample_count = std::ssize(values);

@@ -18,7 +18,7 @@ struct Latencies {
   int64_t duration_ns = 0;
 };
 
-Latencies collect(std::span<const SampleLog> logs);
+Latencies latencies_in(std::span<const SampleLog> logs);
 
 // Completes `timing`, which says how the runs were made. With several runs, each interval also
 // covers the spread between them.

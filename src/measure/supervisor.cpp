@@ -12,7 +12,6 @@
 #include "base/interrupt.h"
 #include "base/mapping.h"
 #include "base/output_tail.h"
-#include "base/text.h"
 #include "hardware/telemetry/host_sensor.h"
 #include "hardware/telemetry/summary.h"
 #include "record/units.h"
@@ -124,8 +123,7 @@ class Supervisor {
       progress_.update(label_ + (fraction_ ? "scoring" : activity()), fraction_);
       return;
     }
-    int64_t count = 0;
-    for (const SampleLog& log : logs()) count += log.count();
+    const int64_t count = sum_of<int64_t>(logs(), &SampleLog::count);
     const Parameters& settings = job_.benchmark;
     const double elapsed_s = to_seconds(now_ns() - origin_ns_) - trial_.run.phases.back().start_s;
     const double by_count =
@@ -151,12 +149,12 @@ class Supervisor {
     run.startup = reported.startup.value_or(Startup());
     run.memory = reported.memory.value_or(Memory());
     run.batch = reported.timing ? reported.timing->batch : job_.batch.value_or(1);
-    trial_.latencies = collect(logs());
+    trial_.latencies = latencies_in(logs());
     if (trial_.latencies.count > 0) {
       run.timing = summarize(reported.timing.value(), {&trial_.latencies});
       run.samples = samples_to_keep(trial_.latencies, origin_ns_);
       // A worker that hung was idle from its last sample on, which must not dilute the power.
-      Phase& steady = *std::ranges::find(run.phases, steady_phase, &Phase::name);
+      Phase& steady = *find_in(run.phases, steady_phase, &Phase::name);
       steady.end_s =
           std::min(steady.end_s, steady.start_s + run.timing->duration_s.value() + 0.001);
     }

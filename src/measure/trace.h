@@ -9,7 +9,7 @@ namespace headroom {
 
 struct ProcessTrace {
   std::string title;
-  std::vector<std::string> texts;
+  Texts texts;
   // The calls are sorted by their start. Calls made inside other calls are left out.
   std::vector<HeadroomTraceEvent> calls;
   std::vector<HeadroomTraceEvent> gpu_work;
@@ -18,7 +18,7 @@ struct ProcessTrace {
 
 struct Recording {
   std::vector<ProcessTrace> processes;
-  std::vector<std::string> problems;
+  Texts problems;
 };
 
 // Reads every file of events in a folder.

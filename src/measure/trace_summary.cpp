@@ -25,8 +25,7 @@ std::vector<Activity> activities_of(const Recording& trace, uint32_t kind) {
   }
   std::vector<Activity> activities;
   for (const auto& [name, ms] : times) {
-    activities.push_back({std::string(name), std::ssize(ms),
-                          std::accumulate(ms.begin(), ms.end(), 0.0), std::ranges::min(ms),
+    activities.push_back({std::string(name), std::ssize(ms), sum_of(ms), std::ranges::min(ms),
                           median(ms), std::ranges::max(ms)});
   }
   consolidate(activities);
@@ -109,8 +108,8 @@ void summarize_gpu(const Recording& trace, Record& record) {
   record.copies = activities_of(trace, HEADROOM_TRACE_COPY);
   record.api_calls = activities_of(trace, HEADROOM_TRACE_CALL);
   add_gaps(trace, profile);
-  profile.missing.insert(profile.missing.end(), trace.problems.begin(), trace.problems.end());
-  const bool launched = std::ranges::any_of(record.api_calls, [](const Activity& call) {
+  append(profile.missing, trace.problems);
+  const bool launched = any_of(record.api_calls, [](const Activity& call) {
     return call.name.find("Launch") != std::string::npos;
   });
   if (launched && record.kernels.empty())
@@ -120,8 +119,8 @@ void summarize_gpu(const Recording& trace, Record& record) {
 
 void summarize_layers(const ProcessTrace& process, int64_t inferences, Record& record) {
   const Launched launched(process);
-  const bool runtime_knows = std::ranges::any_of(
-      process.layers, [](const LayerSpan& span) { return span.gpu_ns.has_value(); });
+  const bool runtime_knows =
+      any_of(process.layers, [](const LayerSpan& span) { return span.gpu_ns.has_value(); });
   const bool on_gpu_clock = runtime_knows || !process.gpu_work.empty();
   std::map<std::string, size_t> places;
   int64_t busy_until_ns = 0;

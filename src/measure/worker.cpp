@@ -11,7 +11,6 @@
 #include "base/child_process.h"
 #include "base/clock.h"
 #include "base/mapping.h"
-#include "base/text.h"
 #include "hardware/telemetry/host_sensor.h"
 #include "hardware/telemetry/summary.h"
 #include "measure/calibration_pass.h"

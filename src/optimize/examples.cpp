@@ -17,7 +17,7 @@ namespace {
 
 using Files = std::vector<fs::path>;
 using Samples = std::vector<Sample>;
-using Batches = std::vector<std::vector<std::string>>;
+using Batches = std::vector<Texts>;
 
 constexpr size_t usual_count = 256;
 // Each of these runs the graphs before the one that is calibrated too, and may call that one often.
@@ -148,8 +148,7 @@ std::string identify(const Job& job, const InputProvider& provider, const Source
     if (!is_derived || !sample.truth) continue;
     const Size size = load_sample(sample).inputs.get<SharedImage>(image_value).size();
     for (const Annotation& one : sample.truth(size).objects) {
-      const auto marks =
-          std::ranges::count_if(one.keypoints, [](auto point) { return point.score > 0; });
+      const auto marks = count_if(one.keypoints, [](auto point) { return point.score > 0; });
       identity += dump_json(
           {one.label, one.crowd, marks, one.box.x, one.box.y, one.box.width, one.box.height});
     }

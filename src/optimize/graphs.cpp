@@ -36,9 +36,8 @@ ModelSetup locate_graph(const ModelSetup& main, const std::string& name, const T
                   .has_gpu_onnxruntime = main.has_gpu_onnxruntime,
                   .takes_any_picture = true};
   if (!preset) side.module_input_size = given.find_if_declared<Shape>("input_size");
-  if (const auto compiled = main.compiled_graphs.find(name);
-      compiled != main.compiled_graphs.end()) {
-    side.model_location = compiled->second;
+  if (const auto* compiled = find_value(main.compiled_graphs, name)) {
+    side.model_location = *compiled;
     side.model_format = guess_format(side);
     return side;
   }
@@ -92,7 +91,7 @@ std::vector<Fallback> routes_for(const std::string& format, const ModelSetup& ma
   }
 
   std::vector<Fallback> routes = {{main.optimizers, main.runtime}};
-  routes.insert(routes.end(), main.fallbacks.begin(), main.fallbacks.end());
+  append(routes, main.fallbacks);
   routes.push_back(portable);
   std::erase_if(routes, [&](const Fallback& route) {
     return !has_plan(format, route.optimizers, route.runtime);
@@ -133,11 +132,9 @@ std::map<std::string, ModelSetup> side_setups(const ModelSetup& setup) {
   plain.fallbacks.clear();
   for (const auto& [name, preset] : task.side_graphs(setup.model_wrapper.parameters)) {
     ModelSetup& side = sides[name] = locate_graph(setup, name, preset);
-    const bool is_kept = std::ranges::any_of(setup.optimizers, [&, &name = name](
-                                                                   const Block& optimizer) {
-      return std::ranges::count(
-                 optimizer.parameters.find_if_declared<Texts>("keep_precision").value_or(Texts()),
-                 name) > 0;
+    const bool is_kept = any_of(setup.optimizers, [&, &name = name](const Block& optimizer) {
+      return contains(
+          optimizer.parameters.find_if_declared<Texts>("keep_precision").value_or(Texts()), name);
     });
     route_beside(is_kept || lacks_samples ? plain : setup, side);
     const Text folder = published ? published_graphs_folder(*published) / name : Text();
@@ -161,7 +158,7 @@ void keep_entries_of(const std::string& graph, const Texts& all_graphs, Paramete
     for (const auto& [key, value] : entries.items()) {
       std::string entry = entries.is_array() ? value.get<std::string>() : key;
       const std::string prefix = entry.substr(0, entry.find(':'));
-      const bool names_graph = std::ranges::count(all_graphs, prefix) > 0 && entry != main_graph;
+      const bool names_graph = contains(all_graphs, prefix) && entry != main_graph;
       if (graph != (names_graph ? prefix : main_graph)) continue;
       if (names_graph) entry.erase(0, prefix.size() + 1);
       if (entries.is_array()) {

@@ -11,11 +11,11 @@ namespace headroom {
 struct MachineFacts {
   int core_count = 1;
   // These are the runtimes' plug-ins that the machine has or can compile.
-  std::vector<std::string> plugins;
+  Texts plugins;
   std::string host_name;
   Context context;
 
-  bool has_plugin(const std::string& name) const { return std::ranges::count(plugins, name) > 0; }
+  bool has_plugin(const std::string& name) const { return contains(plugins, name); }
 };
 
 // This base class is the machine that it runs on.

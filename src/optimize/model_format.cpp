@@ -11,8 +11,7 @@ namespace {
 [[noreturn]] void refuse_unknown(const Resource& model) {
   if (!model.is_remote() && !fs::exists(model.path)) throw file_error("read", model.path, ENOENT);
   const auto other_formats = words(".safetensors .pte .pb");
-  if (std::ranges::count(other_formats, lower(fs::path(model.file_name()).extension().string())) >
-      0) {
+  if (contains(other_formats, lower(fs::path(model.file_name()).extension().string()))) {
     throw MachineError("no runtime of Headroom's opens {}; convert it to ONNX or TorchScript",
                        model.display);
   }

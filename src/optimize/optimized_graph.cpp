@@ -72,7 +72,7 @@ void refuse_overwriting(const std::vector<Step>& plan, const FetchedModel& origi
 }
 
 bool has_open_axis(const TensorSpec& input) {
-  return !input.shape || std::ranges::any_of(*input.shape, [](int64_t size) { return size < 0; });
+  return !input.shape || any_of(*input.shape, [](int64_t size) { return size < 0; });
 }
 
 Text shape_given(const Step& step, const char* bound, const std::vector<TensorSpec>& inputs,
@@ -100,9 +100,7 @@ bool is_same_step(const Step& one, const Step& other) {
   return one.type == other.type && one.parameters.json() == other.parameters.json();
 }
 
-bool lowers_precision(const std::vector<Step>& plan) {
-  return std::ranges::any_of(plan, &Step::takes_samples);
-}
+bool lowers_precision(const std::vector<Step>& plan) { return any_of(plan, &Step::takes_samples); }
 
 }  // namespace
 
@@ -171,8 +169,8 @@ bool OptimizedGraph::can_vary_shapes(const Step& step, bool is_picture) const {
   }
   // With no optimizer, a batch of such pictures is refused as it is in any other runtime.
   return !is_picture || setup().optimizers.empty() ||
-         (std::ranges::none_of(std::array{"min_shapes", "opt_shapes", "max_shapes"}, is_given) &&
-          std::ranges::none_of(batches_of(setup()), [](int64_t batch) { return batch > 1; }));
+         (none_of(std::array{"min_shapes", "opt_shapes", "max_shapes"}, is_given) &&
+          none_of(batches_of(setup()), [](int64_t batch) { return batch > 1; }));
 }
 
 bool OptimizedGraph::settle_shapes() {
@@ -187,7 +185,7 @@ bool OptimizedGraph::settle_shapes() {
   const auto engine = std::ranges::find_if(plan_, fixes_shapes);
   if (compiler == plan_.end() && engine == plan_.end()) return true;
   const auto size = is_part ? std::nullopt : varying_size(job, state_.declared);
-  if (!size && !(is_part && std::ranges::any_of(state_.declared, has_open_axis))) return true;
+  if (!size && !(is_part && any_of(state_.declared, has_open_axis))) return true;
 
   if (compiler == plan_.end()) {
     if (is_part || !setup().takes_any_picture || has_bounded_size(job)) return true;
@@ -196,7 +194,7 @@ bool OptimizedGraph::settle_shapes() {
       return false;
   } else if (name_ != main_graph) {
     std::erase_if(state_.setup.fallbacks, [&](const Fallback& next) {
-      return std::ranges::any_of(plan_for(next.optimizers, next.runtime), fixes);
+      return any_of(plan_for(next.optimizers, next.runtime), fixes);
     });
     const std::string why =
         fmt::format("Its shapes vary between calls, and {} would fix them", compiler->type->name);
@@ -421,9 +419,9 @@ Job OptimizedGraph::job_for(const GraphForm& form) const {
   Job job = make_job(form.index == 0 ? form.setup : fed_as_original(form.setup),
                      state_.models[form.index], progress_);
   // Every step's result is fed as the first ONNX graph asks, so that they all get the same values.
-  const auto source = std::ranges::find(state_.models, onnx_format,
-                                        [](const FetchedModel& one) { return one.info.format; });
-  if (source != state_.models.end() && fs::exists(source->file)) job.source_graph = source->file;
+  const auto* source =
+      find_in(state_.models, onnx_format, [](const FetchedModel& one) { return one.info.format; });
+  if (source != nullptr && fs::exists(source->file)) job.source_graph = source->file;
   return job;
 }
 
@@ -435,7 +433,7 @@ Text OptimizedGraph::source_graph() const {
 }
 
 bool has_free_batch(const std::vector<TensorSpec>& inputs) {
-  return std::ranges::any_of(inputs, [](const TensorSpec& input) {
+  return any_of(inputs, [](const TensorSpec& input) {
     return !input.shape || (!input.shape->empty() && input.shape->front() < 0);
   });
 }

@@ -8,8 +8,7 @@ namespace {
 
 using enum ValueType;
 
-ParameterSpec choice(std::string name, std::string help, std::vector<std::string> choices,
-                     Json usual = nullptr) {
+ParameterSpec choice(std::string name, std::string help, Texts choices, Json usual = nullptr) {
   return {std::move(name), ValueType::text, std::move(help), std::move(usual),
           one_of(std::move(choices))};
 }
@@ -71,7 +70,7 @@ OptimizerType onnx_optimizer() {
 }
 
 OptimizerType litert_compiler() {
-  const std::vector<std::string> types = {"float32", "int8", "uint8"};
+  const Texts types = {"float32", "int8", "uint8"};
   const ParameterSpecs own = {
       choice("precision", "INT8 is calibrated on real samples.", {"fp32", "fp16", "int8"}),
       choice("inference_input_type", "For INT8.", types, "float32"),
@@ -204,8 +203,8 @@ const std::string& OptimizerType::extension() const {
 }
 
 bool is_machine_code(const std::string& format) {
-  const auto maker = std::ranges::find(optimizer_types(), format, &OptimizerType::format);
-  return maker != optimizer_types().end() && maker->compiles;
+  const auto* maker = find_in(optimizer_types(), format, &OptimizerType::format);
+  return maker != nullptr && maker->compiles;
 }
 
 std::optional<Device> implied_device(const Block& optimizer) {

@@ -7,7 +7,7 @@
 namespace headroom {
 
 struct OptimizerType : BlockType {
-  std::vector<std::string> input_formats;
+  Texts input_formats;
   std::string format;
   // These name a module in python/adapters and its environment. With no environment, the adapter is
   // a plug-in.

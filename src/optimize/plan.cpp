@@ -11,7 +11,7 @@ namespace {
 using Text = std::optional<std::string>;
 
 bool takes(const OptimizerType& type, const std::string& format) {
-  return std::ranges::count(type.input_formats, format) > 0;
+  return contains(type.input_formats, format);
 }
 
 // It runs in the interpreter that the user chose for the step that it serves.
@@ -46,9 +46,9 @@ class Planner {
 
   bool reach(const std::string& format) {
     if (format_ == format) return true;
-    const auto maker = std::ranges::find(optimizer_types(), format, &OptimizerType::format);
-    if (maker == optimizer_types().end()) return false;
-    const Step step{&*maker, default_block(*maker).parameters};
+    const auto* maker = find_in(optimizer_types(), format, &OptimizerType::format);
+    if (maker == nullptr) return false;
+    const Step step{maker, default_block(*maker).parameters};
     return format == onnx_format ? convert(step) : add(step);
   }
 
@@ -59,18 +59,17 @@ class Planner {
   void append(const Step& step) { format_ = steps_.emplace_back(step).type->format; }
 
   bool convert(const Step& served) {
-    const auto found = std::ranges::find_if(
-        converter_types(), [&](const OptimizerType& type) { return takes(type, format_); });
-    if (found != converter_types().end()) append(helper_for(served, *found));
-    return found != converter_types().end();
+    const auto* found = find_where(converter_types(),
+                                   [&](const OptimizerType& type) { return takes(type, format_); });
+    if (found != nullptr) append(helper_for(served, *found));
+    return found != nullptr;
   }
 
   std::string format_;
   std::vector<Step> steps_;
 };
 
-void check_tvm(const Parameters& parameters, const std::string& where,
-               std::vector<std::string>& notes) {
+void check_tvm(const Parameters& parameters, const std::string& where, Texts& notes) {
   const auto target = words(parameters.find<std::string>("target").value_or(""));
   if (!target.empty() && (target[0] == "zephyr" || target[0] == "c")) {
     throw MachineError(
@@ -120,8 +119,7 @@ bool has_plan(const std::string& format, const std::vector<Block>& optimizers,
   const auto add = [&](const Block& optimizer) {
     return planner.add({&type_of(optimizer_types(), optimizer), optimizer.parameters});
   };
-  return std::ranges::all_of(optimizers, add) &&
-         planner.reach(type_of(runtime_types(), runtime).format);
+  return all_of(optimizers, add) && planner.reach(type_of(runtime_types(), runtime).format);
 }
 
 Text lowest_precision(const std::vector<Block>& optimizers) {
@@ -134,7 +132,7 @@ Text lowest_precision(const std::vector<Block>& optimizers) {
 }
 
 bool needs_calibration(const std::vector<Block>& optimizers) {
-  return std::ranges::any_of(optimizers, [](const Block& optimizer) {
+  return any_of(optimizers, [](const Block& optimizer) {
     return Step{nullptr, optimizer.parameters}.calibrates();
   });
 }
@@ -144,8 +142,7 @@ Text published_path(const std::vector<Block>& optimizers) {
                             : optimizers.back().parameters.find<std::string>("compiled_model_path");
 }
 
-void check_optimizer(const Block& optimizer, const std::string& where,
-                     std::vector<std::string>& notes) {
+void check_optimizer(const Block& optimizer, const std::string& where, Texts& notes) {
   const Parameters& parameters = optimizer.parameters;
   if (parameters.has("model_framework") && !named_format(optimizer) &&
       parameters.get<std::string>("model_framework") != "any") {
@@ -166,8 +163,9 @@ Text named_format(const Block& optimizer) {
                                                {"keras", keras_format},
                                                {"torch", pytorch_format},
                                                {"tflite", litert_format}};
-  const auto found = formats.find(optimizer.parameters.find<std::string>("model_framework"));
-  return found != formats.end() ? found->second : Text();
+  const auto* found =
+      find_value(formats, optimizer.parameters.find<std::string>("model_framework"));
+  return found != nullptr ? *found : Text();
 }
 
 }  // namespace headroom

@@ -31,8 +31,7 @@ bool needs_calibration(const std::vector<Block>& optimizers);
 std::optional<std::string> published_path(const std::vector<Block>& optimizers);
 
 // Refuses what Headroom cannot do, and notes what will have no effect. `where` starts the messages.
-void check_optimizer(const Block& optimizer, const std::string& where,
-                     std::vector<std::string>& notes);
+void check_optimizer(const Block& optimizer, const std::string& where, Texts& notes);
 
 // Returns the format that `model_framework` names, if it names one.
 std::optional<std::string> named_format(const Block& optimizer);

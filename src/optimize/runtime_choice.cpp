@@ -17,7 +17,7 @@ Block runtime_like(const ModelSetup& setup, const GivenRuntime& given, const std
   if (type.name == setup.runtime.type) return setup.runtime;
   Block runtime = default_block(type);
   for (const ParameterSpec& spec : type.parameters) {
-    if (spec.name != "library" && std::ranges::count(given.parameters, spec.name) > 0)
+    if (spec.name != "library" && contains(given.parameters, spec.name))
       runtime.parameters.set(spec.name, setup.runtime.parameters.get<Json>(spec.name));
   }
   Texts unheard;
@@ -28,10 +28,9 @@ Block runtime_like(const ModelSetup& setup, const GivenRuntime& given, const std
 // A parameter that only one runtime has is a way to name that runtime.
 bool has_own_parameters(const GivenRuntime& given, const RuntimeType& runtime) {
   const ParameterSpecs& shared = runtime_of_format(tensorrt_format).parameters;
-  return std::ranges::any_of(runtime.parameters, [&](const ParameterSpec& spec) {
-    return std::ranges::count(given.parameters, spec.name) > 0 &&
-           (spec.name == "library" ||
-            std::ranges::count(shared, spec.name, &ParameterSpec::name) == 0);
+  return any_of(runtime.parameters, [&](const ParameterSpec& spec) {
+    return contains(given.parameters, spec.name) &&
+           (spec.name == "library" || !contains(shared, spec.name, &ParameterSpec::name));
   });
 }
 
@@ -78,8 +77,7 @@ AutoOptimizer choose_optimizer(const ModelSetup& setup, const RuntimeType* runti
     if (!preferred.empty()) return {preferred[0]};
   }
   std::string format = onnx_format;
-  if (runtime != nullptr &&
-      std::ranges::count(optimizer_types(), runtime->format, &OptimizerType::format) > 0) {
+  if (runtime != nullptr && contains(optimizer_types(), runtime->format, &OptimizerType::format)) {
     format = runtime->format;
   } else if (setup.device.is_cuda()) {
     // An engine is the fastest, but can only be built on the device.

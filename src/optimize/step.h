@@ -21,7 +21,7 @@ struct Examples {
   Count count = {};
   std::string identity = {};
   // Writes each batch into the folder, and returns its files, one for each input.
-  std::function<std::vector<std::vector<std::string>>(const fs::path&)> write = {};
+  std::function<std::vector<Texts>(const fs::path&)> write = {};
 };
 
 // The result is in the cache, whole or not at all. If it is not there yet, `before_converting` is

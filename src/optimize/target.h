@@ -14,7 +14,7 @@ struct Target {
   bool native = false;
   Text compute_capability;
   Number memory_mb;
-  std::vector<std::string> flags;
+  Texts flags;
   Text cpu_core;
   // Its CPU may add INT8 products in 16 bits, as x86 does without VNNI.
   bool saturates_int8 = false;

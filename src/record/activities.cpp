@@ -28,9 +28,7 @@ void consolidate(std::vector<Activity>& activities) {
 }
 
 double total_ms(const std::vector<Activity>& activities) {
-  double total = 0;
-  for (const Activity& activity : activities) total += activity.total_ms;
-  return total;
+  return sum_of(activities, &Activity::total_ms);
 }
 
 double total_ms(const std::vector<Layer>& layers) {

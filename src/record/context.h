@@ -19,7 +19,7 @@ struct GpuInfo {
 struct Context {
   std::string headroom_version;
   std::string started_at;
-  std::vector<std::string> command;
+  Texts command;
   // This names the remote machine as the user did. It is empty for a local run.
   Text target;
   Text os;

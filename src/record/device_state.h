@@ -70,19 +70,19 @@ struct DeviceState {
 
   Text hottest_zone;
   Number temperature_c;
-  std::vector<std::string> thermal_limiters;
+  Texts thermal_limiters;
   std::map<std::string, int64_t> over_current_events;
   Number input_volts;
 
   Number memory_available_mb;
   Number gpu_memory_used_mb;
   Count gpu_process_count;
-  std::vector<std::string> gpu_processes;
+  Texts gpu_processes;
   bool mps_running = false;
   // A Jetson should have these files, and this user could not read them.
-  std::vector<std::string> unreadable;
+  Texts unreadable;
   // An nvpmodel.conf among imported logs lists these modes, as in "2 MODE_30W".
-  std::vector<std::string> configured_modes;
+  Texts configured_modes;
 };
 
 }  // namespace headroom

@@ -52,7 +52,7 @@ struct FlowNode {
   // The role is source, model or sink.
   std::string role;
   // These name the upstream nodes.
-  std::vector<std::string> inputs;
+  Texts inputs;
   int64_t frames = 0;
   int64_t dropped = 0;
   int64_t malformed = 0;
@@ -74,7 +74,7 @@ struct FlowNode {
   std::optional<Durations> latency;
   std::vector<NodeStage> stages;
   std::optional<NodeModel> model;
-  std::vector<std::string> files;
+  Texts files;
 };
 
 struct FlowEvent {

@@ -7,7 +7,7 @@ namespace headroom {
 
 struct LogFile {
   std::string file;
-  std::vector<std::string> formats;
+  Texts formats;
 };
 
 struct UnreadRow {
@@ -54,7 +54,7 @@ struct ProfiledGemm {
 // Holds what a tool was asked to do, so that rules can check what it did.
 struct Request {
   Text command;
-  std::vector<std::string> precisions;
+  Texts precisions;
   std::optional<bool> sparsity;
   Count dla_core;
   Number idle_ms;

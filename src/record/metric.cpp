@@ -1,6 +1,5 @@
 #include "record/metric.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
@@ -21,8 +20,7 @@ Metric error_metric(const char* key, const char* label, const char* unit, const 
 }  // namespace
 
 const Metric* find_metric(const std::vector<Metric>& metrics, std::string_view key) {
-  const auto found = std::ranges::find(metrics, key, &Metric::key);
-  return found == metrics.end() ? nullptr : &*found;
+  return find_in(metrics, key, &Metric::key);
 }
 
 bool are_comparable(const Metric& a, const Metric& b) {

@@ -22,7 +22,7 @@ struct ModelInfo {
   Count node_count;
   std::string input_source;
   // The values of these synthetic inputs decide how much work the end of the graph does.
-  std::vector<std::string> work_depends_on;
+  Texts work_depends_on;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   bool random_weights = false;

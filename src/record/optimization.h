@@ -88,10 +88,10 @@ struct OptimizationStep {
   bool cached = false;
   Text calibration;
   Count calibration_count;
-  std::vector<std::string> notes;
-  std::vector<std::string> unhonoured;
+  Texts notes;
+  Texts unhonoured;
   // A Python model read these modules and other files while it was built.
-  std::vector<std::string> files_read;
+  Texts files_read;
   std::vector<LayerError> worst_layers;
   std::optional<Fidelity> fidelity;
 };
@@ -124,7 +124,7 @@ struct Candidate {
 struct Search {
   std::string objective;
   bool maximize = false;
-  std::vector<std::string> limits;
+  Texts limits;
   bool exhaustive = false;
   double elapsed_s = 0;
   bool out_of_time = false;

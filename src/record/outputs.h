@@ -20,11 +20,11 @@ struct Outputs {
   Number objects_per_image;
   Text unscored_reason;
   std::vector<Picture> pictures;
-  std::vector<std::string> files;
+  Texts files;
 };
 
 struct OutputCheck {
-  std::vector<std::string> non_finite;
+  Texts non_finite;
   std::optional<bool> constant;
 };
 

@@ -13,8 +13,8 @@ inline std::string peak_name(const ProfiledGemm& result) {
 inline Number peak_for(const ProfiledGemm& result, const Record& record) {
   if (!result.precision || !record.platform || !record.platform->peak_tops) return {};
   const Peaks& peaks = *record.platform->peak_tops;
-  const auto found = peaks.find(*result.precision + (result.sparse ? "_sparse" : ""));
-  return found != peaks.end() && found->second > 0 ? found->second : Number();
+  const auto* found = find_value(peaks, *result.precision + (result.sparse ? "_sparse" : ""));
+  return found != nullptr && *found > 0 ? *found : Number();
 }
 
 // Generating a token reads every weight once, unless the model is a mixture of experts.

@@ -32,7 +32,7 @@ struct PlatformInfo {
   Text advertised_counts;
   std::vector<PowerMode> modes;
   Text target_host;
-  std::vector<std::string> compilation_flags;
+  Texts compilation_flags;
   std::map<std::string, std::string> sources;
   Number cache_mb;
   Number memory_clock_mhz;

@@ -34,7 +34,7 @@ struct GemmResult {
   double default_tops = 0;
   std::string algorithm;
   int64_t algorithms_tried = 0;
-  std::vector<std::string> kernels;
+  Texts kernels;
 };
 
 struct Bandwidth {

@@ -44,7 +44,7 @@ struct Profile {
   // This is "gpu" if the layers' times are those of their kernels, and otherwise "host".
   Text layer_clock;
   // Each entry says why a part of the profile is missing.
-  std::vector<std::string> missing;
+  Texts missing;
 };
 
 // Runtimes search for algorithms again whenever an input has a shape that they have not seen.
@@ -56,7 +56,7 @@ struct ShapeChanges {
 
 // Holds the times of a user's own program.
 struct Program {
-  std::vector<std::string> arguments;
+  Texts arguments;
   Count exit_code;
   Number wall_s;
   Number user_s;

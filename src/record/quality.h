@@ -24,7 +24,7 @@ struct Example {
 };
 
 struct Predictions {
-  std::vector<std::string> sample;
+  Texts sample;
   std::vector<int64_t> truth;
   std::vector<int64_t> predicted;
 };
@@ -73,7 +73,7 @@ struct Quality {
   std::vector<PrecisionCurve> curves;
   std::vector<ClassPrecision> class_ap;
   // The dataset has objects of these classes, which the model does not name.
-  std::vector<std::string> unscored_classes;
+  Texts unscored_classes;
 };
 
 // Returns the first metric, or nothing if the model was not scored.

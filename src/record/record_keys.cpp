@@ -62,7 +62,7 @@ void check_record_key(const std::string& key) {
       for (const auto& item : walk.value().items()) names.push_back(item.key());
       // A task may have any metric, so only a known key that is spelt another way is refused.
       const auto is_meant = [&](const std::string& name) { return folded(name) == folded(step); };
-      if (is_of_quality && std::ranges::none_of(names, is_meant)) return;
+      if (is_of_quality && none_of(names, is_meant)) return;
       throw InputError("a result has no key {}; the nearest to '{}' is '{}'", key, step,
                        nearest(step, names));
     }

@@ -16,7 +16,7 @@ struct ModelWork {
   double weight_bytes = 0;
   int64_t node_count = 0;
   double counted_share = 0;
-  std::vector<std::string> uncounted_types;
+  Texts uncounted_types;
 };
 
 struct RooflineLayer {

@@ -17,7 +17,7 @@ struct RuntimeInfo {
   Text cuda_graph_failure;
   bool copies_inside = false;
   Count cpu_fallback_count;
-  std::vector<std::string> cpu_fallback_nodes;
+  Texts cpu_fallback_nodes;
   Count inner_copy_count;
   Json settings = Json::object();
   // A Python process ran the model, and took the times itself.
@@ -27,7 +27,7 @@ struct RuntimeInfo {
   // This says why Headroom chose the device and the runtime, where the user left them open.
   Text reason;
   // These are the libraries that ran the model, and the files that a Python model read.
-  std::vector<std::string> files_read;
+  Texts files_read;
 };
 
 }  // namespace headroom

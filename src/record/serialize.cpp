@@ -31,7 +31,7 @@ bool series_agree(const Record& record) {
   };
   const auto& load = record.probe ? record.probe->sustained : std::nullopt;
   if (load && load->at_s.size() != load->tops.size()) return false;
-  return histogram_fits(record.timing) && std::ranges::all_of(record.runs, [&](const Run& run) {
+  return histogram_fits(record.timing) && all_of(record.runs, [&](const Run& run) {
            return run.samples.at_s.size() == run.samples.latency_ms.size() &&
                   histogram_fits(run.timing);
          });

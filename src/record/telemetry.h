@@ -35,7 +35,7 @@ struct TelemetrySample {
   Count swapped_pages;
   Count gpu_process_count;
   Text power_mode;
-  std::optional<std::vector<std::string>> throttle_reasons;
+  std::optional<Texts> throttle_reasons;
 };
 
 // Summarizes the telemetry of the steady state.
@@ -49,8 +49,8 @@ struct TelemetrySummary {
   Number max_temperature_c;
   Count swapped_pages;
   Count other_gpu_processes;
-  std::vector<std::string> power_modes;
-  std::optional<std::vector<std::string>> throttle_reasons;
+  Texts power_modes;
+  std::optional<Texts> throttle_reasons;
 };
 
 }  // namespace headroom

@@ -147,11 +147,10 @@ std::string describe_setup(const Record& record) {
   }
   if (record.search && !record.runtime) return "A search that found no winner";
   if (record.kind == "import" && record.imported) {
-    std::vector<std::string> formats;
+    Texts formats;
     for (const LogFile& file : record.imported->files) {
-      std::ranges::copy_if(
-          file.formats, std::back_inserter(formats),
-          [&](const std::string& format) { return std::ranges::count(formats, format) == 0; });
+      std::ranges::copy_if(file.formats, std::back_inserter(formats),
+                           [&](const std::string& format) { return !contains(formats, format); });
     }
     Text device = record.context && record.context->gpu ? record.context->gpu->name : Text();
     if (record.context && record.context->board) device = record.context->board;
@@ -167,7 +166,7 @@ std::string describe_setup(const Record& record) {
     hardware = record.context->gpu ? record.context->gpu->name : record.context->cpu;
   if (record.context && record.context->board && record.platform)
     hardware = record.platform->display_name;
-  std::vector<std::string> parts = {
+  Texts parts = {
       fmt::format("{} {} on {}", runtime.name, runtime.version,
                   hardware ? fmt::format("{} ({})", *hardware, runtime.device) : runtime.device)};
   if (record.context && record.context->power_mode) parts.push_back(*record.context->power_mode);

@@ -6,7 +6,7 @@ namespace {
 
 Table change_table(const char* title, const std::vector<Change>& changes) {
   const bool has_calls =
-      std::ranges::any_of(changes, [](const Change& one) { return one.a_calls || one.b_calls; });
+      any_of(changes, [](const Change& one) { return one.a_calls || one.b_calls; });
   Table table{{title, "A", "B", "Change", "B/A"}, {}};
   if (has_calls) table.header.emplace_back("Calls");
   const auto time = [](Number ms) { return ms ? format_ms(ms) : "none"; };
@@ -37,7 +37,7 @@ void add_distributions(const std::vector<Side>& sides, Section& section) {
       trace.points.push_back({side.quantiles_ms[percent], static_cast<double>(percent)});
     chart.traces.push_back(std::move(trace));
   }
-  if (std::ranges::count_if(sides, [](const Side& side) { return !side.quantiles_ms.empty(); }) > 1)
+  if (count_if(sides, [](const Side& side) { return !side.quantiles_ms.empty(); }) > 1)
     section.add(chart);
 }
 
@@ -111,10 +111,9 @@ void add_verdicts(const Record& record, Section& section) {
 Section sides_section(const Record& record) {
   Section section{"Side by side", {}};
   add_sides_table(record.sides, section);
-  section.in_summary =
-      !record.optimization.empty() || std::ranges::any_of(record.sides, [](const Side& side) {
-        return side.quality || side.energy_j;
-      });
+  section.in_summary = !record.optimization.empty() || any_of(record.sides, [](const Side& side) {
+    return side.quality || side.energy_j;
+  });
   add_distributions(record.sides, section);
   add_quality_against(record.sides, &Side::p50_ms, 1, "p50 latency, ms", section);
   add_quality_against(record.sides, &Side::energy_j, 1e3, "energy per inference, mJ", section);

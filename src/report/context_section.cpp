@@ -6,7 +6,7 @@ namespace headroom {
 namespace {
 
 std::string describe(const std::vector<TensorInfo>& tensors) {
-  std::vector<std::string> parts;
+  Texts parts;
   parts.reserve(tensors.size());
   for (const TensorInfo& tensor : tensors)
     parts.push_back(fmt::format("{} {} {}", tensor.name, to_string(tensor.shape), tensor.type));
@@ -16,15 +16,15 @@ std::string describe(const std::vector<TensorInfo>& tensors) {
 std::string describe(const Json& value) {
   if (value.is_boolean()) return value.get<bool>() ? "on" : "off";
   if (!value.is_object()) return value.is_string() ? value.get<std::string>() : dump_json(value);
-  std::vector<std::string> parts;
+  Texts parts;
   for (const auto& item : value.items()) parts.push_back(item.key() + " " + describe(item.value()));
   return join(parts);
 }
 
 // Quoted as a shell needs it, so that it can be pasted.
-std::string command_line(const std::vector<std::string>& arguments) {
+std::string command_line(const Texts& arguments) {
   constexpr std::string_view safe = "abcdefghijklmnopqrstuvwxyz0123456789_-./:=,+@%";
-  std::vector<std::string> quoted;
+  Texts quoted;
   for (const std::string& argument : arguments) {
     const bool plain =
         !argument.empty() && lower(argument).find_first_not_of(safe) == std::string::npos;
@@ -108,7 +108,7 @@ Section context_section(const Record& record) {
     facts.add("Platform",
               fmt::format("{} ({})", record.platform->display_name, record.platform->name));
   if (const auto& ceiling = record.ceiling) {
-    std::vector<std::string> parts;
+    Texts parts;
     for (const auto& [precision, tops] : ceiling->tops)
       parts.push_back(fmt::format("{} {} TOPS", spaced(precision), format_number(tops)));
     if (ceiling->bandwidth_gb_per_s)

@@ -16,8 +16,7 @@ std::string tail_text(const std::optional<Durations>& durations) {
 }
 
 std::string describe_model(const NodeModel& model) {
-  std::vector<std::string> parts = {model.preset, model.runtime + " on " + model.device,
-                                    to_string(model.input_shape)};
+  Texts parts = {model.preset, model.runtime + " on " + model.device, to_string(model.input_shape)};
   if (model.weights != "real")
     parts.push_back(model.weights == "random" ? "random weights" : "a stand-in");
   if (model.precision) parts.push_back(*model.precision);
@@ -86,7 +85,7 @@ Section isolation_section(const Record& record) {
   }
   std::ranges::stable_sort(models.rows, {}, [](const Row& row) { return row[0]; });
   section.elements.insert(section.elements.end(), {totals, models});
-  section.elements.insert(section.elements.end(), failures.begin(), failures.end());
+  append(section.elements, failures);
   return section;
 }
 

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/embedded.h"
 #include "record/units.h"
@@ -90,7 +89,7 @@ std::string as_html(const Matrix& matrix) {
   for (size_t row = 0; row < matrix.labels.size(); ++row) {
     html += tag("</tr><tr><th>{}</th>", matrix.labels[row]);
     const auto& counts = matrix.counts[row];
-    const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
+    const double total = sum_of(counts);
     for (size_t column = 0; column < counts.size(); ++column) {
       // The root lifts rare mistakes into view.
       const double strength = std::sqrt(static_cast<double>(counts[column]) / total);

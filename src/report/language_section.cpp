@@ -12,9 +12,7 @@ std::string format_parameters(int64_t count) {
 }
 
 const LlmResult* first_row(const Record& record, bool of_prompt) {
-  const auto found = std::ranges::find(record.llm, of_prompt,
-                                       [](const LlmResult& row) { return row.prompt_tokens > 0; });
-  return found != record.llm.end() ? &*found : nullptr;
+  return find_in(record.llm, of_prompt, [](const LlmResult& row) { return row.prompt_tokens > 0; });
 }
 
 std::string after_depth(const LlmResult& row) {

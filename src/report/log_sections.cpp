@@ -24,7 +24,7 @@ Section cutlass_section(const Record& record) {
 Section llm_section(const Record& record) {
   Section section{"Language models", {}, true};
   if (record.language_model) return section;
-  const bool settings_differ = std::ranges::any_of(record.llm, [&](const LlmResult& one) {
+  const bool settings_differ = any_of(record.llm, [&](const LlmResult& one) {
     return one.settings != record.llm[0].settings || one.gpu_layers != record.llm[0].gpu_layers;
   });
   Table table{{"Model", "Backend", "Test", "Tokens/s", "±", "Of the bandwidth"}, {}, 3};

@@ -64,7 +64,7 @@ void add_details(const Record& record, Section& section) {
     for (const LayerError& layer : step.worst_layers)
       layers.rows.push_back(
           {shortened(layer.name), layer.type, fmt::format("{:.1f} dB", layer.snr_db)});
-    std::vector<std::string> versions;
+    Texts versions;
     for (const auto& [name, version] : step.tools) versions.push_back(name + " " + version);
     tools.rows.push_back({title_of(step), join(versions)});
   }
@@ -166,7 +166,7 @@ Section search_section(const Record& record) {
   const Search& search = *record.search;
   std::map<std::string, int> counts;
   for (const Candidate& one : search.candidates) ++counts[one.status];
-  std::vector<std::string> outcomes;
+  Texts outcomes;
   for (const auto& [status, count] : counts)
     outcomes.push_back(fmt::format("{} {}", count, status));
   section.add(Paragraph{

@@ -17,7 +17,7 @@ bool shows_nothing(const auto& element) {
 
 void Table::drop_empty_columns(size_t first) {
   for (size_t column = header.size(); column-- > first;) {
-    if (!std::ranges::all_of(rows, [&](const Row& row) { return row[column].empty(); })) continue;
+    if (!all_of(rows, [&](const Row& row) { return row[column].empty(); })) continue;
     header.erase(header.begin() + static_cast<ptrdiff_t>(column));
     for (Row& row : rows) row.erase(row.begin() + static_cast<ptrdiff_t>(column));
   }

@@ -21,7 +21,7 @@ struct Tile {
   std::string detail;
 };
 
-using Row = std::vector<std::string>;
+using Row = Texts;
 
 struct Table {
   Row header;
@@ -94,7 +94,7 @@ struct Bars {
 
 struct Matrix {
   std::string title;
-  std::vector<std::string> labels;
+  Texts labels;
   std::vector<std::vector<int64_t>> counts;
 };
 

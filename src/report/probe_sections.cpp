@@ -15,8 +15,8 @@ std::string precision_title(const std::string& name) {
 }
 
 Number tops_of(const std::vector<Rung>& rungs, std::string_view name) {
-  const auto found = std::ranges::find(rungs, name, &Rung::name);
-  return found != rungs.end() ? found->tops : Number();
+  const auto* found = find_in(rungs, name, &Rung::name);
+  return found != nullptr ? found->tops : Number();
 }
 
 std::string sentence(std::string text) {
@@ -60,8 +60,8 @@ std::string microseconds(Number value) {
 
 Table calls_table(const Probe& probe) {
   Table table{{"Call", "p50", "p90", "p99", "Max", "In system calls"}, {}};
-  const auto system_call = std::ranges::find(probe.baselines, "system call", &CallLatency::name);
-  const double unit = system_call != probe.baselines.end() ? system_call->p50_us.value_or(0) : 0;
+  const auto* system_call = find_in(probe.baselines, "system call", &CallLatency::name);
+  const double unit = system_call != nullptr ? system_call->p50_us.value_or(0) : 0;
   for (const auto* list : {&probe.calls, &probe.baselines}) {
     for (const CallLatency& call : *list) {
       const std::string name = (list == &probe.baselines ? "baseline: " : "") + call.name +
@@ -122,8 +122,7 @@ void add_probe_answer(const Probe& probe, Section& section) {
     tiles.push_back({"GPU memory, copy",
                      format_quantity(probe.bandwidth.back().copy_gb_per_s, "GB/s"),
                      "read plus written"});
-  if (const auto launch = std::ranges::find(probe.calls, "kernel launch", &CallLatency::name);
-      launch != probe.calls.end()) {
+  if (const auto* launch = find_in(probe.calls, "kernel launch", &CallLatency::name)) {
     tiles.push_back({"Kernel launch", microseconds(launch->p50_us), "of the host's time, p50"});
   }
   if (probe.cpu) {
@@ -138,7 +137,7 @@ void add_probe_answer(const Probe& probe, Section& section) {
   section.add(tiles);
   section.add(table);
 
-  std::map<std::string, std::vector<std::string>> names_by_reason;
+  std::map<std::string, Texts> names_by_reason;
   for (const Skipped& skipped : probe.skipped)
     names_by_reason[skipped.reason].push_back(skipped.name);
   for (const Ladder& ladder : probe.compute) {

@@ -78,7 +78,7 @@ Section layers_section(const Record& record) {
   }
   if (all_ms > 0) {
     const bool only_launches = record.profile && record.profile->layer_clock == "host" &&
-                               std::ranges::count(layers, "gpu", &Layer::device) > 0;
+                               contains(layers, "gpu", &Layer::device);
     section.add(Paragraph{fmt::format(
         "The layers take {} for one inference.{}", format_ms(all_ms),
         only_launches

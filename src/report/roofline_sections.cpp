@@ -97,7 +97,7 @@ Section estimates_section(const Record& record) {
   section.add(Paragraph{describe_work(*record.work)});
   Table table{
       {"Platform", "Mode", "Precision", "Bound by", "At least", "Likely", "Memory", "Fits"}, {}, 4};
-  std::vector<std::string> notes;
+  Texts notes;
   for (const Roofline& line : record.estimates) {
     // Two digits are more than the range deserves.
     const auto rough = [](double ms) {
@@ -111,7 +111,7 @@ Section estimates_section(const Record& record) {
                           fmt::format("{} of {}", format_megabytes(line.needed_memory_mb),
                                       format_megabytes(line.available_memory_mb)),
                           line.fits ? (*line.fits ? "yes" : "no") : unknown_text});
-    if (line.note && std::ranges::count(notes, line.device + ": " + *line.note) == 0)
+    if (line.note && !contains(notes, line.device + ": " + *line.note))
       notes.push_back(line.device + ": " + *line.note);
   }
   section.add(table);

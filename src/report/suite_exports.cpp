@@ -63,7 +63,7 @@ std::string test_case(const SuiteRow& row) {
     xml += fmt::format("      <{} message={}/>\n", element,
                        attribute(row.reason.value_or(row.status)));
   }
-  std::vector<std::string> figures;
+  Texts figures;
   for (const auto& [name, value] : exported_figures(row)) {
     if (value) figures.push_back(fmt::format("{}={}", name, *value));
   }
@@ -75,7 +75,7 @@ std::string test_case(const SuiteRow& row) {
 }  // namespace
 
 std::string render_csv(const Record& suite) {
-  std::vector<std::string> cells;
+  Texts cells;
   for (const auto& [name, value] : exported_texts({})) cells.emplace_back(name);
   for (const auto& [name, value] : exported_figures({})) cells.emplace_back(name);
   std::string csv = join(cells, ",") + "\r\n";

@@ -42,7 +42,7 @@ Table suite_figures_table(const SuiteRows& rows) {
 
 Table suite_stages_table(const SuiteRows& rows) {
   // In the order in which they run, though not every row has all of them.
-  std::vector<std::string> stages;
+  Texts stages;
   for (const SuiteRow& row : rows) {
     ptrdiff_t next = 0;
     for (const auto& [name, mean_ms] : row.stage_ms) {
@@ -58,7 +58,7 @@ Table suite_stages_table(const SuiteRows& rows) {
     Row& cells = table.rows.emplace_back(table.header.size());
     cells[0] = row.name;
     for (const auto& [name, mean_ms] : row.stage_ms)
-      cells[1 + (std::ranges::find(stages, name) - stages.begin())] = format_ms(mean_ms);
+      cells[1 + index_in(stages, name)] = format_ms(mean_ms);
   }
   return table;
 }
@@ -94,7 +94,7 @@ Section group_section(const SuiteRows& rows) {
     section.add(
         Paragraph{fmt::format("{} {}{}", row.name, verdict, *row.reason), row.status != "skipped"});
   }
-  std::map<std::string, std::vector<std::string>> restricted;
+  std::map<std::string, Texts> restricted;
   std::vector<Picture> pictures;
   for (const SuiteRow& row : rows) {
     if (row.licence_restriction) restricted[*row.licence_restriction].push_back(row.name);
@@ -122,7 +122,7 @@ Section overview_section(const SuiteRows& rows) {
     if (count(status) > 0) tiles.push_back({label, format_count(count(status)), ""});
   }
   Section section{"", {tiles}, true};
-  if (std::ranges::count(rows, "stand-in", &SuiteRow::weights) > 0) {
+  if (contains(rows, "stand-in", &SuiteRow::weights)) {
     section.add(Paragraph{
         "A stand-in is a shrunken copy with random weights. Its figures say nothing of the model.",
         true});
@@ -176,9 +176,8 @@ std::vector<Section> suite_sections(const Record& record) {
   SuiteRows placed = record.suite;
   for (SuiteRow& row : placed) {
     if (!place_of(row).empty()) row.name += " on " + place_of(row);
-    auto group =
-        std::ranges::find(groups, row.group, [](const SuiteRows& rows) { return rows[0].group; });
-    (group == groups.end() ? groups.emplace_back() : *group).push_back(row);
+    auto* group = find_in(groups, row.group, [](const SuiteRows& rows) { return rows[0].group; });
+    (group == nullptr ? groups.emplace_back() : *group).push_back(row);
   }
   std::vector<Section> sections = {overview_section(record.suite)};
   add_fleet_table(record.suite, sections[0]);

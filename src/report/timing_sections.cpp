@@ -173,9 +173,8 @@ Section sweep_section(const Record& record) {
 
 Section timeline_section(const Record& record) {
   Section section{"Timeline", {}};
-  const auto timed =
-      std::ranges::find_if(record.runs, [](const Run& one) { return !one.phases.empty(); });
-  if (timed == record.runs.end()) return section;
+  const auto* timed = find_where(record.runs, [](const Run& one) { return !one.phases.empty(); });
+  if (timed == nullptr) return section;
   const Run& run = *timed;
   std::vector<Chart> charts = telemetry_charts(run);
   if (run.timing && !run.samples.at_s.empty() && !record.program)
@@ -221,8 +220,7 @@ Section stages_section(const Record& record) {
                ? static_cast<double>(stage.count) / static_cast<double>(batches)
                : 1;
   };
-  const bool repeats =
-      std::ranges::any_of(record.stages, [&](const Stage& stage) { return times(stage) != 1; });
+  const bool repeats = any_of(record.stages, [&](const Stage& stage) { return times(stage) != 1; });
   if (repeats) table.header = {"For each time", "Mean", "p50", "p90", "Max", "Times a batch"};
   for (const Stage& stage : record.stages) total_ms += stage.mean_ms.value_or(0) * times(stage);
   for (const Stage& stage : record.stages) {

@@ -23,11 +23,9 @@ void refuse_managed_options(const Json& options) {
 }
 
 Device settle_providers(Parameters& parameters, std::optional<Device> asked, Device platform,
-                        std::vector<std::string>& notes) {
-  auto providers = parameters.find<std::vector<std::string>>("execution_providers")
-                       .value_or(std::vector<std::string>());
-  const bool lists_gpu =
-      std::ranges::any_of(providers, [](auto& name) { return name != cpu_provider; });
+                        Texts& notes) {
+  auto providers = parameters.find<Texts>("execution_providers").value_or(Texts());
+  const bool lists_gpu = any_of(providers, [](auto& name) { return name != cpu_provider; });
   if (lists_gpu && providers[0] == cpu_provider) {
     throw InputError(
         "execution_providers starts with the CPU, which would take every node; list it last");
@@ -37,7 +35,7 @@ Device settle_providers(Parameters& parameters, std::optional<Device> asked, Dev
   if (!device.is_cuda()) providers = {cpu_provider};
   if (device.is_cuda() && !lists_gpu) providers = {cuda_provider, cpu_provider};
   // What TensorRT declines should go to CUDA, not to the CPU.
-  if (providers[0] == tensorrt_provider && std::ranges::count(providers, cuda_provider) == 0) {
+  if (providers[0] == tensorrt_provider && !contains(providers, cuda_provider)) {
     providers.insert(providers.begin() + 1, cuda_provider);
   }
   parameters.set("execution_providers", providers);
@@ -46,7 +44,7 @@ Device settle_providers(Parameters& parameters, std::optional<Device> asked, Dev
   refuse_managed_options(options);
   for (const auto& option : options.items()) {
     const char* taker = option.key().starts_with("trt_") ? tensorrt_provider : cuda_provider;
-    if (std::ranges::count(providers, taker) == 0) {
+    if (!contains(providers, taker)) {
       notes.push_back(
           fmt::format("The provider option {} has no effect without {}.", option.key(), taker));
     }
@@ -69,8 +67,7 @@ Device settle_named(Parameters& parameters, const char* name, std::optional<Devi
 
 }  // namespace
 
-Device settle_device(Block& runtime, std::optional<Device> asked, Device usual,
-                     std::vector<std::string>& notes) {
+Device settle_device(Block& runtime, std::optional<Device> asked, Device usual, Texts& notes) {
   const RuntimeType& type = type_of(runtime_types(), runtime);
   if (type.only) {
     const Device only{*type.only};

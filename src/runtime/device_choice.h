@@ -12,8 +12,7 @@ inline constexpr const char* tensorrt_provider = "TensorrtExecutionProvider";
 
 // Picks the device, and makes the block's parameters agree with it. What the user `asked` for comes
 // first, then what the parameters imply, then the `usual` device.
-Device settle_device(Block& runtime, std::optional<Device> asked, Device usual,
-                     std::vector<std::string>& notes);
+Device settle_device(Block& runtime, std::optional<Device> asked, Device usual, Texts& notes);
 
 // Returns why Headroom cannot measure this block on any machine, if so.
 std::optional<std::string> why_unmeasurable(const Block& runtime);

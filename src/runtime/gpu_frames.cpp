@@ -62,7 +62,7 @@ Tensor GpuFrames::download(const Tensor& tensor) const {
 GpuFrames::Recipe GpuFrames::upload(const InputRecipe& recipe, Size input) {
   const auto& [columns, rows, rounding, outside_level] = recipe.resampling;
   std::vector<AxisWeights::Tap> taps = columns.taps;
-  taps.insert(taps.end(), rows.taps.begin(), rows.taps.end());
+  append(taps, rows.taps);
   Recipe made{{}, upload(taps.data(), taps.size() * sizeof taps[0])};
   const auto* first = reinterpret_cast<const int*>(*made.taps);
   const Window& kept = recipe.kept;

@@ -12,11 +12,7 @@ bool has_shapes(const Tensors& tensors, const std::vector<Shape>& shapes) {
   return std::ranges::equal(tensors, shapes, {}, &Tensor::shape);
 }
 
-std::vector<Shape> shapes_of(const Tensors& tensors) {
-  std::vector<Shape> shapes;
-  for (const Tensor& tensor : tensors) shapes.push_back(tensor.shape);
-  return shapes;
-}
+std::vector<Shape> shapes_of(const Tensors& tensors) { return collect(tensors, &Tensor::shape); }
 
 }  // namespace
 
@@ -140,7 +136,7 @@ Tensors Graph::take_outputs(bool may_stay) {
   }
   if (GpuFrames* gpu = runner_.gpu_kernels(); gpu != nullptr && session_->takes_device_tensors()) {
     Tensors views = session_->output_views();
-    if (std::ranges::all_of(views, GpuFrames::can_fetch)) return gpu->fetch(std::move(views));
+    if (all_of(views, GpuFrames::can_fetch)) return gpu->fetch(std::move(views));
   }
   return session_->fetch_outputs();
 }

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <map>
 
-#include "base/tensor.h"
 #include "media/image/levels.h"
 #include "media/image/opencv_resize.h"
 

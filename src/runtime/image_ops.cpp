@@ -87,7 +87,7 @@ Tensor ImageOps::finish_on_gpu(Buffers& buffers, const ImageInput& format,
 
 ImageOps::Fitted ImageOps::fit(const ImageInput& format, Graph& graph,
                                std::span<const SharedImage> images) {
-  const bool on_gpu = uses_gpu(format, graph) && std::ranges::all_of(images, is_in_colour);
+  const bool on_gpu = uses_gpu(format, graph) && all_of(images, is_in_colour);
   Buffers& buffers = buffers_for(format, graph, format.shape_for(images[0].size()), on_gpu);
   const auto on_cpu = [&] {
     for (int64_t slot = 0; slot < std::ssize(images); ++slot)
@@ -107,8 +107,7 @@ ImageOps::Fitted ImageOps::fit(const ImageInput& format, Graph& graph,
 }
 
 Tensor ImageOps::crop(const ImageInput& format, Graph& graph, std::span<const Crop> crops) {
-  const bool on_gpu =
-      uses_gpu(format, graph) && std::ranges::all_of(crops, is_in_colour, &Crop::image);
+  const bool on_gpu = uses_gpu(format, graph) && all_of(crops, is_in_colour, &Crop::image);
   Buffers& buffers = buffers_for(format, graph, format.shape(), on_gpu);
   const auto on_cpu = [&] {
     for (int64_t slot = 0; slot < std::ssize(crops); ++slot) {

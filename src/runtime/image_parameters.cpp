@@ -5,7 +5,7 @@ namespace headroom {
 
 ParameterSpecs image_input_parameters() {
   using enum ValueType;
-  std::vector<std::string> filters = filter_names();
+  Texts filters = filter_names();
   filters.insert(filters.end(), {opencv_linear, opencv_cubic, opencv_float});
   return {
       {"input_size", list_of(integer), "Height and width. By default the graph's, or else 224.",

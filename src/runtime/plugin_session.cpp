@@ -60,9 +60,9 @@ class PluginSession final : public Session {
     // A graph may hand on one of its inputs, whose buffer the caller is then free to release.
     const auto can_stay = [&](const Tensor& output) {
       const auto shares = [&](const Tensor& input) { return overlap(output, input); };
-      return output.is_contiguous() && std::ranges::none_of(bound_, shares);
+      return output.is_contiguous() && none_of(bound_, shares);
     };
-    if (std::ranges::all_of(outputs, can_stay)) return outputs;
+    if (all_of(outputs, can_stay)) return outputs;
     return fetch_outputs();
   }
 
@@ -82,7 +82,7 @@ class PluginSession final : public Session {
   bool need_a_copy(std::span<const Tensor> inputs) const {
     for (size_t i = 0; i < inputs.size(); ++i) {
       const auto shares = [&](const Tensor& other) { return overlap(inputs[i], other); };
-      if (inputs[i].owner == handle_ || std::ranges::any_of(inputs.first(i), shares)) return true;
+      if (inputs[i].owner == handle_ || any_of(inputs.first(i), shares)) return true;
     }
     return false;
   }

@@ -1,7 +1,6 @@
 #include "runtime/registry.h"
 
 #include "base/plugin_manifest.h"
-#include "base/text.h"
 #include "model/onnx/onnx.h"
 #include "runtime/device_choice.h"
 
@@ -268,14 +267,14 @@ const Registry<RuntimeType>& runtime_types() {
 const RuntimeType* runtime_for(const std::string& file_name) {
   const std::string extension = extension_of(file_name);
   for (const RuntimeType& type : runtime_types()) {
-    if (std::ranges::count(type.extensions, extension) > 0) return &type;
+    if (contains(type.extensions, extension)) return &type;
   }
   return nullptr;
 }
 
 const RuntimeType& runtime_of_format(std::string_view format) {
-  const auto found = std::ranges::find(runtime_types(), format, &RuntimeType::format);
-  ensure(found != runtime_types().end(), "a runtime for every format");
+  const auto* found = find_in(runtime_types(), format, &RuntimeType::format);
+  ensure(found != nullptr, "a runtime for every format");
   return *found;
 }
 

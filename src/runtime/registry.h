@@ -22,7 +22,7 @@ struct RuntimeSearch {
 
 struct RuntimeType : BlockType {
   std::string format;
-  std::vector<std::string> extensions;
+  Texts extensions;
   // Without a plug-in, the module of that name in python/adapters runs it.
   std::string plugin;
   std::string adapter = {};

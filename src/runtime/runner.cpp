@@ -16,9 +16,8 @@ bool opens_device_itself(const std::pair<const std::string, GraphSpec>& graph) {
 
 Runner::Runner(const Model& model, Device device, int priority)
     : device_(device),
-      stream_(
-          !device.is_cuda() || std::ranges::all_of(model, opens_device_itself) ? Device() : device,
-          priority) {
+      stream_(!device.is_cuda() || all_of(model, opens_device_itself) ? Device() : device,
+              priority) {
   for (const auto& [name, spec] : model) graphs_.try_emplace(name, *this, name, spec);
 }
 
@@ -43,14 +42,11 @@ void Runner::load_gpu_kernels() {
   }
 }
 
-bool Runner::needs_host() const {
-  return std::ranges::any_of(observers_, &GraphObserver::needs_host);
-}
+bool Runner::needs_host() const { return any_of(observers_, &GraphObserver::needs_host); }
 
 bool Runner::shares_device_memory() {
   return stream_.device().is_cuda() && !needs_host() &&
-         std::ranges::all_of(
-             graphs_, [](auto& graph) { return graph.second.session().takes_device_tensors(); });
+         all_of(graphs_, [](auto& graph) { return graph.second.session().takes_device_tensors(); });
 }
 
 }  // namespace headroom

@@ -32,8 +32,8 @@ Texts in_output_order(const NumberedNames& numbered) {
   const int64_t first = numbered.begin()->first == 1 && last == std::ssize(numbered) ? 1 : 0;
   Texts names;
   for (int64_t number = first; number <= last; ++number) {
-    const auto found = numbered.find(number);
-    names.push_back(found != numbered.end() ? found->second : std::to_string(number));
+    const auto* found = find_value(numbered, number);
+    names.push_back(found != nullptr ? *found : std::to_string(number));
   }
   return names;
 }
@@ -56,12 +56,10 @@ Texts names_in_document(const Node& node) {
   }
   const bool has_ids = !node.children.empty() && node.children[0].find("id") != nullptr;
   if (node.kind == Node::Kind::list && !has_ids) {
-    Texts names;
-    std::ranges::transform(node.children, std::back_inserter(names), name_in);
-    return names;
+    return collect(node.children, name_in);
   }
-  const bool keys_are_numbers = std::ranges::all_of(
-      node.children, [](const Node& child) { return class_number(child.key).has_value(); });
+  const bool keys_are_numbers =
+      all_of(node.children, [](const Node& child) { return class_number(child.key).has_value(); });
   NumberedNames numbered;
   for (const Node& child : node.children) {
     const Node* id = child.find("id");
@@ -172,8 +170,7 @@ Texts names_in_lines(std::string text, bool is_table) {
     if (auto names = names_by_number(lines, number_leads)) return *names;
   }
   if (lines.size() == 1) lines = split(lines[0], contains(lines[0], ";") ? ';' : ',');
-  const bool has_bullets =
-      std::ranges::all_of(lines, [](auto& line) { return line.starts_with("- "); });
+  const bool has_bullets = all_of(lines, [](auto& line) { return line.starts_with("- "); });
   for (std::string& line : lines)
     line = unquoted(std::string_view(line).substr(has_bullets ? 2 : 0));
   return lines;
@@ -188,7 +185,7 @@ bool starts_as_document(std::string_view text) {
 
 }  // namespace
 
-std::vector<std::string> load_class_names(const fs::path& path) {
+Texts load_class_names(const fs::path& path) {
   const std::string bytes = read_file(path, 16 * mebibyte);
   const std::string text(without_bom(bytes));
   if (text.find('\0') != std::string::npos)
@@ -221,10 +218,10 @@ ParameterSpecs class_name_parameters() {
           {"class_names_file", location, "The same as a file, with a name on each line."}};
 }
 
-std::vector<std::string> given_class_names(const Parameters& parameters) {
+Texts given_class_names(const Parameters& parameters) {
   if (const Text file = parameters.find<std::string>("class_names_file"))
     return load_class_names(*file);
-  return parameters.get<std::vector<std::string>>("class_names");
+  return parameters.get<Texts>("class_names");
 }
 
 }  // namespace headroom

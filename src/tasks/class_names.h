@@ -8,10 +8,10 @@ namespace headroom {
 
 // Returns the names in the order of the model's outputs. The file has a name on each line, with or
 // without its number, or is a list or a map in JSON or YAML. A number that it skips names itself.
-std::vector<std::string> load_class_names(const fs::path& path);
+Texts load_class_names(const fs::path& path);
 // These are class_names and class_names_file.
 ParameterSpecs class_name_parameters();
 // Returns the names that those give, which may be none.
-std::vector<std::string> given_class_names(const Parameters& parameters);
+Texts given_class_names(const Parameters& parameters);
 
 }  // namespace headroom

@@ -41,7 +41,7 @@ std::optional<Resource> home_of(const Block& wrapper) {
 
 // Returns an empty object if there is no such file.
 Json read_config(const Resource& home, const char* name, Progress& progress) {
-  if (std::ranges::count(files_in(home, progress), name) == 0) return Json::object();
+  if (!contains(files_in(home, progress), name)) return Json::object();
   const fs::path file = fetch_from(home, name, progress);
   const Json config = load_json(file);
   if (!config.is_object()) throw InputError("{} is not a JSON object", file.string());
@@ -91,7 +91,7 @@ Texts open_parameters(const ModelSetup& setup, const Texts& given) {
   // A preset was written for its own model, and has been held against that model's pipeline.
   if (has_default(setup.model_wrapper, "model_path")) return {};
   const auto is_chosen = [&](const std::string& name) {
-    return !wrapper.declares(name) || std::ranges::count(given, name) > 0 ||
+    return !wrapper.declares(name) || contains(given, name) ||
            !has_default(setup.model_wrapper, name);
   };
   Texts names = words(
@@ -112,8 +112,7 @@ void adopt_hub_config(const FetchedModel& model, ModelSetup& setup, Progress& pr
   const Json config = read_config(*home, model_config_file, progress);
   adopt_names(config, wrapper);
   if (open.empty()) return;
-  if (config.value("depth_estimation_type", Json()) == "metric" &&
-      std::ranges::count(open, "depth_kind") > 0)
+  if (config.value("depth_estimation_type", Json()) == "metric" && contains(open, "depth_kind"))
     wrapper.set("depth_kind", "metric");
 
   const bool is_timm = config.contains("pretrained_cfg") || config.contains("architecture");

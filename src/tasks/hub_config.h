@@ -7,14 +7,14 @@ namespace headroom {
 
 // Returns the wrapper's parameters that the model's own configuration may replace: those of
 // preprocessing that nobody chose. `given` names those that the user set. It touches no network.
-std::vector<std::string> open_parameters(const ModelSetup& setup, const Texts& given);
+Texts open_parameters(const ModelSetup& setup, const Texts& given);
 
 // Fills the scenario's open parameters, and its class names if it has none, from config.json and
 // preprocessor_config.json. `model` is the file that will be opened.
 void adopt_hub_config(const FetchedModel& model, ModelSetup& setup, Progress& progress);
 
 // Returns the names that a JSON list, or a map from class numbers, holds.
-std::vector<std::string> names_in_order(const Json& names);
+Texts names_in_order(const Json& names);
 
 // These two translate the preprocessing that a file describes into a preset's parameters. They
 // return an empty object if the file describes none, and throw a Json::exception if it is damaged.

@@ -14,7 +14,7 @@ Texts location_parameters(const Block& wrapper, bool of_models) {
   Texts names;
   for (const ParameterSpec& spec : type_of(presets(), wrapper).parameters) {
     const bool is_model = spec.name == "model_path" || spec.name == "weights_path" ||
-                          spec.name == "graphs" || std::ranges::count(own, spec.name) > 0;
+                          spec.name == "graphs" || contains(own, spec.name);
     if (spec.type == ValueType::location && is_model == of_models) names.push_back(spec.name);
   }
   return names;
@@ -45,8 +45,8 @@ Text implied_preset(const Resource& model) {
 void check_model_settings(const ModelSetup& setup) {
   const TaskType& task = task_of(setup.model_wrapper);
   if (task.model.check_settings) task.model.check_settings(setup);
-  const auto owner = std::ranges::find(task_types(), setup.model_format, &TaskType::format);
-  if (owner == task_types().end() || owner->format == task.format) return;
+  const auto* owner = find_in(task_types(), setup.model_format, &TaskType::format);
+  if (owner == nullptr || owner->format == task.format) return;
   const Text preset = implied_preset(parse_resource(setup.model_location));
   throw InputError("{} is not for a {} model; use {}", setup.model_wrapper.type, setup.model_format,
                    preset ? "the preset " + *preset : "a preset of the task " + owner->name);

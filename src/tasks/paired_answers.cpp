@@ -19,11 +19,11 @@ std::optional<PairedAnswers> pair_answers(const Quality& a, const Quality& b) {
   int64_t gained = 0;
   int64_t lost = 0;
   for (size_t i = 0; i < after.sample.size(); ++i) {
-    const auto place = places.find(after.sample[i]);
-    if (place == places.end()) continue;
+    const auto* place = find_value(places, after.sample[i]);
+    if (place == nullptr) continue;
     // Then the models number their classes differently, or the names are of another dataset.
-    if (before.truth[place->second] != after.truth[i]) return {};
-    const int64_t was = before.predicted[place->second];
+    if (before.truth[*place] != after.truth[i]) return {};
+    const int64_t was = before.predicted[*place];
     const int64_t is = after.predicted[i];
     ++count;
     agreeing += static_cast<int>(was == is);

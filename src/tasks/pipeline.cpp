@@ -21,7 +21,7 @@ std::vector<Tensor> as_floats(std::span<const Tensor> outputs) {
 }
 
 std::string describe_tensors(std::span<const Tensor> tensors) {
-  std::vector<std::string> parts;
+  Texts parts;
   for (const Tensor& tensor : tensors)
     parts.push_back(fmt::format("'{}' is {}", tensor.name, to_string(tensor.shape)));
   return join(parts);

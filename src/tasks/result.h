@@ -26,18 +26,17 @@ inline bool has_boxes(ResultKind kind) {
 // Relative depth, or its inverse, is known up to a scale and a shift.
 enum class DepthKind { metric, relative, relative_inverse };
 
-inline const std::vector<std::string> depth_kind_names = {"metric", "relative", "relative_inverse"};
+inline const Texts depth_kind_names = {"metric", "relative", "relative_inverse"};
 
 inline DepthKind depth_kind_named(const std::string& name) {
-  return static_cast<DepthKind>(std::ranges::find(depth_kind_names, name) -
-                                depth_kind_names.begin());
+  return static_cast<DepthKind>(index_in(depth_kind_names, name));
 }
 
 // All results of one model share a legend.
 struct Legend {
   ResultKind kind = ResultKind::boxes;
   // These are by label, and there may be none.
-  std::vector<std::string> class_names = {};
+  Texts class_names = {};
   // This is unset if those are only the classes of one message from outside.
   bool names_every_class = true;
   DepthKind depth_kind = DepthKind::metric;

@@ -25,9 +25,7 @@ struct Signature {
   // If a parameter already says where the boxes come from, this is its name.
   Text box_parameter = {};
 
-  bool takes(std::string_view name) const {
-    return std::ranges::count(inputs, name, &ValueSpec::name) > 0;
-  }
+  bool takes(std::string_view name) const { return contains(inputs, name, &ValueSpec::name); }
 };
 
 // Returns the signature of a task that takes one picture and gives one value.

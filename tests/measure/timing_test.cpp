@@ -13,7 +13,7 @@ constexpr int64_t millisecond = 1'000'000;
 Latencies back_to_back(int64_t count, const std::function<int64_t(int64_t)>& latency) {
   const auto log = SampleLog::make();
   for (int64_t i = 0, at = 0; i < count; at += latency(i++)) log->add(at, latency(i));
-  return collect({log.get(), 1});
+  return latencies_in({log.get(), 1});
 }
 
 // Sleeps for what `duration` gives for each run's number. Sleeps only ever end late.

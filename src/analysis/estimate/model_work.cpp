@@ -31,12 +31,12 @@ std::vector<PlatformInfo> choose_platforms(const EstimateRequest& request, const
   std::vector<PlatformInfo> chosen;
   for (const PlatformDefinition* definition : definitions) {
     const size_t before = chosen.size();
-    const bool all = request.modes == std::vector<std::string>{"all"};
+    const bool all = request.modes == Texts{"all"};
     if (request.modes.empty() || (all && definition->info.modes.empty()))
       chosen.push_back(with_peaks(*definition));
     for (const PowerMode& mode : definition->info.modes) {
-      if (all || std::ranges::any_of(
-                     request.modes, [&](const std::string& name) { return is_called(mode, name); }))
+      if (all ||
+          any_of(request.modes, [&](const std::string& name) { return is_called(mode, name); }))
         chosen.push_back(with_peaks(*definition, &mode));
     }
     if (chosen.size() == before && !request.platforms.empty())
@@ -44,10 +44,9 @@ std::vector<PlatformInfo> choose_platforms(const EstimateRequest& request, const
   }
   for (const std::string& name : request.modes) {
     const auto has_it = [&](const PlatformInfo& platform) {
-      return std::ranges::any_of(platform.modes,
-                                 [&](const PowerMode& mode) { return is_called(mode, name); });
+      return any_of(platform.modes, [&](const PowerMode& mode) { return is_called(mode, name); });
     };
-    if (name != "all" && std::ranges::none_of(chosen, has_it))
+    if (name != "all" && none_of(chosen, has_it))
       throw InputError("none of these platforms has the power mode '{}'", name);
   }
   return chosen;
@@ -63,8 +62,8 @@ Text precision_beyond_graph(const Record& record) {
                              : steps.back().format == onnx_format || !steps.back().precision;
   const std::map<Text, std::string> names = {
       {"float16", "fp16"}, {"bfloat16", "bf16"}, {"int8", "int8"}, {"float8", "fp8"}};
-  const auto found = names.find(record.runtime.value().precision);
-  return is_stated || found == names.end() ? Text() : found->second;
+  const auto* found = find_value(names, record.runtime.value().precision);
+  return is_stated || found == nullptr ? Text() : *found;
 }
 
 }  // namespace
@@ -89,8 +88,7 @@ void add_roofline(const fs::path& model, Record& record) {
   std::vector<TensorInfo> inputs = record.model.value().inputs;
   const std::vector<TensorSpec> declared = read_onnx(model).inputs;
   for (size_t i = 0; i < std::min(inputs.size(), declared.size()); ++i) {
-    if (std::ranges::count(declared, inputs[i].name, &TensorSpec::name) == 0)
-      inputs[i].name = declared[i].name;
+    if (!contains(declared, inputs[i].name, &TensorSpec::name)) inputs[i].name = declared[i].name;
   }
   const GraphWork work =
       count_work(load_onnx_structure(model), values_of(inputs), precision_beyond_graph(record));

@@ -18,9 +18,9 @@ fs::path fetch_graph(const Resource& model, Progress& progress);
 void add_roofline(const fs::path& model, Record& record);
 
 struct EstimateRequest {
-  std::vector<std::string> platforms;
-  std::vector<std::string> modes;
-  std::vector<std::string> precisions;
+  Texts platforms;
+  Texts modes;
+  Texts precisions;
   std::map<std::string, std::string> shapes;
   Count batch;
 };

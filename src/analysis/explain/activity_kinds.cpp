@@ -9,7 +9,7 @@ namespace headroom {
 namespace {
 
 bool has_any(std::string_view name, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(name, part); });
+  return any_of(parts, [&](std::string_view part) { return contains(name, part); });
 }
 
 }  // namespace

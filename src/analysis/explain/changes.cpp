@@ -7,7 +7,6 @@
 #include "analysis/explain/compare.h"
 #include "base/text.h"
 #include "record/activities.h"
-#include "record/peak_share.h"
 
 namespace headroom {
 namespace {
@@ -41,8 +40,7 @@ class Matcher {
         changes_.push_back(pair_up(a, b));
         continue;
       }
-      for (const size_t side : {0, 1})
-        std::ranges::move(group.at(side), std::back_inserter(sides_.at(side)));
+      for (const size_t side : {0, 1}) append(sides_.at(side), group.at(side));
     }
   }
 
@@ -182,7 +180,7 @@ Activities layers_of(const Record& record) {
   Activities layers;
   // The time to launch a GPU's layers says nothing of the time to run them.
   if (record.profile && record.profile->layer_clock == "host" &&
-      std::ranges::count(record.layers, "gpu", &Layer::device) > 0)
+      contains(record.layers, "gpu", &Layer::device))
     return layers;
   for (const Layer& layer : record.layers) {
     // Their names tell where they stand, which differs from one engine to the next.
@@ -198,8 +196,8 @@ Activities tests_of(const Record& record) {
   const auto add = [&](const std::string& name, double ms) {
     best[name] = best.contains(name) ? std::min(best[name], ms) : ms;
   };
-  const bool has_one_model = std::ranges::all_of(
-      record.llm, [&](const LlmResult& one) { return one.model == record.llm[0].model; });
+  const bool has_one_model =
+      all_of(record.llm, [&](const LlmResult& one) { return one.model == record.llm[0].model; });
   for (const LlmResult& result : record.llm)
     add((has_one_model ? "" : result.model + " ") + result.test + ", a token",
         1e3 / result.tokens_per_s);

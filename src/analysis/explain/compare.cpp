@@ -47,8 +47,7 @@ Side side_of(const Record& record, const Record* first) {
   std::vector<double> latencies;
   for (const Run& run : record.runs) {
     if (record.timing && run.batch == record.timing->batch)
-      latencies.insert(latencies.end(), run.samples.latency_ms.begin(),
-                       run.samples.latency_ms.end());
+      append(latencies, run.samples.latency_ms);
   }
   std::ranges::sort(latencies);
   for (int percent = 0; latencies.size() > 1 && percent <= 100; ++percent)

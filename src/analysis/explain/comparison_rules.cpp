@@ -84,8 +84,8 @@ MaybeFinding kernel_changed(const Record& /*a*/, const Record& /*b*/,
 }
 
 MaybeFinding reformats_grew(const Record& /*a*/, const Record& b, const Comparison& comparison) {
-  const auto found = std::ranges::find(comparison.layers, "all reformatting", &Change::name);
-  if (found == comparison.layers.end() || total_ms(b.layers) <= 0) return {};
+  const auto* found = find_in(comparison.layers, "all reformatting", &Change::name);
+  if (found == nullptr || total_ms(b.layers) <= 0) return {};
   const double share = (found->b_ms.value_or(0) - found->a_ms.value_or(0)) / total_ms(b.layers);
   if (share < 0.05) return {};
   return Finding{"reformat-overhead",

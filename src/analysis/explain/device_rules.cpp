@@ -85,7 +85,7 @@ MaybeFinding power_mode_limited(const DeviceState& state) {
 }
 
 MaybeFinding clocks_not_pinned(const DeviceState& state) {
-  std::vector<std::string> loose;
+  Texts loose;
   Number widest;
   for (const ClockState& clock : state.clocks) {
     if (!(clock.min_mhz > 0.0 && clock.max_mhz > 1.01 * *clock.min_mhz)) continue;
@@ -157,7 +157,7 @@ MaybeFinding cores_offline(const DeviceState& state) {
 }
 
 MaybeFinding over_current(const DeviceState& state) {
-  std::vector<std::string> counts;
+  Texts counts;
   for (const auto& [name, events] : state.over_current_events) {
     if (events > 0) counts.push_back(fmt::format("{} {}", name, format_count(events)));
   }

@@ -44,7 +44,7 @@ class Settings {
     add("Model", model.source);
     add("Model's SHA-256", model.sha256.substr(0, 12));
     add("Weights", model.stand_in ? "a stand-in's" : model.random_weights ? "random" : "its own");
-    std::vector<std::string> shapes;
+    Texts shapes;
     for (const TensorInfo& input : model.inputs)
       shapes.push_back(to_string(input.shape) + " " + input.type);
     add("Inputs", join(shapes));
@@ -101,8 +101,8 @@ std::vector<Difference> context_differences(const Record& a, const Record& b) {
   const std::map<std::string, std::string> of_b(second.entries.begin(), second.entries.end());
   std::vector<Difference> differences;
   for (const auto& [name, value] : first_side.entries) {
-    if (const auto other = of_b.find(name); other != of_b.end() && other->second != value)
-      differences.push_back({name, value, other->second});
+    if (const auto* other = find_value(of_b, name); other != nullptr && *other != value)
+      differences.push_back({name, value, *other});
   }
   // These are measured, so they never agree exactly.
   if (a.telemetry && b.telemetry) {

@@ -21,7 +21,7 @@ MaybeFinding swapping(const Run& run) {
 }
 
 MaybeFinding power_mode_changed(const Record& record) {
-  std::vector<std::string> modes;
+  Texts modes;
   for (const Run& run : record.runs) {
     for (const std::string& mode : run.telemetry.power_modes) {
       if (modes.empty() || modes.back() != mode) modes.push_back(mode);
@@ -38,7 +38,7 @@ MaybeFinding gpu_throttled(const Run& run) {
   const auto& reasons = run.telemetry.throttle_reasons;
   if (!reasons || reasons->empty()) return {};
   // A fully loaded GPU meets its power cap as a matter of course.
-  const bool only_power = *reasons == std::vector<std::string>{"power cap"};
+  const bool only_power = *reasons == Texts{"power cap"};
   return Finding{"gpu-throttled", only_power ? severity::info : severity::warning,
                  "The GPU lowered its clock during the measurement.",
                  fmt::format("The reason: {}. The clock was {} and the temperature up to {}.",

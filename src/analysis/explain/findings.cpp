@@ -31,7 +31,7 @@ MaybeFinding in_any_run(const Record& record, MaybeFinding (*check)(const Run&))
 
 std::vector<Finding> find_all(const Record& record) {
   std::vector<Finding> findings = message_findings(record);
-  std::ranges::move(software_findings(record), std::back_inserter(findings));
+  append(findings, software_findings(record));
   const auto apply = [&](const std::vector<Rule>& rules, double weight = 1) {
     for (const Rule rule : rules) {
       MaybeFinding finding = rule(record);
@@ -53,7 +53,7 @@ std::vector<Finding> find_all(const Record& record) {
   }
   // A flow's latency follows its scene and its queues, and need not be steady.
   if (!record.flow) apply(timing_rules());
-  if (record.flow) std::ranges::move(flow_findings(record), std::back_inserter(findings));
+  if (record.flow) append(findings, flow_findings(record));
   apply(log_rules());
   rank(findings);
   return findings;

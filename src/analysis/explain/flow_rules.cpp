@@ -32,7 +32,7 @@ bool may_cost_frames(const FlowNode& node) {
 }
 
 MaybeFinding flow_bottleneck(const Record& record) {
-  const bool outruns_a_model = std::ranges::any_of(
+  const bool outruns_a_model = any_of(
       record.nodes, [](const FlowNode& node) { return node.role == "model" && node.dropped > 0; });
   const auto busiest = std::ranges::max_element(record.nodes, {}, [&](const FlowNode& node) {
     return !outruns_a_model || may_cost_frames(node) ? node.busy_share : Number();

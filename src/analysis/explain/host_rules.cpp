@@ -9,7 +9,7 @@ namespace {
 double stage_ms(const Record& record, std::initializer_list<std::string_view> names) {
   double total = 0;
   for (const Stage& stage : record.stages) {
-    if (std::ranges::count(names, stage.name) > 0) total += typical_ms(stage).value_or(0);
+    if (contains(names, stage.name)) total += typical_ms(stage).value_or(0);
   }
   return total;
 }
@@ -19,11 +19,11 @@ double main_graph_ms(const Record& record) { return stage_ms(record, {"compute",
 
 // Of a batch. A graph beside the main one may run many times for it.
 double graphs_ms(const Record& record) {
-  const auto batches = std::ranges::find(record.stages, "preprocess", &Stage::name);
+  const auto* batches = find_in(record.stages, "preprocess", &Stage::name);
   double total = 0;
   for (const Stage& stage : record.stages) {
     if (stage.name == "decode" || stage.name.ends_with("process")) continue;
-    const bool is_counted = batches != record.stages.end() && batches->count > 0;
+    const bool is_counted = batches != nullptr && batches->count > 0;
     const double runs = is_counted ? 1.0 * stage.count / batches->count : 1;
     total += runs * typical_ms(stage).value_or(0);
   }
@@ -48,10 +48,9 @@ std::string graph_advice(const Record& record) {
 
 // TensorRT adds such a layer where the host must learn a shape from the GPU.
 const Layer* shape_copy_in(const Record& record) {
-  const auto found = std::ranges::find_if(record.layers, [](const Layer& layer) {
+  return find_where(record.layers, [](const Layer& layer) {
     return contains(lower(layer.name + layer.type.value_or("")), "devicetoshapehost");
   });
-  return found != record.layers.end() ? &*found : nullptr;
 }
 
 MaybeFinding data_dependent_shape(const Record& record) {
@@ -220,9 +219,9 @@ MaybeFinding gpu_idle(const Record& record) {
     if (most != 0.0) return {};
     evidence =
         fmt::format("Its load stayed at 0% for {}.", format_quantity(record.program->wall_s, "s"));
-    meant_to_use_it = record.device_state &&
-                      std::ranges::count(record.device_state->software,
-                                         "the program's CUDA runtime", &Software::name) > 0;
+    meant_to_use_it =
+        record.device_state &&
+        contains(record.device_state->software, "the program's CUDA runtime", &Software::name);
   } else {
     return {};
   }

@@ -15,14 +15,14 @@ Number compute_capability(const Record& record) {
 }
 
 bool asked_for(const Record& record, const std::string& precision) {
-  return record.request && std::ranges::count(record.request->precisions, precision) > 0;
+  return record.request && contains(record.request->precisions, precision);
 }
 
 // The share of the kernels' time in those for which `test` holds, and the costliest of them.
 template <typename Test>
 std::pair<double, std::string> kernel_share(const Record& record, const Test& test) {
-  const auto top = std::ranges::find_if(record.kernels, test, &Activity::name);
-  if (top == record.kernels.end() || total_ms(record.kernels) <= 0) return {0, ""};
+  const auto* top = find_where(record.kernels, test, &Activity::name);
+  if (top == nullptr || total_ms(record.kernels) <= 0) return {0, ""};
   return {time_in(record.kernels, test) / total_ms(record.kernels),
           short_name(top->name).substr(0, 100)};
 }
@@ -106,7 +106,7 @@ MaybeFinding engine_leaves_sparsity(const Request& request) {
 MaybeFinding sparsity_unused(const Record& record) {
   if (record.gemms.empty())
     return record.request ? engine_leaves_sparsity(*record.request) : std::nullopt;
-  if (std::ranges::count(record.gemms, true, &ProfiledGemm::sparse) > 0) return {};
+  if (contains(record.gemms, true, &ProfiledGemm::sparse)) return {};
   const bool asked = record.request && record.request->sparsity == true;
   const auto& platform = record.platform;
   const bool advertised = platform && contains(platform->advertised_counts.value_or(""), "sparse");
@@ -130,12 +130,10 @@ MaybeFinding tensor_cores_unused(const Record& record) {
   const auto [share, top] = kernel_share(record, runs_on_cuda_cores);
   const Number capability = compute_capability(record);
   const auto is_of_newer_gpu = [](const Activity& kernel) {
-    return std::ranges::any_of(
-        std::array{"volta_", "turing_", "ampere_", "sm7", "sm8", "sm9", "cutlass_80"},
-        [&](const char* mark) { return contains(kernel.name, mark); });
+    return any_of(std::array{"volta_", "turing_", "ampere_", "sm7", "sm8", "sm9", "cutlass_80"},
+                  [&](const char* mark) { return contains(kernel.name, mark); });
   };
-  if (capability ? *capability < 7.0 : std::ranges::none_of(record.kernels, is_of_newer_gpu))
-    return {};
+  if (capability ? *capability < 7.0 : none_of(record.kernels, is_of_newer_gpu)) return {};
   const char* advice = "Use FP16, or from Ampere on allow TF32. Sizes should be multiples of 8.";
   // With TF32 allowed, the library found those kernels faster, as it does for thin layers.
   if (record.runtime && record.runtime->tf32 == true) return {};
@@ -150,9 +148,8 @@ MaybeFinding tensor_cores_unused(const Record& record) {
         advice,
         share};
   }
-  if (!record.gemms.empty() && std::ranges::all_of(record.gemms, [](const ProfiledGemm& one) {
-        return one.tensor_cores == false;
-      }))
+  if (!record.gemms.empty() &&
+      all_of(record.gemms, [](const ProfiledGemm& one) { return one.tensor_cores == false; }))
     return Finding{"tensor-cores-unused", severity::info,
                    "None of these kernels uses the tensor cores.",
                    record.gemms[0].name + " is a SIMT kernel.", "Try --op_class=tensorop."};
@@ -186,9 +183,8 @@ MaybeFinding reformat_overhead(const Record& record) {
       kernel_share(record, [](const std::string& name) { return is_reformat(name); });
   std::string evidence = "The costliest kernel is " + top + ".";
   if (const double all_ms = total_ms(record.layers); all_ms > 0) {
-    std::vector<Layer> moving;
-    std::ranges::copy_if(record.layers, std::back_inserter(moving),
-                         [](const Layer& layer) { return is_reformat(layer); });
+    std::vector<Layer> moving =
+        filtered(record.layers, [](const Layer& layer) { return is_reformat(layer); });
     if (total_ms(moving) / all_ms > share) {
       share = total_ms(moving) / all_ms;
       evidence = fmt::format("{} layers take {} of {}; the costliest is {}.", moving.size(),
@@ -210,7 +206,7 @@ MaybeFinding reformat_overhead(const Record& record) {
 MaybeFinding dla_fallback(const Record& record) {
   const auto on_dla = std::ranges::count(record.layers, "dla", &Layer::device);
   if (on_dla == 0 && !(record.request && record.request->dla_core)) return {};
-  std::vector<std::string> names;
+  Texts names;
   double gpu_ms = 0;
   for (const Layer& layer : record.layers) {
     // Layer info marks only the DLA's.

@@ -6,7 +6,7 @@ namespace {
 
 MaybeFinding unread_rows(const Record& record) {
   if (!record.imported || record.imported->unread_count == 0) return {};
-  std::vector<std::string> rows;
+  Texts rows;
   for (const UnreadRow& row : record.imported->unread_rows) {
     if (rows.size() < 5) rows.push_back(fmt::format("{}:{}: {}", row.file, row.line, row.reason));
   }
@@ -47,8 +47,7 @@ MaybeFinding llm_on_cpu(const Record& record) {
   const auto is_on_cpu = [](const LlmResult& result) {
     return result.backend == "CPU" || result.backend == "BLAS" || result.gpu_layers == 0;
   };
-  if (record.llm.empty() || record.language_model || !std::ranges::all_of(record.llm, is_on_cpu))
-    return {};
+  if (record.llm.empty() || record.language_model || !all_of(record.llm, is_on_cpu)) return {};
   const bool has_gpu = record.platform || (record.context && record.context->gpu);
   return Finding{
       "cpu-fallback",

@@ -5,9 +5,8 @@ namespace headroom {
 namespace {
 
 const LogMessage* message_of(const Import& logs, int64_t run, std::string_view id) {
-  const auto found = std::ranges::find_if(
-      logs.messages, [&](const LogMessage& one) { return one.run == run && one.id == id; });
-  return found != logs.messages.end() ? &*found : nullptr;
+  return find_where(logs.messages,
+                    [&](const LogMessage& one) { return one.run == run && one.id == id; });
 }
 
 Finding failure_of(const Import& logs, const LogMessage& end) {
@@ -60,7 +59,7 @@ std::vector<Finding> message_findings(const Record& record) {
 }
 
 bool has_void_figures(const Record& record) {
-  return record.imported && std::ranges::any_of(known_messages(), [&](const KnownMessage& known) {
+  return record.imported && any_of(known_messages(), [&](const KnownMessage& known) {
            const Import& logs = *record.imported;
            return known.severity == severity::error &&
                   message_of(logs, logs.shown_run.value_or(1), known.id) != nullptr;

@@ -66,7 +66,7 @@ MaybeFinding classes_swapped(const Record& record) {
   const Quality& quality = *record.quality;
   std::map<int64_t, const ClassQuality*> classes;
   for (const ClassQuality& entry : quality.classes) classes[entry.label] = &entry;
-  std::vector<std::string> swaps;
+  Texts swaps;
   int64_t affected = 0;
   for (const auto& [truth, predicted, count] : quality.confusion) {
     if (truth == predicted || !classes.contains(truth) || !classes.contains(predicted)) continue;
@@ -90,7 +90,7 @@ MaybeFinding classes_swapped(const Record& record) {
 MaybeFinding cpu_fallback(const Record& record) {
   if (!record.runtime || record.runtime->cpu_fallback_count.value_or(0) == 0) return {};
   const RuntimeInfo& runtime = *record.runtime;
-  std::vector<std::string> nodes = runtime.cpu_fallback_nodes;
+  Texts nodes = runtime.cpu_fallback_nodes;
   if (nodes.size() > 8) {
     nodes.resize(8);
     nodes.emplace_back("and more in runtime.cpu_fallback_nodes");
@@ -113,11 +113,11 @@ MaybeFinding cpu_fallback(const Record& record) {
 
 MaybeFinding graph_capture_failed(const Record& record) {
   const auto& runtime = record.runtime;
-  const auto uncaptured = std::ranges::find(record.runs, false, &Run::cuda_graph);
+  const auto* uncaptured = find_in(record.runs, false, &Run::cuda_graph);
   Text reason = runtime ? runtime->cuda_graph_failure : Text();
   // The runs of other tools' logs are separate commands.
-  if (record.kind != "import" && runtime && runtime->cuda_graph &&
-      uncaptured != record.runs.end() && uncaptured->timing) {
+  if (record.kind != "import" && runtime && runtime->cuda_graph && uncaptured != nullptr &&
+      uncaptured->timing) {
     reason =
         fmt::format("Only some runs captured one; a run at batch {} did not.", uncaptured->batch);
   }

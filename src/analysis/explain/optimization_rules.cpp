@@ -67,7 +67,7 @@ Harm harm_of(const Fidelity& fidelity, bool is_lowered) {
 
 std::string fidelity_text(const Fidelity& fidelity) {
   if (fidelity.mismatch) return fmt::format("They cannot be compared: {}.", *fidelity.mismatch);
-  std::vector<std::string> parts;
+  Texts parts;
   if (fidelity.non_finite_count > 0)
     parts.push_back(format_count(*fidelity.non_finite_count) + " values are NaN or infinite");
   if (fidelity.constant == true) parts.emplace_back("an output is the same for every input");
@@ -119,7 +119,7 @@ MaybeFinding random_calibration(const Record& record) {
 }
 
 MaybeFinding parameter_not_honoured(const Record& record) {
-  std::vector<std::string> lines;
+  Texts lines;
   for (const OptimizationStep& step : record.optimization) {
     for (const std::string& line : step.unhonoured) lines.push_back(title_of(step) + ": " + line);
   }
@@ -157,20 +157,20 @@ MaybeFinding runtime_untried(const Record& record) {
 
 MaybeFinding optimization_damage(const Record& record) {
   if (!record.fidelity) return {};
-  const bool is_lowered = std::ranges::any_of(
-      record.optimization,
-      [](const OptimizationStep& step) { return step.precision.value_or("float32") != "float32"; });
+  const bool is_lowered = any_of(record.optimization, [](const OptimizationStep& step) {
+    return step.precision.value_or("float32") != "float32";
+  });
   const Harm harm = harm_of(*record.fidelity, is_lowered);
   if (harm == Harm::none) return {};
   std::string evidence = fidelity_text(*record.fidelity);
-  const auto first = std::ranges::find_if(record.optimization, [&](const OptimizationStep& step) {
+  const auto* first = find_where(record.optimization, [&](const OptimizationStep& step) {
     return step.fidelity && harm_of(*step.fidelity, is_lowered) >= harm;
   });
-  if (record.optimization.size() > 1 && first != record.optimization.end())
+  if (record.optimization.size() > 1 && first != nullptr)
     evidence += fmt::format(" It begins with {}.", title_of(*first));
-  std::vector<std::string> layers;
+  Texts layers;
   for (const OptimizationStep& step : record.optimization) {
-    if (first != record.optimization.end() && step.graph != first->graph) continue;
+    if (first != nullptr && step.graph != first->graph) continue;
     // keep_precision takes a layer by this name.
     const std::string prefix = step.graph == "main" ? "" : step.graph + ":";
     for (const LayerError& layer : step.worst_layers) {

@@ -6,8 +6,8 @@ namespace {
 
 MaybeFinding wrong_result(const Record& record) {
   if (!record.probe) return {};
-  const auto wrong = std::ranges::find(record.probe->skipped, true, &Skipped::wrong_result);
-  if (wrong == record.probe->skipped.end()) return {};
+  const auto* wrong = find_in(record.probe->skipped, true, &Skipped::wrong_result);
+  if (wrong == nullptr) return {};
   return Finding{"wrong-result", severity::error,
                  "A kernel computed a wrong result, so its speed is left out.",
                  fmt::format("{}: {}.", wrong->name, wrong->reason),

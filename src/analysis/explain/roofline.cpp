@@ -33,7 +33,7 @@ struct Roof {
 
   // A GPU runs a precision that it lacks in the next wider one. Of a CPU only FP32 is measured.
   Text precision_for(const std::string& wanted) const {
-    std::vector<std::string> order = {"fp4", "fp8", "int8", "bf16", "fp16", "tf32", "fp32"};
+    Texts order = {"fp4", "fp8", "int8", "bf16", "fp16", "tf32", "fp32"};
     if (!is_gpu) order = {"fp32"};
     if (!allows_tf32) std::erase(order, "tf32");
     const std::string start = any_precision                               ? order[0]

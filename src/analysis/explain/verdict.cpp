@@ -141,11 +141,11 @@ void judge_profiles(const Record& a, const Record& b, Comparison& result) {
   judge_times(*gpu.a_ms, *gpu.b_ms, result);
   const double gpu_change = *gpu.b_ms - *gpu.a_ms;
   const double launch_change = launches_of(b).total_ms - launches_of(a).total_ms;
-  const auto miscounted = std::ranges::count_if(result.kernels, [](const Change& one) {
+  const auto miscounted = count_if(result.kernels, [](const Change& one) {
     return one.a_calls && one.b_calls && one.a_calls != one.b_calls;
   });
-  const auto matched = std::ranges::count_if(
-      result.kernels, [](const Change& one) { return one.a_calls && one.b_calls; });
+  const auto matched =
+      count_if(result.kernels, [](const Change& one) { return one.a_calls && one.b_calls; });
   if (!result.per_inference && 2 * miscounted > matched) {
     doubt(
         "Most kernels ran a different number of times, so the profiles may be of different amounts "

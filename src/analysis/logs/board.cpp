@@ -30,9 +30,8 @@ Definitions candidates(const Catalog& catalog, const Record& record) {
   const auto& mode = record.device_state ? record.device_state->mode : std::nullopt;
   Definitions found;
   for (const PlatformDefinition& definition : catalog.all()) {
-    if (context.gpu && std::ranges::count(definition.gpu_names, context.gpu->name) > 0)
-      return {&definition};
-    const bool has_mode = std::ranges::any_of(definition.info.modes, [&](const PowerMode& known) {
+    if (context.gpu && contains(definition.gpu_names, context.gpu->name)) return {&definition};
+    const bool has_mode = any_of(definition.info.modes, [&](const PowerMode& known) {
       return known.name == context.power_mode && (!mode || mode->id == known.id);
     });
     if (has_mode && is_named(definition, context.board.value_or(""))) found.push_back(&definition);
@@ -61,8 +60,8 @@ void guess_modes(const Definitions& boards, const std::string& name, DeviceState
   std::vector<ModeLimits> fastest;
   for (const PlatformDefinition* board : boards) {
     const std::vector<ModeLimits> modes = modes_of(*board);
-    const auto found = std::ranges::find(modes, name, &ModeLimits::name);
-    if (found == modes.end()) continue;
+    const auto* found = find_in(modes, name, &ModeLimits::name);
+    if (found == nullptr) continue;
     current.push_back(*found);
     fastest.push_back(*fastest_of(modes));
   }
@@ -80,9 +79,8 @@ void guess_modes(const Definitions& boards, const std::string& name, DeviceState
 }
 
 void set_modes(const std::vector<ModeLimits>& modes, const Text& name, DeviceState& state) {
-  const auto found =
-      std::ranges::find_if(modes, [&](const ModeLimits& mode) { return mode.name == name; });
-  if (found != modes.end()) state.mode = *found;
+  const auto* found = find_where(modes, [&](const ModeLimits& mode) { return mode.name == name; });
+  if (found != nullptr) state.mode = *found;
   state.fastest_mode = fastest_of(modes);
 }
 
@@ -103,9 +101,9 @@ std::optional<PowerMode> mode_shown_by(const Record& record, const PlatformDefin
   const auto is_below_cap = [&](const PowerMode& mode) {
     return !(mode.gpu_clock_mhz <= 1.02 * top_mhz && mode.gpu_clock_mhz);
   };
-  if (record.tegrastats->max_gpu_load_percent >= 95.0 && !std::ranges::all_of(modes, is_below_cap))
+  if (record.tegrastats->max_gpu_load_percent >= 95.0 && !all_of(modes, is_below_cap))
     std::erase_if(modes, is_below_cap);
-  if (std::ranges::count(modes, *fastest.mode, &PowerMode::name) > 0) return {};
+  if (contains(modes, *fastest.mode, &PowerMode::name)) return {};
   if (modes.size() == 1) return modes[0];
   if (modes.empty() && state.cores_online == all_cores) return {};
   return PowerMode{.name = fmt::format("a mode with {} CPU cores", *state.cores_online)};
@@ -115,11 +113,10 @@ void set_platform(const PlatformDefinition& definition, const ImportOptions& opt
                   Record& record) {
   const auto& modes = definition.info.modes;
   const Text logged = record.context ? record.context->power_mode : Text();
-  const auto found =
-      std::ranges::find_if(modes, [&](const PowerMode& mode) { return mode.name == logged; });
+  const auto* found = find_where(modes, [&](const PowerMode& mode) { return mode.name == logged; });
   std::optional<PowerMode> mode = mode_shown_by(record, definition);
   // The peaks of a mode that the platform does not list are unknown.
-  if (logged) mode = found != modes.end() ? *found : PowerMode{.name = *logged};
+  if (logged) mode = found != nullptr ? *found : PowerMode{.name = *logged};
   if (options.mode) mode = find_mode(definition.info, *options.mode);
   record.platform = with_peaks(definition, mode ? &*mode : nullptr);
 }
@@ -154,8 +151,8 @@ void identify_board(const Catalog& catalog, const ImportOptions& options,
     guess_modes(boards, *mode, state);
   }
   // tegrastats shows the clocks that occurred, and only jetson_clocks their limits.
-  const bool has_limits = std::ranges::any_of(record.imported->files, [](const LogFile& file) {
-    return std::ranges::count(file.formats, "jetson_clocks") > 0;
+  const bool has_limits = any_of(record.imported->files, [](const LogFile& file) {
+    return contains(file.formats, "jetson_clocks");
   });
   for (ClockState& clock : state.clocks) {
     if (has_limits && state.mode && clock.name == "gpu") clock.mode_mhz = state.mode->gpu_clock_mhz;

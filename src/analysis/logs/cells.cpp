@@ -119,10 +119,8 @@ std::optional<Columns> Columns::from_header(std::string_view line, const Cells& 
     } catch (const BadRow&) {
       continue;
     }
-    const auto has = [&](const std::string& name) {
-      return std::ranges::count(columns.names_, name) > 0;
-    };
-    if (columns.names_.size() > 1 && std::ranges::all_of(needed, has)) return columns;
+    const auto has = [&](const std::string& name) { return contains(columns.names_, name); };
+    if (columns.names_.size() > 1 && all_of(needed, has)) return columns;
   }
   return {};
 }
@@ -156,7 +154,7 @@ bool Columns::resembles_row(std::string_view line) const {
   // A comma with a space after it is prose.
   const bool starts_as_row = line.find(separator_) < line.find(' ') && !line.empty() &&
                              (is_digit(line[0]) || line[0] == '"' || line[0] == '|');
-  return std::ranges::any_of(line, is_digit) && (starts_as_row || 2 * separators >= names_.size());
+  return any_of(line, is_digit) && (starts_as_row || 2 * separators >= names_.size());
 }
 
 Cells Columns::row(std::string_view line) const {
@@ -167,7 +165,7 @@ Cells Columns::row(std::string_view line) const {
 }
 
 std::string Columns::cell(const Cells& row, std::string_view name) const {
-  const auto index = static_cast<size_t>(std::ranges::find(names_, name) - names_.begin());
+  const auto index = static_cast<size_t>(index_in(names_, name));
   return index < std::min(row.size(), names_.size()) ? row[index] : "";
 }
 

@@ -7,7 +7,7 @@
 
 namespace headroom {
 
-using Cells = std::vector<std::string>;
+using Cells = Texts;
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 

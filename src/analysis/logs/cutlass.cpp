@@ -19,9 +19,9 @@ Text precision_of(const std::string& operand, bool tensor_cores) {
       {"u8", "int8"},  {"f16", "fp16"}, {"bf16", "bf16"}, {"tf32", "tf32"},
       {"f32", "fp32"}, {"f64", "fp64"}, {"fe4m3", "fp8"}, {"fe5m2", "fp8"},
       {"e4m3", "fp8"}, {"e5m2", "fp8"}, {"fe2m1", "fp4"}, {"e2m1", "fp4"}};
-  const auto found = names.find(operand.substr(0, operand.find(':')));
-  if (found == names.end()) return {};
-  return found->second == "fp32" && tensor_cores ? "tf32" : found->second;
+  const auto* found = find_value(names, operand.substr(0, operand.find(':')));
+  if (found == nullptr) return {};
+  return *found == "fp32" && tensor_cores ? "tf32" : *found;
 }
 
 std::string shape_of(Fields& fields) {

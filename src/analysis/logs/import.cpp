@@ -133,7 +133,7 @@ void LineSplitter::tidy_lines() {
   }
   log_.lines = std::move(by_source[0]);
   for (std::vector<Line>& lines : std::span(by_source).subspan(1))
-    std::ranges::move(lines, std::back_inserter(log_.lines));
+    append(log_.lines, std::move(lines));
 }
 
 void Importer::read_file(const fs::path& path) {
@@ -153,8 +153,8 @@ void Importer::read_nsys_report(const fs::path& path) {
   const FileDescriptor output = make_memory_file(0);
   std::optional<ChildProcess> nsys;
   try {
-    nsys.emplace(std::vector<std::string>{"nsys", "stats", "--format", "csv", "--sqlite",
-                                          scratch.path() / "report.sqlite", fs::absolute(path)},
+    nsys.emplace(Texts{"nsys", "stats", "--format", "csv", "--sqlite",
+                       scratch.path() / "report.sqlite", fs::absolute(path)},
                  std::vector{nothing.get(), output.get(), output.get()});
   } catch (const MachineError& error) {
     throw MachineError("{}; put it on PATH, or explain what `nsys stats {}` prints where it is",
@@ -195,7 +195,7 @@ void Importer::read_stream(int fd, const std::string& name) {
   }
   std::erase_if(log.parts, is_empty);
   for (const Part& part : log.parts) {
-    if (std::ranges::count(file.formats, part.format) == 0) file.formats.push_back(part.format);
+    if (!contains(file.formats, part.format)) file.formats.push_back(part.format);
   }
   if (file.formats.empty()) {
     Import own;

@@ -1,5 +1,4 @@
 // `jetson_clocks --show`, `nvpmodel -q` and nvpmodel.conf.
-#include <algorithm>
 
 #include "analysis/logs/cells.h"
 #include "analysis/logs/readers.h"
@@ -29,8 +28,7 @@ void read_core(const std::string& name, const std::string& text, DeviceState& st
   const auto same_range = [&](const ClockState& other) {
     return other.min_mhz == clock.min_mhz && other.max_mhz == clock.max_mhz;
   };
-  if (state.clocks.size() < 64 && std::ranges::none_of(state.clocks, same_range))
-    state.clocks.push_back(clock);
+  if (state.clocks.size() < 64 && none_of(state.clocks, same_range)) state.clocks.push_back(clock);
 }
 
 void read_clock_line(const Line& line, bool may_be_cut, DeviceState& state) {

@@ -96,8 +96,7 @@ class ObjectFinder {
       if (object.is_discarded()) throw BadRow("it is not valid JSON");
       if (object.contains("format_version")) {
         log_.begin(record_format).record = read_record(object, "it");
-      } else if (std::ranges::none_of(readers_,
-                                      [&](auto& reader) { return reader->take(object); })) {
+      } else if (none_of(readers_, [&](auto& reader) { return reader->take(object); })) {
         if (in_list_) throw BadRow("it lacks the keys of the rows before it");
         return;
       }

@@ -21,11 +21,10 @@ const std::vector<KnownMessage>& known_messages() {
     const Node document = parse_document(embedded_file(path), path);
     for (const Node& entry : document.children) {
       const Parameters values = read_parameters(keys, entry, entry.key);
-      read.push_back({entry.key, values.get<std::vector<std::string>>("phrases"),
-                      values.find<std::string>("cause"), values.find<std::string>("needs"),
-                      values.get<bool>("fatal"), values.find<std::string>("finding"),
-                      values.get<std::string>("severity"), values.get<std::string>("message"),
-                      values.get<std::string>("advice")});
+      read.push_back({entry.key, values.get<Texts>("phrases"), values.find<std::string>("cause"),
+                      values.find<std::string>("needs"), values.get<bool>("fatal"),
+                      values.find<std::string>("finding"), values.get<std::string>("severity"),
+                      values.get<std::string>("message"), values.get<std::string>("advice")});
     }
     return read;
   }();

@@ -15,7 +15,7 @@ inline constexpr const char* no_result = "no-result";
 // The file describes each field.
 struct KnownMessage {
   std::string id;
-  std::vector<std::string> phrases;
+  Texts phrases;
   Text cause;
   Text needs;
   bool is_fatal = false;

@@ -34,8 +34,8 @@ Number with_unit(std::string_view text, char mark) {
   const Number value = to_figure(take_word(text), mark);
   const std::map<std::string_view, double> units = {
       {"MiB", 1 << 20}, {"GiB", 1 << 30}, {"M", 1e6}, {"B", 1e9}};
-  const auto unit = units.find(trim(text));
-  return value && unit != units.end() ? *value * unit->second : Number();
+  const auto* unit = find_value(units, trim(text));
+  return value && unit != nullptr ? *value * *unit : Number();
 }
 
 int64_t tokens_after(std::string_view test, std::string_view marker) {
@@ -123,7 +123,7 @@ std::optional<LlmResult> salvage(const Cells& names, const Cells& cells) {
       std::abs((*prompt + *generated) * 1e9 / *nanoseconds - *rate) > 0.02 * *rate)
     return {};
   // So does the model, if its name is followed by two large figures.
-  const auto type = static_cast<size_t>(std::ranges::find(names, "model_type") - names.begin());
+  const auto type = static_cast<size_t>(index_in(names, "model_type"));
   if (type + 2 < cells.size() && !to_figure(cells[type]) && to_figure(cells[type + 1]) > 1e6 &&
       to_figure(cells[type + 2]) > 1e6) {
     fields["model_type"] = cells[type];

@@ -17,8 +17,7 @@ struct MergedRun {
   std::set<std::pair<size_t, std::string>> origins;
 
   bool has(std::string_view format) const {
-    return std::ranges::any_of(origins,
-                               [&](const auto& origin) { return origin.second == format; });
+    return any_of(origins, [&](const auto& origin) { return origin.second == format; });
   }
 };
 
@@ -39,7 +38,7 @@ bool is_same_timing(const MergedRun& run, const Part& part) {
 }
 
 bool has_failed(const Part& part) {
-  return std::ranges::count(part.messages, message_id::failed, &LogMessage::id) > 0;
+  return contains(part.messages, message_id::failed, &LogMessage::id);
 }
 
 bool fits(const MergedRun& run, size_t file, const Part& part) {
@@ -102,10 +101,10 @@ void absorb(Part& whole, Part& part) {
     std::swap(target.layers, source.layers);
   fill_in_layers(target.layers, source.layers);
   if (target.profile && source.profile)
-    std::ranges::move(source.profile->missing, std::back_inserter(target.profile->missing));
-  std::ranges::move(part.messages, std::back_inserter(whole.messages));
-  std::ranges::move(source.gemms, std::back_inserter(target.gemms));
-  std::ranges::move(source.llm, std::back_inserter(target.llm));
+    append(target.profile->missing, std::move(source.profile->missing));
+  append(whole.messages, std::move(part.messages));
+  append(target.gemms, std::move(source.gemms));
+  append(target.llm, std::move(source.llm));
   merge_context(target, source);
   fill_gaps(target, source, &Record::timing, &Record::startup, &Record::stages, &Record::runtime,
             &Record::model, &Record::quality, &Record::telemetry, &Record::runs, &Record::profile,

@@ -67,10 +67,8 @@ std::optional<Header> read_header(const std::string& line) {
 
 bool is_whole_header(const std::string& line) {
   const auto header = read_header(line);
-  if (!header || std::ranges::any_of(line, is_digit)) return false;
-  const auto has = [&](Role role) {
-    return std::ranges::count(header->figures, role, &Column::role) > 0;
-  };
+  if (!header || any_of(line, is_digit)) return false;
+  const auto has = [&](Role role) { return contains(header->figures, role, &Column::role); };
   std::string_view last = std::string_view(line).substr(0, line.find_last_not_of("|\" ") + 1);
   last.remove_prefix(last.find_last_of(",;|\")\t ") + 1);
   return has(Role::count) && has(Role::mean) && has(Role::min) && has(Role::max) &&
@@ -80,8 +78,7 @@ bool is_whole_header(const std::string& line) {
 // Some Chinese and Japanese locales group digits in fours, as in 30,0000,0000.
 std::string without_groups_of_four(std::string figure) {
   const Texts groups = split(figure.substr(0, figure.find('.')), ',');
-  if (std::ranges::all_of(std::span(groups).subspan(1),
-                          [](auto& group) { return group.size() == 4; }))
+  if (all_of(std::span(groups).subspan(1), [](auto& group) { return group.size() == 4; }))
     std::erase(figure, ',');
   return figure;
 }
@@ -152,7 +149,7 @@ class Regrouper {
   }
 
   static bool continues(const std::string& before, const std::string& group) {
-    return before.size() <= 3 && std::ranges::all_of(before, is_digit) &&
+    return before.size() <= 3 && all_of(before, is_digit) &&
            std::min(group.size(), group.find_first_of(".,")) == 3;
   }
 

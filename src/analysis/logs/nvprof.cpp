@@ -123,13 +123,13 @@ class NvprofReader {
   }
 
   static bool is_units(const std::string& text) {
-    return contains(text, "%") && std::ranges::none_of(text, is_digit);
+    return contains(text, "%") && none_of(text, is_digit);
   }
 
   // Its first cell is empty, and is lost if tabs part them.
   void read_units(const std::string& text) {
     const Cells cells = columns_->split(text);
-    units_.resize(std::ranges::find(columns_->names(), "Time(%)") - columns_->names().begin());
+    units_.resize(index_in(columns_->names(), "Time(%)"));
     units_.insert(units_.end(), std::ranges::find(cells, "%"), cells.end());
   }
 

@@ -122,9 +122,8 @@ class OnnxRuntimeObjects final : public ObjectReader {
     bool has_gpu_times = false;
     for (KernelEvent& kernel : events_.kernels) {
       if (!counts(kernel.start_ms)) continue;
-      if (const auto layer = events_.layer_of_event.find(kernel.parent);
-          layer != events_.layer_of_event.end()) {
-        gpu_ms[layer->second] += kernel.activity.total_ms;
+      if (const auto* layer = find_value(events_.layer_of_event, kernel.parent)) {
+        gpu_ms[*layer] += kernel.activity.total_ms;
         has_gpu_times = true;
       }
       const bool is_copy = kernel.activity.name.starts_with("Memcpy");
@@ -142,7 +141,7 @@ class OnnxRuntimeObjects final : public ObjectReader {
   }
 
   static void add_placement(Record& record) {
-    const bool uses_gpu = std::ranges::count(record.layers, "gpu", &Layer::device) > 0;
+    const bool uses_gpu = contains(record.layers, "gpu", &Layer::device);
     RuntimeInfo& runtime =
         record.runtime.emplace(RuntimeInfo{"ONNXRuntime", "", uses_gpu ? "cuda:0" : "cpu"});
     if (!uses_gpu) return;

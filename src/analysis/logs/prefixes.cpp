@@ -71,7 +71,7 @@ bool take_journal_header(std::string_view& text, std::string& source) {
   if (open == std::string_view::npos || !is_number(text.substr(open + 1, end - open - 1)))
     return false;
   const Texts fields = words(text.substr(0, open));
-  const bool is_dated = std::ranges::any_of(fields, [](const std::string& field) {
+  const bool is_dated = any_of(fields, [](const std::string& field) {
     return contains(field, ":")
                ? is_digit(field[0])
                : contains(field, ".") && contains("[0123456789", field.substr(0, 1));

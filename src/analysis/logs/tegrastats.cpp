@@ -103,8 +103,8 @@ bool continue_sample(std::string& sample, std::string_view line, bool has_gap) {
   const Texts fields = words(line);
   for (const std::string& field :
        std::span(fields).first(fields.size() - 1).subspan(fields.size() > 1 ? 1 : 0)) {
-    if (!is_field_name(field) && std::ranges::none_of(field, is_digit) && field != "off" &&
-        field != "fg" && field != "bg" && field[0] != '(')
+    if (!is_field_name(field) && none_of(field, is_digit) && field != "off" && field != "fg" &&
+        field != "bg" && field[0] != '(')
       return false;
   }
   const bool has_figures =

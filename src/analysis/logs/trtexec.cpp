@@ -63,7 +63,7 @@ Count count_after(std::string_view text, std::string_view marker) {
   std::string_view rest = after(text, marker).value_or("");
   std::string digits(take_word(rest));
   // Some locales group digits with spaces.
-  for (auto group = take_word(rest); group.size() == 3 && std::ranges::all_of(group, is_digit);
+  for (auto group = take_word(rest); group.size() == 3 && all_of(group, is_digit);
        group = take_word(rest))
     digits += group;
   const Number value = to_figure(digits, '\0');
@@ -302,7 +302,7 @@ class TrtexecRun {
       Cells all = words(text);
       // The total has a fraction, so digits alone before it are a group of its own.
       while (!name_is_first_ && all.size() > figure_count_ + 1 && all[0].size() <= 6 &&
-             std::ranges::all_of(all[0], is_digit) && all[1].find_first_of(".,") == 3) {
+             all_of(all[0], is_digit) && all[1].find_first_of(".,") == 3) {
         all[0] += all[1];
         all.erase(all.begin() + 1);
       }

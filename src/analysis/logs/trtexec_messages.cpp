@@ -25,8 +25,8 @@ bool has_collapsed_size(std::string_view text) {
 }  // namespace
 
 void TrtexecMessages::note(const std::string& id, const std::string& text) {
-  const auto earlier = std::ranges::find(messages_, id, &LogMessage::id);
-  if (earlier != messages_.end()) {
+  auto* earlier = find_in(messages_, id, &LogMessage::id);
+  if (earlier != nullptr) {
     ++earlier->count;
   } else {
     messages_.push_back({id, text.substr(0, 400)});
@@ -44,7 +44,7 @@ void TrtexecMessages::read(char level, const std::string& text) {
   }
   for (const KnownMessage& known : known_messages()) {
     const auto is_there = [&](const std::string& phrase) { return contains(text, phrase); };
-    if (std::ranges::none_of(known.phrases, is_there)) continue;
+    if (none_of(known.phrases, is_there)) continue;
     if (known.id == "shape-defaulted" && !has_collapsed_size(text)) continue;
     has_error_ |= known.is_fatal;
     note(known.id, text);
@@ -52,7 +52,7 @@ void TrtexecMessages::read(char level, const std::string& text) {
 }
 
 std::vector<LogMessage> TrtexecMessages::finish(bool has_timing, bool expects_result) {
-  if (std::ranges::count(messages_, message_id::failed, &LogMessage::id) > 0) return messages_;
+  if (contains(messages_, message_id::failed, &LogMessage::id)) return messages_;
   if (has_error_ && !has_passed_ && !has_timing) {
     note(message_id::failed, "The log ends without a result.");
   } else if (expects_result) {

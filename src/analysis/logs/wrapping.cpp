@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/logs/cells.h"
 #include "base/text.h"
 
 namespace headroom {
@@ -48,7 +47,7 @@ bool starts_row(const UnprefixedLine& line) {
 // These continue no line. What follows them proves no wrapping either, since it may be anything.
 bool starts_heading(std::string_view text) {
   const auto starts = {"Time (%)", "Time(%)", "Type ", "** ", "=="};
-  return std::ranges::any_of(starts, [&](const char* start) { return text.starts_with(start); });
+  return any_of(starts, [&](const char* start) { return text.starts_with(start); });
 }
 
 // A word may end just at the width: a row's last figure, or one that only starts a name.
@@ -182,7 +181,7 @@ void RowJoiner::join(Line& line, const std::function<bool(const std::string&)>& 
   std::array readings = {line.text, line.spaced.empty() ? line.text : line.spaced};
   std::vector<Line*> pieces;
   for (Line* last = &line; pieces.size() < max_pieces;) {
-    if (const auto whole = std::ranges::find_if(readings, holds); whole != readings.end()) {
+    if (const auto* whole = find_where(readings, holds)) {
       line.text = *whole;
       for (Line* piece : pieces) {
         piece->taken = true;
@@ -208,10 +207,9 @@ void RowJoiner::join_cells(Line& line, const Columns& columns) {
 }
 
 void RowJoiner::join_header(Line& line, const Cells& needed) {
-  const auto separators =
-      std::ranges::count_if(line.text, [](char c) { return c == ',' || c == '|'; });
+  const auto separators = count_if(line.text, [](char c) { return c == ',' || c == '|'; });
   if (separators < 3 || contains(line.text, ", ") || contains(line.text, "--") ||
-      std::ranges::any_of(line.text, is_digit))
+      any_of(line.text, is_digit))
     return;
   join(line,
        [&](const std::string& text) { return Columns::from_header(text, needed).has_value(); });

@@ -3,7 +3,6 @@
 #include "app/flow/flow_outputs.h"
 #include "app/flow/node_entry.h"
 #include "app/kenning/types.h"
-#include "app/run/preflight.h"
 #include "app/scenario/limits.h"
 #include "app/scenario/source.h"
 #include "base/resource/uri.h"
@@ -30,7 +29,7 @@ Node read_root(const std::string& path) {
     root.key = "nodes";
     root = Node{.kind = Node::Kind::map, .where = root.where, .children = {root}};
   }
-  std::vector<std::string> keys = {"nodes", "platform"};
+  Texts keys = {"nodes", "platform"};
   for (const ParameterSpec& spec : flow_settings().parameters) keys.push_back(spec.name);
   root.expect_keys(keys, "a flow");
   const Node* nodes = root.find("nodes");
@@ -58,9 +57,9 @@ void set_child(Node& map, const std::string& key, const Node& value) {
 
 void replace_source(const std::string& location, std::vector<FileNode>& nodes) {
   const auto is_source = [](const FileNode& node) { return node.plan.type().role == Role::source; };
-  if (const auto count = std::ranges::count_if(nodes, is_source); count != 1)
+  if (const auto count = count_if(nodes, is_source); count != 1)
     throw InputError("--source replaces a flow's only source, and this has {}", count);
-  FileNode& source = *std::ranges::find_if(nodes, is_source);
+  FileNode& source = *find_where(nodes, is_source);
   source.plan.block = source_for(location);
   source.plan.written_type = source.plan.block.type;
   source.plan.dataset.reset();
@@ -146,8 +145,7 @@ FlowFile load_flow(const std::string& path, const FlowChanges& changes, Machine&
   std::vector<NodeEntry> entries = list_entries(*root.find("nodes"));
   ModelDefaults defaults{path, machine};
   for (const Override& override : changes.overrides) {
-    if (const auto entry = std::ranges::find(entries, override.block, &NodeEntry::name);
-        entry != entries.end()) {
+    if (auto* entry = find_in(entries, override.block, &NodeEntry::name)) {
       entry->apply(override);
     } else if (const Text key = setting_for(override)) {
       if (key == "require") {

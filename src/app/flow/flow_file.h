@@ -34,7 +34,7 @@ struct FlowFile {
   // Each node comes after its inputs.
   std::vector<FileNode> nodes;
   ros::Names ros_names;
-  std::vector<std::string> notes;
+  Texts notes;
 };
 
 struct FlowChanges {

@@ -17,8 +17,7 @@ constexpr size_t max_name_length = 64;
 constexpr int random_objects = 5;
 
 bool is_model_block(const std::string& key) {
-  return std::ranges::count(model_blocks, key) > 0 ||
-         std::ranges::count(optimizer_types(), key, &BlockType::name) > 0;
+  return contains(model_blocks, key) || contains(optimizer_types(), key, &BlockType::name);
 }
 
 const BlockType& type_in(const Node& entry) {
@@ -26,11 +25,10 @@ const BlockType& type_in(const Node& entry) {
   const Node& given = *entry.find("type");
   const std::string name = kenning::short_type(given);
   if (const BlockType* type = node_kind().find(name)) return *type;
-  Texts names;
-  for (const BlockType* type : node_kind().types) names.push_back(type->name);
   if (block_kind("model_wrapper").find(name) != nullptr)
     given.fail("{} is a preset: name it in the model_wrapper of a {}", name, runner_type);
-  given.fail("unknown node type '{}'; the nearest is '{}'", given.text, nearest(name, names));
+  given.fail("unknown node type '{}'; the nearest is '{}'", given.text,
+             nearest(name, collect(node_kind().types, &BlockType::name)));
 }
 
 std::string usual_name(const NodeEntry& entry) {
@@ -50,23 +48,22 @@ std::vector<Node> names_in(const Node* node) {
 }
 
 // Moves the blocks out of the parameters.
-Node take_blocks(Node& entry, const std::vector<std::string>& keys, Node content) {
+Node take_blocks(Node& entry, const Texts& keys, Node content) {
   Node& parameters = child_of(entry, "parameters", entry.where);
   content.where = entry.where;
   for (const std::string& key : keys) {
     if (const Node* block = parameters.find_given(key))
       child_of(content, key, entry.where) = *block;
   }
-  std::erase_if(parameters.children,
-                [&](const Node& child) { return std::ranges::count(keys, child.key) > 0; });
+  std::erase_if(parameters.children, [&](const Node& child) { return contains(keys, child.key); });
   return content;
 }
 
 // Replaces a data provider or an output collector by the node that does its job.
 void translate_node(FileNode& node) {
   const auto& types = kenning::node_types();
-  const auto type = std::ranges::find(types, node.plan.block.type, &BlockType::name);
-  if (type == types.end()) return;
+  const auto* type = find_in(types, node.plan.block.type, &BlockType::name);
+  if (type == nullptr) return;
   node.blame([&] { node.plan.block = type->translate(node.plan.block.parameters); });
   node.plan.only_results = type->collects;
 }
@@ -81,8 +78,8 @@ void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defau
   for (const char* key : {"device", "batch"}) {
     if (const Node* value = entry.parameter(key)) overrides.push_back({"benchmark", {key}, *value});
   }
-  overrides.insert(overrides.end(), defaults.overrides.begin(), defaults.overrides.end());
-  overrides.insert(overrides.end(), entry.overrides.begin(), entry.overrides.end());
+  append(overrides, defaults.overrides);
+  append(overrides, entry.overrides);
 
   const auto load = [&] {
     return for_serving(load_scenario(defaults.path, overrides, defaults.machine, &content));
@@ -105,7 +102,7 @@ void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defau
 }
 
 Block read_dataset(const NodeEntry& entry, const Node& content, const std::string& path,
-                   std::vector<std::string>& notes) {
+                   Texts& notes) {
   const ScenarioSource source(path, entry.overrides, &content);
   if (!source.has("dataset")) entry.text.fail("a DatasetSource needs a dataset");
   Block dataset = source.read("dataset", notes);
@@ -132,7 +129,7 @@ void suit_thresholds(const FileNode& node, Number wanted, Parameters& wrapper) {
 Number wanted_score(const std::vector<FileNode>& nodes, size_t model) {
   Number least;
   for (const FileNode& node : nodes) {
-    if (std::ranges::count(node.plan.inputs, model) == 0) continue;
+    if (!contains(node.plan.inputs, model)) continue;
     if (node.plan.type().input_policy == InputPolicy::joined_all) return 0;
     for (const char* key : {"people_threshold", "threshold"}) {
       if (const Number own = node.plan.block.parameters.find_if_declared<double>(key))
@@ -150,7 +147,7 @@ const Node* NodeEntry::parameter(const std::string& key) const {
 }
 
 void NodeEntry::apply(const Override& override) {
-  const std::vector<std::string>& path = override.path;
+  const Texts& path = override.path;
   const std::string& where = override.value.where;
   if (is_model_block(path.at(0))) {
     Override inner = path.size() > 1 ? parse_override(join(path, ".") + "=") : Override{path[0]};
@@ -164,15 +161,15 @@ void NodeEntry::apply(const Override& override) {
   target->key = path.back();
 }
 
-FileNode NodeEntry::read(const ModelDefaults& defaults, std::vector<std::string>& notes) const {
+FileNode NodeEntry::read(const ModelDefaults& defaults, Texts& notes) const {
   const BlockType& type = type_in(text);
   const bool runs_model = type.name == runner_type;
-  const bool has_dataset = std::ranges::any_of(node_types(), [&](const NodeType& own) {
+  const bool has_dataset = any_of(node_types(), [&](const NodeType& own) {
     return own.reads_dataset && own.name == type.name;
   });
   if (!overrides.empty() && !runs_model && !has_dataset)
     overrides[0].value.fail("{} has no {}", name, overrides[0].block);
-  std::vector<std::string> keys;
+  Texts keys;
   if (runs_model) keys.assign(model_blocks.begin(), model_blocks.end());
   if (has_dataset) keys = {"dataset"};
   Node own = text;
@@ -187,7 +184,7 @@ FileNode NodeEntry::read(const ModelDefaults& defaults, std::vector<std::string>
   if (has_dataset) node.plan.dataset = read_dataset(*this, content, defaults.path, notes);
   if (runs_model) {
     read_model(*this, content, defaults, node);
-    notes.insert(notes.end(), node.scenario->notes.begin(), node.scenario->notes.end());
+    append(notes, node.scenario->notes);
   }
   return node;
 }
@@ -195,7 +192,7 @@ FileNode NodeEntry::read(const ModelDefaults& defaults, std::vector<std::string>
 std::vector<NodeEntry> list_entries(const Node& list) {
   std::vector<NodeEntry> entries;
   const auto is_taken = [&](const std::string& name) {
-    return std::ranges::count(entries, name, &NodeEntry::name) > 0;
+    return contains(entries, name, &NodeEntry::name);
   };
   for (const Node& text : list.children) {
     text.expect_keys({"name", "type", "parameters", "inputs", "outputs"}, "a node");
@@ -220,7 +217,7 @@ void check_is_for_models(const Override& override, const std::vector<NodeEntry>&
   if (override.block == "platform" || override.block == precision_flag ||
       is_model_block(override.block))
     return;
-  std::vector<std::string> names(entries.size());
+  Texts names(entries.size());
   std::ranges::transform(entries, names.begin(), &NodeEntry::name);
   override.value.fail("the flow has no node '{}'; it has {}", override.block, join(names));
 }

@@ -26,7 +26,7 @@ struct NodeEntry {
   // Returns the parameter, or null if it is not given.
   const Node* parameter(const std::string& key) const;
   void apply(const Override& override);
-  FileNode read(const ModelDefaults& defaults, std::vector<std::string>& notes) const;
+  FileNode read(const ModelDefaults& defaults, Texts& notes) const;
 };
 
 // Returns the entries. One with no name is named after its preset or its type.

@@ -152,8 +152,8 @@ class FlowRun {
               .frames = file_.settings.find<int64_t>("frames"),
               .duration_s = file_.settings.find<double>("duration"),
               .ros_names = file_.ros_names};
-    const auto models = std::ranges::count_if(
-        file_.nodes, [](const FileNode& node) { return node.scenario.has_value(); });
+    const auto models =
+        count_if(file_.nodes, [](const FileNode& node) { return node.scenario.has_value(); });
     const auto threads =
         std::max<int64_t>(1, physical_core_count(SystemFiles()) / std::max<int64_t>(1, models));
     for (FileNode& node : file_.nodes) {
@@ -256,17 +256,17 @@ class FlowRun {
   std::optional<Error> why_incomplete() const {
     const Flow& flow = record_.flow.value();
     if (flow.stop_reason == "interrupted") {
-      const bool has_own_end =
-          file_.settings.has("frames") || file_.settings.has("duration") || record_.quality ||
-          (!flow.live && std::ranges::any_of(record_.nodes, [](const FlowNode& node) {
-            return node.role == name_of(Role::source) && node.frames > 0;
-          }));
+      const bool has_own_end = file_.settings.has("frames") || file_.settings.has("duration") ||
+                               record_.quality ||
+                               (!flow.live && any_of(record_.nodes, [](const FlowNode& node) {
+                                 return node.role == name_of(Role::source) && node.frames > 0;
+                               }));
       if (has_own_end) return Error(ExitCode::interrupted, "interrupted");
       return {};
     }
     // Its errors say why a model has no result.
     if (is_invalid()) return {};
-    const bool serves = std::ranges::any_of(file_.nodes, [](const FileNode& node) {
+    const bool serves = any_of(file_.nodes, [](const FileNode& node) {
       return node.scenario && node.plan.block.parameters.has("service");
     });
     for (const FlowNode& node : record_.nodes) {

@@ -18,20 +18,20 @@ void find_inputs(Nodes& nodes) {
     }
   }
   for (size_t i = 0; i < nodes.size(); ++i) givers.emplace(nodes[i].plan.name, i);
-  std::vector<std::string> known;
+  Texts known;
   for (const auto& [name, position] : givers) known.push_back(name);
   for (FileNode& node : nodes) {
     for (const Node& name : node.takes) {
       if (!givers.contains(name.text))
         name.fail("no node gives '{}'; the nearest is '{}'", name.text, nearest(name.text, known));
-      if (std::ranges::count(node.plan.inputs, givers[name.text]) == 0)
+      if (!contains(node.plan.inputs, givers[name.text]))
         node.plan.inputs.push_back(givers[name.text]);
     }
   }
 }
 
 void visit_inputs(const Nodes& nodes, size_t at, Positions& path, Positions& order) {
-  if (std::ranges::count(order, at) > 0) return;
+  if (contains(order, at)) return;
   if (const auto again = std::ranges::find(path, at); again != path.end()) {
     std::string cycle = nodes[at].plan.name;
     for (auto step = path.end(); step != again;) cycle += " -> " + nodes[*--step].plan.name;
@@ -50,7 +50,7 @@ void put_in_order(Nodes& nodes) {
   Nodes sorted;
   for (const size_t old : order) {
     for (size_t& input : sorted.emplace_back(std::move(nodes[old])).plan.inputs)
-      input = std::ranges::find(order, input) - order.begin();
+      input = index_in(order, input);
   }
   nodes = std::move(sorted);
 }
@@ -81,12 +81,10 @@ std::string describe_value(const ValueSpec& spec) {
 void check_given(const std::vector<ValueSpec>& wanted, const std::vector<ValueSpec>& given,
                  const std::string& giver) {
   for (const ValueSpec& spec : wanted) {
-    const auto found = std::ranges::find(given, spec.name, &ValueSpec::name);
-    if (found != given.end() ? found->kind == spec.kind : spec.is_optional) continue;
-    Texts names;
-    for (const ValueSpec& one : given) names.push_back(describe_value(one));
+    const auto* found = find_in(given, spec.name, &ValueSpec::name);
+    if (found != nullptr ? found->kind == spec.kind : spec.is_optional) continue;
     throw InputError("it takes {}, and {} gives {}", describe_value(spec), giver,
-                     join(names, " and "));
+                     join(collect(given, describe_value), " and "));
   }
 }
 
@@ -104,7 +102,7 @@ struct SortedInputs {
       if (!giver.source)
         throw InputError("{} has no input, so it only answers requests", giver.name);
       (giver.type().role == Role::source ? sources : models).push_back(input);
-      if (std::ranges::count(origins, *giver.source) == 0) origins.push_back(*giver.source);
+      if (!contains(origins, *giver.source)) origins.push_back(*giver.source);
     }
   }
 
@@ -126,7 +124,7 @@ void check_feeds(const FileNode& giver, const Signature& taker) {
     throw InputError("it takes frames, and {} gives results; only a model of crops takes those",
                      name);
   if (const auto kinds = node_signature(giver).result_kinds;
-      !kinds.empty() && std::ranges::none_of(kinds, has_boxes))
+      !kinds.empty() && none_of(kinds, has_boxes))
     throw InputError("it takes boxes, and {} gives {}", name, name_of(kinds[0]));
   if (taker.box_parameter)
     throw InputError("its boxes come from {}, so it cannot have a {}", name, *taker.box_parameter);
@@ -157,7 +155,7 @@ void wire_score(Nodes& nodes, const NodePlan& plan) {
     throw InputError("it scores one model, which a DatasetSource feeds");
   if (source.block.parameters.get<bool>("loop") || source.block.parameters.has("preload"))
     throw InputError("each sample is scored once, so its source cannot loop or preload");
-  if (std::ranges::any_of(nodes, [](const FileNode& node) { return node.plan.is_scored; }))
+  if (any_of(nodes, [](const FileNode& node) { return node.plan.is_scored; }))
     throw InputError("a Record has one quality, so a flow has one Score");
   FileNode& model = nodes[plan.inputs[0]];
   if (model.scenario && !task_of(model.scenario->model_wrapper).make_scorer)
@@ -182,7 +180,7 @@ void wire_sink(Nodes& nodes, NodePlan& plan) {
   if (type.input_policy != InputPolicy::each) plan.source = inputs.only_origin();
   if (type.shows_sources) {
     plan.inputs = inputs.origins;
-    plan.inputs.insert(plan.inputs.end(), inputs.models.begin(), inputs.models.end());
+    append(plan.inputs, inputs.models);
   }
   if (type.input_policy == InputPolicy::joined_all) wire_score(nodes, plan);
 }

@@ -31,7 +31,7 @@ Texts texts_at(const Node& map, const char* key) {
 // A type's own parameter hides an extra one of the same name, as a plug-in's may.
 std::vector<ExtraParameter> extras_of(const std::string& kind, const BlockType& type) {
   const auto declares = [&](const std::string& name) {
-    return std::ranges::count(type.parameters, name, &ParameterSpec::name) > 0;
+    return contains(type.parameters, name, &ParameterSpec::name);
   };
   constexpr std::array sections = {std::pair("aliases", Treatment::alias),
                                    std::pair("refused", Treatment::refused),
@@ -40,8 +40,7 @@ std::vector<ExtraParameter> extras_of(const std::string& kind, const BlockType& 
   const Node* groups = vocabulary("parameters").find(kind);
   if (groups == nullptr) return extras;
   for (const Node& group : groups->children) {
-    if (std::ranges::count(texts_at(group, "types"), type.name) == 0 &&
-        !declares(text_at(group, "having")))
+    if (!contains(texts_at(group, "types"), type.name) && !declares(text_at(group, "having")))
       continue;
     for (const auto& [section, treatment] : sections) {
       if (group.find(section) == nullptr) continue;
@@ -139,7 +138,7 @@ class AliasSetter {
 bool is_given(const std::string& kind, const ReadBlock& read, const std::string& name) {
   const auto meaning = [](const ExtraParameter& alias) { return text_at(*alias.rule, "means"); };
   return read.given.find_given(name) != nullptr ||
-         std::ranges::count(given_aliases(kind, read), name, meaning) > 0;
+         contains(given_aliases(kind, read), name, meaning);
 }
 
 void apply_own_aliases(const std::string& kind, const ReadBlock& read) {
@@ -154,7 +153,7 @@ void apply_own_aliases(const std::string& kind, const ReadBlock& read) {
 bool applies_to(const ExtraParameter& alias, const Block& target, const std::string& name) {
   const Texts tasks = texts_at(*alias.rule, "tasks");
   return target.parameters.declares(name) &&
-         (tasks.empty() || std::ranges::count(tasks, task_of(target).name) > 0);
+         (tasks.empty() || contains(tasks, task_of(target).name));
 }
 
 }  // namespace

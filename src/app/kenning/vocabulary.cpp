@@ -1,9 +1,6 @@
 #include "app/kenning/vocabulary.h"
 
-#include <algorithm>
-
 #include "base/embedded.h"
-#include "base/text.h"
 
 namespace headroom::kenning {
 namespace {
@@ -55,7 +52,7 @@ void refuse_unsupported_blocks(const Node& scenario) {
 
 void refuse_unsupported_type(const std::string& kind, const Node& type) {
   const std::string name = short_type(type);
-  if (std::ranges::count(words(vocabulary("unsupported_types").text), name) > 0)
+  if (contains(words(vocabulary("unsupported_types").text), name))
     refuse_unsupported(type, fmt::format("{} (in {})", name, kind));
 }
 

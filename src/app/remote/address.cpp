@@ -1,10 +1,8 @@
 #include "app/remote/address.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
-#include "base/text.h"
 
 namespace headroom {
 namespace {
@@ -19,8 +17,7 @@ void Address::check() const {
     return std::isalnum(c) != 0 ||
            std::string_view("._@:%+[]/-").find(static_cast<char>(c)) != std::string::npos;
   };
-  if (target.starts_with('-') || target.size() > max_target_length ||
-      !std::ranges::all_of(target, is_plain)) {
+  if (target.starts_with('-') || target.size() > max_target_length || !all_of(target, is_plain)) {
     throw InputError(
         "a target is HOST, USER@HOST or ssh://USER@HOST:PORT, not '{}'; ssh's options go in "
         "~/.ssh/config",
@@ -35,16 +32,16 @@ void Address::check() const {
                      target_placeholder);
 }
 
-std::vector<std::string> Address::shell_command() const {
+Texts Address::shell_command() const {
   if (launcher.empty()) return {"ssh", "-T", "-o", "RemoteCommand=none", "--", target, "sh"};
-  std::vector<std::string> command = launcher;
+  Texts command = launcher;
   for (std::string& word : command) word = replace_all(word, target_placeholder, target);
   command.emplace_back("sh");
   return command;
 }
 
-std::vector<std::string> split_launcher(const std::string& text) {
-  std::vector<std::string> found;
+Texts split_launcher(const std::string& text) {
+  Texts found;
   bool in_word = false;
   char quote = 0;
   for (const char c : text) {

@@ -4,13 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
+
 namespace headroom {
 
 struct Address {
   // This is whatever ssh takes: user@host, or a name from the user's config.
   std::string target = {};
   // A launcher, such as `srun`, runs its further arguments on that machine, in place of ssh.
-  std::vector<std::string> launcher = {};
+  Texts launcher = {};
 
   bool is_remote() const { return !target.empty() || !launcher.empty(); }
   // Returns what messages call the machine.
@@ -19,10 +21,10 @@ struct Address {
   // go with it.
   void check() const;
   // Returns a command that starts `sh` there, which reads its standard input.
-  std::vector<std::string> shell_command() const;
+  Texts shell_command() const;
 };
 
 // Splits at white space outside quotes. Nothing is expanded.
-std::vector<std::string> split_launcher(const std::string& text);
+Texts split_launcher(const std::string& text);
 
 }  // namespace headroom

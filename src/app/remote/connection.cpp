@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "app/remote/shell.h"
 #include "app/remote/testbed.h"
 #include "base/clock.h"
 #include "base/interrupt.h"

@@ -46,7 +46,7 @@ Bundle gather_own_files() {
   // One that links a large SDK, as LibTorch's does, is for the target to build.
   for (const fs::path& plugin : entries_of(installation_folder() / "lib/headroom")) {
     const auto is_bundled = [&](const auto& library) { return bundle.contains(library.first); };
-    if (plugin.extension() == ".so" && std::ranges::all_of(libraries_of(plugin), is_bundled))
+    if (plugin.extension() == ".so" && all_of(libraries_of(plugin), is_bundled))
       bundle["lib/headroom" / plugin.filename()] = plugin;
   }
   if (const fs::path script = "bin/headroom-build-plugins";
@@ -123,7 +123,7 @@ void copy_build(const std::optional<fs::path>& package, const fs::path& folder, 
 
 std::string deploy(RemoteShell& shell, Progress& progress) {
   if (is_this_build(shell, "headroom")) return "headroom";
-  const std::vector<std::string> facts = split(
+  const Texts facts = split(
       shell.run(
           "learn the system",
           R"(uname -s && uname -m && echo "${HEADROOM_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/headroom}")"),

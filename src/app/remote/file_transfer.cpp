@@ -100,7 +100,7 @@ fs::path FileTransfer::send_tree(const std::set<fs::path>& paths) {
     sizes.push_back(Json::array({hash, fs::file_size(file)}));
     spared_bytes_ += fs::file_size(file);
   }
-  const std::vector<std::string> wanted = connection_.ask("missing", {{"sizes", sizes}});
+  const Texts wanted = connection_.ask("missing", {{"sizes", sizes}});
   uintmax_t total = 0;
   for (const std::string& hash : wanted) total += fs::file_size(by_hash.at(hash));
   uintmax_t done = 0;

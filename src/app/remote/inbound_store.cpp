@@ -13,8 +13,8 @@ fs::path tree_root(const fs::path& cache, const std::string& tree) {
   return cache / "received/trees" / tree / host_root_name;
 }
 
-std::vector<std::string> InboundStore::missing(const Json& sizes) const {
-  std::vector<std::string> hashes;
+Texts InboundStore::missing(const Json& sizes) const {
+  Texts hashes;
   uintmax_t needed = 0;
   for (const Json& entry : sizes) {
     // A power cut may leave a file short.

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/resource/digest.h"
+#include "base/text.h"
 
 namespace headroom {
 
@@ -18,7 +19,7 @@ class InboundStore {
 
   // Takes pairs of a hash and a size, and returns the hashes that the store lacks. Refuses what the
   // disk has no room for.
-  std::vector<std::string> missing(const Json& sizes) const;
+  Texts missing(const Json& sizes) const;
   // Stores a piece of a file. `link` throws any failure, since the sender is not listening now.
   void put(const std::string& hash, std::string_view piece, bool is_last);
   // Makes a tree of links. `entries` pairs each path with a hash, or with null for a folder.

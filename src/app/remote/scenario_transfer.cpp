@@ -36,11 +36,10 @@ std::string ScenarioTransfer::send_location(const std::string& location, bool is
   return files_.send(path, is_folder ? files_below(path) : std::set<fs::path>(), resource.display);
 }
 
-void ScenarioTransfer::send_locations(Block& block, const BlockType& type,
-                                      const std::vector<std::string>& except) {
+void ScenarioTransfer::send_locations(Block& block, const BlockType& type, const Texts& except) {
   for (const ParameterSpec& spec : type.parameters) {
     if (spec.type != ValueType::location || !block.parameters.has(spec.name) ||
-        std::ranges::count(except, spec.name) > 0)
+        contains(except, spec.name))
       continue;
     const bool is_folder = (spec.name == "calibration" && type.name == benchmark_types()[0].name) ||
                            (spec.name == "path" && type.name == "ImageFolder");
@@ -60,7 +59,7 @@ void ScenarioTransfer::send_dataset(Block& dataset) {
     progress_.update("Listing the dataset", {});
     std::set<fs::path> files = files_of_dataset(prepared);
     Json changes = Json::object();
-    std::vector<std::string> places;
+    Texts places;
     const DatasetType& type = type_of(dataset_types(), prepared);
     const Parameters given = block_with(type, dataset.parameters).parameters;
     for (const ParameterSpec& spec : type.parameters) {
@@ -175,7 +174,7 @@ Scenario ScenarioTransfer::send(Scenario scenario, const Optimization* done, Com
 
 std::vector<fs::path> ScenarioTransfer::send_platform_files(const std::vector<fs::path>& files) {
   std::vector<fs::path> all = users_platform_files();
-  all.insert(all.end(), files.begin(), files.end());
+  append(all, files);
   for (fs::path& file : all) file = send_location(file, false);
   return all;
 }

@@ -35,7 +35,7 @@ class ScenarioTransfer {
 
  private:
   void send_blocks(ModelSetup& scenario, bool may_calibrate);
-  void send_locations(Block& block, const BlockType& type, const std::vector<std::string>& except);
+  void send_locations(Block& block, const BlockType& type, const Texts& except);
   std::string send_location(const std::string& location, bool is_folder);
   void send_dataset(Block& dataset);
   void send_handover(Handover& handover, bool has_steps_left);

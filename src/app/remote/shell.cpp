@@ -52,8 +52,8 @@ RemoteShell::RemoteShell(const Address& address, Progress& progress)
   const bool may_prompt = static_cast<bool>(FileDescriptor(open("/dev/tty", O_RDONLY | O_CLOEXEC)));
   const double patience_s = target_patience_s() * (may_prompt ? 4 : 2);
   // Ctrl-C must leave the connection up, so that what was measured can come back.
-  std::vector<std::string> command = {"sh", "-c", R"(trap "" INT TERM HUP; exec "$@")", "headroom"};
-  std::ranges::copy(address.shell_command(), std::back_inserter(command));
+  Texts command = {"sh", "-c", R"(trap "" INT TERM HUP; exec "$@")", "headroom"};
+  append(command, address.shell_command());
   progress.update("Waiting for " + name_, {});
   {
     SocketPair ends = make_socket_pair();
@@ -108,7 +108,7 @@ void RemoteShell::write(std::string_view bytes) {
 }
 
 // A shell may read ahead, so nothing more is written until it has replied.
-void RemoteShell::start(const char* script, const std::vector<std::string>& arguments) {
+void RemoteShell::start(const char* script, const Texts& arguments) {
   std::string line = "set --";
   for (const std::string& argument : arguments) line += " " + shell_word(argument);
   write(fmt::format("{}; {}\n", line, script));
@@ -135,14 +135,12 @@ RemoteShell::Reply RemoteShell::await_reply(Number patience_s) {
   throw lost("lost the connection to");
 }
 
-RemoteShell::Reply RemoteShell::attempt(const char* script,
-                                        const std::vector<std::string>& arguments) {
+RemoteShell::Reply RemoteShell::attempt(const char* script, const Texts& arguments) {
   start(fmt::format("{{ {}\n}} </dev/null; {}", script, end_of_reply).c_str(), arguments);
   return await_reply(4 * target_patience_s());
 }
 
-std::string RemoteShell::run(std::string_view purpose, const char* script,
-                             const std::vector<std::string>& arguments) {
+std::string RemoteShell::run(std::string_view purpose, const char* script, const Texts& arguments) {
   read_errors();
   Reply reply = attempt(script, arguments);
   if (reply.succeeded) return std::move(reply.output);
@@ -163,7 +161,7 @@ void RemoteShell::upload(const fs::path& file, const fs::path& destination) {
   await_reply(4 * target_patience_s());
 }
 
-const FileDescriptor& RemoteShell::become(const std::vector<std::string>& command) {
+const FileDescriptor& RemoteShell::become(const Texts& command) {
   read_errors();
   start(R"(exec "$@")", command);
   return socket_;

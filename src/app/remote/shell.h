@@ -28,13 +28,12 @@ class RemoteShell {
   };
   // Runs a script, which must be fixed text. All that varies goes in `arguments`, which it sees as
   // "$1" and on.
-  Reply attempt(const char* script, const std::vector<std::string>& arguments = {});
+  Reply attempt(const char* script, const Texts& arguments = {});
   // Runs a script and returns its output, or fails with "cannot PURPOSE".
-  std::string run(std::string_view purpose, const char* script,
-                  const std::vector<std::string>& arguments = {});
+  std::string run(std::string_view purpose, const char* script, const Texts& arguments = {});
   void upload(const fs::path& file, const fs::path& destination);
   // Replaces the shell by a program, and returns the socket that is its standard input and output.
-  const FileDescriptor& become(const std::vector<std::string>& command);
+  const FileDescriptor& become(const Texts& command);
 
   const std::string& name() const { return name_; }
   // Returns what has been printed on standard error since the last call.
@@ -44,7 +43,7 @@ class RemoteShell {
 
  private:
   void write(std::string_view bytes);
-  void start(const char* script, const std::vector<std::string>& arguments);
+  void start(const char* script, const Texts& arguments);
   Reply await_reply(std::optional<double> patience_s);
 
   std::string name_;

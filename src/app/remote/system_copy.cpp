@@ -13,11 +13,9 @@ constexpr const char* print_files = R"(for path; do [ ! -f "$path" ] || {
     printf '%s:' "$mark")";
 constexpr size_t max_paths = 200'000;
 
-std::vector<std::string> not_yet_asked(const std::set<std::string>& questions,
-                                       std::set<std::string>& asked) {
-  std::vector<std::string> fresh;
-  std::ranges::copy_if(questions, std::back_inserter(fresh),
-                       [&](const std::string& path) { return asked.insert(path).second; });
+Texts not_yet_asked(const std::set<std::string>& questions, std::set<std::string>& asked) {
+  Texts fresh =
+      filtered(questions, [&](const std::string& path) { return asked.insert(path).second; });
   return fresh;
 }
 
@@ -28,8 +26,7 @@ fs::path place_in_copy(const fs::path& root, const fs::path& path) {
              : fs::path();
 }
 
-void copy_contents(RemoteShell& shell, const fs::path& root,
-                   const std::vector<std::string>& paths) {
+void copy_contents(RemoteShell& shell, const fs::path& root, const Texts& paths) {
   const std::string mark = shell.run("read files", print_files);
   const std::string output = shell.run("read files", print_files, paths);
   for (size_t start = mark.size(), end = 0; (end = output.find(mark, start)) != std::string::npos;

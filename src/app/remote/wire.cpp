@@ -37,7 +37,7 @@ void from_json(const Json& json, Scenario& value) {
     value.handover = std::make_shared<Handover>(json["handover"].get<Handover>());
   for (const auto& [kind, type] :
        {std::pair("runtime", value.runtime.type), {"model_wrapper", value.model_wrapper.type}}) {
-    if (std::ranges::count(block_kind(kind).types, type, &BlockType::name) == 0)
+    if (!contains(block_kind(kind).types, type, &BlockType::name))
       throw MachineError("{} comes from a plug-in, which has to be installed here too", type);
   }
 }

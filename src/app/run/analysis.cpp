@@ -51,7 +51,7 @@ Record explain_files(const ExplainRequest& request, const Catalog& catalog, Prog
   }
   Importer importer;
   Text model;
-  std::vector<std::string> names;
+  Texts names;
   for (const std::string& file : request.files) {
     if (file == "-") {
       importer.read_stream(STDIN_FILENO, names.emplace_back("standard input"));
@@ -67,7 +67,7 @@ Record explain_files(const ExplainRequest& request, const Catalog& catalog, Prog
     throw InputError("logs are of one platform in one mode; several are for a model's estimate");
   if (!model && (!estimate.precisions.empty() || !estimate.shapes.empty() || estimate.batch))
     throw InputError("--precision, --shape and --batch are for a model, and none is named");
-  const auto first = [](const std::vector<std::string>& all) {
+  const auto first = [](const Texts& all) {
     return all.empty() || all[0] == "all" ? Text() : all[0];
   };
   Record record{.kind = "estimate"};
@@ -90,8 +90,8 @@ Record explain_files(const ExplainRequest& request, const Catalog& catalog, Prog
 }
 
 std::vector<Record> rerun_by_turns(const std::vector<Scenario>& scenarios, Count rounds,
-                                   double margin, Number limit,
-                                   const std::vector<std::string>& command, Progress& progress) {
+                                   double margin, Number limit, const Texts& command,
+                                   Progress& progress) {
   std::deque<ScenarioRun> runs;
   for (const Scenario& scenario : scenarios) runs.emplace_back(scenario, command, progress);
   const auto all_settled = [&] {
@@ -115,7 +115,7 @@ std::vector<Record> rerun_by_turns(const std::vector<Scenario>& scenarios, Count
   return records;
 }
 
-void stamp(const std::vector<std::string>& command, Record& record) {
+void stamp(const Texts& command, Record& record) {
   const Context here = describe_host(SystemFiles());
   Context& context = record.context ? *record.context : record.context.emplace();
   if (!context.started_at.empty()) return;

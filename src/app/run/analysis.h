@@ -9,7 +9,7 @@ namespace headroom {
 
 struct ExplainRequest {
   // These are logs, results, folders of results and at most one model. "-" is standard input.
-  std::vector<std::string> files;
+  Texts files;
   // The logs are taken to be of the first platform and the first mode in this.
   EstimateRequest estimate;
   Count run;
@@ -21,10 +21,10 @@ Record explain_files(const ExplainRequest& request, const Catalog& catalog, Prog
 // clear. With a `limit` on the slowdown, that is what must be clear. The records are in their
 // order.
 std::vector<Record> rerun_by_turns(const std::vector<Scenario>& scenarios, Count rounds,
-                                   double margin, Number limit,
-                                   const std::vector<std::string>& command, Progress& progress);
+                                   double margin, Number limit, const Texts& command,
+                                   Progress& progress);
 
 // Fills in the context of a Record that this machine did not measure.
-void stamp(const std::vector<std::string>& command, Record& record);
+void stamp(const Texts& command, Record& record);
 
 }  // namespace headroom

@@ -125,7 +125,7 @@ void list_left_to_run(const Scenario& scenario, const std::string& format, Check
 
 void check_platform(const Scenario& scenario, CheckResult& result) {
   const Parameters& platform = scenario.platform.parameters;
-  if (std::ranges::any_of(platform.get<Texts>("platforms_definitions"), is_remote))
+  if (any_of(platform.get<Texts>("platforms_definitions"), is_remote))
     return result.unchecked.push_back(
         "the platform, since its definitions would have to be downloaded");
   Progress silent;
@@ -151,7 +151,7 @@ void CheckResult::add(const CheckResult& part, const std::string& name) {
   const auto append = [&](const Texts& texts, Texts& all) {
     for (const std::string& text : texts) {
       const std::string named = name.empty() ? text : name + ": " + text;
-      if (std::ranges::count(all, named) == 0) all.push_back(named);
+      if (!contains(all, named)) all.push_back(named);
     }
   };
   append(part.notes, notes);
@@ -221,7 +221,7 @@ CheckResult check_scenario(const Scenario& scenario, Progress& progress) {
 
   std::string format = scenario.model_format;
   if (const auto& check_files = model_hooks(scenario.model_wrapper).check_files) {
-    std::ranges::move(check_files(scenario), std::back_inserter(result.notes));
+    append(result.notes, check_files(scenario));
   } else if (is_here) {
     format = read_model_files(scenario);
   }

@@ -72,9 +72,7 @@ Outcome probe_machine(const ProbeRequest& request, std::optional<Device> device,
   judge_record({}, outcome);
   try {
     // Beside another program, or under heat, the figures are too low to be a ceiling.
-    const auto found = [&](const char* id) {
-      return std::ranges::count(record.findings, id, &Finding::id) > 0;
-    };
+    const auto found = [&](const char* id) { return contains(record.findings, id, &Finding::id); };
     const bool is_hot = found("thermal-throttling");
     const bool gpu_is_shared =
         found("other-gpu-user") || (gpu && gpu->handle.integrated != 0 && found("cpu-contention"));

@@ -153,7 +153,7 @@ bool Optimization::fall_back_from_check() {
                                       is_damaged(after_steps(graph, graph.steps().size())));
   };
   // Graphs that are sound alone may still fail together, and then any of them may be the cause.
-  const bool has_suspect = std::ranges::any_of(graphs_, is_suspect);
+  const bool has_suspect = any_of(graphs_, is_suspect);
   for (auto& entry : graphs_) {
     auto& [name, graph] = entry;
     if (graph.steps().empty() || (has_suspect && !is_suspect(entry))) continue;

@@ -63,15 +63,14 @@ std::string identity_of(const Scenario& scenario, const InputStamps& inputs) {
                                scenario.benchmark,
                                scenario.dataset.value_or(Block()),
                                scenario.inference_loop.value_or(Block())};
-  blocks.insert(blocks.end(), scenario.optimizers.begin(), scenario.optimizers.end());
+  append(blocks, scenario.optimizers);
   for (const Block& block : blocks) identity.push_back({block.type, block.parameters.json()});
   return sha256(dump_json(identity));
 }
 
 Texts software_of(const Record& record) {
   Texts files = record.runtime ? record.runtime->files_read : Texts();
-  for (const OptimizationStep& step : record.optimization)
-    files.insert(files.end(), step.files_read.begin(), step.files_read.end());
+  for (const OptimizationStep& step : record.optimization) append(files, step.files_read);
   return files;
 }
 

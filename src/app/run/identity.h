@@ -15,10 +15,10 @@ InputStamps stamp_inputs(const Scenario& scenario);
 std::string identity_of(const Scenario& scenario, const InputStamps& inputs);
 
 // Returns the libraries that measured a Record, and the files that its Python model read.
-std::vector<std::string> software_of(const Record& record);
+Texts software_of(const Record& record);
 
 // Returns a hash of those files as this machine has them now, of the variables that choose among
 // libraries and GPUs, and of which clocks are pinned.
-std::string stamp_environment(const std::vector<std::string>& software);
+std::string stamp_environment(const Texts& software);
 
 }  // namespace headroom

@@ -92,8 +92,7 @@ void Optimization::check_before_converting() {
 }
 
 bool Optimization::has_steps_left() const {
-  return std::ranges::any_of(graphs_,
-                             [](const auto& entry) { return entry.second.has_steps_left(); });
+  return any_of(graphs_, [](const auto& entry) { return entry.second.has_steps_left(); });
 }
 
 Handover Optimization::handover() const {
@@ -111,7 +110,7 @@ std::vector<OptimizationStep> Optimization::steps() const {
   std::vector<OptimizationStep> all = main().steps();
   for (const auto& [name, graph] : graphs_) {
     if (name == main_graph) continue;
-    all.insert(all.end(), graph.steps().begin(), graph.steps().end());
+    append(all, graph.steps());
     // The runtime's `reason` tells this of the main graph. A graph with no step leaves it in the
     // last.
     if (graph.setup().reason && !all.empty()) all.back().notes.push_back(*graph.setup().reason);

@@ -29,14 +29,14 @@ std::string scenario_name(const Scenario& scenario);
 // Fills in the context, the platform and the device's state, and returns the GPU if `device` is
 // one. Refuses a machine that is not the one that `platform` names.
 std::optional<HeadroomGpu> describe_machine(const Parameters& platform, Device device,
-                                            const std::vector<std::string>& command, Record& record,
+                                            const Texts& command, Record& record,
                                             Progress& progress);
 
 // Takes a scenario to its outcome in parts, for callers that decide how often it is measured.
 class ScenarioRun {
  public:
   // Checks the machine, fetches the model and the data, and optimizes the model.
-  ScenarioRun(Scenario scenario, const std::vector<std::string>& command, Progress& progress);
+  ScenarioRun(Scenario scenario, const Texts& command, Progress& progress);
   ScenarioRun(const ScenarioRun&) = delete;
   ScenarioRun& operator=(const ScenarioRun&) = delete;
 
@@ -62,14 +62,13 @@ class ScenarioRun {
 };
 
 // `so_far` is shown what has been measured, after each process.
-Outcome run_scenario(const Scenario& scenario, const std::vector<std::string>& command,
-                     Progress& progress, const RecordListener& so_far = {});
+Outcome run_scenario(const Scenario& scenario, const Texts& command, Progress& progress,
+                     const RecordListener& so_far = {});
 
 // Runs only the optimizers, for whichever platform the scenario names.
-Outcome optimize_scenario(const Scenario& scenario, const std::vector<std::string>& command,
-                          Progress& progress);
+Outcome optimize_scenario(const Scenario& scenario, const Texts& command, Progress& progress);
 
 // Adds the findings, and the result of each limit such as 'timing.p99_ms<20'.
-void judge_record(const std::vector<std::string>& requirements, Outcome& outcome);
+void judge_record(const Texts& requirements, Outcome& outcome);
 
 }  // namespace headroom

@@ -71,7 +71,7 @@ FileSet files_named_by_blocks(const Scenario& scenario) {
   Texts companions = model_hooks(wrapper).companions;
   for (const auto& [name, side] : side_setups(scenario)) {
     add_named(side.model_location, true, files);
-    std::ranges::copy(model_hooks(side.model_wrapper).companions, std::back_inserter(companions));
+    append(companions, model_hooks(side.model_wrapper).companions);
   }
   for (const fs::path& model : FileSet(files)) files.merge(companions_of(model, companions));
   for (const Block* block :
@@ -100,8 +100,8 @@ void refuse_writing_among(const fs::path& folder, const FileSet& samples) {
 FileSet files_named_in(const Parameters& parameters) {
   FileSet files;
   for (const auto& [name, value] : parameters.json().items()) {
-    if (std::ranges::count(output_parameters, name) == 0)
-      add_named(value, std::ranges::count(folder_parameters, name) > 0, files);
+    if (!contains(output_parameters, name))
+      add_named(value, contains(folder_parameters, name), files);
   }
   return files;
 }

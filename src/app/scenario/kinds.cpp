@@ -42,7 +42,7 @@ const Registry<BlockType>& inference_loop_types() {
 }
 
 bool lacks_a_model(const BlockType& preset) {
-  return std::ranges::none_of(preset.parameters, [](const ParameterSpec& spec) {
+  return none_of(preset.parameters, [](const ParameterSpec& spec) {
     return (spec.name == "model_path" || spec.name == "architecture") &&
            !spec.default_value.is_null();
   });
@@ -73,8 +73,8 @@ Json block_schema(const BlockKind& kind) {
 }  // namespace
 
 const BlockType* BlockKind::find(const std::string& name) const {
-  const auto found = std::ranges::find(types, name, &BlockType::name);
-  return found != types.end() ? *found : nullptr;
+  const auto* found = find_in(types, name, &BlockType::name);
+  return found != nullptr ? *found : nullptr;
 }
 
 ParameterSpecs BlockKind::parameters_of(const BlockType& type) const {
@@ -100,8 +100,8 @@ const std::vector<BlockKind>& block_kinds() {
 }
 
 const BlockKind& block_kind(const std::string& key) {
-  const auto found = std::ranges::find(block_kinds(), key, &BlockKind::key);
-  ensure(found != block_kinds().end(), "a known kind of block");
+  const auto* found = find_in(block_kinds(), key, &BlockKind::key);
+  ensure(found != nullptr, "a known kind of block");
   return *found;
 }
 

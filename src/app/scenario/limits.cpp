@@ -19,7 +19,7 @@ void add_limits(Node& limits, const Node& more) {
   if (more.kind == Node::Kind::null)
     std::erase_if(all, [](const Node& limit) { return !limit.where.starts_with("--"); });
   for (const Node& limit : limits_in(more)) {
-    if (std::ranges::count(all, limit.text, &Node::text) == 0) all.push_back(limit);
+    if (!contains(all, limit.text, &Node::text)) all.push_back(limit);
   }
   limits.kind = Node::Kind::list;
   limits.children = std::move(all);

@@ -1,7 +1,6 @@
 // These functions read the part of a scenario that leads from a model's file to its runtime.
 #include "app/scenario/source.h"
 #include "base/resource/uri.h"
-#include "base/text.h"
 #include "optimize/model_format.h"
 #include "optimize/plan.h"
 #include "runtime/registry.h"

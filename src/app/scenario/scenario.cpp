@@ -105,8 +105,7 @@ void check_outputs_wanted(const Scenario& scenario) {
 
 void check_agreement(const ScenarioSource& source, const Scenario& scenario) {
   const Parameters& benchmark = scenario.benchmark.parameters;
-  for (const auto& expression : benchmark.get<std::vector<std::string>>("require"))
-    Requirement{expression};
+  for (const auto& expression : benchmark.get<Texts>("require")) Requirement{expression};
   for (const Json& shape : benchmark.get<Json>("shape")) parse_shape(shape.get<std::string>());
   if (benchmark.find<int64_t>("iterations").value_or(INT64_MAX) <
       benchmark.get<int64_t>("streams")) {
@@ -196,7 +195,7 @@ bool is_chain(const Override& override) {
 
 bool is_of_optimizers(const Override& override) {
   return override.block == "optimizers" ||
-         std::ranges::count(optimizer_types(), override.block, &BlockType::name) > 0;
+         contains(optimizer_types(), override.block, &BlockType::name);
 }
 
 // Returns the list of optimizers that the overrides give, or else the file.
@@ -288,7 +287,7 @@ void take_compiled_model(Scenario& scenario) {
 }
 
 Block load_report_block(const std::string& file, const std::vector<Override>& overrides,
-                        std::vector<std::string>& notes) {
+                        Texts& notes) {
   return ScenarioSource(file, overrides).read("report", notes);
 }
 

@@ -14,7 +14,7 @@ struct Override {
   std::string block;
   // The path holds "type", a parameter, or a parameter and a key of its map. An empty one stands
   // for the whole block.
-  std::vector<std::string> path;
+  Texts path;
   Node value;
 };
 
@@ -48,7 +48,7 @@ void take_compiled_model(Scenario& scenario);
 
 // Reads only the `report` block, for a command that measures nothing. `file` may be empty.
 Block load_report_block(const std::string& file, const std::vector<Override>& overrides,
-                        std::vector<std::string>& notes);
+                        Texts& notes);
 
 // Returns the scenario with every default filled in and every secret masked, in a form that
 // `load_scenario` reads.

@@ -3,12 +3,11 @@
 #include "app/scenario/source.h"
 #include "base/resource/uri.h"
 #include "base/text.h"
-#include "data/dataset.h"
 #include "optimize/optimizers.h"
 
 namespace headroom {
 
-Override chain_override(const std::vector<std::string>& types, const std::string& origin) {
+Override chain_override(const Texts& types, const std::string& origin) {
   if (types == Texts{auto_optimizers})
     return {"optimizers", {}, {Node::Kind::scalar, "", auto_optimizers, origin}};
   Node list{.kind = Node::Kind::list, .where = origin};

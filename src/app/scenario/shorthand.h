@@ -16,6 +16,6 @@ std::vector<Override> dataset_overrides(const Node& location, Content wanted);
 inline constexpr const char* precision_flag = "--precision";
 
 // Returns an override that replaces a scenario's optimizers. Errors name `origin` as its place.
-Override chain_override(const std::vector<std::string>& types, const std::string& origin);
+Override chain_override(const Texts& types, const std::string& origin);
 
 }  // namespace headroom

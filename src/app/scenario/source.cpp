@@ -7,7 +7,6 @@
 #include "app/scenario/limits.h"
 #include "base/resource/uri.h"
 #include "base/secrets.h"
-#include "base/text.h"
 
 namespace headroom {
 namespace {
@@ -18,9 +17,8 @@ const BlockType& find_type(const BlockKind& kind, const Node& node) {
   const std::string name = short_type(node);
   if (const BlockType* type = kind.find(name)) return *type;
   kenning::refuse_unsupported_type(kind.key, node);
-  Texts names;
-  for (const BlockType* type : kind.types) names.push_back(type->name);
-  node.fail("unknown {} type '{}'; the nearest is '{}'", kind.key, node.text, nearest(name, names));
+  node.fail("unknown {} type '{}'; the nearest is '{}'", kind.key, node.text,
+            nearest(name, collect(kind.types, &BlockType::name)));
 }
 
 Texts top_level_keys() {
@@ -38,7 +36,7 @@ void check_optimizers(const Node& list) {
 }
 
 // By its position, by its type, or else the last that has the parameter. A position leaves `path`.
-Node& pick_optimizer(Node& list, const Override& override, std::vector<std::string>& path) {
+Node& pick_optimizer(Node& list, const Override& override, Texts& path) {
   check_optimizers(list);
   const Node& value = override.value;
   if (const auto index = parse_integer(path[0]); index && path.size() == 2) {
@@ -53,10 +51,10 @@ Node& pick_optimizer(Node& list, const Override& override, std::vector<std::stri
     const Node* named = node.find("type");
     const BlockType* type =
         named != nullptr ? block_kind("optimizers").find(short_type(*named)) : nullptr;
-    if (type != nullptr && (override.block == "optimizers"
-                                ? std::ranges::count(block_kind("optimizers").parameters_of(*type),
-                                                     path[0], &ParameterSpec::name) > 0
-                                : type->name == override.block))
+    if (type != nullptr &&
+        (override.block == "optimizers" ? contains(block_kind("optimizers").parameters_of(*type),
+                                                   path[0], &ParameterSpec::name)
+                                        : type->name == override.block))
       return node;
   }
   if (override.block != "optimizers") value.fail("the scenario has no {}", override.block);
@@ -82,7 +80,7 @@ bool is_flow(const Node& root) {
 
 Override parse_override(const std::string& text) {
   const size_t equals = text.find('=');
-  std::vector<std::string> path = split(trim(text.substr(0, equals)), '.');
+  Texts path = split(trim(text.substr(0, equals)), '.');
   if (path.size() > 2 && path[1] == "parameters") path.erase(path.begin() + 1);
   if (equals != std::string::npos && path == Texts{"optimizers"})
     return {path[0], {}, parse_value(text.substr(equals + 1), "--set optimizers")};
@@ -125,7 +123,7 @@ void ScenarioSource::apply(const Override& override) {
   const std::string& where = override.value.where;
   const bool of_optimizer =
       override.block == "optimizers" || block_kind("optimizers").find(override.block) != nullptr;
-  std::vector<std::string> path = override.path;
+  Texts path = override.path;
   Node* target = &child_of(root_, of_optimizer ? "optimizers" : override.block, where);
   if (of_optimizer && !path.empty() && is_auto(*target)) return;
   if (of_optimizer && !path.empty()) target = &pick_optimizer(*target, override, path);
@@ -188,13 +186,12 @@ void ScenarioSource::anchor(Node& value) const {
     value.text = beside.string() + (resource.sha256.empty() ? "" : "#sha256=" + resource.sha256);
 }
 
-Block ScenarioSource::read(const std::string& key, std::vector<std::string>& notes,
+Block ScenarioSource::read(const std::string& key, Texts& notes,
                            const std::string& fallback_type) const {
   return read(key, has(key) ? *root_.find(key) : Node{.where = root_.where}, notes, fallback_type);
 }
 
-Block ScenarioSource::read(const std::string& key, const Node& block,
-                           std::vector<std::string>& notes,
+Block ScenarioSource::read(const std::string& key, const Node& block, Texts& notes,
                            const std::string& fallback_type) const {
   const BlockKind& kind = block_kind(key);
   Node type_name{.text = kind.default_type.empty() ? fallback_type : kind.default_type,
@@ -211,8 +208,8 @@ Node ScenarioSource::parameters_in(const BlockKind& kind, const BlockType& type,
       block.find("parameters") != nullptr ? *block.find("parameters") : Node{.where = block.where};
   const ParameterSpecs specs = kind.parameters_of(type);
   for (Node& value : values.children) {
-    const auto spec = std::ranges::find(specs, value.key, &ParameterSpec::name);
-    if (spec != specs.end() && spec->type == ValueType::location) anchor(value);
+    const auto* spec = find_in(specs, value.key, &ParameterSpec::name);
+    if (spec != nullptr && spec->type == ValueType::location) anchor(value);
   }
   return values;
 }
@@ -221,8 +218,8 @@ Block ScenarioSource::read_as(const BlockKind& kind, const BlockType& type, cons
                               Texts& notes) const {
   Block read = kenning::read_block(kind.key, type, parameters_in(kind, type, block), notes);
   const auto& wrappers = kenning::wrapper_types();
-  const auto wrapper = std::ranges::find(wrappers, type.name, &BlockType::name);
-  return wrapper != wrappers.end() ? wrapper->translate(read.parameters) : read;
+  const auto* wrapper = find_in(wrappers, type.name, &BlockType::name);
+  return wrapper != nullptr ? wrapper->translate(read.parameters) : read;
 }
 
 void ScenarioSource::apply_aliases(Scenario& scenario) {
@@ -241,8 +238,7 @@ void ScenarioSource::apply_aliases(Scenario& scenario) {
 }
 
 bool ScenarioSource::is_chosen(const std::string& key, const std::string& parameter) const {
-  return given(key, parameter) != nullptr ||
-         std::ranges::count(set_by_aliases_, key + "." + parameter) > 0;
+  return given(key, parameter) != nullptr || contains(set_by_aliases_, key + "." + parameter);
 }
 
 }  // namespace headroom

@@ -2,9 +2,7 @@
 
 #include <cmath>
 
-#include "app/suite/suite.h"
 #include "base/text.h"
-#include "record/quality.h"
 #include "record/serialize.h"
 #include "report/result_files.h"
 
@@ -16,8 +14,8 @@ Baseline::Baseline(const fs::path& path, Tolerance tolerance, const Suite& suite
   if (rows_.empty())
     throw InputError("the baseline {} is not the result of a suite", path.string());
   std::erase_if(rows_, [](const SuiteRow& row) { return !was_measured(row); });
-  const auto lacking = std::ranges::count_if(
-      suite.cells, [&](const Cell& cell) { return find(cell.untried_row()) == nullptr; });
+  const auto lacking =
+      count_if(suite.cells, [&](const Cell& cell) { return find(cell.untried_row()) == nullptr; });
   if (lacking == std::ssize(suite.cells)) {
     throw InputError("the baseline {} has measured none of these rows, such as '{}'", path.string(),
                      suite.cells[0].title());
@@ -31,8 +29,7 @@ const SuiteRow* Baseline::find(const SuiteRow& row) const {
   const auto key = [](const SuiteRow& one) {
     return std::tie(one.group, one.name, one.target, one.mode);
   };
-  const auto found = std::ranges::find(rows_, key(row), key);
-  return found != rows_.end() ? &*found : nullptr;
+  return find_in(rows_, key(row), key);
 }
 
 std::optional<Slowdown> Baseline::slowdown_of(const SuiteRow& row, const SuiteRow& was) const {
@@ -52,8 +49,8 @@ bool Baseline::wants_more_repeats(const SuiteRow& row) const {
          row.p50_noise.value_or(single_run_noise) > was->p50_noise.value_or(single_run_noise) / 4;
 }
 
-std::vector<std::string> Baseline::faults_of(const SuiteRow& row, const SuiteRow& was) const {
-  std::vector<std::string> faults;
+Texts Baseline::faults_of(const SuiteRow& row, const SuiteRow& was) const {
+  Texts faults;
   const auto check_speed = [&](const Slowdown& slowdown, const std::string& where) {
     if (const Text fault = slowdown.fault("the baseline" + where)) faults.push_back(*fault);
   };
@@ -63,8 +60,8 @@ std::vector<std::string> Baseline::faults_of(const SuiteRow& row, const SuiteRow
     faults.emplace_back("not comparable, since it or the baseline has too few samples for a p50");
   }
   for (const LlmResult& before : was.llm) {
-    const auto now = std::ranges::find(row.llm, before.test, &LlmResult::test);
-    if (now == row.llm.end()) {
+    const auto* now = find_in(row.llm, before.test, &LlmResult::test);
+    if (now == nullptr) {
       faults.push_back("without the baseline's test " + before.test);
       continue;
     }
@@ -90,7 +87,7 @@ void Baseline::judge(SuiteRow& row) const {
     row.reason = "the baseline has it, and now " + row.reason.value();
   }
   if (!was_measured(row)) return;
-  std::vector<std::string> faults = {"a stand-in, and the baseline is not, or the other way round"};
+  Texts faults = {"a stand-in, and the baseline is not, or the other way round"};
   if ((row.weights == "stand-in") == (was->weights == "stand-in")) {
     row.baseline_p50_ms = was->p50_ms;
     if (row.p50_ms && was->p50_ms > 0.0) row.baseline_ratio = *row.p50_ms / *was->p50_ms;

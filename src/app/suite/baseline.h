@@ -28,7 +28,7 @@ class Baseline {
  private:
   const SuiteRow* find(const SuiteRow& row) const;
   std::optional<Slowdown> slowdown_of(const SuiteRow& row, const SuiteRow& was) const;
-  std::vector<std::string> faults_of(const SuiteRow& row, const SuiteRow& was) const;
+  Texts faults_of(const SuiteRow& row, const SuiteRow& was) const;
 
   std::vector<SuiteRow> rows_;
   Tolerance tolerance_;

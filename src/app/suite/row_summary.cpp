@@ -19,7 +19,7 @@ bool is_out_of_reach(const Error& error) {
   if (error.code() == ExitCode::bad_input)
     return message.starts_with("cannot read ") && message.ends_with(std::strerror(ENOENT));
   return error.code() == ExitCode::machine_cannot &&
-         std::ranges::any_of(
+         any_of(
              std::array{"the platform is ", "does not fit", "out of memory", "Failed to allocate"},
              [&](const char* phrase) { return contains(message, phrase); });
 }
@@ -34,8 +34,7 @@ void take_stages(const std::vector<Stage>& stages, SuiteRow& row) {
     row.stage_ms.back().second += *stage.mean_ms;
   }
   // A decoder runs many times for each batch, which its mean does not show.
-  if (std::ranges::all_of(stages, [&](const Stage& one) { return one.count == stages[0].count; }))
-    return;
+  if (all_of(stages, [&](const Stage& one) { return one.count == stages[0].count; })) return;
   double total_ms = 0;
   for (const Stage& stage : stages)
     total_ms += stage.mean_ms.value_or(0) * static_cast<double>(stage.count);

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "app/run/check.h"
 #include "app/scenario/shorthand.h"
 #include "base/text.h"
 
@@ -18,7 +17,7 @@ Error of_cell(const Cell& cell, const Error& error) {
 
 Scenario load_row(const RowSource& row, const std::vector<Override>& flags, Machine& machine) {
   std::vector<Override> all = row.overrides;
-  all.insert(all.end(), flags.begin(), flags.end());
+  append(all, flags);
   // The row would be named for a value that it did not run with.
   for (size_t axis = 0; axis < row.matrix.size(); ++axis) {
     const Override& own = all.at(row.first_axis + axis);
@@ -67,10 +66,10 @@ std::vector<SuiteTarget> choose_targets(const SuiteFile& file, const FleetFlags&
   std::vector<SuiteTarget> targets =
       fleet.targets.empty() ? file.targets : std::vector<SuiteTarget>();
   for (const std::string& host : fleet.targets) {
-    if (std::ranges::count(targets, host, &SuiteTarget::host) > 0)
+    if (contains(targets, host, &SuiteTarget::host))
       throw InputError("the target {} is named twice", host);
-    const auto known = std::ranges::find(file.targets, host, &SuiteTarget::host);
-    targets.push_back(known != file.targets.end() ? *known : SuiteTarget{host});
+    const auto* known = find_in(file.targets, host, &SuiteTarget::host);
+    targets.push_back(known != nullptr ? *known : SuiteTarget{host});
   }
   if (targets.empty()) targets.emplace_back();
   for (SuiteTarget& target : targets) {
@@ -115,7 +114,7 @@ Suite load_suite(const std::string& file, CellFlags flags, const FleetFlags& fle
   for (const RowSource& row : source.rows) {
     for (const SuiteTarget& target : targets) {
       Cell cell{row, {target.host, fleet.launcher}, {}};
-      std::ranges::copy(target.overrides, std::back_inserter(cell.source.overrides));
+      append(cell.source.overrides, target.overrides);
       if (target.modes.empty()) suite.cells.push_back(cell);
       for (const std::string& mode : target.modes) suite.cells.emplace_back(cell).mode = mode;
       if (suite.cells.size() > max_cells)
@@ -126,7 +125,7 @@ Suite load_suite(const std::string& file, CellFlags flags, const FleetFlags& fle
       machine_to_check(!fleet.launcher.empty() || !targets[0].host.empty(), progress);
   for (Cell& cell : suite.cells) plan_cell(suite, cell, *machine);
   // Then it is the flags that are wrong.
-  if (std::ranges::none_of(suite.cells, [](const Cell& cell) { return cell.scenario.has_value(); }))
+  if (none_of(suite.cells, [](const Cell& cell) { return cell.scenario.has_value(); }))
     suite.scenario_for(suite.cells[0], *machine);
   refuse_shared_outputs(suite);
   return suite;

@@ -28,8 +28,8 @@ using CellFlags = std::function<std::vector<Override>(const Cell&)>;
 
 struct FleetFlags {
   // These replace the file's targets.
-  std::vector<std::string> targets;
-  std::vector<std::string> launcher;
+  Texts targets;
+  Texts launcher;
   // This many cells run at a time. The default is one for each target.
   Count jobs;
   bool may_set_modes = false;
@@ -50,7 +50,7 @@ Suite load_suite(const std::string& file, CellFlags flags, const FleetFlags& fle
                  Progress& progress);
 
 // Leaves picked only the cells that have one of these texts in their title, in any case.
-void pick_cells(const std::vector<std::string>& texts, Suite& suite);
+void pick_cells(const Texts& texts, Suite& suite);
 
 // Checks each cell as a scenario. A row that would be skipped is no mistake.
 CheckResult check_suite(const Suite& suite, Progress& progress);

@@ -60,7 +60,7 @@ std::string label_of(const Node& value) {
   if (value.kind == Node::Kind::scalar) return value.text;
   if (const Node* type = value.find("type"); type != nullptr && value.children.size() == 1)
     return type->text;
-  std::vector<std::string> parts;
+  Texts parts;
   for (const Node& part : value.children) {
     const bool is_named =
         part.kind == Node::Kind::scalar && !part.key.empty() && part.key != "type";
@@ -102,11 +102,10 @@ std::vector<Node> items_of(const Node& level, const char* key) {
   return items;
 }
 
-std::vector<std::string> read_modes(const Node& level) {
-  std::vector<std::string> modes;
+Texts read_modes(const Node& level) {
+  Texts modes;
   for (const Node& mode : items_of(level, "modes")) {
-    if (std::ranges::count(modes, text_of(mode)) > 0)
-      mode.fail("the mode {} is named twice", mode.text);
+    if (contains(modes, text_of(mode))) mode.fail("the mode {} is named twice", mode.text);
     modes.push_back(mode.text);
   }
   return modes;
@@ -124,7 +123,7 @@ std::vector<SuiteTarget> read_targets(const Node& root) {
     } catch (const InputError& error) {
       node.fail("{}", error.what());
     }
-    if (std::ranges::count(targets, target.host, &SuiteTarget::host) > 0)
+    if (contains(targets, target.host, &SuiteTarget::host))
       node.fail("the target {} is named twice", target.host);
     add_settings(node, target.overrides);
     targets.push_back(std::move(target));

@@ -24,7 +24,7 @@ struct RowSource {
 
 struct SuiteTarget {
   std::string host;
-  std::vector<std::string> modes = {};
+  Texts modes = {};
   std::vector<Override> overrides = {};
 };
 
@@ -33,7 +33,7 @@ struct SuiteFile {
   std::vector<RowSource> rows;
   std::vector<SuiteTarget> targets;
   // These power modes are for a target that names none of its own.
-  std::vector<std::string> modes;
+  Texts modes;
 };
 
 bool is_suite_file(const std::string& subject);

@@ -248,7 +248,7 @@ class SuiteRun {
                    fmt::format("interrupted with {} of {} rows untried", count("untried"), total));
     if (unrestored_) return unrestored_;
     if (count("failed") > 0) {
-      const bool has_bug = std::ranges::count(errors_, ExitCode::bug, &Error::code) > 0;
+      const bool has_bug = contains(errors_, ExitCode::bug, &Error::code);
       return Error(has_bug ? ExitCode::bug : ExitCode::machine_cannot,
                    fmt::format("{} of {} rows failed", count("failed"), total));
     }
@@ -268,8 +268,8 @@ class SuiteRun {
       return std::string_view(error.what()) == errors_[0].what();
     };
     const auto has_figures = [](const SuiteRow& row) { return row.setup || row.result; };
-    if (is_here() && errors_.size() > 1 && std::ranges::all_of(errors_, is_the_first) &&
-        std::ranges::none_of(record_.suite, has_figures))
+    if (is_here() && errors_.size() > 1 && all_of(errors_, is_the_first) &&
+        none_of(record_.suite, has_figures))
       throw Error(errors_[0]);
     Outcome outcome{record_, failure()};
     if (outcome.failure && outcome.failure->code() == ExitCode::interrupted) {
@@ -296,7 +296,7 @@ class SuiteRun {
 }  // namespace
 
 Outcome run_suite(const Suite& suite, const fs::path& folder,
-                  const std::optional<Baseline>& baseline, const std::vector<std::string>& command,
+                  const std::optional<Baseline>& baseline, const Texts& command,
                   Progress& progress) {
   std::optional<FileLock> lock;
   if (!folder.empty()) {

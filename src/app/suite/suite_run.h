@@ -8,7 +8,7 @@ namespace headroom {
 // Cells are kept below `folder`, from where an interrupted run resumes. If it is empty, nothing is
 // kept.
 Outcome run_suite(const Suite& suite, const fs::path& folder,
-                  const std::optional<Baseline>& baseline, const std::vector<std::string>& command,
+                  const std::optional<Baseline>& baseline, const Texts& command,
                   Progress& progress);
 
 }  // namespace headroom

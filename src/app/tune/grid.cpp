@@ -73,7 +73,7 @@ Choices alternatives(const Node& blocks) {
   if (blocks.kind != Node::Kind::list) return expand(blocks);
   Choices all;
   for (const Node& block : blocks.children) {
-    std::ranges::move(expand(block), std::back_inserter(all));
+    append(all, expand(block));
     limit(all.size(), blocks);
   }
   return all;
@@ -85,10 +85,10 @@ Choices chains(const Node& blocks) {
   for (const Node& block : blocks.children) {
     const Choices options = expand(block);
     limit(all.size() * (options.size() + 1), block);
-    const auto append = [](Node& chain, const Node& optimizer) {
+    const auto extend = [](Node& chain, const Node& optimizer) {
       chain.children.push_back(optimizer);
     };
-    std::ranges::move(combine(all, options, block, ", ", append), std::back_inserter(all));
+    append(all, combine(all, options, block, ", ", extend));
   }
   return {all.begin() + 1, all.end()};
 }
@@ -98,11 +98,9 @@ bool fits(const Node& root) {
   const Node* chain = root.find("optimizers");
   const Node* runtime = root.find("runtime");
   if (chain == nullptr || chain->children.empty() || runtime == nullptr) return true;
-  const auto last =
-      std::ranges::find(optimizer_types(), type_in(chain->children.back()), &BlockType::name);
-  const auto runs = std::ranges::find(runtime_types(), type_in(*runtime), &BlockType::name);
-  return last == optimizer_types().end() || runs == runtime_types().end() ||
-         last->format == runs->format;
+  const auto* last = find_in(optimizer_types(), type_in(chain->children.back()), &BlockType::name);
+  const auto* runs = find_in(runtime_types(), type_in(*runtime), &BlockType::name);
+  return last == nullptr || runs == nullptr || last->format == runs->format;
 }
 
 Goal read_goal(const Parameters& settings, const Node& where) {
@@ -145,7 +143,7 @@ std::optional<Grid> load_grid(const std::string& target, const std::vector<Overr
   const Texts keys = settings.find<Texts>("optimizable").value_or(Texts());
   for (size_t i = 0; i < root.children.size(); ++i) {
     const Node& blocks = root.children[i];
-    if (std::ranges::count(keys, blocks.key) == 0) continue;
+    if (!contains(keys, blocks.key)) continue;
     const Choices options = blocks.key == "optimizers" ? chains(blocks) : alternatives(blocks);
     whole = combine(whole, options, blocks, ", ", [&](Node& one, const Node& option) {
       (one.children[i] = option).key = blocks.key;

@@ -49,7 +49,7 @@ void Searcher::screen(Entry& entry) {
   entry.brief = std::move(attempt.record);
   if (!entry.brief) return entry.end("failed", attempt.failure);
   const double latency_ms = typical_ms(entry.brief->timing.value()).value();
-  for (const std::string& limit : exhaustive_ ? std::vector<std::string>() : goal_.limits) {
+  for (const std::string& limit : exhaustive_ ? Texts() : goal_.limits) {
     const Requirement requirement(limit);
     const double allowance =
         requirement.key() == "timing.p99_ms" || requirement.key() == "timing.max_ms" ? 1.1
@@ -136,11 +136,10 @@ void Searcher::drop_slow_families() {
     const auto end_all = [&](const char* how, const std::string& why) {
       for (Entry* entry : all) entry->end(how, why);
     };
-    const auto lead = std::ranges::find_if(
-        all, [](const Entry* entry) { return entry->brief && entry->is_open(); });
-    if (lead == all.end()) {
-      const Entry& tried =
-          **std::ranges::find_if(all, [](const Entry* entry) { return !entry->is_open(); });
+    const auto* lead =
+        find_where(all, [](const Entry* entry) { return entry->brief && entry->is_open(); });
+    if (lead == nullptr) {
+      const Entry& tried = **find_where(all, [](const Entry* entry) { return !entry->is_open(); });
       end_all("dropped", fmt::format("{} {}", tried.variant->name, tried.status));
       continue;
     }
@@ -177,7 +176,7 @@ void Searcher::hold_heats(const Entries& all) {
 // The screening goes outwards from the lead, each way until a batch size is clearly worse than the
 // line's best.
 void Searcher::screen_batches(const Entries& line, const Entries& best_line) {
-  const auto lead = std::ranges::find(line, lead_of(line[0]->variant->line)) - line.begin();
+  const auto lead = index_in(line, lead_of(line[0]->variant->line));
   const auto is_timed = [](const Entry* entry) { return entry->is_open() && entry->brief; };
   for (const ptrdiff_t step : {1, -1}) {
     bool worsens = false;
@@ -234,9 +233,9 @@ void Searcher::hold_finals() {
       return is_behind(ranks[entry].first, best, finalist_margin);
     });
     waiting.resize(std::min(waiting.size(), most_finalists));
-    const auto unscored =
-        std::ranges::find(waiting, nullptr, [&](const Entry* entry) { return score_of(*entry); });
-    if (unscored != waiting.end()) {
+    const auto* unscored =
+        find_in(waiting, nullptr, [&](const Entry* entry) { return score_of(*entry); });
+    if (unscored != nullptr) {
       score_family(**unscored);
       continue;
     }

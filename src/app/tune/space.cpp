@@ -24,8 +24,6 @@ std::vector<const RuntimeType*> searched_runtimes() {
   return all;
 }
 
-bool has(const Texts& all, const std::string& one) { return std::ranges::count(all, one) > 0; }
-
 Override set(std::string block, std::string parameter, const std::string& value) {
   return {std::move(block), {std::move(parameter)}, parse_value(value, origin)};
 }
@@ -76,7 +74,7 @@ class Space {
 
   void add_runtime(const RuntimeType& runtime, const SpaceRequest& request) {
     const RuntimeSearch& route = runtime.search;
-    const bool is_asked = has(request.runtimes, route.name);
+    const bool is_asked = contains(request.runtimes, route.name);
     const auto skip = [&](const std::string& reason) {
       if (is_asked) throw InputError("{} cannot be searched: {}", route.name, reason);
     };
@@ -87,7 +85,7 @@ class Space {
     if (!has_plan(format_, {}, {runtime.name, {}}))
       return skip(fmt::format("no conversion leads there from {}", format_));
     for (const std::string& precision : request.precisions.empty() ? usual : request.precisions) {
-      if (!has(usual, precision) && !has(route.rare, precision)) continue;
+      if (!contains(usual, precision) && !contains(route.rare, precision)) continue;
       if (request.precisions.empty() && precision == "int8" && !has_samples()) {
         skipped_int8_ = true;
         continue;
@@ -130,12 +128,12 @@ class Space {
   }
 
   void add_precision(const RuntimeType& runtime, const std::string& precision) {
-    const auto maker = std::ranges::find(optimizer_types(), runtime.format, &OptimizerType::format);
+    const auto* maker = find_in(optimizer_types(), runtime.format, &OptimizerType::format);
     const bool lowers = precision != "fp32";
     // Such a runtime converts the weights as it loads them.
     const bool at_load = default_block(runtime).parameters.declares("precision");
     const bool needs_step = format_ != runtime.format || (lowers && !at_load);
-    if (needs_step && format_ == runtime.format && !has(maker->input_formats, format_)) return;
+    if (needs_step && format_ == runtime.format && !contains(maker->input_formats, format_)) return;
 
     std::vector<Override> all = overrides_;
     // The scenario's own runtime keeps its parameters, such as where its library is.

@@ -9,13 +9,13 @@ namespace headroom {
 
 // An empty list stands for all that suit the model and the device.
 struct SpaceRequest {
-  std::vector<std::string> runtimes;
-  std::vector<std::string> precisions;
+  Texts runtimes;
+  Texts precisions;
   std::vector<int64_t> threads;
 };
 
 // Returns the names that `runtimes` takes.
-std::vector<std::string> searchable_runtimes();
+Texts searchable_runtimes();
 
 std::vector<Variant> list_variants(const std::string& target, std::vector<Override> overrides,
                                    const SpaceRequest& request, const Goal& goal, Machine& machine);

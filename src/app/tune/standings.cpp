@@ -60,7 +60,7 @@ void mark_front(std::vector<Candidate>& candidates) {
   for (Candidate& one : candidates) {
     // A brief timing that was lucky does not push a finalist off.
     one.on_front =
-        takes_part(one) && std::ranges::none_of(candidates, [&](const Candidate& other) {
+        takes_part(one) && none_of(candidates, [&](const Candidate& other) {
           return takes_part(other) && (other.runs > 0 || one.runs == 0) && beats(other, one);
         });
   }
@@ -98,8 +98,8 @@ Standings::Entries Standings::having(std::string Variant::* group, const std::st
   return found;
 }
 
-std::vector<std::string> Standings::groups(std::string Variant::* group) const {
-  std::vector<std::string> names;
+Texts Standings::groups(std::string Variant::* group) const {
+  Texts names;
   for (const Entry& entry : entries_) {
     if (names.empty() || names.back() != entry.variant->*group)
       names.push_back(entry.variant->*group);
@@ -109,8 +109,7 @@ std::vector<std::string> Standings::groups(std::string Variant::* group) const {
 
 const Record* Standings::score_of(const Entry& entry) const {
   if (entry.score) return &*entry.score;
-  const auto found = family_scores_.find(entry.variant->family);
-  return found != family_scores_.end() ? &found->second : nullptr;
+  return find_value(family_scores_, entry.variant->family);
 }
 
 Record Standings::whole(const Entry& entry, const Record& timed) const {
@@ -170,7 +169,7 @@ std::optional<size_t> Standings::winner() const {
     const Entry& entry = entries_[i];
     if (!entry.is_open() || entry.rounds.empty()) continue;
     // A search that was cut short may not have had the rounds to rule it out.
-    const bool mostly_misses = std::ranges::any_of(missed_limits(entry), [&](const auto& limit) {
+    const bool mostly_misses = any_of(missed_limits(entry), [&](const auto& limit) {
       return 2 * limit.second.size() >= entry.rounds.size();
     });
     if (!mostly_misses && (!best || cost(entry) < cost(entries_[*best]))) best = i;
@@ -183,7 +182,7 @@ Record Standings::winning_record() const {
   std::vector<std::pair<std::pair<size_t, Number>, const Record*>> ranked;
   for (const Record& round : entry.rounds) {
     const Json json = whole(entry, round);
-    const size_t misses = std::ranges::count_if(goal_.limits, [&](const std::string& limit) {
+    const size_t misses = count_if(goal_.limits, [&](const std::string& limit) {
       return !Requirement(limit).check(json).met;
     });
     const double middle = goal_.maximize ? -cost(entry) : cost(entry);

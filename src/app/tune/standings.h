@@ -42,7 +42,7 @@ class Standings {
 
   Entries everyone();
   Entries having(std::string Variant::* group, const std::string& name);
-  std::vector<std::string> groups(std::string Variant::* group) const;
+  Texts groups(std::string Variant::* group) const;
   const Record* score_of(const Entry& entry) const;
   // A lower cost is better, whichever way the goal points. An unknown one is infinite.
   double cost(const Entry& entry) const;

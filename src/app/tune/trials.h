@@ -25,7 +25,7 @@ class Trials {
 
 class LocalTrials final : public Trials {
  public:
-  LocalTrials(std::vector<std::string> command, Progress& progress)
+  LocalTrials(Texts command, Progress& progress)
       : command_(std::move(command)), progress_(progress) {}
 
   Record time(const Variant& variant, const TrialLength& length) override;
@@ -35,7 +35,7 @@ class LocalTrials final : public Trials {
  private:
   Optimization& optimized(const Variant& variant);
 
-  std::vector<std::string> command_;
+  Texts command_;
   Progress& progress_;
   // These two are kept by family and batch size.
   std::map<std::pair<std::string, Count>, Optimization> optimized_;

@@ -4,7 +4,6 @@
 #include "app/scenario/kinds.h"
 #include "app/scenario/limits.h"
 #include "app/tune/resumable_bench.h"
-#include "app/tune/space.h"
 #include "base/document.h"
 #include "base/text.h"
 #include "optimize/examples.h"
@@ -31,8 +30,8 @@ Goal read_objective(const std::string& name, bool maximize) {
 
 // All are scored on the same samples, none of which any of them is calibrated on.
 void hold_out_for_all(std::vector<Variant>& variants, Progress& progress) {
-  if (std::ranges::none_of(
-          variants, [](const Variant& one) { return needs_calibration(one.scenario.optimizers); }))
+  if (none_of(variants,
+              [](const Variant& one) { return needs_calibration(one.scenario.optimizers); }))
     return;
   Progress silent;
   for (Variant& variant : variants) {
@@ -46,8 +45,8 @@ void hold_out_for_all(std::vector<Variant>& variants, Progress& progress) {
 // What is wrong for every variant is the user's to mend, and not a table of failures.
 void check_machine(const std::vector<Variant>& variants, Machine& machine) {
   const Scenario& first = variants[0].scenario;
-  const bool all_need_gpu = std::ranges::all_of(
-      variants, [](const Variant& one) { return one.scenario.device.is_cuda(); });
+  const bool all_need_gpu =
+      all_of(variants, [](const Variant& one) { return one.scenario.device.is_cuda(); });
   machine.confirm(first.platform, all_need_gpu ? first.device : Device());
 }
 
@@ -133,8 +132,8 @@ Tuned tune(const TuneRequest& request, const Texts& command, Machine& machine, T
   judge_record(tuned.winner ? goal.limits : Texts(), tuned.outcome);
 
   if (failure || tuned.winner) return tuned;
-  const auto missed = std::ranges::find(search.candidates, "missed", &Candidate::status);
-  if (missed != search.candidates.end()) {
+  const auto* missed = find_in(search.candidates, "missed", &Candidate::status);
+  if (missed != nullptr) {
     failure = Error(ExitCode::limit_missed, "no candidate meets " + join(goal.limits, " and "));
   } else if (!searcher.errors().empty()) {
     record.findings.insert(record.findings.begin(), searcher.errors().begin(),

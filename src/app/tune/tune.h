@@ -29,8 +29,7 @@ struct Tuned {
   std::optional<Scenario> winner;
 };
 
-Tuned tune(const TuneRequest& request, const std::vector<std::string>& command, Machine& machine,
-           Trials& trials);
+Tuned tune(const TuneRequest& request, const Texts& command, Machine& machine, Trials& trials);
 
 // Returns the scenario as YAML, with only what differs from the defaults, and with paths that hold
 // from any folder.

@@ -26,7 +26,7 @@ inline constexpr const char* energy_per_sample = "energy.per_sample_j";
 struct Goal {
   std::string key = "timing.p50_ms";
   bool maximize = false;
-  std::vector<std::string> limits = {};
+  Texts limits = {};
 
   bool favours_batches() const { return key == "timing.samples_per_s" || key == energy_per_sample; }
 };

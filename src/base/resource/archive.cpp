@@ -179,8 +179,7 @@ std::string make_archive(const std::map<fs::path, std::string>& files) {
 bool has_archive_extension(const std::string& name) {
   constexpr std::array extensions = {".zip",    ".tar",     ".tgz",    ".tar.gz",
                                      ".tar.xz", ".tar.bz2", ".tar.zst"};
-  return std::ranges::any_of(extensions,
-                             [&](const char* end) { return lower(name).ends_with(end); });
+  return any_of(extensions, [&](const char* end) { return lower(name).ends_with(end); });
 }
 
 void extract_archive(const fs::path& archive, const fs::path& folder, Progress& progress) {

@@ -186,10 +186,10 @@ fs::path fetch_folder(const Resource& resource, Progress& progress) {
   }
 }
 
-std::vector<std::string> repository_files(const Resource& repository, Progress& progress) {
+Texts repository_files(const Resource& repository, Progress& progress) {
   // Kept, so that a repository that has been fetched opens without the network.
   const fs::path target = entry_folder(repository).string() + ".json";
-  std::vector<std::string> files;
+  Texts files;
   const auto read_listing = [&](const std::string& text) {
     const Json listing = parse_json(text, "the listing of " + repository.display);
     files.clear();

@@ -6,6 +6,7 @@
 
 #include "base/progress.h"
 #include "base/resource/uri.h"
+#include "base/text.h"
 
 namespace headroom {
 
@@ -44,6 +45,6 @@ fs::path fetch_beside(const Resource& resource, const std::string& relative, Pro
 // Returns a local folder as it is, or an unpacked archive, or all of a Hugging Face repository.
 fs::path fetch_folder(const Resource& resource, Progress& progress);
 
-std::vector<std::string> repository_files(const Resource& repository, Progress& progress);
+Texts repository_files(const Resource& repository, Progress& progress);
 
 }  // namespace headroom

@@ -3,7 +3,6 @@
 #include "base/environment.h"
 #include "base/json.h"
 #include "base/resource/digest.h"
-#include "base/text.h"
 
 namespace headroom {
 namespace {

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "base/files.h"
+#include "base/text.h"
 
 namespace headroom {
 
-void save_dependencies(const fs::path& note, const fs::path& model,
-                       const std::vector<std::string>& files);
+void save_dependencies(const fs::path& note, const fs::path& model, const Texts& files);
 bool dependencies_hold(const fs::path& note, const fs::path& model);
 
 }  // namespace headroom

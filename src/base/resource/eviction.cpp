@@ -9,7 +9,6 @@
 #include "base/interrupt.h"
 #include "base/resource/cache.h"
 #include "base/resource/cache_use.h"
-#include "base/text.h"
 
 namespace headroom {
 namespace {
@@ -51,7 +50,7 @@ bool is_headrooms(const StoredEntry& entry) {
     return (name == "files" || name == "trees") && fs::exists(cache_folder() / "received/trees");
   const Texts hashed = {"adapters", "ceilings",  "compiled", "digests", "downloads", "expectations",
                         "inputs",   "optimized", "partial",  "random",  "searches",  "unpacked"};
-  return std::ranges::count(hashed, kind) > 0 && (is_hash(name, 24) || is_hash(name, 64));
+  return contains(hashed, kind) && (is_hash(name, 24) || is_hash(name, 64));
 }
 
 std::optional<double> modified_at_s(const fs::path& path) {
@@ -134,9 +133,7 @@ bool evict(const StoredEntry& entry) {
 }
 
 double bytes_of(const std::vector<StoredEntry>& entries) {
-  double bytes = 0;
-  for (const StoredEntry& entry : entries) bytes += entry.bytes;
-  return bytes;
+  return sum_of(entries, &StoredEntry::bytes);
 }
 
 std::optional<double> limit_bytes() {
@@ -178,11 +175,11 @@ double parse_size_bytes(const std::string& text, std::string_view origin) {
       {"g", 1e9}, {"gb", 1e9}, {"gib", 0x1p30}, {"t", 1e12}, {"tb", 1e12}, {"tib", 0x1p40}};
   const size_t digits = text.find_last_of("0123456789") + 1;
   const std::optional<double> value = parse_number(text.substr(0, digits));
-  const auto unit = units.find(lower(trim(text.substr(digits))));
+  const auto* unit = find_value(units, lower(trim(text.substr(digits))));
   if (value == 0.0 && digits == text.size()) return 0;
-  if (!(value >= 0.0) || unit == units.end())
+  if (!(value >= 0.0) || unit == nullptr)
     throw InputError("{} takes a size with its unit, as in 20GB or 1.5GiB, not '{}'", origin, text);
-  return *value * unit->second;
+  return *value * *unit;
 }
 
 void trim_cache(Progress& progress, const fs::path& added) {
@@ -228,18 +225,17 @@ CacheListing prune_cache(const PruneRequest& request) {
     return name == entry.kind() || name == entry.kind() + "/" || name == entry.name.string();
   };
   for (const std::string& name : request.names) {
-    if (std::ranges::none_of(entries, [&](const auto& entry) { return is_called(entry, name); }))
+    if (none_of(entries, [&](const auto& entry) { return is_called(entry, name); }))
       throw InputError("the cache has no '{}'; `headroom cache` lists what it has", name);
   }
   double bytes = bytes_of(entries);
   std::vector<StoredEntry> left;
   std::vector<CacheEntry> removed;
   for (const StoredEntry& entry : entries) {
-    const bool is_chosen = request.names.empty()
-                               ? !is_kept_kind(entry.kind())
-                               : std::ranges::any_of(request.names, [&](auto& name) {
-                                   return is_called(entry, name);
-                                 });
+    const bool is_chosen =
+        request.names.empty()
+            ? !is_kept_kind(entry.kind())
+            : any_of(request.names, [&](auto& name) { return is_called(entry, name); });
     const bool is_recent =
         request.unused_days && unused_for_s(entry) < 86400 * *request.unused_days;
     if (!is_chosen || is_recent || request.keep_bytes >= bytes || !evict(entry)) {

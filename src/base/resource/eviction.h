@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/progress.h"
 #include "base/resource/cache_listing.h"
+#include "base/text.h"
 
 namespace headroom {
 
@@ -17,7 +18,7 @@ void trim_cache(Progress& progress, const fs::path& added = {});
 
 struct PruneRequest {
   // Kinds, or entries as KIND/NAME. With none, it takes all that can be fetched or made again.
-  std::vector<std::string> names;
+  Texts names;
   // It stops once the cache is this small.
   std::optional<double> keep_bytes;
   // It takes only entries that have not been used for this long.

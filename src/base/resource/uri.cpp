@@ -22,7 +22,7 @@ std::string unescape(const std::string& text) {
 }
 
 std::string escape_path(const std::string& path) {
-  std::vector<std::string> parts = split(path, '/');
+  Texts parts = split(path, '/');
   for (std::string& part : parts) part = escape(part);
   return join(parts, "/");
 }
@@ -35,7 +35,7 @@ std::string base_url(const char* variable, const char* usual) {
 
 // hf://[datasets/]OWNER/NAME[@REVISION][/PATH]
 void read_hub(const std::string& rest, Resource& resource) {
-  std::vector<std::string> parts = split(rest, '/');
+  Texts parts = split(rest, '/');
   std::erase(parts, "");
   const bool is_dataset = !parts.empty() && parts[0] == "datasets";
   if (is_dataset) parts.erase(parts.begin());
@@ -43,7 +43,7 @@ void read_hub(const std::string& rest, Resource& resource) {
     throw InputError("{} should read hf://OWNER/NAME[@REVISION][/FILE]", resource.display);
   }
   const auto file = parts.begin() + std::min<ptrdiff_t>(2, std::ssize(parts));
-  const std::vector<std::string> name = split(join({parts.begin(), file}, "/"), '@');
+  const Texts name = split(join({parts.begin(), file}, "/"), '@');
   const std::string repository = escape_path(name[0]);
   const std::string revision = name.size() > 1 ? escape(unescape(name[1])) : "main";
   const std::string endpoint = base_url("HF_ENDPOINT", "https://huggingface.co");

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/error.h"
+#include "base/ranges.h"
 
 namespace headroom {
 
 double mean(std::span<const double> values) {
   ensure(!values.empty(), "values to average");
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  return sum_of(values) / static_cast<double>(values.size());
 }
 
 double standard_deviation(std::span<const double> values) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/stats/descriptive.h"
 
 namespace headroom {
@@ -44,7 +45,7 @@ std::optional<Estimate> Series::quantile(double fraction) const {
 
   std::vector<double> shares;
   for (const auto block : split_evenly(values_, std::min(max_blocks, values_.size() / 3))) {
-    const auto below = std::ranges::count_if(block, [&](double sample) { return sample <= value; });
+    const auto below = count_if(block, [&](double sample) { return sample <= value; });
     shares.push_back(static_cast<double>(below) / static_cast<double>(block.size()));
   }
   const Estimate share = mean_estimate(shares);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <vector>
 
+#include "base/ranges.h"
 #include "base/stats/descriptive.h"
 #include "base/stats/intervals.h"
 
@@ -15,7 +15,7 @@ constexpr size_t min_samples = 60;
 
 // Otsu's split: the size of the lower cluster that leaves the most variance between the two.
 size_t best_split(const std::vector<double>& sorted) {
-  const double total = std::accumulate(sorted.begin(), sorted.end(), 0.0);
+  const double total = sum_of(sorted);
   double lower_sum = 0;
   std::pair<double, size_t> best = {-1, 1};
   for (size_t size = 1; size < sorted.size(); ++size) {

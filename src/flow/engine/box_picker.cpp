@@ -21,7 +21,7 @@ void BoxPicker::check_finds(const std::string& finder, const Legend& legend) con
   if (!has_boxes(legend.kind))
     throw InputError("it takes boxes, and {} gives {}", finder, name_of(legend.kind));
   if (classes_mean_nothing(legend) || !legend.names_every_class ||
-      std::ranges::count(legend.class_names, class_key(class_name_), class_key) > 0)
+      contains(legend.class_names, class_key(class_name_), class_key))
     return;
   throw InputError("{} has no class named '{}'; set its class_names, or this model's class_name",
                    finder, class_name_);

@@ -86,7 +86,7 @@ class Engine {
 
   void watch() {
     const int64_t opened_ns = now_ns();
-    const bool has_sources = std::ranges::any_of(
+    const bool has_sources = any_of(
         state_.plan.nodes, [](const NodePlan& node) { return node.type().role == Role::source; });
     if (!has_sources) state_.start_ns = opened_ns;
     for (int64_t next_ns = 0;
@@ -100,8 +100,7 @@ class Engine {
       const auto has_enough = [&](const FlowNode& node) {
         return node.frames >= state_.plan.frames.value_or(INT64_MAX);
       };
-      if (!has_sources && std::ranges::any_of(record_.nodes, has_enough))
-        return state_.note_end("frames");
+      if (!has_sources && any_of(record_.nodes, has_enough)) return state_.note_end("frames");
     }
     state_.note_end(graph_.have_sources_ended() && !context_.is_stopping() ? "end of input"
                                                                            : "output closed");

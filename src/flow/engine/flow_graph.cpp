@@ -142,7 +142,7 @@ std::vector<FlowNode> FlowGraph::describe(double duration_s) const {
 std::vector<pid_t> FlowGraph::processes() const {
   std::vector<pid_t> all;
   for (const RunningNode& node : nodes_) {
-    if (node.model) std::ranges::copy(node.model->processes(), std::back_inserter(all));
+    if (node.model) append(all, node.model->processes());
   }
   return all;
 }

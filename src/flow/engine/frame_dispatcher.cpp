@@ -60,8 +60,8 @@ void FrameDispatcher::warm_up(const Frame& frame) {
   const auto prepares_on_gpu = [](const RunningNode* model) {
     return model->about() && model->about()->preprocessing == "gpu";
   };
-  const auto first = std::ranges::find_if(models_, prepares_on_gpu);
-  if (state_.plan.isolation != thread_isolation || !frame.image || first == models_.end()) return;
+  const auto* first = find_where(models_, prepares_on_gpu);
+  if (state_.plan.isolation != thread_isolation || !frame.image || first == nullptr) return;
   const auto shared = state_.gate.share();
   GpuFrames& gpu = uploader_.emplace(parse_device((*first)->about().value().device)).frames;
   // Allocating later would stall the models.

@@ -35,7 +35,7 @@ std::string whole_text(const FileDescriptor& file) {
 }
 
 // Empty if no daemon answers.
-Text ask_daemon(const std::string& command, const std::vector<std::string>& environment = {}) {
+Text ask_daemon(const std::string& command, const Texts& environment = {}) {
   const FileDescriptor input = make_memory_file(0);
   const FileDescriptor output = make_memory_file(0);
   write_all(input.get(), "a command to MPS", command + '\n');
@@ -103,7 +103,7 @@ void keep_daemon(const std::string& wanted, Channel& channel) {
 }
 
 // A number would mean one GPU to the daemon and another to its clients. A Jetson has only one.
-std::vector<std::string> only_this_gpu(const HeadroomGpu& gpu) {
+Texts only_this_gpu(const HeadroomGpu& gpu) {
   if (gpu.integrated != 0) return {};
   return {fmt::format("CUDA_VISIBLE_DEVICES={}", gpu.uuid)};
 }
@@ -142,9 +142,8 @@ int64_t MpsDaemon::client_count() const {
   for (const std::string& server :
        words(ask_daemon("get_server_list", environment_).value_or(""))) {
     if (!parse_integer(server)) continue;
-    count += std::ranges::count_if(
-        words(ask_daemon("get_client_list " + server, environment_).value_or("")),
-        [](const std::string& word) { return parse_integer(word).has_value(); });
+    count += count_if(words(ask_daemon("get_client_list " + server, environment_).value_or("")),
+                      [](const std::string& word) { return parse_integer(word).has_value(); });
   }
   return count;
 }

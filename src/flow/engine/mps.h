@@ -19,13 +19,13 @@ class MpsDaemon {
   ~MpsDaemon();
 
   // Returns the variables that a client needs, as NAME=VALUE.
-  const std::vector<std::string>& environment() const { return environment_; }
+  const Texts& environment() const { return environment_; }
   int64_t client_count() const;
 
  private:
   MpsDaemon(const Text& folder, const HeadroomGpu& gpu, SocketPair sockets);
 
-  std::vector<std::string> environment_;
+  Texts environment_;
   Channel channel_;
   ChildProcess keeper_;
 };

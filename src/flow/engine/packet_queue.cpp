@@ -71,7 +71,7 @@ std::deque<Packet> PacketQueue::abandon() {
   close();
   const std::scoped_lock lock(mutex_);
   std::deque<Packet> left = std::exchange(waiting_, {});
-  std::ranges::move(std::exchange(urgent_, {}), std::back_inserter(left));
+  append(left, std::exchange(urgent_, {}));
   return left;
 }
 

@@ -7,7 +7,7 @@ namespace headroom::flow {
 namespace {
 
 std::string list_kinds(const std::vector<ResultKind>& kinds) {
-  std::vector<std::string> names(kinds.size());
+  Texts names(kinds.size());
   std::ranges::transform(kinds, names.begin(), [](ResultKind kind) { return name_of(kind); });
   return join(names, " or ");
 }

@@ -44,7 +44,7 @@ struct Plan {
   Number duration_s;
   ros::Names ros_names;
   // Workers on the GPU get these variables, which are written as NAME=VALUE.
-  std::vector<std::string> gpu_environment;
+  Texts gpu_environment;
   // A trial has no sinks, and plays some frames to its models for `duration_s`.
   bool is_trial = false;
 };

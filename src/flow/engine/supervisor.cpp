@@ -98,7 +98,7 @@ class EngineSupervisor {
 
   // CUDA runs without MPS if it cannot reach the daemon, and says nothing.
   void check_mps() {
-    const int64_t workers = std::ranges::count_if(plan_.nodes, is_on_gpu);
+    const int64_t workers = count_if(plan_.nodes, is_on_gpu);
     int64_t clients = mps_.value().client_count();
     // Ctrl-C also reaches the program that asks the daemon.
     if (clients < workers && interrupting_signal() != 0) clients = mps_->client_count();
@@ -141,7 +141,7 @@ class EngineSupervisor {
     if (exit.signal == SIGALRM)
       return MachineError("a node hung, and the flow could not finish its files");
     const bool has_models =
-        std::ranges::any_of(plan_.nodes, [](const NodePlan& node) { return node.job.has_value(); });
+        any_of(plan_.nodes, [](const NodePlan& node) { return node.job.has_value(); });
     return MachineError("the process that runs the flow {}{}{}", describe(exit),
                         output_.last_output(),
                         has_models && is_loaded_ && plan_.isolation == thread_isolation
@@ -159,7 +159,7 @@ class EngineSupervisor {
 
     const Mapping samples = Mapping::shared(samples_file_.get());
     const Latencies latencies =
-        collect({reinterpret_cast<const SampleLog*>(samples.bytes().data()), 1});
+        latencies_in({reinterpret_cast<const SampleLog*>(samples.bytes().data()), 1});
     if (latencies.count > 0) {
       Timing& timing = run.timing.emplace(headroom::summarize({.scope = "flow"}, {&latencies}));
       timing.stop_reason = reported.flow->stop_reason;
@@ -168,10 +168,10 @@ class EngineSupervisor {
       run.samples = samples_to_keep(latencies, origin_ns_);
     }
     // Each worker counts as a process on the GPU, so only those from before the start are others.
-    const bool is_one_process = plan_.isolation == thread_isolation &&
-                                std::ranges::none_of(plan_.nodes, [](const NodePlan& node) {
-                                  return node.job && runs_in_python(node.job->main().runtime);
-                                });
+    const bool is_one_process =
+        plan_.isolation == thread_isolation && none_of(plan_.nodes, [](const NodePlan& node) {
+          return node.job && runs_in_python(node.job->main().runtime);
+        });
     for (size_t i = 1; i < run.timeline.size() && !is_one_process; ++i)
       run.timeline[i].gpu_process_count.reset();
     summarize_telemetry(run, hardware_.sensors.power_source,

@@ -16,8 +16,8 @@ class Trial {
   Trial(FlowState& state, FlowGraph& graph)
       : state_(state),
         graph_(graph),
-        source_(*std::ranges::find(graph.nodes(), Role::source,
-                                   [](const RunningNode& node) { return node.type.role; })),
+        source_(*find_in(graph.nodes(), Role::source,
+                         [](const RunningNode& node) { return node.type.role; })),
         duration_s_(state.plan.duration_s.value()) {}
 
   IsolationTrial run() {
@@ -49,7 +49,7 @@ class Trial {
     const FlowNode& source = nodes[source_.position];
     trial.dropped = 0;
     for (TrialModel& model : trial.models) {
-      const FlowNode& node = *std::ranges::find(nodes, model.name, &FlowNode::name);
+      const FlowNode& node = *find_in(nodes, model.name, &FlowNode::name);
       model.together_p50_ms = typical_of(node.work);
       trial.dropped = std::max(*trial.dropped, source.frames + source.dropped - node.frames);
     }

@@ -19,7 +19,7 @@ constexpr int max_crashes = 5;
 
 class WorkerProcess {
  public:
-  WorkerProcess(const std::string& name, int frames, const std::vector<std::string>& environment)
+  WorkerProcess(const std::string& name, int frames, const Texts& environment)
       : WorkerProcess(name, frames, environment, make_socket_pair()) {}
 
   Channel& channel() { return channel_; }
@@ -46,8 +46,7 @@ class WorkerProcess {
   }
 
  private:
-  WorkerProcess(const std::string& name, int frames, const std::vector<std::string>& environment,
-                SocketPair sockets)
+  WorkerProcess(const std::string& name, int frames, const Texts& environment, SocketPair sockets)
       : channel_(sockets.ours),
         child_({own_executable(), model_worker_argument, name},
                {open_file("/dev/null", O_RDONLY).get(), output_.write_end(), output_.write_end(),
@@ -231,7 +230,7 @@ class WorkerModel final : public ModelNode {
   NodePlan plan_;
   bool reads_annotations_ = signature_of(plan_.job.value().model_wrapper).reads_annotations;
   const NodeSetup& setup_;
-  std::vector<std::string> environment_;
+  Texts environment_;
   int crashes_ = 0;
 
   mutable std::mutex mutex_;

@@ -43,7 +43,7 @@ void read_camera(const NodeSetup& setup, const Emit& emit) {
 }  // namespace
 
 NodeType camera_source() {
-  std::vector<std::string> formats;
+  Texts formats;
   for (const auto& [name, code] : camera_formats()) formats.push_back(name);
   NodeType type = connection(
       {"Camera",

@@ -47,7 +47,7 @@ bool holds_bag(const fs::path& path) {
   const auto is_bag = [](const fs::path& file) {
     return extension_of(file) == ".mcap" || file.extension() == ".db3";
   };
-  return is_bag(path) || std::ranges::any_of(entries_of(path), is_bag);
+  return is_bag(path) || any_of(entries_of(path), is_bag);
 }
 
 }  // namespace
@@ -72,7 +72,7 @@ NodeType folder_source() {
   type.prepare = [](Parameters& parameters, Progress& progress) {
     const fs::path folder =
         fetch_folder(parse_resource(parameters.get<std::string>("path")), progress);
-    if (std::ranges::none_of(entries_of(folder), has_image_extension))
+    if (none_of(entries_of(folder), has_image_extension))
       throw InputError("{} holds no pictures", folder.string());
     parameters.set("path", folder);
   };

@@ -23,7 +23,7 @@ const HeadroomGstreamerApi& gstreamer() {
 
 // People bring the pipelines that they use with OpenCV, which name the end where a program sits.
 std::string without_own_end(const Parameters& parameters) {
-  std::vector<std::string> parts = split(parameters.get<std::string>("pipeline"), '!');
+  Texts parts = split(parameters.get<std::string>("pipeline"), '!');
   if (parts.size() > 1 && trim(parts.back()).starts_with("appsink")) parts.pop_back();
   if (parts.size() > 1 && trim(parts[0]).starts_with("appsrc")) parts.erase(parts.begin());
   return join(parts, "!");
@@ -31,7 +31,7 @@ std::string without_own_end(const Parameters& parameters) {
 
 // An MP4 without fragments cannot be played unless its writer ends in good order.
 std::string with_fragments(const std::string& pipeline) {
-  std::vector<std::string> parts = split(pipeline, '!');
+  Texts parts = split(pipeline, '!');
   for (std::string& part : parts) {
     if (trim(part) == "mp4mux" || trim(part) == "qtmux") part += " fragment-duration=500 ";
   }

@@ -11,7 +11,7 @@
 namespace headroom::flow {
 namespace {
 
-const std::vector<std::string> result_names = {"classes", "boxes", "masks", "poses", "depth"};
+const Texts result_names = {"classes", "boxes", "masks", "poses", "depth"};
 
 class OutsideModel final : public ModelNode {
  public:
@@ -33,7 +33,7 @@ class OutsideModel final : public ModelNode {
     // The other side may take a moment longer to find this one.
     setup_.context.sleep_until(now_ns() + to_ns(0.3));
     legend_ = {.kind = outside_result(parameters),
-               .class_names = parameters.get<std::vector<std::string>>("class_names"),
+               .class_names = parameters.get<Texts>("class_names"),
                .depth_kind = depth_kind_named(parameters.get<std::string>("depth_kind"))};
     legend_.names_every_class = !legend_.class_names.empty();
     legend_.class_count = std::ssize(legend_.class_names);
@@ -96,10 +96,10 @@ class OutsideModel final : public ModelNode {
 
   void settle(const RosLink::Reply& reply) {
     const int64_t end_ns = now_ns();
-    const auto asked = std::ranges::find_if(asked_, [&](const Asked& one) {
+    auto* asked = find_where(asked_, [&](const Asked& one) {
       return !one.is_settled && (goes_by_order_ || one.key == reply.key);
     });
-    if (asked == asked_.end()) {
+    if (asked == nullptr) {
       return setup_.log(
           "an answer is late, or has another stamp than its picture; see timeout and match");
     }
@@ -125,7 +125,7 @@ class OutsideModel final : public ModelNode {
   }
 
   int64_t label_of(const std::string& name) const {
-    const std::vector<std::string>& names = legend_.class_names;
+    const Texts& names = legend_.class_names;
     auto found = std::ranges::find(names, name);
     if (found == names.end()) found = std::ranges::find(names, class_key(name), class_key);
     if (found != names.end()) return found - names.begin();
@@ -160,9 +160,7 @@ void check_outside_model(const Parameters& parameters) {
 }  // namespace
 
 ResultKind outside_result(const Parameters& parameters) {
-  return static_cast<ResultKind>(
-      std::ranges::find(result_names, parameters.get<std::string>("result")) -
-      result_names.begin());
+  return static_cast<ResultKind>(index_in(result_names, parameters.get<std::string>("result")));
 }
 
 NodeType outside_model() {

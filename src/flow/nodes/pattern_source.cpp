@@ -36,7 +36,7 @@ NodeType pattern_source() {
                   side_parameter("height", "In pixels.", 720),
                   {"count", ValueType::integer, "It ends after this many frames.", at_least(1)}}},
                 draw_pattern);
-  std::ranges::find(type.parameters, "realtime", &ParameterSpec::name)->default_value = true;
+  find_in(type.parameters, "realtime", &ParameterSpec::name)->default_value = true;
   return type;
 }
 

@@ -12,7 +12,7 @@ std::vector<fs::path> locations_in(const std::string& pipeline, const std::strin
   std::vector<fs::path> files;
   for (const std::string& part : split(pipeline, '!')) {
     const size_t at = part.find(property, part.find(element));
-    if (at == std::string::npos || std::ranges::count(words(part), element) == 0) continue;
+    if (at == std::string::npos || !contains(words(part), element)) continue;
     std::istringstream rest(part.substr(at + property.size()));
     std::string file;
     rest >> std::quoted(file, rest.peek() == '\'' ? '\'' : '"');

@@ -65,7 +65,7 @@ void read_topic(const NodeSetup& setup, const Emit& emit) {
 }
 
 bool visit_bag(const fs::path& bag, const ros::BagVisitor& visitor) {
-  return std::ranges::all_of(ros::bag_files(bag), [&](const fs::path& file) {
+  return all_of(ros::bag_files(bag), [&](const fs::path& file) {
     const Mapping mapping = Mapping::read_only(file);
     try {
       return ros::read_mcap(mapping.view(), visitor);

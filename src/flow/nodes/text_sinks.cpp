@@ -82,7 +82,7 @@ class LinesSink final : public Sink {
       line[objects_value] = objects_json(result);
     }
     for (const auto& [name, value] : result.others) {
-      if (std::ranges::count(outputs, name, &ValueSpec::name) > 0) line[name] = value_json(value);
+      if (contains(outputs, name, &ValueSpec::name)) line[name] = value_json(value);
     }
   }
 
@@ -114,8 +114,8 @@ class PrinterSink final : public Sink {
 
   void take(const Packet& packet) override {
     const Legend& legend = *packet.result->legend;
-    const auto names = setup_.parameters.get<std::vector<std::string>>("class_names");
-    std::vector<std::string> parts;
+    const auto names = setup_.parameters.get<Texts>("class_names");
+    Texts parts;
     for (const Object& object : packet.result->objects) {
       if (object.score < legend.draw_threshold) continue;
       const bool is_renamed = object.label >= 0 && object.label < std::ssize(names);

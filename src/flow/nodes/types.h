@@ -71,8 +71,8 @@ inline ParameterSpec ros_messages_parameter() {
 
 // Returns the set that a node's `ros_messages_parameter` names.
 inline const ros::MessageSet& messages_of(const Parameters& parameters) {
-  return *std::ranges::find(ros::message_sets(), parameters.get<std::string>("messages"),
-                            [](const ros::MessageSet& set) { return std::string(set.name); });
+  return *find_in(ros::message_sets(), parameters.get<std::string>("messages"),
+                  [](const ros::MessageSet& set) { return std::string(set.name); });
 }
 
 inline ParameterSpec qos_parameter(const char* usual) {

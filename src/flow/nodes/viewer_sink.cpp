@@ -26,8 +26,7 @@ class ViewerSink final : public Sink, private viewer::Content {
     const Parameters& parameters = setup_.parameters;
     for (size_t i = 0; i < setup_.inputs.size(); ++i)
       panels_.emplace_back(parameters.get<int>("longest_side"));
-    viewer::Access access{parameters.get<std::string>("host"),
-                          parameters.get<std::vector<std::string>>("hosts"),
+    viewer::Access access{parameters.get<std::string>("host"), parameters.get<Texts>("hosts"),
                           parameters.find<std::string>("token")};
     if (!access.token) access.token = environment("HEADROOM_VIEWER_TOKEN");
     const bool makes_token = !access.token && !access.is_loopback();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace headroom::ros {
 
@@ -95,8 +96,8 @@ class Reader {
     for (Number& value : values) value = get<Number>();
     return values;
   }
-  std::vector<std::string> texts(size_t most) {
-    std::vector<std::string> values(count(most));
+  Texts texts(size_t most) {
+    Texts values(count(most));
     for (std::string& value : values) value = text();
     return values;
   }

@@ -46,7 +46,7 @@ ReceivedResult read_segmentation(Reader& in, Size frame) {
     object.box = Box::from_corners(corners[0] * width, corners[1] * height, corners[2] * width,
                                    corners[3] * height);
   }
-  const std::vector<std::string> classes = in.texts(max_objects);
+  const Texts classes = in.texts(max_objects);
   const std::vector<float> scores = in.sequence<float>();
   if (classes.size() != objects.size() || scores.size() != objects.size() ||
       (!masks.empty() && masks.size() != objects.size()))

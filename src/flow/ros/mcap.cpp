@@ -116,12 +116,12 @@ class McapReader {
   }
 
   BagMessage read_message() {
-    const auto channel = channels_.find(content_.get<uint16_t>());
-    if (channel == channels_.end()) throw InputError("a message is of no known topic");
+    const auto* channel = find_value(channels_, content_.get<uint16_t>());
+    if (channel == nullptr) throw InputError("a message is of no known topic");
     content_.get<uint32_t>();
     const auto logged_ns = content_.get<int64_t>();
     content_.get<uint64_t>();
-    return {channel->second, logged_ns, content_.rest};
+    return {*channel, logged_ns, content_.rest};
   }
 
   std::string_view read_chunk(std::string& unpacked) {
@@ -149,7 +149,7 @@ class McapReader {
 
 std::vector<fs::path> bag_files(const fs::path& bag) {
   std::vector<fs::path> files = fs::is_directory(bag) ? entries_of(bag) : std::vector{bag};
-  const bool has_sqlite = std::ranges::count(files, ".db3", &fs::path::extension) > 0;
+  const bool has_sqlite = contains(files, ".db3", &fs::path::extension);
   if (has_sqlite || fs::is_directory(bag)) {
     std::erase_if(files, [](const fs::path& file) {
       return extension_of(file) != ".mcap" || file.filename().string().starts_with('.');

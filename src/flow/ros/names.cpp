@@ -12,7 +12,7 @@ constexpr size_t max_name_length = 245;
 bool is_token(const std::string& token) {
   const auto is_allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   return !token.empty() && std::isdigit(static_cast<unsigned char>(token[0])) == 0 &&
-         std::ranges::all_of(token, is_allowed);
+         all_of(token, is_allowed);
 }
 
 [[noreturn]] void refuse_name(const std::string& name) {
@@ -28,7 +28,7 @@ std::string expand(const Names& names, const std::string& name) {
                       : name.starts_with("~/") ? space + names.node + name.substr(1)
                                                : space + name;
   if (whole.size() > max_name_length || whole.ends_with('/') ||
-      !std::ranges::all_of(split(whole.substr(1), '/'), is_token))
+      !all_of(split(whole.substr(1), '/'), is_token))
     refuse_name(whole);
   return whole;
 }
@@ -52,7 +52,7 @@ std::string Names::resolve(const std::string& name) const {
 HEADROOM_JSON_FIELDS(Names, node, space, remaps)
 
 std::string dds_type(const std::string& type) {
-  const std::vector<std::string> parts = split(type, '/');
+  const Texts parts = split(type, '/');
   return fmt::format("{}::{}::dds_::{}_", parts.at(0), parts.at(1), parts.at(2));
 }
 

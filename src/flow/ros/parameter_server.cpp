@@ -49,14 +49,14 @@ std::vector<std::optional<CameraControl>> read_named(const ControlAccess& contro
   const std::vector<CameraControl> all = controls.list();
   std::vector<std::optional<CameraControl>> named;
   for (const std::string& name : in.texts(max_parameters)) {
-    const auto found = std::ranges::find(all, name, &CameraControl::name);
-    named.push_back(found != all.end() ? std::optional(*found) : std::nullopt);
+    const auto* found = find_in(all, name, &CameraControl::name);
+    named.push_back(found != nullptr ? std::optional(*found) : std::nullopt);
   }
   return named;
 }
 
 void list_parameters(const ControlAccess& controls, Reader& in, Writer& out) {
-  const std::vector<std::string> wanted = in.texts(max_parameters);
+  const Texts wanted = in.texts(max_parameters);
   // Every name has two parts, so only a depth of one from the root leaves any out.
   const bool is_too_shallow = in.get<uint64_t>() == 1 && wanted.empty();
   std::set<std::string> names;
@@ -64,7 +64,7 @@ void list_parameters(const ControlAccess& controls, Reader& in, Writer& out) {
   for (const CameraControl& control : controls.list()) {
     const std::string prefix = control.name.substr(0, control.name.rfind('.'));
     const auto fits = [&](const std::string& one) { return one == prefix || one == control.name; };
-    if (is_too_shallow || (!wanted.empty() && std::ranges::none_of(wanted, fits))) continue;
+    if (is_too_shallow || (!wanted.empty() && none_of(wanted, fits))) continue;
     names.insert(control.name);
     prefixes.insert(prefix);
   }
@@ -99,7 +99,7 @@ void describe_parameters(const ControlAccess& controls, Reader& in, Writer& out)
   out.count(named.size());
   for (const auto& found : named) {
     const CameraControl control = found.value_or(CameraControl());
-    std::vector<std::string> choices;
+    Texts choices;
     for (const auto& [value, name] : control.choices)
       choices.push_back(fmt::format("{}: {}", value, name));
     out.text(control.name);
@@ -142,8 +142,8 @@ void set_all(const ControlAccess& controls, Reader& in, Writer& out) {
   for (const auto& [name, value] : read_changes(in)) {
     refusal = try_to_set(controls, name, value);
     if (refusal) break;
-    const auto was = std::ranges::find(before, name, &CameraControl::name);
-    if (was != before.end()) undo.insert(undo.begin(), *was);
+    const auto* was = find_in(before, name, &CameraControl::name);
+    if (was != nullptr) undo.insert(undo.begin(), *was);
   }
   for (const CameraControl& control : undo) {
     if (refusal) try_to_set(controls, control.name, std::to_string(control.value));

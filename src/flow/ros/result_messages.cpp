@@ -120,14 +120,13 @@ void write_inference(Writer& out, const Header& header, const Result& result, Si
 }
 
 int64_t ReceivedResult::label_for(const std::string& name) {
-  const int64_t label = std::ranges::find(class_names, name) - class_names.begin();
+  const int64_t label = index_in(class_names, name);
   if (label == std::ssize(class_names)) class_names.push_back(name);
   return label;
 }
 
 Result ReceivedResult::complete(Legend legend) {
-  if (!std::ranges::all_of(result.objects, is_finite))
-    throw InputError("it has a number that is not finite");
+  if (!all_of(result.objects, is_finite)) throw InputError("it has a number that is not finite");
   if (is_relative && legend.depth_kind == DepthKind::metric)
     throw InputError("its depth is relative, and not in metres; set depth_kind");
   std::ranges::stable_sort(result.objects, std::greater(), &Object::score);

@@ -32,7 +32,7 @@ void write_inference(Writer& out, const Header& header, const Result& result, Si
 struct ReceivedResult {
   Header header;
   Result result;
-  std::vector<std::string> class_names;
+  Texts class_names;
   // The sender says that its depth is not in metres.
   bool is_relative = false;
 

@@ -5,8 +5,6 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/resource/digest.h"
 #include "base/text.h"
@@ -35,7 +33,7 @@ bool Access::is_loopback() const { return names_loopback(lower(address)); }
 
 bool Access::allows_host(const std::string& host) const {
   const std::string name = lower(without_port(host));
-  if (names_loopback(name) || std::ranges::count(other_hosts, name, lower) > 0) return true;
+  if (names_loopback(name) || contains(other_hosts, name, lower)) return true;
   const std::string own = lower(machine_name());
   return !is_loopback() &&
          (is_address(name) || name == lower(address) || name == own || name == own + ".local");
@@ -70,7 +68,7 @@ void check_token(const std::string& token) {
     return std::isalnum(c) != 0 ||
            std::string_view("-_.~+/=").find(static_cast<char>(c)) != std::string::npos;
   };
-  if (token.size() < shortest || !std::ranges::all_of(token, is_plain))
+  if (token.size() < shortest || !all_of(token, is_plain))
     throw InputError("a token has {} or more of letters, digits and -_.~+/=", shortest);
 }
 

@@ -12,7 +12,7 @@ namespace headroom::viewer {
 struct Access {
   // The viewer listens on this address.
   std::string address;
-  std::vector<std::string> other_hosts;
+  Texts other_hosts;
   Text token;
 
   bool is_loopback() const;

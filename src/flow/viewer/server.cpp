@@ -38,15 +38,14 @@ void refuse(int status, const std::string& why, Response& response) {
 std::string cookie_name(int port) { return fmt::format("headroom_{}", port); }
 
 bool has_token(const Access& access, int port, const Request& request) {
-  std::vector<std::string> offers = split(request.get_header_value("Cookie"), ';');
+  Texts offers = split(request.get_header_value("Cookie"), ';');
   offers.push_back(request.get_header_value("Authorization"));
-  return std::ranges::any_of(offers, [&](const std::string& offer) {
+  return any_of(offers, [&](const std::string& offer) {
     const std::string_view text = trim(offer);
-    return std::ranges::any_of(std::array<std::string, 2>{cookie_name(port) + "=", "Bearer "},
-                               [&](const std::string& start) {
-                                 return text.starts_with(start) &&
-                                        access.is_token(text.substr(start.size()));
-                               });
+    return any_of(std::array<std::string, 2>{cookie_name(port) + "=", "Bearer "},
+                  [&](const std::string& start) {
+                    return text.starts_with(start) && access.is_token(text.substr(start.size()));
+                  });
   });
 }
 

@@ -53,13 +53,13 @@ Text foreign_evidence(const NvpmodelConf& conf, const Catalog& catalog, const Te
                                    *last_core + 1, *cores_present));
   }
   const auto is_own = [&](const PlatformDefinition& definition) {
-    return std::ranges::count(definition.modules, module) > 0;
+    return contains(definition.modules, module);
   };
   const auto fits = [&](const auto& definition) { return has_the_modes_of(conf, definition); };
   const auto& all = catalog.all();
-  const auto owner = std::ranges::find_if(all, fits);
-  if (owner != all.end() && std::ranges::any_of(all, is_own) &&
-      std::ranges::none_of(all, [&](const auto& one) { return is_own(one) && fits(one); })) {
+  const auto* owner = find_where(all, fits);
+  if (owner != nullptr && any_of(all, is_own) &&
+      none_of(all, [&](const auto& one) { return is_own(one) && fits(one); })) {
     evidence.push_back(fmt::format("Its modes are those of the {}, and this module is {}.",
                                    owner->info.display_name, *module));
   }
@@ -81,7 +81,7 @@ void add_cpu_limits(const ConfiguredMode& configured, Count cores_present, ModeL
 // A board may have the Super modes in nvpmodel.conf while its firmware and device tree do not.
 Number super_clock_mhz(const Catalog& catalog, const Text& module) {
   for (const PlatformDefinition& definition : catalog.all()) {
-    if (definition.super && std::ranges::count(definition.modules, module) > 0)
+    if (definition.super && contains(definition.modules, module))
       return definition.info.gpu_clock_mhz;
   }
   return {};
@@ -116,10 +116,9 @@ std::vector<ModeLimits> mode_limits(const NvpmodelConf& conf,
                      .memory_clock_mhz = mode.memory_clock_mhz});
   }
   for (const ConfiguredMode& configured : conf.modes) {
-    if (std::ranges::count(modes, configured.id, &ModeLimits::id) == 0)
+    if (!contains(modes, configured.id, &ModeLimits::id))
       modes.push_back({configured.id, configured.name});
-    add_cpu_limits(configured, cores_present,
-                   *std::ranges::find(modes, configured.id, &ModeLimits::id));
+    add_cpu_limits(configured, cores_present, *find_in(modes, configured.id, &ModeLimits::id));
   }
   return modes;
 }
@@ -145,8 +144,8 @@ void inspect_modes(const SystemFiles& files, const Catalog& catalog,
       mode.gpu_clock_mhz = std::max(mode.gpu_clock_mhz, super_clock_mhz(catalog, state.module));
   }
   if (const Count id = current_mode_id(files)) {
-    const auto found = std::ranges::find(modes, *id, &ModeLimits::id);
-    state.mode = found != modes.end() ? *found : ModeLimits{*id, fmt::format("mode {}", *id)};
+    const auto* found = find_in(modes, *id, &ModeLimits::id);
+    state.mode = found != nullptr ? *found : ModeLimits{*id, fmt::format("mode {}", *id)};
   }
   state.fastest_mode = fastest_of(modes);
 }

@@ -55,7 +55,7 @@ void inspect_users(const SystemFiles& files, DeviceState& state) {
 
 void list_unreadable(const SystemFiles& files, const TegraNodes& nodes, DeviceState& state) {
   const auto has_clock = [&](std::string_view name) {
-    return std::ranges::any_of(state.clocks, [&](const ClockState& clock) {
+    return any_of(state.clocks, [&](const ClockState& clock) {
       return clock.name.starts_with(name) && clock.max_mhz;
     });
   };
@@ -103,7 +103,7 @@ void add_gpu_reading(const TelemetrySample& reading, DeviceState& state) {
     state.temperature_c = reading.temperature_c;
     state.hottest_zone = "GPU";
   }
-  for (const std::string& reason : reading.throttle_reasons.value_or(std::vector<std::string>())) {
+  for (const std::string& reason : reading.throttle_reasons.value_or(Texts())) {
     if (contains(reason, "temperature")) state.thermal_limiters.push_back(reason);
   }
 }

@@ -65,8 +65,7 @@ void inspect_software(const SystemFiles& files, const std::optional<GpuInfo>& gp
                       DeviceState& state) {
   state.module = module_number(files);
   const Count l4t_major = parse_integer(split(l4t_version(files).value_or(""), '.')[0]);
-  if (const auto* release = std::ranges::find(releases, l4t_major, &Release::l4t_major);
-      release != releases.end()) {
+  if (const auto* release = find_in(releases, l4t_major, &Release::l4t_major)) {
     state.jetpack = release->jetpack;
     state.driver_cuda = release->cuda_major;
   }

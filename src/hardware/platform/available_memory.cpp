@@ -61,8 +61,7 @@ std::optional<AvailableMemory> platform_memory(const PlatformInfo& platform) {
 
 std::optional<AvailableMemory> memory_of_named(const Parameters& platform, Device device) {
   const auto is_remote = [](const std::string& file) { return parse_resource(file).is_remote(); };
-  if (!platform.has("name") ||
-      std::ranges::any_of(platform.get<Texts>("platforms_definitions"), is_remote))
+  if (!platform.has("name") || any_of(platform.get<Texts>("platforms_definitions"), is_remote))
     return {};
   Progress silent;
   auto room =

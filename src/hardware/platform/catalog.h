@@ -14,12 +14,12 @@ struct PlatformDefinition {
   PlatformInfo info;
   Peaks ops_per_sm_clock;
   // A Jetson is known by its module in the device tree, any other GPU by its name.
-  std::vector<std::string> modules;
+  Texts modules;
   bool super = false;
-  std::vector<std::string> gpu_names;
+  Texts gpu_names;
   // This is LLVM's name for the core.
   Text cpu_core;
-  std::vector<std::string> default_optimizer;
+  Texts default_optimizer;
 };
 
 // Reads "8.7" or "sm_87" as "8.7", and returns nothing for any other form.

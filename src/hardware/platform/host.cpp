@@ -8,7 +8,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "hardware/platform/nvpmodel.h"
 #include "hardware/platform/peaks.h"
 
 namespace headroom {
@@ -101,12 +100,11 @@ int physical_core_count(const SystemFiles& files) {
 
 bool is_host(const PlatformDefinition& definition, const SystemFiles& files,
              const std::optional<GpuInfo>& gpu) {
-  if (gpu && std::ranges::count(definition.gpu_names, gpu->name) > 0) return true;
+  if (gpu && contains(definition.gpu_names, gpu->name)) return true;
   // By the module's number: makers of carrier boards rewrite `model` as they please.
   const std::string compatible = device_tree(files, "compatible").value_or("");
   return definition.super == contains(compatible, "-super") &&
-         std::ranges::any_of(definition.modules,
-                             [&](auto& module) { return contains(compatible, module); });
+         any_of(definition.modules, [&](auto& module) { return contains(compatible, module); });
 }
 
 const PlatformDefinition* detect_platform(const Catalog& catalog, const SystemFiles& files,
@@ -122,24 +120,22 @@ void adopt_modes(const NvpmodelConf& conf, PlatformInfo& info) {
   for (const ConfiguredMode& configured : conf.modes) {
     PowerMode& mode = modes.emplace_back(
         PowerMode{configured.id, configured.name, conf.default_id == configured.id});
-    if (const auto known = std::ranges::find(info.modes, mode.name, &PowerMode::name);
-        known != info.modes.end()) {
+    if (const auto* known = find_in(info.modes, mode.name, &PowerMode::name)) {
       mode.gpu_clock_mhz = known->gpu_clock_mhz;
       mode.sm_count = known->sm_count;
       mode.memory_clock_mhz = known->memory_clock_mhz;
       mode.cpu_cores = known->cpu_cores;
     }
-    if (const auto cap = configured.settings.find("EMC MAX_FREQ");
-        cap != configured.settings.end() && info.memory_clock_mhz) {
+    if (const auto* cap = find_value(configured.settings, "EMC MAX_FREQ");
+        cap != nullptr && info.memory_clock_mhz) {
       // Files spell the top clock as 3199 or 3200 MHz, and no cap as -1 or 0.
-      const double mhz = cap->second / 1e6;
+      const double mhz = *cap / 1e6;
       mode.memory_clock_mhz =
           mhz > 0 && mhz < 0.99 * *info.memory_clock_mhz ? mhz : *info.memory_clock_mhz;
     }
-    if (const auto cap = configured.settings.find("GPU MAX_FREQ");
-        cap != configured.settings.end() && info.gpu_clock_mhz) {
-      const double mhz =
-          cap->second > 0 ? std::min(cap->second / 1e6, *info.gpu_clock_mhz) : *info.gpu_clock_mhz;
+    if (const auto* cap = find_value(configured.settings, "GPU MAX_FREQ");
+        cap != nullptr && info.gpu_clock_mhz) {
+      const double mhz = *cap > 0 ? std::min(*cap / 1e6, *info.gpu_clock_mhz) : *info.gpu_clock_mhz;
       // A cap may lie a little above the step that the GPU really takes, as Nano's 640 MHz does.
       const bool is_known_step = mode.gpu_clock_mhz <= mhz && mode.gpu_clock_mhz > 0.95 * mhz;
       if (!is_known_step) mode.gpu_clock_mhz = mhz;
@@ -156,8 +152,8 @@ PlatformInfo host_platform(PlatformDefinition definition, const SystemFiles& fil
   adopt_modes(read_nvpmodel_conf(files), info);
   std::optional<PowerMode> current;
   if (const Count id = current_mode_id(files)) {
-    const auto found = std::ranges::find(info.modes, *id, &PowerMode::id);
-    current = found != info.modes.end() ? *found : PowerMode{*id, fmt::format("mode {}", *id)};
+    const auto* found = find_in(info.modes, *id, &PowerMode::id);
+    current = found != nullptr ? *found : PowerMode{*id, fmt::format("mode {}", *id)};
   }
   // Modes switch SMs off, and so does MIG: CUDA's count is the one that holds.
   if (gpu) (current ? current->sm_count : info.sm_count) = gpu->sm_count;

@@ -1,13 +1,11 @@
 #include "hardware/platform/nvpmodel.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 
 namespace headroom {
 namespace {
 
-std::string attribute(const std::vector<std::string>& header, const std::string& name) {
+std::string attribute(const Texts& header, const std::string& name) {
   for (const std::string& word : header) {
     if (word.starts_with(name + "=")) return word.substr(name.size() + 1);
   }
@@ -17,8 +15,7 @@ std::string attribute(const std::vector<std::string>& header, const std::string&
 }  // namespace
 
 const ConfiguredMode* NvpmodelConf::find(int64_t id) const {
-  const auto found = std::ranges::find(modes, id, &ConfiguredMode::id);
-  return found == modes.end() ? nullptr : &*found;
+  return find_in(modes, id, &ConfiguredMode::id);
 }
 
 NvpmodelConf parse_nvpmodel_conf(std::string_view text) {

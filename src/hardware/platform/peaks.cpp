@@ -42,7 +42,7 @@ bool is_called(const PowerMode& mode, const std::string& name) {
 }
 
 const PowerMode& find_mode(const PlatformInfo& platform, const std::string& name) {
-  std::vector<std::string> names;
+  Texts names;
   for (const PowerMode& mode : platform.modes) {
     if (is_called(mode, name)) return mode;
     names.push_back(fmt::format("{} {}", mode.id, mode.name));

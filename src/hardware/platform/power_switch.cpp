@@ -27,7 +27,7 @@ fs::path pending_file() {
 // Empty if the board's owner has chosen another mode since.
 Count pending_first_id() {
   if (!fs::exists(pending_file())) return {};
-  const std::vector<std::string> ids = words(read_file(pending_file(), mebibyte));
+  const Texts ids = words(read_file(pending_file(), mebibyte));
   return ids.size() == 2 && parse_integer(ids[1]) == current_mode_id(SystemFiles())
              ? parse_integer(ids[0])
              : Count();
@@ -36,7 +36,7 @@ Count pending_first_id() {
 // It goes on after Ctrl-C, which is when a mode has to be restored.
 void switch_to(int64_t id, const std::string& name) {
   if (current_mode_id(SystemFiles()) == id) return;
-  std::vector<std::string> command = {"nvpmodel", "-m", std::to_string(id)};
+  Texts command = {"nvpmodel", "-m", std::to_string(id)};
   if (geteuid() != 0) command.insert(command.begin(), {"sudo", "--non-interactive"});
   // Some modes need a reboot, and nvpmodel asks whether to do that now.
   const Pipe answer = make_pipe();
@@ -69,7 +69,7 @@ void PowerSwitch::set(const std::string& mode) {
   if (!first_id_) first_id_ = current_mode_id(files);
   if (conf.modes.empty() || !first_id_)
     throw MachineError("this machine tells of no power mode that could be set and restored");
-  std::vector<std::string> names;
+  Texts names;
   for (const ConfiguredMode& known : conf.modes) {
     const std::string name = lower(names.emplace_back(known.name));
     if (name != lower(mode) && name != "mode_" + lower(mode) && parse_integer(mode) != known.id)

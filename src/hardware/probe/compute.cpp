@@ -43,14 +43,14 @@ double operations_of(const Shape& shape) {
 
 }  // namespace
 
-std::vector<std::string> known_precisions() {
+Texts known_precisions() {
   return words(
       "fp32 tf32 tf32_sparse fp16 fp16_sparse bf16 bf16_sparse fp8 fp8_sparse int8 int8_sparse fp4 "
       "fp4_sparse");
 }
 
-ComputeProbe::ComputeProbe(ProbeClient& client, const GpuTarget& target,
-                           std::vector<std::string> precisions, Probe& probe)
+ComputeProbe::ComputeProbe(ProbeClient& client, const GpuTarget& target, Texts precisions,
+                           Probe& probe)
     : client_(client), target_(target), precisions_(std::move(precisions)), probe_(probe) {
   const bool all = precisions_.empty();
   if (all) precisions_ = known_precisions();
@@ -116,7 +116,7 @@ std::optional<GemmResult> ComputeProbe::gemm(const std::string& precision, const
   result.fits_in_cache = bytes <= client_.cache_bytes();
   result.algorithm = reply->at("algorithm");
   result.algorithms_tried = reply->at("algorithms_tried");
-  result.kernels = reply->at("kernels").get<std::vector<std::string>>();
+  result.kernels = reply->at("kernels").get<Texts>();
   refuse_above_peak(precision, name, std::max(result.tops, result.default_tops));
   return result;
 }

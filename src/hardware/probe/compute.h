@@ -13,14 +13,13 @@ struct GpuTarget {
 };
 
 // Returns every precision that any GPU has, such as "int8_sparse".
-std::vector<std::string> known_precisions();
+Texts known_precisions();
 
 // This times matrix products in NVIDIA's libraries, and makes the ladders that they are part of.
 class ComputeProbe {
  public:
   // Measures today's clock. An empty `precisions` means all that the GPU has.
-  ComputeProbe(ProbeClient& client, const GpuTarget& target, std::vector<std::string> precisions,
-               Probe& probe);
+  ComputeProbe(ProbeClient& client, const GpuTarget& target, Texts precisions, Probe& probe);
 
   void measure_ladders();
   // The shape is M, N and K.
@@ -39,7 +38,7 @@ class ComputeProbe {
 
   ProbeClient& client_;
   const GpuTarget& target_;
-  std::vector<std::string> precisions_;
+  Texts precisions_;
   Probe& probe_;
   double clock_mhz_;
 };

@@ -83,7 +83,7 @@ Round rate_together(const std::vector<int>& cpus, double seconds, const Step& st
     shares[index] = (to_seconds(last_ns - woken_ns) - seconds_lost(step_seconds)) / elapsed;
     return amount / elapsed;
   });
-  return {std::accumulate(rates.begin(), rates.end(), 0.0), mean(shares)};
+  return {sum_of(rates), mean(shares)};
 }
 
 // It takes further rounds while the best was disturbed, so that a passing load does not spoil it.

@@ -21,7 +21,7 @@ std::string describe_layout(const std::string& layout) {
 
 std::string why_peak_differs(const PlatformInfo& fastest, const GpuTarget& target,
                              const std::string& precision, double advertised, double clock_mhz) {
-  std::vector<std::string> reasons;
+  Texts reasons;
   const double gpu_alone = fastest.peak_tops.value().at(precision);
   if (advertised > 1.03 * gpu_alone) {
     reasons.push_back(fmt::format("{} TOPS of the advertised figure are not the GPU's",
@@ -73,7 +73,7 @@ void explain_loop(const GpuTarget& target, double clock_mhz, Ladder& ladder) {
   Rung& loop = ladder.rungs.back();
   const Number peak = ladder.rungs[ladder.rungs.size() - 2].tops;
   if (!loop.tops) return;
-  std::vector<std::string> reasons;
+  Texts reasons;
   const double clock_share = loop.clock_mhz.value() / clock_mhz;
   if (clock_share < 0.99)
     reasons.push_back(fmt::format("under this load the clock fell to {:.0f} MHz", *loop.clock_mhz));
@@ -112,7 +112,7 @@ void add_library_rungs(const LibraryResults& results, Ladder& ladder) {
                    best.output_type, best.algorithm),
        loop && best.tops > *loop ? "the library uses the GPU better than the loop does" : traffic});
 
-  std::vector<std::string> reasons;
+  Texts reasons;
   if (square.default_tops < 0.97 * square.tops) {
     reasons.push_back(
         fmt::format("the default algorithm gets {:.0f}% of the best of {} at this shape",

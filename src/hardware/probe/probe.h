@@ -15,7 +15,7 @@ struct Record;
 struct ProbeRequest {
   // The parts are any of compute, memory, api, cpu and sustained.
   std::set<std::string> parts;
-  std::vector<std::string> precisions;
+  Texts precisions;
   std::vector<Shape> gemms;
   double duration_s = 30;
 };

@@ -14,7 +14,7 @@ namespace {
 // Slurm writes the last of these for a job that was given no GPU.
 bool hides_every_gpu() {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  return visible != nullptr && std::ranges::count(Texts{"", "-1", "NoDevFiles"}, visible) > 0;
+  return visible != nullptr && contains(Texts{"", "-1", "NoDevFiles"}, visible);
 }
 
 bool has_nvidia_card(const SystemFiles& files) {
@@ -22,7 +22,7 @@ bool has_nvidia_card(const SystemFiles& files) {
   constexpr const char* display_class = "0x03";
   const SystemFiles unrecorded = files.unrecorded();
   return !files.glob("/proc/driver/nvidia/gpus/*").empty() ||
-         std::ranges::any_of(unrecorded.glob("/sys/bus/pci/devices/*"), [&](const fs::path& card) {
+         any_of(unrecorded.glob("/sys/bus/pci/devices/*"), [&](const fs::path& card) {
            return unrecorded.text(card / "vendor") == nvidia &&
                   unrecorded.text(card / "class").value_or("").starts_with(display_class);
          });

@@ -73,7 +73,7 @@ class Checkup {
     problem.needed_for = purpose;
     problem.is_optional = need == Need::for_some;
     auto& known = state_.software_problems;
-    if (std::ranges::count(known, problem.problem, &SoftwareProblem::problem) == 0)
+    if (!contains(known, problem.problem, &SoftwareProblem::problem))
       known.push_back(std::move(problem));
   }
 

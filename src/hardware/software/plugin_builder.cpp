@@ -73,7 +73,7 @@ Texts compiler_arguments(const PluginRecipe& recipe, const fs::path& unit, const
     arguments.insert(arguments.end(), {holds_libc ? "-idirafter" : "-isystem", folder});
   }
   arguments.insert(arguments.end(), {"-ldl", "-Wl,--no-as-needed"});
-  arguments.insert(arguments.end(), recipe.linked_libraries.begin(), recipe.linked_libraries.end());
+  append(arguments, recipe.linked_libraries);
   for (const fs::path& folder :
        std::set(recipe.library_folders.begin(), recipe.library_folders.end()))
     arguments.insert(arguments.end(), {"-Xlinker", "-rpath", "-Xlinker", folder});

@@ -77,7 +77,7 @@ void inspect(const std::string& name, Python& python, Progress& progress) {
 
 Command Python::with(const Texts& arguments) const {
   Command whole = command;
-  whole.arguments.insert(whole.arguments.end(), arguments.begin(), arguments.end());
+  append(whole.arguments, arguments);
   return whole;
 }
 

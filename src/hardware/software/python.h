@@ -35,7 +35,7 @@ struct Python {
   // This folder holds the first of them, with its native libraries.
   fs::path packages;
 
-  Command with(const std::vector<std::string>& arguments) const;
+  Command with(const Texts& arguments) const;
 };
 
 // Returns the `chosen` interpreter, or the one in HEADROOM_PYTHON_NAME or HEADROOM_PYTHON. Without

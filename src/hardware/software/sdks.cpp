@@ -209,10 +209,7 @@ const std::vector<Sdk>& sdks() {
   return all;
 }
 
-const Sdk* sdk_of(std::string_view plugin) {
-  const auto found = std::ranges::find(sdks(), plugin, &Sdk::plugin);
-  return found != sdks().end() ? &*found : nullptr;
-}
+const Sdk* sdk_of(std::string_view plugin) { return find_in(sdks(), plugin, &Sdk::plugin); }
 
 std::vector<fs::path> unlinked_runtimes_in(const fs::path& folder) {
   const fs::path onnxruntime = folder / "libonnxruntime.so.1";

@@ -9,9 +9,8 @@ namespace {
 
 // A snapshot must not tell who the user is, so it holds only what lies in the system's folders.
 bool is_system_path(const fs::path& path) {
-  return std::ranges::any_of(Texts{"/usr/", "/opt/", "/lib/"}, [&](const std::string& start) {
-    return path.native().starts_with(start);
-  });
+  return any_of(Texts{"/usr/", "/opt/", "/lib/"},
+                [&](const std::string& start) { return path.native().starts_with(start); });
 }
 
 std::vector<fs::path> absolute_folders(const Text& list) {
@@ -28,7 +27,7 @@ SoftwareSearch::SoftwareSearch(SystemFiles files, SdkVariables variables)
     : files_(std::move(files)), variables_(std::move(variables)), is_jetson_(is_tegra(files_)) {}
 
 Text SoftwareSearch::variable(const std::string& name) const {
-  if (const auto given = variables_.find(name); given != variables_.end()) return given->second;
+  if (const auto* given = find_value(variables_, name)) return *given;
   return is_live() ? environment(name.c_str()) : Text();
 }
 
@@ -50,7 +49,7 @@ std::vector<fs::path> SoftwareSearch::loader_folders() const {
   std::vector<fs::path> folders = absolute_folders(variable("LD_LIBRARY_PATH"));
   for (const fs::path& list : files_.glob("/etc/ld.so.conf.d/*.conf")) {
     const std::string lines = replace_all(files_.text(list).value_or(""), "\n", ":");
-    std::ranges::copy(absolute_folders(lines), std::back_inserter(folders));
+    append(folders, absolute_folders(lines));
   }
   folders.insert(folders.end(), {"/usr/lib/*-linux-gnu", "/usr/lib64", "/usr/lib"});
   return folders;

@@ -13,14 +13,14 @@ void fill(Number& field, double value) {
 }
 
 // Idling and clocks that someone set on purpose are not throttling.
-std::vector<std::string> throttle_names(uint64_t mask) {
+Texts throttle_names(uint64_t mask) {
   constexpr std::array<std::pair<uint64_t, const char*>, 5> reasons = {
       {{0x04, "power cap"},
        {0x08, "hardware slowdown"},
        {0x20, "temperature"},
        {0x40, "hardware temperature limit"},
        {0x80, "power brake"}}};
-  std::vector<std::string> names;
+  Texts names;
   for (const auto& [bit, name] : reasons) {
     if ((mask & bit) != 0) names.emplace_back(name);
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/stats/descriptive.h"
-#include "record/units.h"
 
 namespace headroom {
 namespace {
@@ -33,14 +32,13 @@ Number max_of(const std::vector<double>& values) {
   return values.empty() ? Number() : std::ranges::max(values);
 }
 
-void add_new(std::vector<std::string>& list, const std::vector<std::string>& items) {
+void add_new(Texts& list, const Texts& items) {
   for (const std::string& item : items) {
-    if (std::ranges::count(list, item) == 0) list.push_back(item);
+    if (!contains(list, item)) list.push_back(item);
   }
 }
 
-void add_reasons(TelemetrySummary& summary,
-                 const std::optional<std::vector<std::string>>& reasons) {
+void add_reasons(TelemetrySummary& summary, const std::optional<Texts>& reasons) {
   if (!reasons) return;
   if (!summary.throttle_reasons) summary.throttle_reasons.emplace();
   add_new(*summary.throttle_reasons, *reasons);
@@ -48,8 +46,8 @@ void add_reasons(TelemetrySummary& summary,
 
 Samples steady_samples(const Run& run) {
   Samples samples;
-  const auto steady = std::ranges::find(run.phases, steady_phase, &Phase::name);
-  if (steady == run.phases.end()) return samples;
+  const auto* steady = find_in(run.phases, steady_phase, &Phase::name);
+  if (steady == nullptr) return samples;
   std::ranges::copy_if(run.timeline, std::back_inserter(samples),
                        [&](const TelemetrySample& sample) {
                          return sample.at_s >= steady->start_s && sample.at_s <= steady->end_s;
@@ -128,8 +126,7 @@ void summarize_telemetry(Run& run, const Text& power_source, bool integrated_gpu
   run.energy = energy_of(run, steady, power_source);
 
   Samples own = run.timeline;
-  if (const auto other = std::ranges::find(run.phases, reference_phase, &Phase::name);
-      other != run.phases.end())
+  if (const auto* other = find_in(run.phases, reference_phase, &Phase::name))
     std::erase_if(own, [&](const TelemetrySample& sample) { return sample.at_s > other->start_s; });
   Memory& memory = run.memory;
   memory.peak_rss_mb = std::max(memory.peak_rss_mb, max_of(known(own, &TelemetrySample::rss_mb)));

@@ -1,7 +1,5 @@
 #include "hardware/telemetry/tegra_nodes.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 
 namespace headroom {

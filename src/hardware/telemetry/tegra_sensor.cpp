@@ -35,9 +35,8 @@ void TegraSensor::read(TelemetrySample& sample) {
 
 Text TegraSensor::power_source() const {
   if (!total_watts()) return {};
-  std::vector<std::string> names;
-  for (const PowerRail& rail : nodes_.total_rails) names.push_back(rail.name);
-  return fmt::format("the whole module ({})", join(names, " + "));
+  return fmt::format("the whole module ({})",
+                     join(collect(nodes_.total_rails, &PowerRail::name), " + "));
 }
 
 }  // namespace headroom

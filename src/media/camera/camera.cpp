@@ -34,7 +34,7 @@ std::string format_name(uint32_t code) {
 }
 
 int64_t control_value(const CameraControl& control, const std::string& text) {
-  std::vector<std::string> entries;
+  Texts entries;
   Count value = parse_integer(text);
   if (control.is_boolean && lower(text) == "true") value = 1;
   if (control.is_boolean && lower(text) == "false") value = 0;
@@ -187,10 +187,9 @@ std::vector<CameraControl> Camera::controls() const {
 
 void Camera::set_control(const std::string& name, const std::string& value) const {
   const std::vector<CameraControl> all = controls();
-  const auto control = std::ranges::find(all, control_key(name), &CameraControl::name);
-  if (control == all.end()) {
-    std::vector<std::string> names;
-    for (const CameraControl& other : all) names.push_back(other.name);
+  const auto* control = find_in(all, control_key(name), &CameraControl::name);
+  if (control == nullptr) {
+    const Texts names = collect(all, &CameraControl::name);
     throw InputError("the camera has no control '{}'; it has {}", name,
                      names.empty() ? "none" : join(names));
   }

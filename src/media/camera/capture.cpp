@@ -100,7 +100,7 @@ void Capture::choose_mode(const CaptureRequest& request) {
   }
   if (fastest != nullptr && !request.rate_hz && try_mode(*fastest, size, wanted_hz)) return;
 
-  std::vector<std::string> offered;
+  Texts offered;
   for (const CameraMode& mode : camera_->modes()) offered.push_back(to_string(mode));
   CameraMode wanted{request.format.value_or("YUV or MJPEG"), size};
   if (request.rate_hz) wanted.rates_hz = {*request.rate_hz};

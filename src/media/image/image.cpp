@@ -53,7 +53,7 @@ bool has_image_extension(const fs::path& path) {
   constexpr std::array<std::string_view, 14> extensions = {
       ".jpg", ".jpeg", ".jfif", ".jpe",  ".png",  ".gif", ".webp",
       ".bmp", ".tif",  ".tiff", ".heic", ".avif", ".ppm", ".pgm"};
-  return std::ranges::count(extensions, extension_of(path)) > 0;
+  return contains(extensions, extension_of(path));
 }
 
 Image with_channels(Image image, int channels) {

@@ -106,8 +106,8 @@ AxisWeights as_weights(const std::vector<Taps>& axis) {
 }
 
 const Filter& filter_named(std::string_view name) {
-  const auto* filter = std::ranges::find(filters, name, &Filter::name);
-  ensure(filter != filters.end(), "a known filter");
+  const auto* filter = find_in(filters, name, &Filter::name);
+  ensure(filter != nullptr, "a known filter");
   return *filter;
 }
 
@@ -244,8 +244,8 @@ void resample_in_floats(const Image& image, const std::vector<Taps>& columns,
 
 }  // namespace
 
-std::vector<std::string> filter_names() {
-  std::vector<std::string> names;
+Texts filter_names() {
+  Texts names;
   names.reserve(filters.size());
   for (const Filter& filter : filters) names.emplace_back(filter.name);
   return names;

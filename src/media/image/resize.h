@@ -2,13 +2,14 @@
 // differs, such as one without antialiasing, costs accuracy with no error to show for it.
 #pragma once
 
+#include "base/text.h"
 #include "media/image/image.h"
 #include "media/image/resampling.h"
 
 namespace headroom {
 
 // Returns the names of Pillow's filters in lower case, and torchvision's.
-std::vector<std::string> filter_names();
+Texts filter_names();
 
 struct Size {
   int width = 0;

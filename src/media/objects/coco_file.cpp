@@ -158,7 +158,7 @@ CocoObject read_annotation(const JsonEntry& entry) {
   if (object.area < 0) throw InputError("its area is negative");
   // Labelling tools write 0 for an object with no mask, and against that no keypoint is near.
   const bool is_marked =
-      std::ranges::any_of(object.keypoints, [](const Keypoint& point) { return point.score > 0; });
+      any_of(object.keypoints, [](const Keypoint& point) { return point.score > 0; });
   if (is_marked && (!states_area || object.area == 0)) object.area = body_share_of_box * own_area;
   object.crowd = entry.find("iscrowd") != nullptr && number(entry, "iscrowd") != 0;
   return object;
@@ -236,9 +236,9 @@ CocoAnnotations parse_coco_annotations(std::string_view json, const std::string&
   check_references(all, origin);
   // Roboflow lists the classes' group as an unused category 0, often under the name of one of them.
   const auto uses_0 = [](const auto& image) {
-    return std::ranges::count(image.second.objects, 0, &Object::label) > 0;
+    return contains(image.second.objects, 0, &Object::label);
   };
-  if (all.categories.contains(0) && std::ranges::none_of(all.images, uses_0) &&
+  if (all.categories.contains(0) && none_of(all.images, uses_0) &&
       std::ranges::count(all.categories, all.categories.at(0), &Categories::value_type::second) > 1)
     all.categories.erase(0);
   if (!any_mask) all.count_without_mask = 0;

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/error.h"
 #include "media/objects/mask.h"
 
 namespace headroom {
@@ -35,7 +34,7 @@ bool is_marked(const Keypoint& point) { return point.score > 0; }
 // With no point marked, a prediction is near if it is within the box grown by its own size.
 double keypoint_similarity(const Annotation& truth, const Object& found,
                            const std::vector<double>& sigmas) {
-  const bool any_marked = std::ranges::any_of(truth.keypoints, is_marked);
+  const bool any_marked = any_of(truth.keypoints, is_marked);
   const Box& box = truth.box;
   double sum = 0;
   int count = 0;
@@ -146,7 +145,7 @@ void CocoScores::match(const Group& truth, const Group& found, Tally& tally) con
     };
     const auto counts = [&](size_t i) {
       return !truth[i]->crowd && in_range(truth[i]) &&
-             (metric_ != IouType::keypoints || std::ranges::any_of(truth[i]->keypoints, is_marked));
+             (metric_ != IouType::keypoints || any_of(truth[i]->keypoints, is_marked));
     };
     std::iota(order.begin(), order.end(), 0);
     const size_t counting = std::ranges::stable_partition(order, counts).begin() - order.begin();
@@ -210,7 +209,7 @@ Quality CocoScores::result(const Categories& names) const {
           among_10 += outcome.rank < 10 ? 1 : 0;
         }
         const auto curve = interpolate(precisions, count);
-        const double average = std::accumulate(curve.begin(), curve.end(), 0.0) / recall_count;
+        const double average = sum_of(curve) / recall_count;
         precision[range].add(average);
         recall[range].add(share(precisions.size()));
         if (range > 0) continue;
@@ -241,7 +240,7 @@ Quality CocoScores::result(const Categories& names) const {
     PrecisionCurve& curve = quality.curves.emplace_back();
     curve.name = fmt::format("{} {}", metric_ == IouType::keypoints ? "OKS" : "IoU", name);
     for (const Mean& point : curves[level]) curve.precision.push_back(point.value().value());
-    add(key, std::accumulate(curve.precision.begin(), curve.precision.end(), 0.0) / recall_count);
+    add(key, sum_of(curve.precision) / recall_count);
   }
   // COCO marks no keypoints on small people.
   const bool has_small = metric_ != IouType::keypoints;

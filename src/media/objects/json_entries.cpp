@@ -1,9 +1,6 @@
 #include "media/objects/json_entries.h"
 
-#include <algorithm>
-
 #include "base/error.h"
-#include "base/text.h"
 
 namespace headroom {
 
@@ -60,9 +57,9 @@ class EntryReader {
       name.insert(0, outer_ + ".");
     }
     auto& fields = entry_.fields_;
-    const auto found = std::ranges::find(fields, std::string_view(name),
-                                         [](const auto& field) { return field.first; });
-    field_ = found == fields.end() ? nullptr : &found->second;
+    auto* found =
+        find_in(fields, std::string_view(name), [](const auto& field) { return field.first; });
+    field_ = found == nullptr ? nullptr : &found->second;
     if (field_ != nullptr && field_->present) fail(fmt::format("it gives {} twice", name));
     return true;
   }

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "base/json.h"
+#include "base/text.h"
 
 namespace headroom {
 
@@ -17,7 +18,7 @@ struct JsonField {
   // This says where each list ends in `numbers`, inner ones first.
   std::vector<size_t> list_ends;
   // A list's texts that spell numbers count as those.
-  std::vector<std::string> texts;
+  Texts texts;
   // This is set for a whole number, which a double may not hold.
   std::optional<int64_t> integer;
 };

@@ -266,7 +266,7 @@ Mask mask_of_text(std::string_view text, Size image) {
 }
 
 Mask mask_of_runs(std::vector<uint32_t> runs, Size image) {
-  const int64_t total = std::accumulate(runs.begin(), runs.end(), int64_t{0});
+  const int64_t total = sum_of<int64_t>(runs);
   if (total != int64_t{image.width} * image.height || total > UINT32_MAX) {
     throw InputError("a mask has {} pixels, and its picture is {}x{}", total, image.width,
                      image.height);

@@ -1,7 +1,5 @@
 #include "media/objects/overlay.h"
 
-#include <ranges>
-
 #include "media/image/drawing.h"
 #include "media/objects/mask.h"
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/ranges.h"
+
 namespace headroom {
 
 std::vector<size_t> suppress(std::span<const Object> objects, double max_iou, bool by_class,
@@ -20,7 +22,7 @@ std::vector<size_t> suppress(std::span<const Object> objects, double max_iou, bo
       return (!by_class || objects[better].label == candidate.label) &&
              iou(objects[better].box, candidate.box) > max_iou;
     };
-    if (std::ranges::none_of(kept, covers)) kept.push_back(index);
+    if (none_of(kept, covers)) kept.push_back(index);
   }
   return kept;
 }

@@ -115,16 +115,16 @@ std::map<std::string, Json> metadata_of(const Blueprint& model) {
 Blueprint read_blueprint(const std::string& family, const Json& values) {
   Blueprint model{family};
   for (const auto& [name, text] : values.items()) {
-    const auto found = dimensions().find(name);
-    if (found == dimensions().end()) {
-      std::vector<std::string> names;
+    const auto* found = find_value(dimensions(), name);
+    if (found == nullptr) {
+      Texts names;
       for (const auto& known : dimensions()) names.push_back(known.first);
       throw InputError("a blueprint has no '{}'; it has {}", name, join(names));
     }
     const auto value = parse_integer(text.get<std::string>());
-    if (!value || *value < 0 || *value > found->second.most)
-      throw InputError("a blueprint's {} is a whole number up to {}", name, found->second.most);
-    model.*found->second.field = *value;
+    if (!value || *value < 0 || *value > found->most)
+      throw InputError("a blueprint's {} is a whole number up to {}", name, found->most);
+    model.*found->field = *value;
   }
   check(model);
   return model;

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "base/mapping.h"
-#include "base/text.h"
 
 namespace headroom {
 namespace {
@@ -170,8 +169,8 @@ class HeaderReader {
     }
     if (rank == 0) tensor.shape = {1};
     const auto number = take<uint32_t>();
-    const auto* type = std::ranges::find(ggml_types, number, &GgmlType::number);
-    if (type == ggml_types.end())
+    const auto* type = find_in(ggml_types, number, &GgmlType::number);
+    if (type == nullptr)
       fail(fmt::format("{} has the type {}, which Headroom does not know", tensor.name, number));
     if (tensor.shape[0] % type->block_values != 0)
       fail(fmt::format("the rows of {} are not whole blocks of {}", tensor.name, type->name));
@@ -190,8 +189,8 @@ class HeaderReader {
 }  // namespace
 
 const GgmlType& ggml_type_named(std::string_view name) {
-  const auto* found = std::ranges::find(ggml_types, name, &GgmlType::name);
-  ensure(found != ggml_types.end(), "a type of ggml's");
+  const auto* found = find_in(ggml_types, name, &GgmlType::name);
+  ensure(found != nullptr, "a type of ggml's");
   return *found;
 }
 
@@ -202,9 +201,9 @@ int64_t GgufTensor::value_count() const {
 }
 
 std::optional<int64_t> Gguf::count(const std::string& key) const {
-  const auto found = metadata.find(key);
-  if (found == metadata.end()) return {};
-  const Json& value = found->second;
+  const auto* found = find_value(metadata, key);
+  if (found == nullptr) return {};
+  const Json& value = *found;
   if (!value.is_number_integer() || value.get<double>() < 0 || value.get<double>() > 0x1p31)
     throw InputError("the GGUF key {} should be a count, and is {:.40}", key, dump_json(value));
   return value.get<int64_t>();
@@ -227,14 +226,14 @@ Gguf read_gguf_file(const fs::path& file) {
   return gguf;
 }
 
-std::vector<std::string> gguf_part_names(const std::string& file_name) {
+Texts gguf_part_names(const std::string& file_name) {
   constexpr size_t suffix_length = std::string_view("-00001-of-00003.gguf").size();
   const size_t stem = file_name.size() - std::min(file_name.size(), suffix_length);
   const std::string suffix = file_name.substr(stem);
   std::smatch match;
   if (!std::regex_match(suffix, match, std::regex(R"(-\d{5}-of-(?!00000)(\d{5})\.gguf)")))
     return {file_name};
-  std::vector<std::string> names;
+  Texts names;
   for (int part = 1, count = std::stoi(match[1]); part <= count; ++part)
     names.push_back(fmt::format("{}-{:05}-of-{:05}.gguf", file_name.substr(0, stem), part, count));
   return names;
@@ -242,7 +241,7 @@ std::vector<std::string> gguf_part_names(const std::string& file_name) {
 
 Gguf read_gguf_parts(const std::string& file_name,
                      const std::function<Gguf(const std::string&)>& read) {
-  const std::vector<std::string> names = gguf_part_names(file_name);
+  const Texts names = gguf_part_names(file_name);
   Gguf whole;
   for (int64_t index = 0; index < std::ssize(names); ++index) {
     Gguf part = read(names[index]);
@@ -255,7 +254,7 @@ Gguf read_gguf_parts(const std::string& file_name,
           names[index], number + 1, count, count);
     }
     if (index == 0) whole.metadata = std::move(part.metadata);
-    std::ranges::move(part.tensors, std::back_inserter(whole.tensors));
+    append(whole.tensors, std::move(part.tensors));
     whole.file_bytes += part.file_bytes;
     if (whole.tensors.size() > max_entries)
       throw InputError("the parts of {} hold over {} tensors", names[0], max_entries);

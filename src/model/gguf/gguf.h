@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/json.h"
+#include "base/text.h"
 
 namespace headroom {
 
@@ -57,7 +58,7 @@ Gguf read_gguf_file(const fs::path& file);
 
 // Returns "NAME-00001-of-00003.gguf" and the others if `file_name` is any of them, and otherwise
 // that name alone.
-std::vector<std::string> gguf_part_names(const std::string& file_name);
+Texts gguf_part_names(const std::string& file_name);
 // Returns all the parts' tensors under the first one's metadata. `read` takes a part's name.
 Gguf read_gguf_parts(const std::string& file_name,
                      const std::function<Gguf(const std::string&)>& read);

@@ -19,8 +19,7 @@ Count block_of(const GgufTensor& tensor) {
 }
 
 const GgufTensor* find_tensor(const Gguf& gguf, const char* name) {
-  const auto found = std::ranges::find(gguf.tensors, name, &GgufTensor::name);
-  return found != gguf.tensors.end() ? &*found : nullptr;
+  return find_in(gguf.tensors, name, &GgufTensor::name);
 }
 
 // Such a key holds one value for all layers, or a list with one for each.
@@ -39,9 +38,9 @@ bool slides(const Gguf& gguf, const std::string& architecture, size_t layer) {
     return count_for_layer(gguf, key, layer) != 0;
   const std::map<std::string, int64_t> usual_periods = {
       {"gpt-oss", 2}, {"gemma2", 2}, {"gemma3", 6}, {"cohere2", 4}};
-  const auto usual = usual_periods.find(architecture);
-  if (usual == usual_periods.end()) return false;
-  const auto period = static_cast<size_t>(gguf.count(key).value_or(usual->second));
+  const auto* usual = find_value(usual_periods, architecture);
+  if (usual == nullptr) return false;
+  const auto period = static_cast<size_t>(gguf.count(key).value_or(*usual));
   return period == 0 || layer % period < period - 1;
 }
 
@@ -72,15 +71,15 @@ std::string main_type(const Gguf& gguf) {
 }  // namespace
 
 LanguageSize::LanguageSize(const Gguf& gguf, CacheSettings cache) : cache_(cache) {
-  const auto named = gguf.metadata.find("general.architecture");
-  if (named == gguf.metadata.end() || !named->second.is_string())
+  const auto* named = find_value(gguf.metadata, "general.architecture");
+  if (named == nullptr || !named->is_string())
     throw InputError("the GGUF file names no architecture");
-  named->second.get_to(facts_.architecture);
+  named->get_to(facts_.architecture);
   const std::string prefix = facts_.architecture + ".";
   facts_.layer_count = gguf.count(prefix + "block_count");
-  const auto causal = gguf.metadata.find(prefix + "attention.causal");
+  const auto* causal = find_value(gguf.metadata, prefix + "attention.causal");
   if (!facts_.layer_count || find_tensor(gguf, "token_embd.weight") == nullptr ||
-      (causal != gguf.metadata.end() && causal->second == false)) {
+      (causal != nullptr && *causal == false)) {
     throw InputError("the GGUF file is of a {} model, and not of one that generates text",
                      facts_.architecture);
   }
@@ -130,7 +129,7 @@ void LanguageSize::add_caches(const Gguf& gguf) {
   const Count window = gguf.count(attention + "sliding_window");
   const int64_t width = gguf.count(facts_.architecture + ".embedding_length").value_or(0);
   const std::set<int64_t> recurrent = recurrent_blocks(gguf);
-  std::vector<std::string> kept = {attention + "key_length"};
+  Texts kept = {attention + "key_length"};
   // In latent attention the values are a part of the keys.
   if (!gguf.metadata.contains(attention + "key_length_mla"))
     kept.push_back(attention + "value_length");

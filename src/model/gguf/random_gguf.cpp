@@ -108,7 +108,7 @@ void write_random_gguf(const Gguf& header, const fs::path& folder, const std::st
                        Progress& progress) {
   const auto& ggml = *static_cast<const HeadroomGgufApi*>(load_plugin_file(
       provide_plugin("llama", progress), "headroom_gguf_plugin", HEADROOM_GGUF_ABI));
-  const std::vector<std::string> names = gguf_part_names(random_gguf_name(header));
+  const Texts names = gguf_part_names(random_gguf_name(header));
   const size_t count = header.tensors.size();
   WeightWriter weights(header.file_bytes, progress);
   for (size_t part = 0; part < names.size(); ++part) {

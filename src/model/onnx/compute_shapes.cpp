@@ -137,7 +137,7 @@ StaticTensors matrix_product(const Operands& in) {
   if (b.size() > 1) own.push_back(b.back());
   for (Shape* side : {&a, &b}) side->resize(side->size() - std::min<size_t>(side->size(), 2));
   Shape out = broadcast(a, b);
-  out.insert(out.end(), own.begin(), own.end());
+  append(out, own);
   return in.result(out);
 }
 
@@ -146,7 +146,7 @@ StaticTensors gemm(const Operands& in) {
                     in.shape(1).at(in.node.integer("transB", 0) != 0 ? 0 : 1)});
 }
 
-std::vector<std::string> einsum_terms(const Operands& in) {
+Texts einsum_terms(const Operands& in) {
   std::string equation = in.node.text("equation");
   std::erase(equation, ' ');
   const size_t arrow = equation.find("->");

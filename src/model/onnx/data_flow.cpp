@@ -1,6 +1,5 @@
 #include "model/data_flow.h"
 
-#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -18,11 +17,7 @@ Names set_of(std::string_view text) {
   return {list.begin(), list.end()};
 }
 
-Texts names_of(const std::vector<OnnxValue>& values) {
-  Texts names;
-  for (const OnnxValue& value : values) names.push_back(value.name);
-  return names;
-}
+Texts names_of(const std::vector<OnnxValue>& values) { return collect(values, &OnnxValue::name); }
 
 bool picks_by_value(const OnnxNode& node) {
   static const Names types = set_of("NonZero NonMaxSuppression Compress Unique");
@@ -70,9 +65,8 @@ bool is_control(const OnnxNode& node, size_t operand) {
       {"BeamSearch", {1, 4}},
       {"GreedySearch", {1, 2}},
       {"GroupQueryAttention", {5, 6}}};
-  const auto found = operands.find(node.type);
-  return found != operands.end() && operand >= found->second.first &&
-         operand <= found->second.second;
+  const auto* found = find_value(operands, node.type);
+  return found != nullptr && operand >= found->first && operand <= found->second;
 }
 
 bool reads_values(const OnnxNode& node, size_t operand) {
@@ -167,14 +161,13 @@ class Tracer {
     const auto is_resized = [&](const std::string& name) { return resized.contains(name); };
     for (size_t i = 0; i < nodes_.size(); ++i) {
       const OnnxNode& node = nodes_[i];
-      const bool is_guarded = guards_.contains(i) && std::ranges::any_of(guards_.at(i), is_resized);
-      if (!is_guarded && std::ranges::none_of(node.inputs, is_resized)) continue;
+      const bool is_guarded = guards_.contains(i) && any_of(guards_.at(i), is_resized);
+      if (!is_guarded && none_of(node.inputs, is_resized)) continue;
       // A product of two results, as of masks' prototypes and coefficients, has no weights.
       const bool is_product = node.type == "MatMul" || node.type == "Einsum";
       if (heavy.contains(node.type) &&
-          (!is_product || std::ranges::any_of(node.inputs, [&](const std::string& name) {
-            return constants_.contains(name);
-          })))
+          (!is_product ||
+           any_of(node.inputs, [&](const std::string& name) { return constants_.contains(name); })))
         return true;
       resized.insert(node.outputs.begin(), node.outputs.end());
       resized.erase("");
@@ -230,8 +223,8 @@ Names Tracer::unaligned() const {
       "EfficientNMS_TRT BatchedNMS_TRT BatchedNMSDynamic_TRT TRTBatchedNMS");
   Names names;
   for (const OnnxNode& node : nodes_) {
-    const bool follows = std::ranges::any_of(
-        node.inputs, [&](const std::string& name) { return names.contains(name); });
+    const bool follows =
+        any_of(node.inputs, [&](const std::string& name) { return names.contains(name); });
     if (!follows && !picks_by_value(node) && !shuffling.contains(node.type)) continue;
     names.insert(node.outputs.begin(), node.outputs.end());
     names.erase("");

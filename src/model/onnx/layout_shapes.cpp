@@ -85,8 +85,7 @@ StaticTensors reshape(const Operands& in) {
   for (size_t i = 0; i < out.size(); ++i) {
     if (out[i] == 0 && in.node.integer("allowzero", 0) == 0) out[i] = in.shape(0).at(i);
   }
-  if (const auto open = std::ranges::find(out, -1); open != out.end())
-    *open = to_size(in.at(0).size() / -product(out));
+  if (auto* open = find_in(out, -1)) *open = to_size(in.at(0).size() / -product(out));
   return viewed_as(in, out);
 }
 

@@ -242,8 +242,7 @@ std::vector<float> OnnxAttribute::floats() const {
 }
 
 const OnnxAttribute* OnnxNode::find(std::string_view attribute) const {
-  const auto found = std::ranges::find(attributes, attribute, &OnnxAttribute::name);
-  return found != attributes.end() ? &*found : nullptr;
+  return find_in(attributes, attribute, &OnnxAttribute::name);
 }
 
 Shape OnnxNode::integers(std::string_view attribute, Shape usual) const {

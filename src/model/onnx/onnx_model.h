@@ -59,8 +59,8 @@ struct OnnxAttribute {
 struct OnnxNode {
   std::string type;
   // An optional input or output that is left out is "".
-  std::vector<std::string> inputs = {};
-  std::vector<std::string> outputs = {};
+  Texts inputs = {};
+  Texts outputs = {};
   std::vector<OnnxAttribute> attributes = {};
   std::string name = {};
   // ONNX's own operators have the domain "".

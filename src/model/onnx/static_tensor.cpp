@@ -1,17 +1,14 @@
 // The field numbers are those of onnx.proto.
 #include "model/onnx/static_tensor.h"
 
-#include <algorithm>
-
 #include "model/onnx/protobuf.h"
 
 namespace headroom {
 namespace {
 
 bool is_sane(const Shape& shape) {
-  return shape.size() <= max_rank && std::ranges::all_of(shape, [](int64_t size) {
-           return size >= 0 && size <= max_axis_size;
-         });
+  return shape.size() <= max_rank &&
+         all_of(shape, [](int64_t size) { return size >= 0 && size <= max_axis_size; });
 }
 
 void append_raw(std::string_view bytes, DataType type, std::vector<double>& elements) {
@@ -41,7 +38,7 @@ StaticTensor to_static(const OnnxTensor& constant) {
     if ((field.number == 5 || field.number == 7) && !is_floating(*type))
       field.append_integers(integers);
   });
-  elements.insert(elements.end(), integers.begin(), integers.end());
+  append(elements, integers);
   if (static_cast<double>(elements.size()) == value.size()) value.elements = std::move(elements);
   return value;
 }

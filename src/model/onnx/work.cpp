@@ -106,7 +106,7 @@ class Counter {
         uncounted_.insert(node.type);
       }
       for (const std::string& name : node.inputs) {
-        if (const auto use = last_use_.find(name); use != last_use_.end() && use->second == index)
+        if (const auto* use = find_value(last_use_, name); use != nullptr && *use == index)
           held_bytes_ -= std::exchange(held_[name], 0);
       }
     }
@@ -119,9 +119,8 @@ class Counter {
  private:
   bool is_needed(const OnnxNode& node) const {
     // The body of a loop or a branch may use any tensor without naming it as an input.
-    return has_bodies_ || std::ranges::any_of(node.outputs, [&](const auto& name) {
-             return last_use_.contains(name);
-           });
+    return has_bodies_ ||
+           any_of(node.outputs, [&](const auto& name) { return last_use_.contains(name); });
   }
 
   bool has_rule(const OnnxNode& node) const {
@@ -222,7 +221,7 @@ class Counter {
   std::optional<std::string> precision_;
   const ShapeRules computing_ = compute_rules();
   const ShapeRules moving_ = layout_rules();
-  const bool has_bodies_ = std::ranges::any_of(
+  const bool has_bodies_ = any_of(
       graph_.nodes, [](const OnnxNode& node) { return is_one_of(node.type, " If Loop Scan "); });
   std::map<std::string, const OnnxValue*> declared_;
   std::map<std::string, Known> known_;

@@ -24,7 +24,7 @@ struct GraphWork {
   std::vector<LayerWork> layers;
   int64_t node_count = 0;
   int64_t counted_nodes = 0;
-  std::vector<std::string> uncounted_types;
+  Texts uncounted_types;
   double weight_bytes = 0;
   // Any implementation must read or write this much: the inputs, the outputs and each matrix of
   // weights.

@@ -54,7 +54,7 @@ OptimizationStep call_commands(const Conversion& conversion, Json request, const
     if (i == 0) {
       result = part;
     } else {
-      result.notes.insert(result.notes.end(), part.notes.begin(), part.notes.end());
+      append(result.notes, part.notes);
     }
     request["input"] = request["output"];
   }

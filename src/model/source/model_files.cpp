@@ -10,8 +10,8 @@
 namespace headroom {
 namespace {
 
-std::vector<std::string> onnx_files(const Resource& repository, Progress& progress) {
-  std::vector<std::string> models = repository_files(repository, progress);
+Texts onnx_files(const Resource& repository, Progress& progress) {
+  Texts models = repository_files(repository, progress);
   std::erase_if(models, [](const std::string& file) {
     return !file.ends_with(".onnx") || !stays_inside(file);
   });
@@ -19,7 +19,7 @@ std::vector<std::string> onnx_files(const Resource& repository, Progress& progre
 }
 
 Resource pick_model(const Resource& repository, Progress& progress) {
-  const std::vector<std::string> models = onnx_files(repository, progress);
+  const Texts models = onnx_files(repository, progress);
   if (models.empty())
     throw InputError("{} holds no ONNX model; export one, or name a file in it",
                      repository.display);
@@ -119,7 +119,7 @@ std::set<fs::path> companions_of(const fs::path& model, Texts names) {
   for (std::string& name : names) {
     if (name.starts_with('*')) name.replace(0, 1, model.stem());
   }
-  std::ranges::move(gguf_part_names(model.filename()), std::back_inserter(names));
+  append(names, gguf_part_names(model.filename()));
   try {
     if (model.extension() == ".onnx") {
       for (const auto& [name, size] : read_onnx(model).external_data) names.push_back(name);
@@ -136,9 +136,9 @@ bool may_be_part_of_model(const fs::path& file) {
                                      ".onnx",        ".model", ".txt", ".py"};
   const std::string name = lower(file.filename().string());
   if (name.ends_with(".json"))
-    return std::ranges::any_of(std::array{"config", "index", "token", "vocab"},
-                               [&](const char* part) { return contains(name, part); });
-  return std::ranges::count(extensions, fs::path(name).extension()) > 0;
+    return any_of(std::array{"config", "index", "token", "vocab"},
+                  [&](const char* part) { return contains(name, part); });
+  return contains(extensions, fs::path(name).extension());
 }
 
 std::set<fs::path> FetchedModel::parts() const {

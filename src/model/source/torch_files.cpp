@@ -16,13 +16,13 @@ constexpr size_t max_source_entries = 20'000;
 Texts needed_files(Texts files, const std::string& display) {
   const auto is_safe = [](const std::string& file) { return file.ends_with(".safetensors"); };
   std::erase_if(files, [](const std::string& file) { return contains(file, "/"); });
-  if (std::ranges::count(files, "model_index.json") > 0)
+  if (contains(files, "model_index.json"))
     throw InputError("{} is a diffusers pipeline; add --preset SDXL or FLUX1Schnell", display);
-  const bool has_safe = std::ranges::any_of(files, is_safe);
+  const bool has_safe = any_of(files, is_safe);
   const auto holds_weights = [&](const std::string& file) {
     return has_safe ? is_safe(file) : file.starts_with("pytorch_model") && file.ends_with(".bin");
   };
-  if (std::ranges::count(files, config_file) == 0 || std::ranges::none_of(files, holds_weights)) {
+  if (!contains(files, config_file) || none_of(files, holds_weights)) {
     throw InputError(
         "{} holds no ONNX model, nor the config.json and weights of timm or transformers; name a "
         "model's file in it",

@@ -88,10 +88,8 @@ void compare_objects(const Result& expected, const Result& found, double least_s
     tally.add(is_missed(best));
     if (!is_missed(best)) tally.overlaps.push_back(best);
   }
-  const auto invented =
-      std::ranges::count_if(best_matches(found, expected, least_score), is_missed);
-  for (auto count = std::ranges::count_if(kept, is_missed); count < invented; ++count)
-    tally.add(true);
+  const auto invented = count_if(best_matches(found, expected, least_score), is_missed);
+  for (auto count = count_if(kept, is_missed); count < invented; ++count) tally.add(true);
 }
 
 // A map has changed if it is off by a tenth of its depth, or by half of its own relief. Relative

@@ -20,7 +20,7 @@ void match_order(const std::vector<Tensor>& expected, std::vector<Tensor>& found
   std::vector<Tensor> ordered;
   for (const Tensor& tensor : expected) {
     if (std::ranges::count(found, tensor.name, &Tensor::name) != 1) return;
-    ordered.push_back(*std::ranges::find(found, tensor.name, &Tensor::name));
+    ordered.push_back(*find_in(found, tensor.name, &Tensor::name));
   }
   found = ordered;
 }
@@ -166,7 +166,7 @@ Fidelity compare_calls(const Evaluation& original, const std::string& graph,
     const auto found = optimized.outputs(call);
     if (!expected || !found) break;
     // Runtimes pass a NaN on in different ways, and a made-up input may well cause one.
-    if (!setup.has_real_samples && std::ranges::any_of(*expected, has_nan)) continue;
+    if (!setup.has_real_samples && any_of(*expected, has_nan)) continue;
     fidelity.mismatch = comparison.add(*expected, *found);
     ++*fidelity.batch_count;
   }

@@ -54,9 +54,7 @@ std::vector<Part> split_at_scores(std::span<const Sums> fields, bool is_one_row)
   };
   if (std::ranges::adjacent_find(fields, is_border) == fields.end()) return {};
   const auto is_either = [](const Sums& field) { return is_score(field) || is_pixels(field); };
-  if (is_one_row &&
-      (std::ranges::count_if(fields, is_pixels) < 2 || !std::ranges::all_of(fields, is_either)))
-    return {};
+  if (is_one_row && (count_if(fields, is_pixels) < 2 || !all_of(fields, is_either))) return {};
   const auto start = std::ranges::find_if(fields, is_score);
   const size_t first = start - fields.begin();
   const size_t end = std::find_if(start, fields.end(), is_no_score) - fields.begin();

@@ -18,7 +18,7 @@ constexpr size_t least_ranked_rows = 8;
 
 // The longest output says how many rows there are, and those that agree with it join in.
 std::vector<Table> tables_of(const std::vector<Tensor>& outputs, int64_t batch) {
-  const bool has_batch = std::ranges::all_of(outputs, [&](const Tensor& output) {
+  const bool has_batch = all_of(outputs, [&](const Tensor& output) {
     return output.shape.size() > 1 && output.shape[0] == batch;
   });
   const size_t row_axis = has_batch ? 1 : 0;
@@ -61,19 +61,18 @@ bool is_falling(const Table& table, size_t column) {
 }
 
 bool is_score_like(const Table& table, size_t column) {
-  return std::ranges::all_of(table.rows, [&](const Row& row) {
+  return all_of(table.rows, [&](const Row& row) {
     return (row[column] >= 0 && row[column] <= 1) || row[column] == -1;
   });
 }
 
 bool has_fractions(const Table& table, size_t column) {
-  return std::ranges::any_of(table.rows,
-                             [&](const Row& row) { return row[column] > 0 && row[column] < 1; });
+  return any_of(table.rows, [&](const Row& row) { return row[column] > 0 && row[column] < 1; });
 }
 
 // Each column counts against its own size, so that a score weighs as much as a box's side.
 bool has_counterpart(const Row& row, const Table& others, const Row& scales) {
-  return std::ranges::any_of(others.rows, [&](const Row& other) {
+  return any_of(others.rows, [&](const Row& other) {
     if (other.size() != row.size()) return false;
     double squares = 0;
     for (size_t i = 0; i < row.size(); ++i) {
@@ -130,8 +129,7 @@ std::optional<size_t> UnalignedOutputs::score_column() const {
   std::vector<size_t> candidates;
   for (size_t column = 0; !tables_.empty() && column < tables_[0].first.origins.size(); ++column) {
     const auto holds = [&](auto test) {
-      return std::ranges::count_if(tables_,
-                                   [&](const auto& pair) { return test(pair.first, column); });
+      return count_if(tables_, [&](const auto& pair) { return test(pair.first, column); });
     };
     if (holds(is_score_like) < std::ssize(tables_) || holds(has_fractions) == 0) continue;
     if (holds(is_falling) == std::ssize(tables_)) return column;

@@ -104,9 +104,9 @@ std::vector<LayerError> rank_by_weights(const UseDef& flow, const NodeSet& nodes
   for (const OnnxNode* node : flow.nodes()) {
     double snr_db = exact_snr_db;
     for (const size_t input : flow.float_inputs(*node)) {
-      const auto found = constants.find(node->inputs[input]);
-      if (nodes.contains(node) && found != constants.end() && is_factor(*node, input))
-        snr_db = std::min(snr_db, found->second.snr_db);
+      const auto* found = find_value(constants, node->inputs[input]);
+      if (nodes.contains(node) && found != nullptr && is_factor(*node, input))
+        snr_db = std::min(snr_db, found->snr_db);
     }
     if (snr_db < exact_snr_db)
       layers.push_back({node->name, node->type, std::round(snr_db * 10) / 10});
@@ -131,7 +131,7 @@ void note_hazards(const UseDef& flow, const std::unordered_map<const OnnxNode*, 
         {Hazard::constant, "FP16 cannot hold their constants"}}) {
     Texts names;
     for (const OnnxNode* node : flow.nodes()) {
-      if (const auto found = hazards.find(node); found != hazards.end() && found->second == hazard)
+      if (const auto* found = find_value(hazards, node); found != nullptr && *found == hazard)
         names.push_back(node->name);
     }
     if (!names.empty()) {

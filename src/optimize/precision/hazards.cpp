@@ -46,10 +46,9 @@ class HazardFinder {
 
  private:
   float peak_of(const std::string& name) const {
-    if (const auto found = constants_.find(name); found != constants_.end())
-      return found->second.peak;
-    const auto found = peaks_.find(name);
-    return found != peaks_.end() ? found->second : 0;
+    if (const auto* found = find_value(constants_, name)) return found->peak;
+    const auto* found = find_value(peaks_, name);
+    return found != nullptr ? *found : 0;
   }
 
   bool is_subnormal(const std::string& name) const {
@@ -79,14 +78,14 @@ class HazardFinder {
   void judge_underflow(const std::string& name) {
     if (!is_subnormal(name) || !judged_.insert(name).second) return;
     const auto harms = [&](const TensorUse& use) { return magnifies(use); };
-    if (flow_[name].is_output || std::ranges::any_of(flow_[name].uses, harms))
+    if (flow_[name].is_output || any_of(flow_[name].uses, harms))
       tensors_.emplace(name, Hazard::underflow);
   }
 
   bool loses_constant(const OnnxNode& node, size_t input) const {
-    const auto found = constants_.find(node.inputs[input]);
-    if (found == constants_.end()) return false;
-    const RoundingError& error = found->second;
+    const auto* found = find_value(constants_, node.inputs[input]);
+    if (found == nullptr) return false;
+    const RoundingError& error = *found;
     // A bound past FP16's range works as well when it is brought back to the edge.
     if (error.peak > float16_max) {
       return !is_any_of(node,
@@ -102,7 +101,7 @@ class HazardFinder {
     const bool is_square = node.is("Pow") || (node.is("Mul") && node.inputs.size() == 2 &&
                                               node.inputs[0] == node.inputs[1]);
     return node.is("ReduceSumSquare") ||
-           (is_square && std::ranges::any_of(flow_[node.outputs[0]].uses, [](const TensorUse& use) {
+           (is_square && any_of(flow_[node.outputs[0]].uses, [](const TensorUse& use) {
               return is_any_of(*use.node, {"GlobalAveragePool", "ReduceMean", "ReduceSum"});
             }));
   }
@@ -116,7 +115,7 @@ class HazardFinder {
     const auto is_tanh = [](const TensorUse& use) { return use.node->is("Tanh"); };
     const TensorDef& output = flow_[node.outputs[0]];
     return node.is("Softplus") && peak_of(node.outputs[0]) > std::log(safe_peak) &&
-           (output.is_output || !std::ranges::all_of(output.uses, is_tanh));
+           (output.is_output || !all_of(output.uses, is_tanh));
   }
 
   std::optional<Hazard> judge(const OnnxNode& node) {
@@ -128,8 +127,7 @@ class HazardFinder {
     }
     for (const size_t input : flow_.float_inputs(node)) {
       if (loses_constant(node, input)) hazard = Hazard::constant;
-      if (const auto found = tensors_.find(node.inputs[input]); found != tensors_.end())
-        hazard = found->second;
+      if (const auto* found = find_value(tensors_, node.inputs[input])) hazard = *found;
     }
     if (is_summed_square(node)) hazard = Hazard::squares;
     // A variance with its epsilon, or a floor under a divisor, must reach the division in FP32.
@@ -140,7 +138,7 @@ class HazardFinder {
     }
     if (overflows_inside(node)) hazard = Hazard::overflow;
     for (const std::string& name : node.outputs) {
-      if (const auto found = tensors_.find(name); found != tensors_.end()) hazard = found->second;
+      if (const auto* found = find_value(tensors_, name)) hazard = *found;
     }
     return hazard;
   }
@@ -152,7 +150,7 @@ class HazardFinder {
          is_any_of(node, {"GlobalAveragePool", "ReduceMean", "ReduceSum"})))
       return true;
     const auto is_constant = [&](const std::string& name) { return constants_.contains(name); };
-    return is_any_of(node, {"Add", "Clip", "Max"}) && std::ranges::any_of(node.inputs, is_constant);
+    return is_any_of(node, {"Add", "Clip", "Max"}) && any_of(node.inputs, is_constant);
   }
 
   const UseDef& flow_;

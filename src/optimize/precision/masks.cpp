@@ -1,6 +1,5 @@
 #include "optimize/precision/masks.h"
 
-#include <algorithm>
 #include <cmath>
 #include <ranges>
 
@@ -28,8 +27,7 @@ std::unordered_set<const OnnxNode*> find_mask_carriers(const UseDef& flow) {
                            "Transpose", "Trilu", "Unsqueeze", "Where"}))
       continue;
     const TensorDef& output = flow[node->outputs[0]];
-    if (!output.is_output && std::ranges::all_of(output.uses, ends_or_carries))
-      carriers.insert(node);
+    if (!output.is_output && all_of(output.uses, ends_or_carries)) carriers.insert(node);
   }
   return carriers;
 }

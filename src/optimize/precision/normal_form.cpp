@@ -18,8 +18,8 @@ void sort_nodes(OnnxBody& body) {
   std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
   for (size_t i = 0; i < body.nodes.size(); ++i) {
     for (const std::string& name : tensors_read_by(body.nodes[i])) {
-      if (const auto maker = makers.find(name); maker != makers.end()) {
-        readers[maker->second].push_back(i);
+      if (const auto* maker = find_value(makers, name)) {
+        readers[*maker].push_back(i);
         ++missing[i];
       }
     }
@@ -118,13 +118,12 @@ class ScopeFlattener {
 
 }  // namespace
 
-std::vector<std::string> tensors_read_by(const OnnxNode& node) {
-  std::vector<std::string> names = node.inputs;
+Texts tensors_read_by(const OnnxNode& node) {
+  Texts names = node.inputs;
   for (const OnnxAttribute& attribute : node.attributes) {
     for (const OnnxBody& outer : attribute.bodies) {
       for_each_body(outer, [&](const OnnxBody& body) {
-        for (const OnnxNode& inner : body.nodes)
-          names.insert(names.end(), inner.inputs.begin(), inner.inputs.end());
+        for (const OnnxNode& inner : body.nodes) append(names, inner.inputs);
         for (const OnnxValue& value : body.outputs) names.push_back(value.name);
       });
     }

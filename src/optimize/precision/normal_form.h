@@ -13,7 +13,7 @@ namespace headroom {
 void normalize(OnnxModel& model);
 
 // Returns the node's inputs, and every tensor that its branches or its body read.
-std::vector<std::string> tensors_read_by(const OnnxNode& node);
+Texts tensors_read_by(const OnnxNode& node);
 
 // Hands out names that differ from each other.
 class UniqueNames {

@@ -1,6 +1,5 @@
 #include "optimize/precision/operators.h"
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "base/text.h"
@@ -66,12 +65,12 @@ std::unordered_map<std::string, OperatorTraits> list_operators() {
 
 const OperatorTraits* traits_of_operator(const OnnxNode& node) {
   static const auto operators = list_operators();
-  const auto found = operators.find(node.type);
-  return node.domain.empty() && found != operators.end() ? &found->second : nullptr;
+  const auto* found = find_value(operators, node.type);
+  return node.domain.empty() && found != nullptr ? found : nullptr;
 }
 
 bool is_any_of(const OnnxNode& node, std::initializer_list<std::string_view> types) {
-  return node.domain.empty() && std::ranges::find(types, node.type) != types.end();
+  return node.domain.empty() && contains(types, node.type);
 }
 
 }  // namespace headroom

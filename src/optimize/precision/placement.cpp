@@ -52,14 +52,14 @@ class Placement {
 
   Origin origin_of(const std::string& tensor) const {
     if (flow_[tensor].constant != nullptr) return Origin::constant;
-    const auto found = origins_.find(flow_[tensor].maker);
-    return found != origins_.end() ? found->second : Origin::activation;
+    const auto* found = find_value(origins_, flow_[tensor].maker);
+    return found != nullptr ? *found : Origin::activation;
   }
 
   bool is_matrix(const std::string& tensor) const {
     const OnnxTensor* constant = flow_[tensor].constant;
     return constant != nullptr &&
-           std::ranges::count_if(constant->shape, [](int64_t size) { return size > 1; }) > 1;
+           count_if(constant->shape, [](int64_t size) { return size > 1; }) > 1;
   }
 
   Origin find_origin(const OnnxNode& node) const {
@@ -97,7 +97,7 @@ class Placement {
     const auto is_integral = [&](const std::string& name) {
       return origin_of(name) == Origin::integers;
     };
-    if (node.is("Concat") && std::ranges::any_of(node.inputs, is_integral)) return false;
+    if (node.is("Concat") && any_of(node.inputs, is_integral)) return false;
     const Origin origin = origins_.at(&node);
     return origin == Origin::activation || (origin == Origin::constant && makes_floats(node) &&
                                             role_of(node) == OperatorRole::selecting);
@@ -106,11 +106,11 @@ class Placement {
   // An output of a graph counts as a reader without a node. Reading a shape reads no value.
   template <typename Test>
   bool any_reader(const OnnxNode& node, const Test& test) const {
-    return std::ranges::any_of(node.outputs, [&](const std::string& name) {
+    return any_of(node.outputs, [&](const std::string& name) {
       const TensorDef& tensor = flow_[name];
       if (tensor.type != onnx_float32 && !node.is("QuantizeLinear")) return false;
       return (tensor.is_output && test(TensorUse{nullptr, 0})) ||
-             std::ranges::any_of(tensor.uses, [&](const TensorUse& use) {
+             any_of(tensor.uses, [&](const TensorUse& use) {
                return !is_any_of(*use.node, {"Shape", "Size"}) && test(use);
              });
     });

@@ -103,7 +103,7 @@ void drop_unknown_operators(OnnxBody& graph) {
   };
   std::vector<OnnxNode> left;
   for (OnnxNode& node : graph.nodes) {
-    if (traits_of_operator(node) == nullptr || std::ranges::any_of(node.inputs, is_lost)) {
+    if (traits_of_operator(node) == nullptr || any_of(node.inputs, is_lost)) {
       lost.insert(node.outputs.begin(), node.outputs.end());
     } else {
       left.push_back(std::move(node));
@@ -113,7 +113,7 @@ void drop_unknown_operators(OnnxBody& graph) {
   std::erase_if(graph.outputs, [&](const OnnxValue& value) { return is_lost(value.name); });
 }
 
-std::vector<Tensor> load_sample(const std::vector<std::string>& files, const OnnxBody& graph) {
+std::vector<Tensor> load_sample(const Texts& files, const OnnxBody& graph) {
   ensure(files.size() == graph.inputs.size(), "a file for each input");
   std::vector<Tensor> tensors;
   for (const OnnxValue& input : graph.inputs) {
@@ -135,8 +135,7 @@ size_t affordable_samples(const fs::path& model, const std::vector<Tensor>& samp
   return static_cast<size_t>(std::ceil(operation_budget / operations));
 }
 
-Ranges run_probes(OnnxModel model, const std::vector<std::vector<std::string>>& samples,
-                  const fs::path& file) {
+Ranges run_probes(OnnxModel model, const std::vector<Texts>& samples, const fs::path& file) {
   std::unordered_map<std::string, std::string> tensor_of;
   for (const Probe& probe : ProbeAttacher(model).attach(model.graph))
     tensor_of[probe.peak] = probe.tensor;
@@ -164,7 +163,7 @@ Ranges run_probes(OnnxModel model, const std::vector<std::vector<std::string>>& 
 
 }  // namespace
 
-Ranges measure_ranges(const OnnxModel& model, const std::vector<std::vector<std::string>>& samples,
+Ranges measure_ranges(const OnnxModel& model, const std::vector<Texts>& samples,
                       const fs::path& scratch) {
   Ranges ranges;
   std::string failure;

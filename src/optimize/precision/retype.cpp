@@ -30,8 +30,8 @@ class Retyper {
     for (OnnxNode* node : flow.nodes()) {
       if (nodes.contains(node)) retype_attributes(*node);
       for (size_t i = 0; i < node->inputs.size(); ++i) {
-        if (const auto found = forms_.find(node->inputs[i]); found != forms_.end())
-          node->inputs[i] = reads_fp16({node, i}) ? found->second.fp16 : found->second.fp32;
+        if (const auto* found = find_value(forms_, node->inputs[i]))
+          node->inputs[i] = reads_fp16({node, i}) ? found->fp16 : found->fp32;
       }
     }
     for_each_body(model.graph, [&](OnnxBody& body) { rewrite(body); });
@@ -47,7 +47,7 @@ class Retyper {
     TensorForms forms;
     if (nodes_.contains(tensor.maker)) {
       const OnnxNode& maker = *tensor.maker;
-      const size_t output = std::ranges::find(maker.outputs, name) - maker.outputs.begin();
+      const size_t output = index_in(maker.outputs, name);
       forms.is_made_in_fp16 = traits_of_operator(maker)->output_type(output) == 0;
     }
     bool needs_fp16 = forms.is_made_in_fp16;
@@ -73,9 +73,9 @@ class Retyper {
   }
 
   void add_cast(const std::string& name, std::vector<OnnxNode>& nodes) {
-    const auto found = forms_.find(name);
-    if (found == forms_.end()) return;
-    const TensorForms& forms = found->second;
+    const auto* found = find_value(forms_, name);
+    if (found == nullptr) return;
+    const TensorForms& forms = *found;
     if (forms.fp32.empty() || forms.fp16.empty()) return;
     const bool widens = forms.is_made_in_fp16;
     nodes.push_back({"Cast",
@@ -88,13 +88,13 @@ class Retyper {
   void round_constants(OnnxBody& body) const {
     std::vector<OnnxTensor> constants;
     for (OnnxTensor& tensor : body.initializers) {
-      const auto found = forms_.find(tensor.name);
-      if (found == forms_.end()) {
+      const auto* found = find_value(forms_, tensor.name);
+      if (found == nullptr) {
         if (tensor.type != onnx_float32 || flow_[tensor.name].is_output)
           constants.push_back(std::move(tensor));
         continue;
       }
-      const TensorForms& forms = found->second;
+      const TensorForms& forms = *found;
       if (!forms.fp16.empty()) {
         // A channel of zeros has a tiny scale, and TensorRT refuses a scale of 0.
         constants.push_back(round_to_float16(tensor, forms.is_scale ? float16_min_subnormal : 0));
@@ -110,19 +110,18 @@ class Retyper {
     std::vector<OnnxNode> nodes;
     for (const OnnxValue& value : body.inputs) add_cast(value.name, nodes);
     for (OnnxNode& node : body.nodes) {
-      const std::vector<std::string> outputs = node.outputs;
+      const Texts outputs = node.outputs;
       for (std::string& name : node.outputs) {
-        const auto found = forms_.find(name);
-        if (found != forms_.end() && found->second.is_made_in_fp16) name = found->second.fp16;
+        const auto* found = find_value(forms_, name);
+        if (found != nullptr && found->is_made_in_fp16) name = found->fp16;
       }
       nodes.push_back(std::move(node));
       for (const std::string& name : outputs) add_cast(name, nodes);
     }
     body.nodes = std::move(nodes);
     for (OnnxValue& value : body.declared) {
-      const auto found = forms_.find(value.name);
-      if (found != forms_.end() && found->second.fp32.empty() && value.type != 0)
-        value.type = onnx_float16;
+      const auto* found = find_value(forms_, value.name);
+      if (found != nullptr && found->fp32.empty() && value.type != 0) value.type = onnx_float16;
     }
   }
 

@@ -6,8 +6,8 @@ UseDef::UseDef(OnnxModel& model) { add_body(model.graph); }
 
 const TensorDef& UseDef::operator[](const std::string& tensor) const {
   static const TensorDef unknown;
-  const auto found = tensors_.find(tensor);
-  return found != tensors_.end() ? found->second : unknown;
+  const auto* found = find_value(tensors_, tensor);
+  return found != nullptr ? *found : unknown;
 }
 
 int64_t UseDef::input_type(const OnnxNode& node, size_t input) const {

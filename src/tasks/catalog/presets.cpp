@@ -41,14 +41,14 @@ ParameterSpecs parameters_in(const Node& entry, const TaskType& task, const std:
 
 Preset read_preset(const Node& entry) {
   entry.expect_keys({"summary", "task", "defaults", "licence", "licence_restriction"}, "a preset");
-  const auto task = std::ranges::find(task_types(), entry.find("task")->text, &TaskType::name);
-  ensure(task != task_types().end(), "a known task in the preset " + entry.key);
+  const auto* task = find_in(task_types(), entry.find("task")->text, &TaskType::name);
+  ensure(task != nullptr, "a known task in the preset " + entry.key);
   const ParameterSpecs specs = parameters_in(entry, *task, entry.key);
   const auto text_of = [&](const char* key) {
     return entry.find(key) != nullptr ? entry.find(key)->text : Text();
   };
   return {{entry.key, entry.find("summary")->text, specs},
-          &*task,
+          task,
           text_of("licence"),
           text_of("licence_restriction")};
 }
@@ -78,7 +78,7 @@ const Registry<Preset>& presets() {
 }
 
 Block preset_block(const std::string& name) {
-  std::vector<std::string> names;
+  Texts names;
   for (const Preset& preset : presets()) {
     if (preset.name == name) return {name, read_parameters(preset.parameters, {}, name)};
     names.push_back(preset.name);

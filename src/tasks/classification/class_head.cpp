@@ -1,7 +1,6 @@
 #include "tasks/classification/class_head.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "tasks/class_names.h"
 #include "tasks/classification/label_map.h"
@@ -43,7 +42,7 @@ ClassHead::ClassHead(const Parameters& parameters, std::span<const Tensor> outpu
   }
   output_ = found - outputs.begin();
   legend_ = {.kind = ResultKind::classes, .class_count = found->size() / batch};
-  const std::vector<std::string> names = given_class_names(parameters);
+  const Texts names = given_class_names(parameters);
   legend_.class_names = map_labels({}, names, legend_.class_count, 0).class_names;
 }
 
@@ -54,7 +53,7 @@ Tensor ClassHead::probabilities(const Tensor& scores, int64_t slot) const {
   const std::span values(reinterpret_cast<double*>(row.data), count);
   for (int64_t i = 0; i < count; ++i) values[i] = scores.get(slot * count + i);
   const auto [least, most] = std::ranges::minmax(values);
-  double total = std::accumulate(values.begin(), values.end(), 0.0);
+  double total = sum_of(values);
   if (least < 0 || !(std::abs(total - 1) <= 0.01)) {
     total = 0;
     for (double& value : values) total += value = std::exp(value - most);

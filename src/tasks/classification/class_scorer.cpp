@@ -43,7 +43,7 @@ class ClassScorer final : public Scorer {
     const int64_t truth = map_.index_of_label.at(loaded.sample.label);
     const int64_t predicted = is_answered ? best->front().label : no_class;
     ++cells_[{truth, predicted}];
-    if (is_answered && std::ranges::count(*best, truth, &Object::label) > 0) ++top5_hits_;
+    if (is_answered && contains(*best, truth, &Object::label)) ++top5_hits_;
     if (predictions_.sample.size() < max_predictions) {
       predictions_.sample.push_back(loaded.sample.name);
       predictions_.truth.push_back(truth);

@@ -26,7 +26,7 @@ std::string short_name(const std::string& name) {
 // Finds a model's classes by a name, by its first synonym or by its WordNet id.
 class NameIndex {
  public:
-  explicit NameIndex(const std::vector<std::string>& names) {
+  explicit NameIndex(const Texts& names) {
     for (int64_t index = 0; index < std::ssize(names); ++index) {
       const std::string& name = names[index];
       exact_[name].insert(index);
@@ -40,8 +40,7 @@ class NameIndex {
 
   const std::set<int64_t>& alike(const std::string& name) const {
     for (const std::string& form : {name, short_name(name)}) {
-      if (const auto found = alike_.find(comparable(form)); found != alike_.end())
-        return found->second;
+      if (const auto* found = find_value(alike_, comparable(form))) return *found;
     }
     return none_;
   }
@@ -112,7 +111,7 @@ void map_named_numbers(const Labels& labels, const Texts& names, const NameIndex
     if (found.size() == 1 && !agrees(entry))
       offset = *found.begin() - parse_integer(entry.first).value();
   }
-  if (2 * known >= named && std::ranges::all_of(labels, agrees)) {
+  if (2 * known >= named && all_of(labels, agrees)) {
     map_by_number(labels, offset, map);
     if (offset != given_offset)
       map.method += fmt::format(", as the names of {} classes show", known);
@@ -144,8 +143,7 @@ void map_imagenet(const Labels& labels, int64_t offset, LabelMap& map) {
 
 }  // namespace
 
-LabelMap map_labels(const Labels& labels, std::vector<std::string> model_names, int64_t class_count,
-                    int64_t offset) {
+LabelMap map_labels(const Labels& labels, Texts model_names, int64_t class_count, int64_t offset) {
   if (!model_names.empty() && std::ssize(model_names) != class_count) {
     throw InputError("the model has {} classes, but {} class names are given", class_count,
                      model_names.size());
@@ -158,8 +156,8 @@ LabelMap map_labels(const Labels& labels, std::vector<std::string> model_names, 
   const NameIndex index(model_names);
   const auto is_name = [&](const auto& entry) { return index.has_exactly(entry.first); };
   const auto odd = std::ranges::find_if_not(labels, is_number);
-  if (odd != labels.end() && 2 * std::ranges::count_if(labels, is_number) >= std::ssize(labels) &&
-      !std::ranges::all_of(labels, is_name)) {
+  if (odd != labels.end() && 2 * count_if(labels, is_number) >= std::ssize(labels) &&
+      !all_of(labels, is_name)) {
     throw InputError(
         "the dataset's label '{}' is not a number, as its others are; if they are all names, give "
         "model_wrapper.class_names",
@@ -167,7 +165,7 @@ LabelMap map_labels(const Labels& labels, std::vector<std::string> model_names, 
   }
   const bool has_background = !model_names.empty() && comparable(model_names[0]) == "background";
   const int64_t imagenet_offset = has_background ? 1 : offset;
-  if (odd == labels.end() && !std::ranges::all_of(labels, is_name)) {
+  if (odd == labels.end() && !all_of(labels, is_name)) {
     if (model_names.empty()) {
       map_by_number(labels, offset, map);
     } else {

@@ -8,12 +8,11 @@ namespace headroom {
 
 struct LabelMap {
   std::map<std::string, int64_t> index_of_label;
-  std::vector<std::string> class_names;  // One for each output.
+  Texts class_names;  // One for each output.
   std::string method;
 };
 
 // `model_names` may be empty. `offset` is added to labels that are numbers.
-LabelMap map_labels(const Labels& labels, std::vector<std::string> model_names, int64_t class_count,
-                    int64_t offset);
+LabelMap map_labels(const Labels& labels, Texts model_names, int64_t class_count, int64_t offset);
 
 }  // namespace headroom

@@ -1,6 +1,5 @@
 #include "tasks/detection/category_map.h"
 
-#include <algorithm>
 #include <set>
 
 #include "base/error.h"
@@ -16,7 +15,7 @@ bool is_numbered_from_0(const Categories& categories) {
 }
 
 bool has_no_names(const Categories& categories) {
-  return std::ranges::all_of(categories, [](const auto& category) {
+  return all_of(categories, [](const auto& category) {
     const auto& [number, name] = category;
     return name.empty() || name == std::to_string(number) ||
            name == fmt::format("class {}", number);
@@ -25,8 +24,7 @@ bool has_no_names(const Categories& categories) {
 
 }  // namespace
 
-CategoryMap map_categories(const std::vector<std::string>& names, int64_t class_count,
-                           const Categories& categories) {
+CategoryMap map_categories(const Texts& names, int64_t class_count, const Categories& categories) {
   if (class_count == std::ssize(categories) && is_numbered_from_0(categories) &&
       (names.empty() || has_no_names(categories))) {
     CategoryMap map{.method = "numbers of the model's classes, since one side has no names"};

@@ -1,6 +1,7 @@
 // Finds which of a dataset's categories each of a model's classes is.
 #pragma once
 
+#include "base/text.h"
 #include "media/objects/object.h"
 
 namespace headroom {
@@ -14,7 +15,6 @@ struct CategoryMap {
 
 // Matches by name. If either side has no names, only categories that are numbered as the model's
 // classes are accepted.
-CategoryMap map_categories(const std::vector<std::string>& names, int64_t class_count,
-                           const Categories& categories);
+CategoryMap map_categories(const Texts& names, int64_t class_count, const Categories& categories);
 
 }  // namespace headroom

@@ -25,8 +25,7 @@ std::vector<Section> yolo_sections(const fs::path& file) {
       if (inside) sections.emplace_back();
     }
     const std::string key = line.substr(0, line.find('='));
-    if (!inside || key == line ||
-        std::ranges::count(words("mask anchors scale_x_y new_coords"), key) == 0)
+    if (!inside || key == line || !contains(words("mask anchors scale_x_y new_coords"), key))
       continue;
     for (const std::string& part : split(line.substr(key.size() + 1), ',')) {
       if (part.empty()) continue;
@@ -71,7 +70,7 @@ DarknetHeads read_darknet_config(const fs::path& file) {
   for (Section& section : sections) {
     if (section["mask"].empty() || section["mask"].size() != sections[0]["mask"].size())
       throw InputError("each [yolo] of {} needs a mask, and all of one length", file.string());
-    if (std::ranges::count(section["new_coords"], 1) > 0)
+    if (contains(section["new_coords"], 1))
       throw InputError("{} sets new_coords, for Scaled-YOLOv4, which is not read", file.string());
   }
   // Finer grids have the smaller anchors, wherever they stand in the network.

@@ -30,7 +30,7 @@ class DarknetDecoder : public Decoder {
              output.size() > 0 && shape[1] == outputs[0].shape.at(1) &&
              shape[2] * input.width == shape[3] * input.height;
     };
-    if (outputs.empty() || !std::ranges::all_of(outputs, is_grid)) {
+    if (outputs.empty() || !all_of(outputs, is_grid)) {
       throw InputError(
           "YOLOv4 gives grids of N x (anchors x (5 + classes)) x height x width, but {}",
           describe_tensors(outputs));

@@ -39,7 +39,7 @@ class Detector {
   // Laps its own work as GRAPH_preprocess and GRAPH_postprocess.
   Objects detect(const SharedImage& image, Runner& runner);
   // The names are known after the first picture.
-  const std::vector<std::string>& class_names() const { return legend_.value().class_names; }
+  const Texts& class_names() const { return legend_.value().class_names; }
 
  private:
   Parameters parameters_;

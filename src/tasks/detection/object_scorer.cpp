@@ -13,7 +13,7 @@
 namespace headroom {
 namespace {
 
-using Names = std::vector<std::string>;
+using Names = Texts;
 
 // As in "2 person, 1 dog".
 std::string count_classes(const std::vector<Object>& objects, const Names& names) {
@@ -116,11 +116,11 @@ class ObjectScorer final : public Scorer {
       if (!unscored_reason_) unscored_reason_ = "the dataset marks no objects";
       // Results are then numbered as COCO's, if they are its classes.
       const auto is_cocos = [](const std::string& name) {
-        return name.empty() || std::ranges::any_of(coco_categories(), [&](const auto& category) {
+        return name.empty() || any_of(coco_categories(), [&](const auto& category) {
                  return class_key(category.second) == class_key(name);
                });
       };
-      if (!names_.empty() && std::ranges::all_of(names_, is_cocos))
+      if (!names_.empty() && all_of(names_, is_cocos))
         map_ = map_categories(names_, legend_.class_count, coco_categories());
       return;
     }
@@ -146,7 +146,7 @@ class ObjectScorer final : public Scorer {
     const auto is_named = [&](const auto& category) {
       return keys.contains(class_key(category.second));
     };
-    return 2 * std::ranges::count_if(categories_, is_named) < legend_.class_count;
+    return 2 * count_if(categories_, is_named) < legend_.class_count;
   }
 
   // Halpe's 26 and whole-body sets start with COCO's 17.

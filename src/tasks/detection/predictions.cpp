@@ -95,8 +95,8 @@ Record score_predictions(const fs::path& predictions, const fs::path& annotation
   for (const auto& [id, image] : truth.images) {
     const std::vector<CocoObject>& found = results[id];
     count += std::ssize(found);
-    unknown += std::ranges::count_if(
-        found, [&](const Object& one) { return !truth.categories.contains(one.label); });
+    unknown +=
+        count_if(found, [&](const Object& one) { return !truth.categories.contains(one.label); });
     scores.add(to_score(image.objects, image.size, scores.metric()),
                to_score(found, image.size, scores.metric()));
   }

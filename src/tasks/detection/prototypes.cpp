@@ -48,8 +48,8 @@ Window nearest_pixels(const Box& box, Size size) {
 }
 
 bool has_whole_edges(const Box& box) {
-  return std::ranges::all_of(std::array{box.x, box.y, box.width, box.height},
-                             [](double edge) { return std::abs(edge - std::round(edge)) < 1e-6; });
+  return all_of(std::array{box.x, box.y, box.width, box.height},
+                [](double edge) { return std::abs(edge - std::round(edge)) < 1e-6; });
 }
 
 bool has_no_pixels(Window window) { return window.size.width == 0 || window.size.height == 0; }

@@ -62,7 +62,7 @@ Json metadata_of_onnx(const fs::path& model) {
     if (key == "task") metadata[key] = value;
     // The other arguments may be any of Python's objects.
     if (key == "args") metadata[key] = {{"nms", contains(value, "'nms': True")}};
-    if (std::ranges::count(words("names imgsz kpt_shape end2end"), key) == 0) continue;
+    if (!contains(words("names imgsz kpt_shape end2end"), key)) continue;
     limit_metadata(value.size(), model);
     metadata[key] = parse_python(value, fmt::format("'{}' in {}", key, model.string()));
   }

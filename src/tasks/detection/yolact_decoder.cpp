@@ -79,8 +79,7 @@ std::vector<Proposal> fast_survivors(std::span<const Proposal> best_first, doubl
   for (const Proposal& candidate : best_first) {
     std::vector<Box>& rivals = better[candidate.label];
     if (rivals.size() == fast_candidates_per_class) continue;
-    if (std::ranges::none_of(rivals,
-                             [&](const Box& box) { return iou(box, candidate.box) > max_iou; }))
+    if (none_of(rivals, [&](const Box& box) { return iou(box, candidate.box) > max_iou; }))
       kept.push_back(candidate);
     if (kept.size() == most) break;
     rivals.push_back(candidate.box);

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "media/image/drawing.h"
-#include "tasks/detection/decoder.h"
 #include "tasks/image_pipeline.h"
 
 namespace headroom {

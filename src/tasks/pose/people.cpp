@@ -159,7 +159,7 @@ std::vector<Object> PeopleSource::detected(const SharedImage& image, double thre
     objects.resize(std::min(objects.size(), random_people));
     return objects;
   }
-  const std::vector<std::string>& names = side.class_names();
+  const Texts& names = side.class_names();
   const auto name = std::ranges::find(names, lower(class_name_), lower);
   if (name == names.end()) {
     throw InputError(
@@ -173,10 +173,10 @@ std::vector<Object> PeopleSource::detected(const SharedImage& image, double thre
 }
 
 std::vector<Object> PeopleSource::listed(const Sample& sample, const Truth& truth) {
-  const auto found = listed_.find(picture_key(image_id_of(sample)));
-  if (found == listed_.end()) return {};
+  const auto* found = find_value(listed_, picture_key(image_id_of(sample)));
+  if (found == nullptr) return {};
   const std::optional<int64_t> named = category_in(truth);
-  std::vector<Object> objects = found->second;
+  std::vector<Object> objects = *found;
   std::erase_if(objects,
                 [&](const Object& object) { return object.label != named.value_or(coco_person); });
   file_was_of_use_ |= !objects.empty();
@@ -193,7 +193,7 @@ std::vector<Object> PeopleSource::marked(const Image& image, const Truth& truth)
   std::vector<Object> objects;
   for (const Annotation& annotation : truth.objects) {
     if (annotation.crowd || (named && annotation.label != *named)) continue;
-    if (truth.keypoint_count > 0 && std::ranges::none_of(annotation.keypoints, is_marked)) continue;
+    if (truth.keypoint_count > 0 && none_of(annotation.keypoints, is_marked)) continue;
     const Box& box = annotation.box;
     objects.push_back({.box = Box::from_corners(x_of(box.x), y_of(box.y), x_of(box.right()),
                                                 y_of(box.bottom()))});

@@ -46,7 +46,7 @@ PoseHead::PoseHead(std::span<const Tensor> outputs, int64_t batch, Size input, O
            output.size() > 0 && output.shape[0] == batch &&
            output.shape[1] == outputs[0].shape[1] && output.shape[2] > 1 && output.shape.back() > 1;
   };
-  bool fits = (simcc_ || outputs.size() == 1) && std::ranges::all_of(outputs, is_one);
+  bool fits = (simcc_ || outputs.size() == 1) && all_of(outputs, is_one);
   if (fits && simcc_) {
     const int64_t first = outputs[0].shape[2];
     const int64_t second = outputs[1].shape[2];

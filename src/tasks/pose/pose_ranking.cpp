@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/ranges.h"
 
 namespace headroom {
 namespace {
@@ -46,7 +47,7 @@ std::vector<Object> rank_poses(std::vector<Pose> poses, std::span<const double> 
     const auto hides = [&](const Pose& better) {
       return pose_similarity(better, pose, sigmas) > max_oks;
     };
-    if (std::ranges::none_of(kept, hides)) kept.push_back(std::move(pose));
+    if (none_of(kept, hides)) kept.push_back(std::move(pose));
   }
   std::vector<Object> people;
   people.reserve(kept.size());

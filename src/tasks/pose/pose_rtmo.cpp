@@ -1,4 +1,3 @@
-#include "tasks/detection/decoder.h"
 #include "tasks/pose/pose.h"
 #include "tasks/pose/pose_pipeline.h"
 #include "tasks/pose/rtmo_head.h"

@@ -1,5 +1,4 @@
 #include "media/objects/coco_scores.h"
-#include "tasks/detection/decoder.h"
 #include "tasks/pose/people.h"
 #include "tasks/pose/pose.h"
 #include "tasks/pose/pose_head.h"

@@ -19,7 +19,7 @@ bool are_rtmo_outputs(const Tensor& boxes, const Tensor& points, int64_t batch) 
 }
 
 bool is_finite_row(std::span<const float> values) {
-  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+  return all_of(values, [](float value) { return std::isfinite(value); });
 }
 
 }  // namespace

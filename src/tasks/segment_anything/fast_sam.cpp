@@ -1,4 +1,3 @@
-#include <numeric>
 
 #include "media/objects/mask.h"
 #include "tasks/detection/detection.h"
@@ -74,7 +73,7 @@ Object select_by_prompt(const std::vector<Object>& found, const Prompt& prompt, 
   }
   for (const Object& object : found) {
     const auto has = [&](bool inside) {
-      return std::ranges::any_of(prompt.points, [&](const PromptPoint& point) {
+      return any_of(prompt.points, [&](const PromptPoint& point) {
         return point.inside == inside && covers_point(object.mask, point);
       });
     };

@@ -1,6 +1,5 @@
 #include "tasks/segment_anything/sam.h"
 
-#include "tasks/detection/decoder.h"
 #include "tasks/image_pipeline.h"
 #include "tasks/segment_anything/sam_modes.h"
 
@@ -52,7 +51,7 @@ class SamPipeline final : public ImagePipeline {
     const auto is_feature_map = [&](const Tensor& output) {
       return output.shape.size() == 4 && output.shape[0] == batch && output.size() > 0;
     };
-    if (outputs.empty() || !std::ranges::all_of(outputs, is_feature_map)) {
+    if (outputs.empty() || !all_of(outputs, is_feature_map)) {
       throw InputError("SAM's image encoder gives maps of {} x channels x height x width, but {}",
                        batch, describe_tensors(outputs));
     }

@@ -1,7 +1,6 @@
 #include "tasks/segment_anything/sam_decoder.h"
 
 #include "media/objects/mask.h"
-#include "tasks/detection/decoder.h"
 
 namespace headroom {
 namespace {
@@ -27,8 +26,8 @@ bool has_open_axis(const TensorSpec& spec, size_t axis) {
 
 // Where the export does not say, SAM's masks are four times as fine as its embedding.
 Shape mask_input_shape(const std::vector<TensorSpec>& specs, const Shape& grid) {
-  const auto spec = std::ranges::find(specs, "mask_input", &TensorSpec::name);
-  const Shape declared = spec != specs.end() ? spec->shape.value_or(Shape()) : Shape();
+  const auto* spec = find_in(specs, "mask_input", &TensorSpec::name);
+  const Shape declared = spec != nullptr ? spec->shape.value_or(Shape()) : Shape();
   const auto side = [&](size_t axis) {
     return declared.size() == 4 && declared[axis] > 0 ? declared[axis] : 4 * grid[axis];
   };
@@ -112,11 +111,11 @@ SamDecoder::SamDecoder(Runner& runner, std::vector<Tensor> features, const Place
 }
 
 bool SamDecoder::takes(std::string_view input) const {
-  return std::ranges::count(specs_, input, &TensorSpec::name) > 0;
+  return contains(specs_, input, &TensorSpec::name);
 }
 
 size_t SamDecoder::batch_for(const Prompt& prompt) const {
-  const bool batches = std::ranges::all_of(specs_, [&](const TensorSpec& spec) {
+  const bool batches = all_of(specs_, [&](const TensorSpec& spec) {
     if (spec.name == "point_coords") return has_open_axis(spec, 0);
     if (spec.name == "input_points") return has_open_axis(spec, 1) && !prompt.box;
     // Exports that want one of these for each prompt do not broadcast it rightly.
@@ -198,12 +197,12 @@ std::vector<Tensor> SamDecoder::inputs(std::span<const Prompt> prompts,
   std::vector<Tensor> tensors;
   std::vector<bool> taken(features_.size());
   for (const TensorSpec& spec : specs_) {
-    const auto entry = known.find(spec.name);
-    if (entry == known.end()) {
+    const auto* entry = find_value(known, spec.name);
+    if (entry == nullptr) {
       tensors.push_back(feature_for(spec, taken));
       continue;
     }
-    const auto& [shape, values] = entry->second;
+    const auto& [shape, values] = *entry;
     if (!allows_shape(spec, shape)) {
       throw InputError("the decoder's input '{}' is fixed at {}, and this prompt needs {}",
                        spec.name, to_string(spec.shape.value()), to_string(shape));

@@ -5,7 +5,6 @@
 
 #include "base/stats/descriptive.h"
 #include "media/objects/mask.h"
-#include "tasks/detection/decoder.h"
 
 namespace headroom {
 namespace {

@@ -41,7 +41,7 @@ int64_t SamModes::exemplar_label(const std::optional<Truth>& truth) const {
   if (!settings_.exemplar_category) return 1;
   const std::string& wanted = *settings_.exemplar_category;
   if (!truth) throw InputError("exemplar_category is set, and the dataset marks no objects");
-  std::vector<std::string> names;
+  Texts names;
   for (const auto& [number, name] : *truth->categories) {
     if (name == wanted) return number;
     names.push_back(name);
@@ -93,8 +93,8 @@ Segments SamModes::find_categories(SamDecoder& decoder, const Truth& truth) {
   Segments found;
   for (const auto& [label, object] : largest) {
     decoder.runner().clock().skip();
-    if (const auto known = exemplars_.find(label); known != exemplars_.end()) {
-      add_match(found, known->second, decoder);
+    if (const auto* known = find_value(exemplars_, label)) {
+      add_match(found, *known, decoder);
     } else {
       exemplars_.try_emplace(label, decoder, object->mask, label);
     }

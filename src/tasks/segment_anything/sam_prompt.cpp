@@ -42,7 +42,7 @@ Prompt parse_prompt(std::string_view text) {
   };
   std::string spaced = lower(text);
   std::ranges::replace(spaced, ',', ' ');
-  const std::vector<std::string> parts = words(spaced);
+  const Texts parts = words(spaced);
   size_t next = 0;
   const auto number = [&] {
     const auto value = next < parts.size() ? parse_number(parts[next++]) : std::nullopt;
@@ -64,7 +64,7 @@ Prompt parse_prompt(std::string_view text) {
       throw refuse(fmt::format("has '{}' where a word belongs", word));
     }
   }
-  if (!prompt.box && std::ranges::none_of(prompt.points, &PromptPoint::inside)) {
+  if (!prompt.box && none_of(prompt.points, &PromptPoint::inside)) {
     throw refuse("marks nothing");
   }
   if (prompt.points.size() > max_prompt_points) {

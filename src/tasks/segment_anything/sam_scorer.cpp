@@ -1,7 +1,6 @@
 #include "tasks/segment_anything/sam_scorer.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "base/stats/intervals.h"
 #include "media/image/drawing.h"
@@ -113,8 +112,7 @@ class SamScorer final : public Scorer {
     // A picture with no answer has missed each of its objects.
     if (!is_answered && !settings_.has_own_marks()) values.assign(truth->objects.size(), 0);
     if (values.empty()) return {};
-    sums_.push_back(
-        {std::accumulate(values.begin(), values.end(), 0.0), static_cast<double>(values.size())});
+    sums_.push_back({sum_of(values), static_cast<double>(values.size())});
     return sums_.back().iou / sums_.back().objects;
   }
 

@@ -68,8 +68,8 @@ SamSettings::SamSettings(const Parameters& parameters)
       exemplar_mask(parameters.find_if_declared<std::string>("exemplar_mask")),
       exemplar_category(parameters.find_if_declared<std::string>("exemplar_category")) {
   const auto mode_name = parameters.get<std::string>("mode");
-  mode = static_cast<SamMode>(std::ranges::find(mode_names, mode_name) - mode_names.begin());
-  for (const std::string& text : parameters.get<std::vector<std::string>>("prompts")) {
+  mode = static_cast<SamMode>(index_in(mode_names, mode_name));
+  for (const std::string& text : parameters.get<Texts>("prompts")) {
     prompts.push_back(parse_prompt(text));
     prompts.back().label = std::ssize(prompts);
   }

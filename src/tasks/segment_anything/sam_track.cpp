@@ -1,8 +1,5 @@
 #include "tasks/segment_anything/sam_track.h"
 
-#include "media/objects/mask.h"
-#include "tasks/detection/decoder.h"
-
 namespace headroom {
 namespace {
 

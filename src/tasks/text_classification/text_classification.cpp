@@ -49,10 +49,8 @@ class TextClassifier final : public Pipeline {
     std::ranges::transform(narrowed, std::back_inserter(roles_), role_of);
     // Without a mask, the padding would change the answers.
     if (std::ranges::count(roles_, Role::ids) != 1 || std::ranges::count(roles_, Role::mask) != 1) {
-      Texts names;
-      for (const TensorSpec& input : narrowed) names.push_back(input.name);
       throw InputError("a text classifier takes input_ids and an attention_mask, and this takes {}",
-                       join(names));
+                       join(collect(narrowed, &TensorSpec::name)));
     }
     const Shape known = likely_shape(narrowed[0]).value_or(Shape(2, dynamic_axis));
     const Count asked = parameters_.find<int64_t>("max_tokens");
@@ -115,7 +113,7 @@ class TextClassifier final : public Pipeline {
       ids.insert(ids.begin(), start_);
       ids.push_back(separator_);
       const int64_t first_count = std::ssize(ids);
-      ids.insert(ids.end(), second.begin(), second.end());
+      append(ids, second);
       if (is_pair) ids.push_back(separator_);
       for (int64_t at = 0; at < length_; ++at) {
         const bool is_token = at < std::ssize(ids);

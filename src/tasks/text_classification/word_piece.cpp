@@ -2,7 +2,6 @@
 
 #include <utf8proc.h>
 
-#include <algorithm>
 #include <array>
 
 #include "base/error.h"
@@ -43,9 +42,8 @@ bool stands_alone(Letter letter) {
                                                              {0x20000, 0x2A6DF},
                                                              {0x2A700, 0x2CEAF},
                                                              {0x2F800, 0x2FA1F}}};
-  return utf8proc_category_string(letter)[0] == 'P' || std::ranges::any_of(ranges, [&](auto range) {
-           return letter >= range[0] && letter <= range[1];
-         });
+  return utf8proc_category_string(letter)[0] == 'P' ||
+         any_of(ranges, [&](auto range) { return letter >= range[0] && letter <= range[1]; });
 }
 
 bool starts_letter(char byte) { return (byte & 0xC0) != 0x80; }
@@ -53,16 +51,16 @@ bool starts_letter(char byte) { return (byte & 0xC0) != 0x80; }
 }  // namespace
 
 WordPiece::WordPiece(const Texts& vocabulary, std::optional<bool> lower_case)
-    : lower_case_(lower_case.value_or(std::ranges::none_of(vocabulary, has_capital))) {
+    : lower_case_(lower_case.value_or(none_of(vocabulary, has_capital))) {
   for (int64_t i = 0; i < std::ssize(vocabulary); ++i) numbers_[vocabulary[i]] = i;
 }
 
 int64_t WordPiece::special(const std::string& token) const {
-  const auto found = numbers_.find(token);
-  if (found == numbers_.end())
+  const auto* found = find_value(numbers_, token);
+  if (found == nullptr)
     throw InputError("the vocabulary has no {}, so it is not a WordPiece one such as BERT's",
                      token);
-  return found->second;
+  return *found;
 }
 
 Texts WordPiece::split_words(std::string_view text) const {
@@ -86,14 +84,15 @@ Texts WordPiece::split_words(std::string_view text) const {
 // Each piece is the longest that the vocabulary has. A word with a part that it lacks is unknown.
 void WordPiece::add_pieces(const std::string& word, std::vector<int64_t>& tokens) const {
   const size_t first = tokens.size();
-  bool is_known = std::ranges::count_if(word, starts_letter) <= max_word_letters;
+  bool is_known = count_if(word, starts_letter) <= max_word_letters;
   for (size_t start = 0; is_known && start < word.size();) {
     is_known = false;
     for (size_t end = word.size(); !is_known && end > start; --end) {
-      const auto found = numbers_.find((start > 0 ? "##" : "") + word.substr(start, end - start));
-      is_known = found != numbers_.end();
+      const auto* found =
+          find_value(numbers_, (start > 0 ? "##" : "") + word.substr(start, end - start));
+      is_known = found != nullptr;
       if (!is_known) continue;
-      tokens.push_back(found->second);
+      tokens.push_back(*found);
       start = end;
     }
   }

@@ -61,8 +61,8 @@ bool names_gguf(const Resource& model) {
     return lower(split(fs::path(model.display).filename().string(), '@')[0]).ends_with("-gguf");
   if (!is_folder(model)) return lower(model.file_name()).ends_with(".gguf");
   const auto holds = [&](const char* extension) {
-    return std::ranges::any_of(entries_of(model.path),
-                               [&](const fs::path& file) { return file.extension() == extension; });
+    return any_of(entries_of(model.path),
+                  [&](const fs::path& file) { return file.extension() == extension; });
   };
   // A config.json says nothing, since repositories of GGUF files often keep the original's.
   return holds(".gguf") && !holds(".safetensors") && !holds(".bin") &&

@@ -96,8 +96,8 @@ void add_bandwidth(const Record& record, bool on_gpu, LanguageModel& model) {
 
 // Each test is a phase of the first run.
 Number energy_per_token(const LlmResult& row, const Run& run) {
-  const auto phase = std::ranges::find(run.phases, row.test, &Phase::name);
-  if (phase == run.phases.end()) return {};
+  const auto* phase = find_in(run.phases, row.test, &Phase::name);
+  if (phase == nullptr) return {};
   Run part{.timing = Timing{.inferences_per_s = row.tokens_per_s},
            .phases = {{steady_phase, phase->start_s, phase->end_s}},
            .timeline = run.timeline};

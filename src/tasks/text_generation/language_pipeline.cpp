@@ -140,7 +140,7 @@ class LanguagePipeline final : public GenerativePipeline {
     const std::vector<float> logits = after(1);
     OutputCheck check{.constant = logits == after(2) && logits == after(3)};
     // Some models rule tokens out with minus infinity.
-    if (std::ranges::any_of(logits, [](float logit) { return !(logit < INFINITY); }))
+    if (any_of(logits, [](float logit) { return !(logit < INFINITY); }))
       check.non_finite = {"logits"};
     return check;
   }

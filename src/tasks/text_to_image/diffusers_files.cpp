@@ -8,7 +8,6 @@
 #include "base/resource/digest.h"
 #include "base/tensor.h"
 #include "model/formats.h"
-#include "model/source/model_files.h"
 
 namespace headroom {
 namespace {
@@ -34,11 +33,10 @@ class DiffusersFolder {
     }
   }
 
-  bool has(const std::string& file) const { return std::ranges::count(files_, file) > 0; }
+  bool has(const std::string& file) const { return contains(files_, file); }
 
   Texts matching(const std::string& part, const std::regex& name) const {
-    Texts found;
-    std::ranges::copy_if(files_, std::back_inserter(found), [&](const fs::path& file) {
+    Texts found = filtered(files_, [&](const fs::path& file) {
       return file.parent_path() == part && std::regex_match(file.filename().string(), name);
     });
     return found;
@@ -113,7 +111,7 @@ FetchedModel fetch_pipeline(const Resource& resource, bool prefers_half, Progres
   const fs::path index = folder.fetch(pipeline_index);
   const Texts parts = pipeline_parts(load_json(index), resource.display);
   // diffusers takes FP16 files for every part that has them, or for none.
-  const bool half = std::ranges::any_of(parts, [&](const std::string& part) {
+  const bool half = any_of(parts, [&](const std::string& part) {
     return !folder.weights(part, true).empty() &&
            (prefers_half || folder.weights(part, false).empty());
   });
@@ -126,8 +124,8 @@ FetchedModel fetch_pipeline(const Resource& resource, bool prefers_half, Progres
       throw InputError("the {} of {} has no weights in safetensors", part, resource.display);
     const Texts others = folder.matching(part, std::regex(R"([^.]+\.(json|txt|model))"));
     if (others.empty()) throw InputError("{} lacks its {}", resource.display, part);
-    files.insert(files.end(), others.begin(), others.end());
-    files.insert(files.end(), weights.begin(), weights.end());
+    append(files, others);
+    append(files, weights);
   }
   FetchedModel model{index.parent_path(),
                      {.source = resource.display,

@@ -131,11 +131,10 @@ void check_text_to_image(const ModelSetup& setup) {
   }
   if (setup.dataset && !type_of(dataset_types(), *setup.dataset).read)
     throw InputError("{} takes prompts, and {} has none", preset, setup.dataset->type);
-  if (const auto prompts = wrapper.find<std::vector<std::string>>("prompts")) {
+  if (const auto prompts = wrapper.find<Texts>("prompts")) {
     if (setup.dataset) throw InputError("prompts and a dataset both say what to draw; give one");
     const auto is_blank = [](const std::string& prompt) { return trim(prompt).empty(); };
-    if (prompts->empty() || std::ranges::any_of(*prompts, is_blank))
-      throw InputError("a prompt is empty");
+    if (prompts->empty() || any_of(*prompts, is_blank)) throw InputError("a prompt is empty");
   }
   if (const auto sides = wrapper.find<Shape>("image_size");
       sides && (sides->empty() || sides->size() > 2))
