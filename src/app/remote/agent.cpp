@@ -7,6 +7,7 @@
 #include "app/remote/host_connection.h"
 #include "app/remote/inbound_store.h"
 #include "app/remote/testbed.h"
+#include "app/remote/wire.h"
 #include "app/run/identity.h"
 #include "base/installation.h"
 #include "base/interrupt.h"

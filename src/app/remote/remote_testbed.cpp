@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "app/flow/run.h"
+#include "app/remote/wire.h"
 #include "app/run/identity.h"
 #include "base/json_fields.h"
 #include "base/secrets.h"
