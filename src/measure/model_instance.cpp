@@ -15,14 +15,14 @@ bool holds_only_numbers(const Value& value) {
 }
 
 // Reading all of a large output would slow a live model, so each batch starts one value further on.
-bool holds_nan(const Tensor& output, int64_t first, int64_t count, std::optional<int64_t> turn) {
+bool holds_nan(const Tensor& output, int64_t first, int64_t count, bool is_live, int64_t turn) {
   constexpr int64_t most_read_whole = 1 << 16;
   constexpr int64_t most_picked = 2048;
   // An odd step visits every channel of a tensor whose sides are even.
-  const int64_t step = turn && count > most_read_whole ? (count / most_picked) | 1 : 1;
+  const int64_t step = is_live && count > most_read_whole ? (count / most_picked) | 1 : 1;
   if (step == 1 && output.type == DataType::float32)
     return has_nan({floats_of(output) + first, static_cast<size_t>(count)});
-  for (int64_t i = turn.value_or(0) % step; i < count; i += step) {
+  for (int64_t i = turn % step; i < count; i += step) {
     if (std::isnan(output.get(first + i))) return true;
   }
   return false;
@@ -185,17 +185,19 @@ void ModelInstance::adapt_to(const LoadedSample& sample) {
 
 // A decoder passes over a score of NaN, and would report that it found nothing.
 void ModelInstance::look_for_nan(const Graph& graph, const Tensors& outputs) {
-  const auto turn = scans_every_value_ ? Count() : batch_count_;
+  const bool is_live = !scans_every_value_;
   const bool holds_samples = graph.name() == main_graph && !provider_.signature().crops_per_batch;
   for (const Tensor& output : outputs) {
     if (gave_nan_.empty() || !is_floating(output.type) || output.device.is_cuda()) continue;
     if (!holds_samples || output.shape.empty() || output.shape[0] != provider_.batch()) {
-      if (holds_nan(output, 0, output.size(), turn)) gave_nan_.assign(gave_nan_.size(), true);
+      if (holds_nan(output, 0, output.size(), is_live, batch_count_))
+        gave_nan_.assign(gave_nan_.size(), true);
       continue;
     }
     const int64_t row = output.size() / output.shape[0];
     for (int64_t slot = 0; slot < std::ssize(gave_nan_); ++slot)
-      gave_nan_[slot] = gave_nan_[slot] || holds_nan(output, slot * row, row, turn);
+      gave_nan_[slot] =
+          gave_nan_[slot] || holds_nan(output, slot * row, row, is_live, batch_count_);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <set>
 #include <unordered_set>
 
@@ -135,7 +136,14 @@ void keep_between(int64_t start_ns, int64_t end_ns, ProcessTrace& process) {
     return span.start_ns < start_ns || span.start_ns > end_ns;
   };
   std::erase_if(process.calls, is_outside);
-  std::erase_if(process.layers, is_outside);
+  // A runtime's clock is a little off, so the start may cut a loop. Its body then goes with it.
+  int64_t cut_until_ns = 0;
+  for (const LayerSpan& span : process.layers) {
+    if (span.start_ns < start_ns) cut_until_ns = std::max(cut_until_ns, span.end_ns);
+  }
+  std::erase_if(process.layers, [&](const LayerSpan& span) {
+    return is_outside(span) || std::midpoint(span.start_ns, span.end_ns) < cut_until_ns;
+  });
   // By its call where that is known, since the GPU's clock may be some microseconds off the host's.
   std::unordered_set<uint32_t> started;
   for (const Event& call : process.calls) started.insert(call.correlation);
