@@ -29,7 +29,8 @@ Texts load_vocabulary(const Parameters& parameters) {
   if (!file)
     throw InputError("there is no {} beside the model; name one in model_wrapper.vocabulary",
                      vocabulary_file);
-  return read_text_lines(*file, 64 * mebibyte);
+  return collect(read_text_lines(*file, 64 * mebibyte),
+                 [](const std::string& line) { return std::string(trim(line)); });
 }
 
 class TextClassifier final : public Pipeline {

@@ -30,6 +30,11 @@ def test_it_is_scored_and_reported(headroom, flags, batch):
     assert 'base64,"' not in page
 
 
+def test_spaces_around_a_vocabularys_tokens_change_nothing(headroom, flags):
+    write("moods/vocab.txt", "".join(f"{token}  \r\n" for token in VOCABULARY))
+    assert headroom.quick(*flags)["quality"]["top1"] == 0.9
+
+
 def test_int8_is_calibrated_on_its_tokens_and_compared(headroom, tools, flags):
     record = headroom.quick(*flags, "--precision", "int8", "--out", "int8")
     (step,) = record["optimization"]
