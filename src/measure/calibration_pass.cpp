@@ -19,7 +19,8 @@ void run_calibration_pass(ModelInstance& model) {
   int64_t calls_in_batch = 0;
   model.runner().observe({.before = [&](const Graph& graph, const Tensors& inputs) {
     if (graph.name() != request.graph) return std::optional<Tensors>();
-    if (++calls_in_batch <= request.calls_per_batch.value_or(calls_in_batch))
+    ++calls_in_batch;
+    if (calls_in_batch <= request.calls_per_batch.value_or(calls_in_batch))
       save_call(job.outputs_folder, graph.name(), CallPart::inputs, calls++, inputs);
     return skips_main ? std::optional(Tensors()) : std::nullopt;
   }});

@@ -56,7 +56,7 @@ Section device_section(const Record& record) {
   Facts facts;
   add_software(state, record.kind != "import", facts);
   if (!state.mode && record.context && record.context->power_mode)
-    facts.add("Power mode", *record.context->power_mode);
+    facts.add("Power mode", record.context->power_mode);
   facts.add("Power modes", join(state.configured_modes));
   add_clocks(state, facts);
   if (state.temperature_c)

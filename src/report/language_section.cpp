@@ -142,7 +142,7 @@ Section language_section(const Record& record) {
   for (const bool of_prompt : {false, true}) add_depth_chart(record.llm, of_prompt, section);
   Facts facts = size_facts(model);
   if (model.prompt) {
-    facts.add("Given", *model.prompt);
+    facts.add("Given", model.prompt);
     facts.add("It goes on", model.completion.value_or(""));
   }
   section.add(facts);

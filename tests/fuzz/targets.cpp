@@ -196,7 +196,7 @@ void read_detector_files(std::string_view bytes) {
 
 void read_ros_message(std::string_view bytes) {
   using namespace ros;
-  const auto read_as = [&](const std::function<Reading(Reader&)>& read) {
+  const auto read_as = [&](const std::function<ReceivedResult(Reader&)>& read) {
     unless_refused([&] {
       Reader in(bytes);
       read(in).complete({});

@@ -13,10 +13,8 @@
 namespace headroom {
 namespace {
 
-using Names = Texts;
-
 // As in "2 person, 1 dog".
-std::string count_classes(const std::vector<Object>& objects, const Names& names) {
+std::string count_classes(const std::vector<Object>& objects, const Texts& names) {
   constexpr size_t most_named = 6;
   std::vector<std::pair<int64_t, int>> counts;
   for (const Object& object : objects) {
@@ -24,7 +22,7 @@ std::string count_classes(const std::vector<Object>& objects, const Names& names
     if (found == counts.end()) found = counts.emplace(found, object.label, 0);
     ++found->second;
   }
-  Names parts;
+  Texts parts;
   for (const auto& [label, count] : counts) {
     if (parts.size() == most_named) return join(parts) + ", and others";
     const bool is_named = label >= 0 && label < std::ssize(names) && !names[label].empty();
@@ -34,9 +32,9 @@ std::string count_classes(const std::vector<Object>& objects, const Names& names
   return parts.empty() ? "nothing found" : join(parts);
 }
 
-Names assumed_names(const Decoder::Contract& contract) {
+Texts assumed_names(const Decoder::Contract& contract) {
   if (contract.class_count == 1 && contract.keypoint_count > 0) return {"person"};
-  Names names(contract.class_count == 91 ? 91 : 0);
+  Texts names(contract.class_count == 91 ? 91 : 0);
   for (const auto& [number, name] : coco_categories()) {
     if (contract.class_count == 80) names.push_back(name);
     if (contract.class_count == 91) names[number] = name;
@@ -52,11 +50,11 @@ const char* object_task(ResultKind kind) {
 
 class ObjectScorer final : public Scorer {
  public:
-  explicit ObjectScorer(const ScorerSetup& given)
-      : Scorer(given, object_task(given.legend.kind)),
+  ObjectScorer(ScorerSetup given, const char* task)
+      : Scorer(std::move(given), task),
         legend_(setup().legend),
-        names_(legend_.has_classes ? legend_.class_names : Names{"objects"}),
-        unscored_reason_(given.unscored_reason) {}
+        names_(legend_.has_classes ? legend_.class_names : Texts{"objects"}),
+        unscored_reason_(setup().unscored_reason) {}
 
   bool needs_evaluation(const Sample& sample) const override {
     return sample.truth && !unscored_reason_;
@@ -126,7 +124,7 @@ class ObjectScorer final : public Scorer {
     }
     if (legend_.has_classes) {
       categories_ = *truth->categories;
-      map_ = map_categories(are_assumed_wrongly() ? Names() : names_, legend_.class_count,
+      map_ = map_categories(are_assumed_wrongly() ? Texts() : names_, legend_.class_count,
                             categories_);
     } else {
       categories_ = {{1, "any object"}};
@@ -218,7 +216,7 @@ class ObjectScorer final : public Scorer {
   }
 
   const Legend& legend_;
-  Names names_;
+  Texts names_;
   Text unscored_reason_;
   Categories categories_;
   std::optional<CategoryMap> map_;
@@ -252,7 +250,7 @@ ParameterSpec eval_threshold_parameter(double usual) {
 }
 
 Legend object_legend(const Parameters& parameters, const Decoder::Contract& contract) {
-  Names names = given_class_names(parameters);
+  Texts names = given_class_names(parameters);
   const auto [class_count, has_masks, keypoint_count] = contract;
   if (!names.empty() && class_count > 0 && std::ssize(names) != class_count)
     throw InputError("the model has {} classes, and {} names are given for them", class_count,
@@ -271,7 +269,8 @@ Legend object_legend(const Parameters& parameters, const Decoder::Contract& cont
 }
 
 std::unique_ptr<Scorer> make_object_scorer(ScorerSetup setup) {
-  return std::make_unique<ObjectScorer>(std::move(setup));
+  const char* task = object_task(setup.legend.kind);
+  return std::make_unique<ObjectScorer>(std::move(setup), task);
 }
 
 }  // namespace headroom

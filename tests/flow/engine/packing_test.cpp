@@ -40,9 +40,9 @@ TEST(Packing, KeepsWhetherASampleHasATruth) {
   Sample sample{.name = "a", .image_id = 12};
   EXPECT_FALSE(unpack_sample(as_sent(pack(sample, {}))).truth);
 
-  const Truth truth{.objects = {{{.label = 2}, 30, true}},
-                    .categories = std::make_shared<const Categories>(Categories{{2, "cat"}}),
-                    .keypoint_count = 17};
+  Truth truth{.objects = {{{.label = 2}, 30, true}},
+              .categories = std::make_shared<const Categories>(Categories{{2, "cat"}}),
+              .keypoint_count = 17};
   sample.truth = [&](Size) { return truth; };
   const Sample found = unpack_sample(as_sent(pack(sample, truth)));
   EXPECT_EQ(image_id_of(found), 12);
