@@ -20,6 +20,16 @@ OTHER_FOLDERS = [
 ]
 
 opened: set[Path] = set()
+temporary: list[str] = []
+
+
+def note_temporary(event: str, arguments: tuple[Any, ...]) -> None:
+    """PyTorch and TensorFlow import modules that they write themselves, and delete at exit."""
+    if event in ("tempfile.mkdtemp", "tempfile.mkstemp"):
+        temporary.append(os.path.abspath(os.fsdecode(arguments[0])))
+
+
+sys.addaudithook(note_temporary)
 
 
 @contextmanager
@@ -40,7 +50,7 @@ def noting_opened_files() -> Iterator[None]:
 
 
 def is_users(path: Path) -> bool:
-    is_others = any(path.is_relative_to(folder) for folder in OTHER_FOLDERS)
+    is_others = any(path.is_relative_to(folder) for folder in OTHER_FOLDERS + temporary)
     if is_others or PACKAGE_FOLDERS & set(path.parts):
         return False
     return path.suffix != ".pyc" and os.path.isfile(path)
