@@ -24,6 +24,8 @@ find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PNG REQUIRED)
+# Without this, the second configuration would add the flag, and everything would compile again.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
