@@ -22,7 +22,7 @@ def headroom(request, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     # A GPU would be the default, and most tests are of the CPU.
-    if not request.node.get_closest_marker("gpu"):
+    if not request.node.get_closest_marker("gpu") and "HEADROOM_TEST_DEVICE" not in os.environ:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     # A test that downloads points these at its own server. No other may reach a real host.
     mirrors = [f"HEADROOM_{site}_MIRROR" for site in ("KENNING", "GITHUB", "COCO", "OPEN_IMAGES")]
