@@ -71,7 +71,7 @@ def bench_family(board: Scoreboard, preset: str) -> None:
     flags = ("--preset", preset, "--random-weights", "--duration", 1)
     record = json_output(HEADROOM, "run", *flags, *AUTO)
     check_tensorrt_fp16(record)
-    *earlier, conversion, engine = record["optimization"]
+    *earlier, conversion, engine = (x for x in record["optimization"] if x["graph"] == "main")
     exported = earlier[0]["duration_s"] if earlier else export_seconds()
     shape = "x".join(map(str, record["model"]["inputs"][0]["shape"]))
     board.show(f"{preset}: p50 at {shape}, ms", record["timing"]["p50_ms"])
