@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/optimization.h"
+#include "record/timing.h"
 
 namespace headroom {
 
@@ -19,6 +20,7 @@ struct Side {
   // This sets its answers against the first side's.
   std::optional<PairedAnswers> answers;
   std::optional<Metric> quality;
+  std::optional<PipelineTiming> pipeline;
 };
 
 struct Difference {
@@ -53,6 +55,8 @@ struct Comparison {
   Number b_ms;
   Number ratio;
   Interval ratio_ci;
+  // This is B's pipeline latency over A's.
+  Number pipeline_ratio;
   double margin = 0;
   int64_t a_runs = 0;
   int64_t b_runs = 0;

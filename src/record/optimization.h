@@ -119,6 +119,8 @@ struct Candidate {
   Number cosine;
   Number energy_per_sample_j;
   bool on_front = false;
+  Number pipeline_p50_ms;
+  Number pipeline_samples_per_s;
 };
 
 struct Search {

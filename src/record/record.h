@@ -40,6 +40,7 @@ struct Record : TaskResults {
   bool partial = false;
   Text error;
   std::optional<Timing> timing;
+  std::optional<PipelineTiming> pipeline;
   std::optional<Startup> startup;
   std::vector<Stage> stages;
   std::optional<Memory> memory;

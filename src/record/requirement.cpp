@@ -56,6 +56,13 @@ Text why_missed(const Record& record) {
     if (result.met) continue;
     missed.push_back(result.expression);
     if (!result.value.is_null()) continue;
+    if (trim(result.expression).starts_with("pipeline.")) {
+      missed.back() += record.pipeline
+                           ? fmt::format(" (the pipeline has no such value after {} batches)",
+                                         record.pipeline->count)
+                           : " (only a task on samples has a pipeline to time)";
+      continue;
+    }
     Texts keys;
     if (record.quality && result.expression.starts_with("quality.")) {
       for (const Metric& metric : record.quality->metrics) keys.push_back(metric.key);

@@ -36,12 +36,14 @@ struct Run {
   std::vector<Activity> copies;
   std::vector<Activity> api_calls;
   std::vector<Layer> layers;
+  std::optional<PipelineTiming> pipeline;
 };
 
 struct SweepPoint {
   Timing timing;
   Memory memory;
   Energy energy;
+  std::optional<PipelineTiming> pipeline;
 };
 
 }  // namespace headroom

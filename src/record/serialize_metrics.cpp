@@ -77,10 +77,10 @@ HEADROOM_JSON_FIELDS_THEN(write_metric_keys, read_metric_keys, Quality, task, pr
                           unscored_classes, curves, class_ap, classes, confusion, worst,
                           predictions)
 HEADROOM_JSON_FIELDS_THEN(write_top1, read_top1, Side, name, p50_ms, energy_j, quantiles_ms, setup,
-                          size_bytes, peak_rss_mb, peak_gpu_mb, answers, quality)
+                          size_bytes, peak_rss_mb, peak_gpu_mb, answers, quality, pipeline)
 HEADROOM_JSON_FIELDS_THEN(write_top1, read_top1, Candidate, name, status, reason, runs, objective,
-                          p50_ms, p99_ms, samples_per_s, quality, cosine, energy_per_sample_j,
-                          on_front)
+                          p50_ms, p99_ms, samples_per_s, pipeline_p50_ms, pipeline_samples_per_s,
+                          quality, cosine, energy_per_sample_j, on_front)
 HEADROOM_JSON_FIELDS(OutputError, name, max_error, relative_error, cosine, non_finite_count,
                      part_error, part)
 HEADROOM_JSON_FIELDS_THEN(write_nothing, read_quality_unit, Fidelity, unknown_reason, mismatch,

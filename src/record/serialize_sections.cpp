@@ -4,6 +4,8 @@
 
 namespace headroom {
 
+HEADROOM_JSON_FIELDS(PipelineTiming, batch, count, p50_ms, p50_ci_ms, p90_ms, p99_ms, mean_ms,
+                     max_ms, samples_per_s, overlapped)
 HEADROOM_JSON_FIELDS(Activity, name, calls, total_ms, min_ms, median_ms, max_ms)
 HEADROOM_JSON_FIELDS(Layer, name, type, device, precision, kernel, mean_ms)
 HEADROOM_JSON_FIELDS(IdleGap, after, before, count, total_ms)
@@ -41,8 +43,8 @@ HEADROOM_JSON_FIELDS(Roofline, device, mode, precision, ceiling, tops, bandwidth
 HEADROOM_JSON_FIELDS(Difference, name, a, b)
 HEADROOM_JSON_FIELDS(Change, name, b_name, a_ms, b_ms, a_calls, b_calls, replaced)
 HEADROOM_JSON_FIELDS(Comparison, name, verdict, basis, reason, in_doubt, a_ms, b_ms, ratio,
-                     ratio_ci, margin, a_runs, b_runs, differences, per_inference, totals, stages,
-                     layers, kernels, api_calls, startup, tests)
+                     ratio_ci, pipeline_ratio, margin, a_runs, b_runs, differences, per_inference,
+                     totals, stages, layers, kernels, api_calls, startup, tests)
 
 HEADROOM_JSON_FIELDS(Rung, name, tops, detail, reason, clock_mhz)
 HEADROOM_JSON_FIELDS(Ladder, name, rungs, asides)
@@ -90,8 +92,9 @@ HEADROOM_JSON_FIELDS(LanguageModel, architecture, quantization, file_count, laye
                      bandwidth_source, prompt, completion)
 HEADROOM_JSON_FIELDS(SuiteRow, group, name, status, reason, resumed, result, setup, weights,
                      licence_restriction, parameter_count, p50_ms, p50_noise, p99_ms, samples_per_s,
-                     peak_rss_mb, peak_gpu_mb, energy_j, stage_ms, llm, quality, picture, target,
-                     mode, baseline_p50_ms, baseline_ratio, baseline_quality)
+                     pipeline, peak_rss_mb, peak_gpu_mb, energy_j, stage_ms, llm, quality, cosine,
+                     picture, reference, target, mode, baseline_p50_ms, baseline_ratio,
+                     baseline_quality)
 
 HEADROOM_JSON_FIELDS(PairedAnswers, answer_count, agreeing_count, agreement, top1_change,
                      top1_change_ci)
@@ -146,7 +149,7 @@ HEADROOM_JSON_FIELDS(Timing, scope, batch, streams, rate_hz, count, p50_ms, p50_
                      p90_ci_ms, p99_ms, p99_ci_ms, min_ms, mean_ms, max_ms, duration_s,
                      inferences_per_s, samples_per_s, deadline_misses, stop_reason,
                      percentile_sample_count, histogram, enqueue_ms, coefficient_of_variation)
-HEADROOM_JSON_FIELDS(Stage, name, count, mean_ms, p50_ms, p90_ms, max_ms)
+HEADROOM_JSON_FIELDS(Stage, name, count, mean_ms, p50_ms, p90_ms, max_ms, per_batch_ms)
 HEADROOM_JSON_FIELDS(Memory, peak_rss_mb, peak_gpu_mb, peak_system_rise_mb)
 HEADROOM_JSON_FIELDS(Energy, source, mean_power_w, per_inference_j, unknown_reason)
 HEADROOM_JSON_FIELDS(TelemetrySample, at_s, rss_mb, system_memory_mb, process_cpu_percent,
@@ -158,16 +161,16 @@ HEADROOM_JSON_FIELDS(TelemetrySummary, process_cpu_percent, system_cpu_percent, 
                      swapped_pages, other_gpu_processes, power_modes, throttle_reasons)
 HEADROOM_JSON_FIELDS(Phase, name, start_s, end_s)
 HEADROOM_JSON_FIELDS(LatencySamples, at_s, latency_ms)
-HEADROOM_JSON_FIELDS(Run, batch, cuda_graph, startup, timing, memory, energy, telemetry, phases,
-                     samples, timeline, label, kernels, copies, api_calls, layers)
-HEADROOM_JSON_FIELDS(SweepPoint, timing, memory, energy)
+HEADROOM_JSON_FIELDS(Run, batch, cuda_graph, startup, timing, pipeline, memory, energy, telemetry,
+                     phases, samples, timeline, label, kernels, copies, api_calls, layers)
+HEADROOM_JSON_FIELDS(SweepPoint, timing, pipeline, memory, energy)
 HEADROOM_JSON_FIELDS(OutputCheck, non_finite, constant)
 HEADROOM_JSON_FIELDS(Finding, id, severity, message, evidence, advice, time_share)
 HEADROOM_JSON_FIELDS(RequirementResult, expression, value, met)
 HEADROOM_JSON_FIELDS(Record, format_version, kind, name, partial, error, verdict, ratio, ratio_ci,
-                     timing, startup, stages, memory, energy, telemetry, findings, requirements,
-                     runtime, model, output_check, platform, platforms, ceiling, probe,
-                     device_state, cache, context, scenario, quality, sweep, program, work,
+                     timing, pipeline, startup, stages, memory, energy, telemetry, findings,
+                     requirements, runtime, model, output_check, platform, platforms, ceiling,
+                     probe, device_state, cache, context, scenario, quality, sweep, program, work,
                      roofline, estimates, profile, kernels, copies, api_calls, layers,
                      shape_changes, imported, request, gemms, llm, tegrastats, comparisons, sides,
                      original, optimization, fidelity, search, language_model, outputs, suite, flow,

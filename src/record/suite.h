@@ -4,6 +4,7 @@
 #include "record/imported.h"
 #include "record/metric.h"
 #include "record/outputs.h"
+#include "record/timing.h"
 
 namespace headroom {
 
@@ -26,13 +27,18 @@ struct SuiteRow {
   Number p50_noise;
   Number p99_ms;
   Number samples_per_s;
+  std::optional<PipelineTiming> pipeline;
   Number peak_rss_mb;
   Number peak_gpu_mb;
   Number energy_j;
   std::vector<std::pair<std::string, double>> stage_ms;
   std::vector<LlmResult> llm;
   std::optional<Metric> quality;
+  // This sets an optimized model's outputs against its original's.
+  Number cosine;
   std::optional<Picture> picture;
+  // This names the row of the same group that this one's gains are measured against.
+  Text reference;
 
   // Only the rows of a fleet have these two.
   Text target;

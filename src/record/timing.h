@@ -49,8 +49,26 @@ struct Timing {
   Number coefficient_of_variation;
 };
 
+// Holds the time that a batch takes from decoded samples on the host to results on the host.
+struct PipelineTiming {
+  int64_t batch = 1;
+  int64_t count = 0;
+  Number p50_ms;
+  Interval p50_ci_ms;
+  Number p90_ms;
+  Number p99_ms;
+  Number mean_ms;
+  Number max_ms;
+  Number samples_per_s;
+  // The throughput was measured with batches that overlap, and does not follow from the latency.
+  bool overlapped = false;
+};
+
 // Returns the median, or the mean where there were too few samples for one.
 Number typical_ms(const auto& times) { return times.p50_ms ? times.p50_ms : times.mean_ms; }
+
+// This stage lies before the pipeline.
+inline constexpr const char* decode_stage = "decode";
 
 struct Stage {
   std::string name;
@@ -59,6 +77,8 @@ struct Stage {
   Number p50_ms;
   Number p90_ms;
   Number max_ms;
+  // This is the mean time that a batch spends in the stage, however often that runs for it.
+  Number per_batch_ms;
 };
 
 }  // namespace headroom
