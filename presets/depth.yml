@@ -19,7 +19,7 @@ DINOv2DepthSmall:
     max_depth: 10
 
 DINOv2DepthBase:
-  summary: The same with DINOv2 base.
+  summary: DINOv2 base with Meta's DPT head for indoor depth, in metres.
   task: depth
   licence: Apache-2.0
   defaults:
@@ -28,7 +28,7 @@ DINOv2DepthBase:
     architecture: depth:dinov2-base
 
 DINOv2DepthLarge:
-  summary: The same with DINOv2 large.
+  summary: DINOv2 large with Meta's DPT head for indoor depth, in metres.
   task: depth
   licence: Apache-2.0
   defaults:
@@ -37,7 +37,7 @@ DINOv2DepthLarge:
     architecture: depth:dinov2-large
 
 DINOv2DepthGiant:
-  summary: The same with DINOv2 giant.
+  summary: DINOv2 giant with Meta's DPT head for indoor depth, in metres.
   task: depth
   licence: Apache-2.0
   defaults:

@@ -59,7 +59,7 @@ SimpleBaseline:
     architecture: mmpose:resnet-50
 
 SimpleBaselineDARK:
-  summary: The same, trained and decoded with DARK.
+  summary: ResNet-50 with a heatmap head, trained and decoded with DARK.
   task: top_down_pose
   licence: Apache-2.0
   defaults:

@@ -60,7 +60,8 @@ void add_suite_flags(CLI::App& command, SuiteFlags& flags) {
 void add_model_flags(CLI::App& command, ScenarioFlags& flags) {
   command.add_flag("--random-weights", flags.random_weights,
                    "Time the preset's model without its download, and with no quality figure");
-  command.add_flag("--stand-in", flags.stand_in, "The same on a shrunken copy, to try a set-up");
+  command.add_flag("--stand-in", flags.stand_in,
+                   "Run a shrunken copy with random weights, to try a set-up");
   command.add_option("--platform", flags.platform,
                      "The device that this machine must be, or `host` for whichever it is");
   command.add_option("--mode", flags.mode, "The power mode that it must be in");

@@ -22,8 +22,10 @@ ParameterSpecs selection_parameters(double usual_fraction) {
   const Constraint share = between(1e-9, 1);
   return {{"split_fraction_test", ValueType::number, "The share of each class that is scored.",
            usual_fraction, share},
-          {"reduce_dataset", ValueType::number, "Shrinks that share further.", 1.0, share},
-          {"split_seed", ValueType::integer, "Picks the samples.", 1234, at_least(0)}};
+          {"reduce_dataset", ValueType::number,
+           "A factor that shrinks the share in split_fraction_test further.", 1.0, share},
+          {"split_seed", ValueType::integer, "The seed that picks the scored samples.", 1234,
+           at_least(0)}};
 }
 
 ParameterSpec root_parameter(std::string help) {
@@ -82,7 +84,8 @@ const Registry<DatasetType>& dataset_types() {
       prompt_dataset(),
       random_dataset("RandomizedClassificationDataset",
                      "Seeded random inputs, with no quality figure."),
-      random_dataset("RandomizedImageClassificationDataset", "The same, under another name.")};
+      random_dataset("RandomizedImageClassificationDataset",
+                     "Another name for the dataset of seeded random inputs.")};
   return types;
 }
 

@@ -139,7 +139,8 @@ DatasetType depth_dataset() {
   const ParameterSpecs own = {
       root_parameter("The folder or archive with images/ and depth/, or a file that lists pairs."),
       {"depth_scale", ValueType::number,
-       "The stored value of one metre. Maps of whole numbers need it; others take 1.",
+       "The stored value of one metre. It is required for maps of whole numbers, and is otherwise "
+       "1.",
        between(1e-6, 1e9)}};
   return {{"DepthDataset", "Pictures with depth maps: 16-bit PNG, .npy or .pfm.",
            own + selection_parameters(1)},

@@ -176,14 +176,16 @@ DatasetType open_images_dataset() {
       {"task", ValueType::text, "Whether to read boxes, or masks too.", "object_detection",
        one_of({"object_detection", "instance_segmentation"})},
       {"classes", ValueType::text,
-       "coco for those that COCO has too, all, or a CSV file of ids and names.", "coco"},
+       "The classes to score: coco for those that COCO also has, all, or a CSV file of ids and "
+       "names.",
+       "coco"},
       {"download_dataset", ValueType::boolean, "Fetch it into dataset_root if it is not there.",
        true},
       {"download_annotations_type", ValueType::text, "Which part to fetch and to read.",
        "validation", one_of({"train", "validation", "test"})},
       {"download_num_bboxes_per_class", ValueType::integer,
        "How many pictures to fetch for each class.", 200, at_least(1)},
-      {"download_seed", ValueType::integer, "Picks those pictures.", 12345}};
+      {"download_seed", ValueType::integer, "The seed that picks the pictures to fetch.", 12345}};
   return {
       {"OpenImagesDatasetV6", "Open Images, with boxes or masks.", own + selection_parameters(0.2)},
       open_images::read_open_images_dataset,

@@ -60,7 +60,8 @@ void prepare_pets(Parameters& parameters, Progress& progress) {
 
 DatasetType pet_dataset() {
   const ParameterSpecs own = {root_parameter("The folder with images/ and annotations/list.txt."),
-                              {"classify_by", ValueType::text, "37 breeds, or cat and dog.",
+                              {"classify_by", ValueType::text,
+                               "Whether the classes are the 37 breeds, or just cat and dog.",
                                "breeds", one_of({"breeds", "species"})},
                               {"download_dataset", ValueType::boolean,
                                "Fetch it into dataset_root if it is not there.", true}};

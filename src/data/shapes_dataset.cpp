@@ -65,7 +65,7 @@ void read_shapes(const Parameters& parameters, const SampleVisitor& visit) {
 
 DatasetType shapes_dataset() {
   const ParameterSpecs own = {
-      {"num_samples", ValueType::integer, "How many pictures.", 4, between(1, 1e6)}};
+      {"num_samples", ValueType::integer, "How many pictures to make up.", 4, between(1, 1e6)}};
   return {
       {shapes_dataset_name, "Made-up pictures that time a task's stages, with no quality figure.",
        own + selection_parameters(1)},

@@ -106,11 +106,11 @@ void prepare_video_dataset(Parameters& parameters, Progress& progress) {
 }  // namespace
 
 DatasetType video_dataset() {
-  const ParameterSpecs own = {
-      root_parameter("A video file, or a folder of its frames."),
-      {"output_framerate", ValueType::number,
-       "Of a rendered video. By default, or at -1, the video's own; 30 for a folder.",
-       between(-1, 1000)}};
+  const ParameterSpecs own = {root_parameter("A video file, or a folder of its frames."),
+                              {"output_framerate", ValueType::number,
+                               "The frame rate of a rendered video. By default, or at -1, it is "
+                               "the input's, or 30 for a folder.",
+                               between(-1, 1000)}};
   return {{"VideoDataset", "The frames of a video, in order, with no quality figure.",
            own + selection_parameters(1)},
           read_video_dataset,

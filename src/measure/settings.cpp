@@ -24,9 +24,10 @@ const Registry<BlockType>& benchmark_types() {
            ranged("iterations", integer, 1, 1e12, nullptr, "Time exactly this many inferences."),
            ranged("duration", number, 1e-3, month_s, nullptr, "Time for this many seconds."),
            ranged("max_duration", number, 1e-3, month_s, 15,
-                  "Without those two: the seconds after which to give up on the target error."),
+                  "Stop after this many seconds, unless iterations or duration is set."),
            ranged("target_error", number, 1e-6, 1, 0.01,
-                  "Without those two: stop once p50 is known to this share."),
+                  "Stop once p50 is known to within this share, unless iterations or duration is "
+                  "set."),
            ranged("warm_up", number, 0, month_s, nullptr,
                   "Warm up for this many seconds. By default, until the latency is stable."),
            ranged("repeats", integer, 1, 100, 1,
@@ -44,7 +45,7 @@ const Registry<BlockType>& benchmark_types() {
            {"shape", map_of(text),
             "[NAME=]1x3x224x224 for an input, or NAME=SIZE for a named axis.", Json::object()},
            {"input", map_of(location), "[NAME=]FILE.npy, in place of random data.", Json::object()},
-           ranged("seed", integer, 0, 1e15, 0, "For random inputs."),
+           ranged("seed", integer, 0, 1e15, 0, "The seed for random inputs."),
            ranged("timeout", number, 1e-3, month_s, nullptr,
                   "Stop a measuring process that has not ended after this many seconds."),
            {"calibration", location,
@@ -52,8 +53,8 @@ const Registry<BlockType>& benchmark_types() {
             "dataset's samples that are not scored. Without a dataset, fidelity is checked on "
             "them."},
            ranged("check_duration", number, 0, month_s, nullptr,
-                  "The original gets no further sample for the check of fidelity after this many "
-                  "seconds. By default 10, or 60 in `optimize`."),
+                  "The fidelity check gives the original model no more samples after this many "
+                  "seconds. By default it is 10, or 60 in `optimize`."),
            {"predictions", text,
             "Write what the model found: a file of COCO results, or for depth and features a "
             "folder of .npy files."},

@@ -19,13 +19,14 @@ ParameterSpec level(int most) {
 
 ParameterSpecs shared_parameters() {
   return {{"compiled_model_path", text, "Where to put a copy of the result."},
-          choice("model_framework", "The input's format, if its name does not tell.",
+          choice("model_framework", "The input model's format, if its file name does not show it.",
                  {"any", "onnx", "keras", "torch", "tflite", "darknet", "sklearn"}),
           {"cache", boolean, "Take the result from the cache, if it is there.", true},
           {"python", text,
            "An interpreter that has the maker's package, in place of the pinned environment."},
           {"location", ValueType::text,
-           "Where it runs with --target. One that needs the device always runs there.",
+           "Which machine runs this step with --target. A step that needs the device always runs "
+           "on the target.",
            one_of({"host", "target"})}};
 }
 
@@ -72,7 +73,8 @@ OptimizerType onnx_optimizer() {
 OptimizerType litert_compiler() {
   const Texts types = {"float32", "int8", "uint8"};
   const ParameterSpecs own = {
-      choice("precision", "INT8 is calibrated on real samples.", {"fp32", "fp16", "int8"}),
+      choice("precision", "The precision to convert to. INT8 is calibrated on real samples.",
+             {"fp32", "fp16", "int8"}),
       choice("inference_input_type", "For INT8.", types, "float32"),
       choice("inference_output_type", "For INT8.", types, "float32"),
       {"use_tf_select_ops", boolean, "Allow TensorFlow's own operators.", false},
@@ -84,14 +86,16 @@ OptimizerType litert_compiler() {
 
 OptimizerType tvm_compiler() {
   const ParameterSpecs own = {
-      {"target", text, "As in 'llvm -mcpu=core-avx2'. By default from the platform."},
+      {"target", text,
+       "TVM's target, such as 'llvm -mcpu=core-avx2'. By default it comes from the platform."},
       {"target_attrs", text, "More of the target's flags."},
       {"target_host", text, "The CPU beside a GPU. By default from the platform."},
       level(4),
-      {"conv2d_data_layout", text, "Such as NHWC."},
-      {"conv2d_kernel_layout", text, "Such as OHWI."},
+      {"conv2d_data_layout", text, "The layout of the convolutions' data, such as NHWC."},
+      {"conv2d_kernel_layout", text, "The layout of the convolutions' weights, such as OHWI."},
       dynamic_shapes(),
-      {"use_tensorrt", boolean, "TVM's package cannot, and says so; use TensorRTCompiler.", false}};
+      {"use_tensorrt", boolean,
+       "TVM's package lacks TensorRT, so this only gives a finding. Use TensorRTCompiler.", false}};
   return optimizer("TVMCompiler", "Compiles with TVM's Relax, for the CPU or CUDA of any platform.",
                    precision_parameters() + own, {onnx_format}, tvm_format, "tvm_compiler", "tvm",
                    true);
@@ -131,15 +135,18 @@ OptimizerType tensorrt_compiler() {
 }
 
 OptimizerType torchscript_compiler() {
-  const ParameterSpecs own = {choice("method", "script keeps branches, if the module allows it.",
-                                     {"trace", "script"}, "trace")};
+  const ParameterSpecs own = {
+      choice("method",
+             "How the module is converted. script keeps its branches, if the module allows that.",
+             {"trace", "script"}, "trace")};
   return optimizer("TorchScriptCompiler", "Turns a PyTorch module into TorchScript.", own,
                    {pytorch_format}, torchscript_format, "torch_script", "torch");
 }
 
 OptimizerType aotinductor_compiler() {
   const ParameterSpecs own = {
-      choice("precision", "By default the weights'.", {"fp32", "fp16", "bf16"}),
+      choice("precision", "The precision to compile in. By default it is that of the weights.",
+             {"fp32", "fp16", "bf16"}),
       {"max_autotune", boolean, "Time several kernels for each layer, which takes long.", false},
       dynamic_shapes()};
   return optimizer("AOTInductorCompiler",
@@ -151,12 +158,15 @@ OptimizerType aotinductor_compiler() {
 
 ParameterSpecs precision_parameters() {
   return ParameterSpecs{
-             choice("precision", "INT8 and FP8 are Q/DQ nodes in the ONNX graph.",
-                    {"fp32", "fp16", "int8", "fp8"}),
+             choice(
+                 "precision",
+                 "The precision to convert to. INT8 and FP8 become Q/DQ nodes in the ONNX graph.",
+                 {"fp32", "fp16", "int8", "fp8"}),
              {"keep_worst", integer,
               "Leave this many of the most sensitive layers out of the precision.", 0, at_least(0)},
              choice("unquantized_precision",
-                    "With INT8 or FP8, that of the other layers. By default fp16 on a GPU.",
+                    "With INT8 or FP8, the precision of the layers that are not quantized. By "
+                    "default it is fp16 on a GPU.",
                     {"fp32", "fp16"}),
              choice("calibration_method", "How an activation's range is chosen.",
                     {"minmax", "percentile", "entropy"}, "percentile")} +

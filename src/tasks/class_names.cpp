@@ -214,8 +214,10 @@ Texts load_class_names(const fs::path& path) {
 
 ParameterSpecs class_name_parameters() {
   using enum ValueType;
-  return {{"class_names", list_of(text), "In the order of the model's outputs.", Json::array()},
-          {"class_names_file", location, "The same as a file, with a name on each line."}};
+  return {{"class_names", list_of(text),
+           "The names of the classes, in the order of the model's outputs.", Json::array()},
+          {"class_names_file", location,
+           "A file that holds class_names, such as one with a name on each line."}};
 }
 
 Texts given_class_names(const Parameters& parameters) {

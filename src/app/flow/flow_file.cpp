@@ -110,18 +110,18 @@ const BlockType& flow_settings() {
   using enum ValueType;
   static const BlockType type = {
       "flow",
-      "What stands beside `nodes` and `platform` at the top of a flow.",
+      "The settings at the top of a flow's file, beside `nodes` and `platform`.",
       {{"name", text, "The report's title. By default the file's name."},
        {"isolation", text,
         "Models run in threads of one process, in a process each, or in those under MPS.",
         thread_isolation, one_of({thread_isolation, process_isolation, mps_isolation})},
        {"device", text, "cpu, cuda or cuda:N, for every model."},
-       {"frames", integer, "Each source ends after this many.", at_least(1)},
+       {"frames", integer, "Each source ends after this many frames.", at_least(1)},
        {"duration", number, "The flow ends this many seconds after its first frame.",
         between(0.001, 1e9)},
        {"require", list_of(text), "Limits on the Record, such as timing.p99_ms<33.", Json::array()},
-       {"ros_node", text, "Its name as a ROS 2 node. By default headroom."},
-       {"ros_namespace", text, "That node's namespace.", "/"},
+       {"ros_node", text, "The flow's name as a ROS 2 node. By default it is headroom."},
+       {"ros_namespace", text, "The namespace of the flow's ROS 2 node.", "/"},
        {"mps_folder", text,
         "Where the MPS daemon listens, for other programs to join. By default a new folder."}}};
   return type;

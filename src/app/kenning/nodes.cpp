@@ -44,8 +44,8 @@ TranslatedType live_visualizer(const char* name, Kinds kinds, ParameterSpecs own
 
 TranslatedType saving_visualizer(const char* name, Kinds kinds) {
   const ParameterSpecs own = {
-      flow::switch_parameter("save_to_file", "Write a video, and show none."),
-      {"save_path", ValueType::text, "Its file."},
+      flow::switch_parameter("save_to_file", "Write a video file in place of showing the viewer."),
+      {"save_path", ValueType::text, "The video's file."},
       side_parameter("output_width", "Of the video."),
       side_parameter("output_height", "Of the video.")};
   const auto translate = [](const Parameters& given) {
@@ -78,7 +78,7 @@ TranslatedType recorder(const char* name, Kinds kinds) {
 
 TranslatedType name_printer(Kinds kinds) {
   const ParameterSpec names = {"classification_class_names", list_of(ValueType::text),
-                               "In place of the model's."};
+                               "Class names to print in place of the model's."};
   const auto translate = [](const Parameters& given) {
     return node_block("Printer", {{"class_names", given.get<Json>("classification_class_names")}});
   };
@@ -107,9 +107,9 @@ const Registry<TranslatedType>& node_types() {
       saving_visualizer("DetectionVisualizer", {boxes, masks, poses}),
       saving_visualizer("PoseVisualizer", {poses}),
       live_visualizer("RealTimeDetectionVisualizer", {boxes, masks, poses}),
-      live_visualizer(
-          "RealTimeSegmentationVisualizer", {masks},
-          {{"score_threshold", ValueType::number, "Where the filter starts.", between(0, 1)}}),
+      live_visualizer("RealTimeSegmentationVisualizer", {masks},
+                      {{"score_threshold", ValueType::number,
+                        "The score that the page's filter starts at.", between(0, 1)}}),
       live_visualizer("RealTimeClassificationVisualizer", {classes}),
       recorder("VideoRecorder", {boxes, masks, poses, depth}),
       recorder("DepthVideoRecorder", {depth}),

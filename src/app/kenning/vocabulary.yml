@@ -128,13 +128,13 @@ parameters:
         batch_size learning_rate num_epochs logdir: *no_training
     - types: [PyTorchPetDatasetMobileNetV2, TensorFlowImageNet]
       ignored:
-        num_classes: The model's output tells.
+        num_classes: The model's output gives the number of classes.
     - types: [TensorFlowImageNet]
       ignored:
         model_cls: The file holds the whole model.
-        model_input_name: The graph tells.
-        model_output_name: The graph tells; see output_name.
-        input_shape: The graph tells; see input_size.
+        model_input_name: The name is read from the graph.
+        model_output_name: The name is read from the graph. To choose an output, set output_name.
+        input_shape: The shape is read from the graph. To change it, set input_size.
         disable_builtin_preprocessing: The model runs as it was saved.
     - types: [MMPoseModelWrapper]
       ignored:
@@ -225,7 +225,7 @@ parameters:
         input_memory_layout input_color_format: *frames_stay
     - types: [NamePrinter]
       ignored:
-        print_type: The model's task tells.
+        print_type: The model's task decides what is printed.
     - types: [ROS2YolactOutputCollector, ROS2PoseOutputCollector, ROS2DinoV2OutputCollector]
       ignored:
         input_memory_layout input_color_format: *frames_stay

@@ -119,7 +119,7 @@ const Registry<TranslatedType>& wrapper_types() {
       either_wrapper("MMPoseModelWrapper"),
       top_down_wrapper("MMPoseONNX", "Kenning's export of RTMPose."),
       top_down_wrapper("MMPoseDetectionInput",
-                       "The same under the name that Kenning has for it behind a detector."),
+                       "Kenning's export of RTMPose, for the people that a detector found."),
       rtmo_wrapper("MMPoseRTMOONNX")};
   return types;
 }

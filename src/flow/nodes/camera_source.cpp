@@ -48,14 +48,18 @@ NodeType camera_source() {
   NodeType type = connection(
       {"Camera",
        "A V4L2 camera. `headroom cameras` lists its formats and controls.",
-       {{"device", ValueType::text, "A name in /dev/v4l/by-id lasts across unplugging.",
+       {{"device", ValueType::text,
+         "The camera's device file. A name in /dev/v4l/by-id stays the same after unplugging.",
          "/dev/video0"},
-        {"format", ValueType::text, "By default the cheapest to convert that is fast enough.",
+        {"format", ValueType::text,
+         "The pixel format. By default it is the cheapest to convert among those that are fast "
+         "enough.",
          one_of(formats)},
         side_parameter("width", "By default as the camera is set."),
         side_parameter("height", "By default as the camera is set."),
         rate_parameter("Frames a second."),
-        {"controls", map_of(ValueType::text), "Values by name, set in this order.", Json::object()},
+        {"controls", map_of(ValueType::text),
+         "Values for the camera's controls by name, which are set in this order.", Json::object()},
         seconds_parameter("timeout", "Seconds with no frame after which it counts as lost.", 5)}},
       read_camera);
   type.check = size_in;

@@ -80,12 +80,13 @@ NodeType folder_source() {
 }
 
 NodeType dataset_source() {
-  NodeType type = recording(
-      {"DatasetSource",
-       "The samples of a scenario's `dataset`, which its parameters also "
-       "hold, for a Score.",
-       {{"limit", ValueType::integer, "At most this many, from all over it.", at_least(1)}}},
-      read_dataset);
+  NodeType type =
+      recording({"DatasetSource",
+                 "The samples of a scenario's `dataset`, which its parameters also "
+                 "hold, for a Score.",
+                 {{"limit", ValueType::integer,
+                   "Take at most this many samples, from all over the dataset.", at_least(1)}}},
+                read_dataset);
   type.reads_dataset = true;
   return type;
 }

@@ -117,7 +117,9 @@ NodeType gstreamer_source() {
   NodeType type = connection(
       {"GStreamerSource",
        "A GStreamer pipeline, which is how a Jetson reaches CSI cameras and its decoder.",
-       {required_text("pipeline", "As gst-launch takes it, ending in raw video in system memory."),
+       {required_text(
+            "pipeline",
+            "A pipeline in gst-launch's syntax, which ends in raw video in system memory."),
         seconds_parameter("timeout", "Seconds with no frame after which it counts as lost.", 10)}},
       [](const NodeSetup& setup, const Emit& emit) {
         bool is_live = true;
@@ -137,7 +139,8 @@ NodeType gstreamer_sink() {
   NodeType type = with_painter(sink_type<PipelineSink>(
       {"GStreamerSink",
        "Gives frames, with the results drawn on them, to a GStreamer pipeline.",
-       {required_text("pipeline", "As gst-launch takes it, starting from raw video.")}}));
+       {required_text("pipeline",
+                      "A pipeline in gst-launch's syntax, which starts from raw video.")}}));
   type.prepare = need_gstreamer;
   return type;
 }

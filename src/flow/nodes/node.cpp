@@ -26,7 +26,7 @@ NodeType model_runner() {
          "The least score of a person that is taken from another model. By default that "
          "model's draw_threshold.",
          between(0, 1)},
-        {"max_people", integer, "The most that are taken from a frame, best first.", 32,
+        {"max_people", integer, "The most people that are taken from a frame, best first.", 32,
          at_least(1)},
         {"service", text, "A ROS 2 service at which it also answers. It then needs no input."},
         ros_messages_parameter(),

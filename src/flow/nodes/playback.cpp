@@ -127,17 +127,16 @@ void play_frames(const NodeSetup& setup, const Playback& playback, const std::ve
 NodeType recording(BlockType type, Source once) {
   type.parameters =
       type.parameters +
-      ParameterSpecs{
-          switch_parameter("realtime",
-                           "Play it as a camera would, so that busy nodes drop frames. Else none "
-                           "is lost. By default if there is a rate.",
-                           nullptr),
-          rate_parameter("Frames a second, in place of its own."),
-          switch_parameter("loop", "Start again at its end."),
-          {"preload", ValueType::integer,
-           "Decode this many frames first, and play only those, so that decoding is not "
-           "measured.",
-           at_least(1)}};
+      ParameterSpecs{switch_parameter("realtime",
+                                      "Play the frames as a camera would, so that busy nodes drop "
+                                      "some. By default this is done if a rate is set.",
+                                      nullptr),
+                     rate_parameter("Frames a second, in place of its own."),
+                     switch_parameter("loop", "Start again at its end."),
+                     {"preload", ValueType::integer,
+                      "Decode this many frames first, and play only those, so that decoding is not "
+                      "measured.",
+                      at_least(1)}};
   return {std::move(type), Role::source,
           [once = std::move(once)](const NodeSetup& setup, const Emit& emit) {
             const Number rate_hz = setup.parameters.find<double>("rate");
@@ -151,9 +150,9 @@ NodeType recording(BlockType type, Source once) {
 }
 
 NodeType connection(BlockType type, Source once) {
-  type.parameters.push_back(switch_parameter(
-      "wait",
-      "Wait for it if it is not there at the start. One that is lost is always waited for."));
+  type.parameters.push_back(switch_parameter("wait",
+                                             "Wait for the source if it is missing at the start. A "
+                                             "source that is lost later is always waited for."));
   return {std::move(type), Role::source,
           [once = std::move(once)](const NodeSetup& setup, const Emit& emit) {
             keep_connected(setup, once, emit);

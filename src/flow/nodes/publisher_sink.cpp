@@ -154,10 +154,13 @@ NodeType publisher_sink() {
       {"ROS2Publisher",
        "Publishes frames and results on ROS 2 topics, each under the name of its node.",
        {{"topic", ValueType::text,
-         "In place of that name, or before it if there are several inputs."},
+         "Replaces the input node's name in the topics, or goes before it if there are several "
+         "inputs."},
         qos_parameter("default"),
         ros_messages_parameter(),
-        {"frame_id", ValueType::text, "In place of the header's own, or the source's name."},
+        {"frame_id", ValueType::text,
+         "The frame_id to publish. By default it is the incoming header's, or else the source's "
+         "name."},
         {"calibration", ValueType::location,
          "The YAML of ROS's camera_calibration, for CameraInfo, which is published only with "
          "one."}}});

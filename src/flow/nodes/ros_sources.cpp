@@ -114,8 +114,11 @@ void read_bag(const NodeSetup& setup, const Emit& emit) {
 NodeType topic_source() {
   return {{"ROS2Topic",
            "Pictures from a ROS 2 topic. They count as captured when they arrive.",
-           {required_text("topic", "Of sensor_msgs/Image, or CompressedImage."),
-            switch_parameter("compressed", "By default if the topic's name ends so.", nullptr),
+           {required_text("topic", "A topic of sensor_msgs/Image or CompressedImage."),
+            switch_parameter("compressed",
+                             "Whether the topic carries CompressedImage. By default it does if its "
+                             "name ends in compressed.",
+                             nullptr),
             qos_parameter("sensor_data")}},
           Role::source,
           read_topic};
@@ -126,7 +129,8 @@ NodeType bag_source() {
       recording({"ROS2Bag",
                  "Pictures from a ROS 2 bag in MCAP.",
                  {required_text("path", "The bag's folder, or one file.", ValueType::location),
-                  {"topic", ValueType::text, "By default its only topic of pictures."}}},
+                  {"topic", ValueType::text,
+                   "The topic to play. By default it is the bag's only topic of pictures."}}},
                 read_bag);
   type.prepare = [](Parameters& parameters, Progress& progress) {
     const Resource bag = parse_resource(parameters.get<std::string>("path"));

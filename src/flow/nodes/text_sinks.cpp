@@ -142,10 +142,11 @@ NodeType lines_sink() {
 }
 
 NodeType printer_sink() {
-  NodeType type = sink_type<PrinterSink>(
-      {"Printer",
-       "Names what was found in each frame, on standard error.",
-       {{"class_names", list_of(ValueType::text), "In place of the model's.", Json::array()}}});
+  NodeType type =
+      sink_type<PrinterSink>({"Printer",
+                              "Names what was found in each frame, on standard error.",
+                              {{"class_names", list_of(ValueType::text),
+                                "Class names to print in place of the model's.", Json::array()}}});
   using enum ResultKind;
   type.takes = {};
   type.accepts = {classes, boxes, masks, poses};

@@ -93,14 +93,19 @@ NodeType viewer_sink() {
       {"Viewer",
        "Serves a page with the frames, each model's results, the camera's controls and the log.",
        {{"host", text, "The address to listen on. Any but loopback needs a token.", "127.0.0.1"},
-        {"port", integer, "By default 8080, or else any that is free, as with 0.",
+        {"port", integer,
+         "The port to listen on, or 0 for any free one. By default it is 8080 if that is free.",
          between(0, 65535)},
-        {"token", text, "By default HEADROOM_VIEWER_TOKEN, or a random one if one is needed."},
+        {"token", text,
+         "The token that browsers must give. By default it is HEADROOM_VIEWER_TOKEN, or a random "
+         "one if one is needed."},
         {"hosts", list_of(text),
          "Names by which browsers reach it, beside its addresses and the machine's name.",
          Json::array()},
         side_parameter("longest_side", "Larger frames are shrunk for the page.", 960),
-        {"threshold", number, "Where the filters start. By default each model's draw_threshold.",
+        {"threshold", number,
+         "The score that the page's filters start at. By default it is each model's "
+         "draw_threshold.",
          between(0, 1)}}});
   type.shows_sources = true;
   type.check = [](const Parameters& parameters) {

@@ -204,13 +204,14 @@ const Registry<BlockType>& platform_types() {
   static const Registry<BlockType> types = [] {
     const ParameterSpecs shared = {
         {"name", ValueType::text,
-         "The device to compile for, which this machine must be to measure. By default, "
-         "whichever it is."},
-        {"mode", ValueType::text, "The power mode that it must be in, by name or number."},
+         "The device to compile for. Headroom measures only if this machine is that device. By "
+         "default it is this machine."},
+        {"mode", ValueType::text, "The power mode that the device must be in, by name or number."},
         {"platforms_definitions", list_of(ValueType::location),
          "More platform files; later ones win.", Json::array()},
         {"target_host", ValueType::text, "The CPU to compile for: aarch64, x86_64 or native."},
-        {"compilation_flags", list_of(ValueType::text), "For TVM, in place of the definition's."}};
+        {"compilation_flags", list_of(ValueType::text),
+         "Flags for TVM, which replace those in the platform's definition."}};
     const ParameterSpecs compiling = {
         {"target", ValueType::text, "The GPU to compile for, such as sm_87."}};
     return Registry<BlockType>{

@@ -13,18 +13,20 @@ ParameterSpecs model_parameters() {
   using enum ValueType;
   return {
       {"model_path", location, "The model's file, or a timm or transformers folder or repository."},
-      {"model_name", text, "Its name in reports. By default the file's."},
+      {"model_name", text, "The model's name in reports. By default it is the file's name."},
       {"entry", text,
        "In a .py file, the module, or the class or function that makes it. By default `model`, or "
        "its only class of module."},
-      {"weights_path", location, "A state dict or .safetensors file for that module."},
+      {"weights_path", location,
+       "A state dict or .safetensors file with the weights for a .py model."},
       {"trust_pickle", boolean, "Let a file from torch.save run any code that it names."},
       {"architecture", text,
        "FAMILY:VARIANT, which builds the module for a checkpoint or for random weights."},
       {"random_weights", boolean,
        "Time the model on seeded random weights, with no download and no quality figure."},
       {"stand_in", boolean,
-       "The same on a shrunken copy, to try a set-up. Its times say nothing of the model's."},
+       "Run a shrunken copy with random weights, to try a set-up. Its times say nothing about the "
+       "real model."},
       {"graphs", map_of(location),
        "The files of the model's other graphs, such as decoder or detector.", Json::object()}};
 }

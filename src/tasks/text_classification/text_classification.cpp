@@ -166,7 +166,8 @@ TaskType text_classification_task() {
       {"vocabulary", ValueType::location,
        "A WordPiece vocabulary. By default the vocab.txt beside the model."},
       {"lower_case", ValueType::boolean,
-       "By default text is lowered if the vocabulary has no capital letter."},
+       "Convert the text to lower case. By default this is done if the vocabulary has no capital "
+       "letter."},
       {"max_tokens", ValueType::integer,
        "Each text is padded or cut to this length. By default the graph's, or else 128.",
        between(least_length, 65536)}};

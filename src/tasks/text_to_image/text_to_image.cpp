@@ -22,11 +22,13 @@ TaskType text_to_image_task() {
       {"gpu_precision", text, "The precision on a GPU, unless the runtime names one.", "fp16",
        one_of({"fp32", "fp16", "bf16"})},
       {"reference_precision", text,
-       "Of the pictures that the quality is the distance from; none for no quality figure.", "fp32",
-       one_of({"fp32", "bf16", "none"})},
+       "The precision of the reference pictures that quality is measured against. none skips that "
+       "measurement.",
+       "fp32", one_of({"fp32", "bf16", "none"})},
       {"check_memory", boolean, "Refuse a model whose weights do not fit.", true},
       {"parameter_count", integer,
-       "Of the preset's own model, to tell before the download whether it fits.", at_least(1)}};
+       "The size of the preset's own model, which tells before the download whether it fits.",
+       at_least(1)}};
   return {.name = "text_to_image",
           .parameters = parameters,
           .feeds_on = Content::prompts,
