@@ -3,7 +3,10 @@
 import json
 import os
 import subprocess
+import time
+from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -31,6 +34,15 @@ def json_output(*command: object) -> Any:
 
 def measure(model: Path, *flags: object) -> Any:
     return json_output(HEADROOM, "run", model, "--json", *flags)
+
+
+def median_ms(step: Callable[[], object]) -> float:
+    """Repeats the step for a second, of which the first third warms up."""
+    seconds, end = [], time.perf_counter() + 1
+    while (start := time.perf_counter()) < end:
+        step()
+        seconds.append(time.perf_counter() - start)
+    return 1e3 * median(seconds[len(seconds) // 3 :])
 
 
 class Scoreboard:

@@ -1,205 +1,101 @@
-"""Segmentation, pose and depth on 720p frames: a flow beside bare graphs and eager processes.
+"""Segmentation, pose and depth on 720p frames, as a flow with no option set.
 
-Needs a GPU, PyTorch with transformers, and the LibTorch plug-in built with that PyTorch.
+The baselines are bare TensorRT graphs on three streams, and eager PyTorch in three processes. It
+needs a GPU, PyTorch with transformers, and TensorRT-RTX's Python bindings of the version in
+python/libraries. With the same --folder, it shares its exports and engines with pipelines.py.
 """
 
 import argparse
 import json
 import sys
-import tempfile
-import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from importlib import import_module
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-import torch
-from common import HEADROOM, ROOT, Scoreboard, json_output
-from PIL import Image
+from study import CASES, PEOPLE, PHOTOS, Study, run
 
-sys.path.insert(0, str(ROOT / "python"))
-PEOPLE = 5
-SECONDS = 5
-# The preset, its architecture, and its input.
-MODELS = {
-    "segmentation": ("YOLACTResNet50", "yolact:resnet50", (1, 3, 550, 550)),
-    "pose": ("RTMPoseMedium", "mmpose:rtmpose-m", (PEOPLE, 3, 256, 192)),
-    "depth": ("DINOv2DepthSmall", "depth:dinov2-small", (1, 3, 518, 518)),
+# Random weights find objects of three classes, of which the best five count as people here.
+FINDING = {
+    "top_k": len(PEOPLE),
+    "class_names": ["person", "Person", "PERSON", *map(str, range(77))],
 }
+# Each node's preset and input, and the parameters of its model and its own.
+NODES: dict[str, tuple[str, str, Any, Any]] = {
+    "segmentation": ("YOLACTResNet50", "in", FINDING, {}),
+    "pose": ("RTMPoseMedium", "segmentation", {}, {"people_threshold": 0}),
+    "depth": ("DINOv2DepthSmall", "in", {"input_size": CASES["DINOv2DepthSmall"].shape[2:]}, {}),
+}
+PRESETS = [preset for preset, *_ in NODES.values()]
+STREAMS = "-".join(["streams", *PRESETS])
+EAGER = [f"eager-{preset}" for preset in PRESETS]
 
 
-def example_for(name: str) -> torch.Tensor:
-    values = torch.randn(MODELS[name][2], device="cuda", dtype=torch.half)
-    return values.contiguous(memory_format=torch.channels_last)
-
-
-def make_network(name: str) -> torch.nn.Module:
-    """The preset's, with the weights of --random-weights."""
-    torch.set_grad_enabled(False)
-    torch.backends.cudnn.benchmark = True
-    _, architecture, shape = MODELS[name]
-    build: dict[str, Any] = {"architecture": architecture, "graph": None, "input_size": shape[2:]}
-    build |= {"random_weights": True, "stand_in": False}
-    parameters = {"build": build, "trust_pickle": False, "weights_path": None}
-    network = import_module("adapters.torch_model").load("", parameters).module
-    return network.cuda().half().to(memory_format=torch.channels_last)
-
-
-def save_network(folder: Path, name: str) -> None:
-    network = make_network(name)
-    torch.jit.trace(network, example_for(name), check_trace=False).save(folder / f"{name}.pt")
-
-
-def rate_of(step: Callable[[], object], per_wait: int = 1) -> float:
-    start, count = time.perf_counter(), 0
-    while time.perf_counter() - start < SECONDS:
-        for _ in range(per_wait):
-            step()
-        torch.cuda.synchronize()
-        count += per_wait
-    return count / (time.perf_counter() - start)
-
-
-def time_eager(everyone: Any, name: str) -> float:
-    step = partial(make_network(name), example_for(name))
-    for _ in range(10):
-        step()
-    everyone.wait()
-    return rate_of(step)
-
-
-def time_graphs(folder: Path) -> dict[str, float]:
-    """The flow's own files, fused as it fuses them, on inputs that are on the GPU already."""
-    torch.set_grad_enabled(False)
-    torch.backends.cudnn.benchmark = True
-    lanes = []
-    for name in MODELS:
-        module = torch.jit.optimize_for_inference(torch.jit.load(folder / f"{name}.pt").eval())
-        example, graph, stream = example_for(name), torch.cuda.CUDAGraph(), torch.cuda.Stream()
-        torch.cuda.synchronize()
-        with torch.cuda.stream(stream):
-            for _ in range(5):
-                module(example)
-        with torch.cuda.graph(graph, stream=stream):
-            module(example)
-        lanes.append((stream, graph, module, example))
-
-    def replay() -> None:
-        for stream, graph, *_ in lanes:
-            with torch.cuda.stream(stream):
-                graph.replay()
-
-    return {"a wait for each frame": rate_of(replay), "a wait for each 50": rate_of(replay, 50)}
-
-
-def write_flow(folder: Path, compiled: tuple[str, ...] = ()) -> Path:
-    (folder / "frames").mkdir(exist_ok=True)
-    for photo in (ROOT / "examples/photos").glob("*.jpg"):
-        Image.open(photo).convert("RGB").resize((1280, 720)).save(folder / "frames" / photo.name)
-    # Random weights find objects of three classes, which all count as people here.
-    finding: dict[str, Any] = {"top_k": PEOPLE, "score_threshold": 0.05}
-    finding |= {"class_names": ["person", "Person", "PERSON", *map(str, range(77))]}
-    own: dict[str, tuple[str, Any, Any]] = {
-        "segmentation": ("in", finding, {"priority": 1}),
-        "pose": ("segmentation", {}, {"priority": 1, "people_threshold": 0, "batch": PEOPLE}),
-        "depth": ("in", {"input_size": MODELS["depth"][2][2:]}, {}),
-    }
-    source = {"path": "frames", "preload": 4, "loop": True}
+def write_flow(study: Study, *names: str) -> Path:
+    source = {"path": str(study.frames), "preload": len(PHOTOS), "loop": True}
     nodes: list[Any] = [{"name": "in", "type": "ImageFolder", "parameters": source}]
-    for name, (feeder, settings, parameters) in own.items():
-        model: dict[str, Any] = {"model_path": f"{name}.pt"}
-        if name not in compiled:
-            parameters["runtime"] = {"type": "PyTorchRuntime"}
-        if name in compiled:
-            model = {"random_weights": True}
-            parameters["optimizers"] = [
-                {"type": "AOTInductorCompiler", "parameters": {"precision": "fp16"}}
-            ]
-        wrapper = {"type": MODELS[name][0], "parameters": model | settings}
+    for name in names:
+        preset, feeder, settings, own = NODES[name]
+        parameters = {"model_wrapper": {"type": preset, "parameters": settings}, **own}
         node = {"name": name, "type": "ModelRuntimeRunner", "inputs": feeder}
-        nodes.append(node | {"parameters": {"model_wrapper": wrapper, **parameters}})
-    (folder / "flow.json").write_text(json.dumps({"device": "cuda", "nodes": nodes}))
-    return folder / "flow.json"
+        nodes.append(node | {"parameters": parameters})
+    file = study.folder / f"{'-'.join(names)}.json"
+    file.write_text(json.dumps({"nodes": nodes}))
+    return file
 
 
-def show_nodes(record: Any) -> None:
+def prepare(study: Study) -> None:
+    """A flow converts its models in turn, so each branch is prepared as a flow of its own."""
+    branches = [write_flow(study, "segmentation", "pose"), write_flow(study, "depth")]
+    study.prepare({f"flow-{one.stem}": ("flow", one, "--frames", 4) for one in branches}, PRESETS)
+
+
+def run_flow(study: Study, name: str, *flags: object) -> Any:
+    record = study.record(f"flow-{name}", "flow", write_flow(study, *NODES), *flags)
     for node in record["nodes"]:
+        model = "{runtime} {precision}".format(**node["model"]) if node["model"] else node["type"]
         stages = ", ".join(f"{stage['name']} {stage['mean_ms']:.2f}" for stage in node["stages"])
-        print(f"  {node['name']}: {stages} ms; objects {node['objects_per_frame']}")
-
-
-def run_flow(file: Path, name: str, *flags: object) -> Any:
-    record = json_output(HEADROOM, "flow", file, "--json", "--out", file.parent / name, *flags)
-    show_nodes(record)
+        print(f"  {node['name']}, {model}: {stages} ms; objects {node['objects_per_frame']}")
     return record
 
 
-def bench_eager(board: Scoreboard, folder: Path) -> float:
-    spawn = get_context("spawn")
-    # In processes that end, so that they are off the GPU while the next is measured.
-    with ProcessPoolExecutor(len(MODELS), spawn) as pool, spawn.Manager() as manager:
-        list(pool.map(partial(save_network, folder), MODELS))
-        eager = min(pool.map(partial(time_eager, manager.Barrier(len(MODELS))), MODELS))
-    board.show("PyTorch eager, a process for each model, frames/s", eager)
-    return eager
-
-
-def bench_compiled(board: Scoreboard, folder: Path, eager: float) -> None:
-    """torch.export does not take the pose model, which stays TorchScript."""
-    record = run_flow(
-        write_flow(folder, ("segmentation", "depth")), "compiled", "--duration", SECONDS
-    )
+def time_flat_out(study: Study) -> None:
+    record = run_flow(study, "flat-out", "--duration", 3)
     rate = record["timing"]["inferences_per_s"]
-    board.at_least("People in a frame", record["nodes"][2]["objects_per_frame"], PEOPLE - 0.5)
-    board.show("Headroom with AOTInductor, frames/s", rate)
-    board.at_least("That over eager processes", rate / eager, 3)
+    study.show("Headroom, frames/s", rate)
+    study.at_least("People in a frame", record["nodes"][2]["objects_per_frame"], len(PEOPLE) - 0.5)
+    with study.attempt("Bare TensorRT"):
+        bare = study.baseline(STREAMS)
+        for name, its in bare.items():
+            study.show(f"Bare graphs on three streams, a wait for {name}, frames/s", its)
+        study.at_least("Headroom over the faster of those", rate / max(bare.values()), 0.9)
+    eager = min(study.baseline(name)["frames_per_s"] for name in EAGER)
+    study.show("Eager PyTorch, a process for each model, frames/s", eager)
+    study.at_least("Headroom over that", rate / eager, 4)
 
 
-def bench_torchscript(board: Scoreboard, folder: Path, eager: float) -> None:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        bare = pool.submit(time_graphs, folder).result()
-    for name, rate in bare.items():
-        board.show(f"Bare graphs on three streams, {name}, frames/s", rate)
+def time_live(study: Study) -> None:
+    live = run_flow(study, "live", "--duration", study.options.live_seconds, "--set=in.rate=30")
+    study.show("At 30 frames/s, p50 from capture to the last result, ms", live["timing"]["p50_ms"])
+    study.at_most("At 30 frames/s, p99, ms", live["timing"]["p99_ms"], 5)
+    study.at_most("At 30 frames/s, dropped", sum(node["dropped"] for node in live["nodes"]), 0)
 
-    flow = partial(run_flow, write_flow(folder))
-    flat_out = flow("flat-out", "--duration", SECONDS)
-    print(flat_out["context"]["gpu"]["name"], "with PyTorch", torch.__version__)
-    rate = flat_out["timing"]["inferences_per_s"]
-    board.at_least("People in a frame", flat_out["nodes"][2]["objects_per_frame"], PEOPLE - 0.5)
-    board.at_least("CUDA graphs", sum(x["model"]["cuda_graph"] for x in flat_out["nodes"][1:]), 3)
-    board.show("Headroom, frames/s", rate)
-    board.at_least("Headroom over the faster bare replay", rate / max(bare.values()), 0.8)
-    board.show("Headroom over eager processes", rate / eager)
 
-    live = flow("live", "--duration", 30, "--set=in.rate=30")
-    board.show("At 30 frames/s, p50 from capture to the last result, ms", live["timing"]["p50_ms"])
-    board.at_most("At 30 frames/s, p99, ms", live["timing"]["p99_ms"], 15)
-    board.at_most("At 30 frames/s, dropped", sum(node["dropped"] for node in live["nodes"]), 0)
-
-    compared = flow("isolation", "--compare-isolation")["flow"]
+def compare_isolation(study: Study) -> None:
+    compared = run_flow(study, "isolation", "--compare-isolation")["flow"]
     for trial in compared["trials"]:
         print(json.dumps(trial))
-    board.at_least("Isolations that ran", sum(not t["failure"] for t in compared["trials"]), 3)
+    study.at_least("Isolations that ran", sum(not t["failure"] for t in compared["trials"]), 3)
     print("Recommended:", compared["recommended"], "since", compared["recommendation_reason"])
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, help="keep the models and the results in this folder")
-    parts = {"torchscript": bench_torchscript, "compiled": bench_compiled}
-    parser.add_argument("--only", choices=parts)
-    options, board = parser.parse_args(), Scoreboard()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.out or Path(scratch)
-        folder.mkdir(exist_ok=True)
-        eager = bench_eager(board, folder)
-        for name in [options.only] if options.only else parts:
-            parts[name](board, folder, eager)
-    return int(not board.all_met)
+def time(study: Study) -> None:
+    study.time_baselines([[STREAMS], EAGER])
+    for part in [time_flat_out, time_live] + [compare_isolation] * study.options.isolation:
+        with study.attempt(part.__name__):
+            part(study)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--live-seconds", type=float, default=30, help="at 30 frames/s")
+    parser.add_argument("--isolation", action="store_true", help="also compare the isolations")
+    sys.exit(run(parser, prepare=prepare, time=time))

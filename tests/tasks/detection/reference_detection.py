@@ -6,7 +6,7 @@ A case is DETR, yolov4, yolact-resnet50.pth, or a YOLO such as yolo11n-seg.pt or
 with an extension is written into FOLDER, as its maker saves or exports it, and the COCO results of
 each go to FOLDER/CASE.json. Two need a checkout: github.com/dbolya/yolact in
 HEADROOM_YOLACT_SOURCE, and github.com/Tianxiaomo/pytorch-YOLOv4 in HEADROOM_YOLOV4_SOURCE. For
-DETR, the last line that it prints is the AP.
+DETR, FOLDER/DETR links to its weights, and the last line that it prints is the AP.
 """
 
 import json
@@ -89,30 +89,35 @@ def yolo(file: Path) -> Pipeline:
     return run
 
 
-def yolact(weights: Path) -> Pipeline:
-    """As the maker's eval.py runs it."""
+def makers_yolact(backbone: str) -> Any:
+    """The maker's network, with the weights of --random-weights."""
     from families import yolact as ours
 
     sys.path.insert(0, os.environ["HEADROOM_YOLACT_SOURCE"])
     # It asks for a GPU when it is imported, and uses none here.
     with mock.patch("torch.cuda.current_device"), mock.patch("torch.cuda.device_count", lambda: 2):
         import yolact as maker
-    from layers.output_utils import postprocess
-    from utils.augmentations import BaseTransform
-
     from data import set_cfg
 
-    backbone = weights.stem.removeprefix("yolact-")
     set_cfg({"resnet50": "yolact_resnet50_config", "resnet101": "yolact_base_config"}[backbone])
     maker.cfg.mask_proto_debug = False
     network = maker.Yolact()
     torch.manual_seed(0)
     random = ours.random_network(ours.DEPTHS[backbone], 64, ours.SIDE)
     assert not network.load_state_dict(random.state_dict(), strict=False).unexpected_keys
-    network.save_weights(weights)
     network.eval()
+    network.detect.use_fast_nms = True
+    return network
+
+
+def yolact(weights: Path) -> Pipeline:
+    """As the maker's eval.py runs it."""
+    network = makers_yolact(weights.stem.removeprefix("yolact-"))
+    from layers.output_utils import postprocess
+    from utils.augmentations import BaseTransform
+
+    network.save_weights(weights)
     detect, network.detect = network.detect, lambda outputs, _: outputs
-    detect.use_fast_nms = True
 
     def run(file: Path) -> Found:
         picture, found = cv2.imread(str(file)), Found()
@@ -161,11 +166,13 @@ def yolov4() -> Pipeline:
     return run
 
 
-def detr() -> Pipeline:
+def detr(link: Path) -> Pipeline:
     """The calls that transformers' pipeline makes, before it cuts off the boxes' fractions."""
     import transformers
+    from huggingface_hub import snapshot_download
 
-    pipeline = transformers.pipeline("object-detection", DETR, device="cpu")
+    link.symlink_to(snapshot_download(DETR, allow_patterns=["*.json", "*.safetensors"]))
+    pipeline = transformers.pipeline("object-detection", str(link), device="cpu")
 
     def run(file: Path) -> Found:
         picture, found = Image.open(file).convert("RGB"), Found()
@@ -189,7 +196,7 @@ def make_pipeline(case: Path) -> Pipeline:
     # torchvision resizes in floats, except on a CPU that has AVX2 and no AVX-512.
     torch.backends.cpu.get_cpu_capability = lambda: "DEFAULT"
     if not case.suffix:
-        return {"DETR": detr, "yolov4": yolov4}[case.name]()
+        return detr(case) if case.name == "DETR" else yolov4()
     return yolact(case) if case.name.startswith("yolact") else yolo(case)
 
 

@@ -56,7 +56,7 @@ def make_model(name, options):
 class Feed:
     """A dataset, with loading apart from preprocessing."""
 
-    def __init__(self, model, annotations, pictures, boxes=None):
+    def __init__(self, model, annotations, pictures, boxes=None, count=None):
         from mmengine.dataset import Compose
         from mmpose.datasets import CocoDataset
 
@@ -67,6 +67,7 @@ class Feed:
             data_mode=settings.get("data_mode", "topdown"),
             bbox_file=boxes,
             test_mode=True,
+            indices=count,
         )
         load, self.steps = Compose(settings.pipeline[:1]), Compose(settings.pipeline[1:])
         flips = {"flip_indices": model.dataset_meta["flip_indices"]}
