@@ -5,6 +5,7 @@ import sys
 import pytest
 from support.cli import BUILD, ROOT, Headroom
 from support.models import write_model
+from support.references import assert_on_test_device, device_flags
 from support.server import Server
 
 
@@ -38,6 +39,21 @@ def tools(headroom, monkeypatch):
     """The optimizers' environments, which are installed once and from this Python."""
     monkeypatch.setenv("HEADROOM_ENVIRONMENT_DIR", str(ROOT / ".env/tools"))
     monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=os.pathsep)
+
+
+@pytest.fixture
+def compared(headroom):
+    """`run` on HEADROOM_TEST_DEVICE, for a comparison with a maker's pipeline."""
+    records = []
+
+    def run(*arguments, runtime=None, sizes_vary=False):
+        records.append(headroom.record("run", *arguments, *device_flags(runtime, sizes_vary)))
+        return records[-1]
+
+    yield run
+    # This comes last, so that a run that fell back to the CPU still shows whether it agrees.
+    for record in records:
+        assert_on_test_device(record)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The makers' own pipelines and metrics, in an environment of their own."""
 
+import os
 import subprocess
 
 import pytest
@@ -14,5 +15,28 @@ def reference_python():
 
 
 def run_reference(script, *arguments):
-    """Runs a script with them, and returns what it prints."""
-    return subprocess.check_output([reference_python(), script, *map(str, arguments)], text=True)
+    """Runs a script with them on the CPU, and returns what it prints."""
+    command = [reference_python(), script, *map(str, arguments)]
+    return subprocess.check_output(
+        command, text=True, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    )
+
+
+def device_flags(runtime, sizes_vary):
+    """`runtime` is for the CPU. A GPU computes in FP32 with no TF32, in its default runtime."""
+    device, flags = os.environ.get("HEADROOM_TEST_DEVICE", "cpu"), []
+    if device != "cpu":
+        # An engine takes one size, and a maker's pipeline follows each picture's.
+        runtime = "ONNXRuntime" if sizes_vary else os.environ.get("HEADROOM_TEST_RUNTIME")
+        flags = ["--device", device, "--set=runtime.tf32=false"]
+    return flags + ([f"--set=runtime.type={runtime}"] if runtime else [])
+
+
+def assert_on_test_device(record):
+    if os.environ.get("HEADROOM_TEST_DEVICE", "cpu") == "cpu":
+        return
+    runtime, pipeline = record["runtime"], record["pipeline"]
+    assert runtime["device"].startswith("cuda")
+    assert runtime["precision"] == "float32" and not runtime["tf32"]
+    assert not any("on the CPU" in graph for graph in record["model"]["graphs"].values())
+    assert (pipeline["preprocessing"], pipeline["postprocessing"]) == ("gpu", "gpu")

@@ -144,11 +144,11 @@ def test_a_restricted_licence_is_shown(headroom):
 @pytest.mark.parametrize(
     ("preset", "variant"), [("DepthAnythingV2Small", "anything"), ("DINOv2DepthSmall", "dinov2")]
 )
-def test_depth_matches_transformers_on_the_same_weights(headroom, tools, preset, variant):
+def test_depth_matches_transformers_on_the_same_weights(compared, tools, preset, variant):
     photos = ROOT / "examples/photos"
     run_reference(HERE / "reference_depth.py", f"{variant}-small", photos, "reference")
     flags = ("--preset", preset, "--dataset", photos, "--predictions", "ours", "--skip-original")
-    headroom.quick("reference/model", *flags, "--iterations", 1)
+    compared("reference/model", *flags, "--iterations", 1, "--warm-up", 0, sizes_vary=True)
     maps = sorted(Path("ours").rglob("*.npy"))
     assert maps
     for file in maps:

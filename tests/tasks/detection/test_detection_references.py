@@ -15,7 +15,7 @@ pytestmark = pytest.mark.converters
 REFERENCES = Path(__file__).with_name("reference_detection.py")
 PHOTOS = ROOT / "examples/photos"
 ONCE = ("--iterations", 1, "--warm-up", 0)
-EAGER = ("--set", "runtime.type=PyTorchEagerRuntime")
+EAGER = "PyTorchEagerRuntime"
 # Each version and each head comes both as a checkpoint and as Ultralytics' own export.
 YOLOS = {
     "yolov8n.pt": "YOLOv8",
@@ -48,9 +48,9 @@ def make_references(folder, *cases):
     return dataset
 
 
-def predict(headroom, model, preset, *flags):
+def predict(compared, model, preset, *flags, **options):
     flags = ("--preset", preset, *flags, *ONCE, "--skip-original", "--predictions", "ours.json")
-    return headroom.record("run", model, *flags), json.loads(Path("ours.json").read_text())
+    return compared(model, *flags, **options), json.loads(Path("ours.json").read_text())
 
 
 def corners(result):
@@ -91,12 +91,12 @@ def yolos(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("case", "preset"), YOLOS.items())
-def test_yolo_matches_ultralytics(headroom, ultralytics, yolos, case, preset):
+def test_yolo_matches_ultralytics(compared, ultralytics, yolos, case, preset):
     folder, _ = yolos
     # Without labels, the results are those of the deployed pipeline, as the predictor's are.
     for number, file in enumerate(sorted(PHOTOS.rglob("*.jpg"))[:3], 1):
         write(f"photos/{number}.jpg", file.read_bytes())
-    _, ours = predict(headroom, folder / case, preset, "--dataset", "photos")
+    _, ours = predict(compared, folder / case, preset, "--dataset", "photos")
     assert_match(ours, folder / f"{case}.json")
 
 
@@ -107,44 +107,50 @@ def test_a_checkpoint_that_is_none_is_refused(headroom, ultralytics):
 
 @needs_source("HEADROOM_YOLACT_SOURCE")
 @pytest.mark.parametrize(
-    ("case", "preset", "flags"),
+    ("case", "preset", "runtime"),
     [
-        ("yolact-resnet50.pth", "YOLACTResNet50", ()),
+        ("yolact-resnet50.pth", "YOLACTResNet50", None),
         ("yolact-resnet101.pth", "YOLACTWithPostprocessing", EAGER),
     ],
 )
-def test_yolact_matches_its_maker(headroom, tools, tmp_path, case, preset, flags):
+def test_yolact_matches_its_maker(compared, tools, tmp_path, case, preset, runtime):
     dataset = make_references(tmp_path, case)
-    _, ours = predict(headroom, case, preset, *dataset, *flags)
+    _, ours = predict(compared, case, preset, *dataset, runtime=runtime)
     assert_match(ours, tmp_path / f"{case}.json")
 
 
 @needs_source("HEADROOM_YOLOV4_SOURCE")
-def test_yolov4_matches_the_pytorch_port(headroom, tools, tmp_path):
+def test_yolov4_matches_the_pytorch_port(compared, tools, tmp_path):
     dataset = make_references(tmp_path, "yolov4")
-    _, ours = predict(headroom, "--random-weights", "ONNXYOLOV4", *dataset, *EAGER)
+    _, ours = predict(compared, "--random-weights", "ONNXYOLOV4", *dataset, runtime=EAGER)
     assert_match(ours, tmp_path / "yolov4.json")
 
 
-def test_detr_scores_as_the_transformers_pipeline(headroom, tools, tmp_path, monkeypatch):
+def test_detr_scores_as_the_transformers_pipeline(compared, tools, tmp_path, monkeypatch):
     monkeypatch.delenv("HF_ENDPOINT")
     data = outside_data("coco-ccby")
     truth, photos = data / "annotations/instances_val2017.json", data / "val2017"
     printed = run_reference(REFERENCES, truth, photos, tmp_path, "DETR")
     expected = float(printed.splitlines()[-1])
-    model = "hf://facebook/detr-resnet-50"
-    record, _ = predict(headroom, model, "DETR", *coco_flags(truth, photos), *EAGER)
+    flags = coco_flags(truth, photos)
+    record, _ = predict(compared, "DETR", "DETR", *flags, runtime=EAGER, sizes_vary=True)
     print(f"AP {record['quality']['ap']:.4f}, and transformers' {expected:.4f}")
     assert expected > 0.3
     assert record["quality"]["ap"] == pytest.approx(expected, abs=0.005)
 
 
 @pytest.mark.parametrize(
-    ("preset", "flags"),
-    [("YOLO26Seg", ()), ("YOLACTWithPostprocessing", ()), ("ONNXYOLOV4", EAGER), ("DETR", ())],
+    ("preset", "runtime"),
+    [
+        ("YOLO26Seg", None),
+        ("YOLACTWithPostprocessing", None),
+        ("ONNXYOLOV4", EAGER),
+        ("DETR", None),
+    ],
 )
-def test_a_stand_in_finds_objects_and_is_not_scored(headroom, ultralytics, preset, flags):
-    record, found = predict(headroom, "--stand-in", preset, "--set", "runtime.threads=1", *flags)
+def test_a_stand_in_finds_objects_and_is_not_scored(compared, ultralytics, preset, runtime):
+    options = {"runtime": runtime, "sizes_vary": preset == "DETR"}
+    record, found = predict(compared, "--stand-in", preset, "--set=runtime.threads=1", **options)
     assert record["quality"] is None
     assert 1 <= record["outputs"]["objects_per_image"] <= 100
     assert len({one["score"] for one in found}) > 1

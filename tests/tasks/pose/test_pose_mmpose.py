@@ -70,10 +70,15 @@ def checkpoint_of(folder, case):
     return folder / f"{Path(CASES[case][0]).stem}.pth"
 
 
-@pytest.fixture(scope="module")
-def expected(folder):
+def ask_mmpose(folder, jobs):
     if not (ROOT / ".env/mmpose").exists():
         pytest.skip("MMPose is not installed; ./dev test --all")
+    script = Path(__file__).with_name("reference_pose.py")
+    return json.loads(run_reference(script, write(folder / "jobs.json", json.dumps(jobs))))
+
+
+@pytest.fixture(scope="module")
+def expected(folder):
     annotations = write_people(folder)
     boxes = write(folder / "boxes.json", json.dumps(detections(annotations)))
     jobs = {
@@ -82,10 +87,16 @@ def expected(folder):
         | ({"boxes": str(boxes)} if case.endswith("file") else {})
         for case, (config, options, _, _) in CASES.items()
     }
-    for variant, config in SIZES.items():
-        jobs[variant] = {"config": config, "variant": variant, "checkpoint": f"{folder}/size.pth"}
-    script = Path(__file__).with_name("reference_pose.py")
-    return json.loads(run_reference(script, write(folder / "jobs.json", json.dumps(jobs))))
+    return ask_mmpose(folder, jobs)
+
+
+@pytest.fixture(scope="module")
+def network_gaps(folder):
+    jobs = {
+        variant: {"config": config, "variant": variant, "checkpoint": f"{folder}/size.pth"}
+        for variant, config in SIZES.items()
+    }
+    return ask_mmpose(folder, jobs)
 
 
 def by_picture(results):
@@ -113,26 +124,17 @@ def largest_gaps(found, wanted):
     [(case, "ONNXRuntime") for case in CASES if case != "halpe"]
     + [(case, "PyTorchEagerRuntime") for case in ("halpe", "quarter", "rtmo")],
 )
-def test_keypoints_are_mmposes(headroom, tools, monkeypatch, folder, expected, case, runtime):
+def test_keypoints_are_mmposes(compared, tools, monkeypatch, folder, expected, case, runtime):
     # Each checkpoint is exported once.
     monkeypatch.setenv("HEADROOM_CACHE_DIR", str(folder / "cache"))
     _, _, preset, settings = CASES[case]
     annotations = folder / "people.json"
     flags = ["--preset", preset, "--dataset", annotations, "--predictions", "found.json"]
-    flags += ["--set", "benchmark.skip_original=true"]
-    flags += [
-        "--set",
-        f"runtime.type={runtime}",
-        "--iterations",
-        2,
-        "--warm-up",
-        0,
-        "--set",
-        "runtime.threads=1",
-    ]
+    flags += ["--skip-original", "--iterations", 2, "--warm-up", 0, "--set=runtime.threads=1"]
+    flags += ["--batch", 1 if case == "rtmo" else 2]
     for setting in settings:
         flags += ["--set", "model_wrapper." + setting.format(boxes=folder / "boxes.json")]
-    headroom("run", checkpoint_of(folder, case), *flags, "--batch", 1 if case == "rtmo" else 2)
+    compared(checkpoint_of(folder, case), *flags, runtime=runtime)
 
     found = by_picture(json.loads(Path("found.json").read_text()))
     wanted = by_picture(expected[case])
@@ -155,5 +157,5 @@ def test_a_checkpoint_of_another_model_is_refused(headroom, tools, folder, expec
 
 
 @pytest.mark.parametrize("variant", SIZES)
-def test_every_size_is_mmposes(expected, variant):
-    assert expected[variant] < 1e-3
+def test_every_size_is_mmposes(network_gaps, variant):
+    assert network_gaps[variant] < 1e-3

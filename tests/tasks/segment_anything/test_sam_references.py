@@ -63,7 +63,7 @@ def as_text(prompt):
     return " ".join(parts + (["box", *map(str, prompt["box"])] if "box" in prompt else []))
 
 
-def assert_match(headroom, folder, mode):
+def assert_match(compared, folder, mode):
     job = json.loads((folder / "job.json").read_text())
     options = {"mode": mode, **job["modes"][mode]}
     if "prompts" in options:
@@ -73,7 +73,7 @@ def assert_match(headroom, folder, mode):
         model = folder / "main.onnx"
         options |= {f"graphs.{name}": folder / f"{name}.onnx" for name in job["graphs"][1:]}
     flags = ("--preset", PRESETS[job["architecture"]], "--dataset", folder / mode, *ONCE)
-    headroom("run", model, *flags, *settings(**options), "--predictions", "ours.json")
+    compared(model, *flags, *settings(**options), "--predictions", "ours.json")
 
     ours = np.array([mask_of(result) for result in json.loads(Path("ours.json").read_text())])
     theirs = np.load(folder / f"{mode}.npy")
@@ -113,15 +113,15 @@ def random_models(tmp_path_factory):
         ("sam2", "video"),
     ],
 )
-def test_a_stand_in_matches_transformers(headroom, random_models, family, mode):
-    assert_match(headroom, random_models / family, mode)
+def test_a_stand_in_matches_transformers(compared, random_models, family, mode):
+    assert_match(compared, random_models / family, mode)
 
 
 @pytest.mark.converters
-def test_fast_sam_matches_ultralytics(headroom, tools, monkeypatch, random_models):
+def test_fast_sam_matches_ultralytics(compared, tools, monkeypatch, random_models):
     monkeypatch.setenv("HEADROOM_PYTHON_ULTRALYTICS", str(reference_python()))
     for mode in ("scene", "prompts"):
-        assert_match(headroom, random_models / "fast", mode)
+        assert_match(compared, random_models / "fast", mode)
 
 
 @pytest.mark.converters
@@ -144,7 +144,7 @@ def test_a_stand_in_says_so_and_gives_masks(headroom, tools):
     ("architecture", "repository"),
     [("sam:base", "facebook/sam-vit-base"), ("sam2:tiny", "facebook/sam2.1-hiera-tiny")],
 )
-def test_real_weights_match_transformers(headroom, monkeypatch, architecture, repository):
+def test_real_weights_match_transformers(compared, monkeypatch, architecture, repository):
     monkeypatch.delenv("HF_ENDPOINT")
     modes, frames = {"prompts": {"prompts": PROMPTS}}, 0
     if "sam2" in architecture:
@@ -156,4 +156,4 @@ def test_real_weights_match_transformers(headroom, monkeypatch, architecture, re
     folder = write_job(Path("real").absolute(), architecture, modes, photo, frames, repository)
     run_reference(Path(__file__).with_name("reference_sam.py"), folder)
     for mode in modes:
-        assert_match(headroom, folder, mode)
+        assert_match(compared, folder, mode)
