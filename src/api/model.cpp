@@ -9,8 +9,8 @@
 namespace headroom::api {
 namespace {
 
-Image public_image(headroom::Image image) {
-  return {image.width, image.height, image.channels, std::move(image.pixels)};
+Image public_image(const headroom::Image& image) {
+  return {image.width, image.height, image.channels, {image.pixels.begin(), image.pixels.end()}};
 }
 
 Values inputs_of(const Image& given) {
@@ -20,7 +20,7 @@ Values inputs_of(const Image& given) {
   if (given.pixels.size() != image.pixels.size())
     throw InputError("an image of {}x{}x{} has {} bytes, not {}", given.width, given.height,
                      given.channels, image.pixels.size(), given.pixels.size());
-  image.pixels = given.pixels;
+  std::ranges::copy(given.pixels, image.pixels.begin());
   return {image_value, share(with_channels(std::move(image), 3))};
 }
 
@@ -35,7 +35,7 @@ Result public_result(Values outputs, const Legend& legend) {
     result.features_shape = floats.shape;
   }
   if (auto* depth = outputs.get_if<Plane>(depth_value)) {
-    result.depth = std::move(depth->values);
+    result.depth.assign(depth->values.begin(), depth->values.end());
     result.depth_width = depth->size.width;
     result.depth_height = depth->size.height;
   }

@@ -38,7 +38,7 @@ void Answers::add(const Result& result) {
     const bool is_needed = kept.objects.size() < 2 || object.score >= faint_score;
     if (is_needed && kept.objects.size() < max_objects) kept.objects.push_back(object);
   }
-  const std::vector<float>& depth = result.depth.values;
+  const auto& depth = result.depth.values;
   // The golden ratio spreads the places over rows and columns alike.
   for (size_t i = 0; i < std::min(depth.size(), max_depth_values); ++i) {
     const double place = std::fmod(static_cast<double>(i) * 0.6180339887498949, 1.0);

@@ -156,7 +156,7 @@ Section sweep_section(const Record& record) {
   if (record.sweep.empty()) return section;
   Bars bars;
   Table table{{"Batch", "p50", "p99", "Samples/s", "Energy per sample", "RAM", "GPU memory"}, {}};
-  for (const auto& [timing, memory, energy] : record.sweep) {
+  for (const auto& [timing, memory, energy, pipeline] : record.sweep) {
     const double rate = timing.samples_per_s.value_or(0);
     const Number joules = energy.per_inference_j
                               ? Number(*energy.per_inference_j / static_cast<double>(timing.batch))

@@ -59,7 +59,7 @@ void ImageOps::resample(const GpuFrames::Recipe& recipe, const SharedImage& imag
   const bool is_there = image.on_gpu && image.gpu == runner_.stream().device().index;
   GpuFrames::Buffer pixels = is_there ? image.on_gpu : uploads_[image.pixels];
   if (!pixels) {
-    const std::vector<uint8_t>& bytes = image.pixels->pixels;
+    const auto& bytes = image.pixels->pixels;
     pixels = uploads_[image.pixels] = gpu.upload(bytes.data(), bytes.size());
   }
   gpu.resample(recipe, pixels, image.pixels->width, buffers.on_gpu, slot);

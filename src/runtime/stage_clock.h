@@ -24,6 +24,8 @@ class StageClock {
   // A detailed clock waits for the device between steps, which tells the copies from the compute.
   // That slows a pipeline, so only a benchmark's pass over the stages uses it.
   bool is_detailed = false;
+  // This says that the laps since `restart` hold work that only a first run does.
+  bool has_first_run_work = false;
 
   // Gives the time since the last lap or skip to this stage.
   void lap(std::string_view stage, bool is_graph_run = false) { add(stage, skip(), is_graph_run); }
@@ -49,7 +51,7 @@ class StageClock {
   // Forgets all laps, also those of a batch that ended in an error.
   void restart() {
     laps_.clear();
-    is_paused_ = false;
+    is_paused_ = has_first_run_work = false;
     skip();
   }
   const std::vector<Lap>& laps() const { return laps_; }

@@ -63,12 +63,10 @@ void FrameDispatcher::warm_up(const Frame& frame) {
   const auto* first = find_where(models_, prepares_on_gpu);
   if (state_.plan.isolation != thread_isolation || !frame.image || first == nullptr) return;
   const auto shared = state_.gate.share();
-  GpuFrames& gpu = uploader_.emplace(parse_device((*first)->about().value().device)).frames;
+  FrameUploader& uploader = uploader_.emplace(parse_device((*first)->about().value().device));
   // Allocating later would stall the models.
-  std::array<GpuFrames::Buffer, 4> buffers;
-  for (auto& buffer : buffers)
-    buffer = gpu.upload(frame.image->pixels.data(), frame.image->pixels.size());
-  uploader_->stream.synchronize();
+  std::array<SharedImage, 4> held;
+  for (SharedImage& copy : held) copy = uploader.upload(std::make_shared<Image>(*frame.image));
 }
 
 void FrameDispatcher::pass_on(Frame made) {
@@ -108,14 +106,13 @@ std::shared_ptr<FrameContext> FrameDispatcher::open_context(
       state_.plan.nodes.size(),
       [this, frame](FrameContext& ended) { close_context(frame, ended); });
   if (!frame->image) return context;
-  const Image& image = *frame->image;
   if (uploader_) {
     const auto shared = state_.gate.share();
-    context->on_gpu = uploader_->frames.upload(image.pixels.data(), image.pixels.size());
-    context->gpu = uploader_->stream.device().index;
-    uploader_->stream.synchronize();
+    const SharedImage uploaded = uploader_->upload(frame->image);
+    context->on_gpu = uploaded.on_gpu;
+    context->gpu = uploaded.gpu;
   } else if (state_.plan.isolation != thread_isolation) {
-    context->shared_at = state_.shared_frames.put(image);
+    context->shared_at = state_.shared_frames.put(*frame->image);
   }
   return context;
 }

@@ -6,7 +6,7 @@
 
 #include "flow/engine/frame_latencies.h"
 #include "flow/engine/running_node.h"
-#include "runtime/gpu_frames.h"
+#include "runtime/frame_uploader.h"
 
 namespace headroom::flow {
 
@@ -24,12 +24,6 @@ class FrameDispatcher {
   void count_unanswered() { latencies_.give_up(); }
 
  private:
-  struct Uploader {
-    explicit Uploader(Device device) : stream(device), frames(stream) {}
-    Stream stream;
-    GpuFrames frames;
-  };
-
   void warm_up(const Frame& frame);
   void pass_on(Frame frame);
   std::shared_ptr<FrameContext> open_context(const std::shared_ptr<const Frame>& frame);
@@ -45,7 +39,7 @@ class FrameDispatcher {
   std::vector<RunningNode*> models_;
   std::vector<RunningNode*> first_models_;
   std::vector<RunningNode*> joining_sinks_;
-  std::optional<Uploader> uploader_;
+  std::optional<FrameUploader> uploader_;
   int64_t count_ = 0;
   int64_t start_ns_ = 0;
   bool is_catching_up_ = true;

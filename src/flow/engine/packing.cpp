@@ -14,15 +14,13 @@ Json pack_bytes(const void* data, size_t count) {
   return Json::binary({first, first + count});
 }
 
-template <typename Item>
-Json pack_items(const std::vector<Item>& items) {
-  return pack_bytes(items.data(), items.size() * sizeof(Item));
+Json pack_items(const auto& items) {
+  return pack_bytes(items.data(), items.size() * sizeof items[0]);
 }
 
-template <typename Item>
-void unpack_items(const Json& json, std::vector<Item>& items) {
+void unpack_items(const Json& json, auto& items) {
   const auto& bytes = json.get_binary();
-  items.resize(bytes.size() / sizeof(Item));
+  items.resize(bytes.size() / sizeof items[0]);
   std::ranges::copy(bytes, reinterpret_cast<uint8_t*>(items.data()));
 }
 
@@ -140,7 +138,7 @@ Json pack(const Result& result) {
 }
 
 std::string_view bytes_of_depth(const Result& result) {
-  const std::vector<float>& values = result.depth.values;
+  const auto& values = result.depth.values;
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)};
 }
 

@@ -33,8 +33,8 @@ class Writer {
   }
   void raw(std::string_view value) { bytes_ += value; }
   // Writes a sequence. Its items must be at most as wide as its length is.
-  template <typename Number>
-  void sequence(const std::vector<Number>& values) {
+  template <typename Number, typename Allocator>
+  void sequence(const std::vector<Number, Allocator>& values) {
     static_assert(sizeof(Number) <= sizeof(uint32_t));
     count(values.size());
     raw({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Number)});

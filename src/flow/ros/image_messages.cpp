@@ -13,7 +13,7 @@ constexpr uint32_t max_side = 65536;
 
 template <typename Number>
 void write_pixels(Writer& out, const Header& header, Size size, const char* encoding,
-                  const std::vector<Number>& values) {
+                  const FrameVector<Number>& values) {
   const size_t bytes = values.size() * sizeof(Number);
   write_header(out, header);
   out.count(size.height);

@@ -88,7 +88,8 @@ ReceivedResult read_depth_rows(Reader& in) {
   const auto columns = in.get<int32_t>();
   ReceivedResult received;
   Plane& depth = received.result.depth;
-  depth.values = in.sequence<float>();
+  depth.values.resize(in.count());
+  for (float& value : depth.values) value = in.get<float>();
   if (rows <= 0 || columns <= 0 || int64_t{rows} * columns != std::ssize(depth.values))
     throw InputError("it has {} values for {}x{}", depth.values.size(), columns, rows);
   depth.size = {columns, rows};

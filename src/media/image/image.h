@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "media/image/frame_memory.h"
 
 namespace headroom {
 
@@ -14,7 +15,7 @@ struct Image {
   int width = 0;
   int height = 0;
   int channels = 0;
-  std::vector<uint8_t> pixels;
+  FrameVector<uint8_t> pixels;
 
   Image() = default;
   // Refuses sizes past the limit of 200 million pixels.

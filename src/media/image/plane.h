@@ -22,7 +22,7 @@ struct PlaneView {
 
 struct Plane {
   Size size;
-  std::vector<float> values;
+  FrameVector<float> values;
 
   Plane() = default;
   explicit Plane(Size new_size)

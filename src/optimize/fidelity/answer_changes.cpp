@@ -94,8 +94,8 @@ void compare_objects(const Result& expected, const Result& found, double least_s
 
 // A map has changed if it is off by a tenth of its depth, or by half of its own relief. Relative
 // depth is first fitted with a scale and a shift, as it is for scoring.
-void compare_depth(const std::vector<float>& expected, const std::vector<float>& found,
-                   DepthKind kind, Tally& tally) {
+void compare_depth(std::span<const float> expected, std::span<const float> found, DepthKind kind,
+                   Tally& tally) {
   if (expected.size() != found.size()) return tally.add(true);
   double count = 0;
   double x = 0;
