@@ -93,7 +93,10 @@ foreach(name stand_in_camera stand_in_clock)
 endforeach()
 
 if(TARGET cuda_plugin)
-  add_library(stand_in_driver SHARED support/stand_in_driver.cpp)
+  add_library(stand_in_driver SHARED support/stand_in_driver.cpp support/stand_in_kernels.cpp)
+  set_source_files_properties(support/stand_in_kernels.cpp PROPERTIES
+    COMPILE_OPTIONS "-O1;-fno-strict-aliasing;-Wno-unknown-pragmas;-Wno-pass-failed")
+  target_include_directories(stand_in_driver PRIVATE ../include ../plugins ../src)
   target_include_directories(stand_in_driver SYSTEM PRIVATE ${CUDA_DRIVER_INCLUDE_DIR} ${NVML_INCLUDE_DIR})
   set_target_properties(stand_in_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
 endif()

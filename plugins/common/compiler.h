@@ -51,7 +51,7 @@ inline std::string Compiler::compile(const std::string& source, int capability) 
   // wgmma exists only in Hopper's own target.
   const std::string target =
       "-arch=sm_" + std::to_string(capability) + (capability == 90 ? "a" : "");
-  const std::array options = {target.c_str(), "-std=c++17"};
+  const std::array options = {target.c_str(), "-std=c++17", "-default-device"};
   if (nvrtc_.need<int(void*, int, const char* const*)>("nvrtcCompileProgram")(
           program, options.size(), options.data()) != 0) {
     throw std::runtime_error("NVRTC cannot compile it: " +

@@ -9,15 +9,16 @@ endif()
 
 # The kernels travel as text, and NVRTC compiles them for whichever GPU is there.
 set(source "")
-foreach(file "${HEADROOM_ROOT}/include/headroom/frame_work.h" kernels/frames.cu)
+foreach(file "${HEADROOM_ROOT}/include/headroom/kernel_arguments.h" kernels/device.cu kernels/common.cu
+    kernels/tensors.cu kernels/pictures.cu kernels/objects.cu kernels/masks.cu)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(READ ${file} text)
   string(APPEND source "${text}")
 endforeach()
-file(CONFIGURE OUTPUT frame_kernels.h @ONLY CONTENT [[
-inline constexpr const char* frame_kernels_source = R"cuda(@source@)cuda";
+file(CONFIGURE OUTPUT kernel_source.h @ONLY CONTENT [[
+inline constexpr const char* pipeline_kernels_source = R"cuda(@source@)cuda";
 ]])
 
-headroom_plugin(cuda driver.cpp frames.cpp monitor.cpp plugin.cpp)
+headroom_plugin(cuda driver.cpp monitor.cpp plugin.cpp queue.cpp)
 target_include_directories(cuda_plugin PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(cuda_plugin SYSTEM PRIVATE ${CUDA_DRIVER_INCLUDE_DIR} ${NVML_INCLUDE_DIR})

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/plugin.h"
-#include "headroom/cuda_frames_plugin.h"
 #include "headroom/cuda_plugin.h"
+#include "headroom/cuda_queue_plugin.h"
 
 namespace headroom {
 
@@ -12,9 +12,9 @@ inline const HeadroomCudaApi& cuda_api() {
       load_plugin("cuda", "headroom_cuda_plugin", HEADROOM_CUDA_ABI));
 }
 
-inline const HeadroomCudaFramesApi& cuda_frames_api() {
-  static const auto& table = *static_cast<const HeadroomCudaFramesApi*>(
-      load_plugin("cuda", "headroom_cuda_frames_plugin", HEADROOM_CUDA_FRAMES_ABI));
+inline const HeadroomCudaQueueApi& cuda_queue_api() {
+  static const auto& table = *static_cast<const HeadroomCudaQueueApi*>(
+      load_plugin("cuda", "headroom_cuda_queue_plugin", HEADROOM_CUDA_QUEUE_ABI));
   return table;
 }
 

@@ -1,36 +1,17 @@
 #include "measure/model_instance.h"
 
-#include <cmath>
-
 #include "base/text.h"
 
 namespace headroom {
 namespace {
 
-bool holds_only_numbers(const Value& value) {
+// A plane is a part of an output, so one that the GPU has looked through need not be read again.
+bool holds_only_numbers(const Value& value, bool has_finite_outputs) {
   if (const auto* objects = std::get_if<Objects>(&value)) return all_of(*objects, is_finite);
-  if (const auto* plane = std::get_if<Plane>(&value)) return all_finite(plane->values);
+  if (const auto* plane = std::get_if<Plane>(&value))
+    return has_finite_outputs || all_finite(plane->values);
   const auto* tensor = std::get_if<Tensor>(&value);
   return tensor == nullptr || !has_non_finite(*tensor);
-}
-
-// Reading all of a large output would slow a live model, so each batch starts one value further on.
-bool holds_nan(const Tensor& output, int64_t first, int64_t count, bool is_live, int64_t turn) {
-  constexpr int64_t most_read_whole = 1 << 16;
-  constexpr int64_t most_picked = 2048;
-  // An odd step visits every channel of a tensor whose sides are even.
-  const int64_t step = is_live && count > most_read_whole ? (count / most_picked) | 1 : 1;
-  if (step == 1 && output.type == DataType::float32)
-    return has_nan({floats_of(output) + first, static_cast<size_t>(count)});
-  for (int64_t i = turn % step; i < count; i += step) {
-    if (std::isnan(output.get(first + i))) return true;
-  }
-  return false;
-}
-
-bool has_open_batch(const TensorSpec& input) {
-  return !input.example_shape && input.shape && !input.shape->empty() &&
-         input.shape->front() == dynamic_axis;
 }
 
 // A generative pipeline has a say in how its graph is loaded.
@@ -70,9 +51,7 @@ ModelInstance::ModelInstance(Job job, int priority)
       provider_(job_),
       runner_(planned(job_, provider_), parse_device(job_.device), priority) {
   runner_.graph().name_stage(provider_.pipeline() != nullptr ? pipeline().main_stage() : "compute");
-  if (job_.model_wrapper.parameters.find<bool>("random_weights") == true) return;
-  runner_.observe(
-      {.after = std::bind_front(&ModelInstance::look_for_nan, this), .needs_host = false});
+  runner_.observe({.after = std::bind_front(&NanWatch::look, &nan_watch_), .needs_host = false});
 }
 
 Pipeline& ModelInstance::pipeline() const {
@@ -86,6 +65,13 @@ Legend ModelInstance::legend() const {
   return legend;
 }
 
+void ModelInstance::describe_places(PipelineTiming& timing) {
+  if (!provider_.signature().takes(image_value)) return;
+  timing.preprocessing = pipeline().preprocesses_on_gpu(runner_) ? "gpu" : "cpu";
+  timing.postprocessing = runner_.graph().kept_outputs() ? "gpu" : "cpu";
+  timing.cpu_reason = runner_.images().cpu_reason();
+}
+
 void ModelInstance::fit(const std::optional<std::vector<TensorSpec>>& declared) {
   if (provider_.generative() != nullptr) {
     provider_.take_example(runner_);
@@ -93,6 +79,9 @@ void ModelInstance::fit(const std::optional<std::vector<TensorSpec>>& declared) 
     provider_.fit(declared ? *declared : runner_.graph().inputs());
   }
   runner_.graph().declare(provider_.inputs());
+  awaits_wide_graph_ = provider_.takes_samples() && provider_.signature().crops_per_batch &&
+                       runner_.stream().device().is_cuda() && provider_.batch() == 1 &&
+                       !job_.benchmark.has("batch") && !job_.check_pass;
 }
 
 Tensors ModelInstance::run_first() {
@@ -138,12 +127,7 @@ bool ModelInstance::can_capture() {
 
 void ModelInstance::start_serving() {
   Graph& main = runner_.graph();
-  if (job_.benchmark.has("batch")) {
-    job_.batch = job_.benchmark.get<Shape>("batch").at(0);
-  } else if (job_.device != "cpu" && provider_.signature().crops_per_batch &&
-             has_open_batch(main.inputs().at(0))) {
-    job_.batch = provider_.signature().crops_per_batch;
-  }
+  if (job_.benchmark.has("batch")) job_.batch = job_.benchmark.get<Shape>("batch").at(0);
   checks_task_ = true;
   fit();
   check(run_first(), false);
@@ -155,8 +139,9 @@ void ModelInstance::start_serving() {
 
 bool ModelInstance::must_adapt_to(const LoadedSample& sample) {
   const Graph& main = runner_.graph();
-  if (awaits_shape_ || (main.is_captured() && pipeline().varies_shape() &&
-                        pipeline().shapes_for(sample) != main.captured_shapes()))
+  if (awaits_shape_ || awaits_wide_graph_ ||
+      (main.is_captured() && pipeline().varies_shape() &&
+       pipeline().shapes_for(sample) != main.captured_shapes()))
     return true;
   return any_of(runner_.graphs(),
                 [](const auto& graph) { return graph.second.has_steady_shapes(); });
@@ -166,8 +151,10 @@ void ModelInstance::adapt_to(const LoadedSample& sample) {
   for (auto& [name, graph] : runner_.graphs()) {
     if (graph.has_steady_shapes()) graph.capture_as_used();
   }
-  if (!pipeline().varies_shape()) return;
   Graph& main = runner_.graph();
+  if (std::exchange(awaits_wide_graph_, false))
+    main.open_wide(provider_.signature().crops_per_batch.value());
+  if (!pipeline().varies_shape()) return;
   const std::vector<Shape> shapes = pipeline().shapes_for(sample);
   if (std::exchange(awaits_shape_, false)) {
     Tensors inputs;
@@ -183,43 +170,31 @@ void ModelInstance::adapt_to(const LoadedSample& sample) {
   }
 }
 
-// A decoder passes over a score of NaN, and would report that it found nothing.
-void ModelInstance::look_for_nan(const Graph& graph, const Tensors& outputs) {
-  const bool is_live = !scans_every_value_;
-  const bool holds_samples = graph.name() == main_graph && !provider_.signature().crops_per_batch;
-  for (const Tensor& output : outputs) {
-    if (gave_nan_.empty() || !is_floating(output.type) || output.device.is_cuda()) continue;
-    if (!holds_samples || output.shape.empty() || output.shape[0] != provider_.batch()) {
-      if (holds_nan(output, 0, output.size(), is_live, batch_count_))
-        gave_nan_.assign(gave_nan_.size(), true);
-      continue;
-    }
-    const int64_t row = output.size() / output.shape[0];
-    for (int64_t slot = 0; slot < std::ssize(gave_nan_); ++slot)
-      gave_nan_[slot] =
-          gave_nan_[slot] || holds_nan(output, slot * row, row, is_live, batch_count_);
-  }
-}
-
 std::vector<Response> ModelInstance::submit(Batch batch, const PartListener& on_part) {
-  gave_nan_.assign(batch.size(), false);
-  scans_every_value_ = runner_.clock().is_detailed || batch[0].is_scored;
-  ++batch_count_;
+  const Signature& signature = provider_.signature();
+  // Random weights may well overflow, and are watched only so that they take as long as real ones.
+  const bool is_random = job_.model_wrapper.parameters.find<bool>("random_weights") == true;
+  StageClock& clock = runner_.clock();
   Collector collector(batch.size(), on_part);
-  runner_.clock().restart();
+  clock.restart();
+  clock.has_first_run_work = !std::exchange(has_run_a_batch_, true) && !signature.is_stateful;
+  nan_watch_.begin_batch(batch.size(), signature.crops_per_batch ? 0 : provider_.batch(),
+                         !is_random && (clock.is_detailed || batch[0].is_scored));
   pipeline().submit(batch, runner_, collector);
-  runner_.images().end_batch();
-  if (provider_.generative() == nullptr) runner_.clock().lap(postprocess_stage);
+  runner_.end_batch();
+  if (provider_.generative() == nullptr) clock.lap(postprocess_stage);
 
   for (size_t i = 0; i < batch.size(); ++i) {
     Response& response = collector.responses[i];
     if (!batch[i].is_scored) response.evaluate = {};
     if (!response.finish) continue;
-    response.finish = [finish = std::move(response.finish), gave_nan = bool{gave_nan_[i]}] {
+    response.finish = [finish = std::move(response.finish),
+                       gave_nan = !is_random && nan_watch_.saw_nan(i),
+                       all_finite = nan_watch_.saw_all_finite()] {
       if (gave_nan) throw NonFiniteOutput();
       Values outputs = finish();
       for (const auto& [name, value] : outputs) {
-        if (!holds_only_numbers(value)) throw NonFiniteOutput();
+        if (!holds_only_numbers(value, all_finite)) throw NonFiniteOutput();
       }
       return outputs;
     };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "measure/input_provider.h"
+#include "measure/nan_watch.h"
 
 namespace headroom {
 
@@ -37,14 +38,14 @@ class ModelInstance {
   const InputProvider& provider() const { return provider_; }
   Pipeline& pipeline() const;
   Legend legend() const;
+  // Writes where the last batch was preprocessed and postprocessed.
+  void describe_places(PipelineTiming& timing);
   // Returns two inputs of the main graph, and what it gave for them before any capture.
   const Reference& reference() const { return reference_; }
   // Returns how long it took to open the device.
   double context_ms() const { return context_ms_; }
 
  private:
-  void look_for_nan(const Graph& graph, const Tensors& outputs);
-
   Job job_;
   InputProvider provider_;
   int64_t opening_ns_ = now_ns();
@@ -55,11 +56,10 @@ class ModelInstance {
   bool checks_task_ = provider_.selection() != nullptr;
   // A model that takes samples at their own size is captured at the size of the first.
   bool awaits_shape_ = false;
-
-  // These are for the batch that is running.
-  std::vector<bool> gave_nan_;
-  bool scans_every_value_ = false;
-  int64_t batch_count_ = 0;
+  // A model that takes crops gets a second session, for pictures with several of them.
+  bool awaits_wide_graph_ = false;
+  NanWatch nan_watch_{runner_};
+  bool has_run_a_batch_ = false;
 };
 
 }  // namespace headroom

@@ -62,6 +62,10 @@ struct PipelineTiming {
   Number samples_per_s;
   // The throughput was measured with batches that overlap, and does not follow from the latency.
   bool overlapped = false;
+  // These say whether "gpu" or "cpu" did each, and why the CPU did beside a GPU.
+  Text preprocessing;
+  Text postprocessing;
+  Text cpu_reason;
 };
 
 // Returns the median, or the mean where there were too few samples for one.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "media/value.h"
-#include "runtime/gpu_frames.h"
+#include "runtime/gpu_queue.h"
 
 namespace headroom {
 
@@ -9,18 +9,20 @@ namespace headroom {
 // one before. It stays on the thread that made it.
 class FrameUploader {
  public:
-  explicit FrameUploader(Device device) : stream_(device), frames_(stream_) {}
+  explicit FrameUploader(Device device) : stream_(device) {}
 
   // Returns once the picture is there.
   SharedImage upload(std::shared_ptr<const Image> image) {
-    auto on_gpu = frames_.upload(image->pixels.data(), image->pixels.size());
-    stream_.synchronize();
+    clock_.restart();
+    auto on_gpu = gpu_.upload(image);
+    gpu_.wait();
     return {std::move(image), std::move(on_gpu), stream_.device().index};
   }
 
  private:
   Stream stream_;
-  GpuFrames frames_;
+  StageClock clock_{stream_};
+  GpuQueue gpu_{stream_, clock_};
 };
 
 }  // namespace headroom

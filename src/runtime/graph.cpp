@@ -14,6 +14,27 @@ bool has_shapes(const Tensors& tensors, const std::vector<Shape>& shapes) {
 
 std::vector<Shape> shapes_of(const Tensors& tensors) { return collect(tensors, &Tensor::shape); }
 
+Tensor converted(const Tensor& source, DataType type, GpuQueue& gpu) {
+  Tensor target = gpu.allocate_like({source.name, type, source.shape});
+  gpu.copy(source, target);
+  return target;
+}
+
+DataType kernel_type(const Tensor& tensor) {
+  return is_floating(tensor.type) && !tensor.is_contiguous() ? DataType::float32 : tensor.type;
+}
+
+int64_t shortest_run_ns(Session& session, const Stream& stream) {
+  int64_t shortest_ns = INT64_MAX;
+  for (int run = 0; run < 5; ++run) {
+    const int64_t start_ns = now_ns();
+    session.enqueue();
+    stream.synchronize();
+    shortest_ns = std::min(shortest_ns, now_ns() - start_ns);
+  }
+  return shortest_ns;
+}
+
 }  // namespace
 
 Graph::Graph(Runner& runner, std::string name, GraphSpec spec)
@@ -34,7 +55,7 @@ void Graph::unload(const Json& changes) {
   runner_.clock().leave_out([&] { session_.reset(); });
   spec_.recipe.update(changes);
   captured_shapes_.clear();
-  is_warm_ = false;
+  met_shapes_.clear();
 }
 
 RuntimeInfo Graph::describe() {
@@ -66,8 +87,11 @@ void Graph::conform(Tensors& inputs) {
                      inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     Tensor& input = inputs[i];
-    if (input.type != declared[i].type || !input.is_contiguous())
-      input = runner_.to_host(input).copy_as(declared[i].type);
+    const DataType type = declared[i].type;
+    if (input.type != type || !input.is_contiguous()) {
+      const bool stays = is_on_gpu(input) && GpuQueue::can_copy(input, type);
+      input = stays ? converted(input, type, runner_.gpu_) : runner_.to_host(input).copy_as(type);
+    }
     input.name = declared[i].name;
   }
 }
@@ -81,64 +105,117 @@ Tensors Graph::execute(Tensors inputs, bool may_stay) {
     if (known) return *known;
   }
   follow_shapes(inputs);
-  Tensors outputs;
-  if (clock.is_detailed) {
-    outputs = run_in_steps(inputs, may_stay);
-  } else {
-    session().bind_inputs(inputs);
-    session_->enqueue();
-    outputs = take_outputs(may_stay);
-    clock.lap(stage_, true);
-  }
+  meet_shapes(inputs);
+  Tensors outputs = run_in_laps(inputs, may_stay);
   for (const GraphObserver& observer : runner_.observers()) {
-    if (observer.after) clock.leave_out([&] { observer.after(*this, outputs); });
+    if (!observer.after) continue;
+    const auto show = [&] { observer.after(*this, outputs); };
+    observer.needs_host ? clock.leave_out(show) : show();
   }
   return outputs;
 }
 
-Tensors Graph::run_in_steps(const Tensors& inputs, bool may_stay) {
+// No stage should show a first run. A benchmark drops the main graph's, and rehearses the others,
+// whose new shapes may come late in a video that cannot be played again.
+void Graph::meet_shapes(const Tensors& inputs) {
   StageClock& clock = runner_.clock();
-  const Stream& stream = runner_.stream();
-  const bool is_main = name_ == main_graph;
-  // The main graph has warmed up in the timing loop, and no stage should show a first run.
-  if (!is_main && !std::exchange(is_warm_, true)) infer(session(), inputs);
-  Session& session = this->session();
-  clock.skip();
-  session.bind_inputs(inputs);
-  stream.synchronize();
-  const int64_t copy_in_ns = clock.skip();
-  session.enqueue();
-  const int64_t enqueue_ns = clock.skip() - session.overhead_ns();
-  stream.synchronize();
-  const int64_t compute_ns = enqueue_ns + clock.skip();
-  Tensors outputs = take_outputs(may_stay);
-  const int64_t copy_out_ns = clock.skip();
+  if (!clock.is_detailed || !met_shapes_.insert(shapes_of(inputs)).second) return;
+  if (name_ == main_graph) {
+    clock.has_first_run_work |= !std::ranges::equal(
+        inputs, this->inputs(),
+        [](const Tensor& input, const TensorSpec& spec) { return spec.shape == input.shape; });
+  } else if (met_shapes_.size() == 1 || runner_.stream().device().is_cuda()) {
+    clock.leave_out([&] { infer(session(), inputs); });
+  }
+}
 
-  if (!is_main) {
-    clock.add(stage_, compute_ns, true);
-    clock.add(name_ + "_copies", copy_in_ns + copy_out_ns, true);
-  } else if (copies_inside_) {
-    clock.add("copies_and_compute", copy_in_ns + compute_ns + copy_out_ns, true);
-  } else {
-    clock.add("copy_in", copy_in_ns, true);
-    if (stream.device().is_cuda()) clock.add(enqueue_stage, enqueue_ns, true);
-    clock.add(stage_, compute_ns, true);
-    clock.add("copy_out", copy_out_ns, true);
+Tensors Graph::run_in_laps(const Tensors& inputs, bool may_stay) {
+  StageClock& clock = runner_.clock();
+  Session& session = this->session();
+  const bool is_main = name_ == main_graph;
+  const bool tells_copies = clock.is_detailed && !(is_main && copies_inside_);
+  const auto lap_copy = [&](const char* stage) {
+    clock.lap(is_main ? stage : name_ + "_copies", is_main);
+  };
+  if (!spec_.on_cpu) clock.begin_device_work();
+  session.bind_inputs(inputs);
+  if (tells_copies) lap_copy("copy_in");
+  const int64_t start_ns = now_ns();
+  session.enqueue();
+  const int64_t enqueue_ns = now_ns() - start_ns - session.overhead_ns();
+  if (tells_copies) clock.lap(stage_, true, session.overhead_ns());
+  if (tells_copies && is_main && runner_.stream().device().is_cuda())
+    clock.add(enqueue_stage, enqueue_ns, true);
+  Tensors outputs = take_outputs(may_stay);
+  if (!tells_copies) {
+    clock.lap(clock.is_detailed ? "copies_and_compute" : stage_, true);
+  } else if (!kept_outputs_) {
+    lap_copy("copy_out");
   }
   return outputs;
 }
 
 Tensors Graph::take_outputs(bool may_stay) {
-  if (may_stay && runner_.shares_device_memory()) {
+  kept_outputs_ = false;
+  GpuQueue* gpu = runner_.gpu_kernels();
+  if (gpu != nullptr && session_->takes_device_tensors()) {
     Tensors views = session_->output_views();
-    runner_.stream().synchronize();
-    return views;
+    const auto suits_kernels = [](const Tensor& view) {
+      return is_on_gpu(view) && view.size() <= INT32_MAX &&
+             GpuQueue::can_copy(view, kernel_type(view));
+    };
+    if (all_of(views, suits_kernels)) {
+      gpu->expect(this);
+      if (!may_stay) return gpu->fetch(std::move(views));
+      kept_outputs_ = true;
+      for (Tensor& view : views) {
+        if (!view.is_contiguous()) view = converted(view, kernel_type(view), *gpu);
+      }
+      return views;
+    }
   }
-  if (GpuFrames* gpu = runner_.gpu_kernels(); gpu != nullptr && session_->takes_device_tensors()) {
-    Tensors views = session_->output_views();
-    if (all_of(views, GpuFrames::can_fetch)) return gpu->fetch(std::move(views));
+  Tensors outputs = session_->fetch_outputs();
+  runner_.clock().finish_device_work();
+  return outputs;
+}
+
+void Graph::open_wide(int64_t batch) {
+  const std::vector<TensorSpec> own = session().describe().inputs;
+  const auto is_open = [](const TensorSpec& spec) {
+    return spec.shape && !spec.shape->empty() && spec.shape->front() == dynamic_axis;
+  };
+  if (own.empty() || !all_of(own, is_open)) return;
+  std::array<Tensors, 2> examples;
+  for (size_t i = 0; i < examples.size(); ++i) {
+    for (const TensorSpec& spec : inputs()) {
+      Shape shape = spec.shape.value();
+      shape[0] = batch;
+      const Tensor& input =
+          examples.at(i).emplace_back(Tensor::allocate(spec.name, spec.type, shape));
+      for (int64_t at = 0, count = input.size(); at < count; ++at)
+        input.set(at, static_cast<double>(at * (i + 1) % 7) / 2);
+    }
   }
-  return session_->fetch_outputs();
+  auto wide = std::make_unique<Graph>(runner_, name_, spec_);
+  wide->name_stage(stage_);
+  wide->declare(examples[0]);
+  Tensors outputs;
+  try {
+    outputs = infer(wide->session(), examples[0]);
+  } catch (const Error&) {
+    return;  // An engine may have been built for smaller batches.
+  }
+  const auto has_batch = [&](const Tensor& one) {
+    return !one.shape.empty() && one.shape[0] == batch;
+  };
+  if (!all_of(outputs, has_batch)) return;
+  if (wide->can_capture())
+    wide->capture(make_reference(wide->session(), examples[0], outputs, examples[1]));
+  const Stream& stream = runner_.stream();
+  least_wide_count_ =
+      shortest_run_ns(wide->session(), stream) / shortest_run_ns(session(), stream) + 1;
+  least_wide_count_ = std::max<int64_t>(least_wide_count_, 2);
+  if (least_wide_count_ <= batch) wide_ = std::move(wide);
 }
 
 bool Graph::can_capture() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "runtime/model.h"
 #include "runtime/output_checks.h"
 
@@ -10,6 +12,8 @@ class Runner;
 // A detailed clock reports under this name how long the host takes to hand the main graph to a GPU.
 // That time is also a part of the graph's own stage.
 inline constexpr const char* enqueue_stage = "enqueue";
+
+inline bool is_on_gpu(const Tensor& tensor) { return tensor.device.is_cuda(); }
 
 // One of a model's graphs. It loads on first use, so a process holds only the graphs that it runs.
 class Graph {
@@ -34,9 +38,19 @@ class Graph {
   // Runs the graph and returns outputs on the host, which the caller owns. The inputs are in the
   // graph's order. They may be of any type, and on the host or the device.
   Tensors run(Tensors inputs) { return execute(std::move(inputs), false); }
-  // Does the same for outputs that only go into other graphs. They stay on the GPU if all of the
-  // model's graphs can read them there, and last until this graph's next run.
+  // Does the same for outputs that go into other graphs or into the runner's kernels. If those are
+  // loaded, the outputs stay on the GPU, contiguous, until this graph's next run, and nothing
+  // waits.
   Tensors run_on_device(Tensors inputs) { return execute(std::move(inputs), true); }
+
+  // Returns whether the last run's outputs stayed on the GPU.
+  bool kept_outputs() const { return kept_outputs_ || (wide_ && wide_->kept_outputs_); }
+
+  // Opens a second, captured session for batches of this size, if the graph takes them. No other
+  // thread may use the GPU meanwhile.
+  void open_wide(int64_t batch);
+  // Returns this graph or its wide twin, whichever was measured to be quicker for so many samples.
+  Graph& for_count(int64_t count) { return wide_ && count >= least_wide_count_ ? *wide_ : *this; }
 
   bool can_capture();
   bool is_captured() const { return !captured_shapes_.empty(); }
@@ -54,7 +68,8 @@ class Graph {
  private:
   Tensors execute(Tensors inputs, bool may_stay);
   void conform(Tensors& inputs);
-  Tensors run_in_steps(const Tensors& inputs, bool may_stay);
+  void meet_shapes(const Tensors& inputs);
+  Tensors run_in_laps(const Tensors& inputs, bool may_stay);
   Tensors take_outputs(bool may_stay);
   void follow_shapes(const Tensors& inputs);
 
@@ -65,7 +80,10 @@ class Graph {
   std::unique_ptr<Session> session_;
   std::optional<std::vector<TensorSpec>> inputs_;
   bool copies_inside_ = false;
-  bool is_warm_ = false;
+  bool kept_outputs_ = false;
+  std::set<std::vector<Shape>> met_shapes_;
+  std::unique_ptr<Graph> wide_;
+  int64_t least_wide_count_ = 0;
 
   std::vector<Shape> captured_shapes_;
   Text capture_failure_;

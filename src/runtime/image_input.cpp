@@ -262,16 +262,16 @@ Placement ImageInput::placement(Size image, const Tensor& input) const {
 
 InputRecipe ImageInput::recipe(const Placement& placement) const {
   const auto [kept, part] = visible_part(placement.window, placement.input);
-  InputRecipe made =
-      recipe(filter_.starts_with("opencv")
-                 ? plan_opencv_resize(placement.image, placement.window.size, part, filter_)
-                 : plan_resize(placement.image, placement.window.size, part, filter_));
+  InputRecipe made = recipe();
+  made.resampling = filter_.starts_with("opencv")
+                        ? plan_opencv_resize(placement.image, placement.window.size, part, filter_)
+                        : plan_resize(placement.image, placement.window.size, part, filter_);
   made.kept = kept;
   return made;
 }
 
-InputRecipe ImageInput::recipe(Resampling to_whole_input) const {
-  InputRecipe made{std::move(to_whole_input), {0, 0, size_}, channels_first_};
+InputRecipe ImageInput::recipe() const {
+  InputRecipe made{{}, {0, 0, size_}, channels_first_};
   for (int channel = 0; channel < 3; ++channel) {
     const double deviation = std_[channel % std_.size()];
     made.channels.at(channel) = {

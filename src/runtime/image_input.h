@@ -75,7 +75,7 @@ class ImageInput {
   bool is_colour() const { return channels_ == 3; }
   // These two do what `write` and `write_pixels` do, for a model that takes colour.
   InputRecipe recipe(const Placement& placement) const;
-  InputRecipe recipe(Resampling to_whole_input) const;
+  InputRecipe recipe() const;
   // Returns how far apart two neighbouring levels of a pixel can be in the input.
   double largest_step() const { return pixel_max_ / 255 / std::ranges::min(std_); }
 

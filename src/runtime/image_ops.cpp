@@ -17,6 +17,23 @@ Tensor filled_up(const Tensor& input, size_t count) {
   return input;
 }
 
+HeadroomInput input_of(const InputRecipe& recipe, const Tensor& input) {
+  const size_t height_axis = recipe.channels_first ? 2 : 1;
+  HeadroomInput made{input.data, static_cast<int>(input.type),
+                     static_cast<int>(input.shape[height_axis + 1]),
+                     static_cast<int>(input.shape[height_axis]), recipe.channels_first ? 1 : 0};
+  for (size_t c = 0; c < recipe.channels.size(); ++c) {
+    const InputRecipe::Channel& channel = recipe.channels.at(c);
+    made.source[c] = channel.source;
+    made.scale[c] = channel.scale;
+    made.offset[c] = channel.offset;
+    made.padding[c] = channel.padding;
+  }
+  return made;
+}
+
+int64_t pixel_count(const HeadroomInput& input) { return int64_t{input.width} * input.height; }
+
 }  // namespace
 
 bool ImageOps::uses_gpu(const ImageInput& format, Graph& graph) {
@@ -34,7 +51,7 @@ bool ImageOps::uses_gpu(const ImageInput& format, Graph& graph) {
 
 ImageOps::Buffers& ImageOps::buffers_for(const ImageInput& format, Graph& graph, Shape shape,
                                          bool on_gpu) {
-  Buffers& buffers = buffers_[&format];
+  Buffers& buffers = buffers_[{&format, &graph}];
   Tensor& host = buffers.on_host;
   const TensorSpec& spec = graph.inputs().at(0);
   shape[0] = graph.batch();
@@ -47,28 +64,43 @@ ImageOps::Buffers& ImageOps::buffers_for(const ImageInput& format, Graph& graph,
   }
   // The slots that a short batch leaves out must hold numbers too.
   if (on_gpu && buffers.on_gpu.shape != host.shape) {
-    GpuFrames& gpu = *runner_.gpu_kernels();
-    buffers.on_gpu = host.shape[0] > 1 ? gpu.upload(host) : gpu.allocate_like(host);
+    GpuQueue& gpu = *runner_.gpu_kernels();
+    buffers.on_gpu = gpu.allocate_like(host);
+    if (host.shape[0] > 1) gpu.clear(buffers.on_gpu.data, host.byte_size());
   }
   return buffers;
 }
 
-void ImageOps::resample(const GpuFrames::Recipe& recipe, const SharedImage& image, Buffers& buffers,
-                        int64_t slot) {
-  GpuFrames& gpu = *runner_.gpu_kernels();
+void ImageOps::upload(const SharedImage& image) {
   const bool is_there = image.on_gpu && image.gpu == runner_.stream().device().index;
-  GpuFrames::Buffer pixels = is_there ? image.on_gpu : uploads_[image.pixels];
-  if (!pixels) {
-    const auto& bytes = image.pixels->pixels;
-    pixels = uploads_[image.pixels] = gpu.upload(bytes.data(), bytes.size());
-  }
-  gpu.resample(recipe, pixels, image.pixels->width, buffers.on_gpu, slot);
+  GpuQueue::Buffer& pixels = uploads_[image.pixels];
+  if (pixels) return;
+  pixels = is_there ? image.on_gpu : runner_.gpu_kernels()->upload(image.pixels);
+  if (!is_there) runner_.clock().lap(upload_stage);
+}
+
+const unsigned char* ImageOps::pixels_on_gpu(const SharedImage& image) const {
+  return reinterpret_cast<const unsigned char*>(*uploads_.at(image.pixels));
+}
+
+void ImageOps::plan_resampling(const InputRecipe& recipe, Buffers& buffers) {
+  const auto& [columns, rows, rounding] = recipe.resampling;
+  std::vector<AxisWeights::Tap> taps = columns.taps;
+  append(taps, rows.taps);
+  buffers.taps = runner_.gpu_kernels()->upload(taps.data(), taps.size() * sizeof taps[0]);
+  const auto* first = reinterpret_cast<const int*>(*buffers.taps);
+  const Window& kept = recipe.kept;
+  buffers.resampling = {
+      .picture_width = buffers.fitted_size.width,
+      .rounding = static_cast<int>(rounding),
+      .columns = {first, columns.taps_each, kept.size.width, kept.left},
+      .rows = {first + 2 * columns.taps.size(), rows.taps_each, kept.size.height, kept.top},
+      .input = input_of(recipe, buffers.on_gpu)};
 }
 
 // Gives the GPU up unless its first input is what `on_cpu` makes.
 Tensor ImageOps::finish_on_gpu(Buffers& buffers, const ImageInput& format,
                                const std::function<Tensor()>& on_cpu) {
-  if (runner_.clock().is_detailed) runner_.stream().synchronize();
   if (std::exchange(buffers.is_checked, true)) return buffers.on_gpu;
   runner_.clock().leave_out([&] {
     const Tensor expected = on_cpu();
@@ -96,11 +128,16 @@ ImageOps::Fitted ImageOps::fit(const ImageInput& format, Graph& graph,
   };
   Fitted fitted;
   for (const SharedImage& image : images) {
-    const Placement placement = format.placement(image.size(), buffers.on_host);
-    if (on_gpu && std::exchange(buffers.fitted_size, image.size()) != image.size())
-      buffers.recipe = runner_.gpu_kernels()->upload(format.recipe(placement), placement.input);
-    if (on_gpu) resample(buffers.recipe.value(), image, buffers, std::ssize(fitted.placements));
-    fitted.placements.push_back(placement);
+    const int64_t slot = std::ssize(fitted.placements);
+    fitted.placements.push_back(format.placement(image.size(), buffers.on_host));
+    if (!on_gpu) continue;
+    upload(image);
+    if (std::exchange(buffers.fitted_size, image.size()) != image.size())
+      plan_resampling(format.recipe(fitted.placements.back()), buffers);
+    HeadroomResampling work = buffers.resampling;
+    work.pixels = pixels_on_gpu(image);
+    work.input.values = row_of(buffers.on_gpu, slot).data;
+    runner_.gpu_kernels()->launch(work, grid_for(pixel_count(work.input)));
   }
   fitted.input = on_gpu ? finish_on_gpu(buffers, format, on_cpu) : on_cpu();
   return fitted;
@@ -117,10 +154,18 @@ Tensor ImageOps::crop(const ImageInput& format, Graph& graph, std::span<const Cr
     return filled_up(buffers.on_host, crops.size());
   };
   if (!on_gpu) return on_cpu();
-  for (int64_t slot = 0; slot < std::ssize(crops); ++slot) {
-    const auto& [image, how] = crops[slot];
-    const InputRecipe recipe = format.recipe(plan_warp(image.size(), format.size(), how));
-    resample(runner_.gpu_kernels()->upload(recipe, format.size()), image, buffers, slot);
+  for (size_t first = 0; first < crops.size(); first += HEADROOM_MAX_CROPS) {
+    HeadroomCropping work{
+        .input = input_of(format.recipe(), row_of(buffers.on_gpu, static_cast<int64_t>(first)))};
+    int count = 0;
+    for (; count < HEADROOM_MAX_CROPS && first + count < crops.size(); ++count) {
+      const auto& [image, how] = crops[first + count];
+      upload(image);
+      work.crops[count] = {pixels_on_gpu(image), image.size().width, image.size().height,
+                           how.across.start,     how.across.step,    how.down.start,
+                           how.down.step,        how.outside,        how.is_mirrored ? 1 : 0};
+    }
+    runner_.gpu_kernels()->launch(work, grid_for(pixel_count(work.input), count));
   }
   return finish_on_gpu(buffers, format, on_cpu);
 }

@@ -4,8 +4,9 @@
 
 #include "media/image/warp.h"
 #include "media/value.h"
-#include "runtime/gpu_frames.h"
+#include "runtime/gpu_queue.h"
 #include "runtime/graph.h"
+#include "runtime/image_input.h"
 
 namespace headroom {
 
@@ -15,7 +16,7 @@ struct Crop {
 };
 
 // Both operations take at most a batch, and return a tensor that lasts until the next call with the
-// same `format`. Their time belongs to the stage that the caller laps next.
+// same `format` and `graph`. They lap an upload, and leave the rest to the caller's next lap.
 class ImageOps {
  public:
   struct Fitted {
@@ -43,21 +44,23 @@ class ImageOps {
     Tensor on_host;
     size_t host_bytes = 0;
     Tensor on_gpu;
-    // The recipe is for pictures of this size.
+    // These are for pictures of this size.
     Size fitted_size;
-    std::optional<GpuFrames::Recipe> recipe;
+    HeadroomResampling resampling{};
+    GpuQueue::Buffer taps;
     bool is_checked = false;
   };
 
   Buffers& buffers_for(const ImageInput& format, Graph& graph, Shape shape, bool on_gpu);
-  void resample(const GpuFrames::Recipe& recipe, const SharedImage& image, Buffers& buffers,
-                int64_t slot);
+  void upload(const SharedImage& image);
+  const unsigned char* pixels_on_gpu(const SharedImage& image) const;
+  void plan_resampling(const InputRecipe& recipe, Buffers& buffers);
   Tensor finish_on_gpu(Buffers& buffers, const ImageInput& format,
                        const std::function<Tensor()>& on_cpu);
 
   Runner& runner_;
-  std::map<const ImageInput*, Buffers> buffers_;
-  std::map<std::shared_ptr<const Image>, GpuFrames::Buffer> uploads_;
+  std::map<std::pair<const ImageInput*, const Graph*>, Buffers> buffers_;
+  std::map<std::shared_ptr<const Image>, GpuQueue::Buffer> uploads_;
   Text cpu_reason_;
 };
 

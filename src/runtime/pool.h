@@ -1,6 +1,7 @@
-// Buffers that are lent again and again and never freed, since freeing one stalls a GPU.
+// Buffers that are lent again and again, since freeing one stalls a GPU.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <functional>
 #include <map>
@@ -14,7 +15,11 @@ namespace headroom {
 template <typename Place>
 class Pool {
  public:
-  explicit Pool(std::function<Place(size_t bytes)> make) : make_(std::move(make)) {}
+  // `release` is called for each buffer once the pool and all its loans have ended.
+  explicit Pool(std::function<Place(size_t bytes)> make, std::function<void(Place)> release = {})
+      : make_(std::move(make)) {
+    shelves_->release = std::move(release);
+  }
 
   std::shared_ptr<const Place> lend(size_t bytes) {
     // Sizes come in few steps, so that frames of many sizes need few buffers.
@@ -34,6 +39,13 @@ class Pool {
 
  private:
   struct Shelves {
+    ~Shelves() {
+      for (const auto& [size, shelf] : by_size) {
+        if (release) std::ranges::for_each(shelf, release);
+      }
+    }
+
+    std::function<void(Place)> release;
     std::mutex mutex;
     std::map<size_t, std::vector<Place>> by_size;
   };

@@ -10,7 +10,7 @@ Stream::Stream(Device device, int priority) : device_(device) {
   if (priority == 0) {
     call_plugin(cuda_->create_stream, device.index, &native_);
   } else {
-    call_plugin(cuda_frames_api().create_stream, device.index, priority, &native_);
+    call_plugin(cuda_queue_api().create_stream, device.index, priority, &native_);
   }
 }
 

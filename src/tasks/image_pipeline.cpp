@@ -13,6 +13,25 @@ void naming_the_image(const Sample& sample, const Work& work) {
   }
 }
 
+// Returns a function that gives what `work` gave just now, or throws what it threw.
+template <typename Result>
+std::function<Result()> result_now(const std::function<Result()>& work) {
+  try {
+    return [result = work()]() mutable { return std::move(result); };
+  } catch (const InputError&) {
+    // NaN may be the cause, and that is known only once the batch has ended.
+    return [failure = std::current_exception()]() -> Result { std::rethrow_exception(failure); };
+  }
+}
+
+// Outputs on the GPU last only until the next run, and only this thread may read them.
+Response done_now(const Response& response, StageClock& clock) {
+  Response done{result_now(response.finish)};
+  clock.lap(postprocess_stage);
+  if (response.evaluate) clock.leave_out([&] { done.evaluate = result_now(response.evaluate); });
+  return done;
+}
+
 }  // namespace
 
 std::vector<Shape> ImagePipeline::settle_shapes(const std::vector<TensorSpec>& narrowed,
@@ -47,13 +66,17 @@ ImageOps::Fitted ImagePipeline::fit(Batch batch, Runner& runner) const {
   return fitted;
 }
 
-void ImagePipeline::run_whole(
-    Batch batch, Runner& runner, Responder& responder,
-    const std::function<Response(const LoadedSample&, Slot)>& respond) const {
+void ImagePipeline::run_whole(Batch batch, Runner& runner, Responder& responder,
+                              const std::function<Response(const LoadedSample&, Slot)>& respond,
+                              bool reads_gpu) const {
   const auto [input, placements] = fit(batch, runner);
-  const Tensors outputs = as_floats(runner.graph().run({input}));
-  for (int64_t slot = 0; slot < std::ssize(batch) && !outputs.empty(); ++slot)
-    responder.respond(slot, respond(batch[slot], {outputs, slot, placements[slot]}));
+  Graph& graph = runner.graph();
+  const Tensors outputs = as_floats(reads_gpu ? graph.run_on_device({input}) : graph.run({input}));
+  for (int64_t slot = 0; slot < std::ssize(batch) && !outputs.empty(); ++slot) {
+    Response response = respond(batch[slot], {outputs, slot, placements[slot]});
+    if (is_on_gpu(outputs[0])) response = done_now(response, runner.clock());
+    responder.respond(slot, std::move(response));
+  }
 }
 
 }  // namespace headroom

@@ -36,7 +36,8 @@ class ImagePipeline : public Pipeline {
   // Makes the main graph's input from the whole pictures, and laps the preprocessing.
   ImageOps::Fitted fit(Batch batch, Runner& runner) const;
 
-  // Runs the main graph on the whole pictures, and responds to each with what `respond` returns.
+  // Runs the main graph on the whole pictures, and responds to each with what `respond` returns. If
+  // the response `reads_gpu`, outputs may stay there, and all its work is then done at once.
   struct Slot {
     // These are the whole batch's outputs, of which `index` is this picture's row.
     Tensors outputs;
@@ -44,7 +45,8 @@ class ImagePipeline : public Pipeline {
     Placement placement;
   };
   void run_whole(Batch batch, Runner& runner, Responder& responder,
-                 const std::function<Response(const LoadedSample&, Slot)>& respond) const;
+                 const std::function<Response(const LoadedSample&, Slot)>& respond,
+                 bool reads_gpu = false) const;
 
  private:
   Parameters parameters_;

@@ -11,15 +11,6 @@ void add_evaluated(const Response& response, Values& outputs) {
     std::erase_if(*objects, std::not_fn(is_finite));
 }
 
-std::vector<Tensor> as_floats(std::span<const Tensor> outputs) {
-  std::vector<Tensor> floats;
-  for (const Tensor& output : outputs) {
-    const DataType type = is_floating(output.type) ? DataType::float32 : output.type;
-    floats.push_back(type == output.type && output.is_contiguous() ? output : output.copy_as(type));
-  }
-  return floats;
-}
-
 std::string describe_tensors(std::span<const Tensor> tensors) {
   Texts parts;
   for (const Tensor& tensor : tensors)

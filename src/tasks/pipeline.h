@@ -78,8 +78,6 @@ class Pipeline {
   virtual void finish() const {}
 };
 
-// Returns the tensors with every kind of float as contiguous float32.
-Tensors as_floats(std::span<const Tensor> outputs);
 inline const float* floats_of(const Tensor& tensor) {
   return reinterpret_cast<const float*>(tensor.data);
 }

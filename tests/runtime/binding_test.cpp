@@ -39,8 +39,8 @@ class Binding : public testing::Test {
     Tensor buffer = Tensor::allocate("x", type_, {rows, 4});
     if (session_->takes_device_tensors()) {
       void* memory = nullptr;
-      call_plugin(cuda_frames_api().allocate, buffer.byte_size() + offset, 0, &memory);
-      buffer.owner.reset(memory, [](void* held) { cuda_frames_api().release(held, 0); });
+      call_plugin(cuda_queue_api().allocate, buffer.byte_size() + offset, 0, &memory);
+      buffer.owner.reset(memory, [](void* held) { cuda_queue_api().release(held, 0); });
       buffer.device = device_;
     } else {
       buffer.owner.reset(std::malloc(buffer.byte_size() + offset), std::free);

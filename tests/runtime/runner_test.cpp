@@ -32,6 +32,7 @@ class Graphs : public testing::TestWithParam<const char*> {
       GTEST_SKIP() << "needs a GPU, and a CUDA build of ONNX Runtime in HEADROOM_ONNXRUNTIME";
     const GraphSpec doubling{TEST_DATA "/runtime/double.onnx", runtime_on(device)};
     runner.emplace(Model{{main_graph, doubling}, {"decoder", doubling}}, device);
+    runner->load_gpu_kernels();
   }
 
   void expect_four_times(int64_t rows, double first) {

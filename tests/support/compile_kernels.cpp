@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #include "common/compiler.h"
-#include "frame_kernels.h"
+#include "kernel_source.h"
 #include "probe/loop_source.h"
 #include "probe/memory_source.h"
 
@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
     std::printf("%s %zu\n", name.c_str(), compiler.compile(source, capability).size());
   };
   compile("memory", memory_kernels_source());
-  compile("frames", frame_kernels_source);
+  compile("pipelines", pipeline_kernels_source);
   compile("idle", idle_loop_source());
   for (const std::string precision : {"fp32", "tf32", "fp16", "bf16", "fp8", "int8"}) {
     for (const bool sparse : {false, true}) {

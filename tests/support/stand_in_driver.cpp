@@ -15,6 +15,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -29,6 +30,11 @@ struct CUgraphExec_st : CUgraph_st {};
 struct CUstream_st : CUgraph_st {
   CUgraph_st* capture = nullptr;
   bool capture_is_spoiled = false;
+};
+
+struct CUevent_st {
+  CUstream stream = nullptr;
+  std::optional<std::chrono::steady_clock::time_point> reached;
 };
 
 struct nvmlDevice_st {
@@ -179,6 +185,41 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream 
            std::memcpy(host_view(to), staged.empty() ? host_view(from) : staged.data(), bytes);
   });
   return is_pageable(to) ? cuStreamSynchronize(stream) : CUDA_SUCCESS;
+}
+
+CUresult cuStreamQuery(CUstream stream) { return cuStreamSynchronize(stream); }
+
+CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t bytes, CUstream stream) {
+  if (!is_allocated(address, bytes)) return CUDA_ERROR_INVALID_VALUE;
+  stand_in_launch(stream, [=] { return std::memset(host_view(address), value, bytes) != nullptr; });
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) { return give(event, new CUevent_st); }
+
+CUresult cuEventDestroy(CUevent event) {
+  if (!event->reached) cuStreamSynchronize(event->stream);
+  delete event;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  *event = {stream, {}};
+  stand_in_launch(stream, [=] {
+    event->reached = std::chrono::steady_clock::now();
+    return true;
+  });
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventSynchronize(CUevent event) { return cuStreamSynchronize(event->stream); }
+
+#undef cuEventElapsedTime
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" CUresult cuEventElapsedTime(float* ms, CUevent first, CUevent second) {
+  if (!first->reached || !second->reached) return CUDA_ERROR_NOT_READY;
+  return give(ms,
+              std::chrono::duration<float, std::milli>(*second->reached - *first->reached).count());
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {

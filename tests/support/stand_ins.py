@@ -3,6 +3,8 @@
 import pytest
 from support.cli import BUILD, write
 
+DRIVER = ("libcuda.so.1", "libnvidia-ml.so.1")
+
 
 def stand_in_model(tmp_path, monkeypatch, fault="none"):
     plugins = tmp_path / "plugins"
@@ -13,7 +15,7 @@ def stand_in_model(tmp_path, monkeypatch, fault="none"):
     return write(tmp_path / f"{fault}.pt", fault)
 
 
-def stand_in_gpus(tmp_path, monkeypatch, libraries=("libcuda.so.1", "libnvidia-ml.so.1")):
+def stand_in_gpus(tmp_path, monkeypatch, libraries=DRIVER):
     folder = tmp_path / "driver"
     folder.mkdir()
     for name in libraries:
@@ -29,7 +31,7 @@ def stand_in_tensorrt(tmp_path, monkeypatch, edition):
     library = BUILD / f"lib/libstand_in_tensorrt{'_rtx' if edition == 'rtx' else ''}.so"
     if not library.exists():
         pytest.skip("the TensorRT plug-in is not built (set TENSORRT_INCLUDE_DIR)")
-    stand_in_gpus(tmp_path, monkeypatch)
+    stand_in_gpus(tmp_path, monkeypatch, (*DRIVER, "libnvrtc.so.12"))
     folder = tmp_path / "tensorrt"
     folder.mkdir()
     names = ["libtensorrt_rtx.so.1", "libtensorrt_onnxparser_rtx.so.1"]

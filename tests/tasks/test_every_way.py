@@ -19,6 +19,7 @@ from support.datasets import save
 from support.detections import mask_of, write_annotations, write_fixed_model
 from support.gguf import VOCABULARY, write_bigram
 from support.models import write_model
+from support.stand_ins import stand_in_tensorrt
 
 # Unless it is given a threshold, a flow leaves out what is too faint to draw.
 PETS = {"class_names": ["cat", "dog"], "score_threshold": 0.2}
@@ -263,11 +264,13 @@ def test_the_outputs_are_the_same(headroom, make):
         assert np.allclose(found, objects, rtol=0, atol=0.006)
 
 
-@pytest.mark.gpu
+@pytest.mark.parametrize("gpu", ["stand-in", pytest.param("real", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("make", CASES)
-def test_a_gpu_gives_the_cpus_metrics(headroom, make):
+def test_a_gpu_gives_the_cpus_metrics(headroom, tmp_path, monkeypatch, make, gpu):
     case = make()
-    if case.model.name == "fixed.onnx":
+    if gpu == "stand-in":
+        stand_in_tensorrt(tmp_path, monkeypatch, "rtx")
+    elif case.model.name == "fixed.onnx":
         pytest.skip("its outputs are constants, so none of it would run on the GPU")
     expected = by_run(headroom, case, case.dataset, "--device", "cpu")["quality"] or {"metrics": []}
     for batch in [1, 2] if make in (classification, top_down_pose) else [1]:

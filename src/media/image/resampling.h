@@ -1,4 +1,4 @@
-// This is a resize or a crop written out as weights, so that a GPU can give the pixels that the CPU
+// This is a resize written out as weights, so that a GPU can give the pixels that the CPU
 // does.
 #pragma once
 
@@ -9,7 +9,6 @@ namespace headroom {
 
 struct AxisWeights {
   static constexpr int32_t one = 1 << 22;
-  static constexpr int32_t outside = -1;
 
   struct Tap {
     int32_t index = 0;
@@ -28,7 +27,6 @@ struct Resampling {
   AxisWeights columns;
   AxisWeights rows;
   Rounding rounding = Rounding::at_the_end;
-  uint8_t outside_level = 0;
 };
 
 }  // namespace headroom

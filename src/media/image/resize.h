@@ -22,6 +22,9 @@ struct Window {
   int left = 0;
   int top = 0;
   Size size;
+
+  bool is_empty() const { return size.width <= 0 || size.height <= 0; }
+  bool operator==(const Window&) const = default;
 };
 
 // Resizes to `size`, and computes only the part that `window` keeps.

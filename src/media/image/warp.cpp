@@ -41,13 +41,6 @@ WarpTaps row_taps(Sampling down, int y, int height) {
   return warp_taps(warp_position(down.start + down.step * y), height);
 }
 
-void add_warp_taps(WarpTaps taps, int length, AxisWeights& axis) {
-  const int32_t second = taps.second_weight * (AxisWeights::one / warp_weight_one);
-  for (const auto& [index, weight] :
-       {std::pair(taps.first, AxisWeights::one - second), {taps.second, second}})
-    axis.taps.push_back({index < 0 || index >= length ? AxisWeights::outside : index, weight});
-}
-
 void warp_rows(const uint8_t* upper, const uint8_t* lower, uint16_t lower_weight,
                uint16_t* __restrict blended, size_t count) {
   const auto upper_weight = static_cast<uint16_t>(warp_weight_one - lower_weight);
@@ -101,17 +94,6 @@ Image warp(const Image& image, Size size, Sampling across, Sampling down, uint8_
 Image warp(const Image& image, Size size, const Warp& how) {
   Image cut = warp(image, size, how.across, how.down, how.outside);
   return how.is_mirrored ? mirrored(cut) : std::move(cut);
-}
-
-Resampling plan_warp(Size image, Size size, const Warp& how) {
-  Resampling plan{{2}, {2}, Resampling::Rounding::at_the_end, how.outside};
-  for (int x = 0; x < size.width; ++x) {
-    const int from = how.is_mirrored ? size.width - 1 - x : x;
-    add_warp_taps(column_taps(how.across, from, image.width), image.width, plan.columns);
-  }
-  for (int y = 0; y < size.height; ++y)
-    add_warp_taps(row_taps(how.down, y, image.height), image.height, plan.rows);
-  return plan;
 }
 
 Image mirrored(const Image& image) {

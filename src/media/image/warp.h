@@ -24,7 +24,6 @@ struct Warp {
 };
 
 Image warp(const Image& image, Size size, const Warp& how);
-Resampling plan_warp(Size image, Size size, const Warp& how);
 
 Image mirrored(const Image& image);
 

@@ -11,7 +11,8 @@ std::optional<Size> map_size(const Tensor& output, int64_t batch) {
   Shape axes = output.shape;
   std::erase(axes, 1);
   if (batch > 1 && !axes.empty() && axes[0] == batch) axes.erase(axes.begin());
-  if (axes.size() != 2 || output.size() != batch * axes[0] * axes[1] || output.size() == 0)
+  if (!is_floating(output.type) || axes.size() != 2 || output.size() != batch * axes[0] * axes[1] ||
+      output.size() == 0)
     return {};
   return Size{static_cast<int>(axes[1]), static_cast<int>(axes[0])};
 }
@@ -47,35 +48,46 @@ class DepthEstimator final : public ImagePipeline {
   }
 
   void submit(Batch batch, Runner& runner, Responder& responder) override {
-    run_whole(batch, runner, responder, [&](const LoadedSample& loaded, Slot slot) {
-      return Response{[this, slot = std::move(slot), is_scored = loaded.is_scored] {
-        const PlaneView map = map_in(slot);
-        Plane depth(map.size);
-        for (int y = 0; y < map.size.height; ++y)
-          std::copy_n(map.row(y), map.size.width, depth.row(y));
-        Values outputs(depth_value, std::move(depth));
-        // The makers' own pipelines resize the map too, so this is timed with the rest.
-        if (is_scored) outputs[evaluated_value] = resize(map, slot.placement.image, interpolation_);
-        return outputs;
-      }};
-    });
+    const auto respond = [&](const LoadedSample& loaded, const Slot& slot) {
+      const auto depth = [this, &runner, slot] { return depth_in(slot, runner); };
+      Response response{[depth] { return Values(depth_value, depth()); }};
+      if (loaded.is_scored) {
+        response.evaluate = [this, depth, size = slot.placement.image] {
+          return resize(depth().view(), size, interpolation_);
+        };
+      }
+      return response;
+    };
+    run_whole(batch, runner, responder, respond, true);
   }
 
  private:
-  PlaneView map_in(const Slot& slot) const {
-    const Tensor& output = slot.outputs.at(output_);
-    const Size whole = map_size(output, batch_).value();
-    const PlaneView map{floats_of(output) + slot.index * whole.width * whole.height, whole};
-    if (!is_padded_) return map;
+  // Returns the part of the map that is not padding.
+  Window window_in(Size whole, const Placement& placement) const {
+    if (!is_padded_) return {0, 0, whole};
     const auto scaled = [](int at, int to, int from) {
       return static_cast<int>(int64_t{at} * to / from);
     };
-    const auto& [left, top, size] = slot.placement.window;
-    const Size input = slot.placement.input;
-    return map.part({scaled(left, whole.width, input.width),
-                     scaled(top, whole.height, input.height),
-                     {std::max(1, scaled(size.width, whole.width, input.width)),
-                      std::max(1, scaled(size.height, whole.height, input.height))}});
+    const auto& [left, top, size] = placement.window;
+    const Size input = placement.input;
+    return {scaled(left, whole.width, input.width),
+            scaled(top, whole.height, input.height),
+            {std::max(1, scaled(size.width, whole.width, input.width)),
+             std::max(1, scaled(size.height, whole.height, input.height))}};
+  }
+
+  Plane depth_in(const Slot& slot, Runner& runner) const {
+    Tensor map = slot.outputs.at(output_);
+    const Size whole = map_size(map, batch_).value();
+    const auto [left, top, size] = window_in(whole, slot.placement);
+    map.data += ((slot.index * whole.height + top) * whole.width + left) * size_of(map.type);
+    map.shape = {size.height, size.width};
+    map.strides = {whole.width, 1};
+    if (is_on_gpu(map)) return runner.gpu_kernels()->fetch_plane(map);
+    Plane depth(size);
+    for (int64_t y = 0; y < size.height; ++y)
+      std::copy_n(floats_of(map) + y * whole.width, size.width, depth.row(static_cast<int>(y)));
+    return depth;
   }
 
   bool is_padded_ = false;

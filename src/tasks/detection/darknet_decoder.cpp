@@ -62,7 +62,7 @@ class DarknetDecoder : public Decoder {
   }
 
   std::vector<Object> decode(std::span<const Tensor> outputs, int64_t slot,
-                             const Placement& placement) const override {
+                             const Placement& placement, Runner& /*runner*/) const override {
     std::vector<Proposal> found;
     for (size_t grid = 0; grid < grids_.size(); ++grid) {
       for (int64_t anchor = 0; anchor < per_grid_; ++anchor)

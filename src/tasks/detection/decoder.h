@@ -21,10 +21,12 @@ class Decoder {
   // Changes what else than the score threshold differs in the makers' evaluation, and returns that
   // as a report states it. It is called after `check`.
   virtual std::string use_evaluation_settings() { return {}; }
+  // Returns whether `decode` also takes outputs that lie on the GPU. It uses the runner only then.
+  virtual bool reads_gpu() const { return false; }
   // Returns the objects, best first and in the picture's pixels. The outputs are contiguous, and
-  // floats are float32.
+  // floats on the host are float32.
   virtual std::vector<Object> decode(std::span<const Tensor> outputs, int64_t slot,
-                                     const Placement& placement) const = 0;
+                                     const Placement& placement, Runner& runner) const = 0;
 };
 
 }  // namespace headroom

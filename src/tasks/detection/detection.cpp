@@ -27,14 +27,15 @@ class DetectionPipeline final : public ImagePipeline {
   Legend legend() const override { return legend_; }
 
   void submit(Batch batch, Runner& runner, Responder& responder) override {
-    run_whole(batch, runner, responder, [&](const LoadedSample& loaded, const Slot& slot) {
-      const auto decode = [slot](const Decoder& decoder) {
-        return decoder.decode(slot.outputs, slot.index, slot.placement);
+    const auto respond = [&](const LoadedSample& loaded, const Slot& slot) {
+      const auto decode = [slot, &runner](const Decoder& decoder) {
+        return decoder.decode(slot.outputs, slot.index, slot.placement, runner);
       };
       Response response{[this, decode] { return Values(objects_value, decode(*decoder_)); }};
       if (loaded.is_scored) response.evaluate = [this, decode] { return decode(*evaluator_); };
       return response;
-    });
+    };
+    run_whole(batch, runner, responder, respond, decoder_->reads_gpu());
   }
 
   void annotate(TaskResults& results) const override {
@@ -83,11 +84,12 @@ Detector::Detector(const Block& wrapper, Graph& graph)
 Objects Detector::detect(const SharedImage& image, Runner& runner) {
   const auto [input, placements] = runner.images().fit(format_, graph_, {&image, 1});
   runner.clock().lap(graph_.name() + "_preprocess");
-  const Tensors outputs = as_floats(graph_.run({input}));
+  const Tensors outputs = as_floats(legend_ && decoder_->reads_gpu() ? graph_.run_on_device({input})
+                                                                     : graph_.run({input}));
   if (!legend_)
     legend_ =
         object_legend(parameters_, decoder_->check(outputs, graph_.batch(), placements[0].input));
-  Objects objects = decoder_->decode(outputs, 0, placements[0]);
+  Objects objects = decoder_->decode(outputs, 0, placements[0], runner);
   runner.clock().lap(graph_.name() + "_postprocess");
   return objects;
 }

@@ -44,7 +44,7 @@ class DetrDecoder : public Decoder {
   }
 
   std::vector<Object> decode(std::span<const Tensor> outputs, int64_t slot,
-                             const Placement& placement) const override {
+                             const Placement& placement, Runner& /*runner*/) const override {
     const std::span<const float> boxes = slot_of(outputs[boxes_], slot);
     const std::span<const float> all_logits = slot_of(outputs[logits_], slot);
     const auto width = static_cast<size_t>(outputs[logits_].shape[2]);

@@ -36,7 +36,7 @@ class PluginDecoder final : public Decoder {
   }
 
   std::vector<Object> decode(std::span<const Tensor> outputs, int64_t slot,
-                             const Placement& placement) const override {
+                             const Placement& placement, Runner& /*runner*/) const override {
     const HeadroomObject* found = nullptr;
     size_t count = 0;
     call_plugin(api_.decode, task_.get(), views_of(outputs).data(), outputs.size(), slot, &found,

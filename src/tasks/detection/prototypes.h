@@ -4,9 +4,8 @@
 
 #include <span>
 
-#include "media/image/plane.h"
-#include "media/objects/object.h"
 #include "runtime/image_input.h"
+#include "runtime/mask_ops.h"
 
 namespace headroom {
 
@@ -23,31 +22,23 @@ struct PrototypeLayout {
 // This gives the same pixels from the box alone.
 class Prototypes {
  public:
-  // The planes cover the whole input, and must outlive this.
+  // The planes cover the whole input.
   Prototypes(const Tensor& planes, int64_t slot, bool channels_last, const Placement& placement);
 
   // Ultralytics enlarges logits, and then cuts them to a box in the picture's pixels.
-  Mask cut_after_enlarging(std::span<const float> weights, const Box& box);
+  void cut_after_enlarging(std::span<const float> weights, const Box& box);
   // YOLACT cuts probabilities to a box in the input's pixels, and then enlarges them.
-  Mask cut_before_enlarging(std::span<const float> weights, const Box& box);
+  void cut_before_enlarging(std::span<const float> weights, const Box& box);
+  // Gives each object the mask that was asked for in its turn. The weights must last until then.
+  void draw(Objects& objects, MaskOps& masks) const;
 
  private:
-  void mix(std::span<const float> weights, Window window);
-  // Returns what `enlarge` reads of `fine_` for this part of the picture.
-  Window fine_source(Window part) const;
-  Window coarse_source(Window fine) const;
-  Mask enlarge(Window part, float threshold);
+  // Returns the pixels of a box in the picture, as far as the model saw them.
+  Window seen_part(const Box& box) const;
 
-  PrototypeLayout layout_;
-  const float* values_;
+  MaskPlanes planes_;
   Placement placement_;
-  // Padding may end inside a prototype's cell. Then the cells are first divided by this.
-  int factor_ = 1;
-  // The model saw this much of the picture, in the divided cells and in the picture's pixels.
-  Window content_;
-  Window seen_;
-  Plane coarse_;
-  Plane fine_;
+  std::vector<MaskRequest> requests_;
 };
 
 }  // namespace headroom

@@ -2,6 +2,7 @@
 #include "tasks/class_names.h"
 #include "tasks/detection/decoding.h"
 #include "tasks/detection/detection.h"
+#include "tasks/detection/gpu_search.h"
 #include "tasks/detection/prototypes.h"
 
 namespace headroom {
@@ -112,23 +113,63 @@ class YolactDecoder : public Decoder {
     return {};
   }
 
+  bool reads_gpu() const override { return true; }
+
   std::vector<Object> decode(std::span<const Tensor> outputs, int64_t slot,
-                             const Placement& placement) const override {
-    const float* all_weights =
-        finished_ ? floats_of(outputs[weights_]) : slot_of(outputs[weights_], slot).data();
+                             const Placement& placement, Runner& runner) const override {
+    const Survivors found = find_objects(outputs, slot, placement.input, runner);
     Prototypes prototypes(outputs[prototypes_], slot, layout_.channels_last, placement);
     std::vector<Object> objects;
-    for (const Proposal& found : finished_ ? read_objects(outputs, placement.input)
-                                           : search_priors(outputs, slot, placement.input)) {
-      const std::span weights(all_weights + found.index * layout_.count, layout_.count);
-      objects.push_back({found.label, found.score,
-                         clipped(to_image(found.box, placement), placement.image),
-                         prototypes.cut_before_enlarging(weights, found.box)});
+    for (const auto& [box, score, label, row] : found.proposals) {
+      objects.push_back({label, score, clipped(to_image(box, placement), placement.image)});
+      prototypes.cut_before_enlarging(
+          std::span(found.extras).subspan(row * layout_.count, layout_.count), box);
     }
+    prototypes.draw(objects, runner.masks());
     return objects;
   }
 
  private:
+  Survivors find_objects(std::span<const Tensor> outputs, int64_t slot, Size input,
+                         Runner& runner) const {
+    if (is_on_gpu(outputs[scores_]) && !finished_ && !fast_)
+      return search_priors(outputs, slot, input, *runner.gpu_kernels());
+    Tensors tables(outputs.begin(), outputs.end());
+    tables[prototypes_] = Tensor::allocate("", DataType::float32, {0});
+    tables = runner.fetch(std::move(tables));
+    Survivors found{finished_ ? read_objects(tables, input) : search_priors(tables, slot, input)};
+    const float* weights =
+        finished_ ? floats_of(tables[weights_]) : slot_of(tables[weights_], slot).data();
+    for (size_t row = 0; row < found.proposals.size(); ++row) {
+      const size_t entry = std::exchange(found.proposals[row].index, row);
+      append(found.extras, std::span(weights + entry * layout_.count, layout_.count));
+    }
+    return found;
+  }
+
+  Survivors search_priors(std::span<const Tensor> outputs, int64_t slot, Size input,
+                          GpuQueue& gpu) const {
+    const auto rows_of = [&](size_t output, int64_t first_field = 0) {
+      return table_of(row_of(outputs[output], slot), first_field, outputs[output].shape[2], 1);
+    };
+    // The first score is the background's, and the maker's NMS counts a box's last pixel in.
+    return search_on_gpu({.search = {.boxes = rows_of(boxes_),
+                                     .priors = table_of(outputs[priors_], 0, 4, 1),
+                                     .scores = rows_of(scores_, 1),
+                                     .entries = static_cast<int>(outputs[priors_].shape[0]),
+                                     .classes = static_cast<int>(classes_),
+                                     .is_multi_label = 1,
+                                     .threshold = threshold_,
+                                     .x_scale = static_cast<float>(input.width),
+                                     .y_scale = static_cast<float>(input.height)},
+                          .most_candidates = UINT32_MAX,
+                          .max_iou = static_cast<float>(max_iou_),
+                          .margin = 1,
+                          .extras = rows_of(weights_),
+                          .extra_count = layout_.count},
+                         most_, gpu);
+  }
+
   void pick_raw(OutputPicker& picker, std::span<const Tensor> outputs, int64_t batch) {
     priors_ = picker.take({-1, 4});
     const int64_t count = outputs[priors_].shape[0];

@@ -1,8 +1,8 @@
 // Ultralytics' YOLO: boxes, with masks or keypoints, before NMS or with none needed.
-#include "media/objects/mask.h"
 #include "tasks/class_names.h"
 #include "tasks/detection/decoding.h"
 #include "tasks/detection/detection.h"
+#include "tasks/detection/gpu_search.h"
 #include "tasks/detection/prototypes.h"
 
 namespace headroom {
@@ -67,7 +67,7 @@ class YoloDecoder : public Decoder {
     find_outputs(outputs, batch, input);
     settle_head(outputs);
     const Shape& shape = outputs[table_].shape;
-    const int64_t extra = prototypes_ ? layout_.count : keypoints_ * keypoint_values_;
+    const int64_t extra = extra_count();
     finished_ = parameters_.find<bool>("end_to_end").value_or(!is_anchor_count(shape[2], input));
     const auto named = std::ssize(given_class_names(parameters_));
     classes_ = finished_ ? (named > 0        ? named
@@ -92,44 +92,80 @@ class YoloDecoder : public Decoder {
     return fmt::format("a box counts for each class, with NMS at {}", max_iou_);
   }
 
+  bool reads_gpu() const override { return true; }
+
   std::vector<Object> decode(std::span<const Tensor> outputs, int64_t slot,
-                             const Placement& placement) const override {
-    const Tensor& output = outputs[table_];
-    const YoloTable table{slot_of(output, slot),
-                          static_cast<size_t>(output.shape[finished_ ? 1 : 2]),
-                          static_cast<size_t>(output.shape[finished_ ? 2 : 1]), finished_};
-    const Size unit = table.in_fractions() ? placement.input : Size{1, 1};
-    const size_t extra = finished_ ? yolo_row_values : yolo_box_values + classes_;
+                             const Placement& placement, Runner& runner) const override {
+    const Survivors found = find_objects(row_of(outputs[table_], slot), runner);
+    const Size unit = found.has_pixel_boxes ? Size{1, 1} : placement.input;
     std::optional<Prototypes> prototypes;
     if (prototypes_)
       prototypes.emplace(outputs[*prototypes_], slot, layout_.channels_last, placement);
-    std::vector<float> weights(layout_.count);
     std::vector<Object> objects;
-    for (const Proposal& found : finished_ ? read_rows(table) : search_anchors(table)) {
-      const Box box = to_image(scaled(found.box, unit.width, unit.height), placement);
-      Object object{found.label, found.score, clipped(box, placement.image)};
+    for (const auto& [input_box, score, label, row] : found.proposals) {
+      const Box box = to_image(scaled(input_box, unit.width, unit.height), placement);
+      Object& object = objects.emplace_back(Object{label, score, clipped(box, placement.image)});
+      const auto extras = std::span(found.extras).subspan(row * extra_count(), extra_count());
       for (int64_t point = 0; point < keypoints_; ++point) {
-        const auto value = [&](size_t index) {
-          return table.at(found.index, extra + point * keypoint_values_ + index);
-        };
+        const float* value = &extras[point * keypoint_values_];
         object.keypoints.push_back(
-            {std::clamp<double>(placement.image_x(value(0) * unit.width), 0, placement.image.width),
-             std::clamp<double>(placement.image_y(value(1) * unit.height), 0,
+            {std::clamp<double>(placement.image_x(value[0] * static_cast<double>(unit.width)), 0,
+                                placement.image.width),
+             std::clamp<double>(placement.image_y(value[1] * static_cast<double>(unit.height)), 0,
                                 placement.image.height),
-             keypoint_values_ == 3 ? value(2) : 1});
+             keypoint_values_ == 3 ? value[2] : 1});
       }
-      if (prototypes) {
-        for (size_t i = 0; i < weights.size(); ++i) weights[i] = table.at(found.index, extra + i);
-        object.mask = prototypes->cut_after_enlarging(weights, object.box);
-        // Ultralytics drops these too.
-        if (area(object.mask) == 0) continue;
-      }
-      objects.push_back(std::move(object));
+      if (prototypes) prototypes->cut_after_enlarging(extras, object.box);
     }
+    if (!prototypes) return objects;
+    prototypes->draw(objects, runner.masks());
+    // Ultralytics drops empty masks too.
+    std::erase_if(objects, [](const Object& object) { return object.mask.runs.size() < 2; });
     return objects;
   }
 
  private:
+  // An object has this many values for its mask or its keypoints.
+  int64_t extra_count() const {
+    return prototypes_ ? layout_.count : keypoints_ * keypoint_values_;
+  }
+
+  Survivors find_objects(const Tensor& output, Runner& runner) const {
+    if (is_on_gpu(output) && !finished_) return search_anchors(output, *runner.gpu_kernels());
+    // Finished rows are the results already.
+    const Tensor on_host = runner.fetch({output}).at(0);
+    const YoloTable table{slot_of(on_host, 0), static_cast<size_t>(output.shape[finished_ ? 1 : 2]),
+                          static_cast<size_t>(output.shape[finished_ ? 2 : 1]), finished_};
+    Survivors found{
+        finished_ ? read_rows(table) : search_anchors(table), {}, !table.in_fractions()};
+    for (size_t row = 0; row < found.proposals.size(); ++row) {
+      const size_t entry = std::exchange(found.proposals[row].index, row);
+      for (size_t field = table.fields - extra_count(); field < table.fields; ++field)
+        found.extras.push_back(table.at(entry, field));
+    }
+    return found;
+  }
+
+  Survivors search_anchors(const Tensor& output, GpuQueue& gpu) const {
+    const int64_t anchors = output.shape[2];
+    const auto from_field = [&](int64_t field) {
+      return table_of(output, field * anchors, 1, anchors);
+    };
+    return search_on_gpu({.search = {.boxes = from_field(0),
+                                     .scores = from_field(yolo_box_values),
+                                     .entries = static_cast<int>(anchors),
+                                     .classes = static_cast<int>(classes_),
+                                     .is_multi_label = multi_label_ ? 1 : 0,
+                                     .threshold = threshold_,
+                                     .x_scale = 1,
+                                     .y_scale = 1},
+                          .most_candidates = max_candidates,
+                          .max_iou = static_cast<float>(max_iou_),
+                          .extras = from_field(yolo_box_values + classes_),
+                          .extra_count = static_cast<int>(extra_count())},
+                         most_, gpu);
+  }
+
   void find_outputs(std::span<const Tensor> outputs, int64_t batch, Size input) {
     const auto of_rank = [&](size_t rank) -> std::optional<size_t> {
       for (size_t i = 0; i < outputs.size(); ++i) {
@@ -211,6 +247,8 @@ class YoloDecoder : public Decoder {
         }
       });
     }
+    // Of equal scores, the earlier anchor wins.
+    if (!multi_label_) std::ranges::sort(found, {}, &Proposal::index);
     keep_best(found, max_candidates);
     for (Proposal& candidate : found) {
       const auto at = [&](size_t field) { return table.at(candidate.index, field); };

@@ -102,29 +102,33 @@ double quarter_towards(float before, float after) {
 
 }  // namespace
 
-size_t index_of_greatest(std::span<const float> values) {
-  const auto found = std::ranges::find(values, greatest_cell(values));
-  return found == values.end() ? 0 : found - values.begin();
+HeadroomPeak peak_of(PlaneView map) {
+  const int width = map.size.width;
+  const int height = map.size.height;
+  const std::span cells(map.values, static_cast<size_t>(width) * height);
+  const auto found = std::ranges::find(cells, greatest_cell(cells));
+  const auto index = static_cast<int>(found == cells.end() ? 0 : found - cells.begin());
+  const int x = index % width;
+  const int y = index / width;
+  const auto at = [&](int column, int row) {
+    return map.row(std::clamp(row, 0, height - 1))[std::clamp(column, 0, width - 1)];
+  };
+  return {x, y, at(x, y), at(x - 1, y), at(x + 1, y), at(x, y - 1), at(x, y + 1)};
+}
+
+Keypoint quarter_peak(const HeadroomPeak& peak, Size map) {
+  const auto& [x, y, value, left, right, above, below] = peak;
+  if (value <= 0) return {-1, -1, value};
+  // MMPose leaves out more at the left and top than it would need to.
+  return {x + (x > 1 && x < map.width - 1 && y > 0 ? quarter_towards(left, right) : 0),
+          y + (y > 1 && y < map.height - 1 && x > 0 ? quarter_towards(above, below) : 0), value};
 }
 
 Keypoint find_peak(PlaneView map, Refinement refinement, int blur_kernel) {
-  const auto [width, height] = map.size;
-  const size_t index = index_of_greatest({map.values, static_cast<size_t>(width) * height});
-  const auto x = static_cast<int>(index % width);
-  const auto y = static_cast<int>(index / width);
-  Keypoint peak = {static_cast<double>(x), static_cast<double>(y), map.values[index]};
-  if (peak.score <= 0) return {-1, -1, peak.score};
-  if (refinement != Refinement::quarter) {
-    refine_on_logarithm(map, x, y, refinement == Refinement::udp, blur_kernel, peak);
-    return peak;
-  }
-  // MMPose leaves out more at the left and top than it would need to.
-  if (x > 1 && x < width - 1 && y > 0) {
-    peak.x += quarter_towards(map.row(y)[x - 1], map.row(y)[x + 1]);
-  }
-  if (y > 1 && y < height - 1 && x > 0) {
-    peak.y += quarter_towards(map.row(y - 1)[x], map.row(y + 1)[x]);
-  }
+  const HeadroomPeak cell = peak_of(map);
+  if (refinement == Refinement::quarter || cell.value <= 0) return quarter_peak(cell, map.size);
+  Keypoint peak = {static_cast<double>(cell.x), static_cast<double>(cell.y), cell.value};
+  refine_on_logarithm(map, cell.x, cell.y, refinement == Refinement::udp, blur_kernel, peak);
   return peak;
 }
 

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "headroom/kernel_arguments.h"
 #include "media/image/plane.h"
 #include "media/objects/object.h"
 
@@ -17,11 +18,12 @@ enum class Refinement {
   udp,
 };
 
-// Returns the first of the greatest values. Values that are not numbers are passed over.
-size_t index_of_greatest(std::span<const float> values);
+// Passes over values that are not numbers. Here and below, the map's rows are contiguous.
+HeadroomPeak peak_of(PlaneView map);
 
-// Returns the peak in cells as MMPose's codecs find it, or -1, -1 if no cell is above 0. The map's
-// rows are contiguous. `blur_kernel` is odd, and at least 11.
+// These return the peak in cells as MMPose's codecs find it, or -1, -1 if no cell is above 0.
+// `blur_kernel` is odd, and at least 11.
+Keypoint quarter_peak(const HeadroomPeak& peak, Size map);
 Keypoint find_peak(PlaneView map, Refinement refinement, int blur_kernel);
 
 }  // namespace headroom

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "tasks/detection/decoder.h"
+#include "tasks/pipeline.h"
 
 namespace headroom {
 namespace {
@@ -20,21 +20,36 @@ bool has_proportions(int64_t width, int64_t height, Size input) {
          std::max(input.width, input.height);
 }
 
-// Shares of the crop, scored by the lesser of the two peaks.
-Keypoint simcc_point(std::span<const float> across, std::span<const float> down) {
-  const size_t x = index_of_greatest(across);
-  const size_t y = index_of_greatest(down);
-  const double score = std::min(across[x], down[y]);
-  const auto share = [&](size_t bin, size_t bins) {
-    return (score > 0 ? static_cast<double>(bin) : -1) / static_cast<double>(bins);
-  };
-  return {share(x, across.size()), share(y, down.size()), score};
+// A row of SimCC's bins is a map of height 1.
+Size cells_size(const Tensor& output) {
+  return {static_cast<int>(output.shape.back()),
+          output.shape.size() == 4 ? static_cast<int>(output.shape[2]) : 1};
 }
 
-Keypoint heatmap_point(PlaneView map, PoseHead::Options options) {
-  const Keypoint peak = find_peak(map, options.refinement, options.blur_kernel);
-  const int lost = options.refinement == Refinement::udp ? 1 : 0;
-  return {peak.x / (map.size.width - lost), peak.y / (map.size.height - lost), peak.score};
+PlaneView cells_at(const Tensor& output, size_t map) {
+  const Size size = cells_size(output);
+  return {floats_of(output) + map * size.width * size.height, size};
+}
+
+// Returns the peaks of each output's first `count` maps, one output after the other.
+std::vector<HeadroomPeak> peaks_of(std::span<const Tensor> outputs, size_t count, GpuQueue* gpu) {
+  std::vector<HeadroomPeak> peaks;
+  if (!is_on_gpu(outputs[0])) {
+    for (const Tensor& output : outputs) {
+      for (size_t map = 0; map < count; ++map) peaks.push_back(peak_of(cells_at(output, map)));
+    }
+    return peaks;
+  }
+  constexpr unsigned threads = 64;
+  auto* found = gpu->mapped<HeadroomPeak>(outputs.size() * count);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Size size = cells_size(outputs[i]);
+    gpu->launch(HeadroomPeakSearch{outputs[i].data, static_cast<int>(outputs[i].type), size.width,
+                                   size.height, found + i * count},
+                {static_cast<unsigned>(count), 1, threads});
+  }
+  gpu->wait();
+  return {found, found + outputs.size() * count};
 }
 
 }  // namespace
@@ -88,22 +103,43 @@ void PoseHead::merge_mirrored(std::span<const Tensor> outputs, std::span<const T
   }
 }
 
-std::vector<Keypoint> PoseHead::decode(std::span<const Tensor> outputs, int64_t slot,
-                                       const PoseCrop& crop) const {
-  std::vector<Keypoint> points(keypoint_count_);
-  const Shape& shape = outputs[0].shape;
-  for (size_t index = 0; index < points.size(); ++index) {
-    const std::span<const float> cells = keypoint_cells(outputs[across_], slot, index);
-    Keypoint point =
-        simcc_ ? simcc_point(cells, keypoint_cells(outputs[1 - across_], slot, index))
-               : heatmap_point(
-                     {cells.data(), {static_cast<int>(shape[3]), static_cast<int>(shape[2])}},
-                     options_);
-    // A model that overflows has found nothing.
-    if (!std::isfinite(point.x + point.y + point.score)) point = {};
-    points[index] = {crop.image_x(point.x), crop.image_y(point.y), point.score};
+std::vector<Keypoint> PoseHead::find_points(std::span<const Tensor> outputs, size_t count,
+                                            GpuQueue* gpu) const {
+  const auto peaks = reads_gpu() ? peaks_of(outputs, count, gpu) : std::vector<HeadroomPeak>();
+  const Size size = cells_size(outputs[across_]);
+  std::vector<Keypoint> points;
+  for (size_t i = 0; i < count; ++i) {
+    if (simcc_) {
+      const HeadroomPeak& x = peaks[across_ * count + i];
+      const HeadroomPeak& y = peaks[(1 - across_) * count + i];
+      const double score = std::min(x.value, y.value);
+      const auto share = [&](double bin, int bins) { return (score > 0 ? bin : -1) / bins; };
+      points.push_back(
+          {share(x.x, size.width), share(y.x, cells_size(outputs[1 - across_]).width), score});
+    } else {
+      const Keypoint peak = reads_gpu() ? quarter_peak(peaks[i], size)
+                                        : find_peak(cells_at(outputs[0], i), options_.refinement,
+                                                    options_.blur_kernel);
+      const int lost = options_.refinement == Refinement::udp ? 1 : 0;
+      points.push_back({peak.x / (size.width - lost), peak.y / (size.height - lost), peak.score});
+    }
   }
   return points;
+}
+
+std::vector<std::vector<Keypoint>> PoseHead::decode(std::span<const Tensor> outputs,
+                                                    std::span<const PoseCrop> crops,
+                                                    GpuQueue* gpu) const {
+  std::vector<std::vector<Keypoint>> people(crops.size());
+  size_t index = 0;
+  for (Keypoint point : find_points(outputs, crops.size() * keypoint_count_, gpu)) {
+    const size_t slot = index++ / keypoint_count_;
+    // A model that overflows has found nothing.
+    if (!std::isfinite(point.x + point.y + point.score)) point = {};
+    people[slot].push_back(
+        {crops[slot].image_x(point.x), crops[slot].image_y(point.y), point.score});
+  }
+  return people;
 }
 
 std::vector<size_t> opposite_keypoints(size_t count) {

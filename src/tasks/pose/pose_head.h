@@ -1,6 +1,7 @@
 // Reads a person's keypoints out of the outputs of a model that sees that person's crop.
 #pragma once
 
+#include "runtime/gpu_queue.h"
 #include "tasks/pose/heatmap_peak.h"
 #include "tasks/pose/pose_crop.h"
 
@@ -25,11 +26,18 @@ class PoseHead {
   // `opposites` has each keypoint's counterpart on the body's other side.
   void merge_mirrored(std::span<const Tensor> outputs, std::span<const Tensor> mirrored,
                       std::span<const size_t> opposites) const;
-  // Returns the keypoints in the picture's pixels.
-  std::vector<Keypoint> decode(std::span<const Tensor> outputs, int64_t slot,
-                               const PoseCrop& crop) const;
+  // Returns whether `decode` also takes outputs that lie on the GPU, if it is given its queue.
+  bool reads_gpu() const { return simcc_ || options_.refinement == Refinement::quarter; }
+  // Returns the keypoints of the batch's first crops, in the picture's pixels.
+  std::vector<std::vector<Keypoint>> decode(std::span<const Tensor> outputs,
+                                            std::span<const PoseCrop> crops,
+                                            GpuQueue* gpu = nullptr) const;
 
  private:
+  // Returns the first `count` keypoints of the batch, in shares of their crops.
+  std::vector<Keypoint> find_points(std::span<const Tensor> outputs, size_t count,
+                                    GpuQueue* gpu) const;
+
   Options options_;
   bool simcc_ = false;
   // This one of SimCC's two outputs is for x.

@@ -35,10 +35,11 @@ void PosePipeline::write_slot(const Image& image, const Tensor& input, int64_t s
   format().write_pixels(warp(image, format().size(), whole), input, slot);
 }
 
-Tensors PosePipeline::run_crops(std::span<const Crop> crops, Runner& runner) const {
-  const Tensor input = runner.images().crop(format(), runner.graph(), crops);
+Tensors PosePipeline::run_crops(std::span<const Crop> crops, Runner& runner, bool reads_gpu) const {
+  Graph& graph = runner.graph().for_count(std::ssize(crops));
+  const Tensor input = runner.images().crop(format(), graph, crops);
   runner.clock().lap(preprocess_stage);
-  return as_floats(runner.graph().run({input}));
+  return as_floats(reads_gpu ? graph.run_on_device({input}) : graph.run({input}));
 }
 
 std::string PosePipeline::describe_preprocessing() const {

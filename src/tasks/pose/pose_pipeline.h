@@ -28,8 +28,9 @@ class PosePipeline : public ImagePipeline {
  protected:
   PoseCrop crop_of(const Box& box) const { return {box, cropping_.padding, format().size()}; }
   Warp sampling_of(const PoseCrop& crop) const { return crop.sampling(cropping_.udp, outside_); }
-  // Runs the main graph on at most a batch of crops, and laps their preprocessing.
-  Tensors run_crops(std::span<const Crop> crops, Runner& runner) const;
+  // Runs the main graph on at most a batch of crops, and laps their preprocessing. The outputs may
+  // stay on the GPU if the caller `reads_gpu`.
+  Tensors run_crops(std::span<const Crop> crops, Runner& runner, bool reads_gpu = false) const;
   // The pipeline's `check` calls this. `class_name` is for a model whose classes have no names.
   void expect_keypoints(size_t count, const Text& class_name = {});
   // Returns all else that the AP depends on.

@@ -120,8 +120,8 @@ class TopDownPipeline final : public PosePipeline {
     People evaluated;
     if (has_own_pass) runner.clock().leave_out([&] { evaluated = estimate(batch, true, runner); });
     for (size_t i = 0; i < batch.size(); ++i) {
-      Response response{[this, own = deployed[i]] { return Values(objects_value, decode(own)); }};
-      if (has_own_pass) response.evaluate = [this, own = evaluated[i]] { return decode(own); };
+      Response response{[this, own = deployed[i]] { return Values(objects_value, rank(own)); }};
+      if (has_own_pass) response.evaluate = [this, own = evaluated[i]] { return rank(own); };
       responder.respond(i, std::move(response));
     }
   }
@@ -129,55 +129,52 @@ class TopDownPipeline final : public PosePipeline {
   void finish() const override { people_.finish(); }
 
  private:
-  struct Person {
-    Object object;
-    PoseCrop crop;
-    // These are the outputs of the batch that held this person's crop in the row `slot`.
-    std::shared_ptr<const Tensors> outputs = {};
-    int64_t slot = 0;
-  };
   // These are by picture.
-  using People = std::vector<std::vector<Person>>;
+  using People = std::vector<std::vector<Pose>>;
 
   // A batch of the model holds people, from whichever pictures.
   People estimate(Batch batch, bool is_for_score, Runner& runner) {
     People people(batch.size());
-    std::vector<Person*> all;
+    std::vector<Object*> all;
+    std::vector<PoseCrop> places;
     std::vector<Crop> crops;
     for (size_t i = 0; i < batch.size(); ++i) {
-      for (const Object& found : people_.find(batch[i], is_for_score, runner))
-        people[i].push_back({found, crop_of(found.box)});
-      for (Person& person : people[i]) {
-        all.push_back(&person);
-        crops.push_back({batch[i].inputs.get<SharedImage>(image_value), sampling_of(person.crop)});
+      for (const Object& found : people_.find(batch[i], is_for_score, runner)) {
+        const PoseCrop& place = places.emplace_back(crop_of(found.box));
+        people[i].push_back({found, place.area()});
+        crops.push_back({batch[i].inputs.get<SharedImage>(image_value), sampling_of(place)});
       }
+      for (Pose& pose : people[i]) all.push_back(&pose.person);
     }
-    const auto slots = static_cast<size_t>(runner.graph().batch());
-    for (size_t first = 0; first < all.size(); first += slots) {
-      const std::span some = std::span(crops).subspan(first, std::min(slots, all.size() - first));
-      const auto outputs = std::make_shared<Tensors>(run_crops(some, runner));
-      if (is_for_score ? !opposites_.empty() : times_flip_) {
-        for (Crop& crop : some) crop.warp.is_mirrored = true;
-        const Tensors mirrored = run_crops(some, runner);
-        if (head_) head_->merge_mirrored(*outputs, mirrored, opposites_);
-        runner.clock().lap(postprocess_stage);
-      }
-      for (int64_t slot = 0; slot < std::ssize(some); ++slot) {
-        all[first + slot]->outputs = outputs;
-        all[first + slot]->slot = slot;
-      }
+    const bool flips = is_for_score ? !opposites_.empty() : times_flip_;
+    for (size_t first = 0; first < all.size();) {
+      const auto left = static_cast<int64_t>(all.size() - first);
+      const auto count =
+          static_cast<size_t>(std::min(left, runner.graph().for_count(left).batch()));
+      auto found = find_keypoints({&crops[first], count}, {&places[first], count}, flips, runner);
+      for (size_t i = 0; i < found.size(); ++i) all[first + i]->keypoints = std::move(found[i]);
+      runner.clock().lap(postprocess_stage);
+      first += count;
     }
     return people;
   }
 
-  // Returns one picture's poses, best first.
-  Objects decode(const std::vector<Person>& people) const {
-    std::vector<Pose> poses;
-    for (const auto& [object, crop, outputs, slot] : people) {
-      poses.push_back({object, crop.area()});
-      poses.back().person.keypoints = head_.value().decode(*outputs, slot, crop);
+  std::vector<std::vector<Keypoint>> find_keypoints(std::span<Crop> crops,
+                                                    std::span<const PoseCrop> places, bool flips,
+                                                    Runner& runner) const {
+    const Tensors outputs = run_crops(crops, runner, head_ && head_->reads_gpu() && !flips);
+    if (flips) {
+      for (Crop& crop : crops) crop.warp.is_mirrored = true;
+      const Tensors mirrored = run_crops(crops, runner);
+      if (head_) head_->merge_mirrored(outputs, mirrored, opposites_);
     }
-    return rank_poses(std::move(poses), sigmas_, max_oks_);
+    if (!head_) return {};
+    return head_->decode(outputs, places, runner.gpu_kernels());
+  }
+
+  // Returns one picture's poses, best first.
+  Objects rank(const std::vector<Pose>& poses) const {
+    return rank_poses(poses, sigmas_, max_oks_);
   }
 
   std::string describe_method() const override {

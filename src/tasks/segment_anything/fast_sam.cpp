@@ -106,18 +106,19 @@ class FastSamPipeline final : public ImagePipeline {
   Legend legend() const override { return sam_legend(); }
 
   void submit(Batch batch, Runner& runner, Responder& responder) override {
-    run_whole(batch, runner, responder, [&](const LoadedSample& loaded, const Slot& slot) {
+    const auto respond = [&](const LoadedSample& loaded, const Slot& slot) {
       std::vector<Prompt> prompts;
       // This stands in for the user, and is no work of the device's.
       runner.clock().leave_out([&] {
         if (settings_.mode != SamMode::scene)
           prompts = settings_.prompts_for(loaded, single_objects(loaded));
       });
-      return Response{[this, slot, prompts] {
-        return outputs_of(select(decoder_->decode(slot.outputs, slot.index, slot.placement),
+      return Response{[this, slot, prompts, &runner] {
+        return outputs_of(select(decoder_->decode(slot.outputs, slot.index, slot.placement, runner),
                                  prompts, slot.placement.image));
       }};
-    });
+    };
+    run_whole(batch, runner, responder, respond, decoder_->reads_gpu());
   }
 
  private:

@@ -28,10 +28,7 @@ SamSettings read_sam_settings(const Parameters& parameters) {
 
 // One picture's part of each output, which may be on the GPU.
 std::vector<Tensor> features_of(std::vector<Tensor> outputs, int64_t slot) {
-  for (Tensor& output : outputs) {
-    output.data += slot * output.strides[0] * static_cast<int64_t>(size_of(output.type));
-    output.shape[0] = 1;
-  }
+  for (Tensor& output : outputs) output = row_of(output, slot);
   return outputs;
 }
 
@@ -64,10 +61,7 @@ class SamPipeline final : public ImagePipeline {
     if (settings_.exemplar_image && !std::exchange(knows_exemplar_, true))
       clock.leave_out([&] { learn_exemplar(single_objects(batch[0]), runner); });
     const auto [input, placements] = fit(batch, runner);
-    // Only matching an exemplar reads the embedding on the host.
-    const Tensors outputs = settings_.mode == SamMode::exemplar
-                                ? runner.graph().run({input})
-                                : runner.graph().run_on_device({input});
+    const Tensors outputs = run_within_sam(runner, main_graph, {input});
     for (int64_t slot = 0; slot < std::ssize(batch) && !outputs.empty(); ++slot) {
       const std::optional<Truth> truth = single_objects(batch[slot]);
       SamDecoder decoder(runner, features_of(outputs, slot), placements[slot], options_);
@@ -99,7 +93,7 @@ class SamPipeline final : public ImagePipeline {
     const std::string& file = settings_.exemplar_image.value();
     const LoadedSample shown = load_sample({.name = file, .file = file});
     const auto [input, placements] = fit({&shown, 1}, runner);
-    const Tensors outputs = runner.graph().run({input});
+    const Tensors outputs = run_within_sam(runner, main_graph, {input});
     if (outputs.empty()) return;
     SamDecoder decoder(runner, features_of(outputs, 0), placements[0], options_);
     modes_.learn_exemplar(decoder, shown, dataset_truth);

@@ -11,8 +11,7 @@ constexpr float top_left_corner = 2;
 constexpr float bottom_right_corner = 3;
 
 // SAM 2 falls back on its other answers where the single one is less stable than this.
-constexpr float single_mask_margin = 0.05F;
-constexpr double single_mask_stability = 0.98;
+constexpr Stability single_mask_stability{0.05F, 0.98};
 
 bool allows_shape(const TensorSpec& spec, const Shape& shape) {
   return !spec.shape || std::ranges::equal(*spec.shape, shape, [](int64_t declared, int64_t size) {
@@ -34,53 +33,62 @@ Shape mask_input_shape(const std::vector<TensorSpec>& specs, const Shape& grid) 
   return {1, 1, side(2), side(3)};
 }
 
-std::vector<MaskCandidates> read_candidates(const std::vector<Tensor>& outputs, int64_t count) {
+Size logits_size(const Tensor& masks) {
+  return {static_cast<int>(masks.shape[2]), static_cast<int>(masks.shape[1])};
+}
+
+Tensor reshaped(Tensor tensor, Shape shape) {
+  tensor.strides = contiguous_strides(shape);
+  tensor.shape = std::move(shape);
+  return tensor;
+}
+
+DecoderRun read_run(const Tensors& outputs, std::span<const Prompt> prompts, Runner& runner) {
+  const int64_t count = std::ssize(prompts);
   const auto refuse = [&] {
     return InputError("the decoder does not give masks and their scores for {} prompts: {}", count,
                       describe_tensors(outputs));
   };
   // Meta's export gives the masks twice, at the picture's size and then as they came.
   const auto masks = std::find_if(outputs.rbegin(), outputs.rend(), [](const Tensor& output) {
-    return output.shape.size() >= 4 && output.size() > 0;
+    return output.shape.size() >= 4 && output.size() > 0 && is_floating(output.type);
   });
   if (masks == outputs.rend()) throw refuse();
   const auto axes = masks->shape.rbegin();
-  const Size size{static_cast<int>(axes[0]), static_cast<int>(axes[1])};
   const int64_t each = axes[2];
-  const int64_t cells = axes[0] * axes[1];
-  if (masks->size() != count * each * cells) throw refuse();
+  if (masks->size() != count * each * axes[1] * axes[0]) throw refuse();
 
+  DecoderRun run{prompts, {}, reshaped(*masks, {count * each, axes[1], axes[0]})};
   const Tensor* scores = nullptr;
   const Tensor* presence = nullptr;
-  const Tensor* pointers = nullptr;
   for (const Tensor& output : outputs) {
-    if (output.shape.size() >= 4) continue;
+    if (output.shape.size() >= 4 || !is_floating(output.type)) continue;
     if (scores == nullptr && output.size() == count * each) {
       scores = &output;
     } else if (output.size() == count) {
       presence = &output;
     } else if (output.shape.size() == 3 && output.shape[0] == count && output.shape[1] == each) {
-      pointers = &output;
+      run.pointers = reshaped(output, {count * each, output.shape[2]});
     }
   }
   if (scores == nullptr) throw refuse();
 
-  std::vector<MaskCandidates> all(count);
+  run.fetched = runner.fetch(presence != nullptr ? Tensors{*scores, *presence} : Tensors{*scores});
   for (int64_t prompt = 0; prompt < count; ++prompt) {
-    MaskCandidates& candidates = all[prompt];
-    candidates.scores = {floats_of(*scores) + prompt * each, static_cast<size_t>(each)};
-    if (presence != nullptr) candidates.presence = floats_of(*presence)[prompt];
-    for (int64_t index = prompt * each; index < (prompt + 1) * each; ++index) {
-      candidates.masks.push_back({floats_of(*masks) + index * cells, size});
-      if (pointers == nullptr) continue;
-      const int64_t width = pointers->shape[2];
-      candidates.pointers.emplace_back(floats_of(*pointers) + index * width, width);
-    }
+    run.answers.push_back(
+        {{floats_of(run.fetched[0]) + prompt * each, static_cast<size_t>(each)}, prompt * each});
+    if (presence != nullptr) run.answers.back().presence = floats_of(run.fetched[1])[prompt];
   }
-  return all;
+  return run;
 }
 
 }  // namespace
+
+Tensors run_within_sam(Runner& runner, const char* graph, Tensors inputs) {
+  Graph& own = runner.graph(graph);
+  return runner.shares_device_memory() ? own.run_on_device(std::move(inputs))
+                                       : own.run(std::move(inputs));
+}
 
 Tensor float_tensor(std::string name, Shape shape, std::span<const float> values) {
   Tensor tensor = Tensor::allocate(std::move(name), DataType::float32, std::move(shape));
@@ -179,7 +187,7 @@ std::vector<Tensor> SamDecoder::inputs(std::span<const Prompt> prompts,
   const int64_t count = std::ssize(prompts);
   const int64_t points = std::ssize(labels) / count;
   const Shape& grid = features_[embedding_].shape;
-  const std::vector<float> has_mask = {hints.mask.empty() ? 0.0F : 1.0F};
+  const std::vector<float> has_mask = {hints.mask ? 1.0F : 0.0F};
   const std::vector<float> image_size = {static_cast<float>(placement_.image.height),
                                          static_cast<float>(placement_.image.width)};
   const std::map<std::string, std::pair<Shape, std::span<const float>>> known = {
@@ -188,7 +196,7 @@ std::vector<Tensor> SamDecoder::inputs(std::span<const Prompt> prompts,
       {"input_points", {{1, count, points, 2}, coordinates}},
       {"input_labels", {{1, count, points}, labels}},
       {"input_boxes", {{1, std::ssize(corners) / 4, 4}, corners}},
-      {"mask_input", {mask_input_shape(specs_, grid), hints.mask}},
+      {"mask_input", {mask_input_shape(specs_, grid), {}}},
       {"has_mask_input", {{1}, has_mask}},
       {"orig_im_size", {{2}, image_size}},
       {"attention_similarity", {{1, 1, 1, grid[2] * grid[3]}, hints.similarity}},
@@ -207,7 +215,18 @@ std::vector<Tensor> SamDecoder::inputs(std::span<const Prompt> prompts,
       throw InputError("the decoder's input '{}' is fixed at {}, and this prompt needs {}",
                        spec.name, to_string(spec.shape.value()), to_string(shape));
     }
-    tensors.push_back(float_tensor(spec.name, shape, values));
+    if (!values.empty()) {
+      tensors.push_back(runner_.place(float_tensor(spec.name, shape, values).copy_as(spec.type)));
+      continue;
+    }
+    tensors.push_back(runner_.zeros(spec.type, shape));
+    if (spec.name != "mask_input" || !hints.mask) continue;
+    if (hints.mask->size() != element_count(shape)) {
+      throw InputError(
+          "SAM's input 'mask_input' should be {}, but the graphs give {} values for it",
+          to_string(shape), hints.mask->size());
+    }
+    runner_.copy(*hints.mask, tensors.back());
   }
   return tensors;
 }
@@ -226,39 +245,62 @@ void SamDecoder::decode(std::span<const Prompt> prompts, const DecoderHints& hin
     std::vector<Tensor> tensors = inputs(batch, hints);
     runner_.clock().lap(preprocess_stage);
 
-    const std::vector<Tensor> outputs =
-        as_floats(runner_.graph(sam_decoder_graph).run(std::move(tensors)));
-    const std::vector<MaskCandidates> all = read_candidates(outputs, std::ssize(batch));
-    if (!upscaler_) upscaler_.emplace(all[0].masks[0].size, placement_, options_.padded);
-    for (size_t index = 0; index < batch.size(); ++index) visit(batch[index], all[index]);
+    const Tensors outputs =
+        as_floats(run_within_sam(runner_, sam_decoder_graph, std::move(tensors)));
+    visit(read_run(outputs, batch, runner_));
     runner_.clock().lap(postprocess_stage);
     prompts = prompts.subspan(batch.size());
   }
 }
 
-size_t SamDecoder::choose(const Prompt& prompt, const MaskCandidates& candidates) const {
-  const bool single =
-      candidates.first_alternative() > 0 && !prompt.is_ambiguous() &&
-      (!is_sam2() || mask_stability(candidates.masks[0], single_mask_margin).value_or(1) >=
-                         single_mask_stability);
-  return single ? 0 : candidates.best_alternative();
+int64_t SamDecoder::choose(const DecoderRun& run, size_t prompt) const {
+  const MaskCandidates& candidates = run.answers[prompt];
+  const auto is_stable = [&] {
+    const Size cells = logits_size(run.masks);
+    const Window whole{0, 0, cells};
+    const MaskPlanes as_they_are{run.masks, false, {cells, cells, whole, whole, cells}};
+    const std::array request{MaskRequest{candidates.first}};
+    return !runner_.masks().draw(as_they_are, request, single_mask_stability).at(0).runs.empty();
+  };
+  const bool single = candidates.first_alternative() > 0 && !run.prompts[prompt].is_ambiguous() &&
+                      (!is_sam2() || is_stable());
+  return candidates.first + (single ? 0 : static_cast<int64_t>(candidates.best_alternative()));
 }
 
-Object SamDecoder::object(const Prompt& prompt, const MaskCandidates& candidates,
-                          size_t index) const {
-  Object object{.label = prompt.label,
-                .score = candidates.scores[index],
-                .mask = upscaler().mask(candidates.masks[index])};
-  object.box = bounds(object.mask);
-  return object;
+std::vector<Mask> SamDecoder::draw(const DecoderRun& run, std::span<const int64_t> rows,
+                                   Stability stability) const {
+  // SAM 1 resizes to its input and cuts off the padding. SAM 2 reaches the picture in one step.
+  const Size cells = logits_size(run.masks);
+  const MaskGeometry geometry{cells,
+                              options_.padded ? placement_.input : cells,
+                              options_.padded ? placement_.window : Window{0, 0, cells},
+                              {0, 0, placement_.image},
+                              placement_.image};
+  const auto requests = collect(rows, [](int64_t row) { return MaskRequest{row}; });
+  return runner_.masks().draw({run.masks, false, geometry}, requests, stability);
+}
+
+std::vector<Object> SamDecoder::objects(const DecoderRun& run,
+                                        std::span<const int64_t> rows) const {
+  std::vector<Object> objects;
+  for (Mask& mask : draw(run, rows)) {
+    const size_t prompt = objects.size();
+    const MaskCandidates& candidates = run.answers[prompt];
+    objects.push_back({run.prompts[prompt].label,
+                       candidates.scores[rows[prompt] - candidates.first], bounds(mask),
+                       std::move(mask)});
+  }
+  return objects;
 }
 
 std::vector<Object> SamDecoder::segment(std::span<const Prompt> prompts) {
-  std::vector<Object> objects;
-  decode(prompts, {}, [&](const Prompt& prompt, const MaskCandidates& candidates) {
-    objects.push_back(object(prompt, candidates, choose(prompt, candidates)));
+  std::vector<Object> found;
+  decode(prompts, {}, [&](const DecoderRun& run) {
+    std::vector<int64_t> rows(run.prompts.size());
+    for (size_t prompt = 0; prompt < rows.size(); ++prompt) rows[prompt] = choose(run, prompt);
+    append(found, objects(run, rows));
   });
-  return objects;
+  return found;
 }
 
 }  // namespace headroom

@@ -4,7 +4,6 @@
 
 #include "tasks/pipeline.h"
 #include "tasks/segment_anything/sam_prompt.h"
-#include "tasks/segment_anything/sam_upscaler.h"
 
 namespace headroom {
 
@@ -13,22 +12,34 @@ inline constexpr const char* sam_decoder_graph = "decoder";
 // Holds a decoder's answers to one prompt. Of four, the first is for a prompt that is not
 // ambiguous.
 struct MaskCandidates {
-  std::vector<PlaneView> masks;
   // These are the IoU that the model expects of each.
   std::span<const float> scores;
-  // SAM 2 also says whether it sees the object at all, and what stands for it in later frames.
+  // The first one's place among the masks and pointers of the decoder's run is this.
+  int64_t first = 0;
+  // SAM 2 also says whether it sees the object at all.
   std::optional<float> presence = {};
-  std::vector<std::span<const float>> pointers = {};
 
   // These return the first of the answers to an ambiguous prompt, and the best of them.
-  size_t first_alternative() const { return masks.size() == 4 ? 1 : 0; }
+  size_t first_alternative() const { return scores.size() == 4 ? 1 : 0; }
   size_t best_alternative() const;
+};
+
+// Holds what one run of the decoder gave. It lasts until the next run.
+struct DecoderRun {
+  std::span<const Prompt> prompts;
+  std::vector<MaskCandidates> answers;
+  // These have a row for each candidate, and may be on the GPU. In SAM 2, a pointer stands for the
+  // object in later frames.
+  Tensor masks;
+  std::optional<Tensor> pointers;
+  // These keep the scores alive.
+  Tensors fetched;
 };
 
 // Hints steer the decoder beside the prompt, where the graph takes them. Each may be empty.
 struct DecoderHints {
   // These are an earlier answer's logits.
-  std::span<const float> mask = {};
+  std::optional<Tensor> mask = {};
   // These are an exemplar's likeness to each cell of the embedding, and its own embedding.
   std::span<const float> similarity = {};
   std::span<const float> target = {};
@@ -40,8 +51,7 @@ class SamDecoder {
     bool padded = false;
     size_t batch = 1;
   };
-  // The candidates last only during the call.
-  using Visitor = std::function<void(const Prompt&, const MaskCandidates&)>;
+  using Visitor = std::function<void(const DecoderRun&)>;
 
   // `features` are the encoder's outputs for one picture.
   SamDecoder(Runner& runner, std::vector<Tensor> features, const Placement& placement,
@@ -52,10 +62,13 @@ class SamDecoder {
   // Returns one object for each prompt.
   std::vector<Object> segment(std::span<const Prompt> prompts);
 
-  size_t choose(const Prompt& prompt, const MaskCandidates& candidates) const;
-  Object object(const Prompt& prompt, const MaskCandidates& candidates, size_t index) const;
-  // This is known once something was decoded.
-  const MaskUpscaler& upscaler() const { return upscaler_.value(); }
+  // Here and below, a candidate is told by its row in the run.
+  int64_t choose(const DecoderRun& run, size_t prompt) const;
+  // A mask that is not stable has no runs.
+  std::vector<Mask> draw(const DecoderRun& run, std::span<const int64_t> rows,
+                         Stability stability = {}) const;
+  // Returns an object for each of the run's prompts, from the candidate that `rows` has for it.
+  std::vector<Object> objects(const DecoderRun& run, std::span<const int64_t> rows) const;
 
   size_t largest_batch() const { return largest_batch_; }
 
@@ -78,10 +91,11 @@ class SamDecoder {
   size_t embedding_ = 0;
   Placement placement_;
   Options options_;
-  std::optional<MaskUpscaler> upscaler_;
   size_t largest_batch_ = 0;
 };
 
+// Runs one of SAM's graphs, whose outputs stay on the GPU if all the others can read them there.
+Tensors run_within_sam(Runner& runner, const char* graph, Tensors inputs);
 // The tensor holds zeros if there are no `values`.
 Tensor float_tensor(std::string name, Shape shape, std::span<const float> values = {});
 

@@ -50,9 +50,22 @@ std::vector<EmbeddingCell> cells_under(const Mask& mask, const std::vector<Embed
   })};
 }
 
-// The cosine between each cell and the target.
-std::vector<float> cosines_to_target(const Tensor& embedding, const std::vector<float>& target) {
-  const int64_t cells = embedding.shape[2] * embedding.shape[3];
+// Returns the cosine between each cell and the target.
+std::vector<float> cosines_to_target(const Tensor& given, const std::vector<float>& target,
+                                     Runner& runner) {
+  const int64_t cells = given.shape[2] * given.shape[3];
+  if (is_on_gpu(given)) {
+    GpuQueue& gpu = *runner.gpu_kernels();
+    const GpuQueue::Buffer on_gpu = gpu.upload(target.data(), target.size() * sizeof(float));
+    auto* cosines = gpu.mapped<float>(cells);
+    gpu.launch(HeadroomCosines{table_of(given, 0, 1, cells), static_cast<int>(cells),
+                               static_cast<int>(target.size()),
+                               reinterpret_cast<const float*>(*on_gpu), cosines},
+               grid_for(cells));
+    gpu.wait();
+    return {cosines, cosines + cells};
+  }
+  const Tensor embedding = runner.fetch({given}).at(0);
   std::vector<float> products(cells);
   std::vector<float> squares(cells);
   const float* values = floats_of(embedding);
@@ -86,12 +99,10 @@ std::vector<float> attention_bias(const std::vector<float>& similarity,
   return bias;
 }
 
-Tensor float_embedding(SamDecoder& decoder) { return as_floats({&decoder.embedding(), 1})[0]; }
-
 }  // namespace
 
 Exemplar::Exemplar(SamDecoder& decoder, const Mask& mask, int64_t label) : label_(label) {
-  const Tensor embedding = float_embedding(decoder);
+  const Tensor embedding = decoder.runner().fetch({decoder.embedding()}).at(0);
   const Shape& grid = embedding.shape;
   const std::vector<EmbeddingCell> under =
       cells_under(mask, cells_in_picture(grid, decoder.placement()));
@@ -104,9 +115,9 @@ Exemplar::Exemplar(SamDecoder& decoder, const Mask& mask, int64_t label) : label
 }
 
 std::pair<Object, Prompt> Exemplar::find(SamDecoder& decoder) const {
-  const Tensor embedding = float_embedding(decoder);
+  const Tensor& embedding = decoder.embedding();
   const std::vector<EmbeddingCell> cells = cells_in_picture(embedding.shape, decoder.placement());
-  const std::vector<float> similarity = cosines_to_target(embedding, target_);
+  const std::vector<float> similarity = cosines_to_target(embedding, target_, decoder.runner());
   const auto likeness = [&](const EmbeddingCell& cell) { return similarity[cell.index]; };
   const auto point_at = [](const EmbeddingCell& cell, bool inside) {
     return PromptPoint{static_cast<double>(cell.x), static_cast<double>(cell.y), inside};
@@ -118,15 +129,13 @@ std::pair<Object, Prompt> Exemplar::find(SamDecoder& decoder) const {
   decoder.runner().clock().lap("matching");
 
   Object object;
-  std::vector<float> logits;
+  Tensor logits;
   const auto ask = [&](const DecoderHints& hints, bool first) {
-    decoder.decode({&prompt, 1}, hints, [&](const Prompt&, const MaskCandidates& candidates) {
-      const size_t index =
-          first ? decoder.choose(prompt, candidates) : candidates.best_alternative();
-      const PlaneView mask = candidates.masks[index];
-      logits.assign(mask.values, mask.row(mask.size.height));
-      if (!first || !decoder.takes("mask_input"))
-        object = decoder.object(prompt, candidates, index);
+    decoder.decode({&prompt, 1}, hints, [&](const DecoderRun& run) {
+      const int64_t row =
+          first ? decoder.choose(run, 0) : static_cast<int64_t>(run.answers[0].best_alternative());
+      logits = row_of(run.masks, row);
+      if (!first || !decoder.takes("mask_input")) object = decoder.objects(run, {&row, 1}).at(0);
     });
   };
   ask({.similarity = bias, .target = target_}, true);

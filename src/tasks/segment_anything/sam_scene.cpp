@@ -23,14 +23,20 @@ std::vector<Prompt> grid_of_points(Size image, int per_side) {
 
 std::vector<Object> segment_scene(SamDecoder& decoder, const SceneOptions& options) {
   std::vector<Object> found;
-  const auto keep_good = [&](const Prompt&, const MaskCandidates& candidates) {
-    for (size_t index = candidates.first_alternative(); index < candidates.masks.size(); ++index) {
-      const float score = candidates.scores[index];
-      if (!(score > options.min_predicted_iou)) continue;
-      const auto patch = decoder.upscaler().upscale(candidates.masks[index], -stability_margin);
-      const double stability = mask_stability(patch.logits.view(), stability_margin).value_or(0);
-      if (stability < options.min_stability) continue;
-      Object object{.label = 1, .score = score, .mask = decoder.upscaler().mask(patch)};
+  const auto keep_good = [&](const DecoderRun& run) {
+    std::vector<int64_t> rows;
+    std::vector<float> scores;
+    for (const MaskCandidates& candidates : run.answers) {
+      for (size_t index = candidates.first_alternative(); index < candidates.scores.size();
+           ++index) {
+        if (!(candidates.scores[index] > options.min_predicted_iou)) continue;
+        rows.push_back(candidates.first + static_cast<int64_t>(index));
+        scores.push_back(candidates.scores[index]);
+      }
+    }
+    std::vector<Mask> masks = decoder.draw(run, rows, {stability_margin, options.min_stability});
+    for (size_t i = 0; i < masks.size(); ++i) {
+      Object object{.label = 1, .score = scores[i], .mask = std::move(masks[i])};
       if (area(object.mask) == 0) continue;
       // Meta compares boxes that end on their last pixel, and not after it.
       object.box = bounds(object.mask);

@@ -1,13 +1,15 @@
 #include "tasks/segment_anything/sam_track.h"
 
+#include "media/objects/mask.h"
+
 namespace headroom {
 namespace {
 
 constexpr float absent_logit = -1024;
 constexpr const char* memory_stage = "memory_bank";
 
-Tensor flag_tensor(const char* name, bool value) {
-  return float_tensor(name, {1}, std::array{value ? 1.0F : 0.0F});
+Tensor list_tensor(const std::vector<float>& values, Runner& runner) {
+  return runner.place(float_tensor("", {std::ssize(values)}, values));
 }
 
 Tensor run_for_one(Runner& runner, const char* graph, std::vector<Tensor> inputs, size_t rank) {
@@ -16,7 +18,7 @@ Tensor run_for_one(Runner& runner, const char* graph, std::vector<Tensor> inputs
                      inputs.size());
   }
   runner.clock().lap(memory_stage);
-  const std::vector<Tensor> outputs = as_floats(runner.graph(graph).run(std::move(inputs)));
+  const std::vector<Tensor> outputs = run_within_sam(runner, graph, std::move(inputs));
   if (outputs.size() != 1 || outputs[0].shape.size() != rank || outputs[0].shape[0] != 1) {
     throw InputError("the graph '{}' should give one output of {} axes: {}", graph, rank,
                      describe_tensors(outputs));
@@ -26,12 +28,13 @@ Tensor run_for_one(Runner& runner, const char* graph, std::vector<Tensor> inputs
 
 }  // namespace
 
-void MemoryRing::add(std::span<const float> entry, Shape shape) {
-  shape.insert(shape.begin(), capacity_);
-  if (count_ == 0) storage_ = float_tensor("", shape);
+void MemoryRing::add(const Tensor& entry, Runner& runner) {
+  Shape shape = entry.shape;
+  shape[0] = capacity_;
+  if (count_ == 0) storage_ = runner.zeros(DataType::float32, shape);
   if (shape != storage_.shape) throw InputError("SAM 2's memories change size between frames");
   const int64_t slot = count_ == 0 ? 0 : 1 + (count_ - 1) % (capacity_ - 1);
-  std::ranges::copy(entry, reinterpret_cast<float*>(storage_.data) + slot * storage_.strides[0]);
+  runner.copy(entry, row_of(storage_, slot));
   frames_.resize(std::min(count_ + 1, capacity_));
   frames_[slot] = count_++;
 }
@@ -53,13 +56,10 @@ Tensor Track::recall(const Tensor& embedding, Runner& runner) const {
   std::vector<float> memory_ages = memories_.ages();
   // The model knows the prompted frame's memory as such, and not by its age.
   memory_ages[0] = 0;
-  const std::vector<float> pointer_ages = pointers_.ages();
-  Tensor recalled = run_for_one(
-      runner, memory_attention_graph,
-      {embedding, memories_.entries(),
-       float_tensor("memory_ages", {std::ssize(memory_ages)}, memory_ages), pointers_.entries(),
-       float_tensor("pointer_ages", {std::ssize(pointer_ages)}, pointer_ages)},
-      4);
+  Tensor recalled = run_for_one(runner, memory_attention_graph,
+                                {embedding, memories_.entries(), list_tensor(memory_ages, runner),
+                                 pointers_.entries(), list_tensor(pointers_.ages(), runner)},
+                                4);
   recalled.name = embedding.name;
   return recalled;
 }
@@ -73,34 +73,33 @@ Object Track::follow(SamDecoder& decoder) {
   Object object;
   Tensor logits;
   bool present = false;
-  decoder.decode({&prompt, 1}, {}, [&](const Prompt&, const MaskCandidates& candidates) {
-    if (!candidates.presence || candidates.pointers.empty()) {
+  decoder.decode({&prompt, 1}, {}, [&](const DecoderRun& run) {
+    const std::optional<float> presence = run.answers[0].presence;
+    if (!presence || !run.pointers) {
       throw InputError(
           "this export of the decoder is for single images: it gives no object pointer");
     }
-    const size_t index = decoder.choose(prompt, candidates);
-    const PlaneView mask = candidates.masks[index];
-    logits = float_tensor("mask_logits", {1, 1, mask.size.height, mask.size.width},
-                          {mask.values, mask.row(mask.size.height)});
-    present = *candidates.presence > 0;
+    const int64_t row = decoder.choose(run, 0);
+    logits = row_of(run.masks, row);
+    logits.shape.insert(logits.shape.begin(), 1);
+    logits.strides = contiguous_strides(logits.shape);
+    present = *presence > 0;
     if (present) {
-      object = decoder.object(prompt, candidates, index);
+      object = decoder.objects(run, {&row, 1}).at(0);
     } else {
-      object = {.label = prompt.label, .mask = decoder.upscaler().mask(MaskUpscaler::Patch{})};
-      std::fill_n(reinterpret_cast<float*>(logits.data), logits.size(), absent_logit);
+      object = {.label = prompt.label, .mask = mask_above({}, 0, {}, decoder.placement().image)};
+      logits = float_tensor("", logits.shape, std::vector(logits.size(), absent_logit));
     }
     // Even where the single mask was dropped as unstable, its pointer is the one that is kept.
-    const std::span<const float> pointer = candidates.pointers[prompt.is_ambiguous() ? index : 0];
-    pointers_.add(pointer, {std::ssize(pointer)});
+    pointers_.add(row_of(*run.pointers, prompt.is_ambiguous() ? row : 0), runner);
   });
   decoder.embedding() = embedding;
 
-  const Tensor memory = run_for_one(runner, memory_encoder_graph,
-                                    {embedding, logits, flag_tensor("is_prompted", !started_),
-                                     flag_tensor("is_present", present)},
-                                    3);
-  memories_.add({floats_of(memory), static_cast<size_t>(memory.size())},
-                {memory.shape[1], memory.shape[2]});
+  memories_.add(run_for_one(runner, memory_encoder_graph,
+                            {embedding, logits, list_tensor({started_ ? 0.0F : 1.0F}, runner),
+                             list_tensor({present ? 1.0F : 0.0F}, runner)},
+                            3),
+                runner);
   runner.clock().lap(memory_stage);
   started_ = true;
   return object;

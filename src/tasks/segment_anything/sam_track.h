@@ -15,7 +15,8 @@ class MemoryRing {
   // The capacity includes the first entry.
   explicit MemoryRing(int64_t capacity) : capacity_(capacity) {}
 
-  void add(std::span<const float> entry, Shape shape);
+  // The entry's first axis has the size 1. It stays on the GPU if it is there.
+  void add(const Tensor& entry, Runner& runner);
   Tensor entries() const;
   // Returns each entry's age in frames, counted from the next frame.
   std::vector<float> ages() const;

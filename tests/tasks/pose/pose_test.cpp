@@ -90,13 +90,19 @@ TEST(HeatmapPeak, StaysPutAtTheEdgeAndOnAnEmptyMap) {
   EXPECT_THAT(find_peak(Plane(crop_size).view(), Refinement::udp, 11), is_at(-1, -1));
 }
 
+std::vector<Keypoint> points_of(const PoseHead& head, const std::vector<Tensor>& outputs,
+                                size_t slot, const PoseCrop& crop) {
+  return head.decode(outputs, std::vector(slot + 1, crop)).at(slot);
+}
+
 TEST(PoseHead, ReadsSimccInEitherOrderAndScoresByTheLesserPeak) {
   const Tensor x = pose_output({2, 1, 96});
   const Tensor y = pose_output({2, 1, 128});
   x.set(96 + 31, 0.75);
   y.set(128 + 100, 0.5);
   for (const auto& outputs : {std::vector{x, y}, std::vector{y, x}}) {
-    const Keypoint point = PoseHead(outputs, 2, crop_size, {}).decode(outputs, 1, doubling()).at(0);
+    const Keypoint point =
+        points_of(PoseHead(outputs, 2, crop_size, {}), outputs, 1, doubling()).at(0);
     EXPECT_THAT(point, is_at(131, 300));
     EXPECT_EQ(point.score, 0.5);
   }
@@ -106,13 +112,13 @@ TEST(PoseHead, TellsSquareSimccByName) {
   const std::vector outputs = {pose_output({1, 1, 4}, {0, 0, 0, 1}, "simcc_y"),
                                pose_output({1, 1, 4}, {0, 1, 0, 0}, "simcc_x")};
   const PoseCrop crop({0, 0, 8, 8}, 1, {2, 2});
-  EXPECT_THAT(PoseHead(outputs, 1, {2, 2}, {}).decode(outputs, 0, crop).at(0), is_at(2, 6));
+  EXPECT_THAT(points_of(PoseHead(outputs, 1, {2, 2}, {}), outputs, 0, crop).at(0), is_at(2, 6));
 }
 
 TEST(PoseHead, ScalesUdpHeatmapsByTheirSpans) {
   const std::vector outputs = {heatmaps({bell_map(23.5, 21)})};
   const PoseHead head(outputs, 1, crop_size, {.refinement = Refinement::udp});
-  EXPECT_THAT(head.decode(outputs, 0, doubling()).at(0), is_at(148, 200 + 128.0 / 3));
+  EXPECT_THAT(points_of(head, outputs, 0, doubling()).at(0), is_at(148, 200 + 128.0 / 3));
 }
 
 TEST(PoseHead, SwapsAndShiftsMirroredHeatmaps) {
@@ -120,7 +126,7 @@ TEST(PoseHead, SwapsAndShiftsMirroredHeatmaps) {
   const std::vector mirrored = {heatmaps({bell_map(10, 20), bell_map(40, 30)})};
   const PoseHead head(outputs, 1, crop_size, {.refinement = Refinement::dark});
   head.merge_mirrored(outputs, mirrored, std::vector<size_t>{1, 0});
-  const std::vector<Keypoint> points = head.decode(outputs, 0, doubling());
+  const std::vector<Keypoint> points = points_of(head, outputs, 0, doubling());
   EXPECT_THAT(points, ElementsAre(is_at(100 + 2 * 8, 260), is_at(100 + 2 * 38, 240)));
   EXPECT_NEAR(points[0].score, 0.45, 1e-6);
 }
@@ -128,7 +134,7 @@ TEST(PoseHead, SwapsAndShiftsMirroredHeatmaps) {
 TEST(PoseHead, GivesNoScoreToAnOverflow) {
   const std::vector outputs = {heatmaps({bell_map(10, 20)})};
   outputs[0].set(500, INFINITY);
-  EXPECT_EQ(PoseHead(outputs, 1, crop_size, {}).decode(outputs, 0, doubling()).at(0).score, 0);
+  EXPECT_EQ(points_of(PoseHead(outputs, 1, crop_size, {}), outputs, 0, doubling()).at(0).score, 0);
 }
 
 TEST(PoseHead, RefusesOtherOutputs) {
