@@ -14,7 +14,7 @@ import cv2
 import torch
 from common import ROOT
 from networks import family_of, network_of
-from study import HEIGHT, PEOPLE, PHOTOS, POINT, WIDTH
+from study import CASES, HEIGHT, PEOPLE, PHOTOS, POINT, WIDTH
 
 sys.path += map(str, (ROOT / "tests/tasks").iterdir())
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -52,6 +52,7 @@ def yolact(preset: str, network: Any, folder: Path) -> Pipeline:
     postprocess = import_module("layers.output_utils").postprocess
     transform = import_module("utils.augmentations").FastBaseTransform()
     detect, frames = model.detect, load_frames(folder)
+    detect.conf_thresh = least = CASES[preset].score_threshold
     model.detect = lambda outputs, _: {name: values.float() for name, values in outputs.items()}
     # It can make its priors only on the default device.
     model(transform(torch.zeros(1, HEIGHT, WIDTH, 3)))
@@ -62,7 +63,7 @@ def yolact(preset: str, network: Any, folder: Path) -> Pipeline:
     def run(number: int) -> int:
         pixels = transform(torch.from_numpy(frames[number]).to(DEVICE).float()[None])
         *rest, masks = postprocess(
-            detect(model(pixels), model), WIDTH, HEIGHT, score_threshold=0.05
+            detect(model(pixels), model), WIDTH, HEIGHT, score_threshold=least
         )
         found = [values.cpu() for values in (*rest, masks.bool())]
         return len(found[0])
@@ -77,7 +78,8 @@ def ultralytics(preset: str, network: Any, folder: Path) -> Pipeline:
         torch.save({"model": network.half(), "train_args": {"imgsz": 640}}, weights)
         model, frames = import_module("ultralytics").YOLO(weights), load_frames(folder)
     options = {"quantize": 16, "retina_masks": True, "rect": False, "verbose": False}
-    return lambda number: len(model.predict(frames[number], **options)[0].cpu())
+    least = CASES[preset].score_threshold
+    return lambda number: len(model.predict(frames[number], conf=least, **options)[0].cpu())
 
 
 def mmpose(preset: str, network: Any, folder: Path) -> Pipeline:

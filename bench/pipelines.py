@@ -24,6 +24,8 @@ def runs_of(study: Study, preset: str) -> dict[str, Command]:
     dataset = study.frames / ("people.json" if "Pose" in preset else "")
     command = ("run", "--preset", preset, "--dataset", dataset, "--duration", 0.5)
     auto = (*command, "--optimize", "auto", "--skip-original")
+    if least := CASES[preset].score_threshold:
+        return {preset: (*auto, f"--set=model_wrapper.score_threshold={least}")}
     if "SAM" not in preset:
         return {preset: auto}
     return {preset: (*auto, prompts(1)), f"{preset}-prompts": (*auto, prompts(1 + FURTHER_PROMPTS))}
@@ -49,7 +51,10 @@ def pipeline_ms(study: Study, name: str, command: Command) -> tuple[float, Any]:
         f"{pipeline['p99_ms']:.3f} ms"
     )
     stages = (f"{stage['name']} {stage['per_batch_ms']:.3f}" for stage in record["stages"])
-    print(" ", ", ".join(stages), *record["model"]["graphs"].values(), sep="; ")
+    sides = (f"{name} {how.rpartition(', ')[2]}" for name, how in record["model"]["graphs"].items())
+    print(" ", ", ".join([*stages, *sides]))
+    if reason := pipeline.get("cpu_reason"):
+        print(" ", reason)
     return pipeline["p50_ms"], record
 
 

@@ -38,13 +38,15 @@ class Case:
     architecture: str
     # Of the main graph, for a frame.
     shape: tuple[int, int, int, int]
+    # With it, a detector's random weights find some tens of objects, and not hundreds.
+    score_threshold: float | None = None
 
 
 CASES = {
     "DINOv2DepthBase": Case("depth:dinov2-base", (1, 3, 728, 1288)),
-    "YOLACTResNet50": Case("yolact:resnet50", (1, 3, 550, 550)),
-    "YOLO11": Case("ultralytics:yolo11n", (1, 3, 640, 640)),
-    "YOLO11Seg": Case("ultralytics:yolo11n-seg", (1, 3, 640, 640)),
+    "YOLACTResNet50": Case("yolact:resnet50", (1, 3, 550, 550), 0.5),
+    "YOLO11": Case("ultralytics:yolo11n", (1, 3, 640, 640), 0.4),
+    "YOLO11Seg": Case("ultralytics:yolo11n-seg", (1, 3, 640, 640), 0.25),
     "RTMPoseMedium": Case("mmpose:rtmpose-m", (len(PEOPLE), 3, 256, 192)),
     "SAMBase": Case("sam:base", (1, 3, 1024, 1024)),
     "SAM2Tiny": Case("sam2:tiny", (1, 3, 1024, 1024)),

@@ -39,4 +39,4 @@ def assert_on_test_device(record):
     assert runtime["device"].startswith("cuda")
     assert runtime["precision"] == "float32" and not runtime["tf32"]
     assert not any("on the CPU" in graph for graph in record["model"]["graphs"].values())
-    assert (pipeline["preprocessing"], pipeline["postprocessing"]) == ("gpu", "gpu")
+    assert (pipeline["preprocessing"], pipeline["postprocessing"]) == ("gpu", "gpu"), pipeline
