@@ -1,5 +1,5 @@
-// Headroom as a library: run a model on pictures or texts, time your own code, and read Records.
-// docs/guides/library.md shows it in use.
+// Headroom as a library: run a model on pictures or texts, score it, time your own code, and read
+// Records. docs/guides/library.md shows it in use.
 #ifndef HEADROOM_HEADROOM_H
 #define HEADROOM_HEADROOM_H
 
@@ -138,6 +138,10 @@ class Record {
   explicit Record(std::shared_ptr<const Content> content) : content_(std::move(content)) {}
   std::shared_ptr<const Content> content_;
 };
+
+// Scores the model on its scenario's dataset, and returns a Record with the `quality` that
+// `headroom run` gives. Nothing is timed. It is bad input if there is nothing to score.
+Record score(const ModelOptions& options);
 
 struct BenchmarkOptions {
   std::string name = "callable";

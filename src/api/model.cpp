@@ -4,6 +4,7 @@
 #include "measure/model_instance.h"
 #include "media/objects/mask.h"
 #include "optimize/machine.h"
+#include "record/serialize.h"
 #include "tasks/presets.h"
 
 namespace headroom::api {
@@ -50,7 +51,7 @@ Result public_result(Values outputs, const Legend& legend) {
   return result;
 }
 
-Job job_from(const ModelOptions& options) {
+Scenario scenario_from(const ModelOptions& options, bool is_served) {
   std::vector<Override> overrides;
   for (const auto& [key, value] : {std::pair("model_wrapper.type=", options.preset),
                                    {"runtime.type=", options.runtime},
@@ -61,12 +62,23 @@ Job job_from(const ModelOptions& options) {
   if (options.model.empty() && options.preset.empty()) throw InputError("name a model or a preset");
   Progress silent;
   Machine here(silent);
-  Scenario scenario = for_serving(load_scenario(options.model, overrides, here));
+  Scenario scenario = load_scenario(options.model, overrides, here, nullptr, is_served);
   if (!task_of(scenario.model_wrapper).make_pipeline)
     throw InputError("{} does not say how to look at a picture; name a preset that does",
                      scenario.model_wrapper.type);
   for (const char* file : {"predictions", "render"})
     scenario.benchmark.parameters.set(file, nullptr);
+  return scenario;
+}
+
+void refuse_invalid(const headroom::Record& record) {
+  if (const Text errors = why_invalid(record))
+    throw headroom::Error(ExitCode::limit_missed, *errors);
+}
+
+Job job_from(const ModelOptions& options) {
+  Scenario scenario = scenario_from(options, true);
+  Progress silent;
   // Only calibration would read it.
   if (scenario.optimizers.empty()) scenario.dataset.reset();
   headroom::Record machine;
@@ -76,8 +88,7 @@ Job job_from(const ModelOptions& options) {
   headroom::Record record;
   optimization.describe(record);
   record.findings = find_all(record);
-  if (const Text errors = why_invalid(record))
-    throw headroom::Error(ExitCode::limit_missed, *errors);
+  refuse_invalid(record);
   Job job = optimization.result_job();
   job.dataset.reset();
   job.with_stages = false;
@@ -88,6 +99,17 @@ Job job_from(const ModelOptions& options) {
 
 Image load_image(const std::string& path) {
   return with_public_errors([&] { return public_image(headroom::load_image(path)); });
+}
+
+Record score(const ModelOptions& options) {
+  return Record::parse(with_public_errors([&] {
+    Progress silent;
+    const headroom::Record record = ScenarioRun(scenario_from(options, false), {}, silent).score();
+    refuse_invalid(record);
+    if (record.quality) return record_text(record);
+    const Text reason = record.outputs ? record.outputs->unscored_reason : Text();
+    throw InputError("the model has no score: {}", reason.value_or("no dataset is named"));
+  }));
 }
 
 class Model::Loaded {

@@ -30,8 +30,9 @@ Selection::Selection(Block dataset, std::optional<int64_t> limit, bool in_sequen
         "the dataset in {} has no images",
         parameters.find_if_declared<std::string>("dataset_root").value_or(dataset_.type));
   }
-  const double share =
-      parameters.get<double>("split_fraction_test") * parameters.get<double>("reduce_dataset");
+  // Running text is scored whole, and has neither parameter.
+  const double share = parameters.find_if_declared<double>("split_fraction_test").value_or(1) *
+                       parameters.find_if_declared<double>("reduce_dataset").value_or(1);
   // The margin keeps 0.2 x 15, which is a hair over 3 in binary, from rounding up to 4.
   count_ = static_cast<int64_t>(std::ceil(share * static_cast<double>(dataset_count_) - 1e-6));
   count_ = std::clamp<int64_t>(count_, 1, limit.value_or(dataset_count_));

@@ -4,6 +4,7 @@
 #include "hardware/platform/nvpmodel.h"
 #include "hardware/telemetry/summary.h"
 #include "measure/device_lock.h"
+#include "measure/evaluation.h"
 
 namespace headroom {
 namespace {
@@ -122,6 +123,17 @@ std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress,
     so_far(record);
   }
   return {};
+}
+
+void Benchmark::score(Progress& progress) {
+  const DeviceLock lock(gpu_, record_.name, progress);
+  job_.batch = batches_[0];
+  job_.check_pass = scoring_pass;
+  Trial trial = run_trial(job_, sensors_, false, record_.name + ": ", progress);
+  if (trial.failure) throw Error(*trial.failure);
+  // A model that was never warmed up has no times to go by.
+  trial.reported.stages.clear();
+  take_description(trial.reported, job_, record_);
 }
 
 std::vector<double> Benchmark::latencies_ms() const {

@@ -19,6 +19,8 @@ class Benchmark {
   // `so_far` is shown the record as it would be concluded, after each run.
   std::optional<Error> measure(size_t repeats, Progress& progress,
                                const RecordListener& so_far = {});
+  // Scores the dataset in the place of all that, and times nothing. It throws if that fails.
+  void score(Progress& progress);
   // Returns each run's p50 or mean so far, at the first batch size.
   std::vector<double> latencies_ms() const;
   // Adds all that was measured to the record.

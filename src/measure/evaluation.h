@@ -64,6 +64,7 @@ std::vector<Texts> record_graph_inputs(Job job, CalibrationRequest request, cons
 inline constexpr const char* inputs_pass = "inputs";
 inline constexpr const char* calibration_pass = "calibration";
 inline constexpr const char* outputs_pass = "outputs";
+inline constexpr const char* scoring_pass = "scoring";
 
 void save_declared_inputs(const std::vector<TensorSpec>& inputs, const fs::path& folder);
 void save_summary(const EvaluationSummary& summary, const fs::path& folder);

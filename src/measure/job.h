@@ -41,7 +41,8 @@ struct Job {
   // If this is set, the worker profiles in place of timing.
   Text profile_pass;
   std::string trace_folder;
-  // If this is set, the worker only writes what the model takes or gives into `outputs_folder`.
+  // If this is set, the worker times nothing. It scores the dataset, or writes what the model takes
+  // or gives into `outputs_folder`.
   Text check_pass;
   std::string outputs_folder;
   // That pass ends after this many batches, or with the batch in which this time runs out.

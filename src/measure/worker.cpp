@@ -139,6 +139,7 @@ class Worker {
     // A dataset that the scorer cannot use is refused now, not after the timing.
     StagePass pass(model);
     capture(model);
+    if (job_.check_pass == scoring_pass) return score(pass);
     if (job_.check_pass) return keep_outputs(pass);
     if (job_.profile_pass) {
       enter("profile");
@@ -291,15 +292,22 @@ class Worker {
     ended.wait();
   }
 
-  void time_stages(StagePass& pass) {
+  PhaseReporter reporter() {
+    return {std::bind_front(&Worker::enter, this),
+            [](double fraction) { send({.fraction = fraction}); }};
+  }
+
+  void score(StagePass& pass) {
     const InputProvider& provider = model_->provider();
     if (provider.selection() != nullptr) score_dataset(pass);
-    if (provider.generative() != nullptr) {
-      provider.generative()->examine(model_->runner(), record_,
-                                     {std::bind_front(&Worker::enter, this),
-                                      [](double fraction) { send({.fraction = fraction}); }});
-    }
-    if (provider.selection() != nullptr || provider.generative() != nullptr) return;
+    if (provider.generative() != nullptr)
+      provider.generative()->score(model_->runner(), record_, reporter());
+  }
+
+  void time_stages(StagePass& pass) {
+    const InputProvider& provider = model_->provider();
+    if (provider.generative() != nullptr) provider.generative()->examine(record_, reporter());
+    if (provider.selection() != nullptr || provider.generative() != nullptr) return score(pass);
     const Count count =
         job_.dataset ? job_.dataset->parameters.find_if_declared<int64_t>("num_samples") : Count();
     pass.run_tensors(count && job_.sample_limit ? std::min(count, job_.sample_limit) : count);

@@ -34,7 +34,7 @@ ModelSetup locate_graph(const ModelSetup& main, const std::string& name, const T
                   .benchmark = default_block(benchmark_types()[0]),
                   .graph = preset ? main_graph : name,
                   .has_gpu_onnxruntime = main.has_gpu_onnxruntime,
-                  .takes_any_picture = true};
+                  .is_served = true};
   if (!preset) side.module_input_size = given.find_if_declared<Shape>("input_size");
   if (const auto* compiled = find_value(main.compiled_graphs, name)) {
     side.model_location = *compiled;

@@ -107,7 +107,7 @@ bool lowers_precision(const std::vector<Step>& plan) { return any_of(plan, &Step
 HEADROOM_JSON_FIELDS(Fallback, optimizers, runtime, on_cpu, is_stopgap)
 HEADROOM_JSON_FIELDS(ModelSetup, platform, dataset, model_wrapper, optimizers, runtime, benchmark,
                      inference_loop, model_location, model_format, graph, compiled_graphs, device,
-                     reason, fallbacks, has_gpu_onnxruntime, takes_any_picture, usual_batch)
+                     reason, fallbacks, has_gpu_onnxruntime, is_served, usual_batch)
 HEADROOM_JSON_FIELDS(FetchedModel, file, info, recipe)
 HEADROOM_JSON_FIELDS(GraphState, setup, models, steps, declared, shapes, batch)
 
@@ -188,7 +188,7 @@ bool OptimizedGraph::settle_shapes() {
   if (!size && !(is_part && any_of(state_.declared, has_open_axis))) return true;
 
   if (compiler == plan_.end()) {
-    if (is_part || !setup().takes_any_picture || has_bounded_size(job)) return true;
+    if (is_part || !setup().is_served || has_bounded_size(job)) return true;
     if (fall_back(engine - plan_.begin(), false,
                   "An engine needs a largest size, and model_wrapper.input_size gives none"))
       return false;
@@ -221,7 +221,7 @@ void OptimizedGraph::suit_engine(const Job& job, Parameters& compiler) const {
   if (!varying_size(job, state_.declared)) return;
   // The fidelity check may also take the calibration's pictures.
   const bool is_open =
-      setup().takes_any_picture || (job.benchmark.has("calibration") && has_bounded_size(job));
+      setup().is_served || (job.benchmark.has("calibration") && has_bounded_size(job));
   const ShapeRange range = range_of_shapes(job, state_.declared, is_open, progress_);
   compiler.set("min_shapes", Json{{"0", to_string(range.least)}});
   compiler.set("max_shapes", Json{{"0", to_string(range.most)}});

@@ -37,8 +37,10 @@ class GenerativePipeline : public Pipeline {
   virtual Tensors example(Runner& runner, const LoadedSample* first) = 0;
   // Completes the Record's `runtime` and `model`.
   virtual void describe(Runner& runner, TaskResults& results) const = 0;
-  // Measures what else belongs to the task, after the headline and the samples.
-  virtual void examine(Runner& runner, TaskResults& results, const PhaseReporter& reporter) = 0;
+  // Times what else belongs to the task, after the headline.
+  virtual void examine(TaskResults& /*results*/, const PhaseReporter& /*reporter*/) {}
+  // Sets the Record's `quality`, once the samples have been submitted.
+  virtual void score(Runner& runner, TaskResults& results, const PhaseReporter& reporter) = 0;
 
   Legend legend() const override { return {.kind = ResultKind::values}; }
 

@@ -45,8 +45,8 @@ struct ModelSetup {
   // These are in order of preference. A runtime or an optimizer that the user named has none.
   std::vector<Fallback> fallbacks = {};
   bool has_gpu_onnxruntime = true;
-  // The model will be given pictures that are not known yet, as in a flow.
-  bool takes_any_picture = false;
+  // The model will be given samples that are not known yet, as in a flow.
+  bool is_served = false;
   // A compiler fixes an open batch axis at this size, unless the benchmark names one.
   Count usual_batch = {};
   // These tell the user of parameters that have no effect, and the like.

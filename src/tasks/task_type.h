@@ -17,7 +17,7 @@ struct TaskType {
   ParameterSpecs parameters = {};
   // A dataset must hold this to be fed to the task.
   Content feeds_on = Content::pictures;
-  // These three are empty for a bare model, which is only timed. A pipeline that scores itself has
+  // These three are empty for a bare model, which is only timed. A task that `scores_itself` needs
   // no scorer.
   std::function<Signature(const Parameters&)> signature = {};
   std::function<std::unique_ptr<Pipeline>(const Parameters&)> make_pipeline = {};
@@ -30,6 +30,8 @@ struct TaskType {
   // This is set if the task's models are of one format alone.
   Text format = {};
   ModelHooks model = {};
+  // The metrics come from a GenerativePipeline's `score`, since they take further runs of a model.
+  bool scores_itself = false;
 };
 
 // These fill a TaskType whose signature does not depend on its parameters, and whose pipeline or

@@ -1,5 +1,5 @@
 // run_library SCENARIO picture|text INPUT...: prints what the library gives, as a line of JSON
-// each.
+// each. With the scenario alone, it prints the Record of the model's score.
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -30,6 +30,10 @@ nlohmann::json describe(const headroom::api::Result& result) {
 
 int main(int argc, char** argv) try {
   using namespace headroom::api;
+  if (argc == 2) {
+    std::cout << score({argv[1]}).json();
+    return 0;
+  }
   Model model({argv[1]});
   for (int i = 3; i < argc; ++i) {
     nlohmann::json line;

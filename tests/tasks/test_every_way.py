@@ -21,8 +21,8 @@ from support.gguf import VOCABULARY, write_bigram
 from support.models import write_model
 from support.stand_ins import stand_in_tensorrt
 
-# Unless it is given a threshold, a flow leaves out what is too faint to draw.
-PETS = {"class_names": ["cat", "dog"], "score_threshold": 0.2}
+PETS = {"class_names": ["cat", "dog"]}
+DRAW_THRESHOLD = 0.3
 RANDOM = np.random.default_rng(0)
 
 
@@ -196,16 +196,44 @@ def by_library(case):
     return [json.loads(line) for line in output.split("\n")[:-1]]
 
 
+def score_by_library(case):
+    scenario = json.dumps({"model_wrapper": wrapper_of(case), "dataset": case.dataset})
+    command = [BUILD / "bin/run_library", write("library.json", scenario)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def assert_same_metrics(headroom, case):
+    """Returns the Record of `run`, and the lines of the flow."""
+    expected = by_run(headroom, case, case.dataset)
+    flowed = [
+        by_flow(headroom, case, case.dataset, "--isolation", isolation)
+        for isolation in ("threads", "processes")
+    ]
+    scored = score_by_library(case)
+    if expected["quality"] is None:
+        assert [record["quality"] for record, _ in flowed] == [None, None]
+        assert expected["outputs"]["unscored_reason"] in scored.stderr
+        return expected, flowed[0][1]
+    assert expected["quality"]["metrics"]
+    for found in (flowed[0][0], flowed[1][0], json.loads(scored.stdout)):
+        for key in ("metrics", "count", "predictions"):
+            assert found["quality"][key] == expected["quality"][key]
+        objects = [(one["outputs"] or {}).get("objects_per_image") for one in (found, expected)]
+        assert objects[0] == objects[1]
+    return expected, flowed[0][1]
+
+
 def floats_in(entry):
     return np.frombuffer(base64.b64decode(entry["float32_base64"]), np.float32)
 
 
-def assert_same_outputs(line, given):
+def assert_same_outputs(line, given, least_shown):
     for name in ("depth", "features"):
         assert np.array_equal(
             floats_in(line[name]) if name in line else [], np.float32(given[name])
         )
-    for one, other in zip(line.get("objects", []), given["objects"], strict=True):
+    shown = [one for one in given["objects"] if one["score"] > least_shown]
+    for one, other in zip(line.get("objects", []), shown, strict=True):
         assert (one["class"], one["score"]) == (
             other["class"],
             pytest.approx(other["score"], abs=1e-6),
@@ -225,12 +253,8 @@ def test_the_cases_cover_every_task():
 @pytest.mark.parametrize("make", CASES)
 def test_the_metrics_are_the_same(headroom, make):
     case = make()
-    expected = by_run(headroom, case, case.dataset)["quality"]
+    expected = assert_same_metrics(headroom, case)[0]["quality"]
     assert (expected is None) == (make is features)
-    for isolation in ("threads", "processes"):
-        found = by_flow(headroom, case, case.dataset, "--isolation", isolation)[0]["quality"]
-        for key in ("metrics", "count", "predictions") if expected else ():
-            assert found[key] == expected[key]
     if make is yolo:
         assert expected["ap50"] > 0.3
 
@@ -242,8 +266,13 @@ def test_the_outputs_are_the_same(headroom, make):
     lines, given = by_flow(headroom, case, dataset, is_scored=False)[1], by_library(case)
     assert len(lines) == len(case.inputs)
     assert any(one["objects"] or one["depth"] or one["features"] for one in given)
-    for line, one in zip(lines, given, strict=True):
-        assert_same_outputs(line, one)
+    # A flow's sinks get only what is worth drawing, whether or not it has a Score.
+    least_shown = DRAW_THRESHOLD if make in (yolo, yolact, darknet, detr, rtmo) else -np.inf
+    if make in (yolact, darknet):
+        assert min(one["score"] for one in given[0]["objects"]) < least_shown
+    for shown in (lines, by_flow(headroom, case, dataset)[1]):
+        for line, one in zip(shown, given, strict=True):
+            assert_same_outputs(line, one, least_shown)
 
     if "classification" in make.__name__:
         predicted = by_run(headroom, case, dataset)["quality"]["predictions"]["predicted"]
@@ -307,6 +336,7 @@ def test_nan_is_an_error_everywhere(headroom, make):
             == len(case.inputs)
         )
     assert by_library(case) == [{"error": 1}] * len(case.inputs)
+    assert "NaN" in score_by_library(case).stderr
 
 
 def test_a_language_model_continues_a_text_alike(headroom):
@@ -325,12 +355,43 @@ def test_a_language_model_continues_a_text_alike(headroom):
     assert expected[1:] == completion == line["text"] == given["text"] == given["pieces"]
 
 
-def test_a_diffusion_model_draws_alike(headroom, monkeypatch):
+def test_a_language_model_has_the_same_metrics(headroom):
+    logits = RANDOM.normal(0, 2, (VOCABULARY, VOCABULARY))
+    lengths = {"depths": [0], "prompt_tokens": 0, "generated_tokens": 4, "perplexity_window": 16}
+    flatter = str(write_bigram("flatter.gguf", logits / 2))
+    wrapper = lengths | {"repetitions": 1, "reference_model": flatter}
+    # The text is far longer than the context.
+    text = block("TextDataset", dataset_root=write("text.txt", "themoonisfaraway" * 12))
+    case = Case("LanguageModel", write_bigram("a.gguf", logits), text, [], wrapper)
+    record, lines = assert_same_metrics(headroom, case)
+    assert record["quality"]["perplexity"] > 1 and record["quality"]["kl_divergence"] > 0
+    assert len(lines) == 1
+    prompts = block("PromptDataset", dataset_root="text.txt")
+    source = flows.node("DatasetSource", "in", dataset=prompts)
+    model = flows.node("ModelRuntimeRunner", "model", "in", model_wrapper=wrapper_of(case))
+    file = flows.flow(source, model, flows.node("Score", "score", "model"))
+    assert "model is scored on" in headroom("flow", file, code=2).stderr
+
+
+@pytest.fixture
+def painter(monkeypatch):
     script = f'#!/bin/sh\nexec {sys.executable} {ROOT}/tests/support/painter.py "$@"\n'
     write("painter", script).chmod(0o755)
     monkeypatch.setenv("HEADROOM_PYTHON_DIFFUSERS", str(Path("painter").resolve()))
     write("sdxl/model_index.json", json.dumps({"_class_name": "StableDiffusionXLPipeline"}))
-    prompts = block("PromptDataset", dataset_root=write("prompts.txt", "a cat\na dog\n"))
+    return block("PromptDataset", dataset_root=write("prompts.txt", "a cat\na dog\n"))
+
+
+def test_a_diffusion_model_has_the_same_metrics(headroom, painter):
+    """In half precision, the painter's pictures are lighter by the prompt's length."""
+    wrapper = {"reference_precision": "bf16"}
+    record, lines = assert_same_metrics(headroom, Case("SDXL", Path("sdxl"), painter, [], wrapper))
+    assert record["quality"]["pixel_rmse"] == len("a cat")
+    assert len(lines) == 2
+
+
+def test_a_diffusion_model_draws_alike(headroom, painter):
+    prompts = painter
     case = Case("SDXL", Path("sdxl"), prompts, ["a cat", "a dog"])
     by_run(headroom, case, prompts, "--render", "drawn")
     drawn = [

@@ -82,7 +82,7 @@ void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defau
   append(overrides, entry.overrides);
 
   const auto load = [&] {
-    return for_serving(load_scenario(defaults.path, overrides, defaults.machine, &content));
+    return load_scenario(defaults.path, overrides, defaults.machine, &content, /*is_served=*/true);
   };
   const Scenario& scenario = node.scenario.emplace(load());
   if (entry.parameter("batch") != nullptr && !signature_of(scenario.model_wrapper).crops_per_batch)
@@ -112,7 +112,7 @@ Block read_dataset(const NodeEntry& entry, const Node& content, const std::strin
   return dataset;
 }
 
-void suit_thresholds(const FileNode& node, Number wanted, Parameters& wrapper) {
+void suit_thresholds(FileNode& node, Number wanted, Parameters& wrapper) {
   const auto is_open = [&](const char* key) {
     return wrapper.declares(key) && !node.given.contains(key);
   };
@@ -121,7 +121,13 @@ void suit_thresholds(const FileNode& node, Number wanted, Parameters& wrapper) {
   } else if (is_open("score_threshold") && wrapper.has("score_threshold") &&
              wrapper.find_if_declared<double>("draw_threshold")) {
     const double least = std::min(wrapper.get<double>("draw_threshold"), wanted.value_or(1));
-    wrapper.set("score_threshold", std::max(wrapper.get<double>("score_threshold"), least));
+    if (least <= wrapper.get<double>("score_threshold")) return;
+    // A Score must see all that `run` does, so the faint objects are only hidden from the others.
+    if (node.plan.is_scored) {
+      node.plan.shown_threshold = least;
+    } else {
+      wrapper.set("score_threshold", least);
+    }
   }
 }
 
@@ -130,7 +136,6 @@ Number wanted_score(const std::vector<FileNode>& nodes, size_t model) {
   Number least;
   for (const FileNode& node : nodes) {
     if (!contains(node.plan.inputs, model)) continue;
-    if (node.plan.type().input_policy == InputPolicy::joined_all) return 0;
     for (const char* key : {"people_threshold", "threshold"}) {
       if (const Number own = node.plan.block.parameters.find_if_declared<double>(key))
         least = std::min(*own, least.value_or(*own));

@@ -2,6 +2,7 @@
 
 #include "analysis/explain/findings.h"
 #include "app/flow/flow_outputs.h"
+#include "app/scenario/kinds.h"
 #include "app/scenario/limits.h"
 #include "base/interrupt.h"
 #include "base/resource/cache.h"
@@ -12,6 +13,7 @@
 #include "hardware/platform/host.h"
 #include "measure/device_lock.h"
 #include "runtime/device_choice.h"
+#include "tasks/presets.h"
 
 namespace headroom::flow {
 namespace {
@@ -45,6 +47,11 @@ void prepare_model(FileNode& node, int64_t threads, Progress& progress) {
       .precision = record.runtime->precision ? record.runtime->precision : model.weight_type,
       .optimization = record.optimization,
       .fidelity = record.fidelity};
+}
+
+bool is_scored_after_end(const FileNode& node) {
+  return node.plan.is_scored && node.scenario &&
+         task_of(node.scenario->model_wrapper).scores_itself;
 }
 
 // Each has its effect under one isolation.
@@ -93,6 +100,7 @@ class FlowRun {
       record_.runs = {std::move(seen.run)};
     }
     outcome_.failure = seen.failure ? seen.failure : why_incomplete();
+    if (!outcome_.failure) score_after_end();
     return judged();
   }
 
@@ -257,7 +265,7 @@ class FlowRun {
     const Flow& flow = record_.flow.value();
     if (flow.stop_reason == "interrupted") {
       const bool has_own_end = file_.settings.has("frames") || file_.settings.has("duration") ||
-                               record_.quality ||
+                               record_.quality || any_of(file_.nodes, is_scored_after_end) ||
                                (!flow.live && any_of(record_.nodes, [](const FlowNode& node) {
                                  return node.role == name_of(Role::source) && node.frames > 0;
                                }));
@@ -275,6 +283,25 @@ class FlowRun {
                             node.role == name_of(Role::source) ? "frame" : "result");
     }
     return {};
+  }
+
+  // A generative model's metrics take further runs of it, or of a reference. They follow the flow,
+  // so that its rates and its energy are of its own work.
+  void score_after_end() {
+    const FileNode* model = find_where(file_.nodes, is_scored_after_end);
+    if (model == nullptr) return;
+    const NodePlan& source = file_.nodes[model->plan.source.value()].plan;
+    Scenario scenario = model->scenario.value();
+    scenario.inference_loop = default_block(*block_kind("inference_loop").types.at(0));
+    scenario.inference_loop->parameters.set("inference_limit",
+                                            source.block.parameters.get<Json>("limit"));
+    try {
+      const Record scored = ScenarioRun(scenario, {}, progress_).score();
+      record_.quality = scored.quality;
+      record_.outputs = scored.outputs;
+    } catch (const Error& error) {
+      outcome_.failure = error;
+    }
   }
 
   Outcome judged() {

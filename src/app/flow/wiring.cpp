@@ -1,6 +1,7 @@
 #include "app/flow/flow_file.h"
 #include "base/text.h"
 #include "flow/nodes/types.h"
+#include "tasks/original_model.h"
 #include "tasks/presets.h"
 
 namespace headroom::flow {
@@ -158,9 +159,15 @@ void wire_score(Nodes& nodes, const NodePlan& plan) {
   if (any_of(nodes, [](const FileNode& node) { return node.plan.is_scored; }))
     throw InputError("a Record has one quality, so a flow has one Score");
   FileNode& model = nodes[plan.inputs[0]];
-  if (model.scenario && !task_of(model.scenario->model_wrapper).make_scorer)
-    throw InputError("the results of {} have no score; `headroom run` measures its quality",
-                     model.plan.name);
+  if (const TaskType* task = model.scenario ? &task_of(model.scenario->model_wrapper) : nullptr;
+      task != nullptr && task->scores_itself) {
+    const DatasetType& dataset = type_of(dataset_types(), *source.dataset);
+    if (dataset.content != task->feeds_on)
+      throw InputError("{} is scored on {}, and {} has {}", model.plan.name, task->feeds_on.name,
+                       dataset.name, dataset.content.name);
+    model.scenario->dataset = source.dataset;
+    check_model_settings(*model.scenario);
+  }
   model.plan.is_scored = true;
 }
 

@@ -56,6 +56,7 @@ std::optional<Record> measure_original(const Optimization& optimization, const T
 }
 
 void write_reference(Job job, const fs::path& file, const HeadroomGpu* gpu, Progress& progress) {
+  job.check_pass = scoring_pass;
   job.reference = {.path = file, .is_to_write = true};
   const DeviceLock lock(gpu, "a reference model", progress);
   const Trial trial = run_trial(job, DeviceSensors(SystemFiles(), nullptr, nullptr), false,
@@ -168,6 +169,13 @@ Outcome ScenarioRun::finish(const std::optional<Record>& original) {
   if (original) set_beside_original(*original, record);
   judge_record(settings.get<Texts>("require"), outcome_);
   return outcome_;
+}
+
+Record ScenarioRun::score() {
+  benchmark_->score(progress_);
+  complete(outcome_.record);
+  judge_record({}, outcome_);
+  return outcome_.record;
 }
 
 Outcome run_scenario(const Scenario& scenario, const Texts& command, Progress& progress,

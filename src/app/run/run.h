@@ -48,6 +48,8 @@ class ScenarioRun {
   const Optimization& optimization() const { return *optimization_; }
   // Throws if it failed before anything was measured. `original` is set beside an optimized model.
   Outcome finish(const std::optional<Record>& original = {});
+  // Returns the quality that those would give, with nothing timed.
+  Record score();
 
  private:
   void complete(Record& record) const;

@@ -145,7 +145,8 @@ struct OptimizerChoice {
 };
 
 Scenario read_scenario(const std::string& target, const std::vector<Override>& overrides,
-                       Machine& machine, const Node* content, const OptimizerChoice& choice) {
+                       Machine& machine, const Node* content, const OptimizerChoice& choice,
+                       bool is_served) {
   const bool has_file = is_scenario_file(target);
   std::vector<Override> all = overrides;
   if (!has_file && !target.empty()) {
@@ -158,6 +159,7 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
   kenning::refuse_unsupported_blocks(source.root());
 
   Scenario scenario;
+  scenario.is_served = is_served;
   auto& notes = scenario.notes;
   scenario.platform = source.read("platform", notes);
 
@@ -184,6 +186,8 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
   if (choice.is_auto) add_auto_fallbacks(given, !choice.has_precision, machine, scenario);
   choose_runtime(given, !scenario.optimizers.empty() && !choice.is_for_precision, machine,
                  scenario);
+  if (is_served && scenario.device.is_cuda())
+    scenario.usual_batch = signature_of(scenario.model_wrapper).crops_per_batch;
   check_model_settings(scenario);
   side_setups(scenario);
   return scenario;
@@ -223,7 +227,7 @@ std::vector<Override> resolve_auto(const std::string& target, std::vector<Overri
   if (named == nullptr)
     std::erase_if(overrides, [](const Override& one) { return one.block == "runtime"; });
   const Scenario plain =
-      read_scenario(target, overrides, machine, content, {.is_for_precision = true});
+      read_scenario(target, overrides, machine, content, {.is_for_precision = true}, false);
   const auto [name, precision] = choose_optimizer(plain, named, machine);
   std::vector<Override> chain = {chain_override({name}, "--optimize")};
   if (precision)
@@ -233,20 +237,13 @@ std::vector<Override> resolve_auto(const std::string& target, std::vector<Overri
 
 }  // namespace
 
-Scenario for_serving(Scenario scenario) {
-  scenario.takes_any_picture = true;
-  if (scenario.device.is_cuda())
-    scenario.usual_batch = signature_of(scenario.model_wrapper).crops_per_batch;
-  return scenario;
-}
-
 bool is_scenario_file(const std::string& target) {
   const std::string extension = extension_of(target);
   return extension == ".yml" || extension == ".yaml" || extension == ".json";
 }
 
 Scenario load_scenario(const std::string& target, const std::vector<Override>& overrides,
-                       Machine& machine, const Node* content) {
+                       Machine& machine, const Node* content, bool is_served) {
   OptimizerChoice choice;
   std::vector<Override> all = overrides;
   const Node optimizers = given_optimizers(target, all, content);
@@ -265,7 +262,7 @@ Scenario load_scenario(const std::string& target, const std::vector<Override>& o
     std::erase_if(all, is_chain);
     all.insert(all.begin(), chain.begin(), chain.end());
   }
-  return read_scenario(target, all, machine, content, choice);
+  return read_scenario(target, all, machine, content, choice, is_served);
 }
 
 void take_compiled_model(Scenario& scenario) {

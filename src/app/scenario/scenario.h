@@ -30,17 +30,15 @@ struct Scenario : ModelSetup {
   std::shared_ptr<const Handover> handover;
 };
 
-// Tells the optimizers that the model will be given samples of any size as they come.
-Scenario for_serving(Scenario scenario);
-
 // Returns whether the name ends as a YAML or JSON file does. It reads nothing.
 bool is_scenario_file(const std::string& target);
 
 // Returns the checked scenario, with every default settled.
 // `target` is a scenario file or, by its extension, a model. `content` stands in for the file's.
 // `machine` is the one that is to run it, and is asked only what the scenario leaves open.
+// A model that `is_served` will be given samples of any size as they come.
 Scenario load_scenario(const std::string& target, const std::vector<Override>& overrides,
-                       Machine& machine, const Node* content = nullptr);
+                       Machine& machine, const Node* content = nullptr, bool is_served = false);
 
 // Makes the scenario run the file that its last optimizer once wrote, as `test` without `optimize`
 // does. It changes nothing if that file is missing or older than the model.

@@ -63,6 +63,7 @@ class LocalModel final : public ModelNode {
       : job_(plan.job.value()),
         priority_(plan.block.parameters.get<int>("priority")),
         is_scored_(plan.is_scored),
+        shown_threshold_(plan.shown_threshold),
         gate_(gate) {}
 
   Legend load(NodeModel& about) override {
@@ -75,6 +76,7 @@ class LocalModel final : public ModelNode {
     about_ = about;
     Legend legend = model_->legend();
     if (legend.has_random_weights) {
+      shown_threshold_.reset();
       legend.draw_threshold = 0;
       legend.keypoint_threshold = std::numeric_limits<float>::lowest();
     }
@@ -174,6 +176,10 @@ class LocalModel final : public ModelNode {
       return port.lose(std::move(frame.packet));
     }
     if (is_warmup) return port.lose(std::move(frame.packet));
+    if (auto* objects = outputs.get_if<Objects>(objects_value); objects && shown_threshold_) {
+      outputs[all_objects_value] = *objects;
+      std::erase_if(*objects, [&](const Object& one) { return one.score <= *shown_threshold_; });
+    }
     outputs.merge(frame.notes);
     frame.times.add(postprocess_stage, frame.times.thread_ns[1]);
     port.deliver(std::move(frame.packet), result_of(std::move(outputs)), frame.times);
@@ -182,6 +188,8 @@ class LocalModel final : public ModelNode {
   Job job_;
   int priority_;
   bool is_scored_;
+  // Decoders compare scores in single precision.
+  std::optional<float> shown_threshold_;
   GpuGate& gate_;
   ModelInstance* model_ = nullptr;
   std::optional<Shape> input_shape_;

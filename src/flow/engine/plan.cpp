@@ -24,7 +24,7 @@ void check_accepts(const NodePlan& sink, const std::string& input,
 }
 
 HEADROOM_JSON_FIELDS(NodePlan, name, written_type, block, inputs, only_results, dataset,
-                     in_sequence, is_scored, source, job, about)
+                     in_sequence, is_scored, shown_threshold, source, job, about)
 HEADROOM_JSON_FIELDS(Plan, name, nodes, isolation, frames, duration_s, ros_names, gpu_environment,
                      is_trial)
 

@@ -32,6 +32,8 @@ struct NodePlan {
   bool in_sequence = false;
   // A Score takes this model's results, so it also gives those of the makers' evaluation.
   bool is_scored = false;
+  // The model's other nodes then get only the objects that score above this.
+  Number shown_threshold = {};
 
   const NodeType& type() const { return node_type(block.type); }
 };

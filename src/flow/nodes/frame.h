@@ -61,6 +61,8 @@ inline LoadedSample sample_of(const Frame& frame) {
 // A model whose results are scored adds these two texts to them, for the Record's quality.
 inline constexpr const char* method_value = "method";
 inline constexpr const char* preprocessing_value = "preprocessing";
+// If it hides faint objects from its other nodes, it adds all of its objects under this name.
+inline constexpr const char* all_objects_value = "all_objects";
 
 // An Answer is what one model made of a frame.
 struct Answer {

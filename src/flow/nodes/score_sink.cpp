@@ -12,6 +12,9 @@ class ScoreSink final : public Sink {
   using Sink::Sink;
 
   void take(const Packet& packet) override {
+    const Block* wrapper = setup_.inputs.at(0).wrapper;
+    // Such a model is scored once the flow has ended, since that is more work than the flow's own.
+    if (wrapper != nullptr && task_of(*wrapper).scores_itself) return;
     const LoadedSample sample = sample_of(*packet.frame);
     if (!scorer_) start(*packet.frame->dataset, sample);
     const Answer& answer = packet.joined.at(0);
@@ -21,6 +24,8 @@ class ScoreSink final : public Sink {
       return scorer_->add(sample, {});
     }
     Result result = *answer.result;
+    if (auto* all = result.others.get_if<Objects>(all_objects_value))
+      result.objects = std::move(*all);
     if (matcher_) matcher_->relabel(result);
     if (const auto* text = result.others.get_if<std::string>(method_value)) method_ = *text;
     if (const auto* text = result.others.get_if<std::string>(preprocessing_value))

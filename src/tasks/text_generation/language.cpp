@@ -59,7 +59,8 @@ TaskType language_task() {
           {{{text_value, ValueKind::text}}, {{text_value, ValueKind::text}}, {ResultKind::values}}),
       .make_pipeline = make_language_pipeline,
       .format = gguf_format,
-      .model = language_hooks()};
+      .model = language_hooks(),
+      .scores_itself = true};
 }
 
 LanguagePlan plan_language(const Parameters& wrapper, Count trained_context, bool scores_text) {

@@ -128,7 +128,8 @@ void check_language_settings(const ModelSetup& setup) {
     throw InputError("a language model takes text, and {} has none", setup.dataset->type);
   const bool is_random = has_random_weights(setup);
   for (const char* name : {"reference_model", "perplexity_window"}) {
-    if (wrapper.has(name) && !setup.dataset && !is_random)
+    // A flow's model gets its text from another node.
+    if (wrapper.has(name) && !setup.dataset && !is_random && !setup.is_served)
       throw InputError("{} needs a text to score; name one with --dataset", name);
   }
   for (const char* name : {"architecture", "blueprint"}) {
@@ -179,9 +180,6 @@ std::optional<ReferenceFile> predict_by_reference(const ModelSetup& setup, const
   its.set("perplexity_window", window);
   its.set("check_memory", wrapper.get<Json>("check_memory"));
   reference.runtime.parameters.set("kv_cache_type", "f16");
-  reference.benchmark.parameters.set("rate", nullptr);
-  reference.benchmark.parameters.set("iterations", 1);
-  reference.benchmark.parameters.set("warm_up", 0);
   const FetchedModel model =
       fetch_if_it_fits(GgufSource(*location), reference, "the reference model", progress);
 

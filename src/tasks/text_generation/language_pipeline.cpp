@@ -55,6 +55,10 @@ class LanguagePipeline final : public GenerativePipeline {
   void submit(Batch batch, Runner& runner, Responder& responder) override {
     std::vector<Token> prompt =
         session_->tokenize(batch[0].inputs.get<std::string>(text_value), true);
+    // A dataset's running text has any length, so only its opening is continued.
+    if (const auto room = std::max<int64_t>(1, plan_.context - plan_.generated);
+        benchmark_.dataset && std::ssize(prompt) > room)
+      prompt.resize(room);
     check_fits(prompt);
     runner.clock().lap(preprocess_stage);
     std::string text = complete(std::move(prompt), plan_.generated, [&](const std::string& piece) {
@@ -71,11 +75,7 @@ class LanguagePipeline final : public GenerativePipeline {
     results.model.value().input_source = "random tokens";
   }
 
-  void examine(Runner& /*runner*/, TaskResults& results, const PhaseReporter& reporter) override {
-    if (benchmark_.reference && benchmark_.reference->is_to_write) {
-      scoring_.value().write_expectations(benchmark_.reference->path, reporter);
-      return;
-    }
+  void examine(TaskResults& results, const PhaseReporter& reporter) override {
     reporter.enter(preparing_phase);
     results.output_check = check_logits();
     session_->clear();
@@ -95,7 +95,14 @@ class LanguagePipeline final : public GenerativePipeline {
       results.language_model->completion =
           complete(prompt_tokens_, completion_tokens, [](auto&) {});
     }
-    if (scoring_) scoring_->score(results, reporter);
+  }
+
+  void score(Runner& /*runner*/, TaskResults& results, const PhaseReporter& reporter) override {
+    if (benchmark_.reference && benchmark_.reference->is_to_write) {
+      scoring_.value().write_expectations(benchmark_.reference->path, reporter);
+    } else if (scoring_) {
+      scoring_->score(results, reporter);
+    }
   }
 
  private:

@@ -142,10 +142,10 @@ class DiffusionPipeline final : public GenerativePipeline {
     constexpr size_t most_named = 10;
     const auto named = std::span(non_finite_).first(std::min(most_named, non_finite_.size()));
     results.output_check = {{named.begin(), named.end()}};
-    results.outputs.value().unscored_reason = unscored_reason_;
+    if (results.outputs) results.outputs->unscored_reason = unscored_reason_;
   }
 
-  void examine(Runner& runner, TaskResults& results, const PhaseReporter& reporter) override {
+  void score(Runner& runner, TaskResults& results, const PhaseReporter& reporter) override {
     if (!compares_) return;
     reporter.enter(reference_phase);
     try {

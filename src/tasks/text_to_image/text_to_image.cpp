@@ -39,7 +39,8 @@ TaskType text_to_image_task() {
           .make_pipeline = make_diffusion_pipeline,
           .make_scorer = make_picture_scorer,
           .format = diffusers_format,
-          .model = diffusion_hooks()};
+          .model = diffusion_hooks(),
+          .scores_itself = true};
 }
 
 }  // namespace headroom
