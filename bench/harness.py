@@ -104,7 +104,8 @@ def main() -> int:
         )
         ratio = wall_seconds(*large, times=5) / wall_seconds(*small, times=5)
         board.at_most("30,000 images over 3,000, in time", ratio, 11)
-        board.show("The same, in memory", peak_megabytes(*large) / peak_megabytes(*small))
+        ratio = peak_megabytes(*large) / peak_megabytes(*small)
+        board.at_most("The same, in memory", ratio, 1.15)
     return 0 if board.all_met else 1
 
 

@@ -26,19 +26,19 @@ bool has_same_content(const fs::path& a, const fs::path& b) {
 
 }  // namespace
 
-void refuse_replacing(const std::vector<fs::path>& outputs,
-                      const std::function<FileSet()>& inputs) {
+void refuse_replacing(std::vector<fs::path> outputs, const FileSet& inputs,
+                      const FileLister& more_inputs) {
   std::error_code absent;
-  std::optional<FileSet> listed;
-  for (const fs::path& output : outputs) {
-    if (!fs::is_regular_file(output, absent)) continue;
-    if (!listed) listed = inputs();
-    for (const fs::path& input : *listed) {
+  std::erase_if(outputs, [&](const fs::path& file) { return !fs::is_regular_file(file, absent); });
+  const auto refuse = [&](const fs::path& input) {
+    for (const fs::path& output : outputs) {
       if (fs::equivalent(output, input, absent))
         throw InputError("that would write over {}, which is an input; name another place",
                          output.string());
     }
-  }
+  };
+  std::ranges::for_each(inputs, refuse);
+  if (more_inputs && !outputs.empty()) more_inputs(refuse);
 }
 
 std::optional<std::string> keep_earlier(const std::vector<fs::path>& files) {

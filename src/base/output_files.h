@@ -9,10 +9,14 @@
 namespace headroom {
 
 using FileSet = std::set<fs::path>;
+using FileVisitor = std::function<void(const fs::path&)>;
+// Shows files one by one, and some more than once. A dataset has too many to hold in a set.
+using FileLister = std::function<void(const FileVisitor&)>;
 
-// Refuses an output that is one of the inputs under any name. It calls `inputs` only if an output
-// exists already, since listing a dataset takes time.
-void refuse_replacing(const std::vector<fs::path>& outputs, const std::function<FileSet()>& inputs);
+// Refuses an output that is one of the inputs under any name. It calls `more_inputs` only if an
+// output exists already, since listing a dataset takes time.
+void refuse_replacing(std::vector<fs::path> outputs, const FileSet& inputs,
+                      const FileLister& more_inputs = {});
 
 // Renames the files that exist to NAME.1.EXT, or to the first number that is free for all of them.
 // Returns a sentence for the user, or nothing if there was no file.

@@ -74,11 +74,13 @@ std::vector<Scenario> load_sides(const CompareCommandOptions& options, Console& 
   return scenarios;
 }
 
-FileSet inputs_of(const Texts& sides, const std::vector<Scenario>& scenarios) {
-  FileSet inputs;
-  for (const std::string& side : sides) inputs.merge(files_named_by(files_of_side(side)));
-  for (const Scenario& scenario : scenarios) inputs.merge(input_files(scenario));
-  return inputs;
+void check_no_input_is_replaced(const ResultFiles& files, const Texts& sides,
+                                const std::vector<Scenario>& scenarios) {
+  check_writable(files, {}, [&](const FileVisitor& visit) {
+    for (const std::string& side : sides)
+      std::ranges::for_each(files_named_by(files_of_side(side)), visit);
+    for (const Scenario& scenario : scenarios) input_files(scenario)(visit);
+  });
 }
 
 bool is_about_comparison(const Requirement& limit) {
@@ -141,7 +143,7 @@ ExitCode compare_command(const CompareCommandOptions& options, Console& console)
   };
   const size_t kept_sides = options.out.empty() ? 0 : scenarios.size();
   for (size_t i = 0; i < kept_sides; ++i) files.others[side_file(i)] = "";
-  check_writable(files, [&] { return inputs_of(options.targets, scenarios); });
+  check_no_input_is_replaced(files, options.targets, scenarios);
 
   std::vector<Record> records =
       options.rerun ? rerun_by_turns(scenarios, options.rounds, how.margin.value_or(usual_margin),

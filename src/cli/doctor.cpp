@@ -10,7 +10,7 @@ namespace headroom {
 
 ExitCode doctor_command(const DoctorOptions& options, Console& console) {
   const ResultFiles results = options.result_files();
-  check_writable(results, [&] { return FileSet{options.root}; });
+  check_writable(results, {options.root});
   if (!options.snapshot.empty() && fs::exists(options.snapshot))
     throw InputError("{} is already there", options.snapshot);
 

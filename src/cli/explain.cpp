@@ -29,7 +29,7 @@ ExitCode explain_command(const ExplainOptions& options, Console& console) {
     estimate.shapes[shape.path.at(1)] = shape.value.text;
 
   const ResultFiles files = options.result_files();
-  check_writable(files, [&] { return files_named_by(request.files); });
+  check_writable(files, files_named_by(request.files));
   Record record = explain_files(request, Catalog(options.platform_paths()), console);
   stamp(options.command, record);
   deliver(record, options.json, files, console);

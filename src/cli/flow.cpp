@@ -58,11 +58,7 @@ ExitCode flow_command(const FlowOptions& options, Console& console) {
   }
 
   ResultFiles files = options.result_files(fresh_folder(file.settings.get<std::string>("name")));
-  check_writable(files, [&] {
-    FileSet inputs = flow::files_read_by(file);
-    inputs.insert(options.scenario.subject);
-    return inputs;
-  });
+  check_writable(files, {options.scenario.subject}, flow::files_read_by(file));
   const Outcome outcome =
       testbed->run_flow(std::move(file), options.compare_isolation,
                         [&](const Record& partial) { write_checkpoint(partial, files, console); });

@@ -24,7 +24,7 @@ ExitCode predictions_command(const RunOptions& options, Console& console) {
   ResultFiles files = options.result_files(
       options.scenario.report_path.empty() ? fresh_folder(predictions.stem()) : fs::path());
   if (!options.scenario.report_path.empty()) files.put_reports_at(options.scenario.report_path);
-  check_writable(files, [&] { return FileSet{predictions, options.annotations}; });
+  check_writable(files, {predictions, options.annotations});
 
   Outcome outcome{
       score_predictions(predictions, options.annotations, options.metric, options.sigmas), {}};

@@ -35,7 +35,7 @@ ProbeRequest read_request(const ProbeOptions& options) {
 ExitCode probe_command(const ProbeOptions& options, Console& console) {
   const ProbeRequest request = read_request(options);
   const ResultFiles files = options.result_files(fresh_folder("probe"));
-  check_writable(files, [&] { return files_named_by(options.platform_files); });
+  check_writable(files, files_named_by(options.platform_files));
 
   const auto device =
       options.device.empty() ? std::nullopt : std::optional(parse_device(options.device));

@@ -44,7 +44,7 @@ ExitCode program_command(const RunOptions& options, Console& console) {
                                : flags.report_name;
   ResultFiles files = options.result_files(fresh_folder(name));
   if (job.profile) files.add_trace();
-  check_writable(files, [&] { return FileSet(job.arguments.begin(), job.arguments.end()); });
+  check_writable(files, FileSet(job.arguments.begin(), job.arguments.end()));
 
   std::optional<Device> device;
   if (settings.has("device")) device = parse_device(settings.get<std::string>("device"));

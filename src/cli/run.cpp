@@ -52,7 +52,7 @@ ExitCode report_on_several(const Texts& results, const RunOptions& options, Para
                            const Texts& limits, Console& console) {
   report.set("measurements", nullptr);
   const ResultFiles files = choose_files(options, report, fresh_folder("comparison"));
-  check_writable(files, [&] { return with_subject(files_named_by(results), options); });
+  check_writable(files, with_subject(files_named_by(results), options));
   Outcome outcome = compare_files(results, limits, options.command, console);
   Record& record = outcome.record;
   record.name = report.find<std::string>("report_name").value_or(record.name);
@@ -85,7 +85,7 @@ ExitCode report_alone(const RunOptions& options, Console& console) {
   if (source.filename() == "result.json") paths.set("measurements", nullptr);
   const ResultFiles files =
       choose_files(options, paths, source.has_parent_path() ? source.parent_path() : ".");
-  check_writable(files, [&] { return with_subject(files_named_by(results), options); });
+  check_writable(files, with_subject(files_named_by(results), options));
   if (!limits.empty()) record.requirements.clear();
   for (const std::string& limit : limits)
     record.requirements.push_back(Requirement(limit).check(record));
@@ -127,7 +127,7 @@ ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Testbed& t
     const auto limits = scenario.benchmark.parameters.get<Texts>("require");
     if (none_of(limits, is_known_after_optimizing)) return ExitCode::done;
     const ResultFiles files = options.result_files();
-    check_writable(files, [&] { return with_subject(input_files(scenario), options); });
+    check_writable(files, {options.scenario.subject}, input_files(scenario));
     return deliver_outcome(testbed.optimize(scenario), options.json, files, console);
   }
   const Scenario as_written = scenario;
@@ -140,7 +140,7 @@ ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Testbed& t
                         folder / ("optimized" + type_of(optimizer_types(), last).extension()));
   const ResultFiles files = options.result_files(folder);
   refuse_replacing_inputs(scenario);
-  check_writable(files, [&] { return with_subject(input_files(scenario), options); });
+  check_writable(files, {options.scenario.subject}, input_files(scenario));
   return deliver_outcome(withdraw_if_damaged(testbed.optimize(scenario), as_written, console),
                          options.json, files, console);
 }
@@ -171,7 +171,7 @@ ExitCode run_command(const RunOptions& options, Console& console) {
   ResultFiles files =
       choose_files(options, scenario.report.parameters, fresh_folder(scenario_name(scenario)));
   if (scenario.benchmark.parameters.get<bool>("profile")) files.add_trace();
-  check_writable(files, [&] { return with_subject(input_files(scenario), options); });
+  check_writable(files, {options.scenario.subject}, input_files(scenario));
   return deliver_outcome(withdraw_if_damaged(testbed->run(scenario), scenario, console),
                          options.json, files, console);
 }

@@ -50,11 +50,9 @@ ExitCode run_suite_command(const RunOptions& options, Console& console) {
     files.csv = folder / "results.csv";
     files.junit = folder / "junit.xml";
   }
-  check_writable(files, [&] {
-    FileSet inputs = files_named_by({options.scenario.subject, options.suite.baseline});
-    for (const Cell& cell : suite.cells) inputs.insert(cell.source.subject);
-    return inputs;
-  });
+  FileSet inputs = files_named_by({options.scenario.subject, options.suite.baseline});
+  for (const Cell& cell : suite.cells) inputs.insert(cell.source.subject);
+  check_writable(files, inputs);
   return deliver_outcome(run_suite(suite, folder, baseline, options.command, console), options.json,
                          files, console);
 }

@@ -14,7 +14,7 @@ ExitCode tune_command(const TuneOptions& options, Console& console) {
   ResultFiles files = options.result_files(folder);
   const fs::path winner = folder / "winner.yml";
   if (!folder.empty()) files.others[winner] = "";
-  check_writable(files, [&] { return FileSet{flags.subject}; });
+  check_writable(files, {flags.subject});
 
   TuneRequest request = options.request;
   request.subject = flags.subject;

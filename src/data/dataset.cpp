@@ -89,19 +89,24 @@ const Registry<DatasetType>& dataset_types() {
   return types;
 }
 
-FileSet files_of_dataset(const Block& dataset) {
+void for_each_file(const Block& dataset, const FileVisitor& visit) {
   ReadLog log;
+  const auto visit_logged = [&] {
+    // A missing file is reported by whatever needs it.
+    for (const fs::path& file : std::exchange(log.files, {})) {
+      if (fs::is_regular_file(file)) visit(file);
+    }
+  };
   for_each_sample(dataset, [&](const Sample& sample) {
     if (!sample.file.empty()) log.files.insert(sample.file);
     try {
       if (sample.truth) sample.truth({1, 1});
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the size is made up.
     }
+    visit_logged();
     return true;
   });
-  // A missing file is reported by whatever needs it.
-  std::erase_if(log.files, [](const fs::path& file) { return !fs::is_regular_file(file); });
-  return log.files;
+  visit_logged();
 }
 
 }  // namespace headroom

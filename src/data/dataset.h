@@ -92,9 +92,9 @@ std::string prompt_name(int64_t number);
 // Returns the texts of a prepared dataset, with an empty line between them.
 std::string whole_text(const Block& dataset);
 
-// Returns a prepared dataset's pictures, and whatever its reader opens for the list and for the
-// annotations.
-FileSet files_of_dataset(const Block& dataset);
+// Visits a prepared dataset's pictures, and whatever its reader opens for the list and for the
+// annotations. A file may be visited more than once.
+void for_each_file(const Block& dataset, const FileVisitor& visit);
 
 // Returns the type of dataset that pictures at `location` are, and the parameter that takes the
 // location. It downloads and unpacks nothing, so it goes by the name alone for a URL or an archive.

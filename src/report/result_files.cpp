@@ -59,9 +59,10 @@ fs::path result_file(const fs::path& path) {
   return fs::is_directory(path) ? ResultFiles::in_folder(path).json : path;
 }
 
-void check_writable(const ResultFiles& files, const std::function<FileSet()>& inputs) {
+void check_writable(const ResultFiles& files, const FileSet& inputs,
+                    const FileLister& more_inputs) {
   const std::vector<fs::path> paths = paths_of(files);
-  refuse_replacing(paths, inputs);
+  refuse_replacing(paths, inputs, more_inputs);
   for (const fs::path& path : paths) {
     if (std::ranges::count(paths, path) > 1)
       throw InputError("two results would both be {}", path.string());

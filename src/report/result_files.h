@@ -33,7 +33,8 @@ fs::path result_file(const fs::path& path);
 
 // Fails now on what would fail after a long run, and on a file that is one of the command's inputs.
 // It leaves nothing behind.
-void check_writable(const ResultFiles& files, const std::function<FileSet()>& inputs);
+void check_writable(const ResultFiles& files, const FileSet& inputs,
+                    const FileLister& more_inputs = {});
 
 // Writes the Record of a run that is still going on, in place of that run's last one.
 void write_checkpoint(const Record& record, ResultFiles& files, Progress& progress);

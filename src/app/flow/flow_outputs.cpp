@@ -22,24 +22,26 @@ std::vector<fs::path> files_written_by(const NodePlan& node) {
   return files;
 }
 
-}  // namespace
-
-FileSet files_read_by(const FlowFile& file) {
-  FileSet files = files_named_in(file.platform.parameters);
+void list_files_read(const FlowFile& file, const FileVisitor& visit) {
+  std::ranges::for_each(files_named_in(file.platform.parameters), visit);
   for (const FileNode& node : file.nodes) {
     Parameters parameters = node.plan.block.parameters;
-    if (node.scenario) files.merge(input_files(*node.scenario));
+    if (node.scenario) input_files (*node.scenario)(visit);
     if (node.plan.type().role == Role::sink && parameters.declares("path"))
       parameters.set("path", nullptr);
     if (node.plan.type().role == Role::source) {
-      if (node.plan.dataset) files.merge(input_files(*node.plan.dataset));
-      for (const fs::path& read : locations_in(
-               parameters.find_if_declared<std::string>("pipeline").value_or(""), "filesrc"))
-        files.insert(read);
+      if (node.plan.dataset) input_files (*node.plan.dataset)(visit);
+      const auto pipeline = parameters.find_if_declared<std::string>("pipeline").value_or("");
+      std::ranges::for_each(locations_in(pipeline, "filesrc"), visit);
     }
-    files.merge(files_named_in(parameters));
+    std::ranges::for_each(files_named_in(parameters), visit);
   }
-  return files;
+}
+
+}  // namespace
+
+FileLister files_read_by(const FlowFile& file) {
+  return std::bind_front(list_files_read, std::cref(file));
 }
 
 std::vector<fs::path> check_output_files(const NodePlan& node) {
@@ -56,11 +58,7 @@ void refuse_shared_files(const std::string& flow_path, const FlowFile& file) {
   for (const FileNode& node : file.nodes) {
     node.blame([&] {
       const std::vector<fs::path> outputs = files_written_by(node.plan);
-      refuse_replacing(outputs, [&] {
-        FileSet inputs = files_read_by(file);
-        inputs.insert(flow_path);
-        return inputs;
-      });
+      refuse_replacing(outputs, {flow_path}, files_read_by(file));
       for (const fs::path& output : outputs) {
         std::error_code unknown;
         const auto [owner, is_new] =

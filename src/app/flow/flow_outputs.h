@@ -6,8 +6,8 @@
 
 namespace headroom::flow {
 
-// Returns the local files that the flow's nodes read.
-FileSet files_read_by(const FlowFile& file);
+// Lists the local files that the flow's nodes read. It refers to `file`.
+FileLister files_read_by(const FlowFile& file);
 
 // Refuses a file that the node could not write, and returns its files. Sinks open theirs only at
 // the first frame, so that a flow that cannot start spoils none.

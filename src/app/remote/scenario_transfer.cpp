@@ -57,7 +57,8 @@ void ScenarioTransfer::send_dataset(Block& dataset) {
     Block prepared = dataset;
     prepare_dataset(prepared, progress_);
     progress_.update("Listing the dataset", {});
-    std::set<fs::path> files = files_of_dataset(prepared);
+    FileSet files;
+    for_each_file(prepared, [&](const fs::path& file) { files.insert(file); });
     Json changes = Json::object();
     Texts places;
     const DatasetType& type = type_of(dataset_types(), prepared);

@@ -48,9 +48,9 @@ Texts pinned_clocks() {
 
 InputStamps stamp_inputs(const Scenario& scenario) {
   InputStamps stamps;
-  for (const fs::path& file : input_files(scenario)) {
+  input_files(scenario)([&](const fs::path& file) {
     if (!is_cached(file)) stamps[file] = stamp_of(file);
-  }
+  });
   return stamps;
 }
 

@@ -84,14 +84,46 @@ FileSet files_named_by_blocks(const Scenario& scenario) {
 }
 
 // Its files would join the samples, or take the place of the true depth maps.
-void refuse_writing_among(const fs::path& folder, const FileSet& samples) {
+void refuse_writing_among(const fs::path& folder, const fs::path& input) {
   std::error_code absent;
-  for (const fs::path& file : samples) {
-    const bool is_sample = has_image_extension(file) || file.extension() == ".npy";
-    if ((is_sample && fs::equivalent(file.parent_path(), folder, absent)) ||
-        (file.extension() == ".npy" && resolves_inside(file, folder)))
-      throw InputError("that would write into {}, which holds the input {}; name another folder",
-                       folder.string(), file.filename().string());
+  const bool is_sample = has_image_extension(input) || input.extension() == ".npy";
+  if ((is_sample && fs::equivalent(input.parent_path(), folder, absent)) ||
+      (input.extension() == ".npy" && resolves_inside(input, folder)))
+    throw InputError("that would write into {}, which holds the input {}; name another folder",
+                     folder.string(), input.filename().string());
+}
+
+void list_dataset(const Block& dataset, const FileVisitor& visit) {
+  std::ranges::for_each(files_named_in(dataset.parameters), visit);
+  const auto is_remote = [](const Json& value) {
+    const std::optional<Resource> resource = resource_in(value);
+    return resource && resource->is_remote();
+  };
+  const Json& values = dataset.parameters.json();
+  if (!type_of(dataset_types(), dataset).read ||
+      std::any_of(values.begin(), values.end(), is_remote))
+    return;
+  // The dataset's errors are told by whatever reads it, but the visitor's must get through.
+  bool is_visiting = false;
+  const FileVisitor tracked = [&](const fs::path& file) {
+    is_visiting = true;
+    visit(file);
+    is_visiting = false;
+  };
+  try {
+    Block prepared = dataset;
+    if (prepared.parameters.declares("download_dataset"))
+      prepared.parameters.set("download_dataset", false);
+    Progress silent;
+    {
+      ReadLog log;
+      prepare_dataset(prepared, silent);
+      std::ranges::for_each(std::exchange(log.files, {}), tracked);
+    }
+    std::ranges::for_each(files_named_in(prepared.parameters), tracked);
+    for_each_file(prepared, tracked);
+  } catch (const Error& error) {
+    if (is_visiting || error.code() == ExitCode::interrupted) throw;
   }
 }
 
@@ -106,51 +138,28 @@ FileSet files_named_in(const Parameters& parameters) {
   return files;
 }
 
-FileSet input_files(const Block& dataset) {
-  FileSet files = files_named_in(dataset.parameters);
-  const auto is_remote = [](const Json& value) {
-    const std::optional<Resource> resource = resource_in(value);
-    return resource && resource->is_remote();
-  };
-  const Json& values = dataset.parameters.json();
-  if (!type_of(dataset_types(), dataset).read ||
-      std::any_of(values.begin(), values.end(), is_remote))
-    return files;
-  try {
-    Block prepared = dataset;
-    if (prepared.parameters.declares("download_dataset"))
-      prepared.parameters.set("download_dataset", false);
-    Progress silent;
-    {
-      ReadLog log;
-      prepare_dataset(prepared, silent);
-      files.merge(log.files);
-    }
-    files.merge(files_named_in(prepared.parameters));
-    files.merge(files_of_dataset(prepared));
-  } catch (const Error& error) {
-    if (error.code() == ExitCode::interrupted) throw;
-  }
-  return files;
+FileLister input_files(const Block& dataset) {
+  return std::bind_front(list_dataset, std::cref(dataset));
 }
 
-FileSet input_files(const Scenario& scenario) {
-  FileSet files = files_named_by_blocks(scenario);
-  if (scenario.dataset) files.merge(input_files(*scenario.dataset));
-  return files;
+FileLister input_files(const Scenario& scenario) {
+  return [&scenario](const FileVisitor& visit) {
+    std::ranges::for_each(files_named_by_blocks(scenario), visit);
+    if (scenario.dataset) list_dataset(*scenario.dataset, visit);
+  };
 }
 
 void refuse_replacing_inputs(const Scenario& scenario) {
   for (const char* name : {"predictions", "render"}) {
     const Text output = scenario.benchmark.parameters.find<std::string>(name);
-    if (!output || !fs::exists(*output)) continue;
-    FileSet inputs = input_files(scenario);
-    refuse_replacing({*output}, [&] { return inputs; });
-    if (fs::is_directory(*output)) refuse_writing_among(*output, inputs);
+    if (!output) continue;
+    refuse_replacing({*output}, {}, input_files(scenario));
+    if (fs::is_directory(*output))
+      input_files(scenario)(std::bind_front(refuse_writing_among, fs::path(*output)));
   }
   for (const Block& optimizer : scenario.optimizers) {
-    if (const Text output = optimizer.parameters.find<std::string>("compiled_model_path"))
-      refuse_replacing({*output}, [&] { return files_named_by_blocks(scenario); });
+    const Text output = optimizer.parameters.find<std::string>("compiled_model_path");
+    if (output && fs::exists(*output)) refuse_replacing({*output}, files_named_by_blocks(scenario));
   }
 }
 

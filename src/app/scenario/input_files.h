@@ -10,9 +10,10 @@ namespace headroom {
 // Returns the files that these parameters name for reading, with the files that belong to those.
 FileSet files_named_in(const Parameters& parameters);
 
-// Adds the samples and their labels to those. A dataset that cannot be read has only the former.
-FileSet input_files(const Block& dataset);
-FileSet input_files(const Scenario& scenario);
+// These add the samples and their labels to those, and refer to their argument. A dataset that
+// cannot be read is listed as far as it can be.
+FileLister input_files(const Block& dataset);
+FileLister input_files(const Scenario& scenario);
 
 // Refuses predictions, pictures or a compiled model that would take the place of an input.
 void refuse_replacing_inputs(const Scenario& scenario);
