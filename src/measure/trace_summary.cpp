@@ -123,6 +123,7 @@ void summarize_layers(const ProcessTrace& process, int64_t inferences, Record& r
       any_of(process.layers, [](const LayerSpan& span) { return span.gpu_ns.has_value(); });
   const bool on_gpu_clock = runtime_knows || !process.gpu_work.empty();
   std::map<std::string, size_t> places;
+  std::map<size_t, std::vector<double>> calls_ms;
   int64_t busy_until_ns = 0;
   for (const LayerSpan& span : process.layers) {
     // The nodes inside a loop or a branch are part of its time.
@@ -134,13 +135,21 @@ void summarize_layers(const ProcessTrace& process, int64_t inferences, Record& r
                                .type = span.type,
                                .device = span.on_gpu ? "gpu" : "cpu",
                                .precision = span.precision,
-                               .kernel = span.kernel,
-                               .mean_ms = 0});
+                               .kernel = span.kernel});
     Layer& layer = record.layers[place->second];
     int64_t ns = span.end_ns - span.start_ns;
     if (span.on_gpu && on_gpu_clock)
       ns = runtime_knows ? span.gpu_ns.value_or(0) : launched.during(span, layer);
-    *layer.mean_ms += to_ms(ns) / static_cast<double>(inferences);
+    calls_ms[place->second].push_back(to_ms(ns));
+  }
+  for (const auto& [place, calls] : calls_ms) {
+    // A layer may run several times in an inference, or only in some of them.
+    std::vector<double> sums_ms;
+    for (const auto own : split_evenly(calls, std::min<size_t>(calls.size(), inferences)))
+      sums_ms.push_back(sum_of(own));
+    const double share = static_cast<double>(sums_ms.size()) / static_cast<double>(inferences);
+    record.layers[place].mean_ms = mean(sums_ms) * share;
+    record.layers[place].median_ms = median(sums_ms) * share;
   }
   if (!record.layers.empty()) record.profile.value().layer_clock = on_gpu_clock ? "gpu" : "host";
 }

@@ -33,7 +33,7 @@ double total_ms(const std::vector<Activity>& activities) {
 
 double total_ms(const std::vector<Layer>& layers) {
   double total = 0;
-  for (const Layer& layer : layers) total += layer.mean_ms.value_or(0);
+  for (const Layer& layer : layers) total += layer.typical_ms().value_or(0);
   return total;
 }
 

@@ -23,6 +23,11 @@ struct Layer {
   Text kernel;
   // The time is for one inference, and is unknown if the source only lists the layers.
   Number mean_ms;
+  // Only Headroom's own profile has this.
+  Number median_ms = {};
+
+  // Reports and findings go by this, since one stall can multiply a short layer's mean.
+  Number typical_ms() const { return median_ms ? median_ms : mean_ms; }
 };
 
 struct IdleGap {

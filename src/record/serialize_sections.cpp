@@ -7,7 +7,7 @@ namespace headroom {
 HEADROOM_JSON_FIELDS(PipelineTiming, batch, count, p50_ms, p50_ci_ms, p90_ms, p99_ms, mean_ms,
                      max_ms, samples_per_s, overlapped, preprocessing, postprocessing, cpu_reason)
 HEADROOM_JSON_FIELDS(Activity, name, calls, total_ms, min_ms, median_ms, max_ms)
-HEADROOM_JSON_FIELDS(Layer, name, type, device, precision, kernel, mean_ms)
+HEADROOM_JSON_FIELDS(Layer, name, type, device, precision, kernel, mean_ms, median_ms)
 HEADROOM_JSON_FIELDS(IdleGap, after, before, count, total_ms)
 HEADROOM_JSON_FIELDS(Profile, inferences, gpu_span_ms, gpu_busy_ms, gpu_idle_ms, gaps, layer_clock,
                      missing)

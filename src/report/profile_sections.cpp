@@ -63,7 +63,7 @@ void add_long_table(Table table, Section& section) {
 Section layers_section(const Record& record) {
   Section section{"Layers", {}, true};
   std::vector<Layer> layers = record.layers;
-  std::ranges::stable_sort(layers, std::greater(), &Layer::mean_ms);
+  std::ranges::stable_sort(layers, std::greater(), &Layer::typical_ms);
   const double all_ms = total_ms(layers);
   Table table{{"Layer", "Kind", "Time", "Share"}, {}, 2};
   for (const Layer& layer : layers) {
@@ -73,8 +73,8 @@ Section layers_section(const Record& record) {
         (layer.device == "cpu" && record.runtime && record.runtime->device != "cpu"))
       kind += " on the " + *layer.device;
     table.rows.push_back(
-        {shortened(layer.name), kind, or_blank(format_ms(layer.mean_ms)),
-         layer.mean_ms && all_ms > 0 ? format_percent(*layer.mean_ms / all_ms) : ""});
+        {shortened(layer.name), kind, or_blank(format_ms(layer.typical_ms())),
+         layer.typical_ms() && all_ms > 0 ? format_percent(*layer.typical_ms() / all_ms) : ""});
   }
   if (all_ms > 0) {
     const bool only_launches = record.profile && record.profile->layer_clock == "host" &&

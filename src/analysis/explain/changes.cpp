@@ -184,8 +184,9 @@ Activities layers_of(const Record& record) {
     return layers;
   for (const Layer& layer : record.layers) {
     // Their names tell where they stand, which differs from one engine to the next.
-    if (layer.mean_ms)
-      layers.push_back({is_reformat(layer) ? "all reformatting" : layer.name, 1, *layer.mean_ms});
+    if (layer.typical_ms())
+      layers.push_back(
+          {is_reformat(layer) ? "all reformatting" : layer.name, 1, *layer.typical_ms()});
   }
   return layers;
 }

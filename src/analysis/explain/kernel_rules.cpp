@@ -68,8 +68,8 @@ MaybeFinding wrong_precision(const Record& record) {
   double wide = 0;
   for (const Layer& layer : record.layers) {
     if (!layer.precision || is_reformat(layer)) continue;
-    known += layer.mean_ms.value_or(1);
-    wide += layer.precision == "fp32" ? layer.mean_ms.value_or(1) : 0;
+    known += layer.typical_ms().value_or(1);
+    wide += layer.precision == "fp32" ? layer.typical_ms().value_or(1) : 0;
   }
   if (wide > 0.5 * known) {
     return Finding{
@@ -189,7 +189,7 @@ MaybeFinding reformat_overhead(const Record& record) {
       share = total_ms(moving) / all_ms;
       evidence = fmt::format("{} layers take {} of {}; the costliest is {}.", moving.size(),
                              format_ms(total_ms(moving)), format_ms(all_ms),
-                             std::ranges::max(moving, {}, &Layer::mean_ms).name);
+                             std::ranges::max(moving, {}, &Layer::typical_ms).name);
     }
   }
   if (share < 0.1) return {};
@@ -213,7 +213,7 @@ MaybeFinding dla_fallback(const Record& record) {
     const bool on_gpu = layer.device == "gpu" || (!layer.device && layer.type && on_dla > 0);
     if (!on_gpu || is_reformat(layer) || layer.type == "NoOp" || layer.type == "Constant") continue;
     names.push_back(layer.name);
-    gpu_ms += layer.mean_ms.value_or(0);
+    gpu_ms += layer.typical_ms().value_or(0);
   }
   const size_t count = names.size();
   if (count == 0) return {};

@@ -99,7 +99,7 @@ MaybeFinding cpu_fallback(const Record& record) {
   const bool costly = runtime.inner_copy_count != 0;
   double cpu_ms = 0;
   for (const Layer& layer : record.layers)
-    cpu_ms += layer.device == "cpu" ? layer.mean_ms.value_or(0) : 0;
+    cpu_ms += layer.device == "cpu" ? layer.typical_ms().value_or(0) : 0;
   return Finding{
       "cpu-fallback",
       costly ? severity::warning : severity::info,

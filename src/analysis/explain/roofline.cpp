@@ -110,12 +110,12 @@ std::map<std::string, double> measured_times(const Record& record) {
       record.runtime->device != "cpu")
     return times;
   for (const Layer& layer : record.layers) {
-    if (!layer.mean_ms) continue;
+    if (!layer.typical_ms()) continue;
     std::string name = layer.name.substr(0, layer.name.find(" + "));
     if (name.starts_with("fused ")) name.erase(0, 6);
     for (const char* suffix : {"_nchwc", "/MatMulAddFusion", "_token_"})
       name = name.substr(0, name.find(suffix));
-    times[name] += *layer.mean_ms;
+    times[name] += *layer.typical_ms();
   }
   return times;
 }
