@@ -37,6 +37,8 @@ std::string summarize(const Facts& facts) {
 }
 
 std::string summarize(const Bars& bars) {
+  // Bars with no title only picture the table beside them.
+  if (bars.title.empty()) return "";
   Table table{{bars.title, ""}, {}};
   for (const Bar& bar : bars.bars) table.rows.push_back({bar.label, bar.text});
   return summarize(table);

@@ -152,7 +152,7 @@ Section latency_section(const Record& record) {
 }
 
 Section sweep_section(const Record& record) {
-  Section section{"Batch sizes", {}};
+  Section section{.title = "Batch sizes", .in_summary = true};
   if (record.sweep.empty()) return section;
   Bars bars;
   Table table{{"Batch", "p50", "p99", "Samples/s", "Energy per sample", "RAM", "GPU memory"}, {}};

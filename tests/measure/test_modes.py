@@ -57,6 +57,12 @@ def test_repeats_and_a_sweep_run_in_fresh_processes(headroom, model):
     assert point["samples_per_s"] == pytest.approx(8 * point["inferences_per_s"])
 
 
+def test_the_terminal_shows_every_size_of_a_sweep(headroom, model):
+    summary = headroom("run", model, "--iterations", 10, "--batch", "1,8").stdout
+    table = summary.split("Batch sizes\n\n")[1].split("\n\n")[0]
+    assert [row.split()[0] for row in table.splitlines()] == ["Batch", "1", "8"]
+
+
 def test_streams_share_the_iterations_or_the_time(headroom, model):
     assert headroom.quick(model, "--streams", 3)["timing"]["count"] == 10
     timing = headroom.record("run", model, "--streams", 2, "--duration", 0.2)["timing"]
