@@ -11,16 +11,30 @@ namespace {
 
 constexpr Device first_gpu{Device::Kind::cuda};
 
-bool names_a_gpu(const Parameters& platform) {
+// Returns nothing if the platform's definition would have to be downloaded.
+std::optional<Device> device_of_platform(const Parameters& platform) {
   std::vector<fs::path> files;
   for (const Json& location : platform.get<Json>("platforms_definitions")) {
     const Resource file = parse_resource(location);
-    if (file.is_remote()) return false;
+    if (file.is_remote()) return {};
     files.push_back(file.path);
   }
-  return Catalog(files)
-      .named(platform.get<std::string>("name"))
-      .info.compute_capability.has_value();
+  const Catalog catalog(files);
+  return catalog.named(platform.get<std::string>("name")).info.compute_capability ? first_gpu
+                                                                                  : Device();
+}
+
+bool is_for_another_machine(Block platform, Machine& machine) {
+  if (!device_of_platform(platform.parameters)) return false;
+  platform.parameters.set("mode", nullptr);
+  try {
+    machine.confirm(platform, {});
+    return false;
+  } catch (const MachineLost&) {
+    throw;
+  } catch (const MachineError&) {
+    return true;
+  }
 }
 
 // Tells whether the runtime and its parameters leave the kind of device open.
@@ -76,9 +90,10 @@ void choose_device(const ScenarioSource& source, Machine& machine, Scenario& sce
     usual = *implied;
   } else if (wants_gpu && !source.was_cleared("platform", "name")) {
     usual = first_gpu;
-  } else if (platform.has("name") && !scenario.optimizers.empty()) {
-    // The model may be meant for another machine.
-    if (names_a_gpu(platform)) usual = first_gpu;
+  } else if (platform.has("name") &&
+             (!scenario.optimizers.empty() || is_for_another_machine(scenario.platform, machine))) {
+    // The model may be meant for another machine, of whose devices this one's say nothing.
+    usual = device_of_platform(platform).value_or(Device());
   } else if (!asked && takes_either_device(scenario.runtime)) {
     usual = device_of_machine(machine, scenario);
     if (wants_gpu && !machine.accelerator().gpu)

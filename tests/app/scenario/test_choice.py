@@ -111,6 +111,14 @@ def test_what_the_user_names_comes_first(headroom, gpu, model, flags, expected):
     assert chosen(headroom, model, *flags.split()) == expected
 
 
+@pytest.mark.parametrize("visible", ["0", ""])
+def test_a_check_for_a_jetson_goes_by_the_jetson(headroom, gpu, model, monkeypatch, visible):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    check = headroom("check", model, "--platform", "jetson_orin_nano_8gb")
+    assert check.stdout.splitlines()[0].endswith(" on cuda:0.")
+    assert "It runs on" not in check.stderr
+
+
 def test_a_hidden_gpu_is_left_alone(headroom, gpu, model, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     record = headroom.quick(model)
