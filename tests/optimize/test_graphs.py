@@ -238,6 +238,16 @@ def test_with_auto_each_graph_falls_back_by_itself(headroom, gpu, monkeypatch):
     assert record["outputs"]["objects_per_image"] > 0
 
 
+def test_a_graph_that_no_sample_calls_is_not_said_to_fail(headroom, gpu):
+    """The detector finds nobody in a black picture, so the pose model gets no crop."""
+    Path("black").mkdir()
+    Image.new("RGB", (64, 64)).save("black/0.png")
+    flags = (*pose_estimator()[:-1], "black", "--optimize", "auto")
+    told = headroom("optimize", *flags).stderr
+    assert "could not be checked: no sample calls this graph" in told
+    assert "does not run" not in told
+
+
 def test_with_auto_a_damaged_detector_keeps_its_precision(headroom, gpu, monkeypatch):
     monkeypatch.setenv("STAND_IN_TENSORRT_BREAKS_FP16", "1")
     record = headroom.quick(*pose_estimator(), "--optimize", "auto")

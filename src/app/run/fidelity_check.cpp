@@ -160,10 +160,10 @@ bool Optimization::fall_back_from_check() {
     const Text failure =
         (has_suspect ? graph.steps().back().fidelity : fidelity_).value().unknown_reason;
     const bool has_fallen_back =
-        failure
-            ? !graph.is_for_elsewhere() && graph.fall_back(graph.steps().size() - 1, false,
-                                                           "The result does not run: " + *failure)
-            : is_damaged(whole) && fall_back_from_damage(graph, whole);
+        failure ? !graph.is_for_elsewhere() &&
+                      graph.fall_back(graph.steps().size() - 1, false,
+                                      "The result could not be checked: " + *failure)
+                : is_damaged(whole) && fall_back_from_damage(graph, whole);
     if (!has_fallen_back) continue;
     optimize(name);
     return true;

@@ -147,8 +147,7 @@ Fidelity unknown_since(std::string reason) {
 // Compares what `graph` gave in the original with what the main graph of `optimized` gave.
 Fidelity compare_calls(const Evaluation& original, const std::string& graph,
                        const Evaluation& optimized) {
-  if (!original.outputs(0, graph))
-    return unknown_since("the samples hold nothing that the original runs on");
+  if (!original.outputs(0, graph)) return unknown_since("no sample calls this graph");
   const Record& before = original.record();
   const bool is_main = graph == main_graph;
   const ComparisonSetup setup{is_main ? before.timing.value().batch : 1,
