@@ -16,6 +16,23 @@ inline Parameters parameters_of(const TaskType& task, const std::string& given) 
   return read_parameters(task.parameters, parse_value(given, "the test"), task.name);
 }
 
+inline LoadedSample blank_picture(int width, int height) {
+  return {{.name = "picture"}, {image_value, share(Image(width, height, 3))}};
+}
+
+inline TaskResults report_of(const Scorer& scorer) {
+  TaskResults results;
+  scorer.report(results);
+  return results;
+}
+
+// Throws if there is no such metric.
+inline const Metric& metric_of(const std::optional<Quality>& quality, const std::string& key) {
+  const Metric* found = find_metric(quality.value().metrics, key);
+  ensure(found != nullptr, "the metric that the test asks for");
+  return *found;
+}
+
 // Keeps the response to the last sample.
 struct LastResponse final : Responder {
   void respond(size_t /*index*/, Response given) override { response = std::move(given); }
