@@ -144,6 +144,42 @@ def test_the_cache_follows_input_parameters_and_version(headroom, model):
     assert [cached(), cached()] == [False, True]
 
 
+def test_a_verdict_is_kept_until_something_that_it_depends_on_changes(headroom):
+    shutil.copytree(DEMO / "images", "images")
+    shutil.copy(DEMO / "model.onnx", "original.onnx")
+    shutil.copy("original.onnx", "made.onnx")
+    python = replacing_with(Path("made.onnx"))
+    common = ("original.onnx", "--preset", "FashionMNIST", "--dataset", "images")
+    common += ("--optimize", "onnx", "--set", f"optimizers.python={python}")
+    cache = Path(headroom.record("cache")["cache"]["folder"])
+
+    def checked(*flags):
+        """Returns whether the models ran, since only then is a verdict written."""
+        before = {(file, file.stat().st_mtime_ns) for file in cache.glob("verdicts/*")}
+        record = headroom.record("optimize", *common, *flags)
+        assert record["fidelity"] == record["optimization"][0]["fidelity"]
+        assert record["fidelity"]["agreement"] == 1
+        return before != {(file, file.stat().st_mtime_ns) for file in cache.glob("verdicts/*")}
+
+    assert [checked(), checked(), checked("--set", "benchmark.iterations=7")] == [
+        True,
+        False,
+        False,
+    ]
+    assert checked("--set", "runtime.graph_optimization=basic")
+    assert checked("--set", "model_wrapper.normalization=none")
+    first, second = sorted(Path("images/bag").iterdir())[:2]
+    shutil.copy(first, second)
+    assert [checked(), checked()] == [True, False]
+
+
+def test_a_kept_verdict_still_fails_a_broken_model(headroom, model):
+    broken = write_model("broken.onnx", "(float[N,4] x) => (float[N,4] y) { y = Neg(x) }")
+    scenario = scenario_with(("ONNXCompiler", {"python": replacing_with(broken)}))
+    first, second = (headroom.record("optimize", scenario, code=1) for _ in range(2))
+    assert (first["fidelity"], first["findings"]) == (second["fidelity"], second["findings"])
+
+
 def test_a_failure_shows_its_log_and_leaves_no_model(headroom, model):
     crash = """
 open(request["output"], "w").write("half")

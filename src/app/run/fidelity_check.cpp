@@ -1,5 +1,6 @@
 // This is the half of an Optimization that checks the results against the original.
 #include "analysis/explain/rules.h"
+#include "app/run/identity.h"
 #include "app/run/optimization.h"
 #include "app/run/run.h"
 #include "hardware/platform/gpu.h"
@@ -51,7 +52,9 @@ Evaluation Optimization::evaluate(Job job, const std::string& label, Count limit
   std::optional<HeadroomGpu> gpu;
   if (const Device device = parse_device(job.device); device.is_cuda()) gpu = find_gpu(device);
   const DeviceLock lock(gpu ? &*gpu : nullptr, "a check of outputs", progress_);
-  return {job, label, progress_};
+  Evaluation evaluation(job, label, progress_);
+  append(software_, software_of(evaluation.record()));
+  return evaluation;
 }
 
 Evaluation Optimization::evaluate_original(Count limit) const {
@@ -86,7 +89,8 @@ Fidelity Optimization::check_step(const std::string& name, size_t index,
     job.dataset.reset();
   }
   const Evaluation found = evaluate(job, title_of(step), limit);
-  if (const Text& caveat = found.record().runtime.value().caveat) step.notes.push_back(*caveat);
+  if (const Text& caveat = found.record().runtime.value().caveat)
+    step.notes.push_back(caveats_.emplace_back(*caveat));
   return job.replayed ? compare_graph(reference, name, found) : compare_outputs(reference, found);
 }
 
@@ -102,26 +106,30 @@ Fidelity Optimization::compare(const Evaluation& reference, const Evaluation& fo
 }
 
 void Optimization::check_steps(Count limit) {
-  if (steps().empty()) return;
   std::optional<Evaluation> reference;
-  try {
-    reference = evaluate_original(limit);
-  } catch (const Error& error) {
-    if (error.code() == ExitCode::interrupted) throw;
-    fidelity_.emplace().unknown_reason =
-        fmt::format("the original does not run here: {}", error.what());
-    for (auto& [name, graph] : graphs_) {
-      for (size_t i = 0; i < graph.steps().size(); ++i) graph.step(i).fidelity = fidelity_;
+  while (!steps().empty()) {
+    try {
+      const std::optional<fs::path> file = verdict_file(limit);
+      if (!file || !recall_verdict(*file)) {
+        if (!reference) reference = evaluate_original(limit);
+        check_against(*reference, limit);
+        if (file) keep_verdict(*file);
+      }
+    } catch (const Error& error) {
+      if (reference || error.code() == ExitCode::interrupted) throw;
+      fidelity_.emplace().unknown_reason =
+          fmt::format("the original does not run here: {}", error.what());
+      for (auto& [name, graph] : graphs_) {
+        for (size_t i = 0; i < graph.steps().size(); ++i) graph.step(i).fidelity = fidelity_;
+      }
+      return;
     }
-    return;
+    if (!fall_back_from_check()) return;
+    fidelity_.reset();
   }
-  do {
-    check_against(*reference, limit);
-  } while (fall_back_from_check());
 }
 
 void Optimization::check_against(const Evaluation& reference, Count limit) {
-  fidelity_.reset();
   for (auto& [name, graph] : graphs_) {
     const size_t count = graph.steps().size();
     for (size_t index = count; index-- > 0;) {
@@ -136,7 +144,6 @@ void Optimization::check_against(const Evaluation& reference, Count limit) {
           [&, &name = name] { return check_step(name, index, reference, limit); });
     }
   }
-  if (steps().empty()) return;
   const auto check_whole = [&] {
     return compare(reference, evaluate_result(limit, reference.summary().batch_count));
   };

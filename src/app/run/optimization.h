@@ -68,12 +68,20 @@ class Optimization {
                       Count limit);
   void check_against(const Evaluation& reference, Count limit);
   bool fall_back_from_check();
+  // Returns where the cache keeps the verdict on the graphs as they stand, if it may keep one.
+  std::optional<fs::path> verdict_file(Count limit) const;
+  bool recall_verdict(const fs::path& file);
+  void keep_verdict(const fs::path& file) const;
 
   Scenario scenario_;
   Progress& progress_;
   std::map<std::string, OptimizedGraph> graphs_;
   std::optional<Fidelity> fidelity_;
   bool is_checked_ = false;
+  // The checks so far have loaded these libraries and files.
+  mutable Texts software_;
+  // These are the warnings of the runtimes, which the checks have added to the steps' notes.
+  Texts caveats_;
 };
 
 // Machine code does not tell its precision, so this takes it from the step that lowered it.
