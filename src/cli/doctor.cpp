@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "hardware/doctor/snapshot.h"
+#include "hardware/doctor/inspect.h"
 
 namespace headroom {
 

@@ -16,7 +16,6 @@
 #include "flow/engine/worker.h"
 #include "hardware/probe/probe_process.h"
 #include "measure/job.h"
-#include "measure/worker.h"
 #include "optimize/native_compiler.h"
 
 namespace headroom {

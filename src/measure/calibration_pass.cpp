@@ -1,5 +1,4 @@
-#include "measure/calibration_pass.h"
-
+#include "measure/check_pass.h"
 #include "measure/graph_calls.h"
 
 namespace headroom {

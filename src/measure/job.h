@@ -86,4 +86,7 @@ std::string encode(const WorkerEvent& event);
 Job decode_job(std::string_view text);
 WorkerEvent decode_event(std::string_view text);
 
+// This is the main function of the child process that loads and times a model.
+[[noreturn]] void run_worker();
+
 }  // namespace headroom

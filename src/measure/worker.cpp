@@ -1,5 +1,3 @@
-#include "measure/worker.h"
-
 #include <link.h>
 #include <unistd.h>
 
@@ -13,9 +11,9 @@
 #include "base/mapping.h"
 #include "hardware/telemetry/host_sensor.h"
 #include "hardware/telemetry/summary.h"
-#include "measure/calibration_pass.h"
 #include "measure/check_pass.h"
 #include "measure/graph_workload.h"
+#include "measure/job.h"
 #include "measure/profile_pass.h"
 #include "measure/stage_pass.h"
 #include "measure/stopping.h"

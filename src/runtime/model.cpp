@@ -5,7 +5,6 @@
 #include "hardware/software/plugin_builder.h"
 #include "hardware/software/python.h"
 #include "hardware/software/tensorrt.h"
-#include "model/onnx/fp16_scales.h"
 #include "model/onnx/onnx.h"
 #include "runtime/device_choice.h"
 #include "runtime/llm_session.h"

@@ -1,5 +1,4 @@
-#include "flow/ros/kenning_messages.h"
-
+#include "flow/ros/message_set.h"
 #include "media/objects/mask.h"
 
 namespace headroom::ros {

@@ -1,7 +1,5 @@
 #include "flow/ros/message_set.h"
 
-#include "flow/ros/kenning_messages.h"
-
 namespace headroom::ros {
 namespace {
 

@@ -27,4 +27,9 @@ void inspect_clocks(const SystemFiles& files, DeviceState& state);
 // Adds what only NVML tells. It must be asked before this process has a context.
 void add_gpu_reading(const TelemetrySample& reading, DeviceState& state);
 
+// Returns a .tar.gz of what was read through the recording `files`, which `doctor --root` can read
+// again. Nothing else is in it, and of that, not the lines that could name a board, a host or a
+// person.
+std::string make_snapshot(const SystemFiles& files);
+
 }  // namespace headroom

@@ -1,7 +1,6 @@
-#include "hardware/doctor/snapshot.h"
-
 #include "base/resource/archive.h"
 #include "base/text.h"
+#include "hardware/doctor/inspect.h"
 
 namespace headroom {
 namespace {

@@ -1,7 +1,6 @@
-#include "model/onnx/fp16_scales.h"
-
 #include <set>
 
+#include "model/onnx/onnx.h"
 #include "model/onnx/onnx_model.h"
 
 namespace headroom {

@@ -34,4 +34,10 @@ std::map<std::string, std::string> read_onnx_metadata(const fs::path& path);
 // Fails unless every file of external data is there, whole, and not a link that leads elsewhere.
 void check_external_data(const OnnxGraph& graph, const fs::path& model);
 
+// ONNX Runtime's CPU provider mistreats Q/DQ nodes whose scales are FP16: 1.24 truncates where it
+// should round, and 1.24 and 1.32 fuse them into kernels that refuse the type.
+// Writes a model into the folder that states the same arithmetic with FP32 scales and casts, and
+// returns its path.
+fs::path widen_fp16_scales(const fs::path& file, const fs::path& folder);
+
 }  // namespace headroom

@@ -4,10 +4,8 @@
 
 #include "optimize/precision/cpu_session.h"
 #include "optimize/precision/hazards.h"
-#include "optimize/precision/masks.h"
 #include "optimize/precision/normal_form.h"
-#include "optimize/precision/opset.h"
-#include "optimize/precision/retype.h"
+#include "optimize/precision/passes.h"
 
 namespace headroom {
 namespace {

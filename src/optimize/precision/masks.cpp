@@ -1,10 +1,9 @@
-#include "optimize/precision/masks.h"
-
 #include <cmath>
 #include <ranges>
 
 #include "base/float16.h"
 #include "optimize/precision/normal_form.h"
+#include "optimize/precision/passes.h"
 #include "optimize/precision/rounding.h"
 #include "optimize/precision/use_def.h"
 

@@ -1,7 +1,6 @@
-#include "optimize/precision/opset.h"
-
 #include "optimize/precision/normal_form.h"
 #include "optimize/precision/operators.h"
+#include "optimize/precision/passes.h"
 
 namespace headroom {
 namespace {

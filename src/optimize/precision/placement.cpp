@@ -1,8 +1,8 @@
-#include "optimize/precision/placement.h"
-
 #include <algorithm>
 #include <functional>
 #include <ranges>
+
+#include "optimize/precision/passes.h"
 
 namespace headroom {
 namespace {

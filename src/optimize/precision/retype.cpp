@@ -1,7 +1,6 @@
-#include "optimize/precision/retype.h"
-
 #include "base/float16.h"
 #include "optimize/precision/normal_form.h"
+#include "optimize/precision/passes.h"
 #include "optimize/precision/rounding.h"
 
 namespace headroom {

@@ -1,7 +1,6 @@
 #include "tasks/text_generation/language.h"
 
 #include "model/formats.h"
-#include "tasks/text_generation/language_pipeline.h"
 
 namespace headroom {
 namespace {

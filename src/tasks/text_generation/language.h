@@ -39,4 +39,7 @@ ModelHooks language_hooks();
 // if that would take the network or a conversion.
 std::optional<LanguageModel> weigh_language_model(const ModelSetup& setup);
 
+// Continues a text greedily. In a benchmark it also runs llama-bench's tests, and scores a text.
+std::unique_ptr<Pipeline> make_language_pipeline(const Parameters& parameters);
+
 }  // namespace headroom

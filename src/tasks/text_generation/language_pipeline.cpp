@@ -1,4 +1,3 @@
-#include "tasks/text_generation/language_pipeline.h"
 
 #include <cmath>
 #include <random>
@@ -6,6 +5,7 @@
 #include "base/clock.h"
 #include "base/stats/descriptive.h"
 #include "base/stats/intervals.h"
+#include "tasks/generative_pipeline.h"
 #include "tasks/text_generation/language.h"
 #include "tasks/text_generation/text_scoring.h"
 
