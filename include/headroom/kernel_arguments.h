@@ -11,6 +11,7 @@
   KERNEL(find_cosines, HeadroomCosines)            \
   KERNEL(resample, HeadroomResampling)             \
   KERNEL(crop, HeadroomCropping)                   \
+  KERNEL(activate_grid, HeadroomGridActivation)    \
   KERNEL(find_candidates, HeadroomCandidateSearch) \
   KERNEL(suppress_overlaps, HeadroomSuppression)   \
   KERNEL(mix_planes, HeadroomMaskMixing)           \
@@ -139,6 +140,21 @@ typedef struct HeadroomCropping {
   HeadroomCrop crops[HEADROOM_MAX_CROPS];
   HeadroomInput input;
 } HeadroomCropping;
+
+/* This makes boxes and scores of one anchor's planes in a grid of Darknet's. Each is written to a
+ * column of a table, whose rows are 4 for the box and one for each class. */
+typedef struct HeadroomGridActivation {
+  HeadroomTable planes;
+  int columns;
+  int cells;
+  int classes;
+  float stride;
+  float spread;
+  float anchor_width;
+  float anchor_height;
+  float* table;
+  int table_width;
+} HeadroomGridActivation;
 
 /* The host clears this before a search. */
 typedef struct HeadroomSearchState {

@@ -52,7 +52,7 @@ class OnGpu : public testing::TestWithParam<DataType> {
     for (size_t i = 0; i < std::min(found.size(), expected.size()) && !HasFailure(); ++i) {
       const auto& [label, score, box, mask, keypoints] = found[i];
       EXPECT_EQ(label, expected[i].label);
-      EXPECT_EQ(score, expected[i].score);
+      EXPECT_NEAR(score, expected[i].score, 1e-6);
       EXPECT_NEAR(box.x, expected[i].box.x, 0.01);
       EXPECT_NEAR(box.bottom(), expected[i].box.bottom(), 0.01);
       EXPECT_EQ(collect(keypoints, &Keypoint::y), collect(expected[i].keypoints, &Keypoint::y));
@@ -114,6 +114,31 @@ TEST_P(OnGpu, YolactGivesTheSameMasks) {
   const Placement stretched{{101, 64}, {66, 66}, {0, 0, {66, 66}}};
   for (const char* settings : {"{}", "{fast_nms: true}"})
     EXPECT_GT(expect_same_objects(yolact_task(), settings, outputs, stretched), 20);
+}
+
+TEST_P(OnGpu, DarknetGivesTheSameBoxes) {
+  const auto grid = [&](int64_t side) {
+    return filled({2, 24, side, side}, [&](int64_t) { return between(-3, 1); });
+  };
+  EXPECT_GT(expect_same_objects(darknet_task(), "{}", {grid(2), grid(8), grid(4)}, letterbox), 20);
+}
+
+TEST_P(OnGpu, ALaterPictureIsPinnedAndAnIntegratedGpuReadsItInPlace) {
+  const auto make = [] {
+    auto image = std::make_shared<Image>(700, GetParam() == DataType::float32 ? 500 : 2000, 3);
+    image->pixels.back() = 7;
+    return image;
+  };
+  const auto first = make();
+  gpu().upload(first);
+  const auto later = make();
+  ASSERT_TRUE(is_pinned_frame(later->pixels.data()));
+  const GpuQueue::Buffer there = gpu().upload(later);
+  EXPECT_EQ(static_cast<void*>(*there) == later->pixels.data(),
+            find_gpu(runner->stream().device()).integrated != 0);
+  const Tensor last{"",  DataType::uint8,           {1},
+                    {1}, runner->stream().device(), *there + later->pixels.size() - 1};
+  EXPECT_EQ(gpu().download(last).get(0), 7);
 }
 
 TEST_P(OnGpu, RunsGoOnFromColumnToColumn) {

@@ -45,4 +45,6 @@ __device__ void store(void* target, int type, unsigned index, float value) {
   }
 }
 
+__device__ float sigmoid(float logit) { return 1 / (1 + expf(-logit)); }
+
 __device__ bool is_finite(float value) { return fabsf(value) <= 3.4028235e38F; }

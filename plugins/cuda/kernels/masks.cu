@@ -16,7 +16,7 @@ KERNEL(mix_planes, HeadroomMaskMixing) {
 #pragma unroll 16
         for (int plane = 0; plane < work.weights_each; ++plane)
           sum += weights[plane] * static_cast<float>(cell[plane * work.planes.field_step]);
-        if (work.takes_sigmoid) sum = 1 / (1 + expf(-sum));
+        if (work.takes_sigmoid) sum = sigmoid(sum);
       }
       work.cells[mask.cells_at + at] = sum;
     }

@@ -1,4 +1,22 @@
-// These kernels find a detector's objects: one keeps what scores enough, and one does NMS.
+// These kernels find a detector's objects: they decode boxes, keep what scores enough, and do NMS.
+
+KERNEL(activate_grid, HeadroomGridActivation) {
+  FOR_GRID(at, (4 + work.classes) * work.cells) {
+    const int field = at / work.cells;
+    const int cell = at % work.cells;
+    // The objectness lies between the box and the classes.
+    const float value = load(work.planes, cell, field < 4 ? field : field + 1);
+    float& result = work.table[field * work.table_width + cell];
+    if (field < 2) {
+      const int place = field == 0 ? cell % work.columns : cell / work.columns;
+      result = (place + 0.5F + (sigmoid(value) - 0.5F) * work.spread) * work.stride;
+    } else if (field < 4) {
+      result = (field == 2 ? work.anchor_width : work.anchor_height) * expf(value);
+    } else {
+      result = sigmoid(load(work.planes, cell, 4)) * sigmoid(value);
+    }
+  }
+}
 
 using Key = unsigned long long;
 

@@ -3,6 +3,7 @@
 
 #include "tasks/detection/decoding.h"
 #include "tasks/detection/detection.h"
+#include "tasks/detection/gpu_search.h"
 
 namespace headroom {
 namespace {
@@ -61,15 +62,14 @@ class DarknetDecoder : public Decoder {
     return fmt::format("a box counts for each class, with NMS at {}", max_iou_);
   }
 
+  bool reads_gpu() const override { return true; }
+
   std::vector<Object> decode(std::span<const Tensor> outputs, int64_t slot,
-                             const Placement& placement, Runner& /*runner*/) const override {
-    std::vector<Proposal> found;
-    for (size_t grid = 0; grid < grids_.size(); ++grid) {
-      for (int64_t anchor = 0; anchor < per_grid_; ++anchor)
-        search(outputs[grids_[grid]], slot, grid, anchor, placement.input, found);
-    }
+                             const Placement& placement, Runner& runner) const override {
     std::vector<Object> objects;
-    for (const Proposal& kept : survivors(found, max_iou_, most_)) {
+    for (const Proposal& kept : is_on_gpu(outputs[0])
+                                    ? search(outputs, slot, placement.input, *runner.gpu_kernels())
+                                    : search(outputs, slot, placement.input)) {
       objects.push_back(
           {kept.label, kept.score, clipped(to_image(kept.box, placement), placement.image)});
     }
@@ -77,8 +77,52 @@ class DarknetDecoder : public Decoder {
   }
 
  private:
-  void search(const Tensor& output, int64_t slot, size_t grid, int64_t anchor, Size input,
-              std::vector<Proposal>& found) const {
+  std::vector<Proposal> search(std::span<const Tensor> outputs, int64_t slot, Size input,
+                               GpuQueue& gpu) const {
+    const int64_t entries =
+        sum_of<int64_t>(outputs, &Tensor::size) / outputs[0].shape[0] / (leading_planes + classes_);
+    const Tensor table = gpu.allocate_like({.shape = {objectness_plane + classes_, entries}});
+    auto* column = reinterpret_cast<float*>(table.data);
+    for (size_t grid = 0; grid < grids_.size(); ++grid) {
+      const Tensor output = row_of(outputs[grids_[grid]], slot);
+      const auto columns = static_cast<int>(output.shape[3]);
+      const auto cells = static_cast<int>(output.shape[2] * columns);
+      for (int64_t anchor = 0; anchor < per_grid_; ++anchor, column += cells) {
+        const double* size = &anchors_[(grid * per_grid_ + anchor) * 2];
+        gpu.launch(
+            HeadroomGridActivation{
+                table_of(output, anchor * (leading_planes + classes_) * cells, 1, cells), columns,
+                cells, static_cast<int>(classes_),
+                static_cast<float>(input.width) / static_cast<float>(columns),
+                static_cast<float>(spreads_[grid]), static_cast<float>(size[0]),
+                static_cast<float>(size[1]), column, static_cast<int>(entries)},
+            grid_for(table.shape[0] * cells));
+      }
+    }
+    const HeadroomCandidateSearch candidates{
+        .boxes = table_of(table, 0, 1, entries),
+        .scores = table_of(table, objectness_plane * entries, 1, entries),
+        .entries = static_cast<int>(entries),
+        .classes = static_cast<int>(classes_),
+        .is_multi_label = multi_label_ ? 1 : 0,
+        .threshold = threshold_,
+        .x_scale = 1,
+        .y_scale = 1};
+    return search_on_gpu({candidates, UINT32_MAX, static_cast<float>(max_iou_)}, most_, gpu)
+        .proposals;
+  }
+
+  std::vector<Proposal> search(std::span<const Tensor> outputs, int64_t slot, Size input) const {
+    std::vector<Proposal> found;
+    for (size_t grid = 0; grid < grids_.size(); ++grid) {
+      for (int64_t anchor = 0; anchor < per_grid_; ++anchor)
+        search_anchor(outputs[grids_[grid]], slot, grid, anchor, input, found);
+    }
+    return survivors(found, max_iou_, most_);
+  }
+
+  void search_anchor(const Tensor& output, int64_t slot, size_t grid, int64_t anchor, Size input,
+                     std::vector<Proposal>& found) const {
     const int64_t columns = output.shape[3];
     const int64_t cells = output.shape[2] * columns;
     const auto planes = slot_of(output, slot).subspan(anchor * (leading_planes + classes_) * cells);
