@@ -18,7 +18,7 @@ import numpy as np
 import torch
 from diffusers.utils.torch_utils import randn_tensor
 
-from adapters import diffusers_random
+from adapters import diffusers_optimize, diffusers_random
 from adapters.protocol import Array, BadInputError, CannotError
 from adapters.torch_device import OnDevice
 
@@ -33,6 +33,11 @@ def type_name(dtype: torch.dtype) -> str:
 def full_precision_noise(*shape: Any, dtype: torch.dtype, **where: Any) -> torch.Tensor:
     """From one seed, PyTorch draws unrelated noise in each type, and so another picture."""
     return randn_tensor(*shape, dtype=torch.float32, **where).to(dtype)
+
+
+def draw_noise_in_fp32(pipeline: Any) -> None:
+    for drawer in (pipeline, pipeline.scheduler):
+        vars(sys.modules[type(drawer).__module__])["randn_tensor"] = full_precision_noise
 
 
 def load_vae(folder: str, dtype: torch.dtype) -> Any:
@@ -93,48 +98,69 @@ def call_arguments(pipeline: Any, parameters: dict[str, Any]) -> dict[str, Any]:
 class PipelineSession(OnDevice):
     def __init__(self, model: str, parameters: dict[str, Any], device: str) -> None:
         super().__init__(parameters, device)
+        if self.on_gpu:
+            torch.cuda.set_device(self.device.index or 0)
 
         self.pipeline = pipeline = load_pipeline(model, parameters, self.device)
         pipeline.set_progress_bar_config(disable=True)
         # SDXL adds one if a certain package happens to be installed.
         pipeline.watermark = None
-        for drawer in (pipeline, pipeline.scheduler):
-            vars(sys.modules[type(drawer).__module__])["randn_tensor"] = full_precision_noise
-        self.is_flux = isinstance(pipeline, diffusers.FluxPipeline)
-        self.denoiser = pipeline.transformer if self.is_flux else pipeline.unet
-        if self.denoiser.dtype != TYPES[parameters["precision"]]:
+        draw_noise_in_fp32(pipeline)
+        self.denoiser_name = "unet" if "unet" in pipeline.components else "transformer"
+        if getattr(pipeline, self.denoiser_name).dtype != TYPES[parameters["precision"]]:
             raise CannotError(
                 f"diffusers {diffusers.__version__} did not load it in that precision"
             )
         self.arguments = call_arguments(pipeline, parameters)
         self.has_vocabulary = not parameters["random_weights"]
         self.stages_ns: dict[str, int] = {}
+        self.parameter_counts = {
+            name: sum(weight.numel() for weight in part.parameters())
+            for name, part in pipeline.components.items()
+            if isinstance(part, torch.nn.Module)
+        }
+
+        self.parts = diffusers_optimize.parts_of(pipeline)
+        compiles = self.on_gpu if parameters["compile"] is None else parameters["compile"]
+        captures = self.on_gpu and parameters["cuda_graph"]
+        if compiles and parameters["cache"]:
+            diffusers_optimize.keep_in_cache(parameters["cache"])
+        if compiles or captures:
+            diffusers_optimize.optimize(pipeline, self.parts, self.arguments, compiles, captures)
         self.wait()
 
     def wait(self) -> None:
         if self.on_gpu:
             torch.cuda.synchronize(self.device)
 
+    def failures(self, form: str) -> str | None:
+        names: dict[str, list[str]] = {}
+        for name, part in self.parts.items():
+            if form in part.failures:
+                names.setdefault(part.failures[form], []).append(name)
+        return "; ".join(f"{', '.join(names[reason])}: {reason}" for reason in names) or None
+
     def describe(self) -> dict[str, Any]:
-        pipeline, vae = self.pipeline, self.pipeline.vae
-        upcasts = not self.is_flux and vae.dtype == torch.float16 and vae.config.force_upcast
+        pipeline = self.pipeline
+        upcasts = diffusers_optimize.upcasts_vae(pipeline)
         settings = {
             "pipeline": type(pipeline).__name__,
             "scheduler": type(pipeline.scheduler).__name__,
             "torch": torch.__version__,
-            "vae_precision": type_name(torch.float32 if upcasts else vae.dtype),
-            "parameter_counts": {
-                name: sum(weight.numel() for weight in part.parameters())
-                for name, part in pipeline.components.items()
-                if isinstance(part, torch.nn.Module)
-            },
+            "vae_precision": type_name(torch.float32 if upcasts else self.parts["vae"].dtype),
+            "parameter_counts": self.parameter_counts,
+            "parts": {name: part.describe() for name, part in self.parts.items()},
         }
+        if reasons := self.failures("compile"):
+            settings["compile_failure"] = reasons
         runtime = {
             "version": diffusers.__version__,
             "device": str(self.device),
-            "precision": type_name(self.denoiser.dtype),
+            "precision": type_name(self.parts[self.denoiser_name].dtype),
             "threads": torch.get_num_threads(),
             "tf32": self.tf32,
+            "cuda_graph": all(part.cuda_graph for part in self.parts.values()),
+            "cuda_graph_failure": self.failures("cuda_graph"),
             "settings": settings | self.arguments,
         }
         return {"runtime": runtime}
@@ -175,7 +201,8 @@ class PipelineSession(OnDevice):
                     continue
                 hooks.enter_context(encoder.register_forward_pre_hook(lambda *_: lap("preprocess")))
                 hooks.enter_context(encoder.register_forward_hook(lambda *_, own=name: lap(own)))
-            hooks.enter_context(self.denoiser.register_forward_pre_hook(before_denoising))
+            denoiser = self.parts[self.denoiser_name].module
+            hooks.enter_context(denoiser.register_forward_pre_hook(before_denoising))
             decoder = self.pipeline.vae.decoder
             hooks.enter_context(decoder.register_forward_hook(lambda *_: lap("vae")))
             since = time.perf_counter_ns()

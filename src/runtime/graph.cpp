@@ -60,8 +60,9 @@ void Graph::unload(const Json& changes) {
 
 RuntimeInfo Graph::describe() {
   RuntimeInfo runtime = session().describe().runtime;
-  runtime.cuda_graph = is_captured();
-  runtime.cuda_graph_failure = capture_failure_;
+  // A runtime may capture graphs by itself.
+  runtime.cuda_graph |= is_captured();
+  if (capture_failure_) runtime.cuda_graph_failure = capture_failure_;
   return runtime;
 }
 

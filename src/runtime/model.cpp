@@ -52,6 +52,7 @@ std::unique_ptr<Session> open_session(const GraphSpec& graph, Device device, con
   std::string file = graph.file;
   if (runs_in_python(runtime)) {
     Json request = runtime.parameters.json();
+    request["cache"] = graph.cache_folder;
     request.update(graph.recipe);
     return hide_quantization(open_python_session(graph.server, file, request, device));
   }

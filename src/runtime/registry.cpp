@@ -215,6 +215,9 @@ RuntimeType diffusers_runtime() {
   const ParameterSpecs parameters = {
       {"precision", text, "By default fp32 on the CPU, and the preset's gpu_precision on a GPU.",
        one_of({"fp32", "fp16", "bf16"})},
+      {"compile", boolean,
+       "Compile the text encoders, the denoiser and the VAE. By default only on a GPU."},
+      {"cuda_graph", boolean, "On a GPU, replay each of those parts as a CUDA graph.", true},
       {"threads", integer, "CPU threads. By default the physical cores.", between(1, 4096)},
       {"tf32", boolean, "On Ampere and later, let FP32 layers compute in TF32.", true},
       {"python", text, "An interpreter that has diffusers, in place of the pinned environment."}};

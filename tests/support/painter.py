@@ -2,7 +2,8 @@
 
 Each is one grey level, 100 plus its seed. In half precision it is lighter by the prompt's length,
 and the prompt "overflow" is not finite. The parameters that it was opened with are its settings.
-In full precision, the negative prompts "too large" and "hungry" change what memory it takes.
+In full precision, the negative prompts "too large" and "hungry" change what memory it takes,
+and compiling makes the picture lighter.
 """
 
 import json
@@ -32,6 +33,8 @@ class Painter:
 
     def run(self):
         level = 100 + self.seed + (len(self.prompt) if self.is_half else 0)
+        if not self.is_half and self.parameters["compile"]:
+            level += 50
         self.picture = np.full((16, 24, 3), level % 256, np.uint8)
 
     def outputs(self):

@@ -146,6 +146,17 @@ MaybeFinding optimized_slower(const Record& record) {
                  1 - *before.p50_ms / *after.p50_ms};
 }
 
+MaybeFinding compile_failed(const Record& record) {
+  const Json::json_pointer key("/compile_failure");
+  if (!record.runtime || !record.runtime->settings.contains(key)) return {};
+  const Json& reason = record.runtime->settings.at(key);
+  return Finding{"compile-failed", severity::warning,
+                 "A part of the model ran in eager PyTorch, which is slower than compiled code.",
+                 reason.is_string() ? reason.get<std::string>() : dump_json(reason),
+                 "Compiling needs Triton, a C compiler and Python's headers. To run without it, "
+                 "set runtime.compile=false."};
+}
+
 MaybeFinding runtime_untried(const Record& record) {
   if (!record.runtime || !record.runtime->caveat) return {};
   return Finding{"runtime-untried", severity::warning, *record.runtime->caveat,
@@ -198,7 +209,7 @@ bool is_damaged(const Record& record) {
 
 std::vector<Rule> optimization_rules() {
   return {optimization_damage,    fidelity_unchecked, random_calibration,
-          parameter_not_honoured, optimized_slower,   runtime_untried};
+          parameter_not_honoured, optimized_slower,   runtime_untried, compile_failed};
 }
 
 }  // namespace headroom

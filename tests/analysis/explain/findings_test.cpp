@@ -49,6 +49,7 @@ TEST(Findings, EachFaultFiresItsRuleAndNoOther) {
       {"constant-output", [](Record& r) { r.output_check->constant = true; }},
       {"quality-at-chance", [](Record& r) { r.quality->metrics[0].interval = {0.05, 0.17}; }},
       {"cpu-fallback", [](Record& r) { r.runtime->cpu_fallback_count = 2; }},
+      {"compile-failed", [](Record& r) { r.runtime->settings["compile_failure"] = "why"; }},
       {"graph-capture-failed", [](Record& r) { r.runtime->cuda_graph_failure = "why"; }},
       {"graph-capture-failed", [](Record& r) { r.runs[1].cuda_graph = false; }},
       {"other-gpu-user", [](Record& r) { r.runs[1].telemetry.other_gpu_processes = 1; }},

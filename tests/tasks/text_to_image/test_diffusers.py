@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from support.cli import ROOT, Headroom
+from support.cli import ROOT, Headroom, finding
 
 pytestmark = [pytest.mark.converters, pytest.mark.usefixtures("tools")]
 
 BRIEF = ("--iterations", 1, "--warm-up", 0, "--set", "runtime.threads=1")
+ENCODERS = ("text_encoder", "text_encoder_2")
 
 
 def settings(**values):
@@ -39,13 +40,27 @@ def example(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def saved(example, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pipelines")
-    python = os.environ.get("HEADROOM_PYTHON_DIFFUSERS") or max(
+def python(example):
+    return os.environ.get("HEADROOM_PYTHON_DIFFUSERS") or max(
         ROOT.glob(".env/tools/diffusers-*/bin/python"), key=lambda path: path.lstat().st_mtime
     )
+
+
+@pytest.fixture(scope="module")
+def saved(python, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pipelines")
     subprocess.run([python, ROOT / "tests/support/diffusers_reference.py"], cwd=folder, check=True)
     return folder
+
+
+@pytest.fixture(scope="module")
+def optimized(python):
+    script = ROOT / "tests/support/diffusers_optimized.py"
+    return json.loads(subprocess.check_output([python, script]))
+
+
+def parts_that(form, ran):
+    return {name for name, part in ran["parts"].items() if part[form]}
 
 
 def test_a_stand_in_times_each_part_and_has_no_quality_figure(example):
@@ -93,6 +108,58 @@ def test_a_vae_that_overflows_in_fp16_runs_in_fp32(headroom, saved):
     )
     assert record["runtime"]["settings"]["vae_precision"] == "float16"
     assert record["output_check"]["non_finite"] == ["prompt-0001"]
+
+
+def test_a_cpu_runs_every_part_eagerly(example):
+    ran = example["runtime"]["settings"]
+    assert set(ran["parts"]) == {*ENCODERS, "unet", "vae"}
+    assert parts_that("compiled", ran) | parts_that("cuda_graph", ran) == set()
+
+
+@pytest.mark.parametrize(("name", "denoiser"), [("sdxl", "unet"), ("flux", "transformer")])
+def test_compiled_parts_draw_the_same_picture_and_compile_no_more(optimized, name, denoiser):
+    assert parts_that("compiled", optimized[name]) == {*ENCODERS, denoiser}
+    assert optimized[name]["error"] < 1e-5
+    assert optimized[name]["traced_later"] == 0
+
+
+def test_a_part_that_compiles_wrongly_runs_eagerly(optimized):
+    found = optimized["miscompiled"]
+    assert parts_that("compiled", found) == set()
+    assert "off the eager ones" in found["parts"]["unet"]["compile_failure"]
+    assert found["error"] == 0
+
+
+def test_the_group_norm_kernels_give_pytorchs_results(optimized):
+    assert all(error < 1e-4 for error in optimized["group_norm"])
+
+
+@pytest.mark.parametrize("part", ["unet", "vae"])
+def test_every_resnet_is_fused_and_gives_the_same(optimized, part):
+    assert set(optimized["channels_last"][part]["fused"]) == {True}
+    assert optimized["channels_last"][part]["error"] < 1e-5
+
+
+def test_without_a_compiler_the_parts_run_eagerly_and_say_why(headroom, saved, monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(Path("inductor").resolve()))
+    flags = ("--preset", "SDXL", "--precision", "fp16", "--set", "runtime.compile=true")
+    record = headroom.record("run", saved / "overflowing", *flags, *SMALL)
+    assert parts_that("compiled", record["runtime"]["settings"]) == set()
+    assert "no-such-compiler" in finding(record, "compile-failed")["evidence"]
+    assert record["runtime"]["settings"]["vae_precision"] == "float32"
+    assert record["quality"]["psnr_db"] > 35
+
+
+@pytest.mark.gpu
+def test_a_gpu_compiles_and_replays_every_part(headroom, saved):
+    prompts = settings(prompts='["a red fox", "a grey wolf"]', negative_prompt="blurred")
+    flags = ("--preset", "SDXL", "--device", "cuda", *prompts)
+    record = headroom.record("run", saved / "overflowing", *SMALL, *flags)
+    ran = record["runtime"]["settings"]
+    assert parts_that("compiled", ran) == parts_that("cuda_graph", ran) == set(ran["parts"])
+    assert (record["runtime"]["cuda_graph"], ran["vae_precision"]) == (True, "bfloat16")
+    assert record["quality"]["psnr_db"] > 35
 
 
 def test_a_tiny_vae_and_a_prompt_that_is_cut(headroom, saved):

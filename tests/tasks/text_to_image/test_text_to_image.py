@@ -83,6 +83,11 @@ def test_quality_is_the_distance_from_full_precision_at_the_same_seed(headroom):
     assert [(p.size, p.getpixel((0, 0))[0]) for p in pictures] == [((24, 16), 106), ((24, 16), 113)]
 
 
+def test_the_reference_is_drawn_by_plain_diffusers(headroom):
+    record = paint(headroom, *HALF, *prompts("a"), "--set", "runtime.compile=true")
+    assert record["quality"]["pixel_rmse"] == 1
+
+
 def test_each_step_is_a_stage(headroom):
     record = paint(headroom)
     stages = [(stage["name"], stage["count"], stage["mean_ms"]) for stage in record["stages"]]
