@@ -50,8 +50,9 @@ def noting_opened_files() -> Iterator[None]:
 
 
 def is_users(path: Path) -> bool:
-    is_others = any(path.is_relative_to(folder) for folder in OTHER_FOLDERS + temporary)
-    if is_others or PACKAGE_FOLDERS & set(path.parts):
+    if PACKAGE_FOLDERS & set(path.parts):
+        return False
+    if any(path.is_relative_to(folder) for folder in OTHER_FOLDERS + temporary):
         return False
     return path.suffix != ".pyc" and os.path.isfile(path)
 
