@@ -18,7 +18,8 @@ from common import HEADROOM, ROOT, Scoreboard, json_output
 from PIL import Image
 
 # transformers would take this folder's kernels.py for the package of that name.
-sys.path[0] = str(ROOT / "python")
+sys.path.remove(str(ROOT / "bench"))
+sys.path.insert(0, str(ROOT / "python"))
 from adapters import diffusers_random, diffusers_runtime
 
 PICTURES = 6

@@ -75,7 +75,9 @@ class Part:
                 errors.append(distance / eager.double().norm().clamp(min=1e-30))
         error, tolerance = torch.stack(errors).max().item(), TOLERANCES[dtype_of(like)]
         if not error <= tolerance:
-            raise CannotError(f"its outputs are {error:.1%} off the eager ones, over {tolerance:.0%}")
+            raise CannotError(
+                f"its outputs are {error:.1%} off the eager ones, over {tolerance:.0%}"
+            )
         self.error = error
 
     @contextmanager
@@ -129,7 +131,6 @@ def keep_in_cache(folder: str) -> None:
     files_read.temporary.append(folder)
 
 
-@torch.no_grad()
 def optimize(
     pipeline: Any, parts: dict[str, Part], arguments: dict[str, Any], compiles: bool, captures: bool
 ) -> None:

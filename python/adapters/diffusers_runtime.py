@@ -98,6 +98,7 @@ def call_arguments(pipeline: Any, parameters: dict[str, Any]) -> dict[str, Any]:
 class PipelineSession(OnDevice):
     def __init__(self, model: str, parameters: dict[str, Any], device: str) -> None:
         super().__init__(parameters, device)
+        torch.set_grad_enabled(False)
         if self.on_gpu:
             torch.cuda.set_device(self.device.index or 0)
 

@@ -14,7 +14,7 @@ MOST_CHUNKS = 256
 
 
 @triton.jit
-def sum_chunks(x, sums, pixels, channels, chunk_pixels, TILE: tl.constexpr):  # type: ignore[no-untyped-def]
+def sum_chunks(x, sums, pixels, channels, chunk_pixels, TILE: tl.constexpr):
     """Sums each channel's distances from its first pixel, so that a large mean costs no digits."""
     chunk, batch = tl.program_id(0), tl.program_id(2).to(tl.int64)
     channel = tl.program_id(1) * TILE + tl.arange(0, TILE)
@@ -38,7 +38,7 @@ def sum_chunks(x, sums, pixels, channels, chunk_pixels, TILE: tl.constexpr):  # 
 
 
 @triton.jit
-def settle_groups(  # type: ignore[no-untyped-def]
+def settle_groups(
     x, added, sums, weight, bias, scale, shift, pixels, channels, chunks, width, epsilon,
     TILE: tl.constexpr, WIDTH: tl.constexpr,
 ):  # fmt: skip
@@ -72,7 +72,7 @@ def settle_groups(  # type: ignore[no-untyped-def]
 
 
 @triton.jit
-def transform(  # type: ignore[no-untyped-def]
+def transform(
     x, scale, shift, residual, out, pixels, channels, SILU: tl.constexpr, TILE: tl.constexpr
 ):
     batch = tl.program_id(2).to(tl.int64)

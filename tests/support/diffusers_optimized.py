@@ -14,7 +14,12 @@ os.environ["TRITON_INTERPRET"] = "1"
 sys.path.insert(0, str(Path(__file__).parents[2] / "python"))
 
 import torch
-from adapters import diffusers_channels_last, diffusers_compile, diffusers_optimize, diffusers_random
+from adapters import (
+    diffusers_channels_last,
+    diffusers_compile,
+    diffusers_optimize,
+    diffusers_random,
+)
 from adapters.triton_group_norm import group_norm
 
 ARGUMENTS = {"height": 32, "width": 48}

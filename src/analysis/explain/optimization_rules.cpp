@@ -208,8 +208,8 @@ bool is_damaged(const Record& record) {
 }
 
 std::vector<Rule> optimization_rules() {
-  return {optimization_damage,    fidelity_unchecked, random_calibration,
-          parameter_not_honoured, optimized_slower,   runtime_untried, compile_failed};
+  return {optimization_damage, fidelity_unchecked, random_calibration, parameter_not_honoured,
+          optimized_slower,    runtime_untried,    compile_failed};
 }
 
 }  // namespace headroom

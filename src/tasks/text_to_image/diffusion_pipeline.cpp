@@ -162,7 +162,11 @@ class DiffusionPipeline final : public GenerativePipeline {
   void compare_with_reference(Runner& runner, TaskResults& results, const PhaseReporter& reporter) {
     const auto precision = parameters_.get<std::string>("reference_precision");
     // The two models need not fit at once.
-    runner.graph().unload({{"precision", precision}, {"tf32", false}, {"compile", false}, {"cuda_graph", false}, {"vae", nullptr}});
+    runner.graph().unload({{"precision", precision},
+                           {"tf32", false},
+                           {"compile", false},
+                           {"cuda_graph", false},
+                           {"vae", nullptr}});
     waiting_.rewind();
     double sum = 0;
     double worst = 0;
