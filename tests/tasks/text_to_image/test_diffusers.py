@@ -104,7 +104,7 @@ def test_a_vae_that_overflows_in_fp16_runs_in_fp32(headroom, saved):
     assert record["quality"]["psnr_db"] > 35
 
     record = headroom.record(
-        *run, *settings(vae_path=saved / "half-vae", reference_precision="none")
+        *run, *settings(vae_path=saved / "half-vae", reference_precision="none"), code=1
     )
     assert record["runtime"]["settings"]["vae_precision"] == "float16"
     assert record["output_check"]["non_finite"] == ["prompt-0001"]
