@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from study import CASES, PEOPLE, PHOTOS, Study, run
+from study import CASES, PEOPLE, PHOTOS, Study, ms, run
 
 # Random weights find objects of three classes, of which the best five count as people here.
 FINDING = {
@@ -52,7 +52,7 @@ def run_flow(study: Study, name: str, *flags: object) -> Any:
     record = study.record(f"flow-{name}", "flow", write_flow(study, *NODES), *flags)
     for node in record["nodes"]:
         model = "{runtime} {precision}".format(**node["model"]) if node["model"] else node["type"]
-        stages = ", ".join(f"{stage['name']} {stage['mean_ms']:.2f}" for stage in node["stages"])
+        stages = ", ".join(f"{stage['name']} {ms(stage['mean_ms'])}" for stage in node["stages"])
         print(f"  {node['name']}, {model}: {stages} ms; objects {node['objects_per_frame']}")
     return record
 
@@ -96,6 +96,6 @@ def time(study: Study) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--live-seconds", type=float, default=30, help="at 30 frames/s")
+    parser.add_argument("--live-seconds", type=float, default=30, help="a p99 needs 13 or more")
     parser.add_argument("--isolation", action="store_true", help="also compare the isolations")
     sys.exit(run(parser, prepare=prepare, time=time))

@@ -9,7 +9,7 @@ import json
 import sys
 from typing import Any
 
-from study import CASES, POINT, Command, Study, run
+from study import CASES, POINT, Command, Study, ms, run
 
 PRESETS = [name for name in CASES if name != "DINOv2DepthSmall"]
 FURTHER_PROMPTS = 8
@@ -47,10 +47,10 @@ def pipeline_ms(study: Study, name: str, command: Command) -> tuple[float, Any]:
     print(
         f"{name}: {runtime['name']} {runtime['precision']} at {'x'.join(map(str, shape))} on "
         f"{(record['context']['gpu'] or {'name': 'the CPU'})['name']}; the main graph takes "
-        f"{record['timing']['p50_ms']:.3f} ms; {pipeline['count']} frames have a p99 of "
-        f"{pipeline['p99_ms']:.3f} ms"
+        f"{ms(record['timing']['p50_ms'])} ms; {pipeline['count']} frames have a p90 of "
+        f"{ms(pipeline['p90_ms'])} ms"
     )
-    stages = (f"{stage['name']} {stage['per_batch_ms']:.3f}" for stage in record["stages"])
+    stages = (f"{stage['name']} {ms(stage['per_batch_ms'])}" for stage in record["stages"])
     sides = (f"{name} {how.rpartition(', ')[2]}" for name, how in record["model"]["graphs"].items())
     print(" ", ", ".join([*stages, *sides]))
     if reason := pipeline.get("cpu_reason"):

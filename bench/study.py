@@ -86,6 +86,11 @@ def write_frames(folder: Path) -> None:
     (folder / "people.json").write_text(json.dumps(content))
 
 
+def ms(value: float | None) -> str:
+    """A Record has no percentile of too few samples."""
+    return "unknown" if value is None else f"{value:.3f}"
+
+
 def next_line(process: Any, deadline: float) -> str:
     """It is empty if the process has ended, or is ended for being late."""
     if not select.select([process.stdout], [], [], max(deadline - time.monotonic(), 0))[0]:
