@@ -23,7 +23,8 @@ ParameterSpecs shared_parameters() {
                  {"any", "onnx", "keras", "torch", "tflite", "darknet", "sklearn"}),
           {"cache", boolean, "Take the result from the cache, if it is there.", true},
           {"python", text,
-           "An interpreter that has the maker's package, in place of the pinned environment."},
+           "A Python interpreter that has this tool's package, to use in place of the pinned "
+           "environment."},
           {"location", ValueType::text,
            "Which machine runs this step with --target. A step that needs the device always runs "
            "on the target.",

@@ -73,7 +73,8 @@ RuntimeType torch_runtime() {
 
 ParameterSpec python_parameter() {
   return {"python", ValueType::text,
-          "An interpreter that has the maker's package, in place of the pinned environment."};
+          "A Python interpreter that has this tool's package, to use in place of the pinned "
+          "environment."};
 }
 
 ParameterSpec library_parameter(const std::string& file, const std::string& variable) {

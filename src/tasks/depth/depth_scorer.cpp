@@ -155,7 +155,8 @@ ParameterSpecs depth_range_parameters() {
   return {
       {"min_depth", ValueType::number,
        "Pixels that are no further than this, in metres, are not scored.", 0.001, at_least(1e-9)},
-      {"max_depth", ValueType::number, "Nor are those that are further.", at_least(1e-9)}};
+      {"max_depth", ValueType::number,
+       "Pixels that are further than this, in metres, are not scored.", at_least(1e-9)}};
 }
 
 std::unique_ptr<Scorer> make_depth_scorer(ScorerSetup setup) {

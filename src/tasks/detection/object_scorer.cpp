@@ -237,7 +237,8 @@ ParameterSpecs object_parameters() {
          ParameterSpecs{{"draw_threshold", number,
                          "Pictures show the objects that score at least this. It changes no score.",
                          0.3, at_least(0)},
-                        {"keypoint_threshold", number, "The same for keypoints.", 0.3},
+                        {"keypoint_threshold", number,
+                         "Pictures show the keypoints that score at least this.", 0.3},
                         {"keypoint_sigmas", list_of(number),
                          "How exactly each keypoint is marked, for a dataset without COCO's 17.",
                          at_least(1e-9)}};
