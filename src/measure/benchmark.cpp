@@ -1,5 +1,6 @@
 #include "measure/benchmark.h"
 
+#include "base/stats/descriptive.h"
 #include "base/text.h"
 #include "hardware/platform/nvpmodel.h"
 #include "hardware/telemetry/summary.h"
@@ -13,20 +14,36 @@ namespace {
 struct Group {
   std::vector<const Run*> runs;
   std::vector<const Latencies*> latencies;
+  // These are of the runs that timed the pipeline too.
+  std::vector<const Record*> pipelines;
+  std::vector<const Latencies*> pipeline_latencies;
 
   explicit Group(const std::vector<Trial>& trials) {
     for (const Trial& trial : trials) {
       if (!trial.run.timing) continue;
       runs.push_back(&trial.run);
       latencies.push_back(&trial.latencies);
+      if (!trial.reported.pipeline) continue;
+      pipelines.push_back(&trial.reported);
+      pipeline_latencies.push_back(&trial.pipeline_latencies);
     }
+  }
+
+  std::optional<PipelineTiming> combine_pipelines() const {
+    if (pipelines.size() < 2) return pipelines.empty() ? std::nullopt : pipelines[0]->pipeline;
+    std::vector<double> rates;
+    for (const Record* record : pipelines) {
+      if (record->pipeline->overlapped) rates.push_back(record->pipeline->samples_per_s.value());
+    }
+    return summarize_pipeline(*pipelines[0]->pipeline, pipeline_latencies,
+                              rates.empty() ? Number() : median(rates));
   }
 
   SweepPoint combine() const {
     Timing timing = runs.back()->timing.value();
     timing.enqueue_ms = runs.front()->timing->enqueue_ms;
     if (runs.size() > 1) timing = summarize(timing, latencies);
-    return {timing, combine_memory(runs), combine_energy(runs)};
+    return {timing, combine_memory(runs), combine_energy(runs), combine_pipelines()};
   }
 };
 
@@ -63,6 +80,8 @@ void take_results(std::vector<std::vector<Trial>>& by_batch, const Job& job, Rec
     if (by_batch.size() > 1) record.sweep.push_back(point);
     if (record.timing) continue;
     record.timing = point.timing;
+    record.pipeline = point.pipeline;
+    if (point.pipeline) record.stages = combine_stages(group.pipelines);
     record.memory = point.memory;
     record.energy = point.energy;
     record.telemetry = combine_telemetry(group.runs);
@@ -90,10 +109,16 @@ Benchmark::Benchmark(Job job, const HeadroomGpu* gpu, Record& record)
       record_(record),
       sensors_(SystemFiles(), gpu, gpu != nullptr ? &record.context.value().gpu.value() : nullptr) {
   if (sensors_.power_source) job_.min_duration_s = 2;
+  job_.pipeline_batches = pipeline_batches_for(job_.benchmark.get<Texts>("require"));
   for (const int64_t batch : job_.benchmark.find<Shape>("batch").value_or(Shape()))
     batches_.emplace_back(batch);
   if (batches_.empty()) batches_.emplace_back();
   by_batch_.resize(batches_.size());
+}
+
+void Benchmark::leave_unscored(int64_t pipeline_batches) {
+  job_.with_scores = false;
+  job_.pipeline_batches = pipeline_batches;
 }
 
 std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress,

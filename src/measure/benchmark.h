@@ -15,6 +15,8 @@ class Benchmark {
   // `gpu` is null for the CPU. The record's context and model are already filled in.
   Benchmark(Job job, const HeadroomGpu* gpu, Record& record);
 
+  // Has the samples timed without a score, on at least this many batches, or on none.
+  void leave_unscored(int64_t pipeline_batches);
   // Runs each batch size this many more times. Returns the failure that ended it early, if one did.
   // `so_far` is shown the record as it would be concluded, after each run.
   std::optional<Error> measure(size_t repeats, Progress& progress,

@@ -12,7 +12,7 @@ inline constexpr const char* worker_argument = "--worker";
 
 // It reads its job from standard input. Standard output and error are left to vendor libraries.
 inline constexpr int worker_events_fd = 3;   // A line of JSON for each WorkerEvent.
-inline constexpr int worker_samples_fd = 4;  // A SampleLog for each stream.
+inline constexpr int worker_samples_fd = 4;  // A SampleLog for each stream, then the pipeline's.
 
 // Asks a worker for the inputs that one graph is fed when the pipeline runs on some samples.
 struct CalibrationRequest {
@@ -35,8 +35,12 @@ struct Job {
   std::string device;
   Count batch;
   Count sample_limit;
-  // One process of several also times the stages and scores the dataset.
+  // One process of several also scores the dataset, and measures what else belongs to the task.
   bool with_stages = true;
+  // If this is unset, even that process leaves the samples unscored where it can.
+  bool with_scores = true;
+  // The pipeline is timed on at least this many batches. With 0, only scored batches are timed.
+  int64_t pipeline_batches = 1;
   double min_duration_s = 1;
   // If this is set, the worker profiles in place of timing.
   Text profile_pass;

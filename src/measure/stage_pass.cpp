@@ -1,16 +1,19 @@
 #include "measure/stage_pass.h"
 
+#include "base/stats/intervals.h"
 #include "measure/summary.h"
+#include "measure/throughput.h"
 
 namespace headroom {
 
-StagePass::StagePass(ModelInstance& model) : model_(model) {
+StagePass::StagePass(ModelInstance& model, SampleLog& latencies)
+    : model_(model), latencies_(latencies) {
   const Job& job = model.job();
   const Selection* selection = model.provider().selection();
-  if (selection == nullptr) return;
+  if (selection == nullptr || !job.with_stages) return;
   ScorerSetup setup = scorer_setup(job.model_wrapper, model.legend(), *selection);
   // The files are of the run that the user sees.
-  if (!job.check_pass && !job.profile_pass && job.with_stages) {
+  if (!job.check_pass && !job.profile_pass) {
     setup.predictions = job.benchmark.find<std::string>("predictions");
     setup.render = job.benchmark.find<std::string>("render");
   }
@@ -31,61 +34,145 @@ void StagePass::log(std::span<const Lap> laps) {
   for (const auto& [index, sum_ns] : sums_ns) logs_[index].second->add(0, sum_ns);
 }
 
-void StagePass::run_batch(Batch batch, int64_t decode_ns) {
-  if (model_.must_adapt_to(batch[0])) model_.adapt_to(batch[0]);
-  StageClock& clock = model_.runner().clock();
-  const std::vector<Response> responses = model_.submit(batch);
-  for (size_t i = 0; i < batch.size(); ++i) {
-    Values outputs;
-    try {
-      clock.skip();
-      outputs = responses[i].finish();
-      if (model_.provider().generative() == nullptr) clock.lap(postprocess_stage);
-      add_evaluated(responses[i], outputs);
-    } catch (const NonFiniteOutput&) {
-      if (on_answer) on_answer({});
-      scorer_->add_non_finite(batch[i]);
-      continue;
-    }
-    if (on_answer) on_answer(outputs);
-    scorer_->add(batch[i], std::move(outputs));
-  }
-  if (batch[0].inputs.contains(image_value)) log(std::array{Lap{"decode", decode_ns}});
-  log(clock.laps());
+bool StagePass::can_repeat() const {
+  return !model_.provider().signature().is_stateful && model_.provider().generative() == nullptr;
 }
 
-void StagePass::run_dataset(const std::function<void(double)>& on_progress) {
+// Returns whether it came to the dataset's end. A sample's annotations may be read only while the
+// dataset is, so the last batch is visited before the reader returns.
+bool StagePass::for_each_batch(int64_t size, const BatchVisitor& visit) const {
   const Selection& selection = *model_.provider().selection();
-  model_.runner().clock().is_detailed = true;
-  if (!model_.job().check_pass && model_.provider().signature().takes(image_value))
-    model_.runner().load_gpu_kernels();
   std::vector<LoadedSample> batch;
   int64_t decode_ns = 0;
   int64_t seen = 0;
   bool is_video = false;
   bool is_stopped = false;
-  const auto run = [&] {
-    run_batch(batch, std::exchange(decode_ns, 0));
+  const auto hand_on = [&] {
+    is_stopped = !visit(batch, std::exchange(decode_ns, 0)) && seen < selection.count();
     batch.clear();
-    on_progress(static_cast<double>(seen) / static_cast<double>(selection.count()));
-    is_stopped = is_enough && is_enough() && seen < selection.count();
   };
   selection.for_each([&](const Sample& sample) {
     is_video = sample.decode && sample.frame_rate;
     const int64_t start_ns = now_ns();
     batch.push_back(load_sample(sample));
     decode_ns += now_ns() - start_ns;
-    batch.back().is_scored = on_answer || scorer_->needs_evaluation(sample);
-    if (++seen == selection.count() || std::ssize(batch) == model_.provider().batch()) run();
+    if (++seen == selection.count() || std::ssize(batch) == size) hand_on();
     return !is_stopped;
   });
-  if (is_stopped) return;
+  if (is_stopped) return false;
   // A video is counted without decoding it, and a coded frame may give no picture.
-  if (seen != selection.count() && !is_video)
+  if (seen == 0 || (seen != selection.count() && !is_video))
     throw InputError("the dataset changed while it was read");
-  if (!batch.empty()) run();
+  if (!batch.empty()) hand_on();
+  return true;
+}
+
+void StagePass::prepare() {
+  if (std::exchange(model_.runner().clock().is_detailed, true)) return;
+  if (!model_.job().check_pass && model_.provider().signature().takes(image_value))
+    model_.runner().load_gpu_kernels();
+}
+
+std::vector<StagePass::Answer> StagePass::run_batch(Batch batch, int64_t decode_ns) {
+  if (model_.must_adapt_to(batch[0])) model_.adapt_to(batch[0]);
+  StageClock& clock = model_.runner().clock();
+  const int64_t start_ns = now_ns();
+  std::vector<Answer> answers;
+  for (Response& response : model_.submit(batch)) {
+    Answer& answer = answers.emplace_back(Answer{std::move(response)});
+    try {
+      answer.outputs = answer.response.finish();
+    } catch (const NonFiniteOutput&) {
+      continue;
+    }
+  }
+  // The timing loop has warmed all of a generative pipeline up, whatever the length of its prompt.
+  const bool is_generative = model_.provider().generative() != nullptr;
+  if (!is_generative) clock.lap(postprocess_stage);
+  // A short batch has less to do. The top-up has whole ones in its place.
+  const bool is_short = can_repeat() && std::ssize(batch) < model_.provider().batch();
+  if (is_short || (clock.has_first_run_work && !is_generative)) return answers;
+
+  if (batch[0].inputs.contains(image_value)) log(std::array{Lap{decode_stage, decode_ns}});
+  const std::vector<Lap>& laps = clock.laps();
+  log(laps);
+  latencies_.add(start_ns, sum_of<int64_t>(laps, [](const Lap& lap) {
+                   return lap.stage == enqueue_stage ? 0 : lap.duration_ns;
+                 }));
+  ++timed_count_;
+  return answers;
+}
+
+void StagePass::score(const LoadedSample& sample, Answer answer) {
+  try {
+    if (answer.outputs) add_evaluated(answer.response, *answer.outputs);
+  } catch (const NonFiniteOutput&) {
+    answer.outputs.reset();
+  }
+  if (!answer.outputs) {
+    if (on_answer) on_answer({});
+    return scorer_->add_non_finite(sample);
+  }
+  if (on_answer) on_answer(*answer.outputs);
+  scorer_->add(sample, std::move(*answer.outputs));
+}
+
+void StagePass::run_dataset(const std::function<void(double)>& on_progress) {
+  prepare();
+  const auto count = static_cast<double>(model_.provider().selection()->count());
+  double done = 0;
+  const auto visit = [&](std::vector<LoadedSample>& batch, int64_t decode_ns) {
+    for (LoadedSample& loaded : batch)
+      loaded.is_scored = on_answer || scorer_->needs_evaluation(loaded.sample);
+    std::vector<Answer> answers = run_batch(batch, decode_ns);
+    for (size_t i = 0; i < batch.size(); ++i) score(batch[i], std::move(answers[i]));
+    done += static_cast<double>(batch.size());
+    on_progress(done / count);
+    return !is_enough || !is_enough();
+  };
+  if (!for_each_batch(model_.provider().batch(), visit)) return;
   model_.pipeline().finish();
   scorer_->finish();
+}
+
+void StagePass::time_more_batches() {
+  constexpr int64_t budget_ns = to_ns(1);
+  // A pipeline that does first-run work on every batch would never be done.
+  constexpr int most_untimed = 4;
+  const Job& job = model_.job();
+  const int64_t size = model_.provider().batch();
+  const int64_t start_ns = now_ns() - latencies_.sum_ns();
+  const int64_t deadline_ns = now_ns() + to_ns(job.benchmark.get<double>("max_duration"));
+  int untimed = 0;
+  const auto wants_more = [&] {
+    if (untimed == most_untimed) return false;
+    if (timed_count_ < job.pipeline_batches) return timed_count_ == 0 || now_ns() < deadline_ns;
+    return timed_count_ < samples_needed(0.99) && now_ns() - start_ns < budget_ns;
+  };
+  const auto visit = [&](std::vector<LoadedSample>& batch, int64_t decode_ns) {
+    decode_ns = decode_ns * size / std::ssize(batch);
+    for (size_t i = 0; std::ssize(batch) < size; ++i) batch.push_back(LoadedSample(batch[i]));
+    const int64_t before = timed_count_;
+    for (int run = 0; run < 2 && timed_count_ == before; ++run) run_batch(batch, decode_ns);
+    untimed = timed_count_ == before ? untimed + 1 : 0;
+    return wants_more();
+  };
+  while (wants_more()) for_each_batch(size, visit);
+}
+
+void StagePass::top_up() {
+  // More pictures at once would show in the peak memory.
+  constexpr int64_t most_held = 4;
+  // A slower pipeline would need seconds, and gains little from batches that overlap.
+  constexpr int64_t slowest_overlapped_ns = to_ns(0.1);
+  prepare();
+  time_more_batches();
+  if (timed_count_ == 0 || latencies_.sum_ns() / timed_count_ > slowest_overlapped_ns) return;
+  model_.runner().clock().is_detailed = false;
+  for_each_batch(most_held, [&](std::vector<LoadedSample>& held, int64_t /*decode_ns*/) {
+    samples_per_s_ = measure_throughput(model_, std::move(held));
+    return false;
+  });
 }
 
 void StagePass::run_tensors(Count count) {
@@ -97,24 +184,36 @@ void StagePass::run_tensors(Count count) {
   const int64_t rounds = count ? (*count + provider.batch() - 1) / provider.batch() : most_rounds;
   const int64_t start_ns = now_ns();
   for (int64_t round = 0; round < rounds; ++round) {
-    clock.restart();
-    model_.runner().graph().run(count ? provider.redrawn(round) : provider.inputs());
+    const Tensors inputs = count ? provider.redrawn(round) : provider.inputs();
+    for (int run = 0; run == 0 || (run == 1 && clock.has_first_run_work); ++run) {
+      clock.restart();
+      model_.runner().graph().run(inputs);
+    }
     log(clock.laps());
+    ++timed_count_;
     if (!count && now_ns() - start_ns > budget_ns) break;
   }
 }
 
-void StagePass::report(Record& record) const {
+void StagePass::report_times(Record& record) const {
   record.stages.clear();
   for (const auto& [name, log] : logs_) {
-    const Stage stage = summarize_stage(name, *log);
+    const Stage stage = summarize_stage(name, *log, timed_count_);
     if (name == enqueue_stage) {
       record.timing.value().enqueue_ms = stage.p50_ms;
     } else {
       record.stages.push_back(stage);
     }
   }
-  if (!scorer_) return;
+  if (latencies_.count() > 0 && !model_.job().check_pass) {
+    const Latencies all = latencies_in({&latencies_, 1});
+    record.pipeline = summarize_pipeline({model_.provider().batch()}, {&all}, samples_per_s_);
+    model_.describe_places(*record.pipeline);
+  }
+}
+
+void StagePass::report(Record& record) const {
+  report_times(record);
   scorer_->report(record);
   const std::string preprocessing = model_.pipeline().describe_preprocessing();
   if (record.outputs && !preprocessing.empty()) record.outputs->preprocessing = preprocessing;

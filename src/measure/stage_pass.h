@@ -1,5 +1,4 @@
-// Times each step from file to answer apart, in a pass of its own. Waiting for the device between
-// the steps would slow the headline figure, so that one is timed elsewhere.
+// Times the pipeline and each of its stages, one batch at a time, and scores the dataset meanwhile.
 #pragma once
 
 #include "measure/model_instance.h"
@@ -9,7 +8,8 @@ namespace headroom {
 
 class StagePass {
  public:
-  explicit StagePass(ModelInstance& model);
+  // `latencies` is given the whole pipeline's time for each batch.
+  StagePass(ModelInstance& model, SampleLog& latencies);
 
   // If this is set, it is shown each sample's outputs as the makers evaluate them.
   std::function<void(const Values& outputs)> on_answer;
@@ -18,21 +18,42 @@ class StagePass {
 
   // Runs and scores the dataset. `on_progress` is given the share that is done.
   void run_dataset(const std::function<void(double)>& on_progress);
+  // Returns whether the pipeline may be given a sample that it has seen before.
+  bool can_repeat() const;
+  // Goes through the dataset unscored until enough batches are timed, and measures the throughput.
+  void top_up();
   // Runs the main graph on `count` different random inputs, or else on the timed ones for a while.
   void run_tensors(Count count);
 
-  // Writes the stages, and the quality of all that has been scored so far.
+  // Writes the pipeline's time and the stages.
+  void report_times(Record& record) const;
+  // Writes those, and the quality of all that has been scored so far.
   void report(Record& record) const;
   int64_t scored_count() const { return scorer_ ? scorer_->count() : 0; }
 
  private:
-  void run_batch(Batch batch, int64_t decode_ns);
+  // It returns whether to go on.
+  using BatchVisitor = std::function<bool(std::vector<LoadedSample>& batch, int64_t decode_ns)>;
+  // A sample that the model answered with NaN or infinity has no outputs.
+  struct Answer {
+    Response response;
+    std::optional<Values> outputs = {};
+  };
+
+  bool for_each_batch(int64_t size, const BatchVisitor& visit) const;
+  void prepare();
+  std::vector<Answer> run_batch(Batch batch, int64_t decode_ns);
+  void score(const LoadedSample& sample, Answer answer);
+  void time_more_batches();
   void log(std::span<const Lap> laps);
 
   ModelInstance& model_;
   std::unique_ptr<Scorer> scorer_;
   // The stages are in the order of their first laps.
   std::vector<std::pair<std::string, std::shared_ptr<SampleLog>>> logs_;
+  SampleLog& latencies_;
+  int64_t timed_count_ = 0;
+  Number samples_per_s_;
 };
 
 }  // namespace headroom

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/stats/descriptive.h"
 #include "base/stats/intervals.h"
+#include "base/text.h"
 
 namespace headroom {
 namespace {
@@ -144,14 +145,70 @@ LatencySamples samples_to_keep(const Latencies& latencies, int64_t origin_ns) {
   return samples;
 }
 
-Stage summarize_stage(std::string name, const SampleLog& log) {
+PipelineTiming summarize_pipeline(PipelineTiming timing, const std::vector<const Latencies*>& runs,
+                                  Number overlapped_per_s) {
+  const Timing all = summarize({}, runs);
+  timing.count = all.count;
+  timing.p50_ms = all.p50_ms;
+  timing.p50_ci_ms = all.p50_ci_ms;
+  timing.p90_ms = all.p90_ms;
+  timing.p99_ms = all.p99_ms;
+  timing.mean_ms = all.mean_ms;
+  timing.max_ms = all.max_ms;
+  timing.overlapped = overlapped_per_s.has_value();
+  timing.samples_per_s =
+      overlapped_per_s.value_or(1e3 * static_cast<double>(timing.batch) / all.mean_ms.value());
+  return timing;
+}
+
+int64_t pipeline_batches_for(const Texts& limits) {
+  for (const auto& [key, fraction] :
+       {std::pair("pipeline.p99", 0.99), {"pipeline.p90", 0.9}, {"pipeline.p50", 0.5}}) {
+    if (contains(join(limits), key)) return samples_needed(fraction);
+  }
+  return 1;
+}
+
+Stage summarize_stage(std::string name, const SampleLog& log, int64_t batch_count) {
   Stage stage{std::move(name), log.count()};
+  stage.per_batch_ms = to_ms(log.sum_ns()) / static_cast<double>(batch_count);
   stage.mean_ms = to_ms(log.sum_ns()) / static_cast<double>(log.count());
   stage.max_ms = to_ms(log.max_ns());
   const Series series(milliseconds(log.kept()));
   if (const auto p50 = series.quantile(0.5)) stage.p50_ms = p50->value;
   if (const auto p90 = series.quantile(0.9)) stage.p90_ms = p90->value;
   return stage;
+}
+
+std::vector<Stage> combine_stages(const std::vector<const Record*>& records) {
+  std::vector<Stage> all;
+  std::map<std::string, std::vector<Stage>> parts;
+  double batch_count = 0;
+  for (const Record* record : records) {
+    batch_count += static_cast<double>(record->pipeline.value().count);
+    for (const Stage& stage : record->stages) {
+      if (!parts.contains(stage.name)) all.push_back({stage.name});
+      parts[stage.name].push_back(stage);
+    }
+  }
+  for (Stage& stage : all) {
+    double sum_ms = 0;
+    for (const Stage& part : parts[stage.name]) {
+      stage.count += part.count;
+      stage.max_ms = std::max(stage.max_ms, part.max_ms);
+      sum_ms += part.mean_ms.value() * static_cast<double>(part.count);
+    }
+    stage.mean_ms = sum_ms / static_cast<double>(stage.count);
+    stage.per_batch_ms = sum_ms / batch_count;
+    for (const auto percentile : {&Stage::p50_ms, &Stage::p90_ms}) {
+      std::vector<double> known;
+      for (const Stage& part : parts[stage.name]) {
+        if (part.*percentile) known.push_back(*(part.*percentile));
+      }
+      if (!known.empty()) stage.*percentile = median(known);
+    }
+  }
+  return all;
 }
 
 }  // namespace headroom

@@ -27,6 +27,16 @@ Timing summarize(Timing timing, const std::vector<const Latencies*>& runs);
 // Returns the bounded part that a Record keeps.
 LatencySamples samples_to_keep(const Latencies& latencies, int64_t origin_ns);
 
-Stage summarize_stage(std::string name, const SampleLog& log);
+// Completes `timing` likewise. Without a rate that was measured with `overlapped` batches, the
+// throughput follows from the mean.
+PipelineTiming summarize_pipeline(PipelineTiming timing, const std::vector<const Latencies*>& runs,
+                                  Number overlapped_per_s);
+// Returns how many batches these limits or keys need for the pipeline's percentiles, and at
+// least 1.
+int64_t pipeline_batches_for(const Texts& limits);
+
+Stage summarize_stage(std::string name, const SampleLog& log, int64_t batch_count);
+// Pools the stages of processes that each timed the pipeline. A percentile is the median of theirs.
+std::vector<Stage> combine_stages(const std::vector<const Record*>& records);
 
 }  // namespace headroom

@@ -27,7 +27,8 @@ class Supervisor {
       : job_(job),
         label_(std::move(label)),
         progress_(progress),
-        samples_file_(make_memory_file(job.benchmark.get<size_t>("streams") * sizeof(SampleLog))),
+        samples_file_(
+            make_memory_file((job.benchmark.get<size_t>("streams") + 1) * sizeof(SampleLog))),
         samples_(Mapping::shared(samples_file_.get())) {}
 
   Trial run(const DeviceSensors& device, bool integrated_gpu) {
@@ -43,7 +44,8 @@ class Supervisor {
   }
 
  private:
-  std::span<const SampleLog> logs() const {
+  std::span<const SampleLog> logs() const { return all_logs().first(all_logs().size() - 1); }
+  std::span<const SampleLog> all_logs() const {
     return {reinterpret_cast<const SampleLog*>(samples_.bytes().data()),
             samples_.bytes().size() / sizeof(SampleLog)};
   }
@@ -149,6 +151,8 @@ class Supervisor {
     run.startup = reported.startup.value_or(Startup());
     run.memory = reported.memory.value_or(Memory());
     run.batch = reported.timing ? reported.timing->batch : job_.batch.value_or(1);
+    run.pipeline = reported.pipeline;
+    trial_.pipeline_latencies = latencies_in(all_logs().last(1));
     trial_.latencies = latencies_in(logs());
     if (trial_.latencies.count > 0) {
       run.timing = summarize(reported.timing.value(), {&trial_.latencies});

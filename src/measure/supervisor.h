@@ -14,6 +14,7 @@ struct Trial {
   Record reported;
   Run run;
   Latencies latencies;
+  Latencies pipeline_latencies;
   std::optional<Error> failure;
 };
 

@@ -86,7 +86,10 @@ class FollowerRule final : public StoppingRule {
 class Worker {
  public:
   Worker(const Job& job, std::span<SampleLog> logs)
-      : job_(job), logs_(logs), together_(std::ssize(logs)) {}
+      : job_(job),
+        logs_(logs.first(logs.size() - 1)),
+        pipeline_log_(logs.back()),
+        together_(std::ssize(logs_)) {}
 
   void run() {
     enter("load");
@@ -135,7 +138,7 @@ class Worker {
     start_tracing(job_, model.runner());
     run_first(model);
     // A dataset that the scorer cannot use is refused now, not after the timing.
-    StagePass pass(model);
+    StagePass pass(model, pipeline_log_);
     capture(model);
     if (job_.check_pass == scoring_pass) return score(pass);
     if (job_.check_pass) return keep_outputs(pass);
@@ -145,6 +148,8 @@ class Worker {
     }
     time_all_streams();
     if (job_.with_stages) time_stages(pass);
+    if (model.provider().selection() != nullptr && pass.can_repeat() && job_.pipeline_batches > 0)
+      top_up(pass);
   }
 
   void run_first(ModelInstance& model) {
@@ -285,7 +290,7 @@ class Worker {
     stopped_ = true;
     together_.arrive_and_wait();
     timing_.stop_reason = rule.reason();
-    enter(job_.with_stages ? "stages" : "end");
+    enter(job_.with_stages || model_->provider().selection() != nullptr ? "stages" : "end");
     together_.arrive_and_wait();
     ended.wait();
   }
@@ -305,11 +310,21 @@ class Worker {
   void time_stages(StagePass& pass) {
     const InputProvider& provider = model_->provider();
     if (provider.generative() != nullptr) provider.generative()->examine(record_, reporter());
-    if (provider.selection() != nullptr || provider.generative() != nullptr) return score(pass);
+    if (provider.selection() != nullptr || provider.generative() != nullptr) {
+      if (job_.with_scores || !pass.can_repeat()) score(pass);
+      return;
+    }
     const Count count =
         job_.dataset ? job_.dataset->parameters.find_if_declared<int64_t>("num_samples") : Count();
     pass.run_tensors(count && job_.sample_limit ? std::min(count, job_.sample_limit) : count);
-    pass.report(record_);
+    pass.report_times(record_);
+  }
+
+  void top_up(StagePass& pass) {
+    // The score is kept, whatever happens from here on.
+    send({.record = record_});
+    pass.top_up();
+    pass.report_times(record_);
   }
 
   void keep_outputs(StagePass& pass) {
@@ -354,6 +369,7 @@ class Worker {
 
   const Job& job_;
   std::span<SampleLog> logs_;
+  SampleLog& pipeline_log_;
   // The process ends without freeing the model: after a failed CUDA call, a runtime's destructor
   // may abort before the cause is told.
   std::optional<ModelInstance> model_;

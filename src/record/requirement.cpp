@@ -50,6 +50,18 @@ Json value_at(const Json& record, const std::string& key) {
   return value->is_structured() ? Json() : *value;
 }
 
+std::string why_no_pipeline_figure(const Record& record) {
+  if (record.pipeline) {
+    return fmt::format(
+        "the pipeline's {} timed batches are too few for it; give it more samples, or raise "
+        "benchmark.max_duration",
+        record.pipeline->count);
+  }
+  if (record.partial) return "the run ended before the pipeline was timed";
+  if (record.language_model) return "a language model has the figures under llm in its place";
+  return "only a task that runs on samples has a pipeline to time, as with --preset and --dataset";
+}
+
 Text why_missed(const Record& record) {
   Texts missed;
   for (const RequirementResult& result : record.requirements) {
@@ -57,10 +69,7 @@ Text why_missed(const Record& record) {
     missed.push_back(result.expression);
     if (!result.value.is_null()) continue;
     if (trim(result.expression).starts_with("pipeline.")) {
-      missed.back() += record.pipeline
-                           ? fmt::format(" (the pipeline has no such value after {} batches)",
-                                         record.pipeline->count)
-                           : " (only a task on samples has a pipeline to time)";
+      missed.back() += " (" + why_no_pipeline_figure(record) + ")";
       continue;
     }
     Texts keys;

@@ -13,6 +13,9 @@ Json value_at(const Json& record, const std::string& key);
 // Returns a sentence on the limits that the Record missed, or nothing if it met them all.
 Text why_missed(const Record& record);
 
+// Returns why a key under `pipeline` has no value in this Record.
+std::string why_no_pipeline_figure(const Record& record);
+
 class Requirement {
  public:
   explicit Requirement(const std::string& expression);

@@ -37,6 +37,16 @@ bool series_agree(const Record& record) {
          });
 }
 
+// Records from before `per_batch_ms` have a first stage that ran once for each batch.
+void add_times_per_batch(Record& record) {
+  if (record.kind == "import") return;
+  for (Stage& stage : record.stages) {
+    const auto batch_count = static_cast<double>(record.stages[0].count);
+    if (!stage.per_batch_ms && stage.mean_ms && batch_count > 0)
+      stage.per_batch_ms = *stage.mean_ms * static_cast<double>(stage.count) / batch_count;
+  }
+}
+
 }  // namespace
 
 std::string record_text(const Record& record) {
@@ -56,6 +66,7 @@ Record read_record(const Json& json, const std::string& origin) {
   try {
     Record record = json;
     if (!series_agree(record)) throw InputError("{} has series of unequal length", origin);
+    add_times_per_batch(record);
     return record;
   } catch (const Json::exception& error) {
     throw InputError("{} is a damaged result: {}", origin, error.what());

@@ -1,4 +1,5 @@
 // The first screen: how fast, how good, at what cost, and how far to trust it.
+#include "record/requirement.h"
 #include "report/sections.h"
 
 namespace headroom {
@@ -36,6 +37,18 @@ void add_timing(const Timing& timing, std::vector<Tile>& tiles) {
     tiles.push_back({"Deadlines missed", format_count(*timing.deadline_misses),
                      fmt::format("of {}, at {} Hz", format_count(timing.count), *timing.rate_hz)});
   }
+}
+
+void add_pipeline(const PipelineTiming& pipeline, std::vector<Tile>& tiles) {
+  const auto ms = [&](Number value) { return format_ms(value, pipeline.mean_ms); };
+  const std::string tail = pipeline.p99_ms   ? "p99 " + ms(pipeline.p99_ms)
+                           : pipeline.p90_ms ? "p90 " + ms(pipeline.p90_ms)
+                                             : "max " + ms(pipeline.max_ms);
+  tiles.push_back({pipeline.p50_ms ? "Pipeline, p50" : "Pipeline, mean", ms(typical_ms(pipeline)),
+                   fmt::format("{}, of {}", tail, batches_text(pipeline.count))});
+  tiles.push_back(
+      {"Pipeline throughput", format_quantity(pipeline.samples_per_s, "/s"),
+       pipeline.overlapped ? "with batches overlapped, as in a flow" : "one batch after another"});
 }
 
 void add_program(const Program& program, const Timing& timing, std::vector<Tile>& tiles) {
@@ -111,8 +124,22 @@ std::string describe_scope(const Record& record) {
   return text + ". Loading, warm-up and pre- and postprocessing are not in it.";
 }
 
-Paragraph describe_requirement(const RequirementResult& result) {
-  std::string found = "the result has no value there";
+std::string describe_pipeline(const Record& record) {
+  const PipelineTiming& pipeline = *record.pipeline;
+  std::string text = "The pipeline is all from decoded samples on the host to results on the host.";
+  if (!record.runtime || record.runtime->device == "cpu") return text;
+  Texts on_cpu;
+  if (pipeline.preprocessing == "cpu") on_cpu.emplace_back("preprocessing");
+  if (pipeline.postprocessing == "cpu") on_cpu.emplace_back("postprocessing");
+  if (on_cpu.empty()) return text;
+  return fmt::format("{} Its {} ran on the CPU{}.", text, join(on_cpu, " and "),
+                     pipeline.cpu_reason ? ": " + *pipeline.cpu_reason : "");
+}
+
+Paragraph describe_requirement(const RequirementResult& result, const Record& record) {
+  std::string found = trim(result.expression).starts_with("pipeline.")
+                          ? why_no_pipeline_figure(record)
+                          : "the result has no value there";
   if (!result.value.is_null()) {
     found = "it is " + (result.value.is_number_float()
                             ? fmt::format("{:.6g}", result.value.get<double>())
@@ -194,6 +221,7 @@ Section answer_section(const Record& record) {
   if (record.flow) add_flow_tiles(record, tiles);
   if (record.flow && record.timing) add_latency(*record.timing, tiles);
   if (record.timing && !record.program && tiles.empty()) add_timing(*record.timing, tiles);
+  if (record.pipeline) add_pipeline(*record.pipeline, tiles);
   if (record.roofline && record.roofline->headroom)
     tiles.push_back(headroom_tile(*record.roofline));
   if (record.kind != "predictions") add_headline_tile(record, tiles);
@@ -209,12 +237,13 @@ Section answer_section(const Record& record) {
                                       record.search->candidates.size(), *record.search->winner)});
   section.add(tiles);
   if (record.timing) section.add(Paragraph{describe_scope(record)});
+  if (record.pipeline) section.add(Paragraph{describe_pipeline(record)});
   if (record.runtime && record.runtime->reason) section.add(Paragraph{*record.runtime->reason});
   if (record.probe) add_probe_answer(*record.probe, section);
   add_verdicts(record, section);
 
   for (const RequirementResult& result : record.requirements)
-    section.add(describe_requirement(result));
+    section.add(describe_requirement(result, record));
   if (!record.findings.empty()) {
     section.add(record.findings);
   } else if (record.timing || record.imported) {

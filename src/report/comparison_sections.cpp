@@ -63,17 +63,18 @@ void add_quality_against(const std::vector<Side>& sides, Number Side::* cost, do
 // A column that is known for no side is left out.
 void add_sides_table(const std::vector<Side>& sides, Section& section) {
   const std::string label = first_headline(sides).value_or(Metric{.label = "Quality"}).label;
-  Table table{{"", "Runs in", "p50", "Size", "RAM", "GPU memory", "Energy", label, "Same answer",
-               "Top-1 change, 95% interval"},
+  Table table{{"", "Runs in", "p50", "Pipeline", "Pipeline samples/s", "Size", "RAM", "GPU memory",
+               "Energy", label, "Same answer", "Top-1 change, 95% interval"},
               {}};
   for (const Side& side : sides) {
     if (!side.p50_ms) continue;
     const auto& metric = side.quality;
     const auto& answers = side.answers;
     table.rows.push_back(
-        {side.name, side.setup.value_or(""), format_ms(side.p50_ms),
-         or_blank(format_bytes(side.size_bytes)), or_blank(format_megabytes(side.peak_rss_mb)),
-         or_blank(format_megabytes(side.peak_gpu_mb)), format_joules(side.energy_j),
+        {side.name, side.setup.value_or(""), format_ms(side.p50_ms), latency_cell(side.pipeline),
+         throughput_cell(side.pipeline), or_blank(format_bytes(side.size_bytes)),
+         or_blank(format_megabytes(side.peak_rss_mb)), or_blank(format_megabytes(side.peak_gpu_mb)),
+         format_joules(side.energy_j),
          metric ? format_metric(*metric) + (metric->label == label ? "" : " " + metric->label)
                 : unknown_text,
          answers ? fmt::format("{} of {}", answers->agreeing_count.value_or(0),
@@ -103,6 +104,9 @@ void add_verdicts(const Record& record, Section& section) {
         tiles.push_back(
             {side, format_ms(ms), fmt::format("{}, of {} run(s)", comparison.basis, runs)});
     }
+    if (comparison.pipeline_ratio)
+      tiles.push_back({"Pipeline, B over A", fmt::format("{:.3f}", *comparison.pipeline_ratio),
+                       "from samples to results, and not part of the verdict"});
     section.add(tiles);
     section.add(Paragraph{comparison.reason});
   }
@@ -112,7 +116,7 @@ Section sides_section(const Record& record) {
   Section section{"Side by side", {}};
   add_sides_table(record.sides, section);
   section.in_summary = !record.optimization.empty() || any_of(record.sides, [](const Side& side) {
-    return side.quality || side.energy_j;
+    return side.quality || side.energy_j || side.pipeline;
   });
   add_distributions(record.sides, section);
   add_quality_against(record.sides, &Side::p50_ms, 1, "p50 latency, ms", section);

@@ -4,11 +4,6 @@
 namespace headroom {
 namespace {
 
-std::string format_cosine(Number cosine) {
-  // Rounded down, so that only the same outputs show as 1.
-  return cosine ? fmt::format("{:.5f}", std::floor(*cosine * 1e5) / 1e5) : unknown_text;
-}
-
 std::string format_error(Number error) {
   return error ? fmt::format("{:.3g}", *error) : unknown_text;
 }
@@ -72,11 +67,12 @@ void add_details(const Record& record, Section& section) {
 }
 
 Table candidates_table(const std::vector<Candidate>& candidates, bool on_front) {
-  Table table{{"Candidate", "Outcome", "Runs", "p50", "p99", "Throughput",
-               first_headline(candidates).value_or(Metric{.label = "Quality"}).label, "Cosine",
-               "Energy a sample"},
-              {},
-              2};
+  Table table{
+      {"Candidate", "Outcome", "Runs", "p50", "p99", "Throughput", "Pipeline",
+       "Pipeline throughput", first_headline(candidates).value_or(Metric{.label = "Quality"}).label,
+       "Cosine", "Energy a sample"},
+      {},
+      2};
 
   for (const Candidate& one : candidates) {
     if (on_front && !one.on_front) continue;
@@ -84,10 +80,12 @@ Table candidates_table(const std::vector<Candidate>& candidates, bool on_front) 
         one.name, one.status + (one.reason && !on_front ? ": " + shortened(*one.reason, 160) : ""),
         one.runs > 0 ? format_count(one.runs) : (one.p50_ms ? "brief" : ""), format_ms(one.p50_ms),
         format_ms(one.p99_ms), format_quantity(one.samples_per_s, "/s"),
+        format_ms(one.pipeline_p50_ms), format_quantity(one.pipeline_samples_per_s, "/s"),
         one.quality ? format_metric(*one.quality) : "", format_cosine(one.cosine),
         format_joules(one.energy_per_sample_j)});
     std::ranges::transform(row, row.begin(), or_blank);
   }
+  table.drop_empty_columns(table.first_figure);
   return table;
 }
 
@@ -116,6 +114,11 @@ void add_front_chart(const Search& search, Section& section) {
 }
 
 }  // namespace
+
+std::string format_cosine(Number cosine) {
+  // Rounded down, so that only the same outputs show as 1.
+  return cosine ? fmt::format("{:.5f}", std::floor(*cosine * 1e5) / 1e5) : unknown_text;
+}
 
 std::string describe_top1_change(const PairedAnswers& answers) {
   if (!answers.top1_change || !answers.top1_change_ci) return unknown_text;

@@ -51,6 +51,7 @@ std::string describe_flow_latency(const Flow& flow);
 void add_verdicts(const Record& record, Section& section);
 // Adds no tile for a model that was not optimized.
 void add_fidelity_tiles(const Record& record, std::vector<Tile>& tiles);
+std::string format_cosine(Number cosine);
 // Returns a text such as "-1.5 points (-4.2 to +1.2)".
 std::string describe_top1_change(const PairedAnswers& answers);
 // Adds the table's first rows, and the rest folded away.
@@ -71,6 +72,12 @@ std::optional<Metric> first_headline(const std::vector<Result>& results) {
 std::string axis_title(const Metric& metric);
 // Returns the metric's value in the unit of that title.
 double axis_value(const Metric& metric);
+inline std::string batches_text(int64_t count) {
+  return format_count(count) + (count == 1 ? " batch" : " batches");
+}
+// These return "" where no pipeline was timed.
+std::string latency_cell(const std::optional<PipelineTiming>& pipeline);
+std::string throughput_cell(const std::optional<PipelineTiming>& pipeline);
 // Returns "copy in" for "copy_in".
 std::string spaced(std::string key);
 // Returns the text, or "" if it only says that a figure is unknown.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/page.h"
+#include "report/suite_gain.h"
 
 namespace headroom {
 namespace {
@@ -21,7 +22,10 @@ std::string csv_text(const Text& value) {
 
 std::string csv_number(Number value) { return value ? fmt::format("{}", *value) : ""; }
 
-std::vector<std::pair<const char*, Number>> exported_figures(const SuiteRow& row) {
+std::vector<std::pair<const char*, Number>> exported_figures(const SuiteRow& row,
+                                                             const Record& suite) {
+  const PipelineTiming pipeline = row.pipeline.value_or(PipelineTiming());
+  const Gain gain = gain_of(row, suite.suite).value_or(Gain());
   return {{"p50_ms", row.p50_ms},
           {"p99_ms", row.p99_ms},
           {"samples_per_s", row.samples_per_s},
@@ -31,7 +35,18 @@ std::vector<std::pair<const char*, Number>> exported_figures(const SuiteRow& row
           {"quality", row.quality ? row.quality->value : Number()},
           {"baseline_p50_ms", row.baseline_p50_ms},
           {"baseline_ratio", row.baseline_ratio},
-          {"baseline_quality", row.baseline_quality}};
+          {"baseline_quality", row.baseline_quality},
+          {"pipeline_p50_ms", pipeline.p50_ms},
+          {"pipeline_mean_ms", pipeline.mean_ms},
+          {"pipeline_p99_ms", pipeline.p99_ms},
+          {"pipeline_samples_per_s", pipeline.samples_per_s},
+          {"cosine", row.cosine},
+          {"pipeline_speedup", gain.pipeline_speedup},
+          {"graph_speedup", gain.graph_speedup},
+          {"energy_ratio", gain.energy_ratio},
+          {"rss_ratio", gain.rss_ratio},
+          {"gpu_memory_ratio", gain.gpu_memory_ratio},
+          {"reference_quality", gain.reference_quality}};
 }
 
 std::vector<std::pair<const char*, Text>> exported_texts(const SuiteRow& row) {
@@ -52,7 +67,7 @@ std::string attribute(const std::string& text) {
   return '"' + escape_html(exported_text(text)) + '"';
 }
 
-std::string test_case(const SuiteRow& row) {
+std::string test_case(const SuiteRow& row, const Record& suite) {
   const std::string place = place_of(row);
   std::string xml = fmt::format("    <testcase classname={} name={}>\n", attribute(row.group),
                                 attribute(row.name + (place.empty() ? "" : " on " + place)));
@@ -64,7 +79,7 @@ std::string test_case(const SuiteRow& row) {
                        attribute(row.reason.value_or(row.status)));
   }
   Texts figures;
-  for (const auto& [name, value] : exported_figures(row)) {
+  for (const auto& [name, value] : exported_figures(row, suite)) {
     if (value) figures.push_back(fmt::format("{}={}", name, *value));
   }
   if (!figures.empty())
@@ -77,12 +92,15 @@ std::string test_case(const SuiteRow& row) {
 std::string render_csv(const Record& suite) {
   Texts cells;
   for (const auto& [name, value] : exported_texts({})) cells.emplace_back(name);
-  for (const auto& [name, value] : exported_figures({})) cells.emplace_back(name);
+  for (const auto& [name, value] : exported_figures({}, suite)) cells.emplace_back(name);
+  cells.emplace_back("reference");
   std::string csv = join(cells, ",") + "\r\n";
   for (const SuiteRow& row : suite.suite) {
     cells.clear();
     for (const auto& [name, value] : exported_texts(row)) cells.push_back(csv_text(value));
-    for (const auto& [name, value] : exported_figures(row)) cells.push_back(csv_number(value));
+    for (const auto& [name, value] : exported_figures(row, suite))
+      cells.push_back(csv_number(value));
+    cells.push_back(csv_text(row.reference));
     csv += join(cells, ",") + "\r\n";
   }
   return csv;
@@ -97,7 +115,7 @@ std::string render_junit(const Record& suite) {
       "failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n",
       attribute(suite.name), suite.suite.size(), count("missed") + count("invalid"),
       count("failed") + count("untried"), count("skipped"));
-  for (const SuiteRow& row : suite.suite) xml += test_case(row);
+  for (const SuiteRow& row : suite.suite) xml += test_case(row, suite);
   return xml + "  </testsuite>\n</testsuites>\n";
 }
 

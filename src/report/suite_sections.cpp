@@ -3,6 +3,7 @@
 #include <map>
 
 #include "report/sections.h"
+#include "report/suite_gain.h"
 
 namespace headroom {
 namespace {
@@ -14,6 +15,10 @@ std::string parameters_cell(int64_t count) {
   return value >= 1e9 ? format_quantity(value / 1e9, "B") : format_quantity(value / 1e6, "M");
 }
 
+std::string change_cell(Number ratio) {
+  return ratio ? fmt::format("{:+.1f}%", 100 * (*ratio - 1)) : "";
+}
+
 // A family's table has only the columns that say something of it.
 void add_filled_columns(Table table, Section& section) {
   table.drop_empty_columns(table.first_figure);
@@ -22,20 +27,21 @@ void add_filled_columns(Table table, Section& section) {
 }
 
 Table suite_figures_table(const SuiteRows& rows) {
-  Table table{{"Model", "Weights", "Parameters", "p50", "p99", "Per second", "Quality", "Peak RAM",
-               "Peak GPU", "Energy", "p50 to baseline"},
-              {},
-              2};
+  Table table{
+      {"Model", "Weights", "Parameters", "p50", "p99", "Per second", "Pipeline",
+       "Pipeline per second", "Quality", "Peak RAM", "Peak GPU", "Energy", "p50 to baseline"},
+      {},
+      2};
   for (const SuiteRow& row : rows) {
-    table.rows.push_back(
-        {row.name, was_measured(row) ? row.weights.value_or("") : row.status,
-         row.parameter_count ? parameters_cell(*row.parameter_count) : "",
-         or_blank(format_ms(row.p50_ms)), or_blank(format_ms(row.p99_ms)),
-         or_blank(format_number(row.samples_per_s)),
-         row.quality ? row.quality->label + " " + format_metric(*row.quality) : "",
-         or_blank(format_megabytes(row.peak_rss_mb)), or_blank(format_megabytes(row.peak_gpu_mb)),
-         or_blank(format_joules(row.energy_j)),
-         row.baseline_ratio ? fmt::format("{:+.1f}%", 100 * (*row.baseline_ratio - 1)) : ""});
+    table.rows.push_back({row.name, was_measured(row) ? row.weights.value_or("") : row.status,
+                          row.parameter_count ? parameters_cell(*row.parameter_count) : "",
+                          or_blank(format_ms(row.p50_ms)), or_blank(format_ms(row.p99_ms)),
+                          or_blank(format_number(row.samples_per_s)), latency_cell(row.pipeline),
+                          throughput_cell(row.pipeline),
+                          row.quality ? row.quality->label + " " + format_metric(*row.quality) : "",
+                          or_blank(format_megabytes(row.peak_rss_mb)),
+                          or_blank(format_megabytes(row.peak_gpu_mb)),
+                          or_blank(format_joules(row.energy_j)), change_cell(row.baseline_ratio)});
   }
   return table;
 }
@@ -129,8 +135,48 @@ Section overview_section(const SuiteRows& rows) {
   }
   section.add(
       Paragraph{"Latency and energy are of one inference of the main graph, of one whole picture "
-                "or of one token. Each row's own report has its findings."});
+                "or of one token. The pipeline is all from decoded samples to results. Each row's "
+                "own report has its findings."});
   return section;
+}
+
+std::string speedup_cell(Number factor) { return factor ? format_number(factor) + " times" : ""; }
+
+// The table is in the summary, and the chart has a section of its own so that it is not.
+void add_gain_sections(const SuiteRows& rows, std::vector<Section>& sections) {
+  Table table{{"Model", "Against", "Pipeline", "Graph", "Energy", "Peak RAM", "Peak GPU", "Quality",
+               "Cosine to original"},
+              {},
+              2};
+  Bars bars{{{"each one's reference", 1, speedup_cell(1), "", true}},
+            "How many times as fast the whole pipeline is"};
+  for (const SuiteRow& row : rows) {
+    const std::optional<Gain> gain = gain_of(row, rows);
+    if (!gain) continue;
+    std::string quality;
+    if (gain->reference_quality)
+      quality = fmt::format("{} {} → {}", row.quality->label,
+                            format_metric(*row.quality, *gain->reference_quality),
+                            format_metric(*row.quality));
+    const Row& cells = table.rows.emplace_back(
+        Row{row.name + (place_of(row).empty() ? "" : " on " + place_of(row)), *row.reference,
+            speedup_cell(gain->pipeline_speedup), speedup_cell(gain->graph_speedup),
+            change_cell(gain->energy_ratio), change_cell(gain->rss_ratio),
+            change_cell(gain->gpu_memory_ratio), quality, or_blank(format_cosine(row.cosine))});
+    if (!gain->pipeline_speedup) continue;
+    Texts others;
+    for (size_t i = table.first_figure + 1; i < cells.size(); ++i) {
+      if (!cells[i].empty()) others.push_back(table.header[i] + ": " + cells[i]);
+    }
+    bars.bars.push_back({cells[0], *gain->pipeline_speedup, cells[2], join(others, "; ")});
+  }
+  if (table.rows.empty()) return;
+  Section& gains = sections.emplace_back(Section{"Gains", {}, true});
+  add_filled_columns(table, gains);
+  gains.add(
+      Paragraph{"The pipeline and the graph are so many times as fast as the reference's. "
+                "Energy and memory are changes from the reference's."});
+  if (bars.bars.size() > 1) sections.push_back({"Speed-ups", {bars}});
 }
 
 // The comparison that a fleet is for: a line for each row, and a column for each place.
@@ -181,6 +227,7 @@ std::vector<Section> suite_sections(const Record& record) {
   }
   std::vector<Section> sections = {overview_section(record.suite)};
   add_fleet_table(record.suite, sections[0]);
+  add_gain_sections(record.suite, sections);
   std::ranges::transform(groups, std::back_inserter(sections), group_section);
   sections.push_back(setups_section(placed));
   return sections;

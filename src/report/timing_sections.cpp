@@ -57,13 +57,15 @@ Table percentile_table(const Timing& timing) {
 }
 
 Table repeats_table(const Record& record) {
-  Table table{{"Process", "Inferences", "p50", "p99", "Load", "First run"}, {}};
+  Table table{{"Process", "Inferences", "p50", "p99", "Load", "First run", "Pipeline"}, {}};
   for (const Run& run : record.runs) {
     if (!run.timing || run.batch != record.timing->batch) continue;
     table.rows.push_back({std::to_string(table.rows.size() + 1), format_count(run.timing->count),
                           format_ms(run.timing->p50_ms), format_ms(run.timing->p99_ms),
-                          format_ms(run.startup.load_ms), format_ms(run.startup.first_run_ms)});
+                          format_ms(run.startup.load_ms), format_ms(run.startup.first_run_ms),
+                          latency_cell(run.pipeline)});
   }
+  table.drop_empty_columns(1);
   return table;
 }
 
@@ -131,7 +133,69 @@ Table startup_table(const Startup& startup) {
   return table;
 }
 
+Table pipeline_table(const PipelineTiming& pipeline) {
+  const auto ms = [&](Number value) { return or_blank(format_ms(value, pipeline.mean_ms)); };
+  Table table{{"", "Mean", "p50", "95% interval", "p90", "p99", "Max"},
+              {{"whole pipeline", ms(pipeline.mean_ms), ms(pipeline.p50_ms),
+                pipeline.p50_ci_ms ? format_ms_interval(pipeline.p50_ci_ms, pipeline.mean_ms) : "",
+                ms(pipeline.p90_ms), ms(pipeline.p99_ms), ms(pipeline.max_ms)}}};
+  table.drop_empty_columns(1);
+  return table;
+}
+
+void add_stages(const Record& record, Section& section) {
+  const auto batch_ms = [](const Stage& stage) {
+    return stage.per_batch_ms.value_or(stage.mean_ms.value_or(0));
+  };
+  const auto is_apart = [&](const Stage& stage) {
+    return record.pipeline && stage.name == decode_stage;
+  };
+  const auto total_ms = sum_of<double>(
+      record.stages, [&](const Stage& stage) { return is_apart(stage) ? 0 : batch_ms(stage); });
+  const int64_t batches = record.pipeline ? record.pipeline->count : record.stages[0].count;
+  // A decoder, or a step of denoising, runs many times for each batch.
+  const bool repeats =
+      record.kind != "import" && batches > 0 &&
+      any_of(record.stages, [&](const Stage& one) { return one.count != batches; });
+  Table table{{"For each batch", "Mean", "p50", "p90", "Max"}, {}};
+  if (repeats)
+    table.header = {"For each time", "Mean",          "p50",           "p90",
+                    "Max",           "Times a batch", "For each batch"};
+  std::string text =
+      fmt::format("One after another, the stages take {} on average.", format_ms(total_ms));
+  if (record.kind != "import")
+    text += fmt::format(
+        " They were timed in a pass of their own, of {}, so compute may differ from the headline.",
+        batches_text(batches));
+  Bars bars;
+  for (const Stage& stage : record.stages) {
+    if (is_apart(stage)) {
+      text += fmt::format(" Decoding comes before the pipeline, and takes {} more.",
+                          format_ms(batch_ms(stage)));
+    } else {
+      bars.bars.push_back(
+          {spaced(stage.name), batch_ms(stage), format_percent(batch_ms(stage) / total_ms)});
+    }
+    Row& row = table.rows.emplace_back(
+        Row{spaced(stage.name) + (is_apart(stage) ? " (before the pipeline)" : ""),
+            format_ms(stage.mean_ms), format_ms(stage.p50_ms), format_ms(stage.p90_ms),
+            format_ms(stage.max_ms)});
+    if (!repeats) continue;
+    row.push_back(format_number(static_cast<double>(stage.count) / static_cast<double>(batches)));
+    row.push_back(format_ms(batch_ms(stage)));
+  }
+  section.elements.insert(section.elements.end(), {Paragraph{text}, bars, table});
+}
+
 }  // namespace
+
+std::string latency_cell(const std::optional<PipelineTiming>& pipeline) {
+  return pipeline ? format_ms(typical_ms(*pipeline)) : "";
+}
+
+std::string throughput_cell(const std::optional<PipelineTiming>& pipeline) {
+  return pipeline ? format_number(pipeline->samples_per_s) : "";
+}
 
 Section latency_section(const Record& record) {
   Section section{"Latency", {}};
@@ -155,7 +219,9 @@ Section sweep_section(const Record& record) {
   Section section{.title = "Batch sizes", .in_summary = true};
   if (record.sweep.empty()) return section;
   Bars bars;
-  Table table{{"Batch", "p50", "p99", "Samples/s", "Energy per sample", "RAM", "GPU memory"}, {}};
+  Table table{{"Batch", "p50", "p99", "Samples/s", "Pipeline", "Pipeline samples/s",
+               "Energy per sample", "RAM", "GPU memory"},
+              {}};
   for (const auto& [timing, memory, energy, pipeline] : record.sweep) {
     const double rate = timing.samples_per_s.value_or(0);
     const Number joules = energy.per_inference_j
@@ -163,10 +229,12 @@ Section sweep_section(const Record& record) {
                               : Number();
     bars.bars.push_back({fmt::format("batch {}", timing.batch), rate, format_number(rate) + " /s"});
     table.rows.push_back({std::to_string(timing.batch), format_ms(timing.p50_ms),
-                          format_ms(timing.p99_ms), format_number(rate), format_joules(joules),
+                          format_ms(timing.p99_ms), format_number(rate), latency_cell(pipeline),
+                          throughput_cell(pipeline), format_joules(joules),
                           format_megabytes(memory.peak_rss_mb),
                           format_megabytes(memory.peak_gpu_mb)});
   }
+  table.drop_empty_columns(1);
   section.elements = {bars, table};
   return section;
 }
@@ -210,37 +278,8 @@ Section timeline_section(const Record& record) {
 
 Section stages_section(const Record& record) {
   Section section{"Stages", {}};
-  Bars bars;
-  Table table{{"For each batch", "Mean", "p50", "p90", "Max"}, {}};
-  double total_ms = 0;
-  // A decoder, or a step of denoising, runs many times for each batch.
-  const int64_t batches = record.stages.empty() ? 0 : record.stages[0].count;
-  const auto times = [&](const Stage& stage) {
-    return batches > 0 && record.kind != "import"
-               ? static_cast<double>(stage.count) / static_cast<double>(batches)
-               : 1;
-  };
-  const bool repeats = any_of(record.stages, [&](const Stage& stage) { return times(stage) != 1; });
-  if (repeats) table.header = {"For each time", "Mean", "p50", "p90", "Max", "Times a batch"};
-  for (const Stage& stage : record.stages) total_ms += stage.mean_ms.value_or(0) * times(stage);
-  for (const Stage& stage : record.stages) {
-    const double mean_ms = stage.mean_ms.value_or(0) * times(stage);
-    bars.bars.push_back({spaced(stage.name), mean_ms, format_percent(mean_ms / total_ms)});
-    table.rows.push_back({spaced(stage.name), format_ms(stage.mean_ms), format_ms(stage.p50_ms),
-                          format_ms(stage.p90_ms), format_ms(stage.max_ms)});
-    if (repeats) table.rows.back().push_back(format_number(times(stage)));
-  }
-  if (!record.stages.empty()) {
-    const std::string text =
-        record.kind == "import"
-            ? fmt::format("One after another, the stages take {} on average.", format_ms(total_ms))
-            : fmt::format(
-                  "One after another, the stages take {} on average. They were timed in a pass of "
-                  "their own, "
-                  "of {} batches, so compute may differ from the headline.",
-                  format_ms(total_ms), format_count(batches));
-    section.elements = {Paragraph{text}, bars, table};
-  }
+  if (record.pipeline) section.add(pipeline_table(*record.pipeline));
+  if (!record.stages.empty()) add_stages(record, section);
   if (record.startup && record.startup->load_ms) section.add(startup_table(*record.startup));
   return section;
 }

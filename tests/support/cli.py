@@ -46,6 +46,14 @@ def finding(record, wanted):
     return next(entry for entry in record["findings"] if entry["id"] == wanted)
 
 
+def runs_per_batch(record):
+    """How often each stage runs for a batch. It also holds that they add up to the pipeline."""
+    pipeline, stages = record["pipeline"], record["stages"]
+    inside = sum(stage["per_batch_ms"] for stage in stages if stage["name"] != "decode")
+    assert inside == pytest.approx(pipeline["mean_ms"], rel=1e-9)
+    return {stage["name"]: stage["count"] / pipeline["count"] for stage in stages}
+
+
 def write(path, content):
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)

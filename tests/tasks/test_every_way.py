@@ -14,7 +14,7 @@ import pytest
 import yaml
 from PIL import Image
 from support import flows, texts, toy_sam
-from support.cli import BUILD, DEMO, QUICK, ROOT, write
+from support.cli import BUILD, DEMO, QUICK, ROOT, runs_per_batch, write
 from support.datasets import save
 from support.detections import mask_of, write_annotations, write_fixed_model
 from support.gguf import VOCABULARY, write_bigram
@@ -305,6 +305,7 @@ def test_a_gpu_gives_the_cpus_metrics(headroom, tmp_path, monkeypatch, make, gpu
     for batch in [1, 2] if make in (classification, top_down_pose) else [1]:
         run = by_run(headroom, case, case.dataset, "--batch", batch)
         assert run["runtime"]["device"].startswith("cuda")
+        assert runs_per_batch(run)["postprocess"] == 1
         for record in (run, by_flow(headroom, case, case.dataset)[0]):
             found = [one["value"] for one in (record["quality"] or expected)["metrics"]]
             assert found == pytest.approx([one["value"] for one in expected["metrics"]], abs=0.003)

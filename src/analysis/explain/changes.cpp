@@ -172,7 +172,7 @@ Activities startup_of(const Record& record) {
 Activities stages_of(const Record& record) {
   Activities stages;
   for (const Stage& stage : record.stages)
-    stages.push_back({stage.name, 1, typical_ms(stage).value_or(0)});
+    stages.push_back({stage.name, 1, stage.per_batch_ms.value_or(typical_ms(stage).value_or(0))});
   return stages;
 }
 

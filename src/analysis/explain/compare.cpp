@@ -29,9 +29,15 @@ void add_own_findings(const Record& record, std::vector<Finding>& findings) {
 
 }  // namespace
 
+Number latency_ratio(const PipelineTiming& b, const PipelineTiming& a) {
+  const auto figure = a.p50_ms && b.p50_ms ? &PipelineTiming::p50_ms : &PipelineTiming::mean_ms;
+  return a.*figure > 0.0 && b.*figure ? *(b.*figure) / *(a.*figure) : Number();
+}
+
 Side side_of(const Record& record, const Record* first) {
   Side side{record.name};
   if (record.timing) side.p50_ms = typical_ms(*record.timing);
+  side.pipeline = record.pipeline;
   side.quality = headline(record.quality);
   if (record.energy) side.energy_j = record.energy->per_inference_j;
   if (record.model && record.model->size_bytes > 0) side.size_bytes = record.model->size_bytes;
@@ -65,6 +71,8 @@ Record compare_records(const std::vector<Record>& records, const CompareOptions&
     comparison.differences = context_differences(a, b);
     split_change(a, b, comparison);
     judge(a, b, options, comparison);
+    if (a.pipeline && b.pipeline)
+      comparison.pipeline_ratio = latency_ratio(*b.pipeline, *a.pipeline);
     for (const ComparisonRule rule : comparison_rules()) {
       MaybeFinding finding = rule(a, b, comparison);
       if (!finding) continue;

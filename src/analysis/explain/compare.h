@@ -17,4 +17,7 @@ void split_change(const Record& a, const Record& b, Comparison& comparison);
 // Returns the settings, software and hardware that both Records know and that differ.
 std::vector<Difference> context_differences(const Record& a, const Record& b);
 
+// Returns B's p50 over A's, or their means' if one has too few batches for a p50.
+Number latency_ratio(const PipelineTiming& b, const PipelineTiming& a);
+
 }  // namespace headroom

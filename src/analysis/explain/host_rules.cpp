@@ -17,17 +17,12 @@ double stage_ms(const Record& record, std::initializer_list<std::string_view> na
 // The main graph's, which is an encoder if other graphs go on from it.
 double main_graph_ms(const Record& record) { return stage_ms(record, {"compute", "encoder"}); }
 
-// Of a batch. A graph beside the main one may run many times for it.
-double graphs_ms(const Record& record) {
-  const auto* batches = find_in(record.stages, "preprocess", &Stage::name);
-  double total = 0;
-  for (const Stage& stage : record.stages) {
-    if (stage.name == "decode" || stage.name.ends_with("process")) continue;
-    const bool is_counted = batches != nullptr && batches->count > 0;
-    const double runs = is_counted ? 1.0 * stage.count / batches->count : 1;
-    total += runs * typical_ms(stage).value_or(0);
-  }
-  return total;
+// Returns a batch's time in the stages that `picks` names, some of which may run many times for it.
+template <typename Picks>
+double batch_ms(const Record& record, const Picks& picks) {
+  return sum_of<double>(record.stages, [&](const Stage& stage) {
+    return picks(stage.name) ? stage.per_batch_ms.value_or(typical_ms(stage).value_or(0)) : 0;
+  });
 }
 
 std::string graph_advice(const Record& record) {
@@ -155,8 +150,8 @@ MaybeFinding startup_cost(const Record& record) {
 MaybeFinding transfer_bound(const Record& record) {
   const bool has_stages = main_graph_ms(record) > 0;
   if (has_stages && record.runtime && record.runtime->device == "cpu") return {};
-  const double copies_ms =
-      has_stages ? stage_ms(record, {"copy_in", "copy_out"}) : time_in(record.copies, is_host_copy);
+  const double copies_ms = has_stages ? stage_ms(record, {"upload", "copy_in", "copy_out"})
+                                      : time_in(record.copies, is_host_copy);
   const double compute_ms = has_stages ? main_graph_ms(record) : total_ms(record.kernels);
   if (compute_ms <= 0 || copies_ms < std::max(compute_ms, 0.2)) return {};
   return Finding{
@@ -176,17 +171,26 @@ MaybeFinding transfer_bound(const Record& record) {
 }
 
 MaybeFinding preprocess_bound(const Record& record) {
-  const double around_ms = stage_ms(record, {"decode", "preprocess", "postprocess"});
-  const double model_ms = graphs_ms(record);
+  const auto ending_in = [&](const char* kind) {
+    return batch_ms(record, [&](const std::string& name) { return name.ends_with(kind); });
+  };
+  const double decode_ms = batch_ms(record, [](const auto& name) { return name == decode_stage; });
+  const double around_ms = decode_ms + ending_in("process");
+  const double model_ms = ending_in("") - around_ms;
   if (around_ms > std::max(model_ms, 1.0)) {
+    std::string evidence =
+        fmt::format("Decoding takes {}, preprocessing {} and postprocessing {}; the model {}.",
+                    format_ms(decode_ms), format_ms(ending_in("preprocess")),
+                    format_ms(ending_in("postprocess")), format_ms(model_ms));
+    if (record.pipeline && record.timing)
+      evidence += fmt::format(" The pipeline gives {}, and the graph alone {}.",
+                              format_quantity(record.pipeline->samples_per_s, "/s"),
+                              format_quantity(record.timing->samples_per_s, "/s"));
     return Finding{
         "preprocess-bound",
         severity::warning,
         "Preparing the input and reading the output take longer than the model.",
-        fmt::format("Decoding takes {}, preprocessing {} and postprocessing {}; the model {}.",
-                    format_ms(stage_ms(record, {"decode"})),
-                    format_ms(stage_ms(record, {"preprocess"})),
-                    format_ms(stage_ms(record, {"postprocess"})), format_ms(model_ms)),
+        evidence,
         "A faster model will gain little. Use smaller pictures, do this work on other threads, or "
         "move it to the GPU.",
         around_ms / (around_ms + model_ms)};

@@ -9,7 +9,8 @@ HEADROOM_JSON_FIELDS(ProbeRequest, parts, precisions, gemms, duration_s)
 HEADROOM_JSON_FIELDS(ProgramJob, arguments, repeats, timeout_s, media_s, profile)
 HEADROOM_JSON_FIELDS(DeviceChoice, device, platform_files)
 HEADROOM_JSON_FIELDS(PruneRequest, names, keep_bytes, unused_days)
-HEADROOM_JSON_FIELDS(TrialLength, iterations, duration_s, is_brief)
+HEADROOM_JSON_FIELDS(TrialLength, iterations, duration_s, is_brief, pipeline_batches,
+                     needs_pipeline)
 HEADROOM_JSON_FIELDS(Variant, name, family, line, scenario)
 
 void to_json(Json& json, const Handover& value) {

@@ -40,6 +40,7 @@ class ScenarioRun {
   ScenarioRun(const ScenarioRun&) = delete;
   ScenarioRun& operator=(const ScenarioRun&) = delete;
 
+  void leave_unscored(int64_t pipeline_batches) { benchmark_->leave_unscored(pipeline_batches); }
   // Returns the failure that ended it early, if one did.
   std::optional<Error> measure(size_t repeats, const RecordListener& so_far = {});
   std::vector<double> latencies_ms() const { return benchmark_->latencies_ms(); }

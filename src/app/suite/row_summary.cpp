@@ -35,10 +35,9 @@ void take_stages(const std::vector<Stage>& stages, SuiteRow& row) {
   }
   // A decoder runs many times for each batch, which its mean does not show.
   if (all_of(stages, [&](const Stage& one) { return one.count == stages[0].count; })) return;
-  double total_ms = 0;
-  for (const Stage& stage : stages)
-    total_ms += stage.mean_ms.value_or(0) * static_cast<double>(stage.count);
-  row.stage_ms.emplace_back("whole_batch", total_ms / static_cast<double>(stages[0].count));
+  row.stage_ms.emplace_back("whole_batch", sum_of<double>(stages, [](const Stage& stage) {
+                              return stage.per_batch_ms.value_or(0);
+                            }));
 }
 
 // The interval of several repeats covers the spread between processes, and that of one does not.
@@ -69,6 +68,8 @@ void take_record(const Record& record, SuiteRow& row) {
     row.p99_ms = record.timing->p99_ms;
     row.samples_per_s = record.timing->samples_per_s;
   }
+  row.pipeline = record.pipeline;
+  if (record.fidelity) row.cosine = record.fidelity->cosine;
   if (record.memory) {
     row.peak_rss_mb = record.memory->peak_rss_mb;
     row.peak_gpu_mb = record.memory->peak_gpu_mb;

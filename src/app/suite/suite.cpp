@@ -87,6 +87,7 @@ SuiteRow Cell::untried_row() const {
   return {.group = source.group,
           .name = source.name,
           .status = "untried",
+          .reference = source.reference,
           .target = address.target.empty() ? Text() : address.target,
           .mode = mode};
 }

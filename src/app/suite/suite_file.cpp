@@ -155,9 +155,10 @@ RowSource read_row(const RowSource& group, Node node, const fs::path& folder) {
     node.key = "scenario";
     node = {.kind = Node::Kind::map, .where = node.where, .children = {node}};
   }
-  node.expect_keys({"name", "scenario", "preset", "set", "matrix"}, "a row");
+  node.expect_keys({"name", "scenario", "preset", "set", "matrix", "reference"}, "a row");
   RowSource row = inherit(group, node, folder);
   row.where = node.where;
+  if (const Node* reference = node.find_given("reference")) row.reference = text_of(*reference);
   if (row.subject.empty() && row.preset.empty()) node.fail("a row needs a scenario or a preset");
   if (const Node* name = node.find_given("name")) {
     row.name = text_of(*name);
@@ -167,6 +168,17 @@ RowSource read_row(const RowSource& group, Node node, const fs::path& folder) {
     row.name = row.preset;
   }
   return row;
+}
+
+// In a matrix, the reference is that row's own combination of the same values, if it has one.
+std::string find_reference(const RowSource& row, const std::string& combination,
+                           const std::vector<RowSource>& earlier, const Node& entry) {
+  for (const std::string& name : {*row.reference + combination, *row.reference}) {
+    if (any_of(earlier,
+               [&](const RowSource& one) { return one.group == row.group && one.name == name; }))
+      return name;
+  }
+  entry.fail("the reference '{}' is no earlier row of {}", *row.reference, row.group);
 }
 
 }  // namespace
@@ -191,7 +203,11 @@ SuiteFile read_suite_file(const std::string& file) {
   std::set<std::pair<std::string, std::string>> names;
   const auto add_rows = [&](const RowSource& group, const std::vector<Node>& entries) {
     for (const Node& entry : entries) {
-      for (RowSource& row : combinations_of(read_row(group, entry, folder))) {
+      const RowSource plain = read_row(group, entry, folder);
+      for (RowSource& row : combinations_of(plain)) {
+        if (row.reference)
+          row.reference =
+              find_reference(row, row.name.substr(plain.name.size()), suite.rows, entry);
         if (!names.emplace(row.group, row.name).second)
           entry.fail("{} has two rows called '{}'; give one a name", row.group, row.name);
         suite.rows.push_back(std::move(row));

@@ -20,6 +20,8 @@ struct RowSource {
   std::vector<Node> matrix;
   // The values of this combination start at this place among the overrides.
   size_t first_axis = 0;
+  // This names the row of the same group that this one's gains are measured against.
+  Text reference = {};
 };
 
 struct SuiteTarget {

@@ -26,7 +26,8 @@ constexpr int64_t most_repeats = 16;
 std::string describe_ending(const SuiteRow& row) {
   if (row.reason) return row.status + ": " + *row.reason;
   return (row.resumed ? "measured earlier" : "done") +
-         (row.p50_ms ? ", " + format_ms(row.p50_ms) : "");
+         (row.p50_ms ? ", " + format_ms(row.p50_ms) : "") +
+         (row.pipeline ? ", pipeline " + format_ms(typical_ms(*row.pipeline)) : "");
 }
 
 // Lets one thread of several write to the console.

@@ -10,6 +10,7 @@
 #include "base/secrets.h"
 #include "base/stats/intervals.h"
 #include "base/text.h"
+#include "measure/summary.h"
 #include "record/quality.h"
 #include "record/serialize.h"
 #include "record/units.h"
@@ -46,8 +47,10 @@ std::string search_identity(const std::vector<Variant>& variants, const Goal& go
 
 std::string describe(const Record& record) {
   if (record.timing)
-    return fmt::format("{}, {}", format_ms(typical_ms(*record.timing)),
-                       format_quantity(record.timing->samples_per_s, "/s"));
+    return fmt::format(
+        "{}, {}{}", format_ms(typical_ms(*record.timing)),
+        format_quantity(record.timing->samples_per_s, "/s"),
+        record.pipeline ? ", pipeline " + format_ms(typical_ms(*record.pipeline)) : "");
   if (const auto figure = headline(record.quality))
     return figure->label + " " + format_metric(*figure);
   return record.fidelity && record.fidelity->cosine
@@ -118,7 +121,10 @@ Attempt ResumableBench::screen(const Variant& variant, int heat) {
   return attempt(variant, fmt::format("heat {}", heat + 1), [&] {
     check_budget(exploring_share);
     const bool is_brief = !goal_.key.starts_with("energy.");
-    return trials_.time(variant, {{}, is_brief ? brief_s : full_s, is_brief});
+    const bool needs_pipeline = goal_.needs_pipeline();
+    return trials_.time(
+        variant,
+        {{}, is_brief ? brief_s : full_s, is_brief, needs_pipeline ? 1 : 0, needs_pipeline});
   });
 }
 
@@ -127,15 +133,21 @@ Attempt ResumableBench::measure(const Variant& variant, int round, double expect
     // The first round is never cut, or there might be no winner.
     if (round > 0) check_budget(1);
     const Parameters& benchmark = variant.scenario.benchmark.parameters;
-    if (benchmark.has("iterations") || benchmark.has("duration")) return trials_.time(variant, {});
-    const std::string keys = goal_.key + join(goal_.limits);
+    TrialLength length{.pipeline_batches = pipeline_batches_for(goal_.terms_on("pipeline")),
+                       .needs_pipeline = goal_.needs_pipeline()};
+    if (benchmark.has("iterations") || benchmark.has("duration"))
+      return trials_.time(variant, length);
+    const std::string keys = join(goal_.terms_on("timing"));
     const auto needed = static_cast<double>(samples_needed(contains(keys, "p99")   ? 0.99
                                                            : contains(keys, "p90") ? 0.9
                                                                                    : 0.5));
-    const bool is_slow = 2 * needed * expected_ms > 1e3 * full_s;
-    if (!is_slow) return trials_.time(variant, {.duration_s = full_s});
-    return trials_.time(
-        variant, {static_cast<int64_t>(std::max(needed, std::ceil(1e3 * full_s / expected_ms)))});
+    if (2 * needed * expected_ms > 1e3 * full_s) {
+      length.iterations =
+          static_cast<int64_t>(std::max(needed, std::ceil(1e3 * full_s / expected_ms)));
+    } else {
+      length.duration_s = full_s;
+    }
+    return trials_.time(variant, length);
   });
 }
 

@@ -48,15 +48,15 @@ void Searcher::screen(Entry& entry) {
   Attempt attempt = bench_.screen(*entry.variant, entry.heats++);
   entry.brief = std::move(attempt.record);
   if (!entry.brief) return entry.end("failed", attempt.failure);
-  const double latency_ms = typical_ms(entry.brief->timing.value()).value();
+  if (goal_.needs_pipeline() && !entry.brief->pipeline)
+    return entry.end("failed", why_no_pipeline_figure(*entry.brief));
   for (const std::string& limit : exhaustive_ ? Texts() : goal_.limits) {
     const Requirement requirement(limit);
+    const std::string& key = requirement.key();
     const double allowance =
-        requirement.key() == "timing.p99_ms" || requirement.key() == "timing.max_ms" ? 1.1
-                                                                                     : round_margin;
-    if (!is_upper_latency(requirement.key()) ||
-        latency_ms <= allowance * requirement.upper_bound().value_or(INFINITY))
-      continue;
+        key.ends_with("p99_ms") || key.ends_with("max_ms") ? 1.1 : round_margin;
+    const Number latency_ms = latency_below(key, *entry.brief);
+    if (!(latency_ms > allowance * requirement.upper_bound().value_or(INFINITY))) continue;
     entry.end("missed", fmt::format("{}, with a median of {}", limit, format_ms(latency_ms)));
     for (Entry* larger : having(&Variant::line, entry.variant->line)) {
       if (larger > &entry) larger->end("missed", limit + ", as a smaller batch did");

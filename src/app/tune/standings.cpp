@@ -45,6 +45,8 @@ bool beats(const Candidate& a, const Candidate& b) {
   bool is_better = false;
   for (const auto& [lower, higher] : {std::pair(a.p50_ms, b.p50_ms),
                                       {b.samples_per_s, a.samples_per_s},
+                                      {a.pipeline_p50_ms, b.pipeline_p50_ms},
+                                      {b.pipeline_samples_per_s, a.pipeline_samples_per_s},
                                       {quality_of(b), quality_of(a)},
                                       {a.energy_per_sample_j, b.energy_per_sample_j}}) {
     if (!lower || !higher) continue;
@@ -71,9 +73,13 @@ bool is_scored(const std::string& key) {
          key.starts_with("optimization.");
 }
 
-bool is_upper_latency(const std::string& key) {
-  return key == "timing.p50_ms" || key == "timing.p90_ms" || key == "timing.p99_ms" ||
-         key == "timing.max_ms" || key == "timing.mean_ms";
+Number latency_below(const std::string& key, const Record& timed) {
+  const Texts steps = split(key, '.');
+  if (steps.size() != 2 ||
+      !contains(Texts{"p50_ms", "p90_ms", "p99_ms", "max_ms", "mean_ms"}, steps[1]))
+    return {};
+  if (steps[0] == "pipeline" && timed.pipeline) return typical_ms(*timed.pipeline);
+  return steps[0] == "timing" ? typical_ms(timed.timing.value()) : Number();
 }
 
 void Standings::Entry::end(const char* how, std::string why) {
@@ -131,8 +137,7 @@ Number Standings::value(const Entry& entry, const Record& timed) const {
   const Json found = value_at(lean, goal_.key);
   if (found.is_number()) return found.get<double>();
   // A brief timing has too few samples for its percentiles.
-  return entry.rounds.empty() && is_upper_latency(goal_.key) ? typical_ms(timed.timing.value())
-                                                             : Number();
+  return entry.rounds.empty() ? latency_below(goal_.key, timed) : Number();
 }
 
 double Standings::cost(const Entry& entry) const {
@@ -210,6 +215,12 @@ Search Standings::summary() const {
     one.p99_ms = median_of(timed, [](const Record& record) { return record.timing->p99_ms; });
     one.samples_per_s =
         median_of(timed, [](const Record& record) { return record.timing->samples_per_s; });
+    one.pipeline_p50_ms = median_of(timed, [](const Record& record) {
+      return record.pipeline ? typical_ms(*record.pipeline) : Number();
+    });
+    one.pipeline_samples_per_s = median_of(timed, [](const Record& record) {
+      return record.pipeline ? record.pipeline->samples_per_s : Number();
+    });
     one.energy_per_sample_j = median_of(timed, energy_per_sample_j);
     const Record* score = timed.empty() ? nullptr : score_of(entry);
     if (score != nullptr) one.quality = headline(score->quality);

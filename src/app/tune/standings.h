@@ -8,8 +8,9 @@ namespace headroom {
 
 // Tells whether a key's value comes from scoring, and not from timing.
 bool is_scored(const std::string& key);
-// Tells whether a key is at least the median, so that a median above its limit settles the matter.
-bool is_upper_latency(const std::string& key);
+// Returns the typical latency of the graph or the pipeline, if the key is of a latency that is at
+// least as long. A median above that key's limit then settles the matter.
+Number latency_below(const std::string& key, const Record& timed);
 
 // The public functions may be called at any time, such as after Ctrl-C.
 class Standings {
@@ -62,7 +63,8 @@ class Standings {
 };
 
 // Marks those that no other beats in latency, throughput, quality and energy at once. One that
-// failed, or whose quality is unknown, is not among them. Energy counts where both have it.
+// failed, or whose quality is unknown, is not among them. Energy and the pipeline's figures count
+// where both have them.
 void mark_front(std::vector<Candidate>& candidates);
 
 }  // namespace headroom

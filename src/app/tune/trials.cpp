@@ -4,11 +4,28 @@
 #include "app/run/run.h"
 #include "base/json_fields.h"
 #include "optimize/fidelity/fidelity.h"
+#include "tasks/presets.h"
 
 namespace headroom {
 namespace {
 
 constexpr double brief_warm_up_s = 0.05;
+// A round lasts as long as a percentile needs.
+constexpr double pipeline_patience_s = 24 * 3600;
+
+// Returns how many samples a timing may take. Scoring is a stage of its own.
+Count samples_to_time(const Variant& variant, const TrialLength& length) {
+  // A fast variant goes round these more often than a slow one, but meets no others.
+  constexpr int64_t batch_count = 8;
+  const Block& wrapper = variant.scenario.model_wrapper;
+  const TaskType& task = task_of(wrapper);
+  const Count limit = variant.scenario.sample_limit();
+  // One sample gives the graph a real input.
+  if (!task.make_scorer || length.pipeline_batches == 0) return 1;
+  // Such a pipeline sees each sample once, and its first ones are not like the rest.
+  if (task.signature(wrapper.parameters).is_stateful) return length.needs_pipeline ? limit : 1;
+  return std::min(limit.value_or(INT64_MAX), batch_count * variant.batch().value_or(1));
+}
 
 }  // namespace
 
@@ -42,10 +59,12 @@ Record LocalTrials::time(const Variant& variant, const TrialLength& length) {
   benchmark.set("profile", false);
   for (const char* file : {"predictions", "render"}) benchmark.set(file, nullptr);
   scenario.report.parameters.set("report_name", variant.name);
-  // One sample gives a real input to time on. Scoring is a stage of its own.
-  scenario.inference_loop = {"LocalSequentialInferenceLoop",
-                             Parameters(Json{{"inference_limit", 1}})};
+  if (length.needs_pipeline) benchmark.set("max_duration", pipeline_patience_s);
+  scenario.inference_loop = {
+      "LocalSequentialInferenceLoop",
+      Parameters(Json{{"inference_limit", fields::encode(samples_to_time(variant, length))}})};
   ScenarioRun run(scenario, command_, progress_);
+  run.leave_unscored(length.pipeline_batches);
   run.measure(1);
   Outcome outcome = run.finish();
   if (outcome.failure) throw Error(*outcome.failure);

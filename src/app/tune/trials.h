@@ -11,6 +11,10 @@ struct TrialLength {
   Count iterations = {};
   Number duration_s = {};
   bool is_brief = false;
+  // The pipeline is timed on at least this many batches, or not at all.
+  int64_t pipeline_batches = 0;
+  // The search goes by the pipeline's figures, so the trial must have them at any cost.
+  bool needs_pipeline = false;
 };
 
 class Trials {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "optimize/examples.h"
 #include "record/requirement.h"
+#include "tasks/presets.h"
 
 namespace headroom {
 namespace {
@@ -98,6 +99,10 @@ Tuned tune(const TuneRequest& request, const Texts& command, Machine& machine, T
   goal.limits = variants[0].scenario.benchmark.parameters.get<Texts>("require");
   check_limit_keys(goal.limits);
   if (goal.key != energy_per_sample) check_record_key(goal.key);
+  if (goal.needs_pipeline() && !task_of(variants[0].scenario.model_wrapper).make_scorer) {
+    throw InputError("{} cannot be measured: {}", goal.terms_on("pipeline")[0],
+                     why_no_pipeline_figure({}));
+  }
   check_machine(variants, machine);
   Context context = machine.facts().context;
   context.command = command;

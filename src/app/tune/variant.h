@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/scenario/scenario.h"
+#include "base/text.h"
 #include "record/values.h"
 
 namespace headroom {
@@ -28,7 +29,19 @@ struct Goal {
   bool maximize = false;
   Texts limits = {};
 
-  bool favours_batches() const { return key == "timing.samples_per_s" || key == energy_per_sample; }
+  bool favours_batches() const {
+    return key == "timing.samples_per_s" || key == "pipeline.samples_per_s" ||
+           key == energy_per_sample;
+  }
+  // Returns the key and the limits that are on this section of the Record.
+  Texts terms_on(const std::string& section) const {
+    Texts terms = limits;
+    terms.push_back(key);
+    std::erase_if(terms,
+                  [&](const std::string& term) { return !trim(term).starts_with(section + "."); });
+    return terms;
+  }
+  bool needs_pipeline() const { return !terms_on("pipeline").empty(); }
 };
 
 }  // namespace headroom

@@ -1,6 +1,4 @@
-#include <condition_variable>
-#include <thread>
-
+#include "base/relay_thread.h"
 #include "flow/engine/model_nodes.h"
 #include "measure/model_instance.h"
 
@@ -16,45 +14,6 @@ struct PendingFrame {
   Response response = {};
   // These go to a Score with the outputs.
   Values notes = {};
-};
-
-// Does one piece of work at a time, on a thread of its own.
-class PostprocessThread {
- public:
-  explicit PostprocessThread(std::function<void(PendingFrame)> finish)
-      : thread_([this, finish = std::move(finish)] { work(finish); }) {}
-  ~PostprocessThread() {
-    hand_over({});
-    thread_.join();
-  }
-
-  // Waits until the last one is done. Nothing ends the thread.
-  void hand_over(std::optional<PendingFrame> next) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return !is_busy_; });
-    next_ = std::move(next);
-    is_busy_ = true;
-    lock.unlock();
-    changed_.notify_all();
-  }
-
- private:
-  void work(const std::function<void(PendingFrame)>& finish) {
-    for (std::unique_lock lock(mutex_);; changed_.notify_all()) {
-      changed_.wait(lock, [&] { return is_busy_; });
-      if (!next_) return;
-      lock.unlock();
-      finish(std::move(*next_));
-      lock.lock();
-      is_busy_ = false;
-    }
-  }
-
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool is_busy_ = false;
-  std::optional<PendingFrame> next_;
-  std::thread thread_;
 };
 
 class LocalModel final : public ModelNode {
@@ -84,7 +43,8 @@ class LocalModel final : public ModelNode {
   }
 
   void run(Port& port) override {
-    PostprocessThread postprocessor([&](PendingFrame frame) { finish(std::move(frame), port); });
+    RelayThread<PendingFrame> postprocessor(
+        [&](PendingFrame frame) { finish(std::move(frame), port); });
     while (std::optional<Packet> packet = port.next()) {
       PendingFrame frame{std::move(*packet)};
       try {

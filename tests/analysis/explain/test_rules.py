@@ -112,6 +112,11 @@ CASES = [
     ),
     (
         "preprocess-bound",
+        result(stages=[*stages(compute=4), {"name": "detector_postprocess", "per_batch_ms": 5}]),
+        result(stages=[*stages(preprocess=4), {"name": "decoder", "p50_ms": 1, "per_batch_ms": 5}]),
+    ),
+    (
+        "preprocess-bound",
         with_gpu_load(20, tegrastats(*BUSY_CORE)),
         with_gpu_load(95, tegrastats(*BUSY_CORE)),
     ),

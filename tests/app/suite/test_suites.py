@@ -1,3 +1,4 @@
+import csv
 import json
 import signal
 from pathlib import Path
@@ -44,6 +45,45 @@ def test_one_report_has_a_table_for_each_group(headroom, model):
     assert "<h2>Clothes</h2>" in html
     assert f"Top-1 {own['quality']['top1']:.1%}" in summary
     assert "one | two" in headroom("report", folder).stdout
+
+
+def test_a_row_is_set_against_its_reference(headroom):
+    rows = [{"name": "plain"}, {"name": "other", "reference": "plain"}]
+    top = {"set": {"inference_loop.inference_limit": 8}, "matrix": {"benchmark.batch": [1, 2]}}
+    suite(*rows, scenario=str(DEMO / "scenario.yml"), **top)
+    rows = run(headroom)
+    assert column(rows, "reference") == [None, None, "plain (batch 1)", "plain (batch 2)"]
+    assert rows[3]["pipeline"] == result_of(rows[3])["pipeline"]
+    with Path("out/results.csv").open(newline="") as file:
+        exported = list(csv.DictReader(file))
+    assert (exported[0]["pipeline_speedup"], exported[3]["reference"]) == ("", "plain (batch 2)")
+    plain, other = rows[1], rows[3]
+    expected = {
+        "pipeline_speedup": plain["pipeline"]["p50_ms"] / other["pipeline"]["p50_ms"],
+        "graph_speedup": plain["p50_ms"] / other["p50_ms"],
+        "rss_ratio": other["peak_rss_mb"] / plain["peak_rss_mb"],
+        "reference_quality": plain["quality"]["value"],
+    }
+    assert {key: float(exported[3][key]) for key in expected} == pytest.approx(expected)
+
+
+def test_gains_are_of_rows_that_were_measured_in_the_same_place(headroom):
+    def row(name, target, ms, joules, ap, **more):
+        quality = {"key": "ap", "label": "AP", "unit": "fraction", "value": ap}
+        figures = {"p50_ms": ms, "pipeline": {"p50_ms": ms + 2}, "energy_j": joules}
+        place = {"group": "G", "name": name, "target": target, "status": "done"}
+        return place | figures | {"quality": quality} | more
+
+    rows = [
+        row("plain", "a", 99, 9, 0.1, status="invalid"),
+        row("plain", "b", 10, 4, 0.5),
+        *(row("fast", target, 1, 1, 0.49, reference="plain") for target in "ab"),
+    ]
+    whole = {"format_version": 1, "kind": "suite", "context": {}, "suite": rows}
+    record = write("r.json", json.dumps(whole))
+    gains = headroom("report", record).stdout.split("Gains")[1].split("The pipeline and")[0]
+    (line,) = (line.split() for line in gains.splitlines() if "fast" in line)
+    assert " ".join(line) == "fast on b plain 4.00 times 10.0 times -75.0% AP 50.0% → 49.0%"
 
 
 def test_the_innermost_setting_wins_and_flags_win_over_all(headroom, model):
@@ -193,6 +233,7 @@ def test_what_stops_every_row_is_one_error(headroom, model):
         ("absent.yml", "absent.yml"),
         ("suite.yml", "a suite"),
         ("relu.onnx", "two rows called 'relu'"),
+        ("{name: b, scenario: relu.onnx, reference: b}", "no earlier row of Small"),
         ("{name: b}", "needs a scenario or a preset"),
         ("{name: b, scenaro: relu.onnx}", "scenaro"),
         ("{name: b, scenario: relu.onnx, set: [a]}", "takes a map"),
@@ -219,5 +260,14 @@ def test_the_thor_study_is_valid(headroom, monkeypatch, server, flags):
     checked = headroom("check", ROOT / "examples/thor/suite.yml", *flags, "--json")
     groups = set(column(json.loads(checked.stdout)["suite"], "group"))
     assert {"Depth", "Pose", "SAM", "Text to image", "LLM"} < groups
+    paired = {row["group"] for row in json.loads(checked.stdout)["suite"] if row["reference"]}
+    assert paired == groups - {"LLM"}
     assert "will be skipped" not in checked.stderr
     assert not server.requests
+
+
+def test_the_small_study_is_valid(headroom):
+    checked = headroom("check", ROOT / "examples/thor/small.yml", "--json")
+    references = column(json.loads(checked.stdout)["suite"], "reference")
+    assert [reference is not None for reference in references] == [False, True] * 3
+    assert "will be skipped" not in checked.stderr

@@ -43,6 +43,19 @@ def test_the_winner_meets_the_limit_and_its_scenario_runs(headroom, tmp_path):
     assert not list(Path("cache/searches").iterdir())
 
 
+def test_the_pipeline_is_an_objective_and_a_limit(headroom):
+    search = ("tune", DEMO / "scenario.yml", *SHORT, "--precisions", "fp32", "--threads", 1)
+    goal = ("--objective", "pipeline.samples_per_s", "--maximize", "--batch", "1,4")
+    record = headroom.record(*search, *goal, "--require", "pipeline.p99_ms<1e6")
+    candidates = by_name(record).values()
+    assert len(candidates) == 2
+    assert all(one["objective"] == one["pipeline_samples_per_s"] > 0 for one in candidates)
+    assert record["requirements"][0]["value"] == record["pipeline"]["p99_ms"] > 0
+    assert record["quality"]["count"] > 32
+    missed = headroom.record(*search, "--require", "pipeline.p50_ms<1e-9", code=1)
+    assert {one["status"] for one in by_name(missed).values()} == {"missed"}
+
+
 def test_a_limit_that_none_meets_is_exit_1(headroom, model):
     record = headroom.record("tune", model, *SHORT, "--require", "timing.p99_ms<1e-9", code=1)
     assert record["search"]["winner"] is None

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from support.cli import ROOT, finding_ids, outside_data, write
+from support.cli import ROOT, finding_ids, outside_data, runs_per_batch, write
 from support.models import write_model
 from support.references import run_reference
 
@@ -96,6 +96,15 @@ def test_an_optimized_model_is_set_beside_the_original_in_the_tasks_figure(headr
 def test_the_headline_is_timed_at_the_size_of_the_datasets_pictures(headroom):
     record = headroom.quick(grey_model(), *pairs(LEVELS), *settings())
     assert record["model"]["inputs"][0]["shape"] == [1, 3, 12, 16]
+
+
+def test_a_batch_that_meets_a_new_shape_is_not_timed(headroom):
+    Path("sizes").mkdir()
+    for index in range(400):
+        Image.fromarray(LEVELS[0, :, : 16 - index % 3]).save(f"sizes/{index:03}.png")
+    record = headroom.quick(grey_model(), "--dataset", "sizes", *settings())
+    assert (record["outputs"]["count"], record["pipeline"]["count"]) == (400, 397)
+    assert set(runs_per_batch(record).values()) == {1}
 
 
 def test_a_compiled_model_and_its_original_are_fed_at_one_size(headroom, tools):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from support.cli import QUICK, outside_data, write
+from support.cli import QUICK, outside_data, runs_per_batch, write
 from support.detections import settings, write_fixed_model
 from support.models import write_model
 from support.working_models import interpreter
@@ -125,12 +125,17 @@ def test_each_head_finds_the_dots_in_the_datasets_boxes(headroom, dataset, model
 
 
 def test_the_flip_test_is_in_the_ap_and_not_in_the_times(headroom, dataset):
+    # With one picture, every batch has the same people.
+    content = json.loads(Path("people.json").read_text())
+    content["images"], content["annotations"] = content["images"][:1], content["annotations"][:2]
+    write("people.json", json.dumps(content))
+
     def runs_and_poses(**values):
         record, results = run(headroom, heatmap_model(), *dataset, *settings(**values))
-        return next(s["count"] for s in record["stages"] if s["name"] == "compute"), results
+        return runs_per_batch(record)["compute"], results
 
     usual, with_flip, without = (runs_and_poses(flip_test=v) for v in ("null", "true", "false"))
-    assert usual[0] == without[0] == with_flip[0] / 2
+    assert usual[0] == without[0] == with_flip[0] / 2 == 2
     assert usual[1] == with_flip[1] != without[1]
 
 
@@ -257,7 +262,7 @@ def test_a_detectors_people(headroom, dataset):
     assert_on_dots([result for result in results if result["image_id"] == 1], 0.8, DOTS[:2])
     assert record["outputs"]["objects_per_image"] == 1
     assert "the detector YOLO11, scoring at least 0.01" in record["quality"]["method"]
-    assert "detector" in {stage["name"] for stage in record["stages"]}
+    assert runs_per_batch(record)["detector"] == 1
     # Dogs' poses are not scored as people's.
     assert "no name is in both" in late_refusal(headroom, *flags, *settings(class_name="dog"))
     write("dogs.json", Path("people.json").read_text().replace('"person"', '"dog"'))

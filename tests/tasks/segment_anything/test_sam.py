@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from support import toy_sam
-from support.cli import write
+from support.cli import runs_per_batch, write
 from support.detections import mask_of, settings, write_annotations, write_fixed_model
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
@@ -75,10 +75,6 @@ def assert_masks(found, *masks):
         np.testing.assert_array_equal(mask_of(result), mask)
 
 
-def runs_of(record):
-    return {stage["name"]: stage["count"] for stage in record["stages"]}
-
-
 @pytest.mark.parametrize("preset", ["SAMBase", "SAM2Tiny"])
 def test_points_and_boxes_share_one_embedding(headroom, preset):
     prompts = (
@@ -89,7 +85,7 @@ def test_points_and_boxes_share_one_embedding(headroom, preset):
     # One point takes the best of three answers, and anything more the single one.
     assert [result["score"] for result in found] == pytest.approx([0.95, 0.99, 0.99, 0.99])
     assert found[0]["bbox"] == [8, 8, 32, 32]
-    assert (runs_of(record)["encoder"], runs_of(record)["decoder"]) == (1, 4)
+    assert (runs_per_batch(record)["encoder"], runs_per_batch(record)["decoder"]) == (1, 4)
     assert record["quality"] is None and "your own" in record["outputs"]["unscored_reason"]
 
 
@@ -105,7 +101,7 @@ def test_prompts_are_batched_as_far_as_the_export_allows(headroom, axis, runs):
     flags = (*model(prompts=axis), *paint(SCENE))
     record, found = run(headroom, *flags, prompts=prompts, prompts_per_batch=2)
     assert_masks(found, region(*A), region(*B), region(*C))
-    assert runs_of(record)["decoder"] == runs
+    assert runs_per_batch(record)["decoder"] == runs
     assert ("up to 2 prompts" in record["outputs"]["preprocessing"]) == (runs == 2)
 
 
@@ -194,7 +190,7 @@ def test_a_scene_has_each_object_once(headroom, preset):
     record, found = run(headroom, *model(preset), *dataset, mode="scene", points_per_side=8)
     objects = [region(*box) for box in (A, B, C)]
     assert_masks(sorted(found, key=lambda result: result["bbox"]), ~np.any(objects, 0), *objects)
-    assert (runs_of(record)["encoder"], runs_of(record)["decoder"]) == (1, 4)
+    assert (runs_per_batch(record)["encoder"], runs_per_batch(record)["decoder"]) == (1, 4)
     assert record["quality"]["mean_iou"] == 0.75
 
 
@@ -220,7 +216,9 @@ def test_an_exemplar_is_found_again_wherever_it_is(headroom, preset):
     flags = (*model(preset), *paint(SCENE, *MOVED))
     record, found = run(headroom, *flags, mode="exemplar", prompts="point 70 30")
     assert_masks(found, region(*B), region(*C), region(*A))
-    assert (runs_of(record)["encoder"], runs_of(record)["decoder"]) == (3, 1 + 2 * 3)
+    # No picture is shown twice.
+    assert (record["pipeline"]["count"], record["pipeline"]["overlapped"]) == (3, False)
+    assert runs_per_batch(record)["decoder"] == (1 + 2 * 3) / 3
     assert "exemplar_category" in record["outputs"]["unscored_reason"]
 
 
@@ -262,9 +260,9 @@ def test_objects_are_tracked_as_they_move_change_and_hide(headroom):
     assert [int(result["score"]) for result in found[::2]] == ages
     assert record["quality"]["mean_iou"] == pytest.approx(35 / 36)
     assert record["quality"]["mean_iou_ci"] is None
-    runs = runs_of(record)
+    runs = runs_per_batch(record)
     stages = ("encoder", "memory_attention", "decoder", "memory_encoder")
-    assert [runs[name] for name in stages] == [19, 36, 38, 38]
+    assert [runs[name] for name in stages] == [1, 36 / 19, 2, 2]
     flags = (*model("SAM2Tiny"), *annotate(*objects), "--set", "inference_loop.inference_limit=3")
     assert run(headroom, *flags, mode="video")[1] == found[:6]
 
@@ -285,13 +283,13 @@ def test_fast_sam_selects_among_its_masks(headroom):
     prompts = "[point 9 9, box 6 6 34 34, point 9 9 not 50 50, point 9 9 point 90 20, point 70 5]"
     record, found = run(headroom, *flags, prompts=prompts)
     assert_masks(found, whole, part, part, whole | other, whole & other)
-    assert "decoder" not in runs_of(record)
+    assert "decoder" not in runs_per_batch(record)
 
 
 def test_without_a_dataset_the_stages_are_timed_and_nothing_is_scored(headroom):
     record, _ = run(headroom, *model("SAM2Tiny"), mode="video")
     assert record["quality"] is None and record["outputs"]["objects_per_image"] == 3
-    assert {"encoder", "decoder", "memory_attention"} <= runs_of(record).keys()
+    assert {"encoder", "decoder", "memory_attention"} <= runs_per_batch(record).keys()
 
 
 def test_scores_that_are_not_numbers_are_counted(headroom):

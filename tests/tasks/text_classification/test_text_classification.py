@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import flows
-from support.cli import QUICK, write
+from support.cli import QUICK, runs_per_batch, write
 from support.models import write_model
 from support.texts import VOCABULARY, write_reviews, write_text_model
 from support.working_models import interpreter
@@ -24,7 +24,7 @@ def test_it_is_scored_and_reported(headroom, flags, batch):
     assert (record["quality"]["top1"], record["quality"]["count"]) == (0.9, 40)
     assert [one["shape"] for one in record["model"]["inputs"]] == [[batch, 128]] * 2
     assert [one["name"] for one in record["quality"]["classes"]] == ["negative", "positive"]
-    assert {"preprocess", "compute", "postprocess"} < {one["name"] for one in record["stages"]}
+    assert {"preprocess", "compute", "postprocess"} < runs_per_batch(record).keys()
     page = Path("out/report.html").read_text()
     assert "Top-1" in page and "WordPiece" in page
     assert 'base64,"' not in page

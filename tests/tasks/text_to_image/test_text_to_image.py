@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from support.cli import QUICK, ROOT, finding, finding_ids, write
+from support.cli import QUICK, ROOT, finding, finding_ids, runs_per_batch, write
 
 HALF = ("--precision", "bf16")
 
@@ -92,6 +92,8 @@ def test_each_step_is_a_stage(headroom):
     record = paint(headroom)
     stages = [(stage["name"], stage["count"], stage["mean_ms"]) for stage in record["stages"]]
     assert stages == [("text_encoder", 2, 1), ("step_1", 2, 10), ("step_2", 2, 20), ("vae", 2, 4)]
+    assert set(runs_per_batch(record).values()) == {1}
+    assert (record["pipeline"]["count"], record["pipeline"]["mean_ms"]) == (2, 35)
     assert (record["timing"]["count"], record["runtime"]["name"]) == (10, "DiffusersRuntime")
     assert "RAIL" in record["model"]["licence"]
 
