@@ -11,8 +11,6 @@ nodes:
     inputs: video
     parameters:
       model_wrapper: {type: YOLO26Seg}
-      # Pose waits for it.
-      priority: 1
       or_stand_in: true
 
   - name: pose
@@ -20,7 +18,6 @@ nodes:
     inputs: segmentation
     parameters:
       model_wrapper: {type: RTMPoseTiny}
-      priority: 1
       or_stand_in: true
 
   - name: depth

@@ -44,7 +44,7 @@ class Build {
   Json run() {
     parse();
     configure();
-    add_profile();
+    notes_ = add_profiles(*builder_, *config_, *network_, request_);
     const auto plan =
         build_engine({request_, *builder_, *network_, *config_, target_, notes_, unhonoured_});
     write_atomically(request_.at("output"), bytes_of(*plan));
@@ -99,16 +99,6 @@ class Build {
     }
     if (parameter("gpu_fallback") == false && parameter("dla_core").is_null())
       unhonoured_.emplace_back("gpu_fallback has no effect without dla_core.");
-  }
-
-  void add_profile() {
-    nvinfer1::IOptimizationProfile* profile = builder_->createOptimizationProfile();
-    check(profile != nullptr, "TensorRT cannot make an optimization profile");
-    const std::vector<std::string> ranges = fill_profile(*profile, *network_, request_);
-    if (ranges.empty()) return;
-    check<BadInput>(config_->addOptimizationProfile(profile) >= 0,
-                    "TensorRT refuses the range of shapes");
-    notes_.insert(notes_.end(), ranges.begin(), ranges.end());
   }
 
   // Declared so that each is freed before what it uses.

@@ -2,6 +2,7 @@
 #include <cstring>
 #include <deque>
 #include <optional>
+#include <set>
 
 #include "common/cuda_graph.h"
 #include "tensorrt/buffer.h"
@@ -127,7 +128,7 @@ class TensorRtSession {
     if (!bound_) throw BadInput("the engine has no inputs to run on");
     if (timer_) timer_->start_inference();
     if (context_->enqueueV3(cuda_stream())) {
-      if (std::exchange(is_first_run_, false)) context_.save_kernels();
+      if (std::exchange(has_new_shapes_, false)) context_.save_kernels();
       return;
     }
     // Only now does TensorRT check a shape tensor's values against the profile.
@@ -267,6 +268,7 @@ class TensorRtSession {
       throw BadInput(
           with_logged_errors("the inputs' sizes do not fit the engine" + hint_on_sizes()));
     bind_outputs();
+    has_new_shapes_ |= known_shapes_.insert(std::move(shapes)).second;
     bound_ = true;
   }
 
@@ -303,7 +305,9 @@ class TensorRtSession {
   std::optional<LayerTimer> timer_;
   Context context_;
   std::unique_ptr<CudaGraph> graph_;
-  bool is_first_run_ = true;
+  // TensorRT-RTX compiles kernels in the first run on each set of shapes.
+  std::set<std::vector<std::pair<const char*, Shape>>> known_shapes_;
+  bool has_new_shapes_ = false;
   bool bound_ = false;
   bool sized_by_data_ = false;
 };

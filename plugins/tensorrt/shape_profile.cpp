@@ -132,33 +132,70 @@ const Json& requested_input(const Json& request, const nvinfer1::ITensor& input)
   throw std::runtime_error("TensorRT sees an input '" + name + "' that Headroom does not");
 }
 
+// Maps each input that is open or holds sizes to its limits.
+using Profile = std::map<const nvinfer1::ITensor*, Limits>;
+
+void add_profile(nvinfer1::IBuilder& builder, nvinfer1::IBuilderConfig& config,
+                 const Profile& limits_of) {
+  nvinfer1::IOptimizationProfile* profile = builder.createOptimizationProfile();
+  check(profile != nullptr, "TensorRT cannot make an optimization profile");
+  constexpr const char* refusal = "TensorRT refuses the range of shapes";
+  for (const auto& [input, limits] : limits_of) {
+    for (size_t limit = 0; limit < limits.size(); ++limit) {
+      const auto which = static_cast<OptProfileSelector>(limit);
+      check<BadInput>(input->isShapeTensor()
+                          ? set_values(*profile, input->getName(), which, limits[limit])
+                          : profile->setDimensions(input->getName(), which, to_dims(limits[limit])),
+                      refusal);
+    }
+  }
+  check<BadInput>(config.addOptimizationProfile(profile) >= 0, refusal);
+}
+
+std::string describe_input(const nvinfer1::ITensor& input, const std::vector<Profile>& profiles) {
+  std::vector<Limits> told;
+  std::string text;
+  for (const Profile& profile : profiles) {
+    const Limits& limits = profile.at(&input);
+    if (std::ranges::count(told, limits) > 0) continue;
+    const auto& [min, opt, max] = told.emplace_back(limits);
+    text += (text.empty() ? "" : ", or ") + to_string(min);
+    if (min != max) text += " to " + to_string(max) + ", tuned for " + to_string(opt);
+  }
+  const bool is_fixed = told.size() == 1 && told[0].front() == told[0].back();
+  return std::string("The engine takes '") + input.getName() +
+         (input.isShapeTensor() ? "' holding " : "' as ") + text + (is_fixed ? " only." : ".");
+}
+
 }  // namespace
 
-std::vector<std::string> fill_profile(nvinfer1::IOptimizationProfile& profile,
+std::vector<std::string> add_profiles(nvinfer1::IBuilder& builder, nvinfer1::IBuilderConfig& config,
                                       const nvinfer1::INetworkDefinition& network,
                                       const Json& request) {
   std::map<std::string, GivenLimits> given = given_limits(request);
-  std::vector<std::string> notes;
+  const Json exact = request.value("exact_shapes", Json::array());
+  std::vector<Profile> profiles(exact.size() + 1);
+  std::vector<const nvinfer1::ITensor*> open;
   for (int i = 0; i < network.getNbInputs(); ++i) {
     const nvinfer1::ITensor& input = *network.getInput(i);
-    const char* name = input.getName();
-    const Shape fed = requested_input(request, input).at("shape");
+    const Json& fed = requested_input(request, input);
+    const GivenLimits& own = given[input.getName()];
     const bool holds_sizes = input.isShapeTensor();
-    const Limits limits =
-        holds_sizes ? value_limits(input, given[name]) : shape_limits(input, given[name], fed);
+    const Limits range =
+        holds_sizes ? value_limits(input, own) : shape_limits(input, own, fed.at("shape"));
     if (!holds_sizes && !has_open_axis(to_shape(input.getDimensions()))) continue;
-    for (size_t limit = 0; limit < limits.size(); ++limit) {
-      const auto which = static_cast<OptProfileSelector>(limit);
-      check<BadInput>(holds_sizes ? set_values(profile, name, which, limits[limit])
-                                  : profile.setDimensions(name, which, to_dims(limits[limit])),
-                      "TensorRT refuses the range of shapes");
-    }
-    const auto& [min, opt, max] = limits;
-    notes.push_back(
-        std::string("The engine takes '") + name + (holds_sizes ? "' holding " : "' as ") +
-        to_string(min) +
-        (min == max ? " only." : " to " + to_string(max) + ", tuned for " + to_string(opt) + "."));
+    open.push_back(&input);
+    profiles.back()[&input] = range;
+    const size_t position = &fed - &request.at("inputs").front();
+    for (size_t at = 0; at < exact.size(); ++at)
+      profiles[at][&input] = holds_sizes ? range : shape_limits(input, {}, exact[at].at(position));
   }
+  for (auto at = profiles.begin(); at != profiles.end() && !open.empty(); ++at) {
+    if (std::find(profiles.begin(), at, *at) == at) add_profile(builder, config, *at);
+  }
+  std::vector<std::string> notes;
+  notes.reserve(open.size());
+  for (const nvinfer1::ITensor* input : open) notes.push_back(describe_input(*input, profiles));
   return notes;
 }
 

@@ -6,7 +6,7 @@ import inspect
 import json
 import pickle
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,8 @@ class Model:
     module: torch.nn.Module
     # As a runtime describes them.
     inputs: list[dict[str, Any]]
+    # Before an export for a GPU, this puts layers into forms that are faster there.
+    suit_gpu: Callable[[], None] = lambda: None
 
 
 def type_name(dtype: torch.dtype) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 import transformers
 from adapters.protocol import BadInputError
+from adapters.torch_gpu_forms import PatchProduct
 from adapters.torch_model import Flat, Model
 from transformers.models.depth_anything import modeling_depth_anything
 
@@ -116,4 +117,10 @@ def build(request: Build) -> Model:
         "shape": [-1, 3, *(request.input_size or (-1, -1))],
         "example_shape": [1, 3, *(request.input_size or (518, 518))],
     }
-    return Model(Flat(module, ["pixel_values"]), [pixels])
+
+    def suit_gpu() -> None:
+        for part in list(module.modules()):
+            if type(part).__name__ == "Dinov2PatchEmbeddings":
+                part.projection = PatchProduct(part.projection)
+
+    return Model(Flat(module, ["pixel_values"]), [pixels], suit_gpu)

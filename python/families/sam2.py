@@ -5,7 +5,13 @@ from typing import Any
 import torch
 from adapters.protocol import BadInputError
 from adapters.torch_model import Flat, Model
-from transformers import Sam2HieraDetConfig, Sam2VideoConfig, Sam2VideoModel, Sam2VisionConfig
+from transformers import (
+    Sam2HieraDetConfig,
+    Sam2VideoConfig,
+    Sam2VideoMaskDecoderConfig,
+    Sam2VideoModel,
+    Sam2VisionConfig,
+)
 
 from families import Build, sam2_memory, sam_parts
 from families.sam_parts import PATCH, STAND_IN_WIDTH, choose, declare
@@ -48,7 +54,8 @@ def configure(request: Build) -> Any:
     side, width, rest = sam_parts.input_side(request), 256, {}
     if request.stand_in:
         backbone, width = hiera(8, 1, [1, 1, 2, 1], [3]), STAND_IN_WIDTH
-        rest = STAND_IN_MEMORY | {"mask_decoder_config": dict(sam_parts.STAND_IN_DECODER)}
+        decoder = Sam2VideoMaskDecoderConfig(**sam_parts.STAND_IN_DECODER)
+        rest = STAND_IN_MEMORY | {"mask_decoder_config": decoder}
     vision = Sam2VisionConfig(
         backbone_config=Sam2HieraDetConfig(image_size=[side, side], **backbone),
         backbone_channel_list=backbone["embed_dim_per_stage"][::-1],

@@ -111,6 +111,18 @@ std::vector<LoadedSample> InputProvider::load_first(int64_t count) const {
   return first;
 }
 
+bool InputProvider::has_other_shapes() const {
+  if (!selection_ || !pipeline_->varies_shape()) return false;
+  // Each has to be decoded. Should a later picture differ, the runner copes with that.
+  int64_t left = 64;
+  bool differs = false;
+  selection_->for_each([&](const Sample& sample) {
+    differs = pipeline_->shapes_for(load_sample(sample)) != collect(inputs(), &Tensor::shape);
+    return !differs && --left > 0;
+  });
+  return differs;
+}
+
 Tensors InputProvider::redrawn(size_t index) const {
   Tensors tensors = plan_.tensors;
   for (size_t i = 0; i < tensors.size(); ++i) {

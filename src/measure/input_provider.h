@@ -39,6 +39,9 @@ class InputProvider {
   // Returns the made-up inputs whose values may change the time.
   Texts inputs_affecting_time() const;
 
+  // Returns whether the dataset's first pictures are fed at other shapes than `inputs` has.
+  bool has_other_shapes() const;
+
   // Returns null unless the job has a dataset with samples for the pipeline.
   const Selection* selection() const { return selection_ ? &*selection_ : nullptr; }
   // Returns the pipeline even when there is no dataset, and null for a bare model.

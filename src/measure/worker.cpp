@@ -189,7 +189,8 @@ class Worker {
     describe_runtime();
     timing_.scope =
         record_.runtime->copies_inside ? "copies" : job_.benchmark.get<std::string>("scope");
-    if (!model.can_capture()) return;
+    // A CUDA graph would speed the headline up, and could not be used for samples of other sizes.
+    if (!model.runner().graph().can_capture() || model.provider().has_other_shapes()) return;
     enter("graph capture");
     startup_.capture_ms = milliseconds_of([&] { model.capture(); });
     describe_runtime();

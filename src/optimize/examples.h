@@ -3,6 +3,7 @@
 
 #include "measure/job.h"
 #include "optimize/step.h"
+#include "tasks/task_type.h"
 
 namespace headroom {
 
@@ -26,19 +27,15 @@ void check_calibration_source(const Block& model_wrapper, const std::optional<Bl
 void hold_out_calibration(std::optional<Block>& dataset, const Parameters& benchmark,
                           Progress& progress);
 
-// Some models take each picture at a size of its own, which a compiler has to be told about.
-struct ShapeRange {
-  Shape least;
-  Shape most;
-};
-
 // Tells whether the preprocessing scales pictures, and so bounds the size of those not yet seen.
 bool has_bounded_size(const Job& job);
 
-// Returns the shapes that the dataset's pictures are fed at, and with `any_picture` those of usual
-// cameras too.
+// Some models take each picture at a size of its own, which a compiler has to be told about. This
+// returns the shapes for the dataset's pictures and for the `coming` widths and heights, and with
+// `any_picture` for usual cameras too. The usual shape is the one that all coming pictures have, or
+// with none of those all of the dataset's. It is empty if they differ.
 ShapeRange range_of_shapes(Job job, const std::vector<TensorSpec>& declared, bool any_picture,
-                           Progress& progress);
+                           std::span<const std::array<int, 2>> coming, Progress& progress);
 
 // Returns the height and width that are timed, if each picture is fed at a size of its own.
 std::optional<Shape> varying_size(Job job, const std::vector<TensorSpec>& declared);

@@ -15,6 +15,7 @@
 #include "runtime/device_choice.h"
 #include "runtime/registry.h"
 #include "tasks/original_model.h"
+#include "tasks/presets.h"
 
 namespace headroom {
 namespace {
@@ -96,6 +97,25 @@ Json usual_shapes(const std::vector<TensorSpec>& inputs, const Step& step) {
   return shapes;
 }
 
+bool has_given_shapes(const Parameters& compiler) {
+  return any_of(std::array{"min_shapes", "opt_shapes", "max_shapes"},
+                [&](const char* name) { return !compiler.get<Json>(name).empty(); });
+}
+
+// Returns one bound of each input's range, in the form of a parameter such as min_shapes.
+Json by_position(const std::vector<ShapeRange>& ranges, Shape ShapeRange::* bound) {
+  Json shapes = Json::object();
+  for (size_t i = 0; i < ranges.size(); ++i)
+    shapes[std::to_string(i)] = to_string(ranges[i].*bound);
+  return shapes;
+}
+
+void allow_ranges(const std::vector<ShapeRange>& ranges, Parameters& compiler, Examples& examples) {
+  compiler.set("min_shapes", by_position(ranges, &ShapeRange::least));
+  compiler.set("max_shapes", by_position(ranges, &ShapeRange::most));
+  if (!ranges.at(0).usual.empty()) examples.exact_shapes = {collect(ranges, &ShapeRange::usual)};
+}
+
 bool is_same_step(const Step& one, const Step& other) {
   return one.type == other.type && one.parameters.json() == other.parameters.json();
 }
@@ -107,7 +127,7 @@ bool lowers_precision(const std::vector<Step>& plan) { return any_of(plan, &Step
 HEADROOM_JSON_FIELDS(Fallback, optimizers, runtime, on_cpu, is_stopgap)
 HEADROOM_JSON_FIELDS(ModelSetup, platform, dataset, model_wrapper, optimizers, runtime, benchmark,
                      inference_loop, model_location, model_format, graph, compiled_graphs, device,
-                     reason, fallbacks, has_gpu_onnxruntime, is_served, usual_batch)
+                     reason, fallbacks, has_gpu_onnxruntime, is_served, picture_sizes)
 HEADROOM_JSON_FIELDS(FetchedModel, file, info, recipe)
 HEADROOM_JSON_FIELDS(GraphState, setup, models, steps, declared, shapes, batch)
 
@@ -133,7 +153,7 @@ bool OptimizedGraph::try_plan(const WholeModel& model) {
   target_ = elsewhere_ ? *elsewhere_
                        : find_target(platform, load_catalog(platform, progress_), setup().device);
   target_.device = setup().device;
-  if (steps().empty() && !runs_elsewhere(plan_[0]) && !settle_shapes()) return false;
+  if (steps().empty() && !runs_elsewhere(plan_[0]) && !settle_shapes(model)) return false;
   const size_t steps_before = steps().size();
   if (!run_steps(model)) return false;
   if (steps().size() == steps_before) return true;
@@ -155,12 +175,21 @@ bool OptimizedGraph::runs_elsewhere(const Step& step) const {
          (step.needs_device() || step.parameters.find<std::string>("location") == "target");
 }
 
-// An engine takes a range of shapes. Headroom finds that of pictures, and the user gives any other.
+// Returns what the task says of the inputs of a part's engine, unless the user has said it.
+std::vector<ShapeRange> OptimizedGraph::stated_ranges(const Step& step,
+                                                      const WholeModel& model) const {
+  const auto& side_shapes = task_of(model.wrapper).side_shapes;
+  if (setup().graph == main_graph || !side_shapes || step.type->format != tensorrt_format ||
+      step.parameters.has("dla_core") || has_given_shapes(step.parameters))
+    return {};
+  return side_shapes(model.wrapper.parameters, state_.declared);
+}
+
+// An engine takes a range of shapes. Headroom finds that of pictures, and the user may give any.
 bool OptimizedGraph::can_vary_shapes(const Step& step, bool is_picture) const {
   if (step.type->format != tensorrt_format)
     return name_ == main_graph ? !fixes_shapes(step) : step.type->format == onnx_format;
   if (step.parameters.has("dla_core")) return false;
-  const auto is_given = [&](const char* name) { return !step.parameters.get<Json>(name).empty(); };
   const std::vector<TensorSpec>& inputs = state_.declared;
   for (size_t i = 0; !is_picture && i < inputs.size(); ++i) {
     if (has_open_axis(inputs[i]) &&
@@ -169,18 +198,20 @@ bool OptimizedGraph::can_vary_shapes(const Step& step, bool is_picture) const {
   }
   // With no optimizer, a batch of such pictures is refused as it is in any other runtime.
   return !is_picture || setup().optimizers.empty() ||
-         (none_of(std::array{"min_shapes", "opt_shapes", "max_shapes"}, is_given) &&
+         (!has_given_shapes(step.parameters) &&
           none_of(batches_of(setup()), [](int64_t batch) { return batch > 1; }));
 }
 
-bool OptimizedGraph::settle_shapes() {
+bool OptimizedGraph::settle_shapes(const WholeModel& model) {
   const Job job = make_job(original_setup({}), original(), progress_);
   state_.declared = declared_inputs(job, original().hash(), progress_);
   // A benchmark feeds the main graph one shape, but for pictures. A pipeline feeds a part any.
   const bool is_part = setup().graph != main_graph;
   if (is_part)
     state_.setup.benchmark.parameters.set("shape", usual_shapes(state_.declared, plan_.back()));
-  const auto fixes = [&](const Step& step) { return !can_vary_shapes(step, !is_part); };
+  const auto fixes = [&](const Step& step) {
+    return !can_vary_shapes(step, !is_part) && stated_ranges(step, model).empty();
+  };
   const auto compiler = std::ranges::find_if(plan_, fixes);
   const auto engine = std::ranges::find_if(plan_, fixes_shapes);
   if (compiler == plan_.end() && engine == plan_.end()) return true;
@@ -188,7 +219,8 @@ bool OptimizedGraph::settle_shapes() {
   if (!size && !(is_part && any_of(state_.declared, has_open_axis))) return true;
 
   if (compiler == plan_.end()) {
-    if (is_part || !setup().is_served || has_bounded_size(job)) return true;
+    if (is_part || !setup().is_served || !setup().picture_sizes.empty() || has_bounded_size(job))
+      return true;
     if (fall_back(engine - plan_.begin(), false,
                   "An engine needs a largest size, and model_wrapper.input_size gives none"))
       return false;
@@ -211,20 +243,29 @@ bool OptimizedGraph::settle_shapes() {
 }
 
 // An engine is built for all that its runtime is told, and for each size that it will be fed.
-void OptimizedGraph::suit_engine(const Job& job, Parameters& compiler) const {
+void OptimizedGraph::suit_engine(const Job& job, Parameters& compiler, Examples& examples) const {
   const Parameters& runtime = setup().runtime.parameters;
   for (const ParameterSpec& spec : tensorrt_parameters()) {
     if (compiler.get<Json>(spec.name).empty())
       compiler.set(spec.name, runtime.get<Json>(spec.name));
   }
   if (!runtime.get<bool>("tf32")) compiler.set("tf32", false);
+  // A picture with one person takes a batch of one crop, and any other takes full batches.
+  if (const Count crops = signature_of(job.model_wrapper).crops_per_batch;
+      crops && batches_of(setup()).empty() && has_free_batch(state_.declared) &&
+      !has_given_shapes(compiler) && !compiler.has("dla_core")) {
+    examples.exact_shapes = {examples.shapes, examples.shapes};
+    examples.exact_shapes.back().at(0).at(0) = *crops;
+  }
   if (!varying_size(job, state_.declared)) return;
   // The fidelity check may also take the calibration's pictures.
   const bool is_open =
       setup().is_served || (job.benchmark.has("calibration") && has_bounded_size(job));
-  const ShapeRange range = range_of_shapes(job, state_.declared, is_open, progress_);
-  compiler.set("min_shapes", Json{{"0", to_string(range.least)}});
-  compiler.set("max_shapes", Json{{"0", to_string(range.most)}});
+  const auto& coming = setup().picture_sizes;
+  ShapeRange range = range_of_shapes(job, state_.declared, is_open, coming, progress_);
+  // The dataset's pictures say nothing of those that a live model will get.
+  if (setup().is_served && coming.empty()) range.usual.clear();
+  allow_ranges({range}, compiler, examples);
 }
 
 // `job` runs this graph alone, which settles the shapes. The samples come through the whole model.
@@ -252,11 +293,15 @@ bool OptimizedGraph::run_steps(const WholeModel& model) {
     const bool is_engine = step.type->format == tensorrt_format;
     // What keeps its batch open is made once for all batch sizes.
     job.batch = batches.empty() || (batch_is_free && !fixes_shapes(step)) ? Count() : batches[0];
-    if (batches.empty() && batch_is_free && is_engine) job.batch = setup().usual_batch;
-    const Examples examples = examples_for(step, job, model);
-    std::tie(state_.shapes, state_.batch) = std::tie(examples.shapes, examples.batch);
+    const std::vector<ShapeRange> stated = stated_ranges(step, model);
+    if (!stated.empty()) job.benchmark.set("shape", by_position(stated, &ShapeRange::usual));
+    Examples examples = examples_for(step, job, model);
+    state_.shapes = examples.shapes;
+    // The first axes of a part's inputs count different things, so they make no batch.
+    state_.batch = setup().graph == main_graph ? examples.batch : 1;
     allow_batches(batches, examples, step.parameters);
-    if (is_engine) suit_engine(job, step.parameters);
+    if (is_engine) suit_engine(job, step.parameters, examples);
+    if (!stated.empty()) allow_ranges(stated, step.parameters, examples);
     if (step.calibrates()) suit_quantizer(target_, step.parameters);
 
     // A compiler that times kernels must not share the GPU with a benchmark, nor disturb one.
@@ -273,9 +318,12 @@ bool OptimizedGraph::run_steps(const WholeModel& model) {
         is_input_at_fault = false;
       }));
     } catch (const Error& error) {
-      // TensorRT calls some sound models invalid, so its word on that is not final.
+      // TensorRT calls some sound models invalid, and others cannot be made FP16, such as those in
+      // BF16. They may still run in another way.
+      const bool may_be_sound = is_engine || (step.takes_samples() && !step.calibrates() &&
+                                              step.parameters.get<Json>("keep_precision").empty());
       if (is_input_at_fault || error.code() == ExitCode::interrupted ||
-          (error.code() == ExitCode::bad_input && !is_engine))
+          (error.code() == ExitCode::bad_input && !may_be_sound))
         throw;
       if (fall_back(steps().size(), false, error.what())) return false;
       if (!is_engine || !setup().reason) throw;

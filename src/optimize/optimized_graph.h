@@ -4,6 +4,7 @@
 #include "measure/job.h"
 #include "optimize/step.h"
 #include "tasks/model_hooks.h"
+#include "tasks/task_type.h"
 
 namespace headroom {
 
@@ -30,6 +31,7 @@ struct GraphForm {
 struct WholeModel {
   Texts graphs = {};
   std::string main_hash = {};
+  Block wrapper = {};
   // Returns a job of all graphs in their `sampling_form`, which shows each graph's real inputs.
   std::function<Job()> sampling_job = {};
   // This is called before a conversion that is not in the cache, and may refuse by throwing.
@@ -84,14 +86,15 @@ class OptimizedGraph {
  private:
   // These three return false if they have taken a fallback, whose plan is still to be followed.
   bool try_plan(const WholeModel& model);
-  bool settle_shapes();
+  bool settle_shapes(const WholeModel& model);
   bool run_steps(const WholeModel& model);
 
   std::vector<Step> plan_for(const std::vector<Block>& optimizers, const Block& runtime) const;
+  std::vector<ShapeRange> stated_ranges(const Step& step, const WholeModel& model) const;
   bool can_vary_shapes(const Step& step, bool is_picture) const;
   Examples examples_for(const Step& step, Job job, const WholeModel& model) const;
   bool runs_elsewhere(const Step& step) const;
-  void suit_engine(const Job& job, Parameters& compiler) const;
+  void suit_engine(const Job& job, Parameters& compiler, Examples& examples) const;
   ModelSetup in_own_runtime(size_t index, Device device) const;
   ModelSetup fed_as_original(ModelSetup setup) const;
 

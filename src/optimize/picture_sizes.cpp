@@ -19,11 +19,12 @@ std::optional<Shape> varying_size(Job job, const std::vector<TensorSpec>& declar
 }
 
 ShapeRange range_of_shapes(Job job, const std::vector<TensorSpec>& declared, bool any_picture,
-                           Progress& progress) {
+                           std::span<const std::array<int, 2>> coming, Progress& progress) {
   job.batch = {};
   InputProvider provider(job);
   provider.fit(declared);
-  ShapeRange range{provider.inputs().at(0).shape, provider.inputs().at(0).shape};
+  const Shape first = provider.inputs().at(0).shape;
+  ShapeRange range{first, first, first};
   const auto blank = [](Size size) {
     return LoadedSample{{}, {image_value, share(Image(size.width, size.height, 1))}};
   };
@@ -33,10 +34,13 @@ ShapeRange range_of_shapes(Job job, const std::vector<TensorSpec>& declared, boo
       range.least[axis] = std::min(range.least[axis], shape[axis]);
       if (may_grow) range.most[axis] = std::max(range.most[axis], shape[axis]);
     }
+    return shape;
   };
   if (any_picture) {
     // An engine's memory follows its largest shape, so only the lower bound is generous.
-    for (const Size picture : {Size{1920, 1080}, Size{1080, 1920}}) widen(blank(picture), true);
+    if (coming.empty() || has_bounded_size(job)) {
+      for (const Size picture : {Size{1920, 1080}, Size{1080, 1920}}) widen(blank(picture), true);
+    }
     for (const Size picture : {Size{256, 64}, Size{64, 256}, Size{4096, 1024}, Size{1024, 4096}})
       widen(blank(picture), false);
   }
@@ -44,9 +48,13 @@ ShapeRange range_of_shapes(Job job, const std::vector<TensorSpec>& declared, boo
     provider.selection()->for_each([&](const Sample& sample) {
       throw_if_interrupted();
       progress.update("Reading the pictures' sizes", {});
-      widen(load_sample(sample), true);
+      if (widen(load_sample(sample), true) != first) range.usual.clear();
       return true;
     });
+  }
+  for (size_t i = 0; i < coming.size(); ++i) {
+    const Shape shape = widen(blank({coming[i][0], coming[i][1]}), true);
+    range.usual = i == 0 || shape == range.usual ? shape : Shape();
   }
   if (range.least == range.most && has_bounded_size(job)) return range;
   // TensorRT fixes a side whose bounds are equal, and pictures would then be stretched to it.

@@ -6,6 +6,7 @@
 #include "hardware/software/python.h"
 #include "model/source/conversion.h"
 #include "optimize/native_compiler.h"
+#include "runtime/registry.h"
 
 namespace headroom {
 namespace {
@@ -67,6 +68,9 @@ Json identity_of(const Step& step, const Json& request, const Examples& examples
     parameters.erase(name);
   Json key = {parameters, request.at("inputs"), examples.identity};
   if (makes_fp16(step, target)) key.push_back(build_id());
+  if (!examples.exact_shapes.empty()) key.push_back(examples.exact_shapes);
+  // An export gives some layers another form for a GPU.
+  if (contains(step.type->input_formats, pytorch_format)) key.push_back(target.device.is_cuda());
   if (step.type->compiles) key.push_back({request.at("target"), target.hardware});
   for (const std::string& library :
        step.parameters.find_if_declared<Texts>("plugins").value_or(Texts()))
@@ -93,6 +97,7 @@ OptimizationStep run_step(const Step& step, const FetchedModel& input, const Exa
   conversion.request = {{"parameters", step.parameters.json()},
                         {"inputs", inputs_json(examples)},
                         {"target", request_json(target)}};
+  if (!examples.exact_shapes.empty()) conversion.request["exact_shapes"] = examples.exact_shapes;
   conversion.request["parameters"].update(input.recipe);
   conversion.identity = identity_of(step, conversion.request, examples, target);
   conversion.reads_cache = step.parameters.get<bool>("cache");

@@ -16,6 +16,8 @@ struct Examples {
   std::vector<TensorSpec> declared;
   std::vector<Shape> shapes;
   int64_t batch = 1;
+  // An engine gets kernels of their own for each of these, which has a shape for each input.
+  std::vector<std::vector<Shape>> exact_shapes = {};
   // The rest is for a step that takes samples. `identity` changes whenever they do.
   Text origin = {};
   Count count = {};

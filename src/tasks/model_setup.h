@@ -47,8 +47,8 @@ struct ModelSetup {
   bool has_gpu_onnxruntime = true;
   // The model will be given samples that are not known yet, as in a flow.
   bool is_served = false;
-  // A compiler fixes an open batch axis at this size, unless the benchmark names one.
-  Count usual_batch = {};
+  // These are the widths and heights of all of those pictures, if they can be told beforehand.
+  std::vector<std::array<int, 2>> picture_sizes = {};
   // These tell the user of parameters that have no effect, and the like.
   Texts notes = {};
 

@@ -12,6 +12,13 @@ namespace headroom {
 class Decoder;
 using MakeDecoder = std::function<std::unique_ptr<Decoder>(const Parameters&)>;
 
+// A task feeds an input shapes within these bounds, and most often the usual one.
+struct ShapeRange {
+  Shape least;
+  Shape usual;
+  Shape most;
+};
+
 struct TaskType {
   std::string name;
   ParameterSpecs parameters = {};
@@ -27,6 +34,9 @@ struct TaskType {
   // Returns the graphs that the task needs beside the main one. One that is a model of its own,
   // such as a detector, names its preset.
   std::function<std::map<std::string, Text>(const Parameters&)> side_graphs = {};
+  // Returns a range for each of a side graph's inputs, or none if it cannot tell them all.
+  std::function<std::vector<ShapeRange>(const Parameters&, const std::vector<TensorSpec>&)>
+      side_shapes = {};
   // This is set if the task's models are of one format alone.
   Text format = {};
   ModelHooks model = {};

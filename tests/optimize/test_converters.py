@@ -7,6 +7,7 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 from support.cli import DEMO, QUICK, ROOT, finding_ids, in_environment, outside_data, write
@@ -151,3 +152,29 @@ def test_kennings_chain_from_int8_litert_into_tvm(headroom, pets):
     first, *later = (step["fidelity"]["cosine"] for step in record["optimization"])
     assert first > 0.8
     assert later == pytest.approx([first, first], abs=0.05)
+
+
+def test_outputs_that_are_inputs_or_each_other(headroom):
+    code = """
+import torch
+class Net(torch.nn.Module):
+    def forward(self, x):
+        twice = 2 * x
+        return twice, x, twice
+"""
+    record = headroom.record("optimize", write("net.py", code), "--shape=1x4", "--optimize=onnx")
+    outputs = record["fidelity"]["outputs"]
+    assert [output["name"] for output in outputs] == ["output.0", "output.1", "output.2"]
+    assert record["fidelity"]["max_error"] == 0
+
+
+@pytest.mark.parametrize("preset", ["SAMBase", "DINOv2DepthSmall"])
+def test_an_export_for_a_gpu_has_plain_attention_and_the_same_outputs(headroom, preset):
+    flags = ("--preset", preset, "--stand-in", "--platform", "jetson_agx_orin_64gb")
+    record = headroom.record("optimize", *flags, "--optimize", "onnx")
+    export = record["optimization"][0]
+    assert export["fidelity"]["max_error"] < 1e-4
+    nodes = onnx.load(export["path"]).graph.node
+    makers = {name: node.op_type for node in nodes for name in node.output}
+    assert {makers[node.input[0]] for node in nodes if node.op_type == "Softmax"} == {"MatMul"}
+    assert not {"IsNaN", "Where"} & {node.op_type for node in nodes}

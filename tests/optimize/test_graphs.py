@@ -11,7 +11,7 @@ from support import flows, toy_sam, working_models
 from support.cli import QUICK, finding, finding_ids, write
 from support.detections import settings
 from support.models import write_model
-from support.stand_ins import stand_in_tensorrt
+from support.stand_ins import profiles_of, stand_in_tensorrt
 from support.working_models import changed, floats, interpreter
 
 FP16, INT8 = onnx.TensorProto.FLOAT16, onnx.TensorProto.INT8
@@ -206,8 +206,32 @@ def gpu(headroom, tmp_path, monkeypatch):
     monkeypatch.setenv("STAND_IN_CUDA", "11080")
 
 
-def test_a_decoders_shapes_are_not_fixed_by_an_engine(headroom, gpu):
-    record = headroom.quick(*segmenter(), "--optimize", "auto")
+@pytest.mark.parametrize(
+    ("parameters", "usual", "most"),
+    [
+        ({}, [1, 2], [1, 16]),
+        ({"mode": "scene", "points_per_side": 5}, [16, 2], [16, 16]),
+        ({"prompts": f"[point 30 30, {'point 30 30 ' * 20}]"}, [1, 2], [1, 21]),
+    ],
+)
+def test_a_decoder_gets_an_engine_for_the_tasks_prompts(headroom, gpu, parameters, usual, most):
+    record = headroom.quick(*segmenter(), *settings(**parameters), "--optimize", "auto")
+    assert record["model"]["graphs"]["decoder"].endswith("in TensorRTRuntime")
+    assert [step["precision"] for step in steps_of(record, "decoder")] == ["float16", None]
+    assert profiles_of(steps_of(record, "decoder")[-1], "point_labels") == [
+        [usual] * 3,
+        [[1, 1], usual, most],
+    ]
+    assert "optimization-damage" not in finding_ids(record)
+
+
+def test_an_axis_of_unknown_range_is_not_fixed_by_an_engine(headroom, gpu):
+    model = segmenter()
+    decoder = onnx.load("decoder.onnx")
+    embedding = next(entry for entry in decoder.graph.input if "embed" in entry.name)
+    embedding.type.tensor_type.shape.dim[0].dim_param = "pictures"
+    onnx.save(decoder, "decoder.onnx")
+    record = headroom.quick(*model, "--optimize", "auto")
     engine = record["optimization"][-1]
     assert (engine["graph"], engine["format"]) == ("main", "TensorRT")
     assert "The decoder: Its shapes vary between calls" in engine["notes"][-1]
@@ -215,7 +239,15 @@ def test_a_decoders_shapes_are_not_fixed_by_an_engine(headroom, gpu):
     assert "optimization-damage" not in finding_ids(record)
 
 
-def test_a_decoder_gets_an_engine_if_its_shapes_have_a_range(headroom, gpu):
+@pytest.mark.parametrize(("flags", "batches"), [((), [1, 8]), (("--batch", 3), [3])])
+def test_a_pose_engine_takes_one_crop_or_a_batch_of_them(headroom, gpu, flags, batches):
+    record = headroom.quick(*pose_estimator(), *flags, "--optimize", "auto")
+    assert record["model"]["inputs"][0]["shape"][0] == batches[0]
+    assert profiles_of(steps_of(record, "main")[-1], "x") == [[[n, 3, 64, 48]] * 3 for n in batches]
+    assert record["model"]["graphs"]["detector"].endswith("in TensorRTRuntime")
+
+
+def test_the_users_range_replaces_the_tasks(headroom, gpu):
     ranges = {"min": (1, 1), "opt": (1, 2), "max": (64, 8)}
     flags = ["--optimize", "tensorrt"]
     for which, (prompts, points) in ranges.items():
@@ -225,6 +257,7 @@ def test_a_decoder_gets_an_engine_if_its_shapes_have_a_range(headroom, gpu):
     record = headroom.quick(*segmenter(), *flags)
     [step] = steps_of(record, "decoder")
     assert step["format"] == "TensorRT" and step["fidelity"]["max_error"] < 1e-4
+    assert profiles_of(step, "point_labels") == [[[1, 1], [1, 2], [64, 8]]]
 
 
 def test_with_auto_each_graph_falls_back_by_itself(headroom, gpu, monkeypatch):

@@ -1,5 +1,8 @@
 """Puts the stand-in runtime and driver in the place of real ones."""
 
+import json
+from pathlib import Path
+
 import pytest
 from support.cli import BUILD, write
 
@@ -42,3 +45,9 @@ def stand_in_tensorrt(tmp_path, monkeypatch, edition):
         (folder / name).symlink_to(library)
     monkeypatch.setenv("HEADROOM_TENSORRT", str(folder))
     return folder
+
+
+def profiles_of(step, name):
+    """The least, best and largest shape of an input, in each profile of a stand-in engine."""
+    told = json.loads(Path(step["path"]).read_bytes()[4:].split(b"\n", 1)[0])
+    return [profile["shapes"][name] for profile in told["profiles"]]

@@ -21,7 +21,7 @@ struct FileNode {
   // Only a ModelRuntimeRunner has a scenario, and only one with `or_stand_in` has the second.
   std::optional<Scenario> scenario = {};
   std::optional<Scenario> stand_in = {};
-  // These are the parameters of the model_wrapper that the user has set.
+  // These are the parameters of the node and its model_wrapper that the user has set.
   std::set<std::string> given = {};
 
   // Runs `work`, and adds the node's place and name to an error that it throws.

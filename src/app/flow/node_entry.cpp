@@ -6,7 +6,9 @@
 #include "app/scenario/source.h"
 #include "base/text.h"
 #include "data/dataset.h"
+#include "optimize/machine.h"
 #include "optimize/optimizers.h"
+#include "runtime/registry.h"
 #include "tasks/presets.h"
 
 namespace headroom::flow {
@@ -68,6 +70,21 @@ void translate_node(FileNode& node) {
   node.plan.only_results = type->collects;
 }
 
+// Tells whether the user has left it to Headroom how a model runs on a GPU, and TensorRT or ONNX
+// Runtime would run it.
+bool is_left_open(const ScenarioSource& source, const Scenario& scenario, Machine& machine) {
+  const RuntimeType& runtime = type_of(runtime_types(), scenario.runtime);
+  const auto is_chosen = [&](const ParameterSpec& spec) {
+    return spec.name != "threads" && spec.name != "cuda_graph" &&
+           source.is_chosen("runtime", spec.name);
+  };
+  return scenario.device.is_cuda() && scenario.optimizers.empty() &&
+         source.root().find("optimizers") == nullptr && !source.names_type("runtime") &&
+         none_of(runtime.parameters, is_chosen) && !is_machine_code(scenario.model_format) &&
+         (runtime.format == tensorrt_format || runtime.format == onnx_format) &&
+         machine.accelerator().gpu;
+}
+
 void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defaults,
                 FileNode& node) {
   if (content.find("model_wrapper") == nullptr)
@@ -84,10 +101,15 @@ void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defau
   const auto load = [&] {
     return load_scenario(defaults.path, overrides, defaults.machine, &content, /*is_served=*/true);
   };
-  const Scenario& scenario = node.scenario.emplace(load());
+  Scenario& scenario = node.scenario.emplace(load());
+  const ScenarioSource source(defaults.path, overrides, &content);
+  if (is_left_open(source, scenario, defaults.machine)) {
+    overrides.push_back(chain_override({auto_optimizers}, entry.text.where));
+    scenario = load();
+  }
   if (entry.parameter("batch") != nullptr && !signature_of(scenario.model_wrapper).crops_per_batch)
     entry.parameter("batch")->fail("batch is for a model of crops; others take a frame at a time");
-  const ScenarioSource source(defaults.path, overrides, &content);
+  if (entry.parameter("priority") != nullptr) node.given.insert("priority");
   const Json usual = preset_block(scenario.model_wrapper.type).parameters.json();
   for (const char* key : {"score_threshold", "top_k"}) {
     // A wrapper that became this preset may have set it.
@@ -142,6 +164,17 @@ Number wanted_score(const std::vector<FileNode>& nodes, size_t model) {
     }
   }
   return least;
+}
+
+// A chain of models takes the sum of their times, so it goes before the models that work alone.
+void prefer_chains(std::vector<FileNode>& nodes) {
+  if (any_of(nodes, [](const FileNode& node) { return node.given.contains("priority"); })) return;
+  for (FileNode& node : nodes) {
+    for (const size_t input : node.plan.inputs) {
+      if (!node.scenario || !nodes[input].scenario) continue;
+      for (FileNode* link : {&node, &nodes[input]}) link->plan.block.parameters.set("priority", 1);
+    }
+  }
 }
 
 }  // namespace
@@ -228,6 +261,7 @@ void check_is_for_models(const Override& override, const std::vector<NodeEntry>&
 }
 
 void suit_models_to_flow(std::vector<FileNode>& nodes) {
+  prefer_chains(nodes);
   for (size_t index = 0; index < nodes.size(); ++index) {
     for (std::optional<Scenario>* scenario : {&nodes[index].scenario, &nodes[index].stand_in}) {
       if (!*scenario) continue;

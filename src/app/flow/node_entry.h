@@ -36,7 +36,8 @@ std::vector<NodeEntry> list_entries(const Node& list);
 void check_is_for_models(const Override& override, const std::vector<NodeEntry>& entries);
 
 // Raises the thresholds that the user has not set to what the nodes after each model need. A
-// benchmark's defaults keep every faint object, for AP's sake.
+// benchmark's defaults keep every faint object, for AP's sake. If no model has a priority, this
+// also raises that of the models that wait for another, or that another waits for.
 void suit_models_to_flow(std::vector<FileNode>& nodes);
 
 }  // namespace headroom::flow

@@ -13,6 +13,7 @@
 #include "hardware/platform/host.h"
 #include "measure/device_lock.h"
 #include "runtime/device_choice.h"
+#include "runtime/registry.h"
 #include "tasks/presets.h"
 
 namespace headroom::flow {
@@ -21,9 +22,24 @@ namespace {
 // Enough for a p99 at 30 frames a second.
 constexpr double usual_trial_s = 15;
 
-void prepare_model(FileNode& node, int64_t threads, Progress& progress) {
+// An engine whose input follows the frames' size has to take every size, and is fastest with one.
+void tell_frame_sizes(const NodePlan& source, Scenario& scenario) {
+  const Parameters& wrapper = scenario.model_wrapper.parameters;
+  const std::string mode = wrapper.find_if_declared<std::string>("resize_mode").value_or("");
+  if ((mode != "native" && !mode.ends_with("_side")) || wrapper.has("input_size") ||
+      type_of(runtime_types(), scenario.runtime).format != tensorrt_format ||
+      !source.type().frame_sizes)
+    return;
+  for (const Size size : source.type().frame_sizes(source.block.parameters, source.dataset))
+    scenario.picture_sizes.push_back({size.width, size.height});
+}
+
+void prepare_model(FileNode& node, const NodePlan* source, int64_t threads, Progress& progress) {
   fall_back_to_stand_in(node, progress);
   Scenario& scenario = node.scenario.value();
+  // A request may bring a picture of any size.
+  if (source != nullptr && !node.plan.block.parameters.has("service"))
+    tell_frame_sizes(*source, scenario);
   if (Parameters& runtime = scenario.runtime.parameters; !runtime.has("threads"))
     runtime.set("threads", threads);
   if (const Text reason = why_unmeasurable(scenario.runtime)) throw MachineError("{}", *reason);
@@ -165,7 +181,8 @@ class FlowRun {
     const auto threads =
         std::max<int64_t>(1, physical_core_count(SystemFiles()) / std::max<int64_t>(1, models));
     for (FileNode& node : file_.nodes) {
-      if (node.scenario) node.blame([&] { prepare_model(node, threads, progress_); });
+      const NodePlan* source = node.plan.source ? &file_.nodes[*node.plan.source].plan : nullptr;
+      if (node.scenario) node.blame([&] { prepare_model(node, source, threads, progress_); });
       plan.nodes.push_back(node.plan);
     }
     record_.scenario = resolved_json(file_);

@@ -71,6 +71,7 @@ void Optimization::optimize(const std::string& name) {
   WholeModel model{.main_hash = main().original().hash(),
                    .before_converting = [this] { check_before_converting(); }};
   model.sampling_job = [this] { return assemble_job(&OptimizedGraph::sampling_form); };
+  model.wrapper = scenario_.model_wrapper;
   for (const auto& [other, graph] : graphs_) model.graphs.push_back(other);
   try {
     graphs_.at(name).optimize(model);

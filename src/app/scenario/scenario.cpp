@@ -186,8 +186,6 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
   if (choice.is_auto) add_auto_fallbacks(given, !choice.has_precision, machine, scenario);
   choose_runtime(given, !scenario.optimizers.empty() && !choice.is_for_precision, machine,
                  scenario);
-  if (is_served && scenario.device.is_cuda())
-    scenario.usual_batch = signature_of(scenario.model_wrapper).crops_per_batch;
   check_model_settings(scenario);
   side_setups(scenario);
   return scenario;

@@ -66,6 +66,11 @@ NodeType camera_source() {
   type.prepare = [](Parameters& parameters, Progress& /*progress*/) {
     if (!parameters.get<bool>("wait")) Camera{parameters.get<std::string>("device")};
   };
+  type.frame_sizes = [](const Parameters& parameters, const auto&) -> std::vector<Size> {
+    if (const auto size = size_in(parameters)) return {*size};
+    if (!fs::exists(parameters.get<std::string>("device"))) return {};
+    return {Camera(parameters.get<std::string>("device")).size()};
+  };
   return type;
 }
 

@@ -1,4 +1,5 @@
 // Sources that read a video, a folder or a dataset.
+#include "base/interrupt.h"
 #include "base/resource/cache.h"
 #include "base/text.h"
 #include "data/dataset.h"
@@ -43,6 +44,22 @@ void read_dataset(const NodeSetup& setup, const Emit& emit) {
   });
 }
 
+// A video's frames are as large as its first, and any file may differ from the others.
+std::vector<Size> sizes_of(const std::function<void(const SampleVisitor&)>& read) {
+  std::vector<Size> sizes;
+  read([&](const Sample& sample) {
+    throw_if_interrupted();
+    try {
+      const Size size = load_sample(sample).inputs.get<SharedImage>(image_value).size();
+      if (!contains(sizes, size)) sizes.push_back(size);
+    } catch (const InputError&) {
+      return true;  // The flow will deal with a damaged picture.
+    }
+    return !sample.file.empty();
+  });
+  return sizes;
+}
+
 bool holds_bag(const fs::path& path) {
   const auto is_bag = [](const fs::path& file) {
     return extension_of(file) == ".mcap" || file.extension() == ".db3";
@@ -61,6 +78,12 @@ NodeType video_source() {
     const VideoReader opens(file);
     parameters.set("path", file);
   };
+  type.frame_sizes = [](const Parameters& parameters, const auto&) -> std::vector<Size> {
+    VideoReader reader(parameters.get<std::string>("path"));
+    if (!reader.advance()) return {};
+    const Image first = reader.image();
+    return {Size{first.width, first.height}};
+  };
   return type;
 }
 
@@ -76,6 +99,10 @@ NodeType folder_source() {
       throw InputError("{} holds no pictures", folder.string());
     parameters.set("path", folder);
   };
+  type.frame_sizes = [](const Parameters& parameters, const auto&) {
+    const Block frames = dataset_at(video_dataset(), parameters.get<std::string>("path"));
+    return sizes_of(std::bind_front(video_dataset().read, frames.parameters));
+  };
   return type;
 }
 
@@ -88,6 +115,10 @@ NodeType dataset_source() {
                    "Take at most this many samples, from all over the dataset.", at_least(1)}}},
                 read_dataset);
   type.reads_dataset = true;
+  type.frame_sizes = [](const Parameters& /*own*/, const std::optional<Block>& dataset) {
+    const Selection all(dataset.value(), {});
+    return sizes_of([&](const SampleVisitor& visit) { all.for_each(visit); });
+  };
   return type;
 }
 

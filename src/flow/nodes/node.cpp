@@ -14,8 +14,9 @@ NodeType model_runner() {
        "its input.",
        {{"device", text, "cpu, cuda or cuda:N, in place of the flow's."},
         {"priority", integer,
-         "Within a process, a GPU starts the waiting work of a higher priority first.", 0,
-         between(0, 5)},
+         "Within a process, a GPU starts the waiting work of a higher priority first. If no model "
+         "has one, those in a chain of models get 1.",
+         0, between(0, 5)},
         {"gpu_share", integer,
          "Under MPS, the most of the GPU's threads that it may use, in percent.", between(1, 100)},
         {"batch", integer,

@@ -137,6 +137,9 @@ struct NodeType : BlockType {
   std::function<void(const Parameters&)> check = {};
   // This makes locations local and refuses what is missing. It runs before any model is fetched.
   std::function<void(Parameters&, Progress&)> prepare = {};
+  // After `prepare`, this returns each size that a source's frames will have, if it can tell.
+  std::function<std::vector<Size>(const Parameters&, const std::optional<Block>& dataset)>
+      frame_sizes = {};
 };
 
 const Registry<NodeType>& node_types();

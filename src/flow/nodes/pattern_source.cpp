@@ -37,6 +37,9 @@ NodeType pattern_source() {
                   {"count", ValueType::integer, "It ends after this many frames.", at_least(1)}}},
                 draw_pattern);
   find_in(type.parameters, "realtime", &ParameterSpec::name)->default_value = true;
+  type.frame_sizes = [](const Parameters& parameters, const auto&) {
+    return std::vector{size_in(parameters).value()};
+  };
   return type;
 }
 

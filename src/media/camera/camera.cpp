@@ -129,6 +129,12 @@ std::vector<double> Camera::rates_of(uint32_t format, Size size) const {
   return rates;
 }
 
+Size Camera::size() const {
+  v4l2_format present{.type = V4L2_BUF_TYPE_VIDEO_CAPTURE};
+  ioctl_or_throw(VIDIOC_G_FMT, &present, "read the format of");
+  return {static_cast<int>(present.fmt.pix.width), static_cast<int>(present.fmt.pix.height)};
+}
+
 std::vector<CameraMode> Camera::modes() const {
   std::vector<CameraMode> modes;
   v4l2_fmtdesc format{.type = V4L2_BUF_TYPE_VIDEO_CAPTURE};

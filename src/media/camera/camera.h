@@ -46,6 +46,8 @@ class Camera {
   const std::string& name() const { return name_; }
   int descriptor() const { return file_.get(); }
 
+  // Returns the size that the camera is set to.
+  Size size() const;
   std::vector<CameraMode> modes() const;
   std::vector<CameraControl> controls() const;
   // `value` is a number, true or false, or a menu's entry.

@@ -84,9 +84,7 @@ bool Capture::try_mode(const std::pair<std::string, uint32_t>& format, Size size
 }
 
 void Capture::choose_mode(const CaptureRequest& request) {
-  v4l2_format present{.type = V4L2_BUF_TYPE_VIDEO_CAPTURE};
-  camera_->ioctl_or_throw(VIDIOC_G_FMT, &present, "read the format of");
-  const Size size = request.size.value_or(layout_of(present.fmt.pix).size);
+  const Size size = request.size.value_or(camera_->size());
   const double wanted_hz = request.rate_hz.value_or(usual_rate_hz);
 
   const std::pair<std::string, uint32_t>* fastest = nullptr;

@@ -2,6 +2,7 @@
 
 #include "tasks/image_pipeline.h"
 #include "tasks/segment_anything/sam_modes.h"
+#include "tasks/segment_anything/sam_shapes.h"
 
 namespace headroom {
 namespace {
@@ -26,6 +27,11 @@ SamSettings read_sam_settings(const Parameters& parameters) {
   return SamSettings(parameters);
 }
 
+size_t prompts_per_batch(const Parameters& parameters, const SamSettings& settings) {
+  return parameters.find<size_t>("prompts_per_batch")
+      .value_or(settings.mode == SamMode::scene ? usual_scene_batch : 1);
+}
+
 // One picture's part of each output, which may be on the GPU.
 std::vector<Tensor> features_of(std::vector<Tensor> outputs, int64_t slot) {
   for (Tensor& output : outputs) output = row_of(output, slot);
@@ -38,8 +44,7 @@ class SamPipeline final : public ImagePipeline {
       : ImagePipeline(parameters),
         settings_(read_sam_settings(parameters)),
         options_{parameters.get<std::string>("resize_mode") != "stretch",
-                 parameters.find<size_t>("prompts_per_batch")
-                     .value_or(settings_.mode == SamMode::scene ? usual_scene_batch : 1)},
+                 prompts_per_batch(parameters, settings_)},
         modes_(settings_, scene_options(parameters, usual_predicted_iou)) {}
 
   const char* main_stage() const override { return "encoder"; }
@@ -121,7 +126,13 @@ TaskType sam_task_with(std::string name, SamMode last_mode, double usual_predict
                 return std::make_unique<SamPipeline>(parameters, usual_predicted_iou);
               },
           .make_scorer = make_sam_scorer,
-          .side_graphs = sam_side_graphs};
+          .side_graphs = sam_side_graphs,
+          .side_shapes =
+              [=](const Parameters& parameters, const std::vector<TensorSpec>& inputs) {
+                const SamSettings settings(parameters);
+                const auto batch = static_cast<int64_t>(prompts_per_batch(parameters, settings));
+                return sam_side_shapes(settings, batch, last_mode == SamMode::video, inputs);
+              }};
 }
 
 }  // namespace

@@ -31,6 +31,10 @@ class MemoryRing {
 
 class Track {
  public:
+  // It keeps this many of each, with those of the prompted frame.
+  static constexpr int64_t memory_count = 7;
+  static constexpr int64_t pointer_count = 16;
+
   explicit Track(Prompt prompt) : prompt_(std::move(prompt)) {}
 
   // The prompt marks the object in the first frame. Its mask is empty while it is out of view.
@@ -42,8 +46,8 @@ class Track {
   Prompt prompt_;
   bool started_ = false;
   // SAM 2.1 was trained with these capacities.
-  MemoryRing memories_{7};
-  MemoryRing pointers_{16};
+  MemoryRing memories_{memory_count};
+  MemoryRing pointers_{pointer_count};
 };
 
 }  // namespace headroom

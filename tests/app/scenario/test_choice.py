@@ -13,7 +13,7 @@ from support.boards import on_board, write_tree
 from support.cli import BUILD, DEMO, QUICK, finding_ids, write
 from support.models import write_model
 from support.sshd import Sshd
-from support.stand_ins import stand_in_tensorrt
+from support.stand_ins import profiles_of, stand_in_tensorrt
 
 SCORED = ("--preset", "FashionMNIST", "--dataset", DEMO / "images")
 MODEL = DEMO / "model.onnx"
@@ -188,6 +188,39 @@ def test_pictures_of_several_sizes_keep_them_in_an_engine(headroom, gpu):
     assert record["scenario"]["model_wrapper"]["parameters"]["input_size"] is None
     (note,) = record["optimization"][-1]["notes"]
     assert "1x3x40x32 to 1x3x72x60, tuned for 1x3x40x60" in note
+    assert not record["runtime"]["cuda_graph"]
+
+
+def test_pictures_of_one_size_get_a_profile_and_a_cuda_graph(headroom, gpu):
+    flows.depth()
+    flags = ("depth.onnx", "--preset", "DepthEstimator", "--set=model_wrapper.resize_mode=native")
+    record = headroom.quick(*flags, "--dataset", flows.write_pictures(3))
+    usual = [1, 3, flows.HEIGHT, flows.WIDTH]
+    exact, wide = profiles_of(record["optimization"][-1], "x")
+    assert exact == [usual] * 3 and wide[2] > usual
+    assert record["runtime"]["settings"]["optimization_profile"] == 0
+    assert record["runtime"]["cuda_graph"]
+    assert record["scenario"]["model_wrapper"]["parameters"]["input_size"] is None
+
+
+@pytest.mark.parametrize("source", [flows.pictures, lambda count: flows.pattern(count=count)])
+def test_a_flows_engine_is_built_for_its_source(headroom, gpu, source):
+    record = headroom.record("flow", flows.flow(source(3), flows.depth("in"), flows.lines("depth")))
+    about = flows.nodes_of(record)["depth"]["model"]
+    usual = [1, 3, flows.HEIGHT, flows.WIDTH]
+    assert profiles_of(about["optimization"][-1], "x")[0] == [usual] * 3
+    assert (about["input_shape"], about["cuda_graph"]) == (usual, True)
+
+
+def test_a_flows_engine_takes_pictures_of_several_sizes(headroom, gpu):
+    source, model = flows.pictures(2), flows.depth("in")
+    Image.fromarray(flows.picture(2)[:, :32]).save("pictures/2.png")
+    wrapper = model["parameters"]["model_wrapper"]["parameters"]
+    wrapper |= {"resize_mode": "short_side", "short_side": 32}
+    record = headroom.record("flow", flows.flow(source, model, flows.lines("depth")))
+    about = flows.nodes_of(record)["depth"]["model"]
+    assert len(profiles_of(about["optimization"][-1], "x")) == 1
+    assert about["input_shape"] == [1, 3, 64, 32] and len(flows.read_lines()) == 3
 
 
 def test_scenarios_suites_and_searches_choose_alike(headroom, gpu, model):
@@ -205,16 +238,41 @@ def test_scenarios_suites_and_searches_choose_alike(headroom, gpu, model):
     assert where(found) == ("TensorRTRuntime", "cuda:0")
 
 
-@pytest.mark.parametrize(
-    ("flags", "precision"), [((), "float32"), (("--optimize", "auto"), "float16")]
-)
-def test_a_flow_chooses_alike(headroom, gpu, flags, precision):
-    model = flows.runner("clothes", ["in"], "FashionMNIST", {"model_path": str(MODEL)}, {})
+def classifying_flow(headroom, *flags, **blocks):
+    model = flows.runner("clothes", ["in"], "FashionMNIST", {"model_path": str(MODEL)}, blocks)
     file = flows.flow(flows.pictures(3), model, flows.lines("clothes"))
-    nodes = {node["name"]: node for node in headroom.record("flow", file, *flags)["nodes"]}
-    about = nodes["clothes"]["model"]
-    assert about["runtime"].startswith("TensorRTRuntime")
-    assert (about["device"], about["precision"]) == ("cuda:0", precision)
+    about = flows.nodes_of(headroom.record("flow", file, *flags))["clothes"]["model"]
+    assert about["runtime"].startswith("TensorRTRuntime") and about["device"] == "cuda:0"
+    return about["precision"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "blocks", "precision"),
+    [
+        ((), {}, "float16"),
+        (("--optimize", "auto"), {}, "float16"),
+        (("--set", "runtime.cuda_graph=false"), {}, "float16"),
+        (("--set", "optimizers=[]"), {}, "float32"),
+        (("--set", "runtime.tf32=false"), {}, "float32"),
+        ((), {"optimizers": []}, "float32"),
+        ((), {"runtime": {"type": "TensorRTRuntime"}}, "float32"),
+    ],
+)
+def test_a_flow_takes_fp16_unless_it_is_told_how_to_run(headroom, gpu, flags, blocks, precision):
+    assert classifying_flow(headroom, *flags, **blocks) == precision
+
+
+def test_a_flow_keeps_the_precision_where_fp16_breaks_the_model(headroom, gpu, monkeypatch):
+    monkeypatch.setenv("STAND_IN_TENSORRT_BREAKS_FP16", "1")
+    assert classifying_flow(headroom) == "float32"
+
+
+@pytest.mark.parametrize(("given", "expected"), [({}, [1, 1, 0]), ({"priority": 0}, [0, 0, 0])])
+def test_a_chain_of_models_goes_first(headroom, gpu, given, expected):
+    models = flows.finder("in"), flows.pose("finder"), flows.depth("in", **given)
+    file = flows.flow(flows.pictures(1), *models, flows.lines("pose", "depth"))
+    nodes = flows.nodes_of(headroom.record("flow", file))
+    assert [nodes[model["name"]]["model"]["priority"] for model in models] == expected
 
 
 def test_a_target_chooses_by_its_own_gpu(headroom, tmp_path, monkeypatch):
