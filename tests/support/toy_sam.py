@@ -130,7 +130,8 @@ def write_memory_graphs():
     """A memory is the object's colour, and the latest counts. The ages' sums go into the scores."""
     write_graph(
         "memory_encoder.onnx",
-        f"float[1,{MAP}] image, float[1,1,?,?] logits, float[1] is_prompted, float[1] is_present",
+        f"float[1,{MAP}] image, float[1,1,{SIDE},{SIDE}] logits, "
+        "float[1] is_prompted, float[1] is_present",
         "float[1,1,4] memory",
         """inside = Greater(logits, f0)  mask = Cast<to=1>(inside)  kept = Mul(image, mask)
            total = ReduceSum(kept, plane)  size = ReduceSum(mask)  count = Max(size, f1)
