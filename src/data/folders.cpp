@@ -14,12 +14,11 @@ constexpr int max_folder_depth = 32;
 constexpr size_t names_at_a_time = 50'000;
 constexpr size_t max_lines_bytes = 256 * mebibyte;
 
-bool walk_pictures(const fs::path& folder, int depth, const PathVisitor& visit) {
+bool walk_files(const fs::path& folder, int depth, const PathVisitor& visit) {
   if (depth > max_folder_depth)
     throw InputError("{} nests deeper than {} folders", folder.string(), max_folder_depth);
   return for_each_sorted(folder, [&](const fs::path& entry) {
-    if (fs::is_directory(entry)) return walk_pictures(entry, depth + 1, visit);
-    return !has_image_extension(entry) || visit(entry);
+    return fs::is_directory(entry) ? walk_files(entry, depth + 1, visit) : visit(entry);
   });
 }
 
@@ -48,7 +47,19 @@ bool for_each_sorted(const fs::path& folder, const PathVisitor& visit) {
 }
 
 bool for_each_picture(const fs::path& folder, const PathVisitor& visit) {
-  return walk_pictures(folder, 0, visit);
+  return walk_files(
+      folder, 0, [&](const fs::path& file) { return !has_image_extension(file) || visit(file); });
+}
+
+std::vector<fs::path> files_under(const fs::path& folder, const PathVisitor& is_wanted) {
+  constexpr size_t most = 2'000'000;
+  std::vector<fs::path> files;
+  walk_files(folder, 0, [&](const fs::path& file) {
+    if (is_wanted(file) && fs::is_regular_file(file)) files.push_back(file);
+    if (files.size() > most) throw InputError("{} has over {} samples", folder.string(), most);
+    return true;
+  });
+  return files;
 }
 
 fs::path path_from(const fs::path& folder, const fs::path& name) {

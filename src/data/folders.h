@@ -15,6 +15,8 @@ bool is_system_file(const std::string& name);
 bool for_each_sorted(const fs::path& folder, const PathVisitor& visit);
 // Visits the pictures in that order, in the folders below too.
 bool for_each_picture(const fs::path& folder, const PathVisitor& visit);
+// Returns the files that pass, in that order too.
+std::vector<fs::path> files_under(const fs::path& folder, const PathVisitor& is_wanted);
 
 // On a target, a dataset lies in a folder of this name, at the path that it has on the host.
 inline constexpr const char* host_root_name = "host-root";

@@ -12,7 +12,6 @@ using PromptVisitor = std::function<bool(const std::string&, const std::string&)
 
 constexpr size_t max_prompt_list_bytes = 64 * mebibyte;
 constexpr size_t max_prompt_bytes = 16'384;
-constexpr int max_rows_above_prompts = 10;
 // In a table of one column, commas and semicolons are the prompt's own.
 constexpr char no_separator = '\x1f';
 
@@ -29,18 +28,24 @@ void read_prompt_lines(const fs::path& file, const PromptVisitor& visit) {
   }
 }
 
-// False if the header is not found with this separator.
-bool read_prompt_column(const fs::path& file, char separator, const Texts& names,
-                        const PromptVisitor& visit) {
-  CsvReader reader(file, separator);
-  Texts header;
-  auto column = header.end();
-  for (int above = 0; column == header.end(); ++above) {
-    if (above > max_rows_above_prompts || !reader.next(header)) return false;
-    column = std::ranges::find_first_of(header, names, {}, lower, lower);
+void read_prompt_table(const fs::path& file, const Texts& names, const PromptVisitor& visit) {
+  const auto column_in = [&](const Texts& row) -> size_t {
+    return std::ranges::find_first_of(row, names, {}, lower, lower) - row.begin();
+  };
+  const auto is_header = [&](const Texts& row) { return column_in(row) < row.size(); };
+  auto separator =
+      find_separator(file, extension_of(file) == ".tsv" ? "\t;" : ",;\t",
+                     [&](const Texts& row) { return row.size() > 1 && is_header(row); });
+  if (!separator) separator = find_separator(file, {&no_separator, 1}, is_header);
+  if (!separator) {
+    throw InputError("{} has no header with the column '{}'; name yours in dataset.column",
+                     file.string(), join(names, "' or '"));
   }
-  if (header.size() == 1 && separator != no_separator) return false;
-  const auto index = static_cast<size_t>(column - header.begin());
+  CsvReader reader(file, *separator);
+  Texts header;
+  while (reader.next(header) && !is_header(header)) {
+  }
+  const size_t index = column_in(header);
   for (Texts cells; reader.next(cells);) {
     while (cells.back().empty()) cells.pop_back();
     if (cells.size() > header.size()) {
@@ -49,16 +54,6 @@ bool read_prompt_column(const fs::path& file, char separator, const Texts& names
     }
     if (index < cells.size() && !visit(cells[index], reader.where())) break;
   }
-  return true;
-}
-
-void read_prompt_table(const fs::path& file, const Texts& names, const PromptVisitor& visit) {
-  const char usual = extension_of(file) == ".tsv" ? '\t' : ',';
-  for (const char separator : {usual, ';', '\t', no_separator}) {
-    if (read_prompt_column(file, separator, names, visit)) return;
-  }
-  throw InputError("{} has no header with the column '{}'; name yours in dataset.column",
-                   file.string(), join(names, "' or '"));
 }
 
 void read_prompts(const Parameters& parameters, const SampleVisitor& visit) {

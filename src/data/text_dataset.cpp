@@ -15,13 +15,9 @@ std::string running_text(const fs::path& file) {
 }
 
 std::vector<fs::path> text_files_under(const fs::path& folder) {
-  std::vector<fs::path> files;
-  for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
-    if (extension_of(file) == ".txt" && !file.filename().string().starts_with('.'))
-      files.push_back(file);
-  }
+  auto files =
+      files_under(folder, [](const fs::path& file) { return extension_of(file) == ".txt"; });
   if (files.empty()) throw InputError("{} holds no .txt file", folder.string());
-  std::ranges::sort(files);
   return files;
 }
 

@@ -4,27 +4,16 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "data/folders.h"
 #include "data/npy.h"
 #include "media/image/image.h"
 
 namespace headroom {
 
 std::vector<fs::path> list_samples(const fs::path& folder, bool images) {
-  constexpr size_t max_listed_files = 2'000'000;
-  std::vector<fs::path> files;
-  for (auto entry = fs::recursive_directory_iterator(folder); entry != end(entry); ++entry) {
-    const fs::path& path = entry->path();
-    if (path.filename().string().starts_with('.') || path.filename() == "__MACOSX") {
-      entry.disable_recursion_pending();
-    } else if (entry->is_regular_file() &&
-               (images ? has_image_extension(path) : path.extension() == ".npy")) {
-      files.push_back(path);
-    }
-    if (files.size() > max_listed_files)
-      throw InputError("{} has over {} files to calibrate on", folder.string(), max_listed_files);
-  }
-  std::ranges::sort(files);
-  return files;
+  return files_under(folder, [&](const fs::path& file) {
+    return images ? has_image_extension(file) : file.extension() == ".npy";
+  });
 }
 
 std::vector<std::vector<Tensor>> load_batches(std::span<const fs::path> files,
