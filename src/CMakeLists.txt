@@ -75,10 +75,11 @@ target_precompile_headers(headroom_core PRIVATE
 set_source_files_properties(hardware/probe/cpu_kernels.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-ffp-contract=fast" SKIP_PRECOMPILE_HEADERS ON)
 
-# Loops over pixels, which GCC vectorizes only at this level.
+# GCC vectorizes the loops over pixels only at this level. With nothing fused, Arm rounds as x86-64 does.
 set_source_files_properties(media/image/levels.cpp media/image/opencv_resize.cpp media/image/plane.cpp
-  media/image/raw_pixels.cpp media/image/resize.cpp media/image/warp.cpp media/objects/mask.cpp tasks/pose/heatmap_peak.cpp tasks/segment_anything/sam_upscaler.cpp
-  PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
+  media/image/raw_pixels.cpp media/image/resize.cpp media/image/row_mixer.cpp media/image/warp.cpp
+  media/objects/mask.cpp media/objects/mask_scaler.cpp tasks/pose/heatmap_peak.cpp
+  PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off" SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(headroom ${command_line})

@@ -294,13 +294,16 @@ void ImageInput::write(const Image& image, const Tensor& input, int64_t slot) co
   if (is_the_image(whole.size) && is_the_image(kept.size)) {
     copy(image, kept.left, kept.top, input, slot);
   } else if (filter_ == opencv_float) {
-    const auto* values = reinterpret_cast<const float*>(table_.data);
-    for (int channel = 0; channel < channels_; ++channel, values += 256) {
-      resize_unrounded(image, source_channel(image, channel),
-                       std::span<const float, 256>(values, 256), whole.size, part,
-                       reinterpret_cast<float*>(address(input, slot, channel, kept.top, kept.left)),
-                       size.width);
-    }
+    const InputRecipe how = recipe({{image.width, image.height}, size, whole});
+    resample_unrounded(image, how.resampling, [&](int y, const float* levels) {
+      for (int channel = 0; channel < channels_; ++channel) {
+        std::byte* row = address(input, slot, channel, how.kept.top + y, how.kept.left);
+        scale_channel(levels + source_channel(image, channel), how.kept.size.width,
+                      image.channels == 3,
+                      {reinterpret_cast<float*>(row), how.channels.at(channel).scale,
+                       how.channels.at(channel).offset});
+      }
+    });
   } else if (filter_ == opencv_linear || filter_ == opencv_cubic) {
     copy(resize_as_opencv(image, whole.size, part, filter_ == opencv_cubic), kept.left, kept.top,
          input, slot);

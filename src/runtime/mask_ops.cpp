@@ -1,7 +1,6 @@
 #include "runtime/mask_ops.h"
 
 #include <cstring>
-#include <numeric>
 
 #include "base/ranges.h"
 #include "media/objects/mask.h"
@@ -27,51 +26,35 @@ Window intersection(Window a, Window b) {
            std::max(0, std::min(a.top + a.size.height, b.top + b.size.height) - top)}};
 }
 
-// A fixed number of sums stays in vector registers.
-template <int width>
-void mix_columns(std::span<const float> weights, const float* values, size_t plane, float* out) {
-  std::array<float, width> sums{};
-  for (const float weight : weights) {
-    for (int x = 0; x < width; ++x) sums[x] += weight * values[x];
-    values += plane;
-  }
-  std::ranges::copy(sums, out);
-}
-
 // Writes the part `read` of `mixed`.
 void mix_cells(const MaskPlanes& planes, const MaskRequest& request, Window read, Plane& mixed) {
-  constexpr int block = 8;
   const auto* values = reinterpret_cast<const float*>(planes.values.data);
-  const std::span<const float> weights = request.weights;
   const size_t plane = mixed.values.size();
   values += request.first_plane * (planes.channels_last ? 1 : plane);
   for (int y = read.top; y < read.top + read.size.height && request.kept; ++y)
     std::fill_n(mixed.row(y) + read.left, read.size.width, 0.F);
   const Window window = intersection(read, request.kept.value_or(read));
-  const int end = window.left + window.size.width;
-  for (int y = window.top; y < window.top + window.size.height; ++y) {
-    float* out = mixed.row(y);
-    const size_t row = static_cast<size_t>(y) * mixed.size.width;
-    int x = window.left;
-    for (; planes.channels_last && x < end; ++x) {
-      out[x] = std::transform_reduce(weights.begin(), weights.end(),
-                                     values + (row + x) * cell_step(planes), 0.F);
+  for (int y = window.top; y < window.top + window.size.height && !window.is_empty(); ++y) {
+    const std::span<float> cells(mixed.row(y) + window.left, window.size.width);
+    const float* first = values + (int64_t{y} * mixed.size.width + window.left) * cell_step(planes);
+    if (planes.channels_last) {
+      mix_channels(first, cell_step(planes), request.weights, cells);
+    } else {
+      mix_planes(first, plane, request.weights, cells);
     }
-    for (; x + block <= end; x += block)
-      mix_columns<block>(weights, values + row + x, plane, out + x);
-    for (; x < end; ++x) mix_columns<1>(weights, values + row + x, plane, out + x);
-    for (x = window.left; planes.takes_sigmoid && x < end; ++x)
-      out[x] = 1 / (1 + std::exp(-out[x]));
+    if (!planes.takes_sigmoid) continue;
+    for (float& cell : cells) cell = 1 / (1 + std::exp(-cell));
   }
 }
 
-bool is_stable(const Plane& patch, Stability stability) {
+bool is_stable(const PlaneRows& rows, int height, Stability stability) {
   if (stability.margin == 0) return true;
-  int sure = 0;
-  int possible = 0;
-  for (const float value : patch.values) {
-    sure += static_cast<int>(value > stability.margin);
-    possible += static_cast<int>(value > -stability.margin);
+  int64_t sure = 0;
+  int64_t possible = 0;
+  for (int y = 0; y < height; ++y) {
+    const std::span<const float> row = rows(y);
+    sure += count_above(row, stability.margin);
+    possible += count_above(row, -stability.margin);
   }
   return stability.holds(sure, possible);
 }
@@ -92,9 +75,9 @@ std::vector<Mask> draw_on_cpu(const MaskPlanes& planes, std::span<const MaskRequ
       mix_cells(planes, request, scaler.cells_of(pixels), mixed);
     }
     if (pixels.is_empty()) pixels = {};
-    const Plane patch = scaler.enlarge(cells, pixels);
-    if (!is_stable(patch, stability)) return Mask();
-    return mask_above(patch.view(), threshold_of(planes), pixels, geometry.picture);
+    const PlaneRows rows = scaler.enlarge(cells, pixels);
+    if (!is_stable(rows, pixels.size.height, stability)) return Mask();
+    return mask_above(rows, threshold_of(planes), pixels, geometry.picture);
   });
 }
 

@@ -1,12 +1,11 @@
 #include "media/image/levels.h"
 
+#include "media/image/vectorized.h"
+
 namespace headroom {
 
-// Before AVX2, x86-64 cannot be relied on to pick every third byte of a vector.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-[[gnu::target_clones("avx2", "default")]]
-#endif
-void spread_levels(const uint8_t* pixels, int count, const std::array<LevelRow, 3>& rows) {
+HEADROOM_VECTORIZED void spread_levels(const uint8_t* pixels, int count,
+                                       const std::array<LevelRow, 3>& rows) {
   const auto [red, green, blue] = rows;
   for (int x = 0; x < count; ++x, pixels += 3) {
     const std::array<float, 3> levels = {static_cast<float>(pixels[0]),
@@ -16,6 +15,12 @@ void spread_levels(const uint8_t* pixels, int count, const std::array<LevelRow, 
     green.values[x] = levels[1] * green.scale + green.offset;
     blue.values[x] = levels[2] * blue.scale + blue.offset;
   }
+}
+
+HEADROOM_VECTORIZED void scale_channel(const float* levels, int count, bool is_colour,
+                                       LevelRow row) {
+  for (ptrdiff_t x = 0; x < count; ++x)
+    row.values[x] = levels[is_colour ? 3 * x : x] * row.scale + row.offset;
 }
 
 }  // namespace headroom

@@ -16,5 +16,7 @@ struct LevelRow {
 
 // The rows are for red, green and blue.
 void spread_levels(const uint8_t* pixels, int count, const std::array<LevelRow, 3>& rows);
+// Does the same for one channel, whose levels are three apart in a colour picture.
+void scale_channel(const float* levels, int count, bool is_colour, LevelRow row);
 
 }  // namespace headroom

@@ -34,6 +34,16 @@ struct Plane {
 
 bool all_finite(std::span<const float> values);
 bool has_nan(std::span<const float> values);
+int count_above(std::span<const float> values, float threshold);
+// Returns the index of the first such value from `from` on, or else the number of values.
+size_t find_above(std::span<const float> values, float threshold, size_t from);
+
+// Both make each cell of a row a weighted sum: of planes that lie `plane_step` apart, or of the
+// channels of cells that lie `cell_step` apart.
+void mix_planes(const float* planes, size_t plane_step, std::span<const float> weights,
+                std::span<float> cells);
+void mix_channels(const float* channels, size_t cell_step, std::span<const float> weights,
+                  std::span<float> cells);
 
 // These work as in torch's `interpolate`, with no antialiasing. OpenCV's are the same.
 enum class Interpolation { bilinear, bilinear_aligned_corners, bicubic };

@@ -6,6 +6,11 @@
 #include <cmath>
 #include <cstring>
 #include <numbers>
+#include <span>
+#include <utility>
+
+#include "media/image/row_mixer.h"
+#include "media/image/vectorized.h"
 
 namespace headroom {
 namespace {
@@ -65,6 +70,8 @@ Taps filter_taps(const Filter& filter, int source_size, double scale, int index)
   Taps taps{std::max(0, static_cast<int>(std::floor(centre - radius + 0.5))), {}};
   const int end = std::min(source_size, static_cast<int>(std::floor(centre + radius + 0.5)));
   std::vector<double> weights;
+  weights.reserve(std::max(end - taps.first, 0));
+  taps.weights.reserve(weights.capacity());
   double total = 0;
   for (int x = taps.first; x < end; ++x) {
     total += weights.emplace_back(filter.kernel((x - centre + 0.5) * (1 / stretch)));
@@ -111,16 +118,10 @@ const Filter& filter_named(std::string_view name) {
   return *filter;
 }
 
-// Pixels are resampled this many at a time, side by side, which the compiler turns into vectors.
-constexpr size_t lanes = 32;
-
-// Before AVX2, x86-64 cannot be relied on to multiply vectors of 32 bits.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-[[gnu::target_clones("avx2", "default")]]
-#endif
 // Mixes lines of `length` bytes, a multiple of `lanes`, that follow one another from `source`.
-void mix_lines(const uint8_t* source, size_t length, const std::vector<int32_t>& weights,
-               uint8_t* __restrict target) {
+HEADROOM_VECTORIZED void mix_lines(const uint8_t* source, size_t length,
+                                   const std::vector<int32_t>& weights,
+                                   uint8_t* __restrict target) {
   for (size_t start = 0; start < length; start += lanes) {
     std::array<int32_t, lanes> sums{};
     const uint8_t* line = source + start;
@@ -201,45 +202,31 @@ class StripResampler {
   std::vector<uint8_t> mixed_;
 };
 
-template <size_t channels>
-void mix_across(const uint8_t* source, const std::vector<Taps>& columns, float* target) {
-  for (const Taps& taps : columns) {
-    std::array<int32_t, channels> sums{};
-    const uint8_t* pixel = source + taps.first * channels;
-    for (const int32_t weight : taps.weights) {
-      for (int32_t& sum : sums) sum += *pixel++ * weight;
-    }
-    for (const int32_t sum : sums) *target++ = static_cast<float>(sum) / weight_one;
-  }
+struct WeightedLine {
+  const int32_t* sums;
+  float weight;
+
+  float at(size_t i) const { return static_cast<float>(sums[i]) * weight; }
+};
+
+// Most rows have no more taps than this, and so take one pass.
+constexpr size_t lines_at_once = 3;
+
+HEADROOM_VECTORIZED void add_lines(const WeightedLine* lines, bool is_first, size_t length,
+                                   float* __restrict levels) {
+  const WeightedLine a = lines[0];
+  const WeightedLine b = lines[1];
+  const WeightedLine c = lines[2];
+  for (size_t i = 0; i < length; ++i)
+    levels[i] = (is_first ? a.at(i) : levels[i] + a.at(i)) + b.at(i) + c.at(i);
 }
 
-void resample_in_floats(const Image& image, const std::vector<Taps>& columns,
-                        const std::vector<Taps>& rows, Image& result) {
+HEADROOM_VECTORIZED void round_levels(const float* levels, size_t count,
+                                      uint8_t* __restrict target) {
   // Adding this leaves a float no bits for a fraction, so that it rounds halves to even.
   constexpr float whole = 1 << 23;
-  const size_t length = static_cast<size_t>(result.width) * result.channels;
-  size_t held = 1;
-  for (const Taps& taps : rows) held = std::max(held, taps.weights.size());
-  std::vector<float> lines(held * length);
-  std::vector<float> sums(length);
-  int next = rows.front().first;
-  for (int y = 0; y < result.height; ++y) {
-    std::ranges::fill(sums, 0.0F);
-    int from = rows[y].first;
-    for (const int32_t weight : rows[y].weights) {
-      float* line = &lines[from % held * length];
-      if (from >= next) {
-        (image.channels == 1 ? mix_across<1> : mix_across<3>)(image.row(from), columns, line);
-        next = from + 1;
-      }
-      ++from;
-      const float share = static_cast<float>(weight) / weight_one;
-      for (size_t x = 0; x < length; ++x) sums[x] += line[x] * share;
-    }
-    std::ranges::transform(sums, result.row(y), [](float sum) {
-      return static_cast<uint8_t>(std::bit_cast<uint32_t>(sum + whole));
-    });
-  }
+  for (size_t i = 0; i < count; ++i)
+    target[i] = static_cast<uint8_t>(std::bit_cast<uint32_t>(levels[i] + whole));
 }
 
 }  // namespace
@@ -251,21 +238,47 @@ Texts filter_names() {
   return names;
 }
 
+void resample_unrounded(const Image& image, const Resampling& how,
+                        const std::function<void(int y, const float* levels)>& take_row) {
+  RowMixer across(how.columns, image.width, image.channels);
+  const size_t length = across.length();
+  const size_t held = how.rows.taps_each;
+  std::vector<int32_t> narrow(held * length);
+  std::vector<int> narrow_rows(held, -1);
+  std::vector<float> levels(length);
+  std::vector<WeightedLine> lines;
+  for (size_t y = 0; y < how.rows.taps.size() / held; ++y, lines.clear()) {
+    for (const auto& [index, weight] : std::span(how.rows.taps).subspan(y * held, held)) {
+      if (weight == 0) continue;
+      int32_t* line = &narrow[index % held * length];
+      if (std::exchange(narrow_rows[index % held], index) != index)
+        across.mix(image.row(index), line);
+      lines.push_back({line, static_cast<float>(weight) / weight_one / weight_one});
+    }
+    while (lines.size() % lines_at_once != 0) lines.push_back({lines[0].sums, 0});
+    for (size_t i = 0; i < lines.size(); i += lines_at_once)
+      add_lines(&lines[i], i == 0, length, levels.data());
+    take_row(static_cast<int>(y), levels.data());
+  }
+}
+
 Image resize(const Image& image, Size size, Window window, std::string_view filter_name) {
   const Filter& filter = filter_named(filter_name);
   Image result(window.size.width, window.size.height, image.channels);
   auto columns = axis_taps(filter, image.width, size.width, window.left, result.width);
   const auto rows = axis_taps(filter, image.height, size.height, window.top, result.height);
+  const size_t length = static_cast<size_t>(result.width) * result.channels;
   if (filter_name == torch_bilinear) {
-    resample_in_floats(image, columns, rows, result);
+    resample_unrounded(
+        image, {as_weights(columns), as_weights(rows)},
+        [&](int y, const float* levels) { round_levels(levels, length, result.row(y)); });
     return result;
   }
 
   StripResampler strips(image, std::move(columns));
   const int top = rows.front().first;
   const int height = rows.back().first + static_cast<int>(rows.back().weights.size()) - top;
-  const size_t length = static_cast<size_t>(result.width) * result.channels;
-  const size_t stride = (length + lanes - 1) / lanes * lanes;
+  const size_t stride = whole_lanes(length);
   std::vector<uint8_t> narrow(height * stride);
   for (int y = 0; y < height; y += lanes)
     strips.resample(top + y, std::min<int>(lanes, height - y), &narrow[y * stride], stride);

@@ -2,6 +2,8 @@
 // differs, such as one without antialiasing, costs accuracy with no error to show for it.
 #pragma once
 
+#include <functional>
+
 #include "base/text.h"
 #include "media/image/image.h"
 #include "media/image/resampling.h"
@@ -31,6 +33,10 @@ struct Window {
 Image resize(const Image& image, Size size, Window window, std::string_view filter);
 Image resize(const Image& image, Size size, std::string_view filter);
 Resampling plan_resize(Size image, Size size, Window window, std::string_view filter);
+// Hands over each row of the result in floats, whatever `how.rounding` says. A row's taps must be
+// neighbours.
+void resample_unrounded(const Image& image, const Resampling& how,
+                        const std::function<void(int y, const float* levels)>& take_row);
 // Shrinks the image in proportion, until no side is longer than this.
 Image shrink(const Image& image, int longest_side);
 

@@ -2,6 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
+#include <utility>
+
+#include "media/image/row_mixer.h"
+#include "media/image/taps.h"
+#include "media/image/vectorized.h"
 
 namespace headroom {
 namespace {
@@ -15,7 +21,7 @@ constexpr int warp_weight_one = 1 << warp_weight_bits;
 struct WarpTaps {
   int first;
   int second;
-  uint16_t second_weight;
+  int second_weight;
 };
 
 int64_t warp_position(double position) {
@@ -30,7 +36,7 @@ WarpTaps warp_taps(int64_t fine_position, int length) {
     return static_cast<int>(std::clamp<int64_t>(pixel, -1, length));
   };
   return {limited(position >> warp_weight_bits), limited((position >> warp_weight_bits) + 1),
-          static_cast<uint16_t>(position & (warp_weight_one - 1))};
+          static_cast<int>(position & (warp_weight_one - 1))};
 }
 
 WarpTaps column_taps(Sampling across, int x, int width) {
@@ -41,26 +47,14 @@ WarpTaps row_taps(Sampling down, int y, int height) {
   return warp_taps(warp_position(down.start + down.step * y), height);
 }
 
-void warp_rows(const uint8_t* upper, const uint8_t* lower, uint16_t lower_weight,
-               uint16_t* __restrict blended, size_t count) {
-  const auto upper_weight = static_cast<uint16_t>(warp_weight_one - lower_weight);
-  for (size_t i = 0; i < count; ++i) {
-    blended[i] = static_cast<uint16_t>(upper[i] * upper_weight + lower[i] * lower_weight);
-  }
-}
-
-template <int channels>
-void warp_columns(const uint16_t* row, const std::vector<WarpTaps>& columns,
-                  uint8_t* __restrict target) {
+// The columns' `margins` are what the outside adds to them.
+HEADROOM_VECTORIZED void warp_rows(const int32_t* upper, const int32_t* lower, int lower_weight,
+                                   std::span<const int32_t> margins, uint8_t* __restrict target) {
   constexpr int half = 1 << (2 * warp_weight_bits - 1);
-  for (const WarpTaps& taps : columns) {
-    const uint16_t* left = row + ptrdiff_t{taps.first} * channels;
-    const uint16_t* right = row + ptrdiff_t{taps.second} * channels;
-    for (int channel = 0; channel < channels; ++channel) {
-      const int sum = left[channel] * (warp_weight_one - taps.second_weight) +
-                      right[channel] * taps.second_weight;
-      *target++ = static_cast<uint8_t>((sum + half) >> (2 * warp_weight_bits));
-    }
+  for (size_t i = 0; i < margins.size(); ++i) {
+    const int sum =
+        (upper[i] + margins[i]) * warp_weight_one + (lower[i] - upper[i]) * lower_weight;
+    target[i] = static_cast<uint8_t>((sum + half) >> (2 * warp_weight_bits));
   }
 }
 
@@ -70,23 +64,30 @@ Image warp(const Image& image, Size size, Sampling across, Sampling down, uint8_
   ensure(std::isfinite(across.start + across.step + down.start + down.step) && across.step >= 0,
          "finite positions that go from left to right");
   Image result(size.width, size.height, image.channels);
-  std::vector<WarpTaps> columns(size.width);
-  for (int x = 0; x < size.width; ++x) columns[x] = column_taps(across, x, image.width);
-  const size_t channels = image.channels;
-  const size_t begin = std::clamp(columns.front().first, 0, image.width) * channels;
-  const size_t end = std::clamp(columns.back().second + 1, 0, image.width) * channels;
-  const std::vector<uint8_t> blank(image.width * channels, outside);
-  // With a pixel of the outside at either end.
-  std::vector<uint16_t> padded(blank.size() + 2 * channels, outside * warp_weight_one);
-  uint16_t* blended = padded.data() + channels;
-
-  const auto row = [&](int y) { return y >= 0 && y < image.height ? image.row(y) : blank.data(); };
-  const auto blend = channels == 1 ? warp_columns<1> : warp_columns<3>;
+  AxisWeights columns{2};
+  std::vector<int32_t> margins;
+  for (int x = 0; x < size.width; ++x) {
+    const auto [first, second, second_weight] = column_taps(across, x, image.width);
+    int outside_weight = 0;
+    for (AxisWeights::Tap tap :
+         {AxisWeights::Tap{first, warp_weight_one - second_weight}, {second, second_weight}}) {
+      if (tap.index < 0 || tap.index >= image.width)
+        outside_weight += std::exchange(tap, {}).weight;
+      columns.taps.push_back(tap);
+    }
+    margins.insert(margins.end(), image.channels, outside_weight * outside);
+  }
+  RowMixer mixer(columns, image.width, image.channels);
+  const std::vector<uint8_t> blank(static_cast<size_t>(image.width) * image.channels, outside);
+  // The cache counts from the row above the picture.
+  const auto mix = [&](int y, int32_t* sums) {
+    mixer.mix(y >= 1 && y <= image.height ? image.row(y - 1) : blank.data(), sums);
+  };
+  RowCache<int32_t, 2> cache(mixer.length());
   for (int y = 0; y < size.height; ++y) {
-    const WarpTaps taps = row_taps(down, y, image.height);
-    warp_rows(row(taps.first) + begin, row(taps.second) + begin, taps.second_weight,
-              blended + begin, end - begin);
-    blend(blended, columns, result.row(y));
+    const auto [first, second, second_weight] = row_taps(down, y, image.height);
+    warp_rows(cache.row(first + 1, mix), cache.row(second + 1, mix), second_weight, margins,
+              result.row(y));
   }
   return result;
 }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "media/image/vectorized.h"
 
 namespace headroom {
 namespace {
@@ -63,6 +64,11 @@ Mask from_rows(Window window, Size image, const FillRow& fill) {
   for (const auto& [x, y] : found)
     edges[starts[x]++] = (window.left + x) * image.height + window.top + y;
   return from_edges(edges, image);
+}
+
+HEADROOM_VECTORIZED void mark_above(std::span<const float> values, float threshold,
+                                    uint8_t* __restrict marks) {
+  for (size_t x = 0; x < values.size(); ++x) marks[x] = values[x] > threshold ? 1 : 0;
 }
 
 // COCO traces an outline on a grid five times as fine, and takes the places where it passes the
@@ -140,12 +146,9 @@ void for_each_span(const Mask& mask, const Visit& visit) {
 
 }  // namespace
 
-Mask mask_above(PlaneView plane, float threshold, Window window, Size image) {
-  return from_rows(window, image, [&](int y, uint8_t* __restrict row) {
-    const float* values = plane.row(y);
-    for (int x = 0, width = window.size.width; x < width; ++x)
-      row[x] = values[x] > threshold ? 1 : 0;
-  });
+Mask mask_above(const PlaneRows& rows, float threshold, Window window, Size image) {
+  return from_rows(window, image,
+                   [&](int y, uint8_t* row) { mark_above(rows(y), threshold, row); });
 }
 
 Mask mask_of(const Image& grey) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -8,9 +9,12 @@
 
 namespace headroom {
 
+// Returns a row of a plane, which lasts until the next call.
+using PlaneRows = std::function<std::span<const float>(int y)>;
+
 // Returns the pixels above `threshold`, of a plane that lies at `window` in an image. The rest is
 // outside.
-Mask mask_above(PlaneView plane, float threshold, Window window, Size image);
+Mask mask_above(const PlaneRows& rows, float threshold, Window window, Size image);
 // Returns the pixels of a grey picture that are not 0.
 Mask mask_of(const Image& grey);
 // Each polygon is x, y, x, y, ... The pixels are those that COCO's own code gives.

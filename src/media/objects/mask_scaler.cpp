@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "media/image/vectorized.h"
+
 namespace headroom {
 namespace {
 
@@ -35,6 +37,60 @@ std::span<const CellTaps> pixels_reached(std::span<const CellTaps> taps,
   return {from, to};
 }
 
+// Marks the columns in which a value is above `floor`, and returns 1 if there is any.
+HEADROOM_VECTORIZED int mark_columns(const float* values, float floor, std::span<int> marked) {
+  int any = 0;
+  for (size_t x = 0; x < marked.size(); ++x) {
+    const int above = values[x] > floor ? 1 : 0;
+    marked[x] |= above;
+    any |= above;
+  }
+  return any;
+}
+
+// These neighbouring pixels read the same cells, so they are made as one vector.
+struct PixelGroup {
+  static constexpr int most = 8;
+
+  int left = 0;
+  std::array<int, 4> cells = {};
+  std::array<std::array<float, most>, 4> weights = {};
+};
+
+std::vector<PixelGroup> group_pixels(std::span<const CellTaps> columns) {
+  std::vector<PixelGroup> groups;
+  groups.reserve(columns.size() / 2);
+  for (int x = 0; x < std::ssize(columns); ++x) {
+    const auto& [index, weight] = columns[x];
+    if (x == 0 || groups.back().cells != index || x == groups.back().left + PixelGroup::most)
+      groups.push_back({x, index});
+    PixelGroup& group = groups.back();
+    for (size_t i = 0; i < weight.size(); ++i) group.weights[i][x - group.left] = weight[i];
+  }
+  return groups;
+}
+
+// A group's spare lanes reach into the next group, or into the room at the row's end.
+HEADROOM_VECTORIZED void enlarge_across(const float* cells, std::span<const PixelGroup> groups,
+                                        float* __restrict target) {
+  for (const auto& [left, index, weights] : groups) {
+    float* pixels = target + left;
+#pragma GCC unroll 1
+    for (int x = 0; x < PixelGroup::most; ++x) {
+      pixels[x] = cells[index[0]] * weights[0][x] + cells[index[1]] * weights[1][x] +
+                  cells[index[2]] * weights[2][x] + cells[index[3]] * weights[3][x];
+    }
+  }
+}
+
+HEADROOM_VECTORIZED void enlarge_down(std::array<const float*, 4> rows,
+                                      std::array<float, 4> weights, int width,
+                                      float* __restrict target) {
+  const auto [a, b, c, d] = rows;
+  for (int x = 0; x < width; ++x)
+    target[x] = a[x] * weights[0] + b[x] * weights[1] + c[x] * weights[2] + d[x] * weights[3];
+}
+
 }  // namespace
 
 MaskScaler::MaskScaler(const MaskGeometry& geometry) : geometry_(geometry) {
@@ -60,16 +116,8 @@ Window MaskScaler::cells_of(Window pixels) const {
 Window MaskScaler::pixels_above(PlaneView cells, float floor) const {
   std::vector<int> marked_columns(cells.size.width);
   std::vector<int> marked_rows(cells.size.height);
-  for (int y = 0; y < cells.size.height; ++y) {
-    const float* value = cells.row(y);
-    int any = 0;
-    for (int& marked : marked_columns) {
-      const int above = static_cast<int>(*value++ > floor);
-      marked |= above;
-      any |= above;
-    }
-    marked_rows[y] = any;
-  }
+  for (int y = 0; y < cells.size.height; ++y)
+    marked_rows[y] = mark_columns(cells.row(y), floor, marked_columns);
   const std::span<const CellTaps> columns = pixels_reached(columns_, marked_columns);
   const std::span<const CellTaps> rows = pixels_reached(rows_, marked_rows);
   if (columns.empty() || rows.empty()) return {};
@@ -78,33 +126,23 @@ Window MaskScaler::pixels_above(PlaneView cells, float floor) const {
           {static_cast<int>(columns.size()), static_cast<int>(rows.size())}};
 }
 
-Plane MaskScaler::enlarge(PlaneView cells, Window pixels) const {
+PlaneRows MaskScaler::enlarge(PlaneView cells, Window pixels) const {
   if (pixels.is_empty()) return {};
-  const Size size = pixels.size;
+  const int width = pixels.size.width;
   const Window read = cells_of(pixels);
-  const auto columns = std::span(columns_).subspan(pixels.left - geometry_.seen.left, size.width);
-  Plane wide({size.width, read.size.height});
-  for (int y = 0; y < wide.size.height; ++y) {
-    const float* source = cells.row(read.top + y);
-    std::ranges::transform(columns, wide.row(y), [&](const CellTaps& taps) {
-      const auto& [index, weights] = taps;
-      return source[index[0]] * weights[0] + source[index[1]] * weights[1] +
-             source[index[2]] * weights[2] + source[index[3]] * weights[3];
-    });
-  }
+  const auto groups =
+      group_pixels(std::span(columns_).subspan(pixels.left - geometry_.seen.left, width));
+  Plane wide({width + PixelGroup::most, read.size.height});
+  for (int y = 0; y < wide.size.height; ++y)
+    enlarge_across(cells.row(read.top + y), groups, wide.row(y));
 
-  Plane enlarged(size);
-  for (int y = 0; y < size.height; ++y) {
-    const auto [index, weights] = rows_[pixels.top - geometry_.seen.top + y];
-    const float* a = wide.row(index[0] - read.top);
-    const float* b = wide.row(index[1] - read.top);
-    const float* c = wide.row(index[2] - read.top);
-    const float* d = wide.row(index[3] - read.top);
-    float* target = enlarged.row(y);
-    for (int x = 0; x < size.width; ++x)
-      target[x] = a[x] * weights[0] + b[x] * weights[1] + c[x] * weights[2] + d[x] * weights[3];
-  }
-  return enlarged;
+  return [wide = std::move(wide), top = read.top, rows = &rows_[pixels.top - geometry_.seen.top],
+          row = std::vector<float>(width)](int y) mutable {
+    std::array<const float*, 4> sources{};
+    for (size_t i = 0; i < sources.size(); ++i) sources[i] = wide.row(rows[y].index[i] - top);
+    enlarge_down(sources, rows[y].weight, static_cast<int>(row.size()), row.data());
+    return std::span<const float>(row);
+  };
 }
 
 }  // namespace headroom

@@ -5,6 +5,7 @@
 
 #include "media/image/plane.h"
 #include "media/image/taps.h"
+#include "media/objects/mask.h"
 
 namespace headroom {
 
@@ -30,8 +31,8 @@ class MaskScaler {
   Window cells_of(Window pixels) const;
   // Returns a window outside which no pixel is above `floor`.
   Window pixels_above(PlaneView cells, float floor) const;
-  // Reads only `cells_of(pixels)`.
-  Plane enlarge(PlaneView cells, Window pixels) const;
+  // Reads only `cells_of(pixels)`. Rows are made as they are asked for, while the scaler lasts.
+  PlaneRows enlarge(PlaneView cells, Window pixels) const;
 
   const MaskGeometry& geometry() const { return geometry_; }
   const std::vector<CellTaps>& columns() const { return columns_; }

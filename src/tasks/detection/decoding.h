@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "media/image/plane.h"
 #include "tasks/detection/decoder.h"
 
 namespace headroom {
@@ -36,21 +37,10 @@ int64_t checked_label(double number, int64_t class_count);
 // Returns one picture's part of an output.
 std::span<const float> slot_of(const Tensor& output, int64_t slot);
 
-// Calls `visit` with the index of each value above the threshold. Few are, so whole blocks are
-// passed over by a loop that the compiler turns into vector instructions.
+// Calls `visit` with the index of each value above the threshold.
 template <typename Visit>
 void for_each_above(std::span<const float> values, float threshold, const Visit& visit) {
-  constexpr size_t block = 32;
-  for (size_t start = 0; start < values.size(); start += block) {
-    if (start + block <= values.size()) {
-      int count = 0;
-      for (size_t i = 0; i < block; ++i) count += values[start + i] > threshold ? 1 : 0;
-      if (count == 0) continue;
-    }
-    for (size_t i = start; i < std::min(start + block, values.size()); ++i) {
-      if (values[i] > threshold) visit(i);
-    }
-  }
+  for (size_t i = 0; (i = find_above(values, threshold, i)) < values.size(); ++i) visit(i);
 }
 
 // Holds an object, before it is worth its mask and keypoints.

@@ -1,25 +1,39 @@
 #include "tasks/pose/heatmap_peak.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
+
+#include "media/image/vectorized.h"
 
 namespace headroom {
 namespace {
 
-// Independent lanes let the compiler use vector instructions.
-float greatest_cell(std::span<const float> values) {
-  std::array<float, 16> lanes{};
-  lanes.fill(-std::numeric_limits<float>::infinity());
-  size_t i = 0;
-  for (; i + lanes.size() <= values.size(); i += lanes.size()) {
-    for (size_t lane = 0; lane < lanes.size(); ++lane) {
-      lanes[lane] = std::max(lanes[lane], values[i + lane]);
+FourFloats greater_of(FourFloats best, FourFloats next) { return best < next ? next : best; }
+
+// Returns the index of the first of the greatest cells, which is 0 if all are NaN. Only the block
+// that holds it is read one cell at a time.
+size_t greatest_cell(std::span<const float> values) {
+  float greatest = -std::numeric_limits<float>::infinity();
+  size_t found = 0;
+  const auto look_through = [&](size_t start, size_t end) {
+    for (size_t i = start; i < end; ++i) {
+      if (values[i] > greatest) greatest = values[found = i];
     }
+  };
+  float of_blocks = greatest;
+  size_t best_block = 0;
+  const size_t whole = values.size() / lanes * lanes;
+  for (size_t start = 0; start < whole; start += lanes) {
+    FourFloats best = FourFloats{} + greatest;
+    for (size_t i = 0; i < lanes; i += 4) best = greater_of(best, load_four(&values[start + i]));
+    const float of_block = std::max(std::max(best[0], best[1]), std::max(best[2], best[3]));
+    best_block = of_block > of_blocks ? start : best_block;
+    of_blocks = std::max(of_blocks, of_block);
   }
-  for (; i < values.size(); ++i) lanes[0] = std::max(lanes[0], values[i]);
-  return std::ranges::max(lanes);
+  look_through(best_block, std::min(best_block + lanes, whole));
+  look_through(whole, values.size());
+  return found;
 }
 
 // With the deviation that OpenCV derives from the size.
@@ -75,7 +89,7 @@ void refine_on_logarithm(PlaneView map, int x, int y, bool udp, int kernel, Keyp
   const int height = map.size.height;
   if (!udp && (x < 2 || x >= width - 2 || y < 2 || y >= height - 2)) return;
   Plane smooth = blurred_heatmap(map, kernel);
-  const double gain = peak.score / greatest_cell(smooth.values);
+  const double gain = peak.score / smooth.values[greatest_cell(smooth.values)];
   const auto at = [&](int right, int down) {
     const double value =
         gain * smooth.row(std::clamp(y + down, 0, height - 1))[std::clamp(x + right, 0, width - 1)];
@@ -106,8 +120,7 @@ HeadroomPeak peak_of(PlaneView map) {
   const int width = map.size.width;
   const int height = map.size.height;
   const std::span cells(map.values, static_cast<size_t>(width) * height);
-  const auto found = std::ranges::find(cells, greatest_cell(cells));
-  const auto index = static_cast<int>(found == cells.end() ? 0 : found - cells.begin());
+  const auto index = static_cast<int>(greatest_cell(cells));
   const int x = index % width;
   const int y = index / width;
   const auto at = [&](int column, int row) {

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "media/objects/mask_scaler.h"
 #include "media/objects/suppression.h"
 #include "support/gtest.h"
 
@@ -36,10 +37,35 @@ TEST(Mask, AgreesWithItsPixels) {
 
 TEST(Mask, LiesWhereItsWindowIs) {
   const std::vector<float> logits = {-1, 2, 3, 4, 5, -6};
-  const Mask mask = mask_above({logits.data(), {3, 2}}, 0, {4, 8, {3, 2}}, {10, 10});
+  const auto rows = [&](size_t y) { return std::span(logits).subspan(3 * y, 3); };
+  const Mask mask = mask_above(rows, 0, {4, 8, {3, 2}}, {10, 10});
   EXPECT_EQ(mask.runs, (std::vector<uint32_t>{49, 1, 8, 2, 8, 1, 31}));
   const Box box = bounds(mask);
   EXPECT_EQ(std::tuple(box.x, box.y, box.width, box.height), std::tuple(4, 8, 3, 2));
+}
+
+TEST(MaskScaler, GivesWhatTwoResizesGive) {
+  std::mt19937 random(1);
+  const auto size = [&] {
+    return Size{1 + static_cast<int>(random() % 90), 1 + static_cast<int>(random() % 30)};
+  };
+  for (int round = 0; round < 100; ++round) {
+    Plane cells(size());
+    for (float& cell : cells.values) cell = std::uniform_real_distribution<float>(-1, 1)(random);
+    const Size grid = size();
+    const Size picture = size();
+    const Window pixels{
+        picture.width / 3, picture.height / 3, {(picture.width + 1) / 2, (picture.height + 1) / 2}};
+    const Plane fine = resize(cells.view(), grid, Interpolation::bilinear);
+    Plane expected = resize(fine.view(), picture, pixels, Interpolation::bilinear);
+    const MaskScaler scaler({cells.size, grid, {0, 0, grid}, {0, 0, picture}, picture});
+    const PlaneRows rows = scaler.enlarge(cells.view(), pixels);
+    for (int y = 0; y < pixels.size.height; ++y) {
+      const std::span<const float> row = rows(y);
+      ASSERT_EQ(std::ssize(row), pixels.size.width);
+      for (size_t x = 0; x < row.size(); ++x) ASSERT_NEAR(row[x], expected.row(y)[x], 1e-5);
+    }
+  }
 }
 
 TEST(Mask, OverlappingPolygonsAreJoined) {
