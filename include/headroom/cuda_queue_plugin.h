@@ -25,9 +25,11 @@ typedef struct HeadroomCudaQueueApi {
   void (*release)(void* memory, int32_t on_host);
   int (*clear)(const HeadroomStream* stream, void* memory, size_t bytes, HeadroomError* error);
 
-  /* The first writes machine code for the stream's device to a file. The second loads that file,
-   * once in a process. */
-  int (*compile_kernels)(const HeadroomStream* stream, const char* file, HeadroomError* error);
+  /* The first writes machine code for the stream's device to a file. It takes the machine's NVRTC,
+   * or else that in `nvrtc_folder`, which may be empty. The second loads that file, once in a
+   * process. */
+  int (*compile_kernels)(const HeadroomStream* stream, const char* nvrtc_folder, const char* file,
+                         HeadroomError* error);
   int (*load_kernels)(const HeadroomStream* stream, const char* file, HeadroomError* error);
   int (*launch)(const HeadroomStream* stream, const char* kernel, HeadroomGrid grid,
                 const void* arguments, HeadroomError* error);

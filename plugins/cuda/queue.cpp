@@ -1,4 +1,5 @@
 // This table has memory, events, and the kernels that work before and after a model's graphs.
+#include <filesystem>
 #include <fstream>
 #include <map>
 #include <mutex>
@@ -16,7 +17,7 @@ namespace {
 constexpr int oldest_toolkit = 12;
 
 // That of the CUDA which a runtime has loaded, since two major versions must not meet in a process.
-Library find_nvrtc() {
+Library find_nvrtc(const std::filesystem::path& last_folder) {
   int driver = 0;
   CU(cuDriverGetVersion, &driver);
   int newest = driver / 1000;
@@ -26,9 +27,10 @@ Library find_nvrtc() {
         nullptr)
       newest = oldest = major;
   }
+  const std::array<std::filesystem::path, 3> folders = {"", "/usr/local/cuda/lib64", last_folder};
   for (int major = newest; major >= oldest; --major) {
-    for (const std::string folder : {"", "/usr/local/cuda/lib64/"}) {
-      const std::string file = folder + "libnvrtc.so." + std::to_string(major);
+    for (const std::filesystem::path& folder : folders) {
+      const std::string file = folder / ("libnvrtc.so." + std::to_string(major));
       if (dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr) return {file, ""};
     }
   }
@@ -37,14 +39,16 @@ Library find_nvrtc() {
 
 using Kernels = std::map<std::string_view, CUfunction>;
 
-int compile_kernels(const HeadroomStream* stream, const char* file, HeadroomError* error) {
+int compile_kernels(const HeadroomStream* stream, const char* nvrtc_folder, const char* file,
+                    HeadroomError* error) {
   return guarded(error, [&] {
     CUdevice device = 0;
     CU(cuDeviceGet, &device, stream->device);
     const int capability =
         10 * device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
         device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    const std::string code = Compiler(find_nvrtc()).compile(pipeline_kernels_source, capability);
+    const std::string code =
+        Compiler(find_nvrtc(nvrtc_folder)).compile(pipeline_kernels_source, capability);
     if (!(std::ofstream(file, std::ios::binary) << code << std::flush))
       throw std::runtime_error(std::string("cannot write ") + file);
   });

@@ -4,10 +4,23 @@
 #include "base/resource/digest.h"
 #include "data/dataset.h"
 #include "hardware/platform/host.h"
+#include "hardware/software/nvrtc.h"
 #include "runtime/registry.h"
 #include "tasks/original_model.h"
+#include "tasks/presets.h"
 
 namespace headroom {
+namespace {
+
+// Other runtimes come with a toolkit, or in ONNX Runtime's case with NVRTC among their wheels.
+bool may_lack_nvrtc(const ModelSetup& setup) {
+  const TaskType& task = task_of(setup.model_wrapper);
+  return task.signature && task.signature(setup.model_wrapper.parameters).takes(image_value) &&
+         type_of(runtime_types(), setup.runtime).format == tensorrt_format &&
+         !setup.runtime.parameters.has("library");
+}
+
+}  // namespace
 
 Job make_feeding_job(const ModelSetup& setup, const FetchedModel& model, Progress& progress) {
   const auto local = [&](const Json& location) {
@@ -44,6 +57,7 @@ Job make_job(const ModelSetup& setup, const FetchedModel& model, Progress& progr
                                            job.benchmark.get<int>("streams")));
   }
   prepare_runtime(job.main(), setup.device, progress);
+  if (may_lack_nvrtc(setup)) provide_nvrtc(progress);
   const bool is_linked = type_of(runtime_types(), setup.runtime).links_in_cache;
   if (setup.device.is_cuda() || is_linked) {
     const Json identity = {model.info.sha256, model.info.external_data_sha256,

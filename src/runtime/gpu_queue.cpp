@@ -8,6 +8,7 @@
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "hardware/platform/gpu.h"
+#include "hardware/software/nvrtc.h"
 
 namespace headroom {
 namespace {
@@ -65,7 +66,9 @@ void GpuQueue::load_kernels() const {
   const char* name = "kernels.cubin";
   Progress silent;
   fill_cache_folder(folder, silent, [&](const fs::path& draft) {
-    call_plugin(cuda_queue_api().compile_kernels, stream_.native(), (draft / name).c_str());
+    const fs::path wheel = find_nvrtc_wheel(gpu_if_present()).value_or("");
+    call_plugin(cuda_queue_api().compile_kernels, stream_.native(), wheel.c_str(),
+                (draft / name).c_str());
   });
   call_plugin(cuda_queue_api().load_kernels, stream_.native(), (folder / name).c_str());
 }

@@ -2,13 +2,14 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
-from support.cli import BUILD, QUICK, ROOT
+from support.cli import BUILD, DEMO, QUICK, ROOT
 from support.stand_ins import stand_in_gpus, stand_in_tensorrt
 
 DECLARATIONS = ROOT / "plugins/tensorrt/rtx"
@@ -54,23 +55,26 @@ def test_the_declarations_agree_with_nvidias_headers(tmp_path):
     assert ours == theirs
 
 
-def write_wheel(folder):
-    """It has the name, version and layout of NVIDIA's, with the stand-in for its libraries."""
-    name, version = (
-        (ROOT / "python/libraries/tensorrt-rtx-cuda12.txt").read_text().split()[-1].split("==")
-    )
+def write_wheel(folder, lock, stand_in, files):
+    """It has the name, version and layout of NVIDIA's, with a stand-in for its libraries."""
+    name, version = (ROOT / f"python/libraries/{lock}.txt").read_text().split()[-1].split("==")
     stem = f"{name.replace('-', '_')}-{version}"
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     with zipfile.ZipFile(folder / f"{stem}-py3-none-any.whl", "w") as wheel:
-        library = BUILD / "lib/libstand_in_tensorrt_rtx.so"
-        for file in ("libtensorrt_rtx.so.1", "libtensorrt_onnxparser_rtx.so.1"):
-            wheel.write(library, f"tensorrt_rtx_libs/{file}")
+        for file in files:
+            wheel.write(BUILD / f"lib/libstand_in_{stand_in}.so", file)
         metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         # A wheel may ask for a newer Python than the machine has, as onnxruntime-gpu does of 3.10.
         metadata += "Requires-Python: >=3.99\n"
         wheel.writestr(f"{stem}.dist-info/METADATA", metadata)
         wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         wheel.writestr(f"{stem}.dist-info/RECORD", "")
+
+
+def offer_rtx_wheel(folder, monkeypatch):
+    files = [f"tensorrt_rtx_libs/libtensorrt{part}_rtx.so.1" for part in ("", "_onnxparser")]
+    write_wheel(folder, "tensorrt-rtx-cuda12", "tensorrt_rtx", files)
+    monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
 
 
 @pytest.mark.unsanitized
@@ -81,13 +85,54 @@ def test_it_is_installed_on_first_use(headroom, model, tmp_path, monkeypatch):
     assert "cannot install the tensorrt-rtx-cuda12 environment" in offline
     assert "HEADROOM_TENSORRT" in offline
 
-    write_wheel(tmp_path / "wheels")
-    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "wheels"))
-    assert "Installing TensorRT-RTX (90 MB)" in headroom("run", model, *QUICK).stderr
+    offer_rtx_wheel(tmp_path / "wheels", monkeypatch)
+    notes = headroom("run", model, *QUICK).stderr
+    assert "Installing TensorRT-RTX (90 MB)" in notes
+    assert "NVRTC" not in notes  # This model takes no pictures.
     monkeypatch.setenv("PATH", "/nowhere")
     settings = headroom.quick(model)["runtime"]["settings"]
     assert settings["edition"] == "TensorRT-RTX"
     assert Path(settings["library"]).is_relative_to(tmp_path / "cache/environments")
+
+
+@pytest.mark.unsanitized
+def test_nvrtc_is_installed_for_pictures_if_the_machine_has_none(headroom, tmp_path, monkeypatch):
+    def lacks():
+        problems = headroom.record("doctor")["device_state"]["software_problems"]
+        return {one["piece"] for one in problems if "preprocessing" in one["needed_for"]}
+
+    def run():
+        pictures = ["--dataset", DEMO / "images"]
+        result = headroom("run", DEMO / "model.onnx", "--preset", "FashionMNIST", *pictures, *QUICK)
+        return result.stderr, any(tmp_path.glob("cache/compiled/*/kernels.cubin"))
+
+    stand_in_gpus(tmp_path, monkeypatch)
+    monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=os.pathsep)
+    offer_rtx_wheel(tmp_path / "wheels", monkeypatch)
+    if not lacks():
+        pytest.skip("this machine has NVRTC")
+    fitting = tmp_path / "driver/libnvrtc.so.12"
+    fitting.symlink_to(BUILD / "lib/libstand_in_driver.so")
+    assert not lacks()
+    notes, has_kernels = run()
+    assert has_kernels
+    assert "NVRTC" not in notes
+
+    # The stand-in driver is for CUDA 12.
+    fitting.rename(tmp_path / "driver/libnvrtc.so.13")
+    shutil.rmtree(tmp_path / "cache/compiled")
+    assert lacks() == {"NVRTC"}
+    notes, has_kernels = run()
+    assert not has_kernels
+    assert notes.count("on the CPU: cannot install the nvrtc-cuda12 environment") == 1
+
+    write_wheel(
+        tmp_path / "wheels", "nvrtc-cuda12", "driver", ["nvidia/cuda_nvrtc/lib/libnvrtc.so.12"]
+    )
+    notes, has_kernels = run()
+    assert has_kernels
+    assert "Installing NVRTC (90 MB)" in notes
+    assert not lacks()
 
 
 def test_compiled_kernels_are_kept_and_a_damaged_cache_is_replaced(

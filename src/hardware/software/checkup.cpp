@@ -5,9 +5,11 @@
 #include "hardware/platform/gpu.h"
 #include "hardware/software/accelerator.h"
 #include "hardware/software/missing.h"
+#include "hardware/software/nvrtc.h"
 #include "hardware/software/plugin_builder.h"
 #include "hardware/software/tensorrt.h"
 #include "hardware/software/tools.h"
+#include "hardware/software/wheels.h"
 
 namespace headroom {
 namespace {
@@ -49,8 +51,8 @@ class Checkup {
     // TensorRT-RTX takes the place of an installed TensorRT that cannot be used.
     if (search_.is_jetson() || search_.folder_with("libnvinfer.so.*", search_.loader_folders()))
       check_plugin(tensorrt_plugin, "the installed TensorRT");
-    check_toolkit_library("libnvrtc.so.*", "the probe, and preprocessing on the GPU");
-    check_toolkit_library("libcupti.so.*", "--profile");
+    check_nvrtc(gpu_ && source && !source->wheels.empty());
+    check_cupti();
   }
 
   void check_plugins() {
@@ -93,15 +95,30 @@ class Checkup {
            [&] { state = is_plugin_ready(name, search_) ? "ready" : "compiled on first use"; });
   }
 
-  void check_toolkit_library(const std::string& file, const std::string& purpose) {
+  SoftwareProblem toolkit_lacks(const std::string& library) const {
+    return {"the CUDA toolkit",
+            fmt::format("The library {} of the CUDA toolkit is missing", library),
+            toolkit_fix(search_)};
+  }
+
+  // The probe needs more of the toolkit than NVRTC, so it has no use for the wheel.
+  void check_nvrtc(bool takes_wheel) {
+    if (has_system_nvrtc(search_, gpu_)) return;
+    const std::string kernels = "preprocessing and postprocessing on the GPU";
+    if (takes_wheel && !(search_.is_live() && has_wheels(wheels_for("nvrtc", gpu_.value())))) {
+      add({"NVRTC", "NVRTC is not installed yet",
+           "run a model that takes pictures while PyPI can be reached, which installs it"},
+          kernels, Need::for_some);
+    }
+    add(toolkit_lacks("libnvrtc.so"), takes_wheel ? "the probe" : "the probe, and " + kernels,
+        Need::for_some);
+  }
+
+  void check_cupti() {
     std::vector<fs::path> folders = search_.loader_folders();
     folders.insert(folders.end(), {"/usr/local/cuda/lib64", "/usr/local/cuda/extras/CUPTI/lib64"});
-    if (search_.folder_with(file, folders)) return;
-    add({"the CUDA toolkit",
-         fmt::format("The library {} of the CUDA toolkit is missing",
-                     file.substr(0, file.size() - 2)),
-         toolkit_fix(search_)},
-        purpose, Need::for_some);
+    if (!search_.folder_with("libcupti.so.*", folders))
+      add(toolkit_lacks("libcupti.so"), "--profile", Need::for_some);
   }
 
   SoftwareSearch search_;

@@ -20,6 +20,7 @@ Environment wheel_environment(const std::string& name) {
   const std::string lock = "libraries/" + name + ".txt";
   if (name.starts_with("tensorrt"))
     return {name, lock, "TensorRT-RTX (90 MB)", "HEADROOM_TENSORRT", true};
+  if (name.starts_with("nvrtc")) return {name, lock, "NVRTC (90 MB)", "LD_LIBRARY_PATH", true};
   return {
       name, lock,
       is_arm ? "ONNX Runtime for CUDA" : "ONNX Runtime for CUDA, with cuBLAS and cuDNN (1.5 GB)",
@@ -27,6 +28,12 @@ Environment wheel_environment(const std::string& name) {
 }
 
 }  // namespace
+
+std::string wheels_for(const std::string& library, const GpuInfo& gpu) {
+  return fmt::format("{}-cuda{}", library, parse_number(gpu.cuda_version) < 13 ? 12 : 13);
+}
+
+bool has_wheels(const std::string& name) { return is_installed(wheel_environment(name)); }
 
 std::string choose_wheels(const std::string& runtime, const SoftwareSearch& search,
                           const std::optional<GpuInfo>& gpu) {
@@ -55,8 +62,8 @@ std::string choose_wheels(const std::string& runtime, const SoftwareSearch& sear
     throw MissingSoftware({runtime, fmt::format("PyPI has no {} for Arm with CUDA 12", runtime),
                            "name an ONNX Runtime that was built for it in HEADROOM_ONNXRUNTIME"});
   }
-  std::string name = fmt::format("{}-cuda{}", runtime, cuda < 13 ? 12 : 13);
-  if (!is_installed(wheel_environment(name))) find_base_python(search);
+  std::string name = wheels_for(runtime, *gpu);
+  if (!has_wheels(name)) find_base_python(search);
   return name;
 }
 

@@ -8,8 +8,12 @@
 
 namespace headroom {
 
-// Returns the name of the list in python/libraries that has `runtime` for this GPU and its driver.
-// It throws MissingSoftware if there is none, or no Python to install it with.
+// Returns the name of the list in python/libraries that has `library` for this GPU's driver.
+std::string wheels_for(const std::string& library, const GpuInfo& gpu);
+bool has_wheels(const std::string& name);
+
+// Returns that name for a runtime. It throws MissingSoftware if the runtime does not serve this
+// machine, or there is no Python to install it with.
 std::string choose_wheels(const std::string& runtime, const SoftwareSearch& search,
                           const std::optional<GpuInfo>& gpu);
 
