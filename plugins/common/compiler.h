@@ -19,6 +19,8 @@ class Compiler {
   std::string compile(const std::string& source, int capability) const;
 
  private:
+  void load_builtins() const;
+
   Library nvrtc_;
 };
 
@@ -30,7 +32,20 @@ inline int Compiler::version() const {
   return 1000 * major + 10 * minor;
 }
 
+// NVRTC opens this library by its name alone, and that of CUDA 13's wheel does not look beside
+// itself.
+inline void Compiler::load_builtins() const {
+  Dl_info nvrtc{};
+  if (dladdr(nvrtc_.need<void>("nvrtcVersion"), &nvrtc) == 0) return;
+  const std::string file = nvrtc.dli_fname;
+  const std::string builtins = file.substr(0, file.rfind('/') + 1) + "libnvrtc-builtins.so." +
+                               std::to_string(version() / 1000) + "." +
+                               std::to_string(version() % 1000 / 10);
+  dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
 inline std::string Compiler::compile(const std::string& source, int capability) const {
+  load_builtins();
   void* program = nullptr;
   const auto create =
       nvrtc_.need<int(void**, const char*, const char*, int, void*, void*)>("nvrtcCreateProgram");

@@ -103,6 +103,11 @@ CUresult cuLaunchKernel(CUfunction function, unsigned columns, unsigned rows, un
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
+int nvrtcVersion(int* major, int* minor) {
+  *major = 12;
+  *minor = 8;
+  return 0;
+}
 int nvrtcCreateProgram(void** program, const char* /*source*/, const char* /*name*/, int /*count*/,
                        void* /*headers*/, void* /*names*/) {
   *program = program;
