@@ -52,6 +52,11 @@ def test_the_float_filter_keeps_fractions_of_a_level(tmp_path):
     parameters = RAW | {"interpolation": "opencv_float", "channel_order": "BGR", "mean": [1, 2, 3]}
     ours = fed(tmp_path / "a.png", (1, 3, 50, 90), parameters, "float32")
     assert np.abs(ours + np.reshape([1, 2, 3], (3, 1, 1)) - exact[::-1]).max() < 0.01
+    image.split()[0].save(tmp_path / "grey.png")
+    for channels in (1, 3):
+        parameters = RAW | {"interpolation": "opencv_float"}
+        grey = fed(tmp_path / "grey.png", (1, channels, 50, 90), parameters, "float32")
+        assert np.abs(grey - exact[0]).max() < 0.01
 
 
 @pytest.mark.parametrize(
