@@ -123,14 +123,15 @@ HEADROOM_VECTORIZED void mix_lines(const uint8_t* source, size_t length,
                                    const std::vector<int32_t>& weights,
                                    uint8_t* __restrict target) {
   for (size_t start = 0; start < length; start += lanes) {
-    std::array<int32_t, lanes> sums{};
+    std::array<int32_t, lanes> sums;  // NOLINT(*-member-init)
+    sums.fill(weight_one / 2);
     const uint8_t* line = source + start;
     for (const int32_t weight : weights) {
       for (size_t i = 0; i < lanes; ++i) sums[i] += line[i] * weight;
       line += length;
     }
     for (size_t i = 0; i < lanes; ++i)
-      target[start + i] = std::min(std::max((sums[i] + weight_one / 2) >> weight_bits, 0), 255);
+      target[start + i] = std::min(std::max(sums[i] >> weight_bits, 0), 255);
   }
 }
 

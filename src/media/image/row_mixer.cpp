@@ -32,8 +32,10 @@ HEADROOM_VECTORIZED void line_up(const uint8_t* row, std::span<const RowMixer::S
 HEADROOM_VECTORIZED void sum_taps(const uint8_t* levels, std::span<const int32_t> weights,
                                   size_t length, int32_t* __restrict target) {
   for (size_t start = 0; start < length; start += lanes) {
-    std::array<int32_t, lanes> sums{};
-    for (size_t at = start; at < weights.size(); at += length) {
+    // GCC 11 takes longer to clear an array than to do all the rest.
+    std::array<int32_t, lanes> sums;  // NOLINT(*-member-init)
+    for (size_t i = 0; i < lanes; ++i) sums[i] = levels[start + i] * weights[start + i];
+    for (size_t at = start + length; at < weights.size(); at += length) {
       for (size_t i = 0; i < lanes; ++i) sums[i] += levels[at + i] * weights[at + i];
     }
     for (size_t i = 0; i < lanes; ++i) target[start + i] = sums[i];
