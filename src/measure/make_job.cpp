@@ -12,12 +12,9 @@
 namespace headroom {
 namespace {
 
-// Other runtimes come with a toolkit, or in ONNX Runtime's case with NVRTC among their wheels.
-bool may_lack_nvrtc(const ModelSetup& setup) {
-  const TaskType& task = task_of(setup.model_wrapper);
-  return task.signature && task.signature(setup.model_wrapper.parameters).takes(image_value) &&
-         type_of(runtime_types(), setup.runtime).format == tensorrt_format &&
-         !setup.runtime.parameters.has("library");
+bool takes_pictures(const Block& wrapper) {
+  const TaskType& task = task_of(wrapper);
+  return task.signature && task.signature(wrapper.parameters).takes(image_value);
 }
 
 }  // namespace
@@ -57,8 +54,10 @@ Job make_job(const ModelSetup& setup, const FetchedModel& model, Progress& progr
                                            job.benchmark.get<int>("streams")));
   }
   prepare_runtime(job.main(), setup.device, progress);
-  if (may_lack_nvrtc(setup)) provide_nvrtc(progress);
-  const bool is_linked = type_of(runtime_types(), setup.runtime).links_in_cache;
+  const RuntimeType& type = type_of(runtime_types(), setup.runtime);
+  if (takes_pictures(setup.model_wrapper))
+    provide_nvrtc(type.plugin, setup.runtime.parameters, progress);
+  const bool is_linked = type.links_in_cache;
   if (setup.device.is_cuda() || is_linked) {
     const Json identity = {model.info.sha256, model.info.external_data_sha256,
                            is_linked ? Json() : runtime.json()};

@@ -16,7 +16,9 @@ bool has_system_nvrtc(const SoftwareSearch& search, const std::optional<GpuInfo>
       .has_value();
 }
 
-void provide_nvrtc(Progress& progress) {
+void provide_nvrtc(const std::string& plugin, const Parameters& runtime, Progress& progress) {
+  // Other runtimes come with a toolkit, or in ONNX Runtime's case with NVRTC among their wheels.
+  if (plugin != tensorrt_plugin || runtime.has("library")) return;
   // A run prepares several jobs, and with no network each try would wait for pip to give up.
   static std::atomic<bool> has_failed = false;
   if (has_failed) return;
