@@ -150,7 +150,12 @@ void add_gain_sections(const SuiteRows& rows, std::vector<Section>& sections) {
               2};
   Bars bars{{{"each one's reference", 1, speedup_cell(1), "", true}},
             "How many times as fast the whole pipeline is"};
+  constexpr double most_noise = 0.1;
+  Texts noisy;
   for (const SuiteRow& row : rows) {
+    const bool is_paired = row.reference || contains(rows, Text(row.name), &SuiteRow::reference);
+    if (is_paired && row.p50_noise > most_noise && !contains(noisy, row.name))
+      noisy.push_back(row.name);
     const std::optional<Gain> gain = gain_of(row, rows);
     if (!gain) continue;
     std::string quality;
@@ -176,6 +181,13 @@ void add_gain_sections(const SuiteRows& rows, std::vector<Section>& sections) {
   gains.add(
       Paragraph{"The pipeline and the graph are so many times as fast as the reference's. "
                 "Energy and memory are changes from the reference's."});
+  if (!noisy.empty()) {
+    gains.add(
+        Paragraph{fmt::format("These rows' times are not known to within {:.0f}%, and so neither "
+                              "are the gains: {}. Measure longer, or on a quieter machine.",
+                              100 * most_noise, join(noisy)),
+                  true});
+  }
   if (bars.bars.size() > 1) sections.push_back({"Speed-ups", {bars}});
 }
 

@@ -76,12 +76,14 @@ def test_gains_are_of_rows_that_were_measured_in_the_same_place(headroom):
 
     rows = [
         row("plain", "a", 99, 9, 0.1, status="invalid"),
-        row("plain", "b", 10, 4, 0.5),
+        row("plain", "b", 10, 4, 0.5, p50_noise=0.3),
         *(row("fast", target, 1, 1, 0.49, reference="plain") for target in "ab"),
     ]
     whole = {"format_version": 1, "kind": "suite", "context": {}, "suite": rows}
     record = write("r.json", json.dumps(whole))
-    gains = headroom("report", record).stdout.split("Gains")[1].split("The pipeline and")[0]
+    report = headroom("report", record).stdout
+    assert "neither are the gains: plain." in report
+    gains = report.split("Gains")[1].split("The pipeline and")[0]
     (line,) = (line.split() for line in gains.splitlines() if "fast" in line)
     assert " ".join(line) == "fast on b plain 4.00 times 10.0 times -75.0% AP 50.0% → 49.0%"
 
