@@ -91,11 +91,15 @@ def main(kind: str, *presets: str) -> None:
     sys.path.append(sys.path.pop(0))
     torch.set_grad_enabled(False)
     torch.backends.cudnn.benchmark = True
+    # Many of these load side by side, and threads that spin would starve each other.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
     if kind == "build":
         build(*presets)
         return
     kinds: dict[str, Any] = {"bare": bare, "streams": streams, "maker": maker, "eager": eager}
     timer = kinds[kind](*presets)
+    torch.set_num_threads(threads)
     torch.cuda.synchronize()
     print(file=answers, flush=True)
     if sys.stdin.readline():

@@ -151,9 +151,12 @@ class Study(Scoreboard):
 
         def work(name: str) -> None:
             start = time.monotonic()
-            # With locks of their own, Headroom's runs do not wait for the device.
+            # With locks of their own, Headroom's runs do not wait for the device. Their
+            # checks run PyTorch on every core, where threads that spin would starve each other.
             with self.attempt(name), tempfile.TemporaryDirectory() as locks:
-                process = self._start(name, jobs[name], HEADROOM_LOCK_DIR=locks)
+                process = self._start(
+                    name, jobs[name], HEADROOM_LOCK_DIR=locks, OMP_WAIT_POLICY="passive"
+                )
                 process.communicate()
                 if process.returncode:
                     raise self._failure(name)

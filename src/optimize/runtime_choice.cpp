@@ -120,6 +120,14 @@ void run_as_by_default(const ModelSetup& optimized, ModelSetup& original, Machin
   original.runtime.parameters.set("dla_core", nullptr);
 }
 
+bool gains_from_auto(const Block& runtime) {
+  return builds_for_shapes(runtime) || type_of(runtime_types(), runtime).format == onnx_format;
+}
+
+bool builds_for_shapes(const Block& runtime) {
+  return type_of(runtime_types(), runtime).format == tensorrt_format;
+}
+
 bool is_usual_form(const std::string& original, const std::string& made) {
   return original == onnx_format && made == tensorrt_format;
 }

@@ -38,6 +38,11 @@ AutoOptimizer choose_optimizer(const ModelSetup& setup, const RuntimeType* runti
 void add_auto_fallbacks(const GivenRuntime& given, bool precision_is_open, Machine& machine,
                         ModelSetup& setup);
 
+// Tells whether `auto` would make a model for this runtime no slower on a GPU.
+bool gains_from_auto(const Block& runtime);
+// Tells whether this runtime's models are built for a range of shapes, and are fastest with one.
+bool builds_for_shapes(const Block& runtime);
+
 // Gives `original` the runtime that it would get if it were measured alone, unless the optimized
 // model runs in the original's own. A slower runtime would flatter the optimizers.
 void run_as_by_default(const ModelSetup& optimized, ModelSetup& original, Machine& machine);

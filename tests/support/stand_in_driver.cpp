@@ -1,6 +1,7 @@
 // Stands in for libcuda and NVML, with two GPUs that NVML counts in the other order. GPU n draws
 // 100 x (n + 1) watts. STAND_IN_LOAD, STAND_IN_PROCESSES and STAND_IN_THROTTLE set what NVML
 // reports, and STAND_IN_CAPABILITY, STAND_IN_CUDA and STAND_IN_INTEGRATED what the driver does.
+// STAND_IN_COPY_LOG names a file that lists the copies, and STAND_IN_GRAPH_MS slows a CUDA graph.
 //
 // It is as strict as a GPU: touching device memory from the host crashes, a copy must lie within an
 // allocation, and a stream does nothing until something waits for it.
@@ -17,6 +18,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -179,6 +181,10 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream 
            (is_pageable(from) || is_allocated(from, bytes));
   };
   if (!is_valid()) return CUDA_ERROR_INVALID_VALUE;
+  if (const char* log = std::getenv("STAND_IN_COPY_LOG")) {
+    const auto side = [](CUdeviceptr address) { return (address & device_bit) != 0 ? 'D' : 'H'; };
+    std::ofstream(log, std::ios::app) << side(from) << "to" << side(to) << ' ' << bytes << '\n';
+  }
   const std::string staged(host_view(from), is_pageable(from) ? bytes : 0);
   stand_in_launch(stream, [=] {
     return is_valid() &&
@@ -241,6 +247,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,
 }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(setting("STAND_IN_GRAPH_MS", 0)));
   for (const auto& work : executable->work) stand_in_launch(stream, work);
   return CUDA_SUCCESS;
 }

@@ -8,6 +8,7 @@
 #include "data/dataset.h"
 #include "optimize/machine.h"
 #include "optimize/optimizers.h"
+#include "optimize/runtime_choice.h"
 #include "runtime/registry.h"
 #include "tasks/presets.h"
 
@@ -70,8 +71,7 @@ void translate_node(FileNode& node) {
   node.plan.only_results = type->collects;
 }
 
-// Tells whether the user has left it to Headroom how a model runs on a GPU, and TensorRT or ONNX
-// Runtime would run it.
+// Tells whether the user has left it to Headroom how a model runs on a GPU.
 bool is_left_open(const ScenarioSource& source, const Scenario& scenario, Machine& machine) {
   const RuntimeType& runtime = type_of(runtime_types(), scenario.runtime);
   const auto is_chosen = [&](const ParameterSpec& spec) {
@@ -81,8 +81,7 @@ bool is_left_open(const ScenarioSource& source, const Scenario& scenario, Machin
   return scenario.device.is_cuda() && scenario.optimizers.empty() &&
          source.root().find("optimizers") == nullptr && !source.names_type("runtime") &&
          none_of(runtime.parameters, is_chosen) && !is_machine_code(scenario.model_format) &&
-         (runtime.format == tensorrt_format || runtime.format == onnx_format) &&
-         machine.accelerator().gpu;
+         gains_from_auto(scenario.runtime) && machine.accelerator().gpu;
 }
 
 void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defaults,

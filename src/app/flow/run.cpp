@@ -12,8 +12,8 @@
 #include "flow/engine/supervisor.h"
 #include "hardware/platform/host.h"
 #include "measure/device_lock.h"
+#include "optimize/runtime_choice.h"
 #include "runtime/device_choice.h"
-#include "runtime/registry.h"
 #include "tasks/presets.h"
 
 namespace headroom::flow {
@@ -27,8 +27,7 @@ void tell_frame_sizes(const NodePlan& source, Scenario& scenario) {
   const Parameters& wrapper = scenario.model_wrapper.parameters;
   const std::string mode = wrapper.find_if_declared<std::string>("resize_mode").value_or("");
   if ((mode != "native" && !mode.ends_with("_side")) || wrapper.has("input_size") ||
-      type_of(runtime_types(), scenario.runtime).format != tensorrt_format ||
-      !source.type().frame_sizes)
+      !builds_for_shapes(scenario.runtime) || !source.type().frame_sizes)
     return;
   for (const Size size : source.type().frame_sizes(source.block.parameters, source.dataset))
     scenario.picture_sizes.push_back({size.width, size.height});

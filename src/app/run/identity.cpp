@@ -22,6 +22,7 @@ std::set<std::string> choosing_variables() {
   std::set<std::string> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
+    if (variable.starts_with("HEADROOM_LOCK_DIR=")) continue;
     for (const char* start : {"HEADROOM_", "CUDA_VISIBLE_DEVICES=", "LD_LIBRARY_PATH=",
                               "LD_PRELOAD=", "PYTHONPATH=", "OMP_NUM_THREADS="}) {
       if (variable.starts_with(start)) variables.emplace(variable);

@@ -25,6 +25,11 @@ Parameters without_timing(Parameters benchmark) {
   return benchmark;
 }
 
+// A flow divides the cores among its models, so adding one would have the others checked again.
+void without_threads(Block& runtime) {
+  if (runtime.parameters.declares("threads")) runtime.parameters.set("threads", nullptr);
+}
+
 Json hardware_of(Device device) {
   const Json cpu = fields::encode(describe_host(SystemFiles()).cpu);
   const auto gpu = device.is_cuda() ? gpu_if_present(device.index) : std::nullopt;
@@ -47,6 +52,7 @@ std::optional<fs::path> Optimization::verdict_file(Count limit) const {
     setup.optimizers.clear();
     setup.fallbacks.clear();
     setup.reason.reset();
+    without_threads(setup.runtime);
     key.push_back({name, setup, graph.is_for_elsewhere()});
     for (const FetchedModel& model : graph.state().models) key.push_back(model.hash());
     for (const OptimizationStep& step : graph.steps()) key.push_back(step.tools);
@@ -55,6 +61,7 @@ std::optional<fs::path> Optimization::verdict_file(Count limit) const {
   Job job = assemble_job(&OptimizedGraph::reference_form);
   prefer_real_samples(job, progress_);
   job.benchmark = without_timing(job.benchmark);
+  for (auto& [name, graph] : job.model) without_threads(graph.runtime);
   hash.add(dump_json({key, job}));
   Scenario local = scenario_;
   std::tie(local.dataset, local.model_wrapper, local.benchmark.parameters) =

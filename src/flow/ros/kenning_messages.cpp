@@ -1,4 +1,5 @@
-#include "flow/ros/message_set.h"
+#include "flow/ros/kenning_messages.h"
+
 #include "media/objects/mask.h"
 
 namespace headroom::ros {

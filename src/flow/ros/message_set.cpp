@@ -1,5 +1,7 @@
 #include "flow/ros/message_set.h"
 
+#include "flow/ros/kenning_messages.h"
+
 namespace headroom::ros {
 namespace {
 

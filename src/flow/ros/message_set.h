@@ -40,11 +40,4 @@ struct MessageSet {
 // Returns all sets. The first is the default, with ROS 2's own types and Headroom's.
 const std::vector<MessageSet>& message_sets();
 
-// Returns the set of kenning_computer_vision_msgs, which Antmicro's GUI and nodes use. Its boxes
-// are in fractions of the frame, and its keypoints in fractions of their box.
-MessageSet kenning_messages();
-
-// Reads what follows the frame in one of its messages.
-ReceivedResult read_kenning_result(Reader& in, ResultKind kind, Size frame);
-
 }  // namespace headroom::ros

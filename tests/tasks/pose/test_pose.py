@@ -169,7 +169,7 @@ def test_calibration_tensors_are_the_crops_that_inference_feeds(headroom, datase
     # Only the picture with nobody in it is scored, so the others are left for calibration.
     held_out = ("--set", "dataset.split_fraction_test=0.1")
     record, tensors = calibration_tensors(headroom, *flags, *dataset, *held_out)
-    assert people == "detector" or "nothing" in record["fidelity"]["unknown_reason"]
+    assert people == "detector" or "no sample calls" in record["fidelity"]["unknown_reason"]
 
     results = [one for one in run(headroom, *flags, *dataset)[1] if one["image_id"] != 2]
     assert len(tensors) == len(results) == {"dataset": 5, "detector": 4}[people]

@@ -1,0 +1,95 @@
+"""On the stand-in GPU, a frame goes up once, no tensor comes back, and people share a batch."""
+
+import json
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from support import flows, toy_sam
+from support.cli import BUILD, runs_per_batch, write
+from support.stand_ins import stand_in_tensorrt
+
+PEOPLE = [[4 + 11 * number, 14, 10, 30 - number] for number in range(5)]
+FIRST_FRAMES, FURTHER_FRAMES = 30, 5
+
+
+@pytest.fixture(autouse=True)
+def gpu(headroom, tmp_path, monkeypatch):
+    stand_in_tensorrt(tmp_path, monkeypatch, "rtx")
+    # As on a real GPU, a run of eight crops then takes hardly longer than a run of one.
+    monkeypatch.setenv("STAND_IN_GRAPH_MS", "10")
+    Path("frames").mkdir()
+    pixels = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+    Image.fromarray(pixels).save("frames/frame.png")
+
+
+def sam(mode):
+    is_sam2 = mode == "video"
+    toy_sam.write_decoder(is_sam2)
+    toy_sam.write_memory_graphs()
+    names = ["decoder", "memory_encoder", "memory_attention"] if is_sam2 else ["decoder"]
+    parameters = {
+        "model_path": str(toy_sam.write_encoder(is_sam2)),
+        "normalization": "unit",
+        "graphs": {name: f"{name}.onnx" for name in names},
+        "mode": mode,
+    }
+    own = {"points_per_side": 4} if mode == "scene" else {"prompts": ["point 30 30"]}
+    return {"type": "SAM2Tiny" if is_sam2 else "SAMBase", "parameters": parameters | own}
+
+
+def cascade():
+    anchors = np.zeros((1, 5, 84), np.float32)
+    for column, (x, y, width, height) in enumerate(PEOPLE):
+        anchors[0, :, column] = [x + width / 2, y + height / 2, width, height, 0.9 - column / 20]
+    graph = """(float[1,3,64,64] x) => (float[1,5,84] y) {
+        mean = ReduceMean(x)
+        shift = ReduceMax<axes=[0]>(mean)
+        flat = Flatten(shift)
+        nudge = Mul(flat, small)
+        y = Add(anchors, nudge) }"""
+    finder = flows.write_model("finder.onnx", graph, anchors=anchors, small=np.float32([1e-3]))
+    wrapper = flows.pose()["parameters"]["model_wrapper"]
+    own = {"detector": "YOLO11", "detector_classes": ["person"], "oks_threshold": 1}
+    wrapper["parameters"] |= own | {"graphs": {"detector": str(finder)}}
+    return wrapper
+
+
+def run_library(frames):
+    command = [BUILD / "bin/run_library", "model.json", "picture", *["frames/frame.png"] * frames]
+    return json.loads(subprocess.check_output(command).splitlines()[-1])["objects"]
+
+
+@pytest.mark.parametrize("case", ["prompts", "scene", "exemplar", "video", "cascade"])
+def test_a_frame_is_the_only_copy_across_the_bus(monkeypatch, case):
+    write(
+        "model.json", json.dumps({"model_wrapper": cascade() if case == "cascade" else sam(case)})
+    )
+    assert run_library(1)
+
+    def copies(frames):
+        monkeypatch.setenv("STAND_IN_COPY_LOG", f"{frames}.log")
+        run_library(frames)
+        return Counter(Path(f"{frames}.log").read_text().splitlines())
+
+    # Loading and the first frames' checks copy too, and do so in both runs alike.
+    further = copies(FIRST_FRAMES + FURTHER_FRAMES) - copies(FIRST_FRAMES)
+    across = {copy: count for copy, count in further.items() if not copy.startswith("DtoD")}
+    assert across == {f"HtoD {48 * 64 * 3}": FURTHER_FRAMES}
+
+
+def test_five_people_take_one_run_and_get_the_cpus_keypoints(headroom):
+    write("model.json", json.dumps({"model_wrapper": cascade()}))
+    found = {}
+    for device in ("cpu", "cuda"):
+        flags = ("--dataset", "frames", "--device", device, "--predictions", f"{device}.json")
+        record = headroom.quick("model.json", *flags)
+        found[device] = [one["keypoints"] for one in json.loads(Path(f"{device}.json").read_text())]
+        assert record["timing"]["batch"] == 1
+        assert runs_per_batch(record)["compute"] == {"cpu": 5, "cuda": 1}[device]
+        assert record["pipeline"]["postprocessing"] == {"cpu": "cpu", "cuda": "gpu"}[device]
+    assert len(found["cpu"]) == len(PEOPLE)
+    assert np.allclose(found["cuda"], found["cpu"], rtol=0, atol=0.01)
