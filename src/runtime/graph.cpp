@@ -24,6 +24,22 @@ DataType kernel_type(const Tensor& tensor) {
   return is_floating(tensor.type) && !tensor.is_contiguous() ? DataType::float32 : tensor.type;
 }
 
+bool has_open_batch(const TensorSpec& input) {
+  return input.shape && !input.shape->empty() && input.shape->front() == dynamic_axis;
+}
+
+// Returns a batch of inputs with values from 0 to 2, which differ from row to row and by `step`.
+Tensors patterned(const std::vector<TensorSpec>& specs, int64_t batch, int64_t step) {
+  return collect(specs, [&](const TensorSpec& spec) {
+    Shape shape = spec.shape.value();
+    shape[0] = batch;
+    Tensor input = Tensor::allocate(spec.name, spec.type, shape);
+    for (int64_t at = 0, count = input.size(); at < count; ++at)
+      input.set(at, static_cast<double>(at * step % 251) / 125);
+    return input;
+  });
+}
+
 int64_t shortest_run_ns(Session& session, const Stream& stream) {
   int64_t shortest_ns = INT64_MAX;
   for (int run = 0; run < 5; ++run) {
@@ -181,41 +197,33 @@ Tensors Graph::take_outputs(bool may_stay) {
 }
 
 void Graph::open_wide(int64_t batch) {
+  // Kernels for another batch size round differently, and a model that mixes samples is far off.
+  constexpr double rounding = 0.05;
   const std::vector<TensorSpec> own = session().describe().inputs;
-  const auto is_open = [](const TensorSpec& spec) {
-    return spec.shape && !spec.shape->empty() && spec.shape->front() == dynamic_axis;
-  };
-  if (own.empty() || !all_of(own, is_open)) return;
-  std::array<Tensors, 2> examples;
-  for (size_t i = 0; i < examples.size(); ++i) {
-    for (const TensorSpec& spec : inputs()) {
-      Shape shape = spec.shape.value();
-      shape[0] = batch;
-      const Tensor& input =
-          examples.at(i).emplace_back(Tensor::allocate(spec.name, spec.type, shape));
-      for (int64_t at = 0, count = input.size(); at < count; ++at)
-        input.set(at, static_cast<double>(at * (i + 1) % 7) / 2);
-    }
-  }
+  if (own.empty() || !all_of(own, has_open_batch)) return;
+  const Tensors example = patterned(inputs(), batch, 1);
   auto wide = std::make_unique<Graph>(runner_, name_, spec_);
   wide->name_stage(stage_);
-  wide->declare(examples[0]);
+  wide->declare(example);
   Tensors outputs;
   try {
-    outputs = infer(wide->session(), examples[0]);
+    outputs = infer(wide->session(), example);
   } catch (const Error&) {
     return;  // An engine may have been built for smaller batches.
   }
   const auto has_batch = [&](const Tensor& one) {
     return !one.shape.empty() && one.shape[0] == batch;
   };
-  if (!all_of(outputs, has_batch)) return;
+  const auto last_row = [&](const Tensor& one) { return row_of(one, batch - 1); };
+  if (!all_of(outputs, has_batch) ||
+      !are_close(collect(outputs, last_row), infer(session(), collect(example, last_row)),
+                 rounding))
+    return;
   if (wide->can_capture())
-    wide->capture(make_reference(wide->session(), examples[0], outputs, examples[1]));
+    wide->capture(make_reference(wide->session(), example, outputs, patterned(inputs(), batch, 2)));
   const Stream& stream = runner_.stream();
-  least_wide_count_ =
-      shortest_run_ns(wide->session(), stream) / shortest_run_ns(session(), stream) + 1;
-  least_wide_count_ = std::max<int64_t>(least_wide_count_, 2);
+  least_wide_count_ = std::max<int64_t>(
+      2, shortest_run_ns(wide->session(), stream) / shortest_run_ns(session(), stream) + 1);
   if (least_wide_count_ <= batch) wide_ = std::move(wide);
 }
 

@@ -60,6 +60,12 @@ bool has_non_finite(const Tensor& tensor) {
   return false;
 }
 
+bool are_close(const Tensors& found, const Tensors& expected, double share) {
+  return std::ranges::equal(found, expected, [&](const Tensor& a, const Tensor& b) {
+    return distance(a, b) <= share * norm(b);
+  });
+}
+
 Tensors infer(Session& session, const Tensors& inputs) {
   session.set_inputs(inputs);
   session.enqueue();

@@ -21,6 +21,9 @@ Tensors infer(Session& session, const Tensors& inputs);
 
 bool has_non_finite(const Tensor& tensor);
 
+// Returns whether the tensors differ by at most this share of the expected ones' norms.
+bool are_close(const Tensors& found, const Tensors& expected, double share);
+
 // `first_outputs` are those of `first`, which the session has run already.
 Reference make_reference(Session& session, Tensors first, Tensors first_outputs, Tensors second);
 OutputCheck check_outputs(const Reference& reference);

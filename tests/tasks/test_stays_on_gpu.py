@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 from support import flows, toy_sam
@@ -81,15 +82,28 @@ def test_a_frame_is_the_only_copy_across_the_bus(monkeypatch, case):
     assert across == {f"HtoD {48 * 64 * 3}": FURTHER_FRAMES}
 
 
-def test_five_people_take_one_run_and_get_the_cpus_keypoints(headroom):
+def mix_the_batch(file):
+    """A crop's keypoints then depend on the crops beside it."""
+    model = onnx.load(file)
+    model.graph.node[0].input[0] = "mixed"
+    mean = onnx.helper.make_node("ReduceMean", ["x"], ["mean"], axes=[0])
+    model.graph.node.insert(0, onnx.helper.make_node("Add", ["x", "mean"], ["mixed"]))
+    model.graph.node.insert(0, mean)
+    onnx.save(model, file)
+
+
+@pytest.mark.parametrize(("mixes", "runs"), [(False, 1), (True, 5)])
+def test_five_people_share_a_run_if_that_keeps_their_keypoints(headroom, mixes, runs):
     write("model.json", json.dumps({"model_wrapper": cascade()}))
+    if mixes:
+        mix_the_batch("pose.onnx")
     found = {}
     for device in ("cpu", "cuda"):
         flags = ("--dataset", "frames", "--device", device, "--predictions", f"{device}.json")
         record = headroom.quick("model.json", *flags)
         found[device] = [one["keypoints"] for one in json.loads(Path(f"{device}.json").read_text())]
         assert record["timing"]["batch"] == 1
-        assert runs_per_batch(record)["compute"] == {"cpu": 5, "cuda": 1}[device]
+        assert runs_per_batch(record)["compute"] == {"cpu": 5, "cuda": runs}[device]
         assert record["pipeline"]["postprocessing"] == {"cpu": "cpu", "cuda": "gpu"}[device]
     assert len(found["cpu"]) == len(PEOPLE)
     assert np.allclose(found["cuda"], found["cpu"], rtol=0, atol=0.01)
