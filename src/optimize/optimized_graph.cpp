@@ -29,6 +29,19 @@ bool fixes_shapes(const Step& step) {
 }
 
 // A sweep runs one model at several batch sizes.
+bool follows_batch(const Examples& examples, size_t input) {
+  const auto& declared = examples.declared[input].shape;
+  return !examples.shapes[input].empty() && !(declared && declared->at(0) >= 0);
+}
+
+std::vector<Shape> shapes_at(int64_t batch, const Examples& examples) {
+  std::vector<Shape> shapes = examples.shapes;
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    if (follows_batch(examples, i)) shapes[i][0] = batch;
+  }
+  return shapes;
+}
+
 void allow_batches(const Shape& batches, const Examples& examples, Parameters& parameters) {
   if (parameters.declares("dynamic_shapes") && !parameters.has("dynamic_shapes"))
     parameters.set("dynamic_shapes", batches.size() > 1);
@@ -38,11 +51,8 @@ void allow_batches(const Shape& batches, const Examples& examples, Parameters& p
     if (!parameters.declares(name) || !parameters.get<Json>(name).empty()) continue;
     Json shapes = Json::object();
     for (size_t i = 0; i < examples.shapes.size(); ++i) {
-      Shape shape = examples.shapes[i];
-      const auto& declared = examples.declared[i].shape;
-      if (shape.empty() || (declared && declared->at(0) >= 0)) continue;
-      shape[0] = batch;
-      shapes[std::to_string(i)] = to_string(shape);
+      if (follows_batch(examples, i))
+        shapes[std::to_string(i)] = to_string(shapes_at(batch, examples)[i]);
     }
     parameters.set(name, shapes);
   }
@@ -250,13 +260,15 @@ void OptimizedGraph::suit_engine(const Job& job, Parameters& compiler, Examples&
       compiler.set(spec.name, runtime.get<Json>(spec.name));
   }
   if (!runtime.get<bool>("tf32")) compiler.set("tf32", false);
-  // A picture with one person takes a batch of one crop, and any other takes full batches.
-  if (const Count crops = signature_of(job.model_wrapper).crops_per_batch;
-      crops && batches_of(setup()).empty() && has_free_batch(state_.declared) &&
-      !has_given_shapes(compiler) && !compiler.has("dla_core")) {
-    examples.exact_shapes = {examples.shapes, examples.shapes};
-    examples.exact_shapes.back().at(0).at(0) = *crops;
-  }
+  // A sweep must time each batch size as a run of that size would. A picture with one person takes
+  // a batch of one crop, and any other takes full batches.
+  Shape batches = batches_of(setup());
+  if (const Count crops = signature_of(job.model_wrapper).crops_per_batch; crops && batches.empty())
+    batches = {1, *crops};
+  if (batches.size() > 1 && has_free_batch(state_.declared) && !has_given_shapes(compiler) &&
+      !compiler.has("dla_core"))
+    examples.exact_shapes =
+        collect(batches, [&](int64_t batch) { return shapes_at(batch, examples); });
   if (!varying_size(job, state_.declared)) return;
   // The fidelity check may also take the calibration's pictures.
   const bool is_open =
@@ -299,8 +311,8 @@ bool OptimizedGraph::run_steps(const WholeModel& model) {
     state_.shapes = examples.shapes;
     // The first axes of a part's inputs count different things, so they make no batch.
     state_.batch = setup().graph == main_graph ? examples.batch : 1;
-    allow_batches(batches, examples, step.parameters);
     if (is_engine) suit_engine(job, step.parameters, examples);
+    allow_batches(batches, examples, step.parameters);
     if (!stated.empty()) allow_ranges(stated, step.parameters, examples);
     if (step.calibrates()) suit_quantizer(target_, step.parameters);
 

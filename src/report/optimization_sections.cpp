@@ -171,7 +171,8 @@ Section search_section(const Record& record) {
   for (const Candidate& one : search.candidates) ++counts[one.status];
   Texts outcomes;
   for (const auto& [status, count] : counts)
-    outcomes.push_back(fmt::format("{} {}", count, status));
+    outcomes.push_back(
+        fmt::format("{} {}{}", count, status, count > 1 && status == "finalist" ? "s" : ""));
   section.add(Paragraph{
       fmt::format(
           "It sought the {} {}{}, in {}: {}.{}", search.maximize ? "highest" : "lowest",

@@ -110,7 +110,7 @@ int nvrtcVersion(int* major, int* minor) {
 }
 int nvrtcCreateProgram(void** program, const char* /*source*/, const char* /*name*/, int /*count*/,
                        void* /*headers*/, void* /*names*/) {
-  *program = program;
+  *program = nullptr;
   return 0;
 }
 int nvrtcCompileProgram(void* /*program*/, int /*count*/, const char* const* /*options*/) {

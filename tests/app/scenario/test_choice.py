@@ -191,6 +191,14 @@ def test_pictures_of_several_sizes_keep_them_in_an_engine(headroom, gpu):
     assert not record["runtime"]["cuda_graph"]
 
 
+def test_each_batch_size_of_a_sweep_gets_a_profile(headroom, gpu):
+    record = headroom.quick(MODEL, "--batch", "1,4")
+    name = record["model"]["inputs"][0]["name"]
+    profiles = profiles_of(record["optimization"][-1], name)
+    assert [[shape[0] for shape in one] for one in profiles] == [[1, 1, 1], [4, 4, 4], [1, 1, 4]]
+    assert [point["timing"]["batch"] for point in record["sweep"]] == [1, 4]
+
+
 def test_pictures_of_one_size_get_a_profile_and_a_cuda_graph(headroom, gpu):
     flows.depth()
     flags = ("depth.onnx", "--preset", "DepthEstimator", "--set=model_wrapper.resize_mode=native")
