@@ -155,9 +155,10 @@ PipelineTiming summarize_pipeline(PipelineTiming timing, const std::vector<const
   timing.p99_ms = all.p99_ms;
   timing.mean_ms = all.mean_ms;
   timing.max_ms = all.max_ms;
-  timing.overlapped = overlapped_per_s.has_value();
-  timing.samples_per_s =
-      overlapped_per_s.value_or(1e3 * static_cast<double>(timing.batch) / all.mean_ms.value());
+  // Handing a batch from thread to thread can cost a tiny model more than the overlap saves.
+  const double serial_per_s = 1e3 * static_cast<double>(timing.batch) / all.mean_ms.value();
+  timing.overlapped = overlapped_per_s > serial_per_s;
+  timing.samples_per_s = timing.overlapped ? overlapped_per_s : serial_per_s;
   return timing;
 }
 

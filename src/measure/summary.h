@@ -27,8 +27,8 @@ Timing summarize(Timing timing, const std::vector<const Latencies*>& runs);
 // Returns the bounded part that a Record keeps.
 LatencySamples samples_to_keep(const Latencies& latencies, int64_t origin_ns);
 
-// Completes `timing` likewise. Without a rate that was measured with `overlapped` batches, the
-// throughput follows from the mean.
+// Completes `timing` likewise. Without a higher rate that was measured with `overlapped` batches,
+// the throughput follows from the mean.
 PipelineTiming summarize_pipeline(PipelineTiming timing, const std::vector<const Latencies*>& runs,
                                   Number overlapped_per_s);
 // Returns how many batches these limits or keys need for the pipeline's percentiles, and at

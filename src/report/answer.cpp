@@ -126,7 +126,7 @@ std::string describe_scope(const Record& record) {
 
 std::string describe_pipeline(const Record& record) {
   const PipelineTiming& pipeline = *record.pipeline;
-  std::string text = "The pipeline is all from decoded samples on the host to results on the host.";
+  std::string text = "The pipeline runs from decoded samples on the host to results on the host.";
   if (!record.runtime || record.runtime->device == "cpu") return text;
   Texts on_cpu;
   if (pipeline.preprocessing == "cpu") on_cpu.emplace_back("preprocessing");

@@ -135,7 +135,7 @@ Section overview_section(const SuiteRows& rows) {
   }
   section.add(
       Paragraph{"Latency and energy are of one inference of the main graph, of one whole picture "
-                "or of one token. The pipeline is all from decoded samples to results. Each row's "
+                "or of one token. The pipeline runs from decoded samples to results. Each row's "
                 "own report has its findings."});
   return section;
 }

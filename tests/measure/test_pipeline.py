@@ -17,8 +17,8 @@ def test_a_small_dataset_is_timed_again_and_scored_once(headroom):
     low, high = pipeline["p50_ci_ms"]
     assert low <= pipeline["p50_ms"] <= min(high, pipeline["p90_ms"])
     assert pipeline["p90_ms"] <= pipeline["p99_ms"] <= pipeline["max_ms"]
-    assert pipeline["overlapped"]
-    assert pipeline["samples_per_s"] != pytest.approx(1e3 / pipeline["mean_ms"], rel=1e-9)
+    gain = pipeline["samples_per_s"] * pipeline["mean_ms"] / 1e3
+    assert gain > 1 if pipeline["overlapped"] else gain == pytest.approx(1, rel=1e-9)
     report = headroom("report", write("result.json", json.dumps(record))).stdout
     assert "Pipeline, p50" in report and "Pipeline throughput" in report
 

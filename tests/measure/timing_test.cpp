@@ -25,6 +25,17 @@ struct Sleeper final : Workload {
   int runs = 0;
 };
 
+TEST(Pipeline, HasTheThroughputOfTheFasterWayToRunIt) {
+  const Latencies run = back_to_back(10, [](int64_t) { return 2'000'000; });
+  const auto throughput = [&](Number overlapped_per_s) {
+    const PipelineTiming timing = summarize_pipeline({.batch = 4}, {&run}, overlapped_per_s);
+    return std::pair(timing.samples_per_s.value(), timing.overlapped);
+  };
+  EXPECT_EQ(throughput(2500), std::pair(2500.0, true));
+  EXPECT_EQ(throughput(1500), std::pair(2000.0, false));
+  EXPECT_EQ(throughput({}), std::pair(2000.0, false));
+}
+
 TEST(Summary, GivesNumpysPercentilesAndExactTotals) {
   const Latencies run =
       back_to_back(1000, [](int64_t i) { return (i * 617 % 1000 + 1) * millisecond; });
