@@ -31,7 +31,7 @@ bool fixes_shapes(const Step& step) {
 // A sweep runs one model at several batch sizes.
 bool follows_batch(const Examples& examples, size_t input) {
   const auto& declared = examples.declared[input].shape;
-  return !examples.shapes[input].empty() && !(declared && declared->at(0) >= 0);
+  return !examples.shapes[input].empty() && (!declared || declared->at(0) < 0);
 }
 
 std::vector<Shape> shapes_at(int64_t batch, const Examples& examples) {
