@@ -37,6 +37,9 @@ def halve_input(layer: Any) -> None:
 def depth(preset: str, network: Any, folder: Path) -> Pipeline:
     model, frames = network.inner.half().to(DEVICE), in_rgb(load_frames(folder))
     processor = import_module("reference_depth").processor_for(family_of(preset)[1])
+    if CASES[preset].resized:
+        height, width = CASES[preset].shape[2:]
+        processor.do_resize, processor.size = True, {"height": height, "width": width}
 
     def run(number: int) -> int:
         pixels = processor(frames[number], device=DEVICE, return_tensors="pt")["pixel_values"]

@@ -22,9 +22,12 @@ def prompts(count: int) -> str:
 
 def runs_of(study: Study, preset: str) -> dict[str, Command]:
     dataset = study.frames / ("people.json" if "Pose" in preset else "")
-    command = ("run", "--preset", preset, "--dataset", dataset, "--duration", 0.5)
-    auto = (*command, "--optimize", "auto", "--skip-original")
-    if least := CASES[preset].score_threshold:
+    case = CASES[preset]
+    command = ("run", "--preset", case.resized or preset, "--dataset", dataset, "--duration", 0.5)
+    auto = (*command, "--optimize", "auto", "--skip-original", "--check-duration", 1)
+    if case.resized:
+        return {preset: (*auto, f"--set=model_wrapper.input_size={list(case.shape[2:])}")}
+    if least := case.score_threshold:
         return {preset: (*auto, f"--set=model_wrapper.score_threshold={least}")}
     if "SAM" not in preset:
         return {preset: auto}

@@ -40,10 +40,13 @@ class Case:
     shape: tuple[int, int, int, int]
     # With it, a detector's random weights find some tens of objects, and not hundreds.
     score_threshold: float | None = None
+    # The preset that this case runs at another size than its own.
+    resized: str | None = None
 
 
 CASES = {
     "DINOv2DepthBase": Case("depth:dinov2-base", (1, 3, 728, 1288)),
+    "DINOv2Depth518": Case("depth:dinov2-base", (1, 3, 518, 518), resized="DINOv2DepthBase"),
     "YOLACTResNet50": Case("yolact:resnet50", (1, 3, 550, 550), 0.5),
     "YOLO11": Case("ultralytics:yolo11n", (1, 3, 640, 640), 0.4),
     "YOLO11Seg": Case("ultralytics:yolo11n-seg", (1, 3, 640, 640), 0.25),
