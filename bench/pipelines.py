@@ -65,6 +65,8 @@ def time_preset(study: Study, preset: str) -> None:
     (name, command), *further = runs_of(study, preset).items()
     ours, record = pipeline_ms(study, name, command)
     study.show("  Headroom, ms", ours)
+    # First-run work in a stage would show here.
+    study.at_most("  Its slowest frame over its median", record["pipeline"]["max_ms"] / ours, 3)
     with study.attempt(f"{preset} in bare TensorRT"):
         bare = study.baseline(f"bare-{preset}")
         study.show("  Bare TensorRT, ms", bare["p50_ms"])

@@ -46,14 +46,15 @@ def compared(headroom):
     """`run` on HEADROOM_TEST_DEVICE, for a comparison with a maker's pipeline."""
     records = []
 
-    def run(*arguments, runtime=None, sizes_vary=False):
-        records.append(headroom.record("run", *arguments, *device_flags(runtime, sizes_vary)))
-        return records[-1]
+    def run(*arguments, runtime=None, sizes_vary=False, postprocessing="gpu"):
+        record = headroom.record("run", *arguments, *device_flags(runtime, sizes_vary))
+        records.append((record, postprocessing))
+        return record
 
     yield run
     # This comes last, so that a run that fell back to the CPU still shows whether it agrees.
-    for record in records:
-        assert_on_test_device(record)
+    for record, postprocessing in records:
+        assert_on_test_device(record, postprocessing)
 
 
 @pytest.fixture

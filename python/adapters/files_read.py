@@ -6,6 +6,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -57,12 +58,16 @@ def is_users(path: Path) -> bool:
     return path.suffix != ".pyc" and os.path.isfile(path)
 
 
-def named_in(source: Path) -> Iterator[Path]:
+@cache
+def named_in(source: Path) -> set[Path]:
     """Native code, such as that of safetensors, opens files unseen, but the source names them."""
+    texts: set[str] = set()
     with suppress(SyntaxError, ValueError):
-        for node in ast.walk(ast.parse(source.read_bytes())):
-            if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                yield from (source.parent / node.value, Path(node.value).absolute())
+        nodes = ast.walk(ast.parse(source.read_bytes()))
+        texts = {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
+    # A library outside site-packages has a million texts, and a path for each would take a minute.
+    paths = (os.path.join(folder, text) for text in texts for folder in (source.parent, ""))
+    return {Path(path).absolute() for path in paths if os.path.isfile(path)}
 
 
 def files_read() -> list[str]:

@@ -126,6 +126,8 @@ std::map<std::string, std::string> native_compiler_versions(const std::string& p
 void run_compiler_worker(const std::string& plugin, const std::string& device,
                          const fs::path& request) {
   become_supervised();
+  // A compiler's kernels are no part of the profile of a program that uses the library.
+  unsetenv("CUDA_INJECTION64_PATH");
   std::string answer;
   try {
     answer = answer_request(plugin, device, read_file(request, 64 * mebibyte));

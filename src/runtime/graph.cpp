@@ -259,8 +259,10 @@ void Graph::follow_shapes(const Tensors& inputs) {
     recent_inputs_.clear();
   }
   const int64_t past = ++steady_runs_ - runs_before_capture;
-  if (past < -1 || past > 0 || !can_capture()) return;
+  if (past < -1 || past > 0) return;
   runner_.clock().leave_out([&] {
+    // Even the question is slow, since TensorRT lists all its layers for the answer.
+    if (!can_capture()) return;
     Tensors& copies = recent_inputs_.emplace_back();
     for (const Tensor& input : inputs) copies.push_back(runner_.to_host(input).copy_as(input.type));
   });

@@ -32,11 +32,11 @@ def device_flags(runtime, sizes_vary):
     return flags + ([f"--set=runtime.type={runtime}"] if runtime else [])
 
 
-def assert_on_test_device(record):
+def assert_on_test_device(record, postprocessing):
     if os.environ.get("HEADROOM_TEST_DEVICE", "cpu") == "cpu":
         return
     runtime, pipeline = record["runtime"], record["pipeline"]
     assert runtime["device"].startswith("cuda")
     assert runtime["precision"] == "float32" and not runtime["tf32"]
     assert not any("on the CPU" in graph for graph in record["model"]["graphs"].values())
-    assert (pipeline["preprocessing"], pipeline["postprocessing"]) == ("gpu", "gpu"), pipeline
+    assert (pipeline["preprocessing"], pipeline["postprocessing"]) == ("gpu", postprocessing)

@@ -16,6 +16,8 @@ REFERENCES = Path(__file__).with_name("reference_detection.py")
 PHOTOS = ROOT / "examples/photos"
 ONCE = ("--iterations", 1, "--warm-up", 0)
 EAGER = "PyTorchEagerRuntime"
+# Its outputs are small, so the CPU reads them.
+DETR_OPTIONS = {"sizes_vary": True, "postprocessing": "cpu"}
 # Each version and each head comes both as a checkpoint and as Ultralytics' own export.
 YOLOS = {
     "yolov8n.pt": "YOLOv8",
@@ -133,7 +135,7 @@ def test_detr_scores_as_the_transformers_pipeline(compared, tools, tmp_path, mon
     printed = run_reference(REFERENCES, truth, photos, tmp_path, "DETR")
     expected = float(printed.splitlines()[-1])
     flags = coco_flags(truth, photos)
-    record, _ = predict(compared, "DETR", "DETR", *flags, runtime=EAGER, sizes_vary=True)
+    record, _ = predict(compared, "DETR", "DETR", *flags, runtime=EAGER, **DETR_OPTIONS)
     print(f"AP {record['quality']['ap']:.4f}, and transformers' {expected:.4f}")
     assert expected > 0.3
     assert record["quality"]["ap"] == pytest.approx(expected, abs=0.005)
@@ -149,7 +151,7 @@ def test_detr_scores_as_the_transformers_pipeline(compared, tools, tmp_path, mon
     ],
 )
 def test_a_stand_in_finds_objects_and_is_not_scored(compared, ultralytics, preset, runtime):
-    options = {"runtime": runtime, "sizes_vary": preset == "DETR"}
+    options = {"runtime": runtime, **(DETR_OPTIONS if preset == "DETR" else {})}
     record, found = predict(compared, "--stand-in", preset, "--set=runtime.threads=1", **options)
     assert record["quality"] is None
     assert 1 <= record["outputs"]["objects_per_image"] <= 100

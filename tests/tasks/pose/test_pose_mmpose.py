@@ -134,7 +134,9 @@ def test_keypoints_are_mmposes(compared, tools, monkeypatch, folder, expected, c
     flags += ["--batch", 1 if case == "rtmo" else 2]
     for setting in settings:
         flags += ["--set", "model_wrapper." + setting.format(boxes=folder / "boxes.json")]
-    compared(checkpoint_of(folder, case), *flags, runtime=runtime)
+    # The CPU reads RTMO's small outputs, and those for a flip test or for DARK's refinement.
+    place = "gpu" if case == "simcc" else "cpu"
+    compared(checkpoint_of(folder, case), *flags, runtime=runtime, postprocessing=place)
 
     found = by_picture(json.loads(Path("found.json").read_text()))
     wanted = by_picture(expected[case])
