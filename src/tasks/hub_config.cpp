@@ -2,12 +2,12 @@
 
 #include "model/formats.h"
 #include "model/onnx/onnx.h"
+#include "runtime/image_input.h"
 #include "tasks/presets.h"
 
 namespace headroom {
 namespace {
 
-constexpr const char* model_config_file = "config.json";
 constexpr const char* processor_file = "preprocessor_config.json";
 
 bool follows_config(const ModelSetup& setup) {
@@ -15,36 +15,23 @@ bool follows_config(const ModelSetup& setup) {
          !has_random_weights(setup) && setup.model_wrapper.parameters.has("model_path");
 }
 
-// Returns the repository or folder that holds the model's configuration, if it may have one. The
-// wrapper names it even when a compiled file runs in the model's place.
-std::optional<Resource> home_of(const Block& wrapper) {
-  const auto location = wrapper.parameters.get<std::string>("model_path");
-  Resource model = parse_resource(location);
-  if (is_folder(model)) return model;
-  constexpr std::string_view hub = "hf://";
-  if (location.starts_with(hub)) {
-    Texts parts = split(location.substr(hub.size()), '/');
-    std::erase(parts, "");
-    if (parts.size() < 3 || parts[0] == "datasets") return {};
-    return parse_resource(fmt::format("{}{}/{}", hub, parts[0], parts[1]));
-  }
-  // Optimum and transformers.js name their exports so. Any other file may lie there by chance.
-  const bool is_export = model.file_name().starts_with("model") ||
-                         task_of(wrapper).model.hub_config == HubConfig::beside_any_file;
-  if (model.is_remote() || !is_export) return {};
-  fs::path folder = fs::absolute(model.path).parent_path();
-  if (folder.filename() == "onnx" && !fs::exists(folder / model_config_file))
-    folder = folder.parent_path();
-  if (!fs::exists(folder / model_config_file)) return {};
-  return Resource{.display = folder, .path = folder};
+// Returns the folder with the model's configuration, if it may have one. The wrapper names the
+// original even when a compiled file runs in its place.
+std::optional<ModelFolder> home_of(const Block& wrapper, Progress& progress) {
+  ModelFolder folder(wrapper.parameters.get<std::string>("model_path"), progress);
+  const Resource& model = folder.model();
+  if (is_folder(model) || model.is_on_hub) return folder;
+  const bool is_export =
+      folder.is_described() || task_of(wrapper).model.hub_config == HubConfig::beside_any_file;
+  if (!is_export || !folder.has(hub_config_file)) return {};
+  return folder;
 }
 
 // Returns an empty object if there is no such file.
-Json read_config(const Resource& home, const char* name, Progress& progress) {
-  if (!contains(files_in(home, progress), name)) return Json::object();
-  const fs::path file = fetch_from(home, name, progress);
-  const Json config = load_json(file);
-  if (!config.is_object()) throw InputError("{} is not a JSON object", file.string());
+Json read_config(const ModelFolder& home, const char* name) {
+  const Json config = home.json(name);
+  if (!config.is_object())
+    throw InputError("the {} of {} is not a JSON object", name, home.model().display);
   return config;
 }
 
@@ -87,7 +74,8 @@ Texts names_in_order(const Json& names) {
 
 Texts open_parameters(const ModelSetup& setup, const Texts& given) {
   const Parameters& wrapper = setup.model_wrapper.parameters;
-  if (!follows_config(setup) || !home_of(setup.model_wrapper)) return {};
+  Progress silent;
+  if (!follows_config(setup) || !home_of(setup.model_wrapper, silent)) return {};
   // A preset was written for its own model, and has been held against that model's pipeline.
   if (has_default(setup.model_wrapper, "model_path")) return {};
   const auto is_chosen = [&](const std::string& name) {
@@ -107,9 +95,9 @@ Texts open_parameters(const ModelSetup& setup, const Texts& given) {
 void adopt_hub_config(const FetchedModel& model, ModelSetup& setup, Progress& progress) {
   Parameters& wrapper = setup.model_wrapper.parameters;
   const Texts open = std::exchange(setup.open_parameters, {});
-  const auto home = follows_config(setup) ? home_of(setup.model_wrapper) : std::nullopt;
+  const auto home = follows_config(setup) ? home_of(setup.model_wrapper, progress) : std::nullopt;
   if (!home || (open.empty() && !wrapper.declares("class_names"))) return;
-  const Json config = read_config(*home, model_config_file, progress);
+  const Json config = read_config(*home, hub_config_file);
   adopt_names(config, wrapper);
   if (open.empty()) return;
   if (config.value("depth_estimation_type", Json()) == "metric" && contains(open, "depth_kind"))
@@ -117,7 +105,7 @@ void adopt_hub_config(const FetchedModel& model, ModelSetup& setup, Progress& pr
 
   const bool is_timm = config.contains("pretrained_cfg") || config.contains("architecture");
   Json settings = is_timm ? timm_preprocessing(config)
-                          : transformers_preprocessing(read_config(*home, processor_file, progress),
+                          : transformers_preprocessing(read_config(*home, processor_file),
                                                        config.value("model_type", ""));
   if (!settings.contains("resize_mode")) return;
   // A preset's architecture leaves the sides open, and so may an ONNX file.
@@ -129,8 +117,9 @@ void adopt_hub_config(const FetchedModel& model, ModelSetup& setup, Progress& pr
     settings.erase("interpolation");
 
   // They pass the same checks as a user's values.
-  const Node given = parse_document(dump_json(settings), "the configuration of " + home->display);
-  const Parameters checked = read_parameters(image_input_parameters(), given, home->display);
+  const std::string& shown = home->model().display;
+  const Node given = parse_document(dump_json(settings), "the configuration of " + shown);
+  const Parameters checked = read_parameters(image_input_parameters(), given, shown);
   for (const std::string& name : open) {
     if (settings.contains(name)) wrapper.set(name, checked.get<Json>(name));
   }

@@ -6,6 +6,7 @@
 
 #include "base/progress.h"
 #include "model/source/model_files.h"
+#include "model/source/model_folder.h"
 #include "tasks/model_setup.h"
 
 namespace headroom {
@@ -31,9 +32,21 @@ using RunReference = std::function<void(const ModelSetup&, const FetchedModel&, 
 // Copies a model to another machine, and returns its path there.
 using SendModel = std::function<fs::path(FetchedModel)>;
 
+// A task says with this that a model is one of its own.
+struct Recognition {
+  std::string preset;
+  // This completes "NAME is ...", as "an image classifier" does.
+  std::string summary;
+  // These parameters of the preset decide which graphs there are and how they are built, as
+  // `architecture` does. Those that the user set stand above them. All that can wait until the
+  // model is fetched belongs in `adopt_metadata`, which also serves a user who names the preset.
+  Json parameters = Json::object();
+};
+
 struct ModelHooks {
-  // Returns a preset for a model that was named with none, if only this task can run it.
-  std::function<Text(const Resource&)> preset_for = {};
+  // Claims a model that was named with no preset. The tasks are asked in the order of
+  // `task_types`, and the first claim stands. It reads small files, and never runs Python.
+  std::function<std::optional<Recognition>(const ModelFolder&)> recognize = {};
   // Refuses settings that contradict each other or would have no effect. It touches no file.
   std::function<void(const ModelSetup&)> check_settings = {};
   // Returns what `check` has to say of the model, in the place of trying it. It downloads nothing.
@@ -47,9 +60,12 @@ struct ModelHooks {
       {};
 
   // Fills those of the wrapper's parameters that the user left unset, from the original's files.
+  // After it, the parameters must hold all that the pipeline needs, with each file in a `location`:
+  // they alone go to a target, and are stored with an optimized model.
   std::function<void(const FetchedModel&, ModelSetup&, Progress&)> adopt_metadata = {};
   HubConfig hub_config = HubConfig::ignored;
-  // The task reads files of these names beside the model. A `*` stands for the model's stem.
+  // The task or its exporter reads files of these names with the model. Those that a repository
+  // has are downloaded with the weights. A `*` stands for the model's stem.
   Texts companions = {};
   // These parameters name further models, which the hooks fetch. Any other location is a plain
   // file, which is downloaded and sent to a target for the task.
@@ -64,7 +80,7 @@ struct ModelHooks {
       make_reference = {};
   // Adds to a Record what the worker cannot know.
   std::function<void(const ModelSetup&, const FetchedModel&, Record&)> complete_record = {};
-  // Returns what `explain` says of a model that `preset_for` claims. An empty platform stands for
+  // Returns what `explain` says of a model that the task claims. An empty platform stands for
   // this machine's CPU.
   std::function<Record(const std::string& location, const Text& platform, const Catalog&,
                        Progress&)>

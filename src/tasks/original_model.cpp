@@ -20,9 +20,15 @@ Texts location_parameters(const Block& wrapper, bool of_models) {
   return names;
 }
 
+// An architecture builds its own graphs, which a repository's ready export may not match.
+bool is_for_module(const Resource& repository, const Parameters& wrapper, Progress& progress) {
+  return !holds_onnx_model(repository, progress) ||
+         (wrapper.has("architecture") && holds_torch_model(repository, progress));
+}
+
 FetchedModel fetch_module(const Resource& resource, const ModelSetup& setup, Progress& progress) {
-  FetchedModel model =
-      fetch_torch_model(resource, setup.model_wrapper.parameters, setup.graph, progress);
+  FetchedModel model = fetch_torch_model(resource, setup.model_wrapper.parameters, setup.graph,
+                                         model_hooks(setup.model_wrapper).companions, progress);
   if (setup.module_input_size && model.recipe.contains("build"))
     model.recipe["build"]["input_size"] = *setup.module_input_size;
   return model;
@@ -35,9 +41,15 @@ const ModelHooks& model_hooks(const Block& wrapper) { return task_of(wrapper).mo
 Texts model_parameters_of(const Block& wrapper) { return location_parameters(wrapper, true); }
 Texts file_parameters_of(const Block& wrapper) { return location_parameters(wrapper, false); }
 
-Text implied_preset(const Resource& model) {
-  for (const TaskType& task : task_types()) {
-    if (Text preset = task.model.preset_for ? task.model.preset_for(model) : Text()) return preset;
+std::optional<Recognition> recognize_model(const std::string& location, Progress& progress) {
+  const ModelFolder folder(location, progress);
+  try {
+    for (const TaskType& task : task_types()) {
+      if (auto claim = task.model.recognize ? task.model.recognize(folder) : std::nullopt)
+        return claim;
+    }
+  } catch (const Json::exception& error) {
+    throw InputError("the metadata of {} is damaged: {}", folder.model().display, error.what());
   }
   return {};
 }
@@ -47,9 +59,10 @@ void check_model_settings(const ModelSetup& setup) {
   if (task.model.check_settings) task.model.check_settings(setup);
   const auto* owner = find_in(task_types(), setup.model_format, &TaskType::format);
   if (owner == nullptr || owner->format == task.format) return;
-  const Text preset = implied_preset(parse_resource(setup.model_location));
+  Progress silent;
+  const auto claim = recognize_model(setup.model_location, silent);
   throw InputError("{} is not for a {} model; use {}", setup.model_wrapper.type, setup.model_format,
-                   preset ? "the preset " + *preset : "a preset of the task " + owner->name);
+                   claim ? "the preset " + claim->preset : "a preset of the task " + owner->name);
 }
 
 bool needs_export(const ModelSetup& setup) {
@@ -77,7 +90,7 @@ FetchedModel fetch_original(const ModelSetup& setup, Progress& progress) {
         "transformers model",
         resource.display);
   if (format == pytorch_format || needs_export(setup) ||
-      (resource.is_repository() && !holds_onnx_model(resource, progress)))
+      (resource.is_repository() && is_for_module(resource, wrapper, progress)))
     return fetch_module(resource, setup, progress);
   FetchedModel model = fetch_model(resource, format, progress);
   if (format == torchscript_format && is_pickle(model.file))

@@ -11,8 +11,8 @@ const ModelHooks& model_hooks(const Block& wrapper);
 Texts model_parameters_of(const Block& wrapper);
 Texts file_parameters_of(const Block& wrapper);
 
-// Returns the preset for a model that was named with none, if only one task can run it.
-Text implied_preset(const Resource& model);
+// Returns the claim of the task that knows a model which was named with no preset, if one does.
+std::optional<Recognition> recognize_model(const std::string& location, Progress& progress);
 // Refuses what the task cannot do, and a model whose format belongs to another task.
 void check_model_settings(const ModelSetup& setup);
 

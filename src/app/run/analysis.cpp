@@ -46,8 +46,10 @@ bool is_settled(const Comparison& comparison) {
 
 Record explain_files(const ExplainRequest& request, const Catalog& catalog, Progress& progress) {
   for (const std::string& file : request.files) {
-    if (const Text preset = implied_preset(parse_resource(file)))
-      return explain_by_task(task_of(preset_block(*preset)), request, catalog, progress);
+    const auto claim = recognize_model(file, progress);
+    const TaskType* task = claim ? &task_of(preset_block(claim->preset)) : nullptr;
+    if (task != nullptr && task->model.estimate)
+      return explain_by_task(*task, request, catalog, progress);
   }
   Importer importer;
   Text model;

@@ -23,11 +23,20 @@ namespace {
 
 constexpr size_t max_batch_sizes = 64;
 
-void imply_preset(ScenarioSource& source) {
+// A model that was named with no preset gets that of the task which knows it by its files.
+void imply_preset(ScenarioSource& source, Progress& progress, Texts& notes) {
   if (source.names_type("model_wrapper")) return;
   const auto model = source.given_location("model_wrapper", "model_path");
-  if (const Text preset = model ? implied_preset(parse_resource(model->text)) : Text())
-    source.apply({"model_wrapper", {"type"}, {Node::Kind::scalar, "", *preset, model->where}});
+  const auto claim = model ? recognize_model(model->text, progress) : std::nullopt;
+  if (!claim) return;
+  const std::string shown = parse_resource(model->text).display;
+  source.apply({"model_wrapper", {"type"}, {Node::Kind::scalar, "", claim->preset, model->where}});
+  for (const Node& value : parse_document(dump_json(claim->parameters), shown).children) {
+    if (source.given("model_wrapper", value.key) == nullptr)
+      source.apply({"model_wrapper", {value.key}, value});
+  }
+  notes.push_back(
+      fmt::format("{} is {}, so the preset is {}.", shown, claim->summary, claim->preset));
 }
 
 // Returns the names of a block's parameters that the user set.
@@ -165,7 +174,7 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
 
   if (!source.has("model_wrapper"))
     source.root().fail("a scenario needs a model_wrapper with a model_path");
-  imply_preset(source);
+  imply_preset(source, machine.progress(), notes);
   scenario.model_wrapper = source.read("model_wrapper", notes);
   settle_model(source, scenario);
   read_dataset_flag(source, overrides, scenario.model_wrapper);

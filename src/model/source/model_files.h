@@ -33,6 +33,8 @@ fs::path fetch_from(const Resource& folder, const std::string& name, Progress& p
 // hashes it. Of a whole repository, it takes the ONNX model.
 FetchedModel fetch_model(Resource resource, const std::string& format, Progress& progress);
 bool holds_onnx_model(const Resource& repository, Progress& progress);
+// Tells whether it has the config.json and the weights of timm or transformers.
+bool holds_torch_model(const Resource& folder, Progress& progress);
 
 // Returns the file of this name beside a model or in its folder, which it downloads if the model is
 // remote. It returns nothing if there is no such file.
@@ -56,9 +58,11 @@ void add_part(const fs::path& file, const std::string& name, ModelInfo& info);
 bool is_pickle(const fs::path& file);
 
 // Fetches a timm or transformers repository or folder, a .py file, or a pickled module. `wrapper`
-// says how to build it, and `graph` which of its graphs is meant.
+// says how to build it, and `graph` which of its graphs is meant. A folder's `companions` count as
+// parts of the model where it has them.
 FetchedModel fetch_torch_model(const Resource& resource, const Parameters& wrapper,
-                               const std::string& graph, Progress& progress);
+                               const std::string& graph, const Texts& companions,
+                               Progress& progress);
 
 // Returns what a .py file may import from its own folder, which is part of the model.
 std::set<fs::path> python_sources(const fs::path& folder);

@@ -5,44 +5,56 @@
 #include "base/resource/digest.h"
 #include "model/formats.h"
 #include "model/source/model_files.h"
+#include "model/source/model_folder.h"
 
 namespace headroom {
 namespace {
 
-constexpr const char* config_file = "config.json";
 constexpr size_t max_source_entries = 20'000;
 
 // Repositories hold the same weights in several forms, of which one is enough.
-Texts needed_files(Texts files, const std::string& display) {
+Texts weight_files(Texts files) {
   const auto is_safe = [](const std::string& file) { return file.ends_with(".safetensors"); };
   std::erase_if(files, [](const std::string& file) { return contains(file, "/"); });
-  if (contains(files, "model_index.json"))
-    throw InputError("{} is a diffusers pipeline; add --preset SDXL or FLUX1Schnell", display);
   const bool has_safe = any_of(files, is_safe);
-  const auto holds_weights = [&](const std::string& file) {
-    return has_safe ? is_safe(file) : file.starts_with("pytorch_model") && file.ends_with(".bin");
-  };
-  if (!contains(files, config_file) || none_of(files, holds_weights)) {
-    throw InputError(
-        "{} holds no ONNX model, nor the config.json and weights of timm or transformers; name a "
-        "model's file in it",
-        display);
-  }
   std::erase_if(files, [&](const std::string& file) {
-    return !holds_weights(file) && file != config_file && file != "preprocessor_config.json" &&
-           !file.ends_with(".index.json");
+    return has_safe ? !is_safe(file)
+                    : !file.starts_with("pytorch_model") || !file.ends_with(".bin");
   });
   return files;
 }
 
-FetchedModel fetch_folder_model(const Resource& resource, Progress& progress) {
-  FetchedModel model{{}, {.source = resource.display, .format = pytorch_format}};
-  for (const std::string& name : needed_files(files_in(resource, progress), resource.display)) {
-    const fs::path file = fetch_from(resource, name, progress);
-    add_part(file, name, model.info);
-    model.file = file.parent_path();
+Texts needed_files(const Resource& folder, Texts companions, Progress& progress) {
+  const Texts files = files_in(folder, progress);
+  if (contains(files, "model_index.json"))
+    throw InputError("{} is a diffusers pipeline; add --preset SDXL or FLUX1Schnell",
+                     folder.display);
+  if (!holds_torch_model(folder, progress)) {
+    throw InputError(
+        "{} holds no ONNX model, nor the config.json and weights of timm or transformers; name a "
+        "model's file in it",
+        folder.display);
   }
-  model.info.sha256 = model.info.external_data_sha256.extract(config_file).mapped();
+  Texts needed = weight_files(files);
+  append(companions, Texts{"preprocessor_config.json", "model.safetensors.index.json",
+                           "pytorch_model.bin.index.json"});
+  for (const std::string& name : companions) {
+    const bool is_there =
+        folder.is_repository() ? contains(files, name) : fs::is_regular_file(folder.path / name);
+    if (is_there && !contains(needed, name) && name != hub_config_file) needed.push_back(name);
+  }
+  return needed;
+}
+
+FetchedModel fetch_folder_model(const Resource& resource, const Texts& companions,
+                                Progress& progress) {
+  FetchedModel model{{}, {.source = resource.display, .format = pytorch_format}};
+  for (const std::string& name : needed_files(resource, companions, progress))
+    add_part(fetch_from(resource, name, progress), name, model.info);
+  const fs::path config = fetch_from(resource, hub_config_file, progress);
+  model.file = config.parent_path();
+  model.info.sha256 = sha256_of_file(config);
+  model.info.size_bytes += static_cast<int64_t>(fs::file_size(config));
   return model;
 }
 
@@ -56,7 +68,7 @@ FetchedModel without_weights(const Resource& resource, const Parameters& wrapper
   if (resource.file_name().ends_with(".py")) return fetch_model(resource, pytorch_format, progress);
   if (!is_folder(resource))
     throw InputError("{} holds its weights, so they cannot be random", resource.display);
-  const fs::path config = fetch_from(resource, config_file, progress);
+  const fs::path config = fetch_from(resource, hub_config_file, progress);
   return {config.parent_path(),
           {.source = resource.display, .format = pytorch_format, .sha256 = sha256_of_file(config)}};
 }
@@ -84,6 +96,11 @@ std::set<fs::path> python_sources(const fs::path& folder) {
   return sources;
 }
 
+bool holds_torch_model(const Resource& folder, Progress& progress) {
+  const Texts files = files_in(folder, progress);
+  return contains(files, hub_config_file) && !weight_files(files).empty();
+}
+
 void add_part(const fs::path& file, const std::string& name, ModelInfo& info) {
   info.external_data_sha256[name] = sha256_of_file(file);
   info.size_bytes += static_cast<int64_t>(fs::file_size(file));
@@ -101,10 +118,11 @@ bool is_pickle(const fs::path& file) {
 }
 
 FetchedModel fetch_torch_model(const Resource& resource, const Parameters& wrapper,
-                               const std::string& graph, Progress& progress) {
+                               const std::string& graph, const Texts& companions,
+                               Progress& progress) {
   const bool is_random = wrapper.find<bool>("random_weights") == true;
   FetchedModel model = is_random             ? without_weights(resource, wrapper, progress)
-                       : is_folder(resource) ? fetch_folder_model(resource, progress)
+                       : is_folder(resource) ? fetch_folder_model(resource, companions, progress)
                                              : fetch_model(resource, pytorch_format, progress);
   Text weights = is_random ? Text() : wrapper.find<std::string>("weights_path");
   if (weights) {

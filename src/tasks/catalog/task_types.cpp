@@ -12,22 +12,12 @@
 namespace headroom {
 
 const std::vector<TaskType>& task_types() {
-  static const std::vector<TaskType> types = {{"none"},
-                                              classification_task(),
-                                              text_classification_task(),
-                                              depth_task(),
-                                              features_task(),
-                                              language_task(),
-                                              text_to_image_task(),
-                                              yolo_task(),
-                                              yolact_task(),
-                                              darknet_task(),
-                                              detr_task(),
-                                              top_down_pose_task(),
-                                              rtmo_task(),
-                                              sam_task(),
-                                              sam2_task(),
-                                              fast_sam_task()};
+  // Language models come first, since their names alone tell them, with no download.
+  static const std::vector<TaskType> types = {
+      {"none"},      language_task(), classification_task(), text_classification_task(),
+      depth_task(),  features_task(), text_to_image_task(),  yolo_task(),
+      yolact_task(), darknet_task(),  detr_task(),           top_down_pose_task(),
+      rtmo_task(),   sam_task(),      sam2_task(),           fast_sam_task()};
   return types;
 }
 

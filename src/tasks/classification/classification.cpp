@@ -27,6 +27,14 @@ class ImageClassifier final : public ImagePipeline {
   std::optional<ClassHead> head_;
 };
 
+std::optional<Recognition> recognize_image_classifier(const ModelFolder& folder) {
+  const Json config = folder.config();
+  const bool is_of_timm = config.contains("architecture") && config.value("num_classes", 0) > 0;
+  // DeiT's and LeViT's distilled classifiers end in "WithTeacher".
+  if (!is_of_timm && !contains(folder.architecture(), "ForImageClassification")) return {};
+  return Recognition{"ImageClassifier", "an image classifier"};
+}
+
 }  // namespace
 
 TaskType classification_task() {
@@ -37,7 +45,7 @@ TaskType classification_task() {
       .signature = fixed(image_signature(objects_value, ValueKind::objects, {ResultKind::classes})),
       .make_pipeline = pipeline_of<ImageClassifier>,
       .make_scorer = make_class_scorer,
-      .model = {.hub_config = HubConfig::beside_exports}};
+      .model = {.recognize = recognize_image_classifier, .hub_config = HubConfig::beside_exports}};
 }
 
 }  // namespace headroom

@@ -154,7 +154,7 @@ fs::path GgufSource::convert(Progress& progress) const {
   if (!resource_.is_remote() && !fs::exists(resource_.path / "config.json"))
     throw InputError("{} holds neither a GGUF model nor a config.json", resource_.display);
   FetchedModel original = fetch_torch_model(resource_, preset_block(bare_model_preset).parameters,
-                                            main_graph, progress);
+                                            main_graph, {}, progress);
   for (const std::string& name : files_in(resource_, progress)) {
     if (name == "tokenizer.json" || name == "tokenizer_config.json")
       add_part(fetch_from(resource_, name, progress), name, original.info);

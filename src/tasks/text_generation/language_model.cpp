@@ -269,8 +269,11 @@ std::optional<LanguageModel> weigh_language_model(const ModelSetup& setup) {
 
 ModelHooks language_hooks() {
   // A GGUF model is never bare: it takes tokens, not tensors.
-  return {.preset_for =
-              [](const Resource& model) { return names_gguf(model) ? language_preset : Text(); },
+  const auto recognize = [](const ModelFolder& folder) -> std::optional<Recognition> {
+    if (!names_gguf(folder.model())) return {};
+    return Recognition{language_preset, "a language model in GGUF"};
+  };
+  return {.recognize = recognize,
           .check_settings = check_language_settings,
           .check_files = check_language_files,
           .fetch = fetch_language_model,
