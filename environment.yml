@@ -25,6 +25,10 @@ dependencies:
   - openssl=3.6.5
   - yaml=0.2.5
   - zlib=1.3.2
+  # Audio. The libraries are loaded at run time.
+  - alsa-lib=1.2.16.1
+  - libsndfile=1.2.2
+  - soxr=0.1.3
   # Plug-ins. CUDA is headers only: the driver is loaded at run time.
   - onnxruntime-cpp=1.24.2
   - libtorch=2.8.0=cpu*

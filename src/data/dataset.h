@@ -20,12 +20,13 @@ struct Content {
   std::string_view usual_dataset = {};
 
   bool operator==(const Content&) const = default;
-  static const Content classes, pictures, prompts, text;
+  static const Content classes, pictures, prompts, speech, text;
 };
 
 inline constexpr Content Content::classes{"pictures with a class each", true, true};
 inline constexpr Content Content::pictures{"pictures", true};
 inline constexpr Content Content::prompts{"prompts", false, false, "PromptDataset"};
+inline constexpr Content Content::speech{"recordings", false, false, "SpeechDataset"};
 inline constexpr Content Content::text{"text", false, false, "TextDataset"};
 
 // Returns whether to go on.
@@ -76,6 +77,7 @@ DatasetType depth_dataset();
 DatasetType video_dataset();
 DatasetType prompt_dataset();
 DatasetType text_dataset();
+DatasetType speech_dataset();
 
 // This dataset draws its own pictures.
 inline constexpr const char* shapes_dataset_name = "RandomizedDetectionSegmentationDataset";

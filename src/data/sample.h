@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/json.h"
+#include "media/audio/audio_file.h"
 #include "media/value.h"
 
 namespace headroom {
@@ -40,6 +41,9 @@ struct Sample {
   std::optional<double> frame_rate = {};
   // A sample that is no picture has its inputs here.
   Values inputs = {};
+  // A recording is this part of `file`. The transcript says what is spoken in it, if that is known.
+  std::optional<AudioRange> recording = {};
+  std::optional<std::string> transcript = {};
 };
 
 // Returns the sample's texts joined together, which tell it from any other that is no picture.
@@ -49,7 +53,7 @@ inline std::string texts_of(const Sample& sample) {
     if (const auto* text = std::get_if<std::string>(&value))
       texts += (texts.empty() ? "" : "\n") + *text;
   }
-  return texts;
+  return texts + sample.transcript.value_or("");
 }
 
 inline Json image_id_of(const Sample& sample) {
@@ -75,11 +79,14 @@ struct LoadedSample {
   const Image& image() const { return *inputs.get<SharedImage>(image_value).pixels; }
 };
 
-// Returns the sample with all of its inputs. Its picture, if it has one, is decoded now.
+// Returns the sample with all of its inputs. Its picture or its recording is decoded now.
 inline LoadedSample load_sample(const Sample& sample) {
   LoadedSample loaded{sample, sample.inputs};
-  if (sample.inputs.empty())
+  if (sample.recording) {
+    loaded.inputs[audio_value] = load_audio(sample.file, *sample.recording);
+  } else if (sample.inputs.empty()) {
     loaded.inputs[image_value] = share(sample.decode ? sample.decode() : load_image(sample.file));
+  }
   return loaded;
 }
 

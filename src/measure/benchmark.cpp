@@ -130,6 +130,7 @@ std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress,
   for (size_t index = done; index < total; ++index) {
     job_.batch = batches_[index % batches_.size()];
     job_.with_stages = index == 0;
+    job_.counts_work = index < batches_.size();
     const std::string label =
         total > 1 ? fmt::format("{}, run {} of {}: ", record_.name, index + 1, total)
                   : record_.name + ": ";

@@ -10,6 +10,7 @@ bool holds_only_numbers(const Value& value, bool has_finite_outputs) {
   if (const auto* objects = std::get_if<Objects>(&value)) return all_of(*objects, is_finite);
   if (const auto* plane = std::get_if<Plane>(&value))
     return has_finite_outputs || all_finite(plane->values);
+  if (const auto* audio = std::get_if<Audio>(&value)) return all_finite(audio->samples);
   const auto* tensor = std::get_if<Tensor>(&value);
   return tensor == nullptr || !has_non_finite(*tensor);
 }
@@ -17,8 +18,7 @@ bool holds_only_numbers(const Value& value, bool has_finite_outputs) {
 // A generative pipeline has a say in how its graph is loaded.
 const Model& planned(Job& job, const InputProvider& provider) {
   if (GenerativePipeline* generative = provider.generative()) {
-    // Only a power sensor raises the least duration.
-    const double least_seconds = job.min_duration_s > Job().min_duration_s ? job.min_duration_s : 0;
+    const double least_seconds = job.has_power_sensor() ? job.min_duration_s : 0;
     generative->plan({job.benchmark, job.dataset, job.sample_limit, least_seconds, job.with_stages,
                       job.reference},
                      job.main());

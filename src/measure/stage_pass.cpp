@@ -10,6 +10,7 @@ StagePass::StagePass(ModelInstance& model, SampleLog& latencies)
     : model_(model), latencies_(latencies) {
   const Job& job = model.job();
   const Selection* selection = model.provider().selection();
+  if (selection != nullptr && job.counts_work) work_unit_ = model.pipeline().work_unit();
   if (selection == nullptr || !job.with_stages) return;
   ScorerSetup setup = scorer_setup(job.model_wrapper, model.legend(), *selection);
   // The files are of the run that the user sees.
@@ -73,32 +74,50 @@ void StagePass::prepare() {
     model_.runner().load_gpu_kernels();
 }
 
-std::vector<StagePass::Answer> StagePass::run_batch(Batch batch, int64_t decode_ns) {
-  if (model_.must_adapt_to(batch[0])) model_.adapt_to(batch[0]);
-  StageClock& clock = model_.runner().clock();
-  const int64_t start_ns = now_ns();
+std::vector<StagePass::Answer> StagePass::answer(Batch batch,
+                                                 const ModelInstance::PartListener& on_part) {
   std::vector<Answer> answers;
-  for (Response& response : model_.submit(batch)) {
-    Answer& answer = answers.emplace_back(Answer{std::move(response)});
+  for (Response& response : model_.submit(batch, on_part)) {
+    Answer& one = answers.emplace_back(Answer{std::move(response)});
     try {
-      answer.outputs = answer.response.finish();
+      one.outputs = one.response.finish();
     } catch (const NonFiniteOutput&) {
       continue;
     }
   }
+  return answers;
+}
+
+std::vector<StagePass::Answer> StagePass::run_batch(Batch batch, int64_t decode_ns, Count place) {
+  if (model_.must_adapt_to(batch[0])) model_.adapt_to(batch[0]);
+  StageClock& clock = model_.runner().clock();
+  WorkTally::Entry work{std::ssize(batch)};
+  const int64_t start_ns = now_ns();
+  const int64_t counted_start_ns = clock.counted_ns();
+  std::vector<Answer> answers = answer(batch, [&](size_t /*index*/, const Values& part) {
+    if (work.first_part || part.empty()) return;
+    work.first_part_ns = clock.counted_ns() - counted_start_ns;
+    work.first_part = part.begin()->first;
+  });
   // The timing loop has warmed all of a generative pipeline up, whatever the length of its prompt.
   const bool is_generative = model_.provider().generative() != nullptr;
   if (!is_generative) clock.lap(postprocess_stage);
-  // A short batch has less to do. The top-up has whole ones in its place.
-  const bool is_short = can_repeat() && std::ssize(batch) < model_.provider().batch();
-  if (is_short || (clock.has_first_run_work && !is_generative)) return answers;
+  // Where samples differ in size, a new shape is no first run: it is what a deployment meets.
+  const bool meets_new_shapes = std::exchange(is_warm_, true) && model_.pipeline().work_unit();
+  if (clock.has_first_run_work && !is_generative && !meets_new_shapes) return answers;
 
-  if (batch[0].inputs.contains(image_value)) log(std::array{Lap{decode_stage, decode_ns}});
   const std::vector<Lap>& laps = clock.laps();
+  work.duration_ns = sum_of<int64_t>(
+      laps, [](const Lap& lap) { return lap.stage == enqueue_stage ? 0 : lap.duration_ns; });
+  work.amount = sum_of(answers, [](const Answer& one) { return one.response.amount; });
+  if (counts_work() && place) work_.add(*place, work);
+  // A short batch has less to do. The top-up has whole ones in its place.
+  if (can_repeat() && std::ssize(batch) < model_.provider().batch()) return answers;
+
+  if (batch[0].inputs.contains(image_value) || batch[0].sample.recording)
+    log(std::array{Lap{decode_stage, decode_ns}});
   log(laps);
-  latencies_.add(start_ns, sum_of<int64_t>(laps, [](const Lap& lap) {
-                   return lap.stage == enqueue_stage ? 0 : lap.duration_ns;
-                 }));
+  latencies_.add(start_ns, work.duration_ns);
   ++timed_count_;
   return answers;
 }
@@ -121,10 +140,11 @@ void StagePass::run_dataset(const std::function<void(double)>& on_progress) {
   prepare();
   const auto count = static_cast<double>(model_.provider().selection()->count());
   double done = 0;
+  int64_t place = 0;
   const auto visit = [&](std::vector<LoadedSample>& batch, int64_t decode_ns) {
     for (LoadedSample& loaded : batch)
       loaded.is_scored = on_answer || scorer_->needs_evaluation(loaded.sample);
-    std::vector<Answer> answers = run_batch(batch, decode_ns);
+    std::vector<Answer> answers = run_batch(batch, decode_ns, place++);
     for (size_t i = 0; i < batch.size(); ++i) score(batch[i], std::move(answers[i]));
     done += static_cast<double>(batch.size());
     on_progress(done / count);
@@ -160,13 +180,41 @@ void StagePass::time_more_batches() {
   while (wants_more()) for_each_batch(size, visit);
 }
 
+// Times the batches that scoring did not: the first, or all of them if nothing was scored.
+void StagePass::complete_work() {
+  const int64_t size = model_.provider().batch();
+  const int64_t count = (model_.provider().selection()->count() + size - 1) / size;
+  int64_t place = 0;
+  for_each_batch(size, [&](std::vector<LoadedSample>& batch, int64_t decode_ns) {
+    for (int run = 0; run < 2 && !work_.has(place); ++run) run_batch(batch, decode_ns, place);
+    return ++place < count && !work_.has(count - 1);
+  });
+}
+
+void StagePass::keep_busy(double seconds, const std::function<void()>& on_start) {
+  constexpr int64_t held_batches = 4;
+  const int64_t size = model_.provider().batch();
+  model_.runner().clock().is_detailed = false;
+  for_each_batch(held_batches * size, [&](std::vector<LoadedSample>& held, int64_t /*decode_ns*/) {
+    for (size_t i = 0; std::ssize(held) % size != 0; ++i) held.push_back(LoadedSample(held[i]));
+    on_start();
+    const int64_t end_ns = now_ns() + to_ns(seconds);
+    for (size_t first = 0; now_ns() < end_ns; first = (first + size) % held.size())
+      answer(Batch(held).subspan(first, size));
+    return false;
+  });
+}
+
 void StagePass::top_up() {
   // More pictures at once would show in the peak memory.
   constexpr int64_t most_held = 4;
   // A slower pipeline would need seconds, and gains little from batches that overlap.
   constexpr int64_t slowest_overlapped_ns = to_ns(0.1);
   prepare();
+  if (counts_work()) complete_work();
   time_more_batches();
+  // A few samples tell nothing of the throughput of others that differ in size.
+  if (model_.pipeline().work_unit()) return;
   if (timed_count_ == 0 || latencies_.sum_ns() / timed_count_ > slowest_overlapped_ns) return;
   model_.runner().clock().is_detailed = false;
   for_each_batch(most_held, [&](std::vector<LoadedSample>& held, int64_t /*decode_ns*/) {
@@ -209,6 +257,7 @@ void StagePass::report_times(Record& record) const {
     const Latencies all = latencies_in({&latencies_, 1});
     record.pipeline = summarize_pipeline({model_.provider().batch()}, {&all}, samples_per_s_);
     model_.describe_places(*record.pipeline);
+    if (counts_work()) record.pipeline->work = work_.rate(*work_unit_);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "measure/model_instance.h"
 #include "measure/sample_log.h"
+#include "measure/work_tally.h"
 
 namespace headroom {
 
@@ -22,6 +23,11 @@ class StagePass {
   bool can_repeat() const;
   // Goes through the dataset unscored until enough batches are timed, and measures the throughput.
   void top_up();
+  // Returns whether the Record gets a rate in the pipeline's own unit of work.
+  bool counts_work() const { return work_unit_.has_value(); }
+  // Runs the first samples back to back for this long, untimed, so that a sensor can tell the
+  // pipeline's power. It calls `on_start` once they are decoded.
+  void keep_busy(double seconds, const std::function<void()>& on_start);
   // Runs the main graph on `count` different random inputs, or else on the timed ones for a while.
   void run_tensors(Count count);
 
@@ -42,7 +48,10 @@ class StagePass {
 
   bool for_each_batch(int64_t size, const BatchVisitor& visit) const;
   void prepare();
-  std::vector<Answer> run_batch(Batch batch, int64_t decode_ns);
+  std::vector<Answer> answer(Batch batch, const ModelInstance::PartListener& on_part = {});
+  // `place` counts the dataset's batches. One that has none is left out of the work's rate.
+  std::vector<Answer> run_batch(Batch batch, int64_t decode_ns, Count place = {});
+  void complete_work();
   void score(const LoadedSample& sample, Answer answer);
   void time_more_batches();
   void log(std::span<const Lap> laps);
@@ -54,6 +63,9 @@ class StagePass {
   SampleLog& latencies_;
   int64_t timed_count_ = 0;
   Number samples_per_s_;
+  Text work_unit_;
+  WorkTally work_;
+  bool is_warm_ = false;
 };
 
 }  // namespace headroom

@@ -146,12 +146,11 @@ class Supervisor {
 
   void conclude(const Text& power_source, bool integrated_gpu) {
     Run& run = trial_.run;
-    const Record& reported = trial_.reported;
+    Record& reported = trial_.reported;
     std::erase_if(run.phases, [](const Phase& phase) { return phase.name == "end"; });
     run.startup = reported.startup.value_or(Startup());
     run.memory = reported.memory.value_or(Memory());
     run.batch = reported.timing ? reported.timing->batch : job_.batch.value_or(1);
-    run.pipeline = reported.pipeline;
     trial_.pipeline_latencies = latencies_in(all_logs().last(1));
     trial_.latencies = latencies_in(logs());
     if (trial_.latencies.count > 0) {
@@ -163,6 +162,11 @@ class Supervisor {
           std::min(steady.end_s, steady.start_s + run.timing->duration_s.value() + 0.001);
     }
     summarize_telemetry(run, power_source, integrated_gpu);
+    if (reported.pipeline && reported.pipeline->work) {
+      WorkRate& work = *reported.pipeline->work;
+      work.energy_per_unit_j = energy_per_unit(run, pipeline_phase, work.amount / work.duration_s);
+    }
+    run.pipeline = reported.pipeline;
   }
 
   const Job& job_;

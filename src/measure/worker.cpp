@@ -150,6 +150,8 @@ class Worker {
     if (job_.with_stages) time_stages(pass);
     if (model.provider().selection() != nullptr && pass.can_repeat() && job_.pipeline_batches > 0)
       top_up(pass);
+    if (pass.counts_work() && job_.has_power_sensor() && !model.provider().signature().is_stateful)
+      pass.keep_busy(job_.min_duration_s, [&] { enter(pipeline_phase); });
   }
 
   void run_first(ModelInstance& model) {

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "base/error.h"
+#include "media/audio/audio.h"
 #include "media/image/plane.h"
 #include "media/objects/object.h"
 
@@ -25,9 +26,9 @@ inline SharedImage share(Image image) { return {std::make_shared<const Image>(st
 // Objects come best first, in the picture's pixels. A class is an object with a label and a score.
 using Objects = std::vector<Object>;
 
-using Value = std::variant<Tensor, SharedImage, std::string, Objects, Plane>;
+using Value = std::variant<Tensor, SharedImage, std::string, Objects, Plane, Audio>;
 // The kinds are in the order of Value's alternatives.
-enum class ValueKind { tensor, image, text, objects, plane };
+enum class ValueKind { tensor, image, text, objects, plane, audio };
 
 // Declares a value that a dataset or a model gives, or that a model or a sink takes.
 struct ValueSpec {
@@ -65,6 +66,7 @@ class Values : public std::map<std::string, Value, std::less<>> {
 // Datasets, tasks and nodes agree on these names.
 inline constexpr const char* image_value = "image";
 inline constexpr const char* text_value = "text";
+inline constexpr const char* audio_value = "audio";
 inline constexpr const char* objects_value = "objects";
 inline constexpr const char* depth_value = "depth";
 inline constexpr const char* features_value = "features";

@@ -12,6 +12,9 @@ struct PairedAnswers {
   Number agreement;
   Number top1_change;
   Interval top1_change_ci;
+  // This is the change in a headline that is a rate of errors, such as WER.
+  Number error_change;
+  Interval error_change_ci;
 };
 
 struct OutputError {

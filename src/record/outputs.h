@@ -11,6 +11,11 @@ struct Picture {
   std::string jpeg_base64;
 };
 
+struct OutputText {
+  std::string name;
+  std::string text;
+};
+
 // Shows what the model gave, whether or not it could be scored.
 struct Outputs {
   std::string task;
@@ -20,6 +25,8 @@ struct Outputs {
   Number objects_per_image;
   Text unscored_reason;
   std::vector<Picture> pictures;
+  // These are the texts that the model gave for the first samples.
+  std::vector<OutputText> texts;
   Texts files;
 };
 

@@ -42,6 +42,30 @@ struct ClassPrecision {
   Number ap50;
 };
 
+// Sets a run of the reference's words against the model's. They are equal where the model was
+// right, and one is empty where it added words or left them out.
+struct AlignedWords {
+  std::string truth;
+  std::string predicted;
+};
+
+struct Transcript {
+  std::string sample;
+  // These two are as they were written. The rest is of the normalized words.
+  std::string truth;
+  std::string predicted;
+  int64_t error_count = 0;
+  int64_t word_count = 0;
+  std::vector<AlignedWords> words;
+};
+
+// The headline is the sum of `errors` over the sum of `length`, so that results can be paired.
+struct SampleErrors {
+  Texts sample;
+  std::vector<int64_t> errors;
+  std::vector<int64_t> length;
+};
+
 struct Quality {
   std::string task;
   std::string preprocessing;
@@ -74,6 +98,10 @@ struct Quality {
   std::vector<ClassPrecision> class_ap;
   // The dataset has objects of these classes, which the model does not name.
   Texts unscored_classes;
+
+  // The scoring of transcripts fills these.
+  std::vector<Transcript> worst_transcripts;
+  SampleErrors sample_errors;
 };
 
 // Returns the first metric, or nothing if the model was not scored.

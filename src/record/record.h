@@ -20,6 +20,7 @@
 #include "record/roofline.h"
 #include "record/run.h"
 #include "record/runtime_info.h"
+#include "record/speech.h"
 #include "record/suite.h"
 #include "record/task_results.h"
 

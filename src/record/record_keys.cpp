@@ -18,6 +18,8 @@ class KeyWalk {
     trial[at_] = candidate;
     try {
       record_ = trial.get<Record>();
+      // This section is only written.
+      record_["speech"] = Speech();
       return true;
     } catch (const Json::exception&) {
       return false;

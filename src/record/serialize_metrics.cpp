@@ -69,13 +69,16 @@ HEADROOM_JSON_FIELDS_THEN(write_nothing, read_metric_unit, Metric, key, label, u
 HEADROOM_JSON_FIELDS(ClassQuality, label, name, count, precision, recall, f1)
 HEADROOM_JSON_FIELDS(Example, sample, truth, predicted, truth_score, predicted_score, png_base64)
 HEADROOM_JSON_FIELDS(Predictions, sample, truth, predicted)
+HEADROOM_JSON_FIELDS(AlignedWords, truth, predicted)
+HEADROOM_JSON_FIELDS(Transcript, sample, truth, predicted, error_count, word_count, words)
+HEADROOM_JSON_FIELDS(SampleErrors, sample, errors, length)
 HEADROOM_JSON_FIELDS(PrecisionCurve, name, precision)
 HEADROOM_JSON_FIELDS(ClassPrecision, name, count, ap, ap50)
 HEADROOM_JSON_FIELDS_THEN(write_metric_keys, read_metric_keys, Quality, task, preprocessing,
                           label_mapping, count_unit, count, planned_count, dataset_count,
                           class_count, non_finite_count, metrics, method, reference, metric,
                           unscored_classes, curves, class_ap, classes, confusion, worst,
-                          predictions)
+                          predictions, worst_transcripts, sample_errors)
 HEADROOM_JSON_FIELDS_THEN(write_top1, read_top1, Side, name, p50_ms, energy_j, quantiles_ms, setup,
                           size_bytes, peak_rss_mb, peak_gpu_mb, answers, quality, pipeline)
 HEADROOM_JSON_FIELDS_THEN(write_top1, read_top1, Candidate, name, status, reason, runs, objective,
@@ -86,8 +89,8 @@ HEADROOM_JSON_FIELDS(OutputError, name, max_error, relative_error, cosine, non_f
 HEADROOM_JSON_FIELDS_THEN(write_nothing, read_quality_unit, Fidelity, unknown_reason, mismatch,
                           samples, batch_count, max_error, relative_error, cosine, non_finite_count,
                           answer_count, agreeing_count, agreement, top1_change, top1_change_ci,
-                          quality_key, quality_unit, quality_change, quality_loss, quality_count,
-                          answer_kind, clear_count, changed_count, overlap, part_error, constant,
-                          outputs)
+                          error_change, error_change_ci, quality_key, quality_unit, quality_change,
+                          quality_loss, quality_count, answer_kind, clear_count, changed_count,
+                          overlap, part_error, constant, outputs)
 
 }  // namespace headroom

@@ -4,8 +4,13 @@
 
 namespace headroom {
 
+HEADROOM_JSON_FIELDS(WorkRate, unit, sample_count, amount, duration_s, energy_per_unit_j,
+                     first_part, first_part_p50_ms, first_part_p90_ms, first_part_mean_ms)
+HEADROOM_JSON_FIELDS(Speech, rtfx, rtf, audio_s, work_s, clip_count, energy_per_audio_s_j,
+                     first_audio_ms, first_audio_p90_ms)
 HEADROOM_JSON_FIELDS(PipelineTiming, batch, count, p50_ms, p50_ci_ms, p90_ms, p99_ms, mean_ms,
-                     max_ms, samples_per_s, overlapped, preprocessing, postprocessing, cpu_reason)
+                     max_ms, samples_per_s, overlapped, preprocessing, postprocessing, cpu_reason,
+                     work)
 HEADROOM_JSON_FIELDS(Activity, name, calls, total_ms, min_ms, median_ms, max_ms)
 HEADROOM_JSON_FIELDS(Layer, name, type, device, precision, kernel, mean_ms, median_ms)
 HEADROOM_JSON_FIELDS(IdleGap, after, before, count, total_ms)
@@ -82,8 +87,9 @@ HEADROOM_JSON_FIELDS(DeviceState, is_jetson, module, jetpack, driver_cuda, drive
                      mps_running, unreadable, configured_modes)
 
 HEADROOM_JSON_FIELDS(Picture, name, caption, jpeg_base64)
+HEADROOM_JSON_FIELDS(OutputText, name, text)
 HEADROOM_JSON_FIELDS(Outputs, task, count, preprocessing, objects_per_image, unscored_reason, files,
-                     pictures)
+                     pictures, texts)
 HEADROOM_JSON_FIELDS(LanguageModel, architecture, quantization, file_count, layer_count,
                      expert_count, active_expert_count, active_parameter_count, weight_bytes,
                      active_bytes, context_tokens, kv_cache_bytes, needed_bytes, available_bytes,
@@ -97,7 +103,7 @@ HEADROOM_JSON_FIELDS(SuiteRow, group, name, status, reason, resumed, result, set
                      baseline_quality)
 
 HEADROOM_JSON_FIELDS(PairedAnswers, answer_count, agreeing_count, agreement, top1_change,
-                     top1_change_ci)
+                     top1_change_ci, error_change, error_change_ci)
 HEADROOM_JSON_FIELDS(LayerError, name, type, snr_db)
 HEADROOM_JSON_FIELDS(OptimizationStep, name, graph, input_format, format, path, size_bytes, sha256,
                      tools, precision, target, duration_s, cached, calibration, calibration_count,
@@ -167,13 +173,25 @@ HEADROOM_JSON_FIELDS(SweepPoint, timing, pipeline, memory, energy)
 HEADROOM_JSON_FIELDS(OutputCheck, non_finite, constant)
 HEADROOM_JSON_FIELDS(Finding, id, severity, message, evidence, advice, time_share)
 HEADROOM_JSON_FIELDS(RequirementResult, expression, value, met)
-HEADROOM_JSON_FIELDS(Record, format_version, kind, name, partial, error, verdict, ratio, ratio_ci,
-                     timing, pipeline, startup, stages, memory, energy, telemetry, findings,
-                     requirements, runtime, model, output_check, platform, platforms, ceiling,
-                     probe, device_state, cache, context, scenario, quality, sweep, program, work,
-                     roofline, estimates, profile, kernels, copies, api_calls, layers,
-                     shape_changes, imported, request, gemms, llm, tegrastats, comparisons, sides,
-                     original, optimization, fidelity, search, language_model, outputs, suite, flow,
-                     nodes, runs)
+
+namespace {
+
+void write_speech(Json& json, const Record& record) {
+  json["speech"] = fields::encode(speech_of(record.pipeline));
+}
+
+void read_nothing(const Json& /*json*/, Record& /*record*/) {}
+
+}  // namespace
+
+HEADROOM_JSON_FIELDS_THEN(write_speech, read_nothing, Record, format_version, kind, name, partial,
+                          error, verdict, ratio, ratio_ci, timing, pipeline, startup, stages,
+                          memory, energy, telemetry, findings, requirements, runtime, model,
+                          output_check, platform, platforms, ceiling, probe, device_state, cache,
+                          context, scenario, quality, sweep, program, work, roofline, estimates,
+                          profile, kernels, copies, api_calls, layers, shape_changes, imported,
+                          request, gemms, llm, tegrastats, comparisons, sides, original,
+                          optimization, fidelity, search, language_model, outputs, suite, flow,
+                          nodes, runs)
 
 }  // namespace headroom

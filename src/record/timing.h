@@ -49,6 +49,25 @@ struct Timing {
   Number coefficient_of_variation;
 };
 
+// A pipeline that hears or speaks counts its work in this unit.
+inline constexpr const char* audio_seconds_unit = "second of audio";
+
+// Holds a pipeline's speed in its own unit of work, for samples that differ in size. It covers each
+// of the dataset's samples once.
+struct WorkRate {
+  std::string unit;
+  int64_t sample_count = 0;
+  // The samples were this many units in all, and took this long.
+  double amount = 0;
+  double duration_s = 0;
+  Number energy_per_unit_j;
+  // The pipeline gave a part of the output of this name this long after a batch had begun.
+  Text first_part;
+  Number first_part_p50_ms;
+  Number first_part_p90_ms;
+  Number first_part_mean_ms;
+};
+
 // Holds the time that a batch takes from decoded samples on the host to results on the host.
 struct PipelineTiming {
   int64_t batch = 1;
@@ -66,6 +85,7 @@ struct PipelineTiming {
   Text preprocessing;
   Text postprocessing;
   Text cpu_reason;
+  std::optional<WorkRate> work;
 };
 
 // Returns the median, or the mean where there were too few samples for one.

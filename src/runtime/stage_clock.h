@@ -61,6 +61,9 @@ class StageClock {
   // Waits for the stream, if it may have work.
   void finish_device_work();
 
+  // Returns the time on a clock that stands still during work that is left out.
+  int64_t counted_ns() const { return now_ns() - left_out_ns_; }
+
   // Forgets all laps, also those of a batch that ended in an error.
   void restart();
   const std::vector<Lap>& laps();
@@ -80,7 +83,6 @@ class StageClock {
     size_t span = 0;
   };
 
-  int64_t counted_ns() const { return now_ns() - left_out_ns_; }
   void* record_event();
 
   const Stream& stream_;

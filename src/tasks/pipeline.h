@@ -4,6 +4,7 @@
 
 #include "data/sample.h"
 #include "record/task_results.h"
+#include "record/timing.h"
 #include "runtime/runner.h"
 #include "tasks/result.h"
 
@@ -16,6 +17,8 @@ struct Response {
   // Returns what the makers' own evaluation would score, where that is not the deployed output. It
   // is called only for a scored sample, is not timed, and gives the output `evaluated_value`.
   std::function<Value()> evaluate = {};
+  // The sample was this much work, in the pipeline's `work_unit`.
+  double amount = 0;
 };
 
 // A response's `finish` throws this in the place of outputs that are broken.
@@ -27,8 +30,8 @@ class NonFiniteOutput : public Error {
 // Adds the response's evaluated output to the `outputs` that it has finished, if it has one.
 void add_evaluated(const Response& response, Values& outputs);
 
-inline Response finished(Values outputs) {
-  return {[outputs = std::move(outputs)]() mutable { return std::move(outputs); }};
+inline Response finished(Values outputs, double amount = 0) {
+  return {[outputs = std::move(outputs)]() mutable { return std::move(outputs); }, {}, amount};
 }
 
 // Takes a pipeline's results. `index` is a sample's position in its batch.
@@ -72,6 +75,9 @@ class Pipeline {
   virtual bool preprocesses_on_gpu(Runner& /*runner*/) const { return false; }
   // Returns the name of the main graph's stage.
   virtual const char* main_stage() const { return "compute"; }
+  // Returns the unit of a response's `amount`, if samples differ in how much work they are. A
+  // benchmark then reports the rate and the energy in that unit, and the time to the first part.
+  virtual Text work_unit() const { return {}; }
   // Adds to a scorer's results how the pipeline came to its outputs.
   virtual void annotate(TaskResults& /*results*/) const {}
   // Refuses a setting that turned out not to fit the dataset, once that has ended.

@@ -56,7 +56,8 @@ void Scorer::report(TaskResults& results) const {
   // Samples with nothing to score do not make a result partial.
   quality.planned_count = quality.count + setup_.planned_count - count_;
   quality.dataset_count = setup_.dataset_count;
-  if (outputs.pictures.empty() && outputs.files.empty() && !outputs.objects_per_image)
+  if (outputs.pictures.empty() && outputs.texts.empty() && outputs.files.empty() &&
+      !outputs.objects_per_image)
     results.outputs.reset();
 }
 

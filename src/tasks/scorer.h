@@ -36,7 +36,7 @@ class Scorer {
 
   // Returns whether the pipeline should be told that this sample `is_scored`.
   virtual bool needs_evaluation(const Sample& sample) const {
-    return sample.truth && !setup_.unscored_reason;
+    return (sample.truth || sample.transcript) && !setup_.unscored_reason;
   }
   // `outputs` are empty for a sample that the model did not answer.
   void add(const LoadedSample& sample, Values outputs);

@@ -50,7 +50,7 @@ class OnGpu : public testing::TestWithParam<DataType> {
     const Objects found = decoder->decode(uploaded(outputs), batch - 1, placement, *runner);
     EXPECT_EQ(found.size(), expected.size()) << settings;
     for (size_t i = 0; i < std::min(found.size(), expected.size()) && !HasFailure(); ++i) {
-      const auto& [label, score, box, mask, keypoints] = found[i];
+      const auto& [label, score, box, mask, keypoints, span] = found[i];
       EXPECT_EQ(label, expected[i].label);
       EXPECT_NEAR(score, expected[i].score, 1e-6);
       EXPECT_NEAR(box.x, expected[i].box.x, 0.01);

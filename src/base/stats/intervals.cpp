@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <random>
 
 #include "base/error.h"
 #include "base/ranges.h"
@@ -88,6 +89,28 @@ Estimate paired_change_estimate(int64_t gained, int64_t lost, int64_t count) {
   const double half = z_95 * std::sqrt((up + down - (up - down) * (up - down)) / padded);
   return {static_cast<double>(gained - lost) / static_cast<double>(count),
           std::max(-1.0, up - down - half), std::min(1.0, up - down + half)};
+}
+
+Estimate ratio_estimate(std::span<const int64_t> parts, std::span<const int64_t> wholes) {
+  constexpr size_t resamples = 2000;
+  const double whole = sum_of(wholes);
+  ensure(parts.size() == wholes.size() && whole > 0, "a whole for each part");
+  std::mt19937_64 random(parts.size());
+  std::vector<double> ratios;
+  while (ratios.size() < resamples) {
+    int64_t part_sum = 0;
+    int64_t whole_sum = 0;
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const size_t drawn = random() % parts.size();
+      part_sum += parts[drawn];
+      whole_sum += wholes[drawn];
+    }
+    if (whole_sum > 0)
+      ratios.push_back(static_cast<double>(part_sum) / static_cast<double>(whole_sum));
+  }
+  std::ranges::sort(ratios);
+  return {sum_of(parts) / whole, quantile_of_sorted(ratios, 0.025),
+          quantile_of_sorted(ratios, 0.975)};
 }
 
 Estimate proportion_estimate(int64_t hits, int64_t count) {

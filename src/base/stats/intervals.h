@@ -43,6 +43,9 @@ double student_t_95(size_t degrees_of_freedom);
 // Estimates the change in a share between two trials on the same samples, by Bonett and Price's
 // interval.
 Estimate paired_change_estimate(int64_t gained, int64_t lost, int64_t count);
+// Returns the sum of `parts` over the sum of `wholes`, with the percentile bootstrap's interval. It
+// resamples the pairs, and gives the same result each time. The wholes must not all be 0.
+Estimate ratio_estimate(std::span<const int64_t> parts, std::span<const int64_t> wholes);
 // Returns the share with Wilson's interval.
 Estimate proportion_estimate(int64_t hits, int64_t count);
 

@@ -25,7 +25,7 @@ void unpack_items(const Json& json, auto& items) {
 }
 
 Json pack_object(const Object& object) {
-  const auto& [label, score, box, mask, keypoints] = object;
+  const auto& [label, score, box, mask, keypoints, span] = object;
   return {label,
           score,
           box.x,
@@ -63,6 +63,8 @@ Json pack_value(const Plane& plane) {
   return {plane.size.width, plane.size.height, pack_items(plane.values)};
 }
 
+Json pack_value(const Audio& audio) { return {audio.sample_rate, pack_items(audio.samples)}; }
+
 Json pack_value(const SharedImage& picture) {
   const Image& image = *picture.pixels;
   return {image.width, image.height, image.channels, pack_items(image.pixels)};
@@ -81,6 +83,11 @@ Value unpack_value(ValueKind kind, const Json& json) {
     Plane plane(Size{json[0], json[1]});
     unpack_items(json[2], plane.values);
     return plane;
+  }
+  if (kind == ValueKind::audio) {
+    Audio audio{.sample_rate = json[0]};
+    unpack_items(json[1], audio.samples);
+    return audio;
   }
   if (kind == ValueKind::image) {
     Image image(json[0], json[1], json[2]);

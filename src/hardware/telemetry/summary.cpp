@@ -44,15 +44,12 @@ void add_reasons(TelemetrySummary& summary, const std::optional<Texts>& reasons)
   add_new(*summary.throttle_reasons, *reasons);
 }
 
-Samples steady_samples(const Run& run) {
-  Samples samples;
-  const auto* steady = find_in(run.phases, steady_phase, &Phase::name);
-  if (steady == nullptr) return samples;
-  std::ranges::copy_if(run.timeline, std::back_inserter(samples),
-                       [&](const TelemetrySample& sample) {
-                         return sample.at_s >= steady->start_s && sample.at_s <= steady->end_s;
-                       });
-  return samples;
+Samples samples_in(const Run& run, std::string_view name) {
+  const auto* phase = find_in(run.phases, name, &Phase::name);
+  if (phase == nullptr) return {};
+  return filtered(run.timeline, [&](const TelemetrySample& sample) {
+    return sample.at_s >= phase->start_s && sample.at_s <= phase->end_s;
+  });
 }
 
 TelemetrySummary summarize(const Run& run, const Samples& steady) {
@@ -81,28 +78,30 @@ TelemetrySummary summarize(const Run& run, const Samples& steady) {
   return summary;
 }
 
-Energy energy_of(const Run& run, const Samples& steady, const Text& power_source) {
-  Energy energy{power_source};
+Number mean_power_w(const Samples& samples) {
   std::vector<double> times;
   std::vector<double> joules;
   size_t updates = 0;
-  for (const TelemetrySample& sample : steady) {
+  for (const TelemetrySample& sample : samples) {
     if (!sample.energy_j) continue;
     if (!joules.empty() && joules.back() != *sample.energy_j) ++updates;
     times.push_back(sample.at_s);
     joules.push_back(*sample.energy_j);
   }
-  if (!power_source) {
-    energy.unknown_reason = "no power sensor answers for this device";
-  } else if (updates < min_energy_updates || times.back() - times.front() < min_energy_span_s ||
-             !run.timing || !run.timing->inferences_per_s) {
-    energy.unknown_reason = "the run was too short for the power sensor; use --duration 2 or more";
-  } else {
-    // A fitted line, because the counter climbs in steps that the window's ends would cut.
-    energy.mean_power_w = slope(times, joules);
-    energy.per_inference_j = *energy.mean_power_w / *run.timing->inferences_per_s;
+  if (updates < min_energy_updates || times.back() - times.front() < min_energy_span_s) return {};
+  // A fitted line, because the counter climbs in steps that the window's ends would cut.
+  return slope(times, joules);
+}
+
+Energy energy_of(const Run& run, const Samples& steady, const Text& power_source) {
+  if (!power_source) return {.unknown_reason = "no power sensor answers for this device"};
+  const Number power_w = mean_power_w(steady);
+  if (!power_w || !run.timing || !run.timing->inferences_per_s) {
+    return {
+        .source = power_source,
+        .unknown_reason = "the run was too short for the power sensor; use --duration 2 or more"};
   }
-  return energy;
+  return {power_source, power_w, *power_w / *run.timing->inferences_per_s};
 }
 
 Number rise(const Samples& timeline, Number TelemetrySample::* field) {
@@ -121,7 +120,7 @@ bool had_gpu_alone(const Samples& timeline) {
 }  // namespace
 
 void summarize_telemetry(Run& run, const Text& power_source, bool integrated_gpu) {
-  const Samples steady = steady_samples(run);
+  const Samples steady = samples_in(run, steady_phase);
   run.telemetry = summarize(run, steady);
   run.energy = energy_of(run, steady, power_source);
 
@@ -135,8 +134,13 @@ void summarize_telemetry(Run& run, const Text& power_source, bool integrated_gpu
   if (integrated_gpu) memory.peak_system_rise_mb = rise(own, &TelemetrySample::system_memory_mb);
 }
 
+Number energy_per_unit(const Run& run, std::string_view phase, double units_per_s) {
+  const Number power_w = mean_power_w(samples_in(run, phase));
+  return power_w && run.energy.source && units_per_s > 0 ? *power_w / units_per_s : Number();
+}
+
 Number steady_rise(const Run& run, Number TelemetrySample::* field) {
-  const Number most = max_of(known(steady_samples(run), field));
+  const Number most = max_of(known(samples_in(run, steady_phase), field));
   if (!most || !(run.timeline[0].*field)) return {};
   return *most - *(run.timeline[0].*field);
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,13 @@ struct Keypoint {
   double score = 0;
 };
 
+// A part of a text, counted in characters. `end` is one past its last.
+struct TextSpan {
+  int64_t start = 0;
+  int64_t end = 0;
+  std::string text = {};
+};
+
 struct Object {
   // This is a model's class number, or a dataset's category.
   int64_t label = 0;
@@ -44,6 +52,7 @@ struct Object {
   Box box = {};
   Mask mask = {};
   std::vector<Keypoint> keypoints = {};
+  std::optional<TextSpan> span = {};
 };
 
 struct Annotation : Object {

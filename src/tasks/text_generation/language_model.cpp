@@ -94,17 +94,6 @@ void add_bandwidth(const Record& record, bool on_gpu, LanguageModel& model) {
   }
 }
 
-// Each test is a phase of the first run.
-Number energy_per_token(const LlmResult& row, const Run& run) {
-  const auto* phase = find_in(run.phases, row.test, &Phase::name);
-  if (phase == nullptr) return {};
-  Run part{.timing = Timing{.inferences_per_s = row.tokens_per_s},
-           .phases = {{steady_phase, phase->start_s, phase->end_s}},
-           .timeline = run.timeline};
-  summarize_telemetry(part, run.energy.source, false);
-  return part.energy.per_inference_j;
-}
-
 void check_language_settings(const ModelSetup& setup) {
   const Parameters& wrapper = setup.model_wrapper.parameters;
   const Parameters& benchmark = setup.benchmark.parameters;
@@ -221,7 +210,8 @@ void complete_language_record(const ModelSetup& setup, const FetchedModel& ran, 
   if (model.gpu_layers == 0 || model.gpu_layers > model.layer_count)
     add_bandwidth(record, setup.device.is_cuda(), model);
   for (LlmResult& row : record.llm) {
-    row.energy_per_token_j = energy_per_token(row, record.runs.at(0));
+    // Each test is a phase of the first run.
+    row.energy_per_token_j = energy_per_unit(record.runs.at(0), row.test, row.tokens_per_s);
     if (row.bytes_per_token && model.bandwidth_gb_per_s)
       row.bandwidth_share =
           *row.bytes_per_token * row.tokens_per_s / 1e9 / *model.bandwidth_gb_per_s;
