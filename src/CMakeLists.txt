@@ -78,7 +78,8 @@ set_source_files_properties(hardware/probe/cpu_kernels.cpp PROPERTIES
 # GCC vectorizes the loops over pixels only at this level. With nothing fused, Arm rounds as x86-64 does.
 set_source_files_properties(media/image/levels.cpp media/image/opencv_resize.cpp media/image/plane.cpp
   media/image/raw_pixels.cpp media/image/resize.cpp media/image/row_mixer.cpp media/image/warp.cpp
-  media/objects/mask.cpp media/objects/mask_scaler.cpp tasks/pose/heatmap_peak.cpp
+  media/objects/mask.cpp media/objects/mask_scaler.cpp media/objects/pixel_labels.cpp
+  tasks/pose/heatmap_peak.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off" SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)

@@ -16,7 +16,9 @@
   KERNEL(suppress_overlaps, HeadroomSuppression)   \
   KERNEL(mix_planes, HeadroomMaskMixing)           \
   KERNEL(threshold_masks, HeadroomMaskScaling)     \
-  KERNEL(encode_runs, HeadroomRunEncoding)
+  KERNEL(encode_runs, HeadroomRunEncoding)         \
+  KERNEL(find_winners, HeadroomWinnerSearch)       \
+  KERNEL(label_pixels, HeadroomPixelLabelling)
 
 enum { HEADROOM_ROUND_NEVER = 0, HEADROOM_ROUND_AT_THE_END = 1, HEADROOM_ROUND_EACH_PASS = 2 };
 enum {
@@ -276,5 +278,24 @@ typedef struct HeadroomRunEncoding {
   HeadroomEncodedMask* encoded;
   unsigned* runs;
 } HeadroomRunEncoding;
+
+/* This finds the first of the greatest planes in each cell. An entry is a cell. */
+typedef struct HeadroomWinnerSearch {
+  HeadroomTable planes;
+  int cells;
+  int plane_count;
+  unsigned short* winners;
+} HeadroomWinnerSearch;
+
+/* This finds the same for each pixel of the enlarged planes, and writes them column by column. */
+typedef struct HeadroomPixelLabelling {
+  HeadroomWinnerSearch search;
+  int planes_width;
+  const HeadroomCellTaps* columns;
+  const HeadroomCellTaps* rows;
+  int width;
+  int height;
+  unsigned short* labels;
+} HeadroomPixelLabelling;
 
 #endif

@@ -74,6 +74,7 @@ DatasetType images_dataset();
 DatasetType yolo_dataset();
 DatasetType open_images_dataset();
 DatasetType depth_dataset();
+DatasetType segmentation_dataset();
 DatasetType video_dataset();
 DatasetType prompt_dataset();
 DatasetType text_dataset();
@@ -100,7 +101,8 @@ void for_each_file(const Block& dataset, const FileVisitor& visit);
 
 // Returns the type of dataset that pictures at `location` are, and the parameter that takes the
 // location. It downloads and unpacks nothing, so it goes by the name alone for a URL or an archive.
-// Returns nothing for a file whose name tells nothing.
-std::optional<std::pair<std::string, std::string>> guess_dataset(const std::string& location);
+// Returns nothing for a file whose name tells nothing. `preferred` wins among types that fit.
+std::optional<std::pair<std::string, std::string>> guess_dataset(const std::string& location,
+                                                                 std::string_view preferred = {});
 
 }  // namespace headroom

@@ -53,7 +53,8 @@ std::optional<std::string> type_of_file(const fs::path& name) {
 
 }  // namespace
 
-std::optional<std::pair<std::string, std::string>> guess_dataset(const std::string& location) {
+std::optional<std::pair<std::string, std::string>> guess_dataset(const std::string& location,
+                                                                 std::string_view /*preferred*/) {
   if (location.starts_with("/dev/video")) return {{"VideoDataset", "dataset_root"}};
   const Resource resource = parse_resource(location);
   if (resource.is_repository()) return {{"ImagesDataset", "dataset_root"}};

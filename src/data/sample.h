@@ -22,6 +22,10 @@ struct Truth {
   std::optional<std::set<int64_t>> verified = {};
   // In metres, at the picture's size. 0 where it is not known.
   Plane depth = {};
+  // Each pixel's class, at the picture's size. It is NaN where a pixel is not to be scored.
+  Plane label_map = {};
+  // The dataset may name those classes.
+  std::shared_ptr<const Categories> label_names = {};
 };
 
 struct Sample {

@@ -12,6 +12,8 @@ struct ClassQuality {
   Number precision;
   Number recall;
   double f1 = 0;
+  // Semantic segmentation sets this, and counts pixels.
+  Number iou = {};
 };
 
 struct Example {

@@ -66,7 +66,7 @@ void read_quality_unit(const Json& json, Fidelity& fidelity) {
 
 HEADROOM_JSON_FIELDS_THEN(write_nothing, read_metric_unit, Metric, key, label, unit, value,
                           interval, higher_is_better, note)
-HEADROOM_JSON_FIELDS(ClassQuality, label, name, count, precision, recall, f1)
+HEADROOM_JSON_FIELDS(ClassQuality, label, name, count, precision, recall, f1, iou)
 HEADROOM_JSON_FIELDS(Example, sample, truth, predicted, truth_score, predicted_score, png_base64)
 HEADROOM_JSON_FIELDS(Predictions, sample, truth, predicted)
 HEADROOM_JSON_FIELDS(AlignedWords, truth, predicted)

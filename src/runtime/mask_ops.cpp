@@ -131,6 +131,30 @@ std::vector<Mask> MaskOps::draw(const MaskPlanes& planes, std::span<const MaskRe
   return masks;
 }
 
+PixelLabels MaskOps::label_pixels(const MaskPlanes& planes) {
+  const MaskGeometry& geometry = planes.geometry;
+  const int64_t cells = cell_count(geometry.cells);
+  const auto count = static_cast<int>(planes.values.size() / cells);
+  const int64_t plane_step = planes.channels_last ? 1 : cells;
+  if (!planes.values.device.is_cuda()) {
+    const auto* values = reinterpret_cast<const float*>(planes.values.data);
+    return headroom::label_pixels({values, count, cell_step(planes), plane_step},
+                                  MaskScaler(geometry));
+  }
+  const auto* columns = reinterpret_cast<const HeadroomCellTaps*>(*gpu_scaler(geometry).taps);
+  const HeadroomWinnerSearch search{table_of(planes.values, 0, cell_step(planes), plane_step),
+                                    static_cast<int>(cells), count, gpu_.scratch<uint16_t>(cells)};
+  const auto [width, height] = geometry.picture;
+  const int64_t pixels = cell_count(geometry.picture);
+  auto* labels = gpu_.mapped<uint16_t>(std::bit_ceil<uint64_t>(pixels));
+  gpu_.launch(search, grid_for(cells));
+  gpu_.launch(HeadroomPixelLabelling{search, geometry.cells.width, columns, columns + width, width,
+                                     height, labels},
+              grid_for(pixels));
+  gpu_.wait();
+  return {geometry.picture, {labels, labels + pixels}};
+}
+
 const MaskOps::GpuScaler& MaskOps::gpu_scaler(const MaskGeometry& geometry) {
   constexpr size_t most_scalers = 8;
   for (const GpuScaler& known : scalers_) {

@@ -2,7 +2,7 @@
 // planes lie. The two give the same pixels but for rounding.
 #pragma once
 
-#include "media/objects/mask_scaler.h"
+#include "media/objects/pixel_labels.h"
 #include "runtime/gpu_queue.h"
 
 namespace headroom {
@@ -45,6 +45,9 @@ class MaskOps {
   // this with planes on the host.
   std::vector<Mask> draw(const MaskPlanes& planes, std::span<const MaskRequest> requests,
                          Stability stability = {});
+  // Returns for each pixel the first of the planes that are greatest there once they are enlarged.
+  // `values` has three axes, and at most 65,536 planes. The whole picture must be seen.
+  PixelLabels label_pixels(const MaskPlanes& planes);
 
  private:
   struct GpuScaler {

@@ -11,11 +11,12 @@ namespace headroom {
 // A scored sample has this output where the makers evaluate otherwise than they deploy.
 inline constexpr const char* evaluated_value = "evaluated";
 
+// `regions` share out a picture: there is one mask for each class that has any pixel.
 // A model of the kind `values` gives neither objects nor depth.
-enum class ResultKind { classes, boxes, masks, poses, depth, values };
+enum class ResultKind { classes, boxes, masks, poses, depth, regions, values };
 
 inline const char* name_of(ResultKind kind) {
-  return std::array{"classes", "boxes", "masks", "poses", "depth", "values"}.at(
+  return std::array{"classes", "boxes", "masks", "poses", "depth", "regions", "values"}.at(
       static_cast<size_t>(kind));
 }
 

@@ -42,6 +42,8 @@ struct TaskType {
   ModelHooks model = {};
   // The metrics come from a GenerativePipeline's `score`, since they take further runs of a model.
   bool scores_itself = false;
+  // `--dataset` takes this type where the files would suit several, as a list of pairs does.
+  std::string_view preferred_dataset = {};
 };
 
 // These fill a TaskType whose signature does not depend on its parameters, and whose pipeline or

@@ -145,3 +145,56 @@ KERNEL(encode_runs, HeadroomRunEncoding) {
     work.runs[first_run + run] = to - (run > 0 ? edges[run - 1] : 0);
   }
 }
+
+KERNEL(find_winners, HeadroomWinnerSearch) {
+  with_type(work.planes.values, work.planes.type, [&](auto* planes) {
+    FOR_GRID(at, work.cells) {
+      const auto* cell = planes + static_cast<long long>(at) * work.planes.entry_step;
+      auto best = static_cast<float>(*cell);
+      int winner = 0;
+#pragma unroll 8
+      for (int plane = 1; plane < work.plane_count; ++plane) {
+        const auto value =
+            static_cast<float>(cell[static_cast<long long>(plane) * work.planes.field_step]);
+        winner = value > best ? plane : winner;
+        best = value > best ? value : best;
+      }
+      work.winners[at] = winner;
+    }
+  });
+}
+
+KERNEL(label_pixels, HeadroomPixelLabelling) {
+  const HeadroomTable& table = work.search.planes;
+  with_type(table.values, table.type, [&](auto* planes) {
+    FOR_GRID(at, work.width * work.height) {
+      const HeadroomCellTaps column = work.columns[at / work.height];
+      const HeadroomCellTaps row = work.rows[at % work.height];
+      const auto cell = [&](int i, int j) {
+        return static_cast<long long>(row.index[j]) * work.planes_width + column.index[i];
+      };
+      // A plane that wins all of a pixel's cells wins the pixel, and most pixels are such.
+      int winner = work.search.winners[cell(0, 0)];
+      bool is_contested = false;
+#pragma unroll
+      for (int tap = 1; tap < 16; ++tap) {
+        if (column.weight[tap % 4] * row.weight[tap / 4] != 0)
+          is_contested |= work.search.winners[cell(tap % 4, tap / 4)] != winner;
+      }
+      float best = __uint_as_float(0xff800000U);
+      for (int plane = 0; is_contested && plane < work.search.plane_count; ++plane) {
+        const auto* values = planes + static_cast<long long>(plane) * table.field_step;
+        float value = 0;
+#pragma unroll
+        for (int tap = 0; tap < 16; ++tap) {
+          const float weight = column.weight[tap % 4] * row.weight[tap / 4];
+          if (weight != 0)
+            value += weight * static_cast<float>(values[cell(tap % 4, tap / 4) * table.entry_step]);
+        }
+        winner = value > best ? plane : winner;
+        best = value > best ? value : best;
+      }
+      work.labels[at] = winner;
+    }
+  });
+}
