@@ -23,6 +23,7 @@ dependencies:
   - libwebp-base=1.6.0
   - nlohmann_json=3.12.0
   - openssl=3.6.5
+  - pcre2=10.47
   - yaml=0.2.5
   - zlib=1.3.2
   # Audio. The libraries are loaded at run time.

@@ -14,5 +14,6 @@ dependencies:
   - libutf8proc=2.11.3
   - libwebp-base=1.6.0
   - openssl=3.6.5
+  - pcre2=10.47
   - yaml=0.2.5
   - zlib=1.3.2

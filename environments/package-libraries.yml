@@ -16,6 +16,7 @@ dependencies:
   - libwebp-base=1.6.0
   - lz4-c=1.10.0
   - openssl=3.6.5
+  - pcre2=10.47
   - yaml=0.2.5
   - zlib=1.3.2
   - patchelf=0.19.2

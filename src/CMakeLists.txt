@@ -50,7 +50,7 @@ target_compile_definitions(headroom_core PUBLIC HEADROOM_VERSION="${PROJECT_VERS
 target_link_libraries(headroom_core PUBLIC
   CURL::libcurl fmt::fmt GIF::GIF JPEG::JPEG LibArchive::LibArchive nlohmann_json::nlohmann_json
   OpenSSL::Crypto PNG::PNG Threads::Threads ZLIB::ZLIB ${UTF8PROC_LIBRARY} ${WEBP_LIBRARY}
-  ${LIBYAML_LIBRARY} ${CMAKE_DL_LIBS})
+  ${LIBYAML_LIBRARY} ${PCRE2_LIBRARY} ${CMAKE_DL_LIBS})
 # It comes last, since in a cross build the same folder has the host's other headers.
 if(NOT PROTOZERO_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
   target_compile_options(headroom_core PUBLIC "-idirafter${PROTOZERO_INCLUDE_DIR}")
