@@ -76,6 +76,9 @@ target_link_libraries(show_outputs PRIVATE headroom_app)
 add_executable(show_tokens support/show_tokens.cpp)
 target_link_libraries(show_tokens PRIVATE headroom_core)
 
+add_executable(show_scores support/show_scores.cpp)
+target_link_libraries(show_scores PRIVATE headroom_core)
+
 add_executable(run_kernels support/run_kernels.cpp)
 target_link_libraries(run_kernels PRIVATE headroom_app)
 

@@ -19,22 +19,6 @@ struct Layout {
   Cells header = {};
 };
 
-std::string heading(const std::string& cell) {
-  std::string text = lower(cell);
-  std::erase_if(text, [](char c) { return c == ' ' || c == '_' || c == '-'; });
-  return text;
-}
-
-std::optional<size_t> find_column(const Cells& row, const std::optional<std::string>& chosen,
-                                  const Cells& usual) {
-  for (const std::string& name : chosen ? Cells{heading(*chosen)} : usual) {
-    if (const auto found = std::ranges::find(row, name, heading); found != row.end()) {
-      return found - row.begin();
-    }
-  }
-  return {};
-}
-
 std::optional<Layout> try_separator(const Parameters& parameters, char separator) {
   const auto file_column = parameters.find<std::string>("file_column");
   const auto label_column = parameters.find<std::string>("label_column");

@@ -1,9 +1,11 @@
 #include "data/csv_reader.h"
 
+#include "base/unicode.h"
+
 namespace headroom {
 
-CsvReader::CsvReader(const fs::path& path, char separator)
-    : path_(path), stream_(open_stream(path)), separator_(separator) {
+CsvReader::CsvReader(const fs::path& path, char separator, Quotes quotes)
+    : path_(path), stream_(open_stream(path)), separator_(separator), quotes_(quotes) {
   std::string start(3, ' ');
   stream_.read(start.data(), std::ssize(start));
   stream_.clear();
@@ -36,7 +38,8 @@ bool CsvReader::read_row(Texts& cells) {
     if (quoted && character == '"') {
       quoted = stream_.rdbuf()->sgetc() == '"';
       if (quoted) cells.back() += static_cast<char>(take());
-    } else if (!quoted && character == '"' && trim(cells.back()).empty()) {
+    } else if (!quoted && character == '"' && quotes_ == Quotes::special &&
+               trim(cells.back()).empty()) {
       quoted = true;
     } else if (!quoted && character == separator_) {
       cells.emplace_back();
@@ -55,6 +58,20 @@ bool CsvReader::next(Texts& cells) {
     if (!all_of(cells, &std::string::empty)) return true;
   }
   return false;
+}
+
+std::optional<size_t> find_column(const Texts& row, const std::optional<std::string>& chosen,
+                                  const Texts& usual) {
+  const auto heading = [](const std::string& cell) {
+    std::string text = folded(cell);
+    std::erase_if(text, [](char c) { return c == ' ' || c == '_' || c == '-'; });
+    return text;
+  };
+  for (const std::string& name : chosen ? Texts{heading(*chosen)} : usual) {
+    if (const auto found = std::ranges::find(row, name, heading); found != row.end())
+      return found - row.begin();
+  }
+  return {};
 }
 
 std::optional<char> find_separator(const fs::path& file, std::string_view separators,

@@ -14,7 +14,10 @@ namespace headroom {
 // trimmed, and rows with nothing in them are passed over.
 class CsvReader {
  public:
-  CsvReader(const fs::path& path, char separator);
+  // Some tables quote nothing, so that a quote in them is a character like any other.
+  enum class Quotes { special, literal };
+
+  CsvReader(const fs::path& path, char separator, Quotes quotes = Quotes::special);
 
   // Returns false at the end of the file.
   bool next(Texts& cells);
@@ -28,12 +31,18 @@ class CsvReader {
   fs::path path_;
   std::ifstream stream_;
   char separator_;
+  Quotes quotes_;
   int64_t line_ = 1;
   int64_t row_line_ = 1;
 };
 
 // Spreadsheets may put a title and notes above the header.
 inline constexpr int max_rows_before_header = 30;
+
+// Returns the column with the `chosen` heading, or else with the first of the `usual` ones that the
+// row has. Case, spaces, hyphens and underscores play no part, and `usual` is written without them.
+std::optional<size_t> find_column(const Texts& row, const std::optional<std::string>& chosen,
+                                  const Texts& usual);
 
 // Returns the first of `separators` that splits one of those rows into one that is `expected`.
 std::optional<char> find_separator(const fs::path& file, std::string_view separators,

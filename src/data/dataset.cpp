@@ -78,6 +78,7 @@ const Registry<DatasetType>& dataset_types() {
       open_images_dataset(),
       coco_dataset(),
       coco_2017_dataset(),
+      speech_dataset(),
       text_dataset(),
       labelled_text_dataset(),
       shapes_dataset(),

@@ -46,6 +46,10 @@ bool for_each_sorted(const fs::path& folder, const PathVisitor& visit) {
   }
 }
 
+bool for_each_file_under(const fs::path& folder, const PathVisitor& visit) {
+  return walk_files(folder, 0, visit);
+}
+
 bool for_each_picture(const fs::path& folder, const PathVisitor& visit) {
   return walk_files(
       folder, 0, [&](const fs::path& file) { return !has_image_extension(file) || visit(file); });

@@ -13,7 +13,9 @@ bool is_system_file(const std::string& name);
 
 // Visits the entries in order of name. A huge folder is read several times instead of being held.
 bool for_each_sorted(const fs::path& folder, const PathVisitor& visit);
-// Visits the pictures in that order, in the folders below too.
+// Visits the files in that order, in the folders below too.
+bool for_each_file_under(const fs::path& folder, const PathVisitor& visit);
+// Does the same for the pictures alone.
 bool for_each_picture(const fs::path& folder, const PathVisitor& visit);
 // Returns the files that pass, in that order too.
 std::vector<fs::path> files_under(const fs::path& folder, const PathVisitor& is_wanted);

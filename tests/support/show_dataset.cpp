@@ -1,7 +1,6 @@
 // Shows the Python tests what a dataset's reader gives, and writes videos for them.
-//   show_dataset TYPE PARAMETERS [FOLDER]   JSON of each sample; its pictures go into FOLDER
-//   show_dataset guess LOCATION
-//   show_dataset write VIDEO RATE PICTURE...
+//   show_dataset TYPE PARAMETERS [FOLDER]   JSON of each sample; its pictures or sound go into
+//   FOLDER show_dataset guess LOCATION show_dataset write VIDEO RATE PICTURE...
 #include <iostream>
 
 #include "data/dataset.h"
@@ -39,6 +38,20 @@ Json describe(const Truth& truth) {
   return json;
 }
 
+// The samples go into `file` at 16 kHz, if that has a folder.
+Json describe_recording(const Sample& sample, const fs::path& file) {
+  const Audio audio = load_sample(sample).inputs.get<Audio>(audio_value);
+  if (file.has_parent_path()) {
+    const std::vector<float> values = resample(audio, 16000).samples;
+    write_atomically(file,
+                     {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
+  }
+  return {{"name", sample.name},
+          {"text", sample.transcript ? Json(*sample.transcript) : Json()},
+          {"rate", audio.sample_rate},
+          {"seconds", audio.seconds()}};
+}
+
 Json read_dataset(const std::string& name, const std::string& given, const fs::path& folder) {
   Block block{name, {}};
   block.parameters =
@@ -52,6 +65,10 @@ Json read_dataset(const std::string& name, const std::string& given, const fs::p
 
   Json samples = Json::array();
   type.read(parameters, [&](const Sample& sample) {
+    if (sample.recording) {
+      samples.push_back(describe_recording(sample, folder / fmt::format("{}.f32", samples.size())));
+      return true;
+    }
     const Image image = load_sample(sample).image();
     if (!folder.empty())
       write_atomically(folder / fmt::format("{}.png", samples.size()), encode_png(image));
