@@ -18,6 +18,12 @@ bool makes_fp16(const Step& step, const Target& target) {
   return !step.calibrates() || (others ? others == "fp16" : target.device.is_cuda());
 }
 
+// An export needs no CUDA, whatever it is for. A compiler needs it to make code for a GPU.
+Device tool_device(const Step& step, const Target& target) {
+  if (!step.type->compiles) return {};
+  return implied_device({step.type->name, step.parameters}).value_or(target.device);
+}
+
 // Returns a conversion with only its commands and their versions.
 Conversion find_tool(const Step& step, const Target& target, Progress& progress) {
   const OptimizerType& type = *step.type;
@@ -33,8 +39,8 @@ Conversion find_tool(const Step& step, const Target& target, Progress& progress)
   Conversion tool{type.name};
   const bool is_fp16 = makes_fp16(step, target);
   if (!is_fp16 || step.calibrates()) {
-    const Python python =
-        find_python(type.environment, step.parameters.find<std::string>("python"), progress);
+    const Python python = find_python(type.environment, step.parameters.find<std::string>("python"),
+                                      progress, tool_device(step, target));
     tool = {type.name, {python.with({"convert", type.adapter})}, python.versions};
   }
   if (is_fp16) {

@@ -32,7 +32,9 @@ void prepare_runtime(GraphSpec& graph, Device device, Progress& progress) {
   const RuntimeType& type = type_of(runtime_types(), runtime);
   Parameters& parameters = runtime.parameters;
   const auto python = [&] {
-    return find_python(type.environment, parameters.find<std::string>("python"), progress);
+    // A native runtime takes only its own library from the environment.
+    return find_python(type.environment, parameters.find<std::string>("python"), progress,
+                       runs_in_python(runtime) ? device : Device());
   };
   if (runs_in_python(runtime)) {
     graph.server = python().with({"serve", type.adapter});

@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support.cli import BUILD, DEMO, QUICK, ROOT
+from support.cli import BUILD, DEMO, QUICK, ROOT, write
 from support.stand_ins import stand_in_gpus, stand_in_tensorrt
 
 DECLARATIONS = ROOT / "plugins/tensorrt/rtx"
@@ -86,8 +86,11 @@ def test_it_is_installed_on_first_use(headroom, model, tmp_path, monkeypatch):
     assert "HEADROOM_TENSORRT" in offline
 
     offer_rtx_wheel(tmp_path / "wheels", monkeypatch)
+    earlier = "environments/tensorrt-rtx-cuda12-0123456789ab"
+    write(f"cache/{earlier}/packages/library.so", bytes(2_000_000))
     notes = headroom("run", model, *QUICK).stderr
-    assert "Installing TensorRT-RTX (90 MB)" in notes
+    assert f"of 2.00 MB, which `headroom cache prune {earlier}` removes" in notes
+    assert re.search(r"Installing TensorRT-RTX into .* This downloads \d+(\.\d)? MB", notes)
     assert "NVRTC" not in notes  # This model takes no pictures.
     monkeypatch.setenv("PATH", "/nowhere")
     settings = headroom.quick(model)["runtime"]["settings"]
@@ -131,7 +134,7 @@ def test_nvrtc_is_installed_for_pictures_if_the_machine_has_none(headroom, tmp_p
     )
     notes, has_kernels = run()
     assert has_kernels
-    assert "Installing NVRTC (90 MB)" in notes
+    assert "Installing NVRTC into" in notes
     assert not lacks()
 
 

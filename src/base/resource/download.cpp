@@ -28,16 +28,6 @@ constexpr int max_refusals = 5;
 // The hub counts requests in windows of five minutes.
 constexpr double longest_wait_s = 310;
 
-// A libcurl that has moved, as in a package, looks for certificates where it was built.
-std::optional<std::string> certificate_file() {
-  if (auto chosen = environment("SSL_CERT_FILE")) return chosen;
-  for (const char* file :
-       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"}) {
-    if (fs::exists(file)) return file;
-  }
-  return {};
-}
-
 // One GET request, with its redirects.
 class Request {
  public:
@@ -300,6 +290,16 @@ std::optional<Error> fault_of(const Resource& resource, const fs::path& part,
 }
 
 }  // namespace
+
+// A libcurl that has moved, as in a package, looks for certificates where it was built.
+std::optional<std::string> certificate_file() {
+  if (auto chosen = environment("SSL_CERT_FILE")) return chosen;
+  for (const char* file :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"}) {
+    if (fs::exists(file)) return file;
+  }
+  return {};
+}
 
 std::optional<Error> checksum_fault(const Resource& resource, const fs::path& file) {
   if (resource.sha256.empty()) return {};

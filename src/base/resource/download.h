@@ -19,4 +19,7 @@ std::string download_text(const Resource& resource, Progress& progress);
 // Returns the error to throw if the user gave a checksum, and the file does not have it.
 std::optional<Error> checksum_fault(const Resource& resource, const fs::path& file);
 
+// Returns the file of the certificates that this machine trusts.
+std::optional<std::string> certificate_file();
+
 }  // namespace headroom

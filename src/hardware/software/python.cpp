@@ -1,32 +1,13 @@
 #include "hardware/software/python.h"
 
-#include <unistd.h>
-
 #include "base/embedded.h"
 #include "base/environment.h"
-#include "base/file_lock.h"
 #include "base/json.h"
-#include "base/resource/cache.h"
-#include "base/resource/digest.h"
-#include "base/resource/eviction.h"
-#include "base/text.h"
-#include "hardware/software/tools.h"
+#include "hardware/software/conda_forge.h"
+#include "hardware/software/pinned_packages.h"
 
 namespace headroom {
 namespace {
-
-constexpr std::string_view source_folder = "python/";
-
-fs::path write_adapters(Progress& progress) {
-  const fs::path folder = cache_folder() / "adapters" / adapters_hash();
-  fill_cache_folder(folder, progress, [](const fs::path& draft) {
-    for (const EmbeddedFile& file : embedded_files()) {
-      if (file.path.starts_with(source_folder))
-        write_atomically(draft / file.path.substr(source_folder.size()), file.content);
-    }
-  });
-  return folder;
-}
 
 Texts packages_of(const std::string& name) {
   Texts packages;
@@ -46,11 +27,57 @@ std::string variable_for(const std::string& name) {
   return variable;
 }
 
-fs::path folder_of(const Environment& wanted) {
-  const auto parent = environment("HEADROOM_ENVIRONMENT_DIR");
-  return (parent ? fs::absolute(*parent) : cache_folder() / "environments") /
-         fmt::format("{}-{}", wanted.name,
-                     sha256(embedded_file("python/" + wanted.lock)).substr(0, 12));
+std::string lock_of(const std::string& name) { return "environments/" + name + ".txt"; }
+
+// PyPI's PyTorch for x86-64 cannot be loaded without all of CUDA, so the build for the CPU comes
+// from conda-forge. PyPI's build for Arm has no CUDA.
+Environment choose_pytorch(const std::string& variable, Device device, Progress& progress) {
+  Environment pypi{"pytorch-pypi",
+                   {lock_of("pytorch"), lock_of("pytorch-pypi")},
+                   is_arm ? "PyTorch for the CPU" : "PyTorch with CUDA's libraries",
+                   variable};
+  if (is_arm && device.is_cuda()) {
+    throw MachineError(
+        "PyPI's PyTorch for Arm cannot use a GPU; name the interpreter that has NVIDIA's in {}",
+        variable);
+  }
+  if (is_arm || device.is_cuda()) return pypi;
+  Environment conda{.name = "pytorch-cpu",
+                    .locks = {lock_of("pytorch")},
+                    .title = "PyTorch for the CPU",
+                    .variable = variable,
+                    .conda_lock = lock_of("pytorch-conda")};
+  if (is_installed(conda)) return conda;
+  if (is_installed(pypi)) return pypi;
+  const auto reason = why_no_conda_forge(embedded_file("python/" + *conda.conda_lock));
+  if (!reason) return conda;
+  progress.note(fmt::format(
+      "PyTorch comes from PyPI, since conda-forge's far smaller build for the CPU cannot be had: "
+      "{}. HEADROOM_CONDA_MIRROR names a mirror of conda-forge.",
+      *reason));
+  return pypi;
+}
+
+fs::path install_tool(const std::string& name, Device device, Progress& progress) {
+  Texts packages = packages_of(name);
+  const bool needs_pytorch = std::erase(packages, "torch") > 0;
+  if (needs_pytorch) {
+    for (const std::string& shared : packages_of("pytorch")) std::erase(packages, shared);
+  }
+  Environment tool{name, {lock_of(name)}, join(packages), variable_for(name)};
+  if (needs_pytorch) {
+    const Environment pytorch = choose_pytorch(tool.variable, device, progress);
+    tool.base = install_environment(pytorch, progress);
+    if (!pytorch.conda_lock) tool.name += "-pypi";
+  }
+  fs::path folder = install_environment(tool, progress);
+  if (name != "tvm" || !device.is_cuda()) return folder;
+  return install_environment({.name = "tvm-cuda",
+                              .locks = {lock_of("tvm-cuda")},
+                              .title = "NVRTC and CUDA's headers",
+                              .variable = tool.variable,
+                              .base = folder},
+                             progress);
 }
 
 void inspect(const std::string& name, Python& python, Progress& progress) {
@@ -81,56 +108,8 @@ Command Python::with(const Texts& arguments) const {
   return whole;
 }
 
-// The interpreter is a link, which an upgrade of the system can break.
-bool is_installed(const Environment& wanted) {
-  const fs::path folder = folder_of(wanted);
-  return fs::exists(folder / "whole") && (wanted.is_native || fs::exists(folder / "bin/python"));
-}
-
-// Scripts in an environment name their interpreter by its path, so it is made where it will stay,
-// and a stamp tells that it is whole.
-fs::path install_environment(const Environment& wanted, Progress& progress) {
-  fs::path folder = folder_of(wanted);
-  use_cached(folder, progress);
-  if (is_installed(wanted)) return folder;
-  const FoundTool python = find_base_python(SoftwareSearch());
-
-  make_folders(folder.parent_path());
-  const FileLock lock(
-      folder.string() + ".lock", FileLock::Kind::exclusive, fmt::format("process {}", getpid()),
-      [&](const std::string& holder) {
-        progress.note(fmt::format("Waiting for {}, which is installing {}", holder, wanted.name));
-      });
-  if (is_installed(wanted)) return folder;
-  progress.note(
-      fmt::format("Installing {} into {}. This is needed once.", wanted.title, folder.string()));
-  const fs::path log = folder.string() + ".log";
-  fs::remove(log);
-  const auto run = [&](const Texts& arguments) {
-    if (const ChildExit exit = run_tool({arguments}, log, "Installing " + wanted.name, progress);
-        !exit.succeeded()) {
-      fs::remove_all(folder);
-      throw MachineError("cannot install the {} environment from PyPI; to use your own, set {}{}",
-                         wanted.name, wanted.variable, show_log_end(log, progress));
-    }
-  };
-  run({python.program, "-I", "-m", "venv", "--clear", folder});
-  Texts pip = words("-I -m pip install --no-deps --no-compile --no-input --requirement");
-  pip.insert(pip.begin(), folder / "bin/python");
-  pip.push_back(write_adapters(progress) / wanted.lock);
-  // No Python imports these wheels, so it need not be the one that they were made for.
-  if (wanted.is_native) {
-    pip.insert(pip.end(), {"--python-version", "3.12", "--ignore-requires-python", "--only-binary",
-                           ":all:", "--target", folder / native_packages});
-  }
-  run(pip);
-  write_atomically(folder / "whole", "");
-  if (!environment("HEADROOM_ENVIRONMENT_DIR")) trim_cache(progress, folder);
-  return folder;
-}
-
 Python find_python(const std::string& name, const std::optional<std::string>& chosen,
-                   Progress& progress) {
+                   Progress& progress, Device device) {
   const fs::path adapters = write_adapters(progress);
   auto own = chosen ? chosen : environment(variable_for(name).c_str());
   if (!own) own = environment("HEADROOM_PYTHON");
@@ -138,9 +117,7 @@ Python find_python(const std::string& name, const std::optional<std::string>& ch
   if (own) {
     python.command = {{*own, adapters}};
   } else {
-    const Environment pinned{name, "environments/" + name + ".txt", join(packages_of(name)),
-                             variable_for(name)};
-    const fs::path interpreter = install_environment(pinned, progress) / "bin/python";
+    const fs::path interpreter = install_tool(name, device, progress) / "bin/python";
     // ROS 2 and others set PYTHONPATH, whose packages must not replace the pinned ones.
     python.command = {{interpreter, "-E", "-s", adapters},
                       {fmt::format("PATH={}:{}", interpreter.parent_path().string(),
@@ -148,14 +125,6 @@ Python find_python(const std::string& name, const std::optional<std::string>& ch
   }
   inspect(name, python, progress);
   return python;
-}
-
-std::string adapters_hash() {
-  std::string all;
-  for (const EmbeddedFile& file : embedded_files()) {
-    if (file.path.starts_with(source_folder)) all.append(file.path).append(file.content);
-  }
-  return short_hash(all);
 }
 
 }  // namespace headroom

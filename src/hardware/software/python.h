@@ -1,31 +1,14 @@
 // This finds the interpreters that run the adapters in python/. Each tool has a pinned environment
-// of its own.
+// of its own, and those that need PyTorch share one.
 #pragma once
 
 #include <map>
 #include <optional>
 
+#include "base/tensor.h"
 #include "base/tool.h"
 
 namespace headroom {
-
-// An environment is a set of pinned packages, which is installed from PyPI on first use.
-struct Environment {
-  std::string name;
-  // This is the list of packages, as a path in python/.
-  std::string lock;
-  // Messages use these two: what is installed, and the variable that names the user's own.
-  std::string title;
-  std::string variable;
-  // Only the packages' native libraries are used. They go into the folder `native_packages`.
-  bool is_native = false;
-};
-
-inline constexpr const char* native_packages = "packages";
-
-bool is_installed(const Environment& wanted);
-// Installs it unless that has been done, and returns its folder.
-fs::path install_environment(const Environment& wanted, Progress& progress);
 
 struct Python {
   // The command goes up to the adapters' folder, after which their own arguments follow.
@@ -40,10 +23,8 @@ struct Python {
 
 // Returns the `chosen` interpreter, or the one in HEADROOM_PYTHON_NAME or HEADROOM_PYTHON. Without
 // those it is that of python/environments/NAME.txt, which is installed on first use.
+// CUDA's libraries are installed only if the tool will compute on a GPU, or compile for one.
 Python find_python(const std::string& name, const std::optional<std::string>& chosen,
-                   Progress& progress);
-
-// Returns a hash that changes when any adapter does.
-std::string adapters_hash();
+                   Progress& progress, Device device = {});
 
 }  // namespace headroom

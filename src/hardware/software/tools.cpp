@@ -48,22 +48,35 @@ FoundTool find_compiler(const SoftwareSearch& search) {
   return {*program, version};
 }
 
-FoundTool find_base_python(const SoftwareSearch& search) {
+FoundTool find_base_python(const SoftwareSearch& search, std::optional<int> newest_minor) {
   constexpr const char* install = "sudo apt-get install python3-venv";
-  const auto program = search.program("python3");
+  auto program = search.program("python3");
   if (!program)
     throw MissingSoftware({"Python", "There is no python3 to install converters with", install});
   const auto ask = [&](const char* code) { return search.output_of({*program, "-I", "-c", code}); };
-  const std::string version =
-      search.is_live() ? ask("import sys; print(*sys.version_info[:3], sep='.')").value_or("")
-                       : newest_version_in(search.files(), "/usr/lib/python3.*/os.py", 1);
-  if (version_part(version, 1) < oldest_python_minor) {
-    throw MissingSoftware(
+  const auto ask_version = [&] {
+    return ask("import sys; print(*sys.version_info[:3], sep='.')").value_or("");
+  };
+  std::string version = search.is_live()
+                            ? ask_version()
+                            : newest_version_in(search.files(), "/usr/lib/python3.*/os.py", 1);
+  const auto unfit = [&, found = version](const std::string& needed) {
+    return MissingSoftware(
         {"Python",
-         fmt::format("python3 is {}, and converters need 3.{} or later",
-                     version.empty() ? "not working" : version, oldest_python_minor),
-         "put a newer python3 first on PATH, as `conda create -n headroom python=3.12 && conda "
+         fmt::format("python3 is {}, and {}", found.empty() ? "not working" : found, needed),
+         "put another python3 first on PATH, as `conda create -n headroom python=3.12 && conda "
          "activate headroom` does"});
+  };
+  if (version_part(version, 1) < oldest_python_minor)
+    throw unfit(fmt::format("converters need 3.{} or later", oldest_python_minor));
+  if (newest_minor && version_part(version, 1) > *newest_minor) {
+    version.clear();
+    for (int minor = *newest_minor; version.empty() && minor >= oldest_python_minor; --minor) {
+      program = search.program(fmt::format("python3.{}", minor));
+      if (program) version = ask_version();
+    }
+    if (version.empty())
+      throw unfit(fmt::format("this converter's packages go up to 3.{}", *newest_minor));
   }
   // Debian and Ubuntu have the module venv without the part that puts pip into an environment.
   const bool has_venv =

@@ -1,7 +1,7 @@
 #include "hardware/software/wheels.h"
 
 #include "hardware/software/missing.h"
-#include "hardware/software/python.h"
+#include "hardware/software/pinned_packages.h"
 #include "hardware/software/tensorrt.h"
 #include "hardware/software/tools.h"
 
@@ -10,21 +10,14 @@ namespace {
 
 constexpr double oldest_capability = 7.5;
 constexpr double oldest_cuda = 12;
-#ifdef __aarch64__
-constexpr bool is_arm = true;
-#else
-constexpr bool is_arm = false;
-#endif
 
 Environment wheel_environment(const std::string& name) {
-  const std::string lock = "libraries/" + name + ".txt";
-  if (name.starts_with("tensorrt"))
-    return {name, lock, "TensorRT-RTX (90 MB)", "HEADROOM_TENSORRT", true};
-  if (name.starts_with("nvrtc")) return {name, lock, "NVRTC (90 MB)", "LD_LIBRARY_PATH", true};
-  return {
-      name, lock,
-      is_arm ? "ONNX Runtime for CUDA" : "ONNX Runtime for CUDA, with cuBLAS and cuDNN (1.5 GB)",
-      "HEADROOM_ONNXRUNTIME", true};
+  const Texts lock = {"libraries/" + name + ".txt"};
+  if (name.starts_with("tensorrt")) return {name, lock, "TensorRT-RTX", "HEADROOM_TENSORRT", true};
+  if (name.starts_with("nvrtc")) return {name, lock, "NVRTC", "LD_LIBRARY_PATH", true};
+  return {name, lock,
+          is_arm ? "ONNX Runtime for CUDA" : "ONNX Runtime for CUDA, with cuBLAS and cuDNN",
+          "HEADROOM_ONNXRUNTIME", true};
 }
 
 }  // namespace

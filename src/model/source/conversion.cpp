@@ -5,6 +5,7 @@
 #include "base/resource/cache.h"
 #include "base/resource/dependencies.h"
 #include "base/resource/digest.h"
+#include "hardware/software/pinned_packages.h"
 #include "hardware/software/python.h"
 #include "record/serialize.h"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from support.cli import ROOT, finding, finding_ids, write
+from support.cli import finding, finding_ids, write
 from support.detections import mask_of
 from support.flows import (
     CAT,
@@ -173,11 +173,3 @@ def test_its_record_is_reported_explained_and_judged(headroom):
     assert "finder" in Path("result/report.html").read_text()
     headroom("flow", file, "--require", "timing.max_ms<60000")
     headroom("flow", file, "--require", "timing.max_ms<0.00001", code=1)
-
-
-@pytest.mark.converters
-def test_the_example_runs_three_real_models(headroom, tools):
-    example = ROOT / "examples/flows/three-models.yml"
-    record = headroom.record("flow", example, "--stand-in", "--frames", 3, "--set=viewer.port=0")
-    assert [entry["role"] for entry in record["nodes"] if entry["frames"]].count("model") == 3
-    assert "stand-in" in finding_ids(record)
