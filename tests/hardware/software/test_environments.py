@@ -75,7 +75,7 @@ def test_pytorch_on_a_gpu_takes_cuda(headroom, no_index, server, tmp_path, monke
         "--preset",
         "DepthAnythingV2Small",
         "--random-weights",
-        "--set=runtime.type=PyTorchRuntime",
+        "--set=runtime.type=PyTorchEagerRuntime",
     )
     errors = headroom("run", *flags, "--device", "cuda", code=3).stderr
     assert re.search(r"PyTorch with CUDA's libraries into .* This downloads [\d.]+ GB", errors)
