@@ -41,6 +41,7 @@ include(cmake/Unity.cmake)
 add_subdirectory(src)
 # The binary and its plug-ins, without the tests.
 add_custom_target(product DEPENDS headroom headroom_library)
+include(cmake/Python.cmake)
 
 foreach(plugin cuda cupti probe onnxruntime libtorch tensorrt litert tvm llama ffmpeg gstreamer dds)
   if(NOT HEADROOM_PLUGINS OR plugin IN_LIST HEADROOM_PLUGINS)

@@ -13,6 +13,7 @@ dependencies:
   # The core
   - cli11=2.7.2
   - cpp-httplib=0.43.2
+  - dlpack=1.3
   - fmt=12.2.0
   - giflib=5.2.2
   - libarchive=3.8.9
@@ -54,6 +55,7 @@ dependencies:
   - pyyaml=6.0.3
   - scikit-learn=1.9.1
   - selenium=4.51.0
+  - wheel=0.48.0
   # The headers for the TVM plug-in, at the version in python/environments/tvm.txt.
   - pip
   - pip:

@@ -4,3 +4,7 @@ if(TARGET onnxruntime_plugin)
   target_include_directories(bare_loop SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
   target_link_libraries(bare_loop PRIVATE ${CMAKE_DL_LIBS})
 endif()
+
+add_executable(library_loop library_loop.cpp)
+target_include_directories(library_loop PRIVATE ../include)
+target_link_libraries(library_loop PRIVATE headroom_library)

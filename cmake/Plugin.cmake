@@ -28,6 +28,7 @@ function(headroom_plugin name)
   set_property(TARGET ${target} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ${target} LIBRARY DESTINATION lib/headroom)
   add_dependencies(product ${target})
+  headroom_wheel_part(${target} ${name})
   message(STATUS "Plug-in ${name}: built")
 endfunction()
 

@@ -1,8 +1,9 @@
-"""Makes the tarball and the .deb of one build. `./dev package` runs it."""
+"""Makes the tarball, the .deb and the wheel of one build. `./dev package` runs it."""
 
 import argparse
 import gzip
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import bundle
+import wheel_file
 
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENTS = ROOT / ".env"
@@ -53,8 +55,42 @@ def lay_out(build: Path, architecture: str, tree: Path, work: Path) -> None:
         sys.exit(f"{build} lacks the plug-ins {', '.join(sorted(missing))}")
     for name in plugins.keys() - PLUGINS:
         plugins[name].unlink()
+    make_portable(tree, architecture, work, HEADER_ONLY)
+    (tree / "lib/headroom/cxx").mkdir()
+    for name in ("libstdc++.so.6", "libgcc_s.so.1"):
+        (tree / "lib/headroom/cxx" / name).symlink_to(f"../bundled/{name}")
 
-    is_cross = architecture != "x86_64"
+
+def lay_out_wheel(build: Path, architecture: str, tree: Path, work: Path) -> None:
+    """The tree is that of the Python package."""
+    targets = ["headroom", "wheel_python_module", *(f"wheel_{name}_plugin" for name in PLUGINS)]
+    jobs = os.environ.get("HEADROOM_JOBS", str(os.cpu_count()))
+    subprocess.run(
+        [
+            ENVIRONMENTS / "main/bin/cmake",
+            "--build",
+            build,
+            "--parallel",
+            jobs,
+            "--target",
+            *targets,
+        ],
+        check=True,
+    )
+    unwanted = shutil.ignore_patterns("__pycache__", "*.pt", "train.py")
+    shutil.copytree(ROOT / "python/package", tree.parent, ignore=unwanted)
+    shutil.copytree(ROOT / "examples/fashion-mnist", tree / "demo", ignore=unwanted)
+    places = {"bin/headroom": "bin", "wheel/_native.abi3.so": "."}
+    for file, folder in (places | {f"wheel/{name}.so": "lib/headroom" for name in PLUGINS}).items():
+        (tree / folder).mkdir(parents=True, exist_ok=True)
+        shutil.copy(build / file, tree / folder)
+    make_portable(tree, architecture, work, (*HEADER_ONLY, "dlpack"))
+    wheel_file.isolate(tree, PATCHELF)
+
+
+def make_portable(tree: Path, architecture: str, work: Path, headers: tuple[str, ...]) -> None:
+    """Gives the tree all that it needs of other people's software, and their licences."""
+    is_cross = architecture != platform.machine()
     main = bundle.components_of(ENVIRONMENTS / "main")
     offered = bundle.components_of(
         ENVIRONMENTS / ("cross-libraries" if is_cross else "package-libraries")
@@ -63,7 +99,7 @@ def lay_out(build: Path, architecture: str, tree: Path, work: Path) -> None:
     bundled.mkdir()
     shared = {bundle.add_onnxruntime(bundled, architecture, work)}
     shared |= bundle.add_libraries(tree, bundled, offered, PATCHELF)
-    compiled_in = {main[name] for name in HEADER_ONLY} | {
+    compiled_in = {main[name] for name in headers} | {
         (offered if is_cross else main)["libarchive"],
         bundle.protozero(ENVIRONMENTS / "main"),
     }
@@ -79,9 +115,6 @@ def lay_out(build: Path, architecture: str, tree: Path, work: Path) -> None:
         # A RUNPATH, unlike an RPATH, does not reach into vendors' libraries.
         path = Path("$ORIGIN", os.path.relpath(bundled, file.parent))
         run(PATCHELF, "--set-rpath", path, file)
-    (tree / "lib/headroom/cxx").mkdir()
-    for name in ("libstdc++.so.6", "libgcc_s.so.1"):
-        (tree / "lib/headroom/cxx" / name).symlink_to(f"../bundled/{name}")
 
 
 def write_tarball(tree: Path, file: Path) -> None:
@@ -119,8 +152,9 @@ def main() -> None:
     parser.add_argument("architecture", choices=DEBIAN_NAMES)
     parser.add_argument("build", type=Path)
     parser.add_argument("--out", type=Path, default=ROOT / "dist")
+    parser.add_argument("--wheel-only", action="store_true")
     options = parser.parse_args()
-    if not shutil.which("dpkg-deb"):
+    if not options.wheel_only and not shutil.which("dpkg-deb"):
         sys.exit("the .deb needs dpkg-deb")
     os.umask(0o022)
     version = re.findall(r"project\(Headroom VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[
@@ -130,10 +164,14 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        lay_out(options.build, options.architecture, work / name, work)
-        write_tarball(work / name, work / f"{name}.tar.gz")
-        write_deb(work / name, version, options.architecture, work / f"{name}.deb")
-        for file in sorted(work.glob(f"{name}.*")):
+        if not options.wheel_only:
+            lay_out(options.build, options.architecture, work / name, work / "parts")
+            write_tarball(work / name, work / f"{name}.tar.gz")
+            write_deb(work / name, version, options.architecture, work / f"{name}.deb")
+        package = work / "wheel/headroom"
+        lay_out_wheel(options.build, options.architecture, package, work / "wheel-parts")
+        wheel_file.write(package, version, options.architecture, work)
+        for file in sorted(filter(Path.is_file, work.iterdir())):
             print(f"{options.out / file.name}: {file.stat().st_size / 1e6:.1f} MB")
             shutil.move(file, options.out / file.name)
 

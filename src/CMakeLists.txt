@@ -32,7 +32,7 @@ add_custom_command(OUTPUT embedded_id.cpp
   DEPENDS ${sources} ${headers} ${data_paths} "${CMAKE_CURRENT_BINARY_DIR}/identified.txt"
   VERBATIM)
 
-list(FILTER sources EXCLUDE REGEX "/(api|cli)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(api|api/python|cli)/[^/]*$")
 # The layers above the tasks are a library of their own, which a task's unit tests do without.
 file(GLOB_RECURSE upper_sources
   analysis/*.cpp app/*.cpp flow/*.cpp measure/*.cpp optimize/*.cpp report/*.cpp)

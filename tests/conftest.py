@@ -1,3 +1,4 @@
+import importlib
 import os
 import shutil
 import sys
@@ -66,6 +67,26 @@ def model(tmp_path):
 def server():
     with Server() as running:
         yield running
+
+
+@pytest.fixture
+def browser():
+    if not shutil.which("chromedriver"):
+        pytest.skip("there is no chromedriver")
+    webdriver = importlib.import_module("selenium.webdriver")
+    options = webdriver.ChromeOptions()
+    for flag in (
+        "headless",
+        "no-sandbox",
+        "disable-dev-shm-usage",
+        "disable-background-networking",
+    ):
+        options.add_argument(f"--{flag}")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        driver.implicitly_wait(60)
+        yield driver
 
 
 def pytest_runtest_setup(item):

@@ -71,11 +71,18 @@ HeadroomGpu describe_gpu(int index) {
   return gpu;
 }
 
+CUcontext primary_context(int index) {
+  thread_local std::map<int, CUcontext> retained;
+  if (!retained.contains(index)) {
+    CUcontext context = nullptr;
+    CU(cuDevicePrimaryCtxRetain, &context, find_device(index));
+    retained[index] = context;
+  }
+  return retained[index];
+}
+
 HeadroomStream create_stream(int index, int priority) {
-  // The context is kept to the end of the process, since runtimes cache memory in it.
-  CUcontext context = nullptr;
-  CU(cuDevicePrimaryCtxRetain, &context, find_device(index));
-  CU(cuCtxSetCurrent, context);
+  CU(cuCtxSetCurrent, primary_context(index));
   CUstream stream = nullptr;
   if (priority == 0) {
     CU(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
@@ -88,6 +95,18 @@ HeadroomStream create_stream(int index, int priority) {
 
 void destroy_stream(const HeadroomStream& stream) {
   CU_FUNCTION(cuStreamDestroy)(static_cast<CUstream>(stream.handle));
+}
+
+ThreadEvents::~ThreadEvents() {
+  for (const auto& [device, event] : by_device_) {
+    if (event != nullptr) CU_FUNCTION(cuEventDestroy)(event);
+  }
+}
+
+CUevent ThreadEvents::on(int device) {
+  CUevent& event = by_device_[device];
+  if (event == nullptr) CU(cuEventCreate, &event, flags_);
+  return event;
 }
 
 }  // namespace headroom::plugin

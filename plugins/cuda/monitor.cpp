@@ -1,7 +1,8 @@
 #include "cuda/monitor.h"
 
+#include <unistd.h>
+
 #include <cmath>
-#include <vector>
 
 namespace headroom::plugin {
 namespace {
@@ -48,11 +49,24 @@ double Monitor::power_w() const {
   return value_of(HEADROOM_FIND(nvml_, nvmlDeviceGetPowerUsage), device_) / 1e3;
 }
 
-int64_t Monitor::process_count() const {
-  std::vector<nvmlProcessInfo_t> processes(256);
-  auto count = static_cast<unsigned>(processes.size());
+std::optional<std::vector<nvmlProcessInfo_t>> Monitor::processes() const {
+  std::vector<nvmlProcessInfo_t> found(256);
+  auto count = static_cast<unsigned>(found.size());
   auto* list = HEADROOM_FIND(nvml_, nvmlDeviceGetComputeRunningProcesses);
-  return answers(list, device_, &count, processes.data()) ? int64_t{count} : -1;
+  if (!answers(list, device_, &count, found.data())) return {};
+  found.resize(count);
+  return found;
+}
+
+double Monitor::own_memory_bytes() const {
+  const auto all = processes().value_or(std::vector<nvmlProcessInfo_t>());
+  for (const nvmlProcessInfo_t& process : all) {
+    // In a container, NVML may know this process by another ID.
+    const bool is_own = all.size() == 1 || process.pid == static_cast<unsigned>(getpid());
+    const auto bytes = static_cast<int64_t>(process.usedGpuMemory);
+    if (is_own && bytes > 0) return static_cast<double>(bytes);
+  }
+  return NAN;
 }
 
 HeadroomGpuReading Monitor::read() const {
@@ -82,7 +96,8 @@ HeadroomGpuReading Monitor::read() const {
   const double reasons =
       value_of<Counter>(HEADROOM_FIND(nvml_, nvmlDeviceGetCurrentClocksThrottleReasons), device_);
   reading.throttle_reasons = std::isnan(reasons) ? -1 : static_cast<int64_t>(reasons);
-  reading.process_count = process_count();
+  const auto running = processes();
+  reading.process_count = running ? std::ssize(*running) : -1;
   answers(HEADROOM_FIND(nvml_, nvmlSystemGetDriverVersion), reading.driver_version,
           unsigned{sizeof reading.driver_version});
   return reading;

@@ -2,6 +2,9 @@
 
 #include <nvml.h>
 
+#include <optional>
+#include <vector>
+
 #include "common/library.h"
 #include "headroom/cuda_plugin.h"
 
@@ -16,10 +19,12 @@ class Monitor {
   ~Monitor();
 
   HeadroomGpuReading read() const;
+  // Returns NaN if NVML does not tell. The process must have a context on the GPU.
+  double own_memory_bytes() const;
 
  private:
   double power_w() const;
-  int64_t process_count() const;
+  std::optional<std::vector<nvmlProcessInfo_t>> processes() const;
 
   Library nvml_{"libnvidia-ml.so.1", "NVML is not installed"};
   nvmlDevice_t device_ = nullptr;

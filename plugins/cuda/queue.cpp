@@ -115,8 +115,8 @@ int is_idle(const HeadroomStream* stream, int32_t* answer, HeadroomError* error)
 
 int sleep_until_idle(const HeadroomStream* stream, HeadroomError* error) {
   return guarded(error, [&] {
-    thread_local CUevent done = nullptr;
-    if (done == nullptr) CU(cuEventCreate, &done, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
+    thread_local ThreadEvents events(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
+    CUevent done = events.on(stream->device);
     CU(cuEventRecord, done, native(stream));
     CU(cuEventSynchronize, done);
   });

@@ -8,6 +8,7 @@ import importlib
 import json
 import math
 import os
+import signal
 import time
 from typing import Any, BinaryIO, Protocol
 
@@ -77,6 +78,8 @@ class Server:
 
 
 def serve(module: str) -> None:
+    # Ctrl-C reaches every process of a terminal, and a program that survives it keeps its models.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     server = Server(module)
     with os.fdopen(REQUESTS_FD, "rb") as requests, os.fdopen(ANSWERS_FD, "wb") as answers:
         while line := requests.readline():

@@ -1,99 +1,41 @@
-#include "analysis/explain/findings.h"
+#include <atomic>
+#include <mutex>
+#include <thread>
+
 #include "api/boundary.h"
-#include "app/run/run.h"
+#include "api/gpu_guest.h"
+#include "api/loading.h"
+#include "api/tensors.h"
+#include "api/values.h"
+#include "base/interrupt.h"
+#include "base/interrupt_scope.h"
 #include "measure/model_instance.h"
-#include "media/objects/mask.h"
-#include "optimize/machine.h"
-#include "record/serialize.h"
-#include "tasks/presets.h"
+#include "media/audio/audio_file.h"
 
 namespace headroom::api {
 namespace {
 
-Image public_image(const headroom::Image& image) {
-  return {image.width, image.height, image.channels, {image.pixels.begin(), image.pixels.end()}};
-}
-
-Values inputs_of(const Image& given) {
-  if (given.width < 1 || given.height < 1 || (given.channels != 1 && given.channels != 3))
-    throw InputError("an image has a size, and 1 or 3 channels");
-  headroom::Image image(given.width, given.height, given.channels);
-  if (given.pixels.size() != image.pixels.size())
-    throw InputError("an image of {}x{}x{} has {} bytes, not {}", given.width, given.height,
-                     given.channels, image.pixels.size(), given.pixels.size());
-  std::ranges::copy(given.pixels, image.pixels.begin());
-  return {image_value, share(with_channels(std::move(image), 3))};
-}
-
-Result public_result(Values outputs, const Legend& legend) {
-  Result result;
-  if (const auto* text = outputs.get_if<std::string>(text_value)) result.text = *text;
-  if (const auto* image = outputs.get_if<SharedImage>(image_value))
-    result.image = public_image(*image->pixels);
-  if (const auto* features = outputs.get_if<Tensor>(features_value)) {
-    const Tensor floats = features->copy_as(DataType::float32);
-    result.features.assign(floats_of(floats), floats_of(floats) + floats.size());
-    result.features_shape = floats.shape;
+// Lets one thread at a time use a model.
+class Turns {
+ public:
+  void lock() {
+    if (holder_ == std::this_thread::get_id())
+      throw InputError("a model cannot be called from its own callback");
+    // The wait has a limit, so that the caller can be cancelled.
+    while (
+        !mutex_.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(100)))
+      throw_if_interrupted();
+    holder_ = std::this_thread::get_id();
   }
-  if (auto* depth = outputs.get_if<Plane>(depth_value)) {
-    result.depth.assign(depth->values.begin(), depth->values.end());
-    result.depth_width = depth->size.width;
-    result.depth_height = depth->size.height;
+  void unlock() {
+    holder_ = std::thread::id();
+    mutex_.unlock();
   }
-  outputs.try_emplace(objects_value, Objects());
-  for (const headroom::Object& one : outputs.get<Objects>(objects_value)) {
-    Object& object =
-        result.objects.emplace_back(Object{one.label, legend.class_name(one.label), one.score,
-                                           one.box.x, one.box.y, one.box.width, one.box.height});
-    for (const auto& [x, y, score] : one.keypoints) object.keypoints.push_back({x, y, score});
-    if (!one.mask.runs.empty()) object.mask = public_image(mask_image(one.mask));
-  }
-  return result;
-}
 
-Scenario scenario_from(const ModelOptions& options, bool is_served) {
-  std::vector<Override> overrides;
-  for (const auto& [key, value] : {std::pair("model_wrapper.type=", options.preset),
-                                   {"runtime.type=", options.runtime},
-                                   {"benchmark.device=", options.device}}) {
-    if (!value.empty()) overrides.push_back(parse_override(key + value));
-  }
-  std::ranges::transform(options.settings, std::back_inserter(overrides), parse_override);
-  if (options.model.empty() && options.preset.empty()) throw InputError("name a model or a preset");
-  Progress silent;
-  Machine here(silent);
-  Scenario scenario = load_scenario(options.model, overrides, here, nullptr, is_served);
-  if (!task_of(scenario.model_wrapper).make_pipeline)
-    throw InputError("{} does not say how to look at a picture; name a preset that does",
-                     scenario.model_wrapper.type);
-  for (const char* file : {"predictions", "render"})
-    scenario.benchmark.parameters.set(file, nullptr);
-  return scenario;
-}
-
-void refuse_invalid(const headroom::Record& record) {
-  if (const Text errors = why_invalid(record))
-    throw headroom::Error(ExitCode::limit_missed, *errors);
-}
-
-Job job_from(const ModelOptions& options) {
-  Scenario scenario = scenario_from(options, true);
-  Progress silent;
-  // Only calibration would read it.
-  if (scenario.optimizers.empty()) scenario.dataset.reset();
-  headroom::Record machine;
-  describe_machine(scenario.platform.parameters, scenario.device, {}, machine, silent);
-  Optimization optimization(scenario, silent);
-  if (!scenario.optimizers.empty()) optimization.check_steps(compared_samples);
-  headroom::Record record;
-  optimization.describe(record);
-  record.findings = find_all(record);
-  refuse_invalid(record);
-  Job job = optimization.result_job();
-  job.dataset.reset();
-  job.with_stages = false;
-  return job;
-}
+ private:
+  std::timed_mutex mutex_;
+  std::atomic<std::thread::id> holder_;
+};
 
 }  // namespace
 
@@ -101,55 +43,193 @@ Image load_image(const std::string& path) {
   return with_public_errors([&] { return public_image(headroom::load_image(path)); });
 }
 
-Record score(const ModelOptions& options) {
-  return Record::parse(with_public_errors([&] {
-    Progress silent;
-    const headroom::Record record = ScenarioRun(scenario_from(options, false), {}, silent).score();
-    refuse_invalid(record);
-    if (record.quality) return record_text(record);
-    const Text reason = record.outputs ? record.outputs->unscored_reason : Text();
-    throw InputError("the model has no score: {}", reason.value_or("no dataset is named"));
-  }));
+Audio load_audio(const std::string& path) {
+  return with_public_errors([&] {
+    headroom::Audio audio = headroom::load_audio(path);
+    return Audio{std::move(audio.samples), audio.sample_rate};
+  });
 }
 
 class Model::Loaded {
  public:
-  explicit Loaded(const Job& job) : model_(job) {
-    model_.start_serving();
-    legend_ = model_.legend();
+  explicit Loaded(ModelOptions options) : options_(std::move(options)) {
+    const InterruptScope interrupts(options_.is_cancelled);
+    Messages messages(options_);
+    scenario_ = scenario_from(options_, true);
+    PreparedModel prepared = prepare_model(scenario_, {}, messages);
+    device_ = parse_device(prepared.job.device);
+    if (has_own_stream(prepared.job.model)) stream_device_ = device_;
+    const DeviceScope scope(stream_device_);
+    auto model = start(prepared.job);
+    signature_ = model->provider().signature();
+    if (has_task()) legend_ = model->legend();
+    if (!has_task()) range_ = prepared.range;
+    if (range_) {
+      graph_inputs_ = std::move(prepared.declared);
+    } else if (model->provider().generative() == nullptr) {
+      graph_inputs_ = model->runner().graph().session().describe().inputs;
+    }
+    model_ = std::move(model);
+  }
+  Loaded(const Loaded&) = delete;
+  Loaded& operator=(const Loaded&) = delete;
+  ~Loaded() {
+    try {
+      const DeviceScope scope(stream_device_);
+      model_.reset();
+    } catch (const headroom::Error&) {
+      // The driver has shut down, and a runtime's destructor would abort.
+      std::ignore = model_.release();
+    }
   }
 
+  Device device() const { return device_; }
+  const Signature& signature() const { return signature_; }
   const Legend& legend() const { return legend_; }
+  const std::vector<TensorSpec>& graph_inputs() const { return graph_inputs_; }
 
-  Result infer(Values inputs, const ModelInstance::PartListener& on_part = {}) {
-    const Signature& signature = model_.provider().signature();
-    const std::string& preset = model_.job().model_wrapper.type;
-    for (const ValueSpec& input : signature.inputs) {
-      if (!input.is_optional && !inputs.contains(input.name))
-        throw InputError("{} needs the input '{}'", preset, input.name);
-    }
-    for (const auto& [name, value] : inputs) {
-      const auto* input = find_in(signature.inputs, name, &ValueSpec::name);
-      if (input != nullptr && static_cast<size_t>(input->kind) == value.index()) continue;
-      if (std::holds_alternative<Objects>(value))
-        throw InputError("only a top-down pose model takes people");
-      throw InputError("{} takes no such input as '{}'", preset, name);
-    }
-    const LoadedSample sample{{}, std::move(inputs)};
-    if (model_.must_adapt_to(sample)) model_.adapt_to(sample);
-    return public_result(model_.submit({&sample, 1}, on_part)[0].finish(), legend_);
+  // `make_inputs` is given the runner.
+  template <typename MakeInputs>
+  Result infer(const MakeInputs& make_inputs,
+               const std::function<void(const Result&)>& on_part = {}) {
+    return in_turn([&] {
+      if (!has_task())
+        throw InputError(
+            "this model has no task, so it takes only tensors, in `forward`; name a preset that "
+            "says how to preprocess for it");
+      const LoadedSample sample{{}, make_inputs(model_->runner())};
+      check_inputs(sample.inputs);
+      if (model_->must_adapt_to(sample)) model_->adapt_to(sample);
+      const auto hand_on = [&](size_t, const headroom::Values& part) {
+        throw_if_interrupted();
+        if (on_part) on_part(public_result(part, legend_));
+      };
+      return public_result(model_->submit({&sample, 1}, hand_on)[0].finish(), legend_);
+    });
+  }
+
+  std::vector<Tensor> forward(const std::vector<Tensor>& given, bool to_host) {
+    return in_turn([&] {
+      if (model_->provider().generative() != nullptr)
+        throw InputError("{} generates in many steps, and has no graph to call", preset());
+      const Tensors inputs = match_inputs(given, graph_inputs_);
+      if (range_ && !range_->covers(inputs)) rebuild_for(inputs);
+      Runner& runner = model_->runner();
+      if (runner.graph().has_steady_shapes()) runner.graph().capture_as_used();
+      std::optional<void*> stream;
+      for (const Tensor& input : given) {
+        await_tensor(input, runner);
+        if (input.gpu && !stream) stream = input.stream;
+      }
+      if (to_host) stream.reset();
+      std::vector<Tensor> outputs;
+      for (headroom::Tensor& output : caller_.run(inputs, graph_inputs_, runner, stream))
+        outputs.emplace_back(public_tensor(std::move(output))).stream = stream.value_or(nullptr);
+      return outputs;
+    });
   }
 
  private:
-  ModelInstance model_;
+  bool has_task() const { return !signature_.inputs.empty(); }
+  const std::string& preset() const { return scenario_.model_wrapper.type; }
+
+  static std::unique_ptr<ModelInstance> start(const Job& job) {
+    auto model = std::make_unique<ModelInstance>(job);
+    if (model->provider().pipeline() != nullptr) {
+      model->start_serving();
+    } else {
+      model->runner().graph().session();
+      model->runner().graph().learn_shapes();
+      model->runner().load_gpu_kernels();
+    }
+    return model;
+  }
+
+  template <typename Work>
+  auto in_turn(const Work& work) -> decltype(work()) {
+    return with_public_errors([&] {
+      const InterruptScope interrupts(options_.is_cancelled);
+      const std::scoped_lock turn(turns_);
+      const DeviceScope scope(stream_device_);
+      try {
+        return work();
+      } catch (const std::exception&) {
+        // The caller is about to free what the GPU may still be reading.
+        if (const HeadroomStream* stream = model_->runner().stream().native()) {
+          HeadroomError ignored;
+          stream->synchronize(stream->handle, &ignored);
+        }
+        throw;
+      }
+    });
+  }
+
+  void check_inputs(const headroom::Values& inputs) const {
+    for (const auto& [name, value] : inputs) {
+      const auto* input = find_in(signature_.inputs, name, &ValueSpec::name);
+      if (input != nullptr && static_cast<size_t>(input->kind) == value.index()) continue;
+      if (input != nullptr) throw InputError("the input '{}' is of another kind", name);
+      if (std::holds_alternative<Objects>(value))
+        throw InputError("only a top-down pose model takes people");
+      throw InputError("{} takes no such input as '{}'; it takes: {}", preset(), name,
+                       join(collect(signature_.inputs, &ValueSpec::name)));
+    }
+    for (const ValueSpec& input : signature_.inputs) {
+      if (!input.is_optional && !inputs.contains(input.name))
+        throw InputError("{} needs the input '{}'", preset(), input.name);
+    }
+  }
+
+  void rebuild_for(const Tensors& inputs) {
+    Messages messages(options_);
+    messages.note(
+        fmt::format("Building the engine again, to take {}.",
+                    join(collect(inputs, [](auto& input) { return to_string(input.shape); }))));
+    const PreparedModel prepared = [&] {
+      try {
+        return prepare_model(scenario_, range_->widened(inputs, true), messages);
+      } catch (const headroom::Error& error) {
+        // A model may have a limit that lies below the next power of two.
+        if (error.code() == ExitCode::interrupted) throw;
+        return prepare_model(scenario_, range_->widened(inputs, false), messages);
+      }
+    }();
+    model_ = start(prepared.job);
+    range_ = prepared.range;
+  }
+
+  // These stay as they are once the model is loaded, so reading them needs no turn.
+  ModelOptions options_;
+  Scenario scenario_;
+  Device device_;
+  Device stream_device_;
+  Signature signature_;
   Legend legend_;
+  std::vector<TensorSpec> graph_inputs_;
+
+  Turns turns_;
+  std::optional<EngineRange> range_;
+  GraphCaller caller_;
+  std::unique_ptr<ModelInstance> model_;
 };
 
 Model::Model(const ModelOptions& options)
-    : loaded_(with_public_errors([&] { return std::make_unique<Loaded>(job_from(options)); })) {}
+    : loaded_(with_public_errors([&] { return std::make_unique<Loaded>(options); })) {}
 Model::Model(Model&&) noexcept = default;
 Model& Model::operator=(Model&&) noexcept = default;
 Model::~Model() = default;
+
+std::vector<ValueInfo> Model::task_inputs() const {
+  return collect(loaded_->signature().inputs, public_info);
+}
+
+std::vector<TensorInfo> Model::graph_inputs() const {
+  return collect(loaded_->graph_inputs(), [](const TensorSpec& spec) {
+    return TensorInfo{spec.name, static_cast<ElementType>(spec.type), spec.shape};
+  });
+}
+
+std::string Model::device() const { return to_string(loaded_->device()); }
 
 std::string Model::depth_kind() const {
   const Legend& legend = loaded_->legend();
@@ -159,29 +239,44 @@ std::string Model::depth_kind() const {
 }
 
 Result Model::infer(const Image& image) {
-  return with_public_errors([&] { return loaded_->infer(inputs_of(image)); });
+  return loaded_->infer([&](Runner&) { return headroom::Values(image_value, own_value(image)); });
 }
 
 Result Model::infer(const Image& image, const std::vector<Object>& people) {
-  return with_public_errors([&] {
-    Objects boxes;
-    for (const Object& one : people)
-      boxes.push_back({one.label, one.score, {one.x, one.y, one.width, one.height}});
-    Values inputs = inputs_of(image);
-    inputs[boxes_value] = std::move(boxes);
-    return loaded_->infer(std::move(inputs));
+  return loaded_->infer([&](Runner&) {
+    headroom::Values inputs(image_value, own_value(image));
+    inputs[boxes_value] = own_value(people);
+    return inputs;
   });
+}
+
+Result Model::infer_audio(const Audio& audio) {
+  return loaded_->infer([&](Runner&) { return headroom::Values(audio_value, own_value(audio)); });
 }
 
 Result Model::infer_text(const std::map<std::string, std::string>& texts,
                          const std::function<void(const std::string&)>& on_text) {
-  return with_public_errors([&] {
-    Values inputs;
-    inputs.insert(texts.begin(), texts.end());
-    return loaded_->infer(std::move(inputs), [&](size_t, const Values& part) {
-      if (on_text) on_text(part.get<std::string>(text_value));
-    });
+  return infer_values({texts.begin(), texts.end()}, [&](const Result& part) {
+    if (on_text) on_text(part.text);
   });
+}
+
+Result Model::infer_values(const Values& inputs,
+                           const std::function<void(const Result&)>& on_part) {
+  const auto make_inputs = [&](Runner& runner) {
+    headroom::Values own;
+    for (const auto& [name, value] : inputs) {
+      const auto* spec = find_in(loaded_->signature().inputs, name, &ValueSpec::name);
+      own[name] =
+          own_value(value, spec != nullptr ? spec->kind : headroom::ValueKind::tensor, runner);
+    }
+    return own;
+  };
+  return loaded_->infer(make_inputs, on_part);
+}
+
+std::vector<Tensor> Model::forward(const std::vector<Tensor>& inputs, bool to_host) {
+  return loaded_->forward(inputs, to_host);
 }
 
 }  // namespace headroom::api

@@ -1,6 +1,7 @@
 #include "api/boundary.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
+#include "report/page.h"
 #include "report/result_files.h"
 
 namespace headroom::api {
@@ -43,6 +44,14 @@ std::optional<std::string> Record::text(const std::string& key) const {
 }
 
 std::string Record::json() const { return record_text(content_->record); }
+
+std::string Record::html() const {
+  return with_public_errors([&] { return render_html(make_page(content_->record)); });
+}
+
+std::string Record::summary() const {
+  return with_public_errors([&] { return render_summary(make_page(content_->record)); });
+}
 
 void Record::save(const std::string& folder) const {
   Progress silent;

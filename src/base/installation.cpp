@@ -5,12 +5,16 @@
 namespace headroom {
 namespace {
 
-// Empty in the command.
-fs::path own_library() {
+// Returns the command that belongs to the library in which this code runs, if it runs in one.
+fs::path command_of_library() {
   Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&own_library), &self);
+  dladdr(reinterpret_cast<void*>(&command_of_library), &self);
   const fs::path file = self.dli_fname != nullptr ? self.dli_fname : "";
-  return file.filename().string().starts_with("libheadroom.so") ? fs::canonical(file) : fs::path();
+  const std::string name = file.filename();
+  if (!name.starts_with("libheadroom.so") && !name.starts_with("_native.")) return {};
+  // A wheel has the Python module beside bin/, and a build has it in lib/.
+  const fs::path folder = fs::canonical(file).parent_path();
+  return (folder.filename() == "headroom" ? folder : folder.parent_path()) / "bin/headroom";
 }
 
 }  // namespace
@@ -18,9 +22,8 @@ fs::path own_library() {
 fs::path installation_folder() { return own_executable().parent_path().parent_path(); }
 
 fs::path own_executable() {
-  static const fs::path library = own_library();
-  return library.empty() ? fs::read_symlink("/proc/self/exe")
-                         : library.parent_path().parent_path() / "bin/headroom";
+  static const fs::path command = command_of_library();
+  return command.empty() ? fs::read_symlink("/proc/self/exe") : command;
 }
 
 }  // namespace headroom

@@ -11,6 +11,28 @@ namespace {
 constexpr int64_t max_elements = int64_t{1} << 36;
 constexpr size_t max_rank = 32;
 
+// The compiler makes one move of each element, since it knows their size.
+template <size_t Width>
+void gather_row(const std::byte* source, int64_t stride, int64_t count, std::byte* target) {
+  for (int64_t i = 0; i < count; ++i)
+    std::memcpy(target + i * Width, source + i * stride * int64_t{Width}, Width);
+}
+
+void copy_row(DataType from, const std::byte* source, int64_t stride, int64_t count, DataType to,
+              std::byte* target) {
+  const auto width = static_cast<int64_t>(size_of(from));
+  if (from == to) {
+    const auto gather = width == 1   ? gather_row<1>
+                        : width == 2 ? gather_row<2>
+                        : width == 4 ? gather_row<4>
+                                     : gather_row<8>;
+    return gather(source, stride, count, target);
+  }
+  const size_t target_width = size_of(to);
+  for (int64_t i = 0; i < count; ++i)
+    store_element(to, target + i * target_width, load_element(from, source + i * stride * width));
+}
+
 }  // namespace
 
 Device parse_device(std::string_view text) {
@@ -100,17 +122,14 @@ Tensor Tensor::copy_as(DataType new_type) const {
     std::copy_n(data, byte_size(), copy.data);
     return copy;
   }
-  const size_t width = size_of(type);
-  for (int64_t index = 0, count = size(); index < count; ++index) {
+  const int64_t length = shape.empty() ? 1 : shape.back();
+  for (int64_t index = 0, count = size(); index < count; index += length) {
     int64_t offset = 0;
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
+    for (size_t axis = 0; axis + 1 < shape.size(); ++axis)
       offset += index / copy.strides[axis] % shape[axis] * strides[axis];
-    }
-    if (new_type == type) {
-      std::memcpy(copy.data + index * width, data + offset * width, width);
-    } else {
-      copy.set(index, load_element(type, data + offset * width));
-    }
+    copy_row(type, data + offset * static_cast<int64_t>(size_of(type)),
+             shape.empty() ? 1 : strides.back(), length, new_type,
+             copy.data + index * size_of(new_type));
   }
   return copy;
 }

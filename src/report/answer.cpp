@@ -96,6 +96,10 @@ std::string describe_scope(const Record& record) {
   const Timing& timing = *record.timing;
   if (record.flow) return describe_flow_latency(*record.flow);
   if (record.program) return "The time is of the whole program, with its start-up.";
+  if (timing.scope == "callable") {
+    return fmt::format("Latency is of one call{}. Memory is that of the whole process.",
+                       record.context && record.context->gpu ? ", until the GPU has finished" : "");
+  }
   if (record.language_model)
     return "The tokens are random, as in llama-bench. Tokenizing and sampling are not timed.";
   if (timing.scope == "profiled")

@@ -252,7 +252,7 @@ void Graph::follow_shapes(const Tensors& inputs) {
     if (!has_shapes(inputs, captured_shapes_)) drop_capture("the shapes of its inputs changed");
     return;
   }
-  if (name_ == main_graph || capture_failure_ || !runner_.stream().device().is_cuda()) return;
+  if (!learns_shapes_ || capture_failure_ || !runner_.stream().device().is_cuda()) return;
   if (!has_shapes(inputs, last_shapes_)) {
     last_shapes_ = shapes_of(inputs);
     steady_runs_ = 0;

@@ -64,6 +64,8 @@ class Graph {
   // stayed the same for some runs, `capture_as_used` captures it on the latest inputs.
   bool has_steady_shapes() const { return recent_inputs_.size() == 2; }
   void capture_as_used();
+  // Makes the main graph such a graph, for a caller that brings tensors of its own.
+  void learn_shapes() { learns_shapes_ = true; }
 
  private:
   Tensors execute(Tensors inputs, bool may_stay);
@@ -87,6 +89,7 @@ class Graph {
 
   std::vector<Shape> captured_shapes_;
   Text capture_failure_;
+  bool learns_shapes_ = name_ != main_graph;
   std::vector<Shape> last_shapes_;
   int64_t steady_runs_ = 0;
   std::vector<Tensors> recent_inputs_;

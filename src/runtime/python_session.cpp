@@ -2,6 +2,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <future>
+#include <latch>
+#include <thread>
 
 #include "base/clock.h"
 #include "base/sudo.h"
@@ -10,13 +13,36 @@
 namespace headroom {
 namespace {
 
+// Linux ends the server with the thread that started it, and a caller's thread may end before its
+// model does. The server is therefore started by a thread that lasts as long as it is needed.
+class ServerProcess {
+ public:
+  ServerProcess(const Command& server, const std::vector<int>& descriptors) {
+    std::packaged_task<void()> start(
+        [&] { child_.emplace(as_sudo_user(server.arguments), descriptors, server.environment); });
+    std::future<void> started = start.get_future();
+    parent_ = std::jthread([start = std::move(start)](const std::stop_token& stop) mutable {
+      start();
+      std::latch ended(1);
+      const std::stop_callback on_stop(stop, [&] { ended.count_down(); });
+      ended.wait();
+    });
+    started.get();
+  }
+
+  pid_t pid() const { return child_.value().pid(); }
+  ChildExit wait() { return child_.value().wait(); }
+
+ private:
+  std::jthread parent_;
+  std::optional<ChildProcess> child_;
+};
+
 class PythonSession final : public Session {
  public:
   PythonSession(const Command& server, Pipe requests, Pipe answers)
-      : child_(as_sudo_user(server.arguments),
-               {open_file("/dev/null", O_RDONLY).get(), STDOUT_FILENO, STDERR_FILENO,
-                requests.read_end.get(), answers.write_end.get()},
-               server.environment),
+      : child_(server, {open_file("/dev/null", O_RDONLY).get(), STDOUT_FILENO, STDERR_FILENO,
+                        requests.read_end.get(), answers.write_end.get()}),
         requests_(std::move(requests.write_end)),
         answers_(std::move(answers.read_end)) {}
 
@@ -88,7 +114,7 @@ class PythonSession final : public Session {
     unread_.append(buffer.data(), count);
   }
 
-  ChildProcess child_;
+  ServerProcess child_;
   FileDescriptor requests_;
   FileDescriptor answers_;
   std::string unread_;

@@ -14,6 +14,8 @@ bool opens_device_itself(const std::pair<const std::string, GraphSpec>& graph) {
 
 }  // namespace
 
+bool has_own_stream(const Model& model) { return !all_of(model, opens_device_itself); }
+
 Tensors as_floats(std::span<const Tensor> tensors) {
   return collect(tensors, [](const Tensor& tensor) {
     const DataType type = is_floating(tensor.type) ? DataType::float32 : tensor.type;
@@ -30,9 +32,7 @@ Tensor row_of(Tensor tensor, int64_t row) {
 }
 
 Runner::Runner(const Model& model, Device device, int priority)
-    : device_(device),
-      stream_(!device.is_cuda() || all_of(model, opens_device_itself) ? Device() : device,
-              priority) {
+    : device_(device), stream_(has_own_stream(model) ? device : Device(), priority) {
   for (const auto& [name, spec] : model) graphs_.try_emplace(name, *this, name, spec);
 }
 

@@ -20,6 +20,8 @@ struct GraphObserver {
   bool needs_host = true;
 };
 
+// Returns whether a Runner opens the device for this model, or leaves that to its runtimes.
+bool has_own_stream(const Model& model);
 // Returns the tensors with every kind of float on the host as contiguous float32.
 Tensors as_floats(std::span<const Tensor> tensors);
 // Returns a view of one entry along the first axis, which stays as an axis of size 1.

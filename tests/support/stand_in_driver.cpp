@@ -8,6 +8,7 @@
 #include <cuda.h>
 #include <nvml.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -17,6 +18,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <thread>
 #include <utility>
@@ -34,6 +36,11 @@ struct CUstream_st : CUgraph_st {
   bool capture_is_spoiled = false;
 };
 
+struct CUctx_st {
+  CUdevice device = 0;
+  std::atomic<bool> is_active = false;
+};
+
 struct CUevent_st {
   CUstream stream = nullptr;
   std::optional<std::chrono::steady_clock::time_point> reached;
@@ -47,6 +54,17 @@ struct nvmlDevice_st {
 namespace {
 
 nvmlDevice_st devices[] = {{0}, {1}};
+
+CUctx_st contexts[] = {{0}, {1}};
+thread_local std::vector<CUcontext> context_stack;
+
+CUstream_st default_stream;
+std::mutex streams_mutex;
+std::set<CUstream> streams = {&default_stream};
+
+CUstream stream_of(CUstream handle) {
+  return handle == nullptr || handle == CU_STREAM_LEGACY ? &default_stream : handle;
+}
 
 // sudo clears the environment, so a setting may also be a file.
 int setting(const char* name, int usual) {
@@ -114,6 +132,7 @@ bool is_pageable(CUdeviceptr address) {
 
 // For other stand-ins, in the place of a kernel. If it returns false, the next wait fails.
 void stand_in_launch(CUstream stream, std::function<bool()> work) {
+  stream = stream_of(stream);
   (stream->capture != nullptr ? stream->capture : stream)->work.push_back(std::move(work));
 }
 
@@ -136,12 +155,45 @@ CUresult cuDeviceGet(CUdevice* device, int index) { return give(device, only_vis
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice /*device*/) {
   return give(bytes, size_t{8} << 30U);
 }
-CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice /*device*/) {
-  return give(context, nullptr);
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  contexts[device].is_active = true;
+  return give(context, &contexts[device]);
 }
-CUresult cuCtxSetCurrent(CUcontext /*context*/) { return CUDA_SUCCESS; }
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* /*flags*/, int* is_active) {
+  return give(is_active, contexts[device].is_active ? 1 : 0);
+}
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  return give(context, context_stack.empty() ? nullptr : context_stack.back());
+}
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return context_stack.empty() ? CUDA_ERROR_INVALID_CONTEXT
+                               : give(device, context_stack.back()->device);
+}
+CUresult cuCtxPushCurrent(CUcontext context) {
+  context_stack.push_back(context);
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  if (context_stack.empty()) return CUDA_ERROR_INVALID_CONTEXT;
+  *context = context_stack.back();
+  context_stack.pop_back();
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxSetCurrent(CUcontext context) {
+  if (!context_stack.empty()) context_stack.pop_back();
+  return cuCtxPushCurrent(context);
+}
+CUresult cuCtxSynchronize() {
+  const std::lock_guard lock(streams_mutex);
+  for (CUstream stream : streams) {
+    if (const CUresult result = cuStreamSynchronize(stream); result != CUDA_SUCCESS) return result;
+  }
+  return CUDA_SUCCESS;
+}
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* /*mode*/) { return CUDA_SUCCESS; }
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+  if (context_stack.empty()) return CUDA_ERROR_INVALID_CONTEXT;
   return bytes == 0 ? CUDA_ERROR_INVALID_VALUE : give(address, allocate(bytes, device_bit));
 }
 CUresult cuMemAllocHost(void** address, size_t bytes) {
@@ -151,7 +203,8 @@ CUresult cuMemFree(CUdeviceptr address) { return release(address); }
 CUresult cuMemFreeHost(void* address) { return release(reinterpret_cast<CUdeviceptr>(address)); }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
-  return give(stream, new CUstream_st);
+  const std::lock_guard lock(streams_mutex);
+  return give(stream, *streams.insert(new CUstream_st).first);
 }
 
 CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
@@ -159,11 +212,14 @@ CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priori
 }
 
 CUresult cuStreamDestroy(CUstream stream) {
+  const std::lock_guard lock(streams_mutex);
+  streams.erase(stream);
   delete stream;
   return CUDA_SUCCESS;
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
+  stream = stream_of(stream);
   if (stream->capture != nullptr) {
     stream->capture_is_spoiled = true;
     return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
@@ -204,13 +260,13 @@ CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t bytes,
 CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) { return give(event, new CUevent_st); }
 
 CUresult cuEventDestroy(CUevent event) {
-  if (!event->reached) cuStreamSynchronize(event->stream);
+  if (!event->reached && event->stream != nullptr) cuStreamSynchronize(event->stream);
   delete event;
   return CUDA_SUCCESS;
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
-  *event = {stream, {}};
+  *event = {stream_of(stream), {}};
   stand_in_launch(stream, [=] {
     event->reached = std::chrono::steady_clock::now();
     return true;
@@ -219,6 +275,20 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
 }
 
 CUresult cuEventSynchronize(CUevent event) { return cuStreamSynchronize(event->stream); }
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
+  stand_in_launch(stream,
+                  [other = event->stream] { return cuStreamSynchronize(other) == CUDA_SUCCESS; });
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* argument) {
+  stand_in_launch(stream, [=] {
+    function(argument);
+    return true;
+  });
+  return CUDA_SUCCESS;
+}
 
 #undef cuEventElapsedTime
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -328,6 +398,10 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t /*device*/,
 }
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t /*device*/, unsigned* count,
-                                                  nvmlProcessInfo_t* /*list*/) {
+                                                  nvmlProcessInfo_t* list) {
+  const std::lock_guard lock(allocations_mutex);
+  list[0] = {};
+  for (const auto& [address, bytes] : allocations)
+    list[0].usedGpuMemory += (address & device_bit) != 0 ? bytes : 0;
   return report(count, setting("STAND_IN_PROCESSES", 1));
 }

@@ -5,13 +5,10 @@ import http.client
 import io
 import json
 import re
-import shutil
 import socket
 
 import numpy as np
-import pytest
 from PIL import Image
-from selenium import webdriver
 from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 from support.cameras import Camera
@@ -107,25 +104,6 @@ def test_browsers_that_never_read_hold_nothing_back(headroom):
         connection.sendall(request * 50)
     viewer.gives(2000)
     assert nodes_of(viewer.stop(code=130))["viewer"]["dropped"] == 0
-
-
-@pytest.fixture
-def browser(monkeypatch):
-    if not shutil.which("chromedriver"):
-        pytest.skip("there is no chromedriver")
-    options = webdriver.ChromeOptions()
-    for flag in (
-        "headless",
-        "no-sandbox",
-        "disable-dev-shm-usage",
-        "disable-background-networking",
-    ):
-        options.add_argument(f"--{flag}")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        driver.implicitly_wait(60)
-        yield driver
 
 
 def find(within, selector):
