@@ -92,6 +92,10 @@ Dinov2ONNX:
     channel_order: BGR
     depth_kind: relative
 
+ImageFeatures:
+  summary: Any backbone, for its features.
+  task: features
+
 DINOv2Features:
   summary: DINOv2 small alone, for its features.
   task: features

@@ -50,6 +50,15 @@ ONNXYOLOV4:
     interpolation: opencv_linear
     normalization: unit
 
+DETRDetector:
+  summary: Any DETR of transformers, fed as its files say.
+  task: detr
+  defaults:
+    resize_mode: short_side
+    short_side: 800
+    long_side: 1333
+    interpolation: torch_bilinear
+
 DETR:
   summary: DETR with ResNet-50, which takes each picture in its own proportions.
   task: detr

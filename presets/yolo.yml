@@ -100,3 +100,48 @@ YOLO26Pose:
     model_path: https://github.com/ultralytics/assets/releases/download/v8.4.0/yolo26n-pose.pt
     architecture: ultralytics:yolo26n-pose
     head: pose
+
+# These have no weights of their own. A checkpoint or an export that is named alone gets one.
+
+YOLO:
+  summary: Any of Ultralytics' YOLO models for boxes, masks or keypoints.
+  task: yolo
+  licence: AGPL-3.0
+  licence_restriction: *agpl
+  defaults:
+    <<: *yolo
+    model_path: null
+    architecture: ultralytics:yolo26n
+
+YOLOClassifier:
+  summary: Any of Ultralytics' YOLO classifiers.
+  task: classification
+  licence: AGPL-3.0
+  licence_restriction: *agpl
+  defaults:
+    architecture: ultralytics:yolo26n-cls
+    crop_fraction: 1
+    normalization: unit
+
+YOLOSemantic:
+  summary: Any of Ultralytics' YOLO models for semantic segmentation.
+  task: semantic_segmentation
+  licence: AGPL-3.0
+  licence_restriction: *agpl
+  defaults:
+    <<: *yolo
+    model_path: null
+    architecture: ultralytics:yolo26n-sem
+
+YOLODepth:
+  summary: Any of Ultralytics' YOLO models for depth in metres.
+  task: depth
+  licence: AGPL-3.0
+  licence_restriction: *agpl
+  defaults:
+    architecture: ultralytics:yolo26n-depth
+    resize_mode: stretch
+    interpolation: opencv_linear
+    normalization: unit
+    depth_kind: metric
+    output_interpolation: bilinear_aligned_corners

@@ -72,24 +72,77 @@ def image_input(name: str, shape: list[int]) -> dict[str, Any]:
     return {"name": name, "type": "float32", "example_shape": [1, *shape]}
 
 
+def refuse_code_in_weights(folder: Path) -> None:
+    """Neither library would run such code, but each says so in its own way."""
+    if not any(folder.glob("*.safetensors")):
+        for file in folder.glob("pytorch_model*.bin"):
+            try:
+                torch.load(file, map_location="meta", weights_only=True)
+            except pickle.UnpicklingError as error:
+                raise BadInputError(
+                    f"{file} is a pickle that would run code; if you trust it, load it yourself "
+                    "and save its weights as safetensors"
+                ) from error
+
+
 def from_timm(folder: Path, trained: bool) -> Model:
     import timm
 
+    name = json.loads((folder / "config.json").read_bytes())["architecture"]
+    if not timm.is_model(name):
+        raise CannotError(
+            f"timm {timm.__version__} has no architecture '{name}'; export it to ONNX, or name an "
+            "interpreter that has it in HEADROOM_PYTHON_TORCH"
+        )
     module = timm.create_model(f"local-dir:{folder}", pretrained=trained, exportable=True)
     shape = timm.data.resolve_model_data_config(module)["input_size"]
     return Model(Flat(module), [image_input("input", list(shape))])
 
 
-def from_transformers(folder: Path, trained: bool) -> Model:
+def transformers_class(folder: Path, trusts_code: bool) -> tuple[Any, Any]:
+    """Returns the model's configuration, and the class that its config.json names."""
     import transformers
+    from transformers.dynamic_module_utils import get_class_from_dynamic_module
 
-    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    stated = json.loads((folder / "config.json").read_bytes())
+    name = (stated.get("architectures") or ["AutoModel"])[0]
+    own_classes = [str(one) for one in (stated.get("auto_map") or {}).values()]
+    own = next((one for one in own_classes if one.endswith(f".{name}")), None)
+    maker = getattr(transformers, name, None)
+    is_known = stated.get("model_type") in transformers.CONFIG_MAPPING and hasattr(
+        maker, "from_pretrained"
+    )
+    if not is_known and own_classes and not trusts_code:
+        raise BadInputError(
+            f"{name} is defined by Python files that come with the model; if you have read and "
+            "trust them, add --set model_wrapper.trust_remote_code=true"
+        )
+    if not is_known and not own:
+        raise CannotError(
+            f"transformers {transformers.__version__} has no {name} of the type "
+            f"'{stated.get('model_type')}'; export it to ONNX, or name an interpreter that has it "
+            "in HEADROOM_PYTHON_TORCH"
+        )
+    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=trusts_code)
+    return config, get_class_from_dynamic_module(own, folder) if own and trusts_code else maker
+
+
+def pretrained(maker: Any, folder: Path, **options: Any) -> Any:
+    """Loads a model of transformers in FP32. That would make up any weight that is missing."""
+    module, report = maker.from_pretrained(
+        folder, dtype=torch.float32, output_loading_info=True, **options
+    )
+    # Checkpoints often lack a pooler, and what only training needs.
+    missing = [key for key in report["missing_keys"] if "pooler" not in key and "mask" not in key]
+    if missing:
+        raise BadInputError(f"{folder} lacks {type(module).__name__}'s weight {min(missing)}")
+    return module
+
+
+def from_transformers(folder: Path, trained: bool, trusts_code: bool) -> Model:
+    config, maker = transformers_class(folder, trusts_code)
     config.use_cache = False
-    maker = getattr(transformers, (config.architectures or ["AutoModel"])[0])
-    if trained:
-        module = maker.from_pretrained(folder, config=config, dtype=torch.float32)
-    else:
-        module = maker(config).float()
+    module = pretrained(maker, folder, config=config) if trained else maker(config).float()
     if module.main_input_name == "pixel_values":
         side = getattr(config, "image_size", 224)
         sides = [side, side] if isinstance(side, int) else list(side)
@@ -221,8 +274,15 @@ def load(location: str, parameters: dict[str, Any]) -> Model:
     if build.get("architecture") and path.suffix != ".py":
         model = from_family(path, build, trusted)
     elif path.is_dir():
+        refuse_code_in_weights(path)
         is_timm = "architecture" in json.loads((path / "config.json").read_bytes())
-        model = (from_timm if is_timm else from_transformers)(path, not build.get("random_weights"))
+        trained, trusts_code = (
+            not build.get("random_weights"),
+            bool(parameters.get("trust_remote_code")),
+        )
+        model = (
+            from_timm(path, trained) if is_timm else from_transformers(path, trained, trusts_code)
+        )
     else:
         if path.suffix == ".py":
             with noting_opened_files():

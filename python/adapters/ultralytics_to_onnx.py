@@ -16,7 +16,25 @@ from adapters.protocol import BadInputError, CannotError, Request, Result
 
 # The newest that PyTorch's tracing exporter writes in full.
 OPSET = 17
-HEADS = {"detect": "DetectionModel", "segment": "SegmentationModel", "pose": "PoseModel"}
+HEADS = {
+    "detect": "DetectionModel",
+    "segment": "SegmentationModel",
+    "pose": "PoseModel",
+    "obb": "OBBModel",
+    "classify": "ClassificationModel",
+    "semantic": "SemanticSegmentationModel",
+    "depth": "DepthModel",
+}
+# Each ending of a variant has this task, and with random weights so many classes and such a side.
+ENDINGS = {
+    None: ("detect", 80, 640),
+    "-seg": ("segment", 80, 640),
+    "-pose": ("pose", 1, 640),
+    "-cls": ("classify", 1000, 224),
+    "-sem": ("semantic", 19, 1024),
+    "-depth": ("depth", 1, 768),
+}
+DETECTORS = ("detect", "segment", "pose", "obb")
 # Depth, width and the most channels.
 STAND_IN_SCALE = [0.1, 0.125, 1024]
 
@@ -50,8 +68,8 @@ def load_network(tasks: Any, path: Path, scratch: Path) -> Any:
     is_plain = type(network).__name__ in HEADS.values()
     if not is_plain or network.task not in HEADS:
         raise BadInputError(
-            f"{path} holds Ultralytics' {type(network).__name__}, and Headroom reads YOLO's "
-            "detection, segmentation and pose heads"
+            f"{path} holds Ultralytics' {type(network).__name__}, and Headroom exports YOLO's "
+            f"heads for {', '.join(HEADS)}; export it to ONNX yourself"
         )
     return network
 
@@ -74,24 +92,29 @@ def shape_outputs(head: Any) -> None:
 
 
 def random_network(tasks: Any, variant: str, stand_in: bool, classes: int | None = None) -> Any:
-    side = 640
-    if variant in ("FastSAM-s", "FastSAM-x"):
-        variant, classes, side = f"yolov8{variant[-1]}-seg", 1, 1024
-    named = re.fullmatch(r"yolo(?:v8|11|26)[nsmlx](-seg|-pose)?", variant)
+    is_fast_sam = variant in ("FastSAM-s", "FastSAM-x")
+    if is_fast_sam:
+        variant = f"yolov8{variant[-1]}-seg"
+    named = re.fullmatch(
+        r"yolo(?:v8|11|26)[nsmlx](-seg|-pose|-cls)?|yolo26[nsmlx](-sem|-depth)", variant
+    )
     if not named:
         raise BadInputError(
             "ultralytics has yolov8, yolo11 and yolo26, each with n, s, m, l or x and then -seg, "
-            f"-pose or nothing, and FastSAM-s and FastSAM-x; it has no '{variant}'"
+            "-pose, -cls or nothing, yolo26 also with -sem or -depth, and FastSAM-s and "
+            f"FastSAM-x; it has no '{variant}'"
         )
-    task = {None: "detect", "-seg": "segment", "-pose": "pose"}[named[1]]
+    task, usual_classes, side = ENDINGS[named[1] or named[2]]
+    if is_fast_sam:
+        classes, side = 1, 1024
     config = tasks.yaml_model_load(f"{variant}.yaml")
     if stand_in:
         config["scales"][config["scale"]] = STAND_IN_SCALE
     torch.manual_seed(0)
-    classes = classes or (1 if task == "pose" else 80)
-    network = getattr(tasks, HEADS[task])(config, nc=classes, verbose=False)
+    network = getattr(tasks, HEADS[task])(config, nc=classes or usual_classes, verbose=False)
     untrained_detector.randomize(network, untrained_detector.make_pictures())
-    shape_outputs(network.model[-1])
+    if task in DETECTORS:
+        shape_outputs(network.model[-1])
     network.task, network.args = task, {"imgsz": side}
     return network
 
@@ -114,6 +137,11 @@ def input_size(network: Any, given: list[int] | None) -> list[int]:
     return [-(-side // stride) * stride for side in (sides[0], sides[-1])]
 
 
+def with_background(head: Any, inputs: Any, scores: torch.Tensor) -> torch.Tensor:
+    """A lone class is where its score is above 0."""
+    return torch.cat([torch.zeros_like(scores), scores], 1)
+
+
 def convert(request: Request) -> Result:
     parameters, scratch = request.parameters, Path(request.scratch)
     tasks = import_tasks(scratch, parameters["trust_pickle"])
@@ -123,11 +151,15 @@ def convert(request: Request) -> Result:
         network = random_network(
             tasks, parameters["variant"], parameters["stand_in"], parameters["classes"]
         )
-    choose_head(network, parameters["end_to_end"])
+    if network.task in DETECTORS:
+        choose_head(network, parameters["end_to_end"])
     size = input_size(network, parameters["input_size"])
     network = network.eval().requires_grad_(False).fuse(verbose=False)
     head = network.model[-1]
-    head.export, head.format, head.shape = True, "onnx", None
+    # A semantic head would enlarge all of its scores, which Headroom does only where they compete.
+    head.export, head.format, head.shape = network.task != "semantic", "onnx", None
+    if network.task == "semantic" and head.nc == 1:
+        head.register_forward_hook(with_background)
     for layer in network.modules():
         # One Split, where the other way would compute its bounds from the open shape.
         if isinstance(layer, tasks.C2f):
@@ -148,7 +180,8 @@ def convert(request: Request) -> Result:
     )
 
     metadata = {"task": network.task, "imgsz": size}
-    metadata["end2end"] = network.end2end
+    if network.task in DETECTORS:
+        metadata["end2end"] = network.end2end
     if request.input:
         names = network.names
         metadata["names"] = names if isinstance(names, dict) else dict(enumerate(names))

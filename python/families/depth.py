@@ -8,7 +8,7 @@ import torch
 import transformers
 from adapters.protocol import BadInputError
 from adapters.torch_gpu_forms import PatchProduct
-from adapters.torch_model import Flat, Model
+from adapters.torch_model import Flat, Model, pretrained
 from transformers.models.depth_anything import modeling_depth_anything
 
 from families import Build
@@ -101,9 +101,8 @@ def build(request: Build) -> Model:
     if request.weights is None:
         module = with_random_weights(request.variant, request.stand_in)
     else:
-        module = transformers.AutoModelForDepthEstimation.from_pretrained(
-            request.weights, dtype=torch.float32
-        )
+        maker = transformers.AutoModelForDepthEstimation
+        module = pretrained(maker, request.weights, trust_remote_code=False)
     if request.input_size and any(side % PATCH for side in request.input_size):
         raise BadInputError(f"DINOv2's input_size is a multiple of {PATCH}")
     # Its head calls int() on the map's sides, which would fix them at the example's in an export.

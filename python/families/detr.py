@@ -47,12 +47,9 @@ def load_network(folder: Path) -> Unpadded:
     config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
     if config.model_type != "detr":
         raise BadInputError(f"{folder} holds a model of the type {config.model_type}, not DETR")
-    detector, report = transformers.DetrForObjectDetection.from_pretrained(
-        folder, config=config, dtype=torch.float32, output_loading_info=True
+    return Unpadded(
+        torch_model.pretrained(transformers.DetrForObjectDetection, folder, config=config)
     )
-    if report["missing_keys"]:
-        raise BadInputError(f"{folder} lacks DETR's weight {min(report['missing_keys'])}")
-    return Unpadded(detector)
 
 
 def random_network(depths: list[int], stand_in: bool) -> Unpadded:
@@ -85,7 +82,7 @@ def random_network(depths: list[int], stand_in: bool) -> Unpadded:
 
 
 def build(request: Build) -> torch_model.Model:
-    if request.variant not in DEPTHS:
+    if not request.weights and request.variant not in DEPTHS:
         raise BadInputError(f"detr has resnet50 and resnet101, and no '{request.variant}'")
     if request.weights:
         network = load_network(request.weights)

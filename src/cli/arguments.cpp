@@ -334,7 +334,7 @@ void declare_arguments(CLI::App& app, AllOptions& options) {
   add_doctor(app, doctor);
   add_cache(app, cache);
   CLI::App* check =
-      app.add_subcommand("check", "Validate a scenario or a flow without measuring or downloading");
+      app.add_subcommand("check", "Validate a scenario or a flow without measuring it");
   add_subject(*check, run.scenario, run.subject_is_scenario);
   add_testbed_flags(*check, run.scenario.testbed);
   add_scenario_flags(*check, run.scenario);

@@ -74,6 +74,7 @@ const Registry<DatasetType>& dataset_types() {
       images_dataset(),
       video_dataset(),
       depth_dataset(),
+      segmentation_dataset(),
       yolo_dataset(),
       open_images_dataset(),
       coco_dataset(),

@@ -80,6 +80,7 @@ DatasetType prompt_dataset();
 DatasetType text_dataset();
 DatasetType speech_dataset();
 
+inline constexpr const char* segmentation_dataset_name = "SegmentationDataset";
 // This dataset draws its own pictures.
 inline constexpr const char* shapes_dataset_name = "RandomizedDetectionSegmentationDataset";
 

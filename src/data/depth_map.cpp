@@ -115,18 +115,4 @@ Plane load_depth(const fs::path& path, std::optional<double> units_per_metre) {
   }
 }
 
-Plane resample_depth(const Plane& depth, Size size) {
-  const auto nearest = [](int64_t at, int64_t from, int64_t to) {
-    return static_cast<int>((2 * at + 1) * from / (2 * to));
-  };
-  Plane result(size);
-  for (int y = 0; y < size.height; ++y) {
-    const float* source = depth.view().row(nearest(y, depth.size.height, size.height));
-    float* target = result.row(y);
-    for (int x = 0; x < size.width; ++x)
-      target[x] = source[nearest(x, depth.size.width, size.width)];
-  }
-  return result;
-}
-
 }  // namespace headroom

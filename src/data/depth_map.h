@@ -13,7 +13,4 @@ bool has_depth_extension(const fs::path& path);
 // without it.
 Plane load_depth(const fs::path& path, std::optional<double> units_per_metre);
 
-// Takes the nearest pixels, since a blend of two surfaces is a depth that nothing has.
-Plane resample_depth(const Plane& depth, Size size);
-
 }  // namespace headroom

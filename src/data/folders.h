@@ -52,6 +52,9 @@ Texts load_lines(const fs::path& file);
 // Reads a path from a list that any operating system may have written.
 fs::path listed_path(std::string text);
 
+// Returns whether the folder has pictures with label maps, in a layout that is known.
+bool holds_label_maps(const fs::path& folder);
+
 // Returns whether the file is a table with a column of pictures and one of labels.
 bool is_label_table(const fs::path& file);
 

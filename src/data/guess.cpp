@@ -1,5 +1,3 @@
-
-
 #include "base/resource/archive.h"
 #include "base/resource/uri.h"
 #include "base/text.h"
@@ -23,7 +21,9 @@ bool has_labels_beside(const fs::path& folder) {
   });
 }
 
-std::string type_of_folder(const fs::path& folder) {
+std::string type_of_folder(const fs::path& folder, bool prefers_label_maps) {
+  const bool has_label_maps = holds_label_maps(folder);
+  if (has_label_maps && prefers_label_maps) return segmentation_dataset_name;
   // First, since its annotations/ has a JSON file too.
   constexpr std::string_view classes = "class-descriptions-boxable.csv";
   if ((holds(folder, {"classnames.csv"}) && holds(folder, {"annotations.csv"})) ||
@@ -35,17 +35,18 @@ std::string type_of_folder(const fs::path& folder) {
   if (holds(folder, {"data.yaml", "dataset.yaml", "data.yml", "val/labels", "valid/labels",
                      "train/labels", "obj.names"}) ||
       (holds(folder, {"classes.txt"}) && has_labels_beside(folder)) ||
-      (holds(folder, {"images"}) && holds(folder, {"labels"}))) {
+      (holds(folder, {"images"}) && holds(folder, {"labels"}) && !has_label_maps)) {
     return "YOLODataset";
   }
   if (holds(folder, {"depth", "depths", "groundtruth_depth"})) return "DepthDataset";
-  return "ImagesDataset";
+  return has_label_maps ? segmentation_dataset_name : "ImagesDataset";
 }
 
-std::optional<std::string> type_of_file(const fs::path& name) {
+std::optional<std::string> type_of_file(const fs::path& name, bool prefers_label_maps) {
   const std::string extension = extension_of(name);
   if (extension == ".yaml" || extension == ".yml") return "YOLODataset";
-  if (extension == ".txt" || extension == ".csv") return "DepthDataset";
+  if (extension == ".txt" || extension == ".csv")
+    return prefers_label_maps ? segmentation_dataset_name : "DepthDataset";
   if (has_video_extension(name)) return "VideoDataset";
   if (has_image_extension(name) || has_archive_extension(name)) return "ImagesDataset";
   return {};
@@ -54,14 +55,16 @@ std::optional<std::string> type_of_file(const fs::path& name) {
 }  // namespace
 
 std::optional<std::pair<std::string, std::string>> guess_dataset(const std::string& location,
-                                                                 std::string_view /*preferred*/) {
+                                                                 std::string_view preferred) {
+  const bool prefers_label_maps = preferred == segmentation_dataset_name;
   if (location.starts_with("/dev/video")) return {{"VideoDataset", "dataset_root"}};
   const Resource resource = parse_resource(location);
   if (resource.is_repository()) return {{"ImagesDataset", "dataset_root"}};
   if (!resource.is_remote() && fs::is_directory(resource.path))
-    return {{type_of_folder(resource.path), "dataset_root"}};
+    return {{type_of_folder(resource.path, prefers_label_maps), "dataset_root"}};
   if (lower(resource.file_name()).ends_with(".json")) return {{"COCODataset", "annotations"}};
-  if (const auto type = type_of_file(resource.file_name())) return {{*type, "dataset_root"}};
+  if (const auto type = type_of_file(resource.file_name(), prefers_label_maps))
+    return {{*type, "dataset_root"}};
   // A path that is missing gets the error of any dataset.
   if (!resource.is_remote() && !fs::exists(resource.path))
     return {{"ImagesDataset", "dataset_root"}};

@@ -13,7 +13,8 @@ namespace {
 Block wrapper_for(const Block& main, const std::string& name, const Text& preset) {
   const Parameters& given = main.parameters;
   Block wrapper = preset_block(preset.value_or(bare_model_preset));
-  std::vector<const char*> shared = {"trust_pickle", "random_weights", "stand_in"};
+  std::vector<const char*> shared = {"trust_pickle", "trust_remote_code", "random_weights",
+                                     "stand_in"};
   if (!preset) shared.insert(shared.end(), {"model_path", "architecture"});
   for (const char* key : shared) wrapper.parameters.set(key, given.get<Json>(key));
 

@@ -35,11 +35,15 @@ std::string guess_format(const ModelSetup& setup, const RuntimeType* runtime) {
                        : runtime != nullptr &&
                              (runtime->plugin == "libtorch" || runtime->format == pytorch_format);
   const bool has_architecture = setup.model_wrapper.parameters.has("architecture");
-  if (is_folder(model))
-    return needs_module || named == pytorch_format || has_random_weights(setup) ||
-                   !model.is_repository()
+  if (is_folder(model)) {
+    // What a repository holds is known only once it is fetched.
+    Progress silent;
+    const bool may_be_onnx = model.is_repository() ||
+                             (holds_onnx_model(model, silent) && !holds_torch_model(model, silent));
+    return needs_module || named == pytorch_format || has_random_weights(setup) || !may_be_onnx
                ? pytorch_format
                : onnx_format;
+  }
   if (const RuntimeType* usual = runtime_for(model.file_name())) {
     const bool is_module = model.is_remote()
                                ? has_architecture || (needs_module && first != nullptr)

@@ -1,7 +1,6 @@
 #include "optimize/step.h"
 
 #include "base/installation.h"
-#include "base/output_files.h"
 #include "base/resource/digest.h"
 #include "hardware/software/python.h"
 #include "model/source/conversion.h"
@@ -82,15 +81,6 @@ Json identity_of(const Step& step, const Json& request, const Examples& examples
        step.parameters.find_if_declared<Texts>("plugins").value_or(Texts()))
     key.push_back(fs::is_regular_file(library) ? sha256_of_file(library) : library);
   return key;
-}
-
-void copy_output(const fs::path& source, const fs::path& target, Progress& progress) {
-  const Text kept = write_output(target, [&](const fs::path& draft) {
-    std::error_code error;
-    fs::copy_file(source, draft, error);
-    if (error) throw file_error("write", target, error.value());
-  });
-  if (kept) progress.note(*kept);
 }
 
 }  // namespace

@@ -40,7 +40,8 @@ Table commonest_mistakes(const Quality& quality) {
   });
   std::ranges::stable_sort(cells, std::greater(), [](const auto& cell) { return cell[2]; });
   cells.resize(std::min(cells.size(), max_rows));
-  Table table{{"Commonest mistakes", "Taken for", "Times"}, {}, 2};
+  Table table{
+      {"Commonest mistakes", "Taken for", quality.classes[0].iou ? "Pixels" : "Times"}, {}, 2};
   for (const auto& [truth, predicted, count] : cells) {
     table.rows.push_back({quality.classes[at.at(truth)].name,
                           quality.classes[at.at(predicted)].name, format_count(count)});
@@ -52,8 +53,12 @@ Table class_table(const Quality& quality) {
   auto classes = quality.classes;
   std::erase_if(classes, [](const ClassQuality& entry) { return entry.count == 0; });
   std::ranges::stable_sort(classes, {}, &ClassQuality::f1);
+  const bool of_pixels = quality.classes[0].iou.has_value();
   Table table{
-      {"Class", "Samples", "Precision", "Recall", "F1"}, {}, 1, "Each class, the weakest first"};
+      {"Class", of_pixels ? "Pixels" : "Samples", "Precision", "Recall", of_pixels ? "IoU" : "F1"},
+      {},
+      1,
+      "Each class, the weakest first"};
   if (classes.size() > max_matrix_classes) {
     classes.resize(max_matrix_classes);
     table.folded_title = fmt::format("The {} weakest classes", classes.size());
@@ -61,7 +66,8 @@ Table class_table(const Quality& quality) {
   for (const ClassQuality& entry : classes) {
     table.rows.push_back({entry.name, format_count(entry.count),
                           entry.precision ? format_percent(entry.precision) : "never predicted",
-                          format_percent(entry.recall), format_percent(entry.f1)});
+                          format_percent(entry.recall),
+                          format_percent(entry.iou.value_or(entry.f1))});
   }
   return table;
 }

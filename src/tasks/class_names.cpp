@@ -220,6 +220,11 @@ ParameterSpecs class_name_parameters() {
            "A file that holds class_names, such as one with a name on each line."}};
 }
 
+bool lacks_class_names(const Parameters& parameters) {
+  return parameters.declares("class_names") && parameters.get<Json>("class_names").empty() &&
+         !parameters.has("class_names_file");
+}
+
 Texts given_class_names(const Parameters& parameters) {
   if (const Text file = parameters.find<std::string>("class_names_file"))
     return load_class_names(*file);

@@ -11,6 +11,8 @@ namespace headroom {
 Texts load_class_names(const fs::path& path);
 // These are class_names and class_names_file.
 ParameterSpecs class_name_parameters();
+// Tells whether the wrapper has those parameters, and neither is set.
+bool lacks_class_names(const Parameters& parameters);
 // Returns the names that those give, which may be none.
 Texts given_class_names(const Parameters& parameters);
 

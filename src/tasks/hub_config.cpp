@@ -3,29 +3,11 @@
 #include "model/formats.h"
 #include "model/onnx/onnx.h"
 #include "runtime/image_input.h"
+#include "tasks/class_names.h"
 #include "tasks/presets.h"
 
 namespace headroom {
 namespace {
-
-constexpr const char* processor_file = "preprocessor_config.json";
-
-bool follows_config(const ModelSetup& setup) {
-  return task_of(setup.model_wrapper).model.hub_config != HubConfig::ignored &&
-         !has_random_weights(setup) && setup.model_wrapper.parameters.has("model_path");
-}
-
-// Returns the folder with the model's configuration, if it may have one. The wrapper names the
-// original even when a compiled file runs in its place.
-std::optional<ModelFolder> home_of(const Block& wrapper, Progress& progress) {
-  ModelFolder folder(wrapper.parameters.get<std::string>("model_path"), progress);
-  const Resource& model = folder.model();
-  if (is_folder(model) || model.is_on_hub) return folder;
-  const bool is_export =
-      folder.is_described() || task_of(wrapper).model.hub_config == HubConfig::beside_any_file;
-  if (!is_export || !folder.has(hub_config_file)) return {};
-  return folder;
-}
 
 // Returns an empty object if there is no such file.
 Json read_config(const ModelFolder& home, const char* name) {
@@ -35,13 +17,14 @@ Json read_config(const ModelFolder& home, const char* name) {
   return config;
 }
 
-void adopt_names(const Json& config, Parameters& wrapper) {
-  if (!wrapper.declares("class_names") || !wrapper.get<Json>("class_names").empty() ||
-      wrapper.has("class_names_file"))
-    return;
+Texts names_in_config(const Json& config) {
   const Json listed = config.value("id2label", config.value("label_names", Json()));
-  if (listed.is_null()) return;
-  Texts names = names_in_order(listed);
+  return listed.is_null() ? Texts() : names_in_order(listed);
+}
+
+void adopt_names(const Json& config, Parameters& wrapper) {
+  if (!lacks_class_names(wrapper)) return;
+  Texts names = names_in_config(config);
   // transformers writes these when it was given no names, and for COCO's unused numbers.
   if (names.empty() || names[0] == "LABEL_0") return;
   std::ranges::replace(names, "N/A", "");
@@ -72,10 +55,47 @@ Texts names_in_order(const Json& names) {
   return list;
 }
 
+Json hub_preprocessing(const ModelFolder& folder) {
+  const Json config = read_config(folder, hub_config_file);
+  const bool is_timm = config.contains("pretrained_cfg") || config.contains("architecture");
+  return is_timm ? timm_preprocessing(config)
+                 : transformers_preprocessing(read_config(folder, processor_file),
+                                              config.value("model_type", ""));
+}
+
+Recognition claim_vision_model(const ModelFolder& folder, std::string preset, std::string what) {
+  const Json settings = hub_preprocessing(folder);
+  if (settings.empty()) return {bare_model_preset, what + " whose files do not say how to feed it"};
+  const Json config = folder.config();
+  Texts facts = {config.value("architecture", folder.model_type())};
+  const auto classes = config.value("num_classes", config.value("id2label", Json()).size());
+  if (classes > 1 && preset_block(preset).parameters.declares("class_names"))
+    facts.push_back(fmt::format("{} classes", classes));
+  const Json size = settings.value("input_size", Json());
+  facts.push_back(size.is_null() || settings.contains("short_side")
+                      ? "pictures in their own proportions"
+                      : fmt::format("pictures of {}x{}", size[1].get<int>(), size[0].get<int>()));
+  std::erase(facts, "");
+  return {std::move(preset), fmt::format("{} ({})", what, join(facts))};
+}
+
+// The wrapper names the original even when a compiled file runs in its place.
+std::optional<ModelFolder> hub_config_home(const ModelSetup& setup, Progress& progress) {
+  const Parameters& wrapper = setup.model_wrapper.parameters;
+  const HubConfig use = task_of(setup.model_wrapper).model.hub_config;
+  const bool is_built = has_random_weights(setup) && wrapper.has("architecture");
+  if (use == HubConfig::ignored || is_built || !wrapper.has("model_path")) return {};
+  ModelFolder folder(wrapper.get<std::string>("model_path"), progress);
+  if (is_folder(folder.model()) || folder.model().is_on_hub) return folder;
+  const bool is_export = folder.is_described() || use == HubConfig::beside_any_file;
+  if (!is_export || !folder.has(hub_config_file)) return {};
+  return folder;
+}
+
 Texts open_parameters(const ModelSetup& setup, const Texts& given) {
   const Parameters& wrapper = setup.model_wrapper.parameters;
   Progress silent;
-  if (!follows_config(setup) || !home_of(setup.model_wrapper, silent)) return {};
+  if (!hub_config_home(setup, silent)) return {};
   // A preset was written for its own model, and has been held against that model's pipeline.
   if (has_default(setup.model_wrapper, "model_path")) return {};
   const auto is_chosen = [&](const std::string& name) {
@@ -84,7 +104,7 @@ Texts open_parameters(const ModelSetup& setup, const Texts& given) {
   };
   Texts names = words(
       "input_size resize_mode crop_fraction crop_offset interpolation short_side long_side "
-      "size_multiple depth_kind");
+      "size_multiple depth_kind patch_size");
   // A normalization stands for a mean, a deviation and an order of channels.
   if (!is_chosen("normalization"))
     names.insert(names.end(), {"normalization", "mean", "std", "channel_order"});
@@ -95,18 +115,18 @@ Texts open_parameters(const ModelSetup& setup, const Texts& given) {
 void adopt_hub_config(const FetchedModel& model, ModelSetup& setup, Progress& progress) {
   Parameters& wrapper = setup.model_wrapper.parameters;
   const Texts open = std::exchange(setup.open_parameters, {});
-  const auto home = follows_config(setup) ? home_of(setup.model_wrapper, progress) : std::nullopt;
+  const auto home = hub_config_home(setup, progress);
   if (!home || (open.empty() && !wrapper.declares("class_names"))) return;
   const Json config = read_config(*home, hub_config_file);
-  adopt_names(config, wrapper);
+  if (!has_random_weights(setup)) adopt_names(config, wrapper);
   if (open.empty()) return;
   if (config.value("depth_estimation_type", Json()) == "metric" && contains(open, "depth_kind"))
     wrapper.set("depth_kind", "metric");
+  if (const Json side = config.value("patch_size", Json());
+      side.is_number_unsigned() && side > 0 && contains(open, "patch_size"))
+    wrapper.set("patch_size", side);
 
-  const bool is_timm = config.contains("pretrained_cfg") || config.contains("architecture");
-  Json settings = is_timm ? timm_preprocessing(config)
-                          : transformers_preprocessing(read_config(*home, processor_file),
-                                                       config.value("model_type", ""));
+  Json settings = hub_preprocessing(*home);
   if (!settings.contains("resize_mode")) return;
   // A preset's architecture leaves the sides open, and so may an ONNX file.
   const bool may_vary = settings.contains("short_side") &&

@@ -5,6 +5,16 @@
 
 namespace headroom {
 
+inline constexpr const char* processor_file = "preprocessor_config.json";
+
+// Claims a model of timm or transformers that takes pictures, and adds to `what` how it is fed. If
+// its files do not say that, the claim is for a bare model, since a score would rest on a guess.
+Recognition claim_vision_model(const ModelFolder& folder, std::string preset, std::string what);
+// Returns the parameters that the model's files give for its preprocessing, which may be none.
+Json hub_preprocessing(const ModelFolder& folder);
+// Returns the folder whose configuration the setup follows, if there is one.
+std::optional<ModelFolder> hub_config_home(const ModelSetup& setup, Progress& progress);
+
 // Returns the wrapper's parameters that the model's own configuration may replace: those of
 // preprocessing that nobody chose. `given` names those that the user set. It touches no network.
 Texts open_parameters(const ModelSetup& setup, const Texts& given);

@@ -19,6 +19,7 @@ constexpr const char* processor_defaults = R"({
                    "include_top": true},
   "pvt": {"size": 224, "square": true, "resample": 3, "imagenet": true},
   "dpt": {"size": 384, "square": true, "resample": 3},
+  "segformer": {"size": 512, "square": true, "imagenet": true},
   "convnext": {"size": 384, "crop_pct": 0.875, "resample": 3},
   "poolformer": {"size": 224, "crop_pct": 0.9, "do_center_crop": true, "resample": 3,
                  "imagenet": true},
@@ -38,7 +39,8 @@ constexpr const char* processor_defaults = R"({
 constexpr const char* shared_processors = R"({
   "resnet": "convnext", "regnet": "convnext", "cvt": "convnext", "convnextv2": "convnext",
   "swin": "vit", "swinv2": "vit", "bit": "clip", "dinov2": "clip", "mobilevitv2": "mobilevit",
-  "depthanything": "dpt", "conditionaldetr": "detr", "deformabledetr": "detr", "yolos": "detr"
+  "depthanything": "dpt", "conditionaldetr": "detr", "deformabledetr": "detr", "yolos": "detr",
+  "upernet": "segformer", "data2vecvision": "beit"
 })";
 
 Json imagenet_values() { return {{"mean", {0.485, 0.456, 0.406}}, {"std", {0.229, 0.224, 0.225}}}; }

@@ -5,6 +5,7 @@
 #include "model/source/model_files.h"
 #include "tasks/hub_config.h"
 #include "tasks/presets.h"
+#include "tasks/stored_task.h"
 
 namespace headroom {
 namespace {
@@ -21,9 +22,9 @@ Texts location_parameters(const Block& wrapper, bool of_models) {
 }
 
 // An architecture builds its own graphs, which a repository's ready export may not match.
-bool is_for_module(const Resource& repository, const Parameters& wrapper, Progress& progress) {
-  return !holds_onnx_model(repository, progress) ||
-         (wrapper.has("architecture") && holds_torch_model(repository, progress));
+bool is_for_module(const Resource& folder, const Parameters& wrapper, Progress& progress) {
+  return !holds_onnx_model(folder, progress) ||
+         (wrapper.has("architecture") && holds_torch_model(folder, progress));
 }
 
 FetchedModel fetch_module(const Resource& resource, const ModelSetup& setup, Progress& progress) {
@@ -32,6 +33,26 @@ FetchedModel fetch_module(const Resource& resource, const ModelSetup& setup, Pro
   if (setup.module_input_size && model.recipe.contains("build"))
     model.recipe["build"]["input_size"] = *setup.module_input_size;
   return model;
+}
+
+// A preset that was written for this very model also knows its licence.
+std::optional<Recognition> claim_by_preset(const std::string& location) {
+  for (const Preset& preset : presets()) {
+    if (find_in(preset.parameters, "model_path", &ParameterSpec::name)->default_value == location)
+      return Recognition{preset.name, "a model that Headroom knows by name"};
+  }
+  return {};
+}
+
+std::optional<Recognition> claim_by_files(const ModelFolder& folder) {
+  for (const TaskType& task : task_types()) {
+    if (auto claim = task.model.recognize ? task.model.recognize(folder) : std::nullopt)
+      return claim;
+  }
+  const std::string architecture = folder.architecture();
+  if (architecture.empty()) return {};
+  return Recognition{bare_model_preset,
+                     fmt::format("of the class {}, for which Headroom has no task", architecture)};
 }
 
 }  // namespace
@@ -43,13 +64,17 @@ Texts file_parameters_of(const Block& wrapper) { return location_parameters(wrap
 
 std::optional<Recognition> recognize_model(const std::string& location, Progress& progress) {
   const ModelFolder folder(location, progress);
+  const Resource& model = folder.model();
+  if (auto claim =
+          model.is_remote() ? claim_by_preset(location) : stored_task(model.path, progress))
+    return claim;
   try {
-    for (const TaskType& task : task_types()) {
-      if (auto claim = task.model.recognize ? task.model.recognize(folder) : std::nullopt)
-        return claim;
-    }
+    return claim_by_files(folder);
   } catch (const Json::exception& error) {
-    throw InputError("the metadata of {} is damaged: {}", folder.model().display, error.what());
+    throw InputError("the metadata of {} is damaged: {}", model.display, error.what());
+  } catch (const Error& error) {
+    // One file can be fetched and timed even if the server does not list its repository.
+    if (!model.is_on_hub || model.is_repository() || error.code() == ExitCode::interrupted) throw;
   }
   return {};
 }
@@ -90,7 +115,7 @@ FetchedModel fetch_original(const ModelSetup& setup, Progress& progress) {
         "transformers model",
         resource.display);
   if (format == pytorch_format || needs_export(setup) ||
-      (resource.is_repository() && is_for_module(resource, wrapper, progress)))
+      (is_folder(resource) && is_for_module(resource, wrapper, progress)))
     return fetch_module(resource, setup, progress);
   FetchedModel model = fetch_model(resource, format, progress);
   if (format == torchscript_format && is_pickle(model.file))

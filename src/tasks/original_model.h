@@ -11,7 +11,8 @@ const ModelHooks& model_hooks(const Block& wrapper);
 Texts model_parameters_of(const Block& wrapper);
 Texts file_parameters_of(const Block& wrapper);
 
-// Returns the claim of the task that knows a model which was named with no preset, if one does.
+// Tells what a model is that was named with no preset: from what `optimize` stored with it, from
+// the preset that was written for it, or from the claim of a task. Returns nothing if none tells.
 std::optional<Recognition> recognize_model(const std::string& location, Progress& progress);
 // Refuses what the task cannot do, and a model whose format belongs to another task.
 void check_model_settings(const ModelSetup& setup);

@@ -17,6 +17,7 @@
 #include "data/depth_map.h"
 #include "data/npy.h"
 #include "data/open_images_tables.h"
+#include "data/picture_pairs.h"
 #include "data/yolo_labels.h"
 #include "flow/ros/kenning_messages.h"
 #include "flow/ros/mcap.h"
@@ -30,6 +31,7 @@
 #include "record/serialize.h"
 #include "report/page.h"
 #include "tasks/detection/detection.h"
+#include "tasks/ultralytics.h"
 
 namespace headroom {
 namespace {
@@ -184,7 +186,7 @@ void read_open_images(std::string_view bytes) {
 }
 
 void read_depth(std::string_view bytes) {
-  resample_depth(load_depth(MemoryFile(bytes).path(), 1000), {7, 5});
+  resample_nearest(load_depth(MemoryFile(bytes).path(), 1000), {7, 5});
 }
 
 void read_detector_files(std::string_view bytes) {

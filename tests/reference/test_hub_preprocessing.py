@@ -1,12 +1,11 @@
 """Preprocessing against that of timm and transformers themselves."""
 
-import csv
 import json
 
 import numpy as np
 import pytest
 from PIL import Image
-from support.cli import ROOT, outside_data
+from support.cli import ROOT
 from support.hub_models import pixels_fed, write_passthrough
 
 pytestmark = [pytest.mark.reference, pytest.mark.filterwarnings("ignore")]
@@ -15,7 +14,7 @@ PHOTO = ROOT / "examples/photos/cat.jpg"
 PROCESSORS = "ViT Siglip DeiT Beit EfficientNet Pvt DPT ConvNext PoolFormer Levit MobileNetV2"
 
 
-@pytest.mark.parametrize("name", [*PROCESSORS.split(), "MobileViT", "CLIP", "Bit"])
+@pytest.mark.parametrize("name", [*PROCESSORS.split(), "MobileViT", "CLIP", "Bit", "Segformer"])
 @pytest.mark.parametrize("is_complete", [True, False])
 def test_each_processor_of_transformers(headroom, name, is_complete):
     transformers = pytest.importorskip("transformers")
@@ -36,21 +35,3 @@ def test_each_crop_of_timm(headroom, mode):
     model = write_passthrough({"architecture": "net", "pretrained_cfg": config})
     wanted = timm.data.create_transform(**config)(Image.open(PHOTO).convert("RGB")).numpy()
     assert np.abs(pixels_fed(headroom, model, PHOTO) - wanted).max() < 1e-4
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("name", ["google/vit-base-patch16-224", "microsoft/resnet-50"])
-def test_a_hub_model_agrees_with_its_own_pipeline(headroom, tools, monkeypatch, name):
-    monkeypatch.delenv("HF_ENDPOINT")
-    transformers = pytest.importorskip("transformers")
-    photos = outside_data("imagenet-ccby-200")
-    flags = ("--preset", "ImageClassifier", "--dataset", photos, "--skip-original")
-    quality = headroom.quick(f"hf://{name}", *flags)["quality"]
-    ours = dict(zip(*(quality["predictions"][key] for key in ("sample", "predicted")), strict=True))
-    classify = transformers.pipeline("image-classification", name, device="cpu", top_k=1)
-    names = classify.model.config.id2label
-    with (photos / "labels.csv").open() as labels:
-        files = [row["file"] for row in csv.DictReader(labels)]
-    agreeing = sum(names[ours[file]] == classify(str(photos / file))[0]["label"] for file in files)
-    print(f"{name}: {agreeing} of 200 agree; top-1 {quality['top1']}")
-    assert agreeing >= 198

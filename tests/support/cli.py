@@ -12,6 +12,8 @@ BUILD = Path(os.environ.get("HEADROOM_BUILD", ROOT / "build"))
 DEMO = ROOT / "examples/fashion-mnist"
 # What a slow machine shows on the way: a bar, or a phase that has none.
 PROGRESS = re.compile(r"^\[|: (load|first run)$")
+# This says what a model with no preset turned out to be.
+FOUND = re.compile(r", so (the preset is \w+|it is only timed)\.$")
 QUICK = ("--iterations", 10, "--warm-up", 0)
 
 
@@ -88,6 +90,7 @@ class Headroom:
         """The one line that a failure prints, with no result beside it."""
         result = self(*arguments, code=code, **options)
         lines = [line for line in result.stderr.splitlines() if not PROGRESS.search(line)]
+        lines = [line for line in lines if not FOUND.search(line)]
         assert not result.stdout
         assert len(lines) == 1, lines
         return lines[0]

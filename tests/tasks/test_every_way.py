@@ -91,6 +91,19 @@ def depth():
     )
 
 
+def semantic_segmentation():
+    for number in range(3):
+        pixels = RANDOM.integers(0, 256, (32, 32, 3), np.uint8)
+        save(Path(f"streets/images/{number}.png"), pixels)
+        save(Path(f"streets/masks/{number}.png"), np.uint8(pixels.argmax(2)))
+    graph = "(float[1,3,32,32] x) => (float[1,3,8,8] y) { y = Conv<strides=[4,4]>(x, mix) }"
+    model = write_model("regions.onnx", graph, mix=np.eye(3, dtype=np.float32)[..., None, None])
+    files = sorted(Path("streets/images").iterdir())
+    return Case(
+        "SemanticSegmenter", model, block("SegmentationDataset", dataset_root="streets"), files
+    )
+
+
 def features():
     graph = "(float[1,3,28,28] x) => (float[1,3,784] y) { y = Reshape(x, rows) }"
     model = write_model("features.onnx", graph, rows=np.array([1, 3, 784]))
@@ -159,7 +172,7 @@ def fast_sam():
 
 
 CASES = [classification, text_classification, depth, features, yolo, yolact, darknet, detr]
-CASES += [top_down_pose, rtmo, sam, sam2, fast_sam]
+CASES += [semantic_segmentation, top_down_pose, rtmo, sam, sam2, fast_sam]
 GENERATIVE = {"language", "text_to_image"}
 
 
@@ -277,6 +290,13 @@ def test_the_outputs_are_the_same(headroom, make):
     if "classification" in make.__name__:
         predicted = by_run(headroom, case, dataset)["quality"]["predictions"]["predicted"]
         assert predicted == [one["objects"][0]["label"] for one in given]
+    elif make is semantic_segmentation:
+        by_run(headroom, case, dataset, "--predictions", "saved")
+        for file, one in zip(sorted(Path("saved").rglob("*.npy")), given, strict=True):
+            labels = sum(
+                region["label"] * (np.array(region["mask"]) > 0) for region in one["objects"]
+            )
+            assert np.array_equal(np.load(file).ravel(), labels)
     elif make in (depth, features):
         by_run(headroom, case, dataset, "--predictions", "saved")
         for file, one in zip(sorted(Path("saved").rglob("*.npy")), given, strict=True):

@@ -1,18 +1,16 @@
 """A model of timm or transformers is fed as its own files say."""
 
 import json
-import shutil
 
 import numpy as np
 import pytest
 from PIL import Image
 from support.cli import DEMO, ROOT, write
-from support.hub_models import pixels_fed, write_passthrough
+from support.hub_models import pixels_fed, serve_repository, write_fashion_folder, write_passthrough
 
 PHOTO = ROOT / "examples/photos/cat.jpg"
 HALF = {"image_mean": [0.5] * 3, "image_std": [0.5] * 3}
 TIMM = {"input_size": [3, 32, 32], "mean": [0.1, 0.2, 0.3], "std": [0.4, 0.5, 0.6]}
-CLASSES = "t-shirt trouser pullover dress coat sandal shirt sneaker bag ankle-boot"
 
 
 def expected(resized, side, resample, mean=0.5, std=0.5, scale=255):
@@ -66,25 +64,18 @@ def test_the_users_values_stand_even_if_they_are_the_presets_own(headroom):
 
 def test_a_file_of_the_hub_takes_its_repositorys_configuration(headroom, server, monkeypatch):
     model = write_passthrough({"model_type": "vit"}, {"size": 32, **HALF})
-    files = {file.name: file for file in model.parent.glob("*.json")} | {"onnx/small.onnx": model}
-    monkeypatch.setenv("HF_ENDPOINT", server.url)
-    for name, file in files.items():
-        server.files[f"/me/net/resolve/main/{name}"] = file.read_bytes()
-    listing = {"siblings": [{"rfilename": name} for name in files]}
-    server.files["/api/models/me/net/revision/main"] = json.dumps(listing).encode()
+    write("net/onnx/small.onnx", model.read_bytes())
+    serve_repository("net", server, monkeypatch)
     fed = pixels_fed(headroom, "hf://me/net/onnx/small.onnx", PHOTO)
     assert fed == pytest.approx(expected((32, 32), 32, Image.BILINEAR), abs=1e-5)
 
 
 def test_the_configuration_names_the_classes_and_survives_a_resolved_scenario(headroom):
-    write("net/config.json", json.dumps({"id2label": dict(enumerate(CLASSES.split()))}))
-    processor = {"size": 28, "image_mean": 0.286, "image_std": 0.353}
-    write("net/preprocessor_config.json", json.dumps(processor))
-    shutil.copy(DEMO / "model.onnx", "net")
+    write_fashion_folder()
     flags = ("--preset", "ImageClassifier", "--dataset", DEMO / "images")
-    record = headroom.quick("net/model.onnx", *flags)
+    record = headroom.quick("net/onnx/model.onnx", *flags)
     assert record["quality"]["top1"] == headroom.quick(DEMO / "scenario.yml")["quality"]["top1"]
-    for resolved in (record, headroom.record("check", "net/model.onnx", *flags)):
+    for resolved in (record, headroom.record("check", "net/onnx/model.onnx", *flags)):
         again = headroom.quick(write("again.json", json.dumps(resolved["scenario"])))
         assert again["quality"]["top1"] == record["quality"]["top1"]
 

@@ -70,17 +70,15 @@ Text precision_beyond_graph(const Record& record) {
 
 bool names_model_to_count(const std::string& file) {
   const Resource resource = parse_resource(file);
-  const RuntimeType* runtime =
-      resource.is_repository() ? nullptr : runtime_for(resource.file_name());
+  const RuntimeType* runtime = runtime_for(resource.file_name());
   if (runtime != nullptr && runtime->format != onnx_format)
     throw InputError("work is counted from an ONNX graph, and {} is {}; export it to ONNX",
                      resource.display, runtime->format);
-  return resource.is_repository() || runtime != nullptr;
+  return runtime != nullptr;
 }
 
 fs::path fetch_graph(const Resource& model, Progress& progress) {
-  return model.is_remote() || model.is_repository() ? fetch_model(model, onnx_format, progress).file
-                                                    : model.path;
+  return model.is_remote() ? fetch_model(model, onnx_format, progress).file : model.path;
 }
 
 void add_roofline(const fs::path& model, Record& record) {

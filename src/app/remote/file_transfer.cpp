@@ -11,6 +11,7 @@
 #include "base/resource/cache.h"
 #include "record/units.h"
 #include "record/values.h"
+#include "tasks/stored_task.h"
 
 namespace headroom {
 namespace {
@@ -32,9 +33,12 @@ std::string remembered_digest(const fs::path& file) {
   return read_file(note, mebibyte);
 }
 
-bool holds_weights(const fs::path& name) {
-  return !name.has_parent_path() && name.string().starts_with("weights-") &&
-         name.extension() == ".bin";
+// A target writes what was asked for, and a model's weights and task beside it.
+bool belongs_to(const fs::path& name, const fs::path& wanted) {
+  const bool holds_weights = !name.has_parent_path() && name.string().starts_with("weights-") &&
+                             name.extension() == ".bin";
+  return holds_weights || *name.begin() == wanted ||
+         *name.begin() == fs::path(wanted).concat(stored_task_suffix);
 }
 
 }  // namespace
@@ -140,23 +144,20 @@ void FileTransfer::collect() {
     const TemporaryFolder scratch(folder);
     const fs::path part = scratch.path() / "part";
     bool has_told = false;
-    connection_.ask("collect", {{"folder", std::to_string(collected_count_)}},
-                    [&](const Json& message, std::string_view piece) {
-                      const fs::path name = message.at("file").get<std::string>();
-                      // A target writes what was asked for, and a model's weights beside it, but
-                      // nothing else here.
-                      if (!stays_inside(name) || name.empty() ||
-                          (*name.begin() != wanted.filename() && !holds_weights(name)))
-                        throw MachineError("{} sent {}, which nobody asked for", connection_.name(),
-                                           name.string());
-                      progress_.update("Fetching " + name.string(), {});
-                      write_all(open_file(part, O_WRONLY | O_CREAT | O_APPEND).get(), folder / name,
-                                piece);
-                      if (message.at("is_last") != true) return;
-                      make_folders((folder / name).parent_path());
-                      const Text kept = move_into_place(part, folder / name);
-                      if (kept && !std::exchange(has_told, true)) progress_.note(*kept);
-                    });
+    connection_.ask(
+        "collect", {{"folder", std::to_string(collected_count_)}},
+        [&](const Json& message, std::string_view piece) {
+          const fs::path name = message.at("file").get<std::string>();
+          if (!stays_inside(name) || name.empty() || !belongs_to(name, wanted.filename()))
+            throw MachineError("{} sent {}, which nobody asked for", connection_.name(),
+                               name.string());
+          progress_.update("Fetching " + name.string(), {});
+          write_all(open_file(part, O_WRONLY | O_CREAT | O_APPEND).get(), folder / name, piece);
+          if (message.at("is_last") != true) return;
+          make_folders((folder / name).parent_path());
+          const Text kept = move_into_place(part, folder / name);
+          if (kept && !std::exchange(has_told, true)) progress_.note(*kept);
+        });
   }
 }
 

@@ -173,6 +173,8 @@ bool Optimization::fall_back_from_check() {
                 : is_damaged(whole) && fall_back_from_damage(graph, whole);
     if (!has_fallen_back) continue;
     optimize(name);
+    // A fallback on a target leaves alone what the host has published.
+    if (!scenario_.handover || name == main_graph) publish_task();
     return true;
   }
   return false;

@@ -9,6 +9,8 @@
 #include "optimize/runtime_choice.h"
 #include "runtime/registry.h"
 #include "tasks/original_model.h"
+#include "tasks/presets.h"
+#include "tasks/stored_task.h"
 
 namespace headroom {
 namespace {
@@ -60,11 +62,41 @@ Optimization::Optimization(Scenario scenario, Progress& progress,
   states.at(main_graph).setup = scenario_;
   for (auto& [name, state] : states)
     graphs_.try_emplace(name, name, std::move(state), progress, elsewhere);
+  const size_t steps_handed_over = main().steps().size();
   // The main graph may settle the size of the pictures, which the others' samples follow.
   optimize(main_graph);
   for (const auto& [name, graph] : graphs_) {
     if (name != main_graph) optimize(name);
   }
+  if (main().steps().size() > steps_handed_over) publish_task();
+}
+
+void Optimization::publish_task() const {
+  const Text model = published_path(scenario_.optimizers);
+  // Random weights have no task: nothing may be scored with them.
+  if (!model || main().has_steps_left() || !fs::is_regular_file(*model) ||
+      !task_of(scenario_.model_wrapper).make_pipeline || has_random_weights(scenario_))
+    return;
+  std::map<std::string, std::string> others;
+  for (const auto& [name, graph] : graphs_) {
+    if (name == main_graph) continue;
+    if (const Text published = published_path(graph.setup().optimizers)) {
+      others[name] = published_graphs_folder("") / name / fs::path(*published).filename();
+      continue;
+    }
+    const FetchedModel& result = graph.result();
+    // A module that stays in Python has no file to deploy.
+    if (runs_in_python(graph.setup().runtime)) return;
+    const fs::path folder = fs::path(stored_task_suffix) / name;
+    others[name] = folder / result.file.filename();
+    std::set<fs::path> files = result.parts();
+    files.insert(result.file);
+    for (const fs::path& file : files) {
+      const fs::path place = folder / file.lexically_relative(result.file.parent_path());
+      copy_output(file, *model + place.string(), progress_);
+    }
+  }
+  store_task(*model, scenario_.model_wrapper, others, progress_);
 }
 
 void Optimization::optimize(const std::string& name) {

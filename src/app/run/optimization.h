@@ -59,6 +59,8 @@ class Optimization {
 
  private:
   void optimize(const std::string& name);
+  // Stores beside the published model all that it needs to run by its path alone.
+  void publish_task() const;
   void check_before_converting();
   // Returns the job of the whole model, in which `pick` gives each graph its form.
   Job assemble_job(const std::function<GraphForm(const OptimizedGraph&)>& pick) const;

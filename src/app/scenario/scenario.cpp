@@ -23,22 +23,6 @@ namespace {
 
 constexpr size_t max_batch_sizes = 64;
 
-// A model that was named with no preset gets that of the task which knows it by its files.
-void imply_preset(ScenarioSource& source, Progress& progress, Texts& notes) {
-  if (source.names_type("model_wrapper")) return;
-  const auto model = source.given_location("model_wrapper", "model_path");
-  const auto claim = model ? recognize_model(model->text, progress) : std::nullopt;
-  if (!claim) return;
-  const std::string shown = parse_resource(model->text).display;
-  source.apply({"model_wrapper", {"type"}, {Node::Kind::scalar, "", claim->preset, model->where}});
-  for (const Node& value : parse_document(dump_json(claim->parameters), shown).children) {
-    if (source.given("model_wrapper", value.key) == nullptr)
-      source.apply({"model_wrapper", {value.key}, value});
-  }
-  notes.push_back(
-      fmt::format("{} is {}, so the preset is {}.", shown, claim->summary, claim->preset));
-}
-
 // Returns the names of a block's parameters that the user set.
 Texts given_parameters(const ScenarioSource& source, const std::string& key, const Block& block) {
   Texts names;
@@ -91,7 +75,7 @@ void read_dataset_flag(ScenarioSource& source, const std::vector<Override>& over
                        const Block& wrapper) {
   const auto flag = std::ranges::find(overrides, dataset_flag, &Override::block);
   if (flag == overrides.end()) return;
-  for (const Override& override : dataset_overrides(flag->value, task_of(wrapper).feeds_on))
+  for (const Override& override : dataset_overrides(flag->value, task_of(wrapper)))
     source.apply(override);
   for (const Override& override : std::span(flag, overrides.end())) {
     if (override.block == "dataset") source.apply(override);

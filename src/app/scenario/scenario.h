@@ -1,4 +1,5 @@
-// These functions read and check a scenario without running or downloading anything.
+// These functions read and check a scenario without running anything. They download only the
+// small files that tell what a model is, if it was named with no preset.
 #pragma once
 
 #include <memory>

@@ -24,13 +24,15 @@ Override chain_override(const Texts& types, const std::string& origin) {
   return {"optimizers", {}, list};
 }
 
-std::vector<Override> dataset_overrides(const Node& location, Content wanted) {
+std::vector<Override> dataset_overrides(const Node& location, const TaskType& task) {
+  const Content wanted = task.feeds_on;
   std::pair<std::string, std::string> type = {"ImageFolderDataset", "dataset_root"};
   const std::string extension = extension_of(parse_resource(location.text).file_name());
   if (!wanted.has_pictures) {
     type.first = wanted.usual_dataset;
-  } else if (const auto guess =
-                 wanted == Content::pictures ? guess_dataset(location.text) : std::nullopt) {
+  } else if (const auto guess = wanted == Content::pictures
+                                    ? guess_dataset(location.text, task.preferred_dataset)
+                                    : std::nullopt) {
     type = *guess;
   } else if (extension == ".csv" || extension == ".tsv" || extension == ".txt") {
     type = {"CSVDataset", "labels"};

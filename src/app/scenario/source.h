@@ -64,6 +64,10 @@ class ScenarioSource {
   Texts set_by_aliases_;
 };
 
+// Writes into the source the preset of a model that was named with none, and the parameters that go
+// with it. It may download the small files that describe the model.
+void imply_preset(ScenarioSource& source, Progress& progress, Texts& notes);
+
 // Fills in the optimizers, the runtime, and the model's location and format.
 void read_pipeline(const ScenarioSource& source, Scenario& scenario);
 

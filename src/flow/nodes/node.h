@@ -127,7 +127,7 @@ struct NodeType : BlockType {
   std::vector<ValueSpec> takes = {{image_value}};
   // A sink can use results of these kinds.
   std::vector<ResultKind> accepts = {ResultKind::classes, ResultKind::boxes, ResultKind::masks,
-                                     ResultKind::poses, ResultKind::depth};
+                                     ResultKind::poses,   ResultKind::depth, ResultKind::regions};
   // A sink can use a source's frames with no result.
   bool accepts_frames = true;
   // A sink gets the frames of its models' sources, even if the file does not name those.

@@ -26,7 +26,7 @@ NodeType with_painter(NodeType sink) {
                      {"depth_opacity", ValueType::number,
                       "How much a map of depth hides the frame.", 0.5, between(0, 1)}};
   using enum ResultKind;
-  sink.accepts = {boxes, masks, poses, depth};
+  sink.accepts = {boxes, masks, poses, depth, regions};
   sink.input_policy = InputPolicy::joined;
   sink.check = size_in;
   return sink;
@@ -38,10 +38,12 @@ Image Painter::paint(const Packet& packet) const {
     const Result* result = answer.result.get();
     if (result != nullptr && !result->depth.values.empty())
       blend_depth(*result, parameters_.get<double>("depth_opacity"), image);
+    if (result != nullptr && result->legend->kind == ResultKind::regions)
+      image = draw_regions(image, result->objects);
   }
   for (const Answer& answer : packet.joined) {
     const Result* result = answer.result.get();
-    if (result == nullptr) continue;
+    if (result == nullptr || result->legend->kind == ResultKind::regions) continue;
     std::vector<Object> drawn = result->objects;
     std::erase_if(drawn,
                   [&](const Object& one) { return one.score < result->legend->draw_threshold; });

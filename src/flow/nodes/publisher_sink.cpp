@@ -130,6 +130,8 @@ class PublisherSink final : public Sink {
       };
     };
     using enum ResultKind;
+    if (kind == regions && legend.class_count > 256)
+      throw InputError("a mono8 image cannot tell {} classes apart", legend.class_count);
     if (kind == depth)
       return add(base + "/" + depth_topic(legend.depth_kind), ros::image_type,
                  as_image(ros::depth_at));
@@ -138,6 +140,7 @@ class PublisherSink final : public Sink {
                  of_result(ros::write_classification));
     add(base + "/detections", ros::detections_type, of_result(ros::write_detections));
     if (kind == masks) add(base + "/masks", ros::image_type, as_image(ros::label_image));
+    if (kind == regions) add(base + "/classes", ros::image_type, as_image(ros::label_image));
     if (kind == poses)
       add(base + "/keypoints", ros::keypoints_type, of_result(ros::write_keypoints));
   }

@@ -149,7 +149,7 @@ NodeType printer_sink() {
                                 "Class names to print in place of the model's.", Json::array()}}});
   using enum ResultKind;
   type.takes = {};
-  type.accepts = {classes, boxes, masks, poses};
+  type.accepts = {classes, boxes, masks, poses, regions};
   type.accepts_frames = false;
   return type;
 }

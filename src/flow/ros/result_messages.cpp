@@ -90,8 +90,11 @@ void write_keypoints(Writer& out, const Header& header, const Result& result) {
 
 Image label_image(const Result& result, Size frame) {
   Image labels(frame.width, frame.height, 1);
-  for (size_t label = std::min<size_t>(result.objects.size(), 255); label > 0; --label) {
-    const std::vector<uint32_t>& runs = result.objects[label - 1].mask.runs;
+  const bool by_class = result.legend->kind == ResultKind::regions;
+  for (size_t place = std::min<size_t>(result.objects.size(), 255); place > 0; --place) {
+    const Object& object = result.objects[place - 1];
+    const auto label = static_cast<uint8_t>(by_class ? object.label : static_cast<int64_t>(place));
+    const std::vector<uint32_t>& runs = object.mask.runs;
     int64_t at = 0;
     for (size_t run = 0; run < runs.size(); at += runs[run++]) {
       for (int64_t i = at; run % 2 == 1 && i < at + runs[run]; ++i)

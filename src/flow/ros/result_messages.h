@@ -21,7 +21,7 @@ void write_classification(Writer& out, const Header& header, const Result& resul
 // Writes the keypoints of each detection in turn: x and y in pixels, and the score as z.
 void write_keypoints(Writer& out, const Header& header, const Result& result);
 // Returns a picture in which a pixel is 0, or the position from 1 of the best detection that covers
-// it.
+// it. For regions it is the class.
 Image label_image(const Result& result, Size frame);
 Plane depth_at(const Result& result, Size frame);
 // Writes the fields that follow `success` and `message`.

@@ -81,10 +81,25 @@ function drawPose(context, points, threshold, unit) {
   }
 }
 
-export function drawObjects(context, objects, { width, height }, keypointThreshold) {
+// Returns the width of a line, in which all else is measured.
+function setPen(context, width, height) {
   const unit = Math.max(width, height) / 320;
   context.lineWidth = unit;
   context.font = `${7 * unit}px system-ui, sans-serif`;
+  return unit;
+}
+
+// Regions come largest first, and the first few are named in a key.
+export function drawRegions(context, regions, { width, height }) {
+  const unit = setPen(context, width, height);
+  drawMasks(context, regions, width, height);
+  regions.slice(0, 10).forEach((region, index) => {
+    drawLabel(context, region.class, unit, unit + 10 * unit * index, colourOf(region.class), unit);
+  });
+}
+
+export function drawObjects(context, objects, { width, height }, keypointThreshold) {
+  const unit = setPen(context, width, height);
   // The best comes last, on top.
   const worstFirst = [...objects].reverse();
   const masked = worstFirst.filter((object) => object.mask);

@@ -1,5 +1,5 @@
 // One input's picture and filters. It asks for the next frame when it has drawn the last.
-import { drawObjects } from "./overlay.js";
+import { drawObjects, drawRegions } from "./overlay.js";
 
 // Of an outside node, which can name as many as it likes.
 const mostClassFilters = 100;
@@ -32,7 +32,7 @@ export class Panel {
       heading.append(make("span", { className: "warning" }, "random weights: its results mean nothing"));
     this.element = make("section", {}, heading, this.canvas, this.filters);
     if (layout.kind === "depth") this.opacity = this.addSlider("Opacity", 0.8);
-    else if (layout.kind !== "frames") this.threshold = this.addSlider("Least score", layout.threshold);
+    else if (!["frames", "regions"].includes(layout.kind)) this.threshold = this.addSlider("Least score", layout.threshold);
   }
 
   addSlider(name, value) {
@@ -69,6 +69,10 @@ export class Panel {
       context.globalAlpha = this.opacity.valueAsNumber;
       context.drawImage(view.depth, 0, 0, view.width, view.height);
       about.push("brighter is nearer");
+    } else if (this.layout.kind === "regions") {
+      const shown = view.objects.filter((region) => this.showsClass(region.class));
+      drawRegions(context, shown, view);
+      about.push(`${shown.length} of ${view.objects.length} classes shown`);
     } else if (this.threshold) {
       const shown = view.objects.filter(
         (object) => object.score >= this.threshold.valueAsNumber && this.showsClass(object.class),

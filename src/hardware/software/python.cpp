@@ -1,8 +1,11 @@
 #include "hardware/software/python.h"
 
+#include "base/document.h"
 #include "base/embedded.h"
 #include "base/environment.h"
 #include "base/json.h"
+#include "base/resource/cache.h"
+#include "base/resource/digest.h"
 #include "hardware/software/conda_forge.h"
 #include "hardware/software/pinned_packages.h"
 
@@ -80,7 +83,7 @@ fs::path install_tool(const std::string& name, Device device, Progress& progress
                              progress);
 }
 
-void inspect(const std::string& name, Python& python, Progress& progress) {
+Json inspect(const std::string& name, const Python& python, Progress& progress) {
   const TemporaryFolder folder;
   const fs::path answer = folder.path() / "answer";
   Texts arguments = packages_of(name);
@@ -93,11 +96,23 @@ void inspect(const std::string& name, Python& python, Progress& progress) {
     throw MachineError("the interpreter {} {}{}", interpreter, describe(exit),
                        last_output(read_file(folder.path() / "log", mebibyte)));
   }
-  const Json found = parse_json(read_file(answer, mebibyte), "Python's answer");
-  found.at("versions").get_to(python.versions);
-  python.packages = found.at("packages").get<std::string>();
-  if (python.versions.empty())
+  Json found = parse_json(read_file(answer, mebibyte), "Python's answer");
+  if (found.at("versions").empty())
     throw MachineError("the interpreter {} has none of {}", interpreter, wanted);
+  return found;
+}
+
+// A lock fixes an environment's versions, so a run whose conversions are cached starts no Python.
+Json inspect_once(const std::string& name, const Python& python, Progress& progress) {
+  const fs::path file = cache_folder() / "inputs" / short_hash(join(python.command.arguments));
+  // A newer Python puts its packages in another folder.
+  const auto is_there = [&] {
+    return fs::exists(file) && fs::exists(load_json(file).at("packages").get<std::string>());
+  };
+  fill_cache(file, progress, is_there, [&](const fs::path& work) {
+    write_atomically(work, dump_json(inspect(name, python, progress)));
+  });
+  return load_json(file);
 }
 
 }  // namespace
@@ -123,7 +138,9 @@ Python find_python(const std::string& name, const std::optional<std::string>& ch
                       {fmt::format("PATH={}:{}", interpreter.parent_path().string(),
                                    environment("PATH").value_or("/usr/bin:/bin"))}};
   }
-  inspect(name, python, progress);
+  const Json found = own ? inspect(name, python, progress) : inspect_once(name, python, progress);
+  found.at("versions").get_to(python.versions);
+  python.packages = found.at("packages").get<std::string>();
   return python;
 }
 

@@ -9,10 +9,13 @@
 namespace headroom {
 namespace {
 
+// Labels are the numbers as they are stored: a palette's indices, or levels of any depth.
+enum class PngContent { picture, grey16, labels };
+
 // libpng reports errors by longjmp, so everything with a destructor lives here, out of its way.
 struct PngDecoder {
   std::string_view rest;
-  bool grey16 = false;
+  PngContent content = PngContent::picture;
   png_structp png = nullptr;
   png_infop info = nullptr;
   std::string error;
@@ -41,7 +44,11 @@ bool read_png_pixels(PngDecoder& decoder) {
 
   png_set_read_fn(png, &decoder, read_png_bytes);
   png_read_info(png, info);
-  if (!decoder.grey16) {
+  if (decoder.content == PngContent::labels) {
+    png_set_packing(png);
+    png_set_strip_alpha(png);
+    if ((png_get_color_type(png, info) & PNG_COLOR_MASK_COLOR) != 0) png_set_strip_16(png);
+  } else if (decoder.content == PngContent::picture) {
     png_set_expand(png);
     png_set_strip_16(png);
     png_set_strip_alpha(png);
@@ -53,7 +60,7 @@ bool read_png_pixels(PngDecoder& decoder) {
 
   Image& image = decoder.result.image;
   image = Image(png_get_image_width(png, info), png_get_image_height(png, info),
-                decoder.grey16 ? 2 : png_get_channels(png, info));
+                png_get_bit_depth(png, info) == 16 ? 2 : png_get_channels(png, info));
   for (int pass = 0; pass < passes; ++pass) {
     for (int y = 0; y < image.height; ++y) png_read_row(png, image.row(y), nullptr);
   }
@@ -64,8 +71,8 @@ bool read_png_pixels(PngDecoder& decoder) {
   return true;
 }
 
-Decoded decode_any_png(std::string_view bytes, bool grey16) {
-  PngDecoder decoder{.rest = bytes, .grey16 = grey16};
+Decoded decode_any_png(std::string_view bytes, PngContent content) {
+  PngDecoder decoder{.rest = bytes, .content = content};
   decoder.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &decoder, png_failed,
                                        [](png_structp, png_const_charp /*warning*/) {});
   decoder.info = png_create_info_struct(decoder.png);
@@ -76,10 +83,15 @@ Decoded decode_any_png(std::string_view bytes, bool grey16) {
 
 }  // namespace
 
-Decoded decode_png(std::string_view bytes) { return decode_any_png(bytes, false); }
+Decoded decode_png(std::string_view bytes) { return decode_any_png(bytes, PngContent::picture); }
 
 Image decode_grey16_png(std::string_view bytes) {
-  Decoded decoded = decode_any_png(bytes, true);
+  Decoded decoded = decode_any_png(bytes, PngContent::grey16);
+  return turn_upright(std::move(decoded.image), exif_orientation(decoded.exif));
+}
+
+Image decode_label_png(std::string_view bytes) {
+  Decoded decoded = decode_any_png(bytes, PngContent::labels);
   return turn_upright(std::move(decoded.image), exif_orientation(decoded.exif));
 }
 

@@ -1,7 +1,6 @@
 #include "media/objects/overlay.h"
 
 #include "media/image/drawing.h"
-#include "media/objects/mask.h"
 
 namespace headroom {
 namespace {
@@ -25,10 +24,12 @@ constexpr std::array<std::array<size_t, 2>, 16> limbs = {{{0, 1},
                                                           {14, 16}}};
 
 void tint(Image& image, const Mask& mask, Colour colour) {
-  const Image inside = mask_image(mask);
-  for (size_t i = 0; i < inside.pixels.size(); ++i) {
-    for (size_t c = 0; c < 3 && inside.pixels[i] != 0; ++c)
-      image.pixels[3 * i + c] = (image.pixels[3 * i + c] + colour[c]) / 2;
+  int64_t at = 0;
+  for (size_t run = 0; run < mask.runs.size(); at += mask.runs[run++]) {
+    for (int64_t i = at; run % 2 == 1 && i < at + mask.runs[run]; ++i) {
+      uint8_t* pixel = &image.pixels[3 * (i % mask.height * mask.width + i / mask.height)];
+      for (size_t c = 0; c < 3; ++c) pixel[c] = (pixel[c] + colour[c]) / 2;
+    }
   }
 }
 
@@ -63,6 +64,12 @@ Image draw_objects(const Image& image, std::span<const Object> objects, double k
     if (object.box.area() > 0) draw_box(drawn, object.box, thickness, palette(index));
     draw_pose(drawn, object.keypoints, keypoint_threshold, thickness);
   }
+  return drawn;
+}
+
+Image draw_regions(const Image& image, std::span<const Object> regions) {
+  Image drawn = with_channels(image, 3);
+  for (const Object& region : regions) tint(drawn, region.mask, palette(region.label));
   return drawn;
 }
 

@@ -110,7 +110,7 @@ OptimizationStep convert_model(const Conversion& conversion, const FetchedModel&
 
 fs::path export_in_python(const Exporter& exporter, const FetchedModel& input,
                           const Json& parameters, Progress& progress) {
-  const Python python = find_python(exporter.environment, {}, progress);
+  const Python python = find_python(exporter.environment, exporter.python, progress);
   const Json request = {{"parameters", parameters},
                         {"inputs", Json::array()},
                         {"target", {{"device", "cpu"}, {"architecture", ""}, {"native", true}}}};

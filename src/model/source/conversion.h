@@ -34,6 +34,8 @@ OptimizationStep convert_model(const Conversion& conversion, const FetchedModel&
 // An exporter is a module of python/adapters that needs no samples and no target.
 struct Exporter {
   std::string name, adapter, environment, extension;
+  // The user may have chosen this interpreter in the place of the environment.
+  Text python = {};
 };
 
 fs::path export_in_python(const Exporter& exporter, const FetchedModel& input,

@@ -1,6 +1,7 @@
 #include "model/source/model_files.h"
 
 #include "base/document.h"
+#include "base/output_files.h"
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "model/formats.h"
@@ -11,7 +12,11 @@ namespace headroom {
 namespace {
 
 Texts onnx_files(const Resource& repository, Progress& progress) {
-  Texts models = repository_files(repository, progress);
+  Texts models = files_in(repository, progress);
+  if (!repository.is_repository()) {
+    for (const fs::path& file : entries_of(repository.path / "onnx"))
+      models.push_back("onnx" / file.filename());
+  }
   std::erase_if(models, [](const std::string& file) {
     return !file.ends_with(".onnx") || !stays_inside(file);
   });
@@ -25,8 +30,9 @@ Resource pick_model(const Resource& repository, Progress& progress) {
                      repository.display);
   for (const std::string& file : models) {
     if (models.size() > 1 && file != "model.onnx" && file != "onnx/model.onnx") continue;
-    Resource model = repository.beside(file);
-    model.display = repository.display + "/" + file;
+    Resource model = repository.is_repository() ? repository.beside(file)
+                                                : Resource{.path = repository.path / file};
+    model.display = fs::path(repository.display) / file;
     model.sha256 = repository.sha256;
     return model;
   }
@@ -82,7 +88,8 @@ fs::path fetch_from(const Resource& folder, const std::string& name, Progress& p
 }
 
 FetchedModel fetch_model(Resource resource, const std::string& format, Progress& progress) {
-  if (resource.is_repository()) resource = pick_model(resource, progress);
+  if (resource.is_repository() || (format == onnx_format && is_folder(resource)))
+    resource = pick_model(resource, progress);
   FetchedModel model{fetch_file(resource, progress),
                      {.source = resource.display, .format = format}};
   if (!fs::is_regular_file(model.file))
@@ -147,6 +154,15 @@ std::set<fs::path> FetchedModel::parts() const {
                                 : Texts{file.filename().string() + ".json"};
   for (const auto& [name, hash] : info.external_data_sha256) names.push_back(name);
   return files_beside(file, is_whole_folder ? file : file.parent_path(), names);
+}
+
+void copy_output(const fs::path& source, const fs::path& target, Progress& progress) {
+  const Text kept = write_output(target, [&](const fs::path& draft) {
+    std::error_code error;
+    fs::copy_file(source, draft, error);
+    if (error) throw file_error("write", target, error.value());
+  });
+  if (kept) progress.note(*kept);
 }
 
 std::map<std::string, std::string> shapes_from_io_spec(const fs::path& model) {

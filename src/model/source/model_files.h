@@ -30,7 +30,7 @@ Texts files_in(const Resource& folder, Progress& progress);
 fs::path fetch_from(const Resource& folder, const std::string& name, Progress& progress);
 
 // Brings a model here with its external data, checks what can be checked without a runtime, and
-// hashes it. Of a whole repository, it takes the ONNX model.
+// hashes it. Of a repository or a folder, it takes the ONNX model.
 FetchedModel fetch_model(Resource resource, const std::string& format, Progress& progress);
 bool holds_onnx_model(const Resource& repository, Progress& progress);
 // Tells whether it has the config.json and the weights of timm or transformers.
@@ -49,6 +49,9 @@ bool may_be_part_of_model(const fs::path& file);
 
 // Returns the shapes in MODEL.json beside a local model, by each input's position.
 std::map<std::string, std::string> shapes_from_io_spec(const fs::path& model);
+
+// Copies a file to where the user wants it, and says so if an earlier one there was set aside.
+void copy_output(const fs::path& source, const fs::path& target, Progress& progress);
 
 // Counts one of a model's many files into its size and its hash.
 void add_part(const fs::path& file, const std::string& name, ModelInfo& info);

@@ -2,9 +2,46 @@
 
 #include "base/document.h"
 #include "base/resource/cache.h"
+#include "base/secrets.h"
 #include "model/source/model_files.h"
 
 namespace headroom {
+
+void refuse_misnamed_hub_model(const std::string& location) {
+  std::error_code absent;
+  if (fs::exists(expand_home(location), absent)) return;
+  std::string name = location.substr(0, location.find_first_of("?#"));
+  const auto drop_any = [&](std::string_view prefixes) {
+    return any_of(words(prefixes), [&](const std::string& prefix) {
+      const bool has_it = name.starts_with(prefix);
+      if (has_it) name.erase(0, prefix.size());
+      return has_it;
+    });
+  };
+  const bool is_url = drop_any("https:// http://");
+  if (contains(name, "://")) return;
+  const bool names_hub = drop_any("huggingface.co/ www.huggingface.co/ hf.co/ hf-hub: hf_hub: hf:");
+  Texts parts = split(name, '/');
+  if (names_hub) std::erase(parts, "");
+  const bool is_page = parts.size() > 3 && (parts[2] == "tree" || parts[2] == "blob");
+  if (names_hub && is_page) {
+    if (parts[3] != "main") parts[1] += "@" + parts[3];
+    parts.erase(parts.begin() + 2, parts.begin() + 4);
+  }
+  if (names_hub && (is_page || parts.size() == 2))
+    throw InputError("{} is no model's file; name the model as hf://{}", redact(location),
+                     join(parts, "/"));
+  // A repository's name may have dots in it, so only a file's usual extensions rule it out.
+  const bool is_file = contains(words(".onnx .pt .pth .py .json .yml .yaml .log .txt .csv .gguf "
+                                      ".engine .plan .tflite .h5 .keras .so .tar .vmfb .pt2"),
+                                extension_of(name));
+  if (!is_url && !is_file && parts.size() == 2 && !parts[0].empty() && !parts[1].empty() &&
+      !parts[0].starts_with('~') && !fs::exists(parts[0], absent))
+    throw InputError(
+        "cannot read {0}: No such file or directory; if it is on the Hugging Face hub, name it "
+        "hf://{0}",
+        name);
+}
 
 ModelFolder::ModelFolder(const std::string& location, Progress& progress)
     : model_(parse_resource(location)), progress_(progress) {

@@ -11,6 +11,10 @@ namespace headroom {
 
 inline constexpr const char* hub_config_file = "config.json";
 
+// Refuses what is meant as a model on the hub but is not written as one, such as OWNER/NAME or the
+// address of its page, and says how to write it.
+void refuse_misnamed_hub_model(const std::string& location);
+
 // It treats a hub repository and a local folder alike, and downloads only what is asked for. What
 // it has downloaded once, it reads again without the network.
 class ModelFolder {

@@ -120,10 +120,16 @@ bool is_pickle(const fs::path& file) {
 FetchedModel fetch_torch_model(const Resource& resource, const Parameters& wrapper,
                                const std::string& graph, const Texts& companions,
                                Progress& progress) {
+  const bool trusts_code = wrapper.find<bool>("trust_remote_code") == true;
   const bool is_random = wrapper.find<bool>("random_weights") == true;
   FetchedModel model = is_random             ? without_weights(resource, wrapper, progress)
                        : is_folder(resource) ? fetch_folder_model(resource, companions, progress)
                                              : fetch_model(resource, pytorch_format, progress);
+  if (trusts_code && is_folder(resource) && !model.file.empty()) {
+    for (const std::string& name : files_in(resource, progress)) {
+      if (name.ends_with(".py")) add_part(fetch_from(resource, name, progress), name, model.info);
+    }
+  }
   Text weights = is_random ? Text() : wrapper.find<std::string>("weights_path");
   if (weights) {
     weights = fetch_file(parse_resource(*weights), progress);
@@ -134,6 +140,7 @@ FetchedModel fetch_torch_model(const Resource& resource, const Parameters& wrapp
   model.recipe = {{"entry", wrapper.get<Json>("entry")},
                   {"weights_path", fields::encode(weights)},
                   {"trust_pickle", wrapper.find<bool>("trust_pickle").value_or(false)}};
+  if (trusts_code) model.recipe["trust_remote_code"] = true;
   if (is_random || wrapper.has("architecture")) {
     model.recipe["build"]["graph"] = graph;
     for (const char* name : {"architecture", "random_weights", "stand_in", "input_size"})

@@ -92,6 +92,21 @@ void compare_objects(const Result& expected, const Result& found, double least_s
   for (auto count = count_if(kept, is_missed); count < invented; ++count) tally.add(true);
 }
 
+// A small region comes and goes with rounding, so the picture's pixels count and not its classes.
+void compare_regions(const Result& expected, const Result& found, Tally& tally) {
+  constexpr double least_agreement = 0.8;
+  double all = 0;
+  double same = 0;
+  for (const Object& region : expected.objects) {
+    all += static_cast<double>(area(region.mask));
+    if (const auto* other = find_in(found.objects, region.label, &Object::label))
+      same += static_cast<double>(overlap(region.mask, other->mask));
+  }
+  if (all == 0) return;
+  tally.add(same / all < least_agreement);
+  tally.overlaps.push_back(same / all);
+}
+
 // A map has changed if it is off by a tenth of its depth, or by half of its own relief. Relative
 // depth is first fitted with a scale and a shift, as it is for scoring.
 void compare_depth(std::span<const float> expected, std::span<const float> found, DepthKind kind,
@@ -148,6 +163,8 @@ void compare_answers(const Answers& original, const Answers& optimized, Fidelity
       agreeing += has_same_class(expected, found) ? 1 : 0;
     } else if (original.kind == ResultKind::depth) {
       compare_depth(expected.depth.values, found.depth.values, original.depth_kind, tally);
+    } else if (original.kind == ResultKind::regions) {
+      compare_regions(expected, found, tally);
     } else {
       compare_objects(expected, found, original.least_score, tally);
     }

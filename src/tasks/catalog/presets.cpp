@@ -20,6 +20,8 @@ ParameterSpecs model_parameters() {
       {"weights_path", location,
        "A state dict or .safetensors file with the weights for a .py model."},
       {"trust_pickle", boolean, "Let a file from torch.save run any code that it names."},
+      {"trust_remote_code", boolean,
+       "Let a transformers repository or folder run the Python files that its config.json names."},
       {"architecture", text,
        "FAMILY:VARIANT, which builds the module for a checkpoint or for random weights."},
       {"random_weights", boolean,

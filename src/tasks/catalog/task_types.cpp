@@ -5,19 +5,33 @@
 #include "tasks/features/features.h"
 #include "tasks/pose/pose.h"
 #include "tasks/segment_anything/sam.h"
+#include "tasks/semantic_segmentation/semantic_segmentation.h"
 #include "tasks/text_classification/text_classification.h"
 #include "tasks/text_generation/language.h"
 #include "tasks/text_to_image/text_to_image.h"
+#include "tasks/ultralytics.h"
 
 namespace headroom {
 
 const std::vector<TaskType>& task_types() {
   // Language models come first, since their names alone tell them, with no download.
-  static const std::vector<TaskType> types = {
-      {"none"},      language_task(), classification_task(), text_classification_task(),
-      depth_task(),  features_task(), text_to_image_task(),  yolo_task(),
-      yolact_task(), darknet_task(),  detr_task(),           top_down_pose_task(),
-      rtmo_task(),   sam_task(),      sam2_task(),           fast_sam_task()};
+  static const std::vector<TaskType> types = {{.name = "none", .model = ultralytics_hooks()},
+                                              language_task(),
+                                              classification_task(),
+                                              text_classification_task(),
+                                              depth_task(),
+                                              semantic_segmentation_task(),
+                                              features_task(),
+                                              text_to_image_task(),
+                                              yolo_task(),
+                                              yolact_task(),
+                                              darknet_task(),
+                                              detr_task(),
+                                              top_down_pose_task(),
+                                              rtmo_task(),
+                                              sam_task(),
+                                              sam2_task(),
+                                              fast_sam_task()};
   return types;
 }
 

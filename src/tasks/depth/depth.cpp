@@ -1,7 +1,9 @@
 #include "tasks/depth/depth.h"
 
 #include "tasks/depth/depth_scorer.h"
+#include "tasks/hub_config.h"
 #include "tasks/image_pipeline.h"
+#include "tasks/ultralytics.h"
 
 namespace headroom {
 namespace {
@@ -96,6 +98,24 @@ class DepthEstimator final : public ImagePipeline {
   int64_t batch_ = 1;
 };
 
+std::optional<Recognition> recognize_depth_estimator(const ModelFolder& folder) {
+  if (ultralytics_task(folder) == "depth")
+    return Recognition{"YOLODepth", "Ultralytics' YOLO for depth"};
+  // Other models of depth differ in what their maps mean, and in how they are padded.
+  const bool is_dpt = folder.architecture() == "DPTForDepthEstimation";
+  if (!is_dpt && folder.architecture() != "DepthAnythingForDepthEstimation") return {};
+  Recognition claim = claim_vision_model(folder, "DepthEstimator", "a depth estimator");
+  const Json backbone = folder.config().value("backbone_config", Json());
+  if (claim.preset == bare_model_preset || !backbone.is_object() ||
+      backbone.value("model_type", "") != "dinov2" || backbone.value("patch_size", 14) != 14)
+    return claim;
+  // The family's export takes pictures of any size.
+  claim.parameters["architecture"] = "depth:pretrained";
+  // Meta trained its DPT heads for DINOv2 on metres, and their files do not say so.
+  if (is_dpt) claim.parameters["depth_kind"] = "metric";
+  return claim;
+}
+
 }  // namespace
 
 TaskType depth_task() {
@@ -110,13 +130,17 @@ TaskType depth_task() {
       {"output_interpolation", text, "How the map is brought to the picture's size.", "bicubic",
        one_of({"bicubic", "bilinear", "bilinear_aligned_corners"})},
       {"output_name", text, "The output with the depth. By default the first that fits."}};
+  ModelHooks hooks = ultralytics_hooks();
+  hooks.recognize = recognize_depth_estimator;
+  hooks.adopt_metadata = adopt_ultralytics_basics;
+  hooks.hub_config = HubConfig::beside_exports;
   return {.name = "depth",
           .parameters = image_input_parameters() + own + depth_range_parameters() + output,
           .feeds_on = Content::pictures,
           .signature = fixed(image_signature(depth_value, ValueKind::plane, {ResultKind::depth})),
           .make_pipeline = pipeline_of<DepthEstimator>,
           .make_scorer = make_depth_scorer,
-          .model = {.hub_config = HubConfig::beside_exports}};
+          .model = hooks};
 }
 
 }  // namespace headroom

@@ -59,15 +59,8 @@ DarknetHeads read_darknet_config(const fs::path& file);
 // Returns the hooks that take the anchors from a .cfg file beside the model.
 ModelHooks darknet_hooks();
 
-// Returns the hooks that have Ultralytics' own package export its checkpoints, and its
-// architectures with random weights.
-ModelHooks ultralytics_hooks();
-
-// Returns `task`, `names`, `imgsz`, `kpt_shape`, `end2end` and `args`, as far as an export of
-// Ultralytics has them.
-Json read_ultralytics_metadata(const fs::path& model, const std::string& format);
-// Sets the head, the size and the class names that an export of Ultralytics gives, and refuses a
-// preset that says otherwise.
-void adopt_ultralytics_metadata(const FetchedModel& model, ModelSetup& setup, Progress& progress);
+// Returns the hooks for Ultralytics' detectors. They set the head, the size and the class names
+// that a file gives, and refuse a preset that says otherwise.
+ModelHooks yolo_hooks();
 
 }  // namespace headroom

@@ -1,6 +1,7 @@
 // DETR: a class and a box for each query, with no NMS.
 #include "tasks/detection/decoding.h"
 #include "tasks/detection/detection.h"
+#include "tasks/hub_config.h"
 
 namespace headroom {
 namespace {
@@ -77,12 +78,21 @@ class DetrDecoder : public Decoder {
   size_t boxes_ = 0;
 };
 
+std::optional<Recognition> recognize_detr(const ModelFolder& folder) {
+  // DETR's descendants score their classes with a sigmoid, which this decoder would misread.
+  if (folder.architecture() != "DetrForObjectDetection") return {};
+  Recognition claim = claim_vision_model(folder, "DETRDetector", "an object detector");
+  if (claim.preset != bare_model_preset) claim.parameters["architecture"] = "detr:pretrained";
+  return claim;
+}
+
 }  // namespace
 
 TaskType detr_task() {
   const ParameterSpecs own = {score_threshold_parameter(0), top_k_parameter(nullptr)};
   TaskType type =
       detection_task("detr", own, 0, decoder_of<DetrDecoder>, always({ResultKind::boxes}));
+  type.model.recognize = recognize_detr;
   // DETR comes from transformers alone, so no other config.json lies beside it by chance.
   type.model.hub_config = HubConfig::beside_any_file;
   return type;

@@ -299,8 +299,7 @@ TaskType yolo_task() {
        "The model gives finished objects. By default the file tells; of a checkpoint with "
        "both heads, this picks one."}};
   TaskType type = detection_task("yolo", own, 0.001, decoder_of<YoloDecoder>, kinds_of_head);
-  type.model = ultralytics_hooks();
-  type.model.adopt_metadata = adopt_ultralytics_metadata;
+  type.model = yolo_hooks();
   return type;
 }
 

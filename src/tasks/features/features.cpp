@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "media/image/drawing.h"
+#include "tasks/hub_config.h"
 #include "tasks/image_pipeline.h"
 
 namespace headroom {
@@ -83,6 +84,17 @@ class FeatureScorer final : public Scorer {
   }
 };
 
+std::optional<Recognition> recognize_backbone(const ModelFolder& folder) {
+  const Json config = folder.config();
+  const bool is_of_timm =
+      config.contains("architecture") && config.value("num_classes", Json()) == 0;
+  // transformers gives a model with no head this ending. Those of video have channels too.
+  const bool is_of_transformers = folder.architecture().ends_with("Model") &&
+                                  config.contains("num_channels") && !config.contains("num_frames");
+  if (!is_of_timm && !is_of_transformers) return {};
+  return claim_vision_model(folder, "ImageFeatures", "a backbone for features");
+}
+
 }  // namespace
 
 TaskType features_task() {
@@ -96,7 +108,7 @@ TaskType features_task() {
       .signature = fixed(image_signature(features_value, ValueKind::tensor, {ResultKind::values})),
       .make_pipeline = pipeline_of<FeatureExtractor>,
       .make_scorer = scorer_of<FeatureScorer>,
-      .model = {.hub_config = HubConfig::beside_exports}};
+      .model = {.recognize = recognize_backbone, .hub_config = HubConfig::beside_exports}};
 }
 
 }  // namespace headroom

@@ -4,6 +4,7 @@
 #include "tasks/image_pipeline.h"
 #include "tasks/segment_anything/sam.h"
 #include "tasks/segment_anything/sam_scorer.h"
+#include "tasks/ultralytics.h"
 
 namespace headroom {
 namespace {

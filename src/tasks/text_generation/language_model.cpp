@@ -98,7 +98,8 @@ void check_language_settings(const ModelSetup& setup) {
   const Parameters& wrapper = setup.model_wrapper.parameters;
   const Parameters& benchmark = setup.benchmark.parameters;
   const Parameters& runtime = setup.runtime.parameters;
-  for (const char* name : {"entry", "weights_path", "trust_pickle", "graphs"}) {
+  for (const char* name :
+       {"entry", "weights_path", "trust_pickle", "trust_remote_code", "graphs"}) {
     if (!wrapper.get<Json>(name).empty()) throw InputError("a language model takes no {}", name);
   }
   for (const char* name : {"shape", "input", "calibration"}) {

@@ -9,6 +9,7 @@ from support import toy_sam
 from support.cli import DEMO, ROOT, write
 from support.detections import settings
 from support.gguf import write_random_llama
+from support.hub_models import FASHION_CLASSES, write_fashion_folder
 
 ON_BOARD = ("--target", "board")
 
@@ -56,6 +57,21 @@ def test_a_step_that_runs_on_the_target_calibrates_there_and_its_result_comes_ba
     assert Path("there/m.onnx").read_bytes() == Path("here/m.onnx").read_bytes()
     assert there["optimization"][-1]["path"] == "there/m.onnx"
     assert there["fidelity"] == here["fidelity"]
+
+
+@pytest.mark.parametrize("location", ["host", "target"])
+def test_an_optimized_model_carries_its_task_to_a_board_with_no_python(headroom, board, location):
+    write("names.txt", "\n".join(FASHION_CLASSES))
+    images = ("--dataset", shutil.copytree(DEMO / "images", "images"))
+    images += ("--set=inference_loop.inference_limit=20",)
+    flags = (write_fashion_folder(labels=False), "--set=model_wrapper.class_names_file=names.txt")
+    expected = headroom.quick(*flags, *images)["quality"]["predictions"]
+    steps = ("--precision", "fp16", f"--set=optimizers.location={location}")
+    headroom("optimize", *flags, *steps, "--out", "out", *ON_BOARD)
+    shutil.rmtree("net")
+    Path("names.txt").unlink()
+    there = headroom.quick("out/optimized.onnx", *images, *ON_BOARD)
+    assert there["quality"]["predictions"] == expected
 
 
 @pytest.mark.converters

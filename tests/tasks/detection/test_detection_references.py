@@ -18,16 +18,17 @@ ONCE = ("--iterations", 1, "--warm-up", 0)
 EAGER = "PyTorchEagerRuntime"
 # Its outputs are small, so the CPU reads them.
 DETR_OPTIONS = {"sizes_vary": True, "postprocessing": "cpu"}
-# Each version and each head comes both as a checkpoint and as Ultralytics' own export.
+# Each version and each head comes both as a checkpoint and as Ultralytics' own export. Those with
+# no preset are told by their files.
 YOLOS = {
-    "yolov8n.pt": "YOLOv8",
-    "yolov8n-seg.onnx": "YOLOv8Seg",
+    "yolov8n.pt": None,
+    "yolov8n-seg.onnx": None,
     "yolov8n-pose.onnx": "YOLOv8Pose",
     "yolo11n-nms.onnx": "YOLO11",
     "yolo11n-seg.onnx": "YOLO11Seg",
-    "yolo11n-pose.pt": "YOLO11Pose",
+    "yolo11n-pose.pt": None,
     "yolo26n.onnx": "YOLO26",
-    "yolo26n-seg.pt": "YOLO26Seg",
+    "yolo26n-seg.pt": None,
     "yolo26n-pose.onnx": "YOLO26Pose",
 }
 
@@ -51,7 +52,14 @@ def make_references(folder, *cases):
 
 
 def predict(compared, model, preset, *flags, **options):
-    flags = ("--preset", preset, *flags, *ONCE, "--skip-original", "--predictions", "ours.json")
+    flags = (
+        *(("--preset", preset) if preset else ()),
+        *flags,
+        *ONCE,
+        "--skip-original",
+        "--predictions",
+        "ours.json",
+    )
     return compared(model, *flags, **options), json.loads(Path("ours.json").read_text())
 
 

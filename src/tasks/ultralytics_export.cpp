@@ -2,8 +2,8 @@
 #include "model/source/conversion.h"
 #include "model/source/model_files.h"
 #include "tasks/class_names.h"
-#include "tasks/detection/detection.h"
 #include "tasks/presets.h"
+#include "tasks/ultralytics.h"
 
 namespace headroom {
 namespace {
