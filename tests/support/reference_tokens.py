@@ -4,6 +4,8 @@ reference_tokens.py SHOW_TOKENS hub REPOSITORY   the repository's, as transforme
 reference_tokens.py SHOW_TOKENS made             small ones, with every step that those lack
 """
 
+# ruff: noqa: RUF001
+
 import json
 import random
 import subprocess
