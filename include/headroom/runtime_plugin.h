@@ -33,7 +33,8 @@ typedef struct HeadroomRuntimeApi {
    * that name; `can_capture`; and, unless Headroom reads the format itself, `inputs`, a list of
    * {name, type}. An input may add `shape` (-1 for an open axis) or `example_shape`, and if it is
    * quantized, `scale` and `zero_point`. `outputs` may list {name, scale, zero_point} likewise.
-   * Tensors cross this interface quantized. */
+   * Tensors cross this interface quantized. `axis_names` may name the axes of a `shape`. With
+   * `captures_several`, a session takes other shapes after a capture, and can capture those too. */
   int (*describe)(void* session, const char** json, HeadroomError* error);
 
   /* Enqueues a copy of the inputs, which are contiguous and in the graph's order. */

@@ -1,6 +1,7 @@
 // The TensorRT runtime: an engine on the caller's stream, with its tensors kept on the device.
 #include <cstring>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <set>
 
@@ -60,13 +61,14 @@ std::optional<int> optional_integer(const Json& value) {
   return value.is_null() ? std::nullopt : std::optional(value.get<int>());
 }
 
-class TensorRtSession {
+// An execution context with its tensors. Once it is captured, it serves those shapes alone.
+class Execution {
  public:
-  TensorRtSession(const Json& request, const HeadroomStream* stream)
-      : stream_(gpu_stream(stream)),
-        tensorrt_(load_tensorrt(request.at("parameters"))),
-        engine_(open_engine(tensorrt_, request.at("model"),
-                            optional_integer(request.at("parameters").at("dla_core")))),
+  Execution(const Json& request, const HeadroomStream& stream, const TensorRt& tensorrt,
+            const Engine& opened)
+      : stream_(stream),
+        tensorrt_(tensorrt),
+        engine_(opened),
         context_(*engine_.native, request.at("cache").get<std::string>()) {
     check_built_as_asked(request.at("parameters"));
     for (int i = 0; i < engine().getNbIOTensors(); ++i) {
@@ -78,14 +80,9 @@ class TensorRtSession {
   }
 
   // Nothing is freed under a running inference.
-  ~TensorRtSession() {
+  ~Execution() {
     HeadroomError ignored;
     stream_.synchronize(stream_.handle, &ignored);
-  }
-
-  template <typename Work>
-  static void translating_errors(const Work& work) {
-    work();
   }
 
   Json describe() const {
@@ -114,7 +111,16 @@ class TensorRtSession {
                                                         nvinfer1::OptProfileSelector::kOPT)}});
     }
     // Timing layers, and learning an output's size, both wait for the GPU, which a graph cannot.
-    return {{"runtime", runtime}, {"inputs", inputs}, {"can_capture", !timer_ && !sized_by_data_}};
+    return {{"runtime", runtime},
+            {"inputs", inputs},
+            {"can_capture", !timer_ && !sized_by_data_},
+            {"captures_several", true}};
+  }
+
+  bool is_captured() const { return graph_ != nullptr; }
+  bool is_bound_to(std::span<const HeadroomTensor> tensors) const {
+    return bound_ &&
+           std::ranges::equal(inputs_, tensors, std::bind_front(&Execution::has_sizes_of, this));
   }
 
   void set_inputs(std::span<const HeadroomTensor> tensors) { take_inputs(tensors, false); }
@@ -208,7 +214,9 @@ class TensorRtSession {
   }
 
   bool has_sizes_of(const Binding& input, const HeadroomTensor& tensor) const {
-    if (!std::ranges::equal(input.shape, std::span(tensor.shape, tensor.rank))) return false;
+    if (tensor.type != input.type.number ||
+        !std::ranges::equal(input.shape, std::span(tensor.shape, tensor.rank)))
+      return false;
     if (!input.memory.on_host()) return true;
     std::string values(input.bytes(), '\0');
     read_on_host(values.data(), tensor, values.size());
@@ -218,15 +226,13 @@ class TensorRtSession {
   void take_inputs(std::span<const HeadroomTensor> tensors, bool may_borrow) {
     if (tensors.size() != inputs_.size())
       throw BadInput("the model takes " + std::to_string(inputs_.size()) + " input(s)");
-    bool same_sizes = bound_;
     for (size_t i = 0; i < tensors.size(); ++i) {
       if (tensors[i].type != inputs_[i].type.number) {
         throw BadInput(std::string("the input '") + inputs_[i].name + "' must be of type " +
                        inputs_[i].type.name);
       }
-      same_sizes = same_sizes && has_sizes_of(inputs_[i], tensors[i]);
     }
-    if (!same_sizes) resize(tensors);
+    if (!graph_ && !is_bound_to(tensors)) resize(tensors);
     for (size_t i = 0; i < tensors.size(); ++i) {
       Binding& input = inputs_[i];
       if (input.memory.on_host()) continue;
@@ -241,7 +247,6 @@ class TensorRtSession {
   }
 
   void resize(std::span<const HeadroomTensor> tensors) {
-    if (graph_) throw BadInput("a captured graph cannot take another shape");
     std::vector<std::pair<const char*, Shape>> shapes;
     for (size_t i = 0; i < tensors.size(); ++i)
       shapes.emplace_back(inputs_[i].name,
@@ -299,7 +304,7 @@ class TensorRtSession {
   // Declared so that each is freed before what it uses.
   const HeadroomStream& stream_;
   const TensorRt& tensorrt_;
-  Engine engine_;
+  const Engine& engine_;
   std::deque<Binding> inputs_;
   std::deque<Binding> outputs_;
   std::optional<LayerTimer> timer_;
@@ -310,6 +315,55 @@ class TensorRtSession {
   bool has_new_shapes_ = false;
   bool bound_ = false;
   bool sized_by_data_ = false;
+};
+
+// A CUDA graph holds its context's state, so each captured shape keeps a context. They share the
+// engine's weights. One more context serves all other shapes.
+class TensorRtSession {
+ public:
+  TensorRtSession(const Json& request, const HeadroomStream* stream)
+      : request_(request),
+        stream_(gpu_stream(stream)),
+        tensorrt_(load_tensorrt(request.at("parameters"))),
+        engine_(open_engine(tensorrt_, request.at("model"),
+                            optional_integer(request.at("parameters").at("dla_core")))),
+        current_(&add_execution()) {}
+
+  template <typename Work>
+  static void translating_errors(const Work& work) {
+    work();
+  }
+
+  Json describe() const { return current_->describe(); }
+  void set_inputs(std::span<const HeadroomTensor> tensors) { turn_to(tensors).set_inputs(tensors); }
+  void bind_inputs(std::span<const HeadroomTensor> tensors) {
+    turn_to(tensors).bind_inputs(tensors);
+  }
+  void enqueue() { current_->enqueue(); }
+  std::vector<HeadroomTensor> outputs(bool to_host) { return current_->outputs(to_host); }
+  void capture() { current_->capture(); }
+  Json end_profile() const { return current_->end_profile(); }
+
+ private:
+  Execution& add_execution() {
+    return executions_.emplace_back(request_, stream_, tensorrt_, engine_);
+  }
+
+  // Only the last can be without a CUDA graph.
+  Execution& turn_to(std::span<const HeadroomTensor> tensors) {
+    const auto found = std::ranges::find_if(executions_, [&](const Execution& one) {
+      return !one.is_captured() || one.is_bound_to(tensors);
+    });
+    current_ = found != executions_.end() ? &*found : &add_execution();
+    return *current_;
+  }
+
+  Json request_;
+  const HeadroomStream& stream_;
+  const TensorRt& tensorrt_;
+  Engine engine_;
+  std::deque<Execution> executions_;
+  Execution* current_;
 };
 
 }  // namespace

@@ -28,6 +28,20 @@ struct Truth {
   std::shared_ptr<const Categories> label_names = {};
 };
 
+// Marks the characters of a text from `start` up to `end`.
+struct TaggedSpan {
+  int64_t start = 0;
+  int64_t end = 0;
+  std::string tag;
+};
+
+struct TextTags {
+  std::vector<TaggedSpan> spans;
+  // The spans are all of the text's words, with tags such as B-PER and O. Otherwise they are its
+  // entities, with their types.
+  bool are_words = false;
+};
+
 struct Sample {
   std::string name;        // As the dataset lists it.
   fs::path file;           // Empty for one that is not a file.
@@ -48,6 +62,7 @@ struct Sample {
   // A recording is this part of `file`. The transcript says what is spoken in it, if that is known.
   std::optional<AudioRange> recording = {};
   std::optional<std::string> transcript = {};
+  std::optional<TextTags> tags = {};
 };
 
 // Returns the sample's texts joined together, which tell it from any other that is no picture.

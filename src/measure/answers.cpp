@@ -9,7 +9,8 @@ namespace headroom {
 HEADROOM_JSON_FIELDS(Box, x, y, width, height)
 HEADROOM_JSON_FIELDS(Mask, width, height, runs)
 HEADROOM_JSON_FIELDS(Keypoint, x, y, score)
-HEADROOM_JSON_FIELDS(Object, label, score, box, mask, keypoints)
+HEADROOM_JSON_FIELDS(TextSpan, start, end)
+HEADROOM_JSON_FIELDS(Object, label, score, box, mask, keypoints, span)
 
 // A map of depth is compared value by value, so its sides are not kept.
 void to_json(Json& json, const Result& value) { json = {value.objects, value.depth.values}; }
@@ -38,6 +39,10 @@ void Answers::add(const Result& result) {
     const bool is_needed = kept.objects.size() < 2 || object.score >= faint_score;
     if (is_needed && kept.objects.size() < max_objects) kept.objects.push_back(object);
   }
+  // An embedding is compared value by value too.
+  const auto* embedding = result.others.get_if<Tensor>(features_value);
+  for (int64_t i = 0; embedding != nullptr && i < embedding->size(); ++i)
+    kept.depth.values.push_back(static_cast<float>(embedding->get(i)));
   const auto& depth = result.depth.values;
   // The golden ratio spreads the places over rows and columns alike.
   for (size_t i = 0; i < std::min(depth.size(), max_depth_values); ++i) {

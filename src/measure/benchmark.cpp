@@ -10,7 +10,7 @@
 namespace headroom {
 namespace {
 
-// The trials of one batch size, and the runs among them that got as far as timing.
+// The trials of one point of a sweep, and the runs among them that got as far as timing.
 struct Group {
   std::vector<const Run*> runs;
   std::vector<const Latencies*> latencies;
@@ -71,13 +71,13 @@ void take_description(const Record& reported, const Job& job, Record& record) {
   if (gpu && parse_number(gpu->compute_capability) < 8.0) runtime.tf32 = false;
 }
 
-void take_results(std::vector<std::vector<Trial>>& by_batch, const Job& job, Record& record) {
-  take_description(by_batch[0].at(0).reported, job, record);
-  for (const std::vector<Trial>& trials : by_batch) {
+void take_results(std::vector<std::vector<Trial>>& by_point, const Job& job, Record& record) {
+  take_description(by_point[0].at(0).reported, job, record);
+  for (const std::vector<Trial>& trials : by_point) {
     const Group group(trials);
     if (group.runs.empty()) continue;
     const SweepPoint point = group.combine();
-    if (by_batch.size() > 1) record.sweep.push_back(point);
+    if (by_point.size() > 1) record.sweep.push_back(point);
     if (record.timing) continue;
     record.timing = point.timing;
     record.pipeline = point.pipeline;
@@ -86,7 +86,7 @@ void take_results(std::vector<std::vector<Trial>>& by_batch, const Job& job, Rec
     record.energy = point.energy;
     record.telemetry = combine_telemetry(group.runs);
   }
-  for (std::vector<Trial>& trials : by_batch) {
+  for (std::vector<Trial>& trials : by_point) {
     for (Trial& trial : trials) record.runs.push_back(std::move(trial.run));
   }
 }
@@ -110,10 +110,25 @@ Benchmark::Benchmark(Job job, const HeadroomGpu* gpu, Record& record)
       sensors_(SystemFiles(), gpu, gpu != nullptr ? &record.context.value().gpu.value() : nullptr) {
   if (sensors_.power_source) job_.min_duration_s = 2;
   job_.pipeline_batches = pipeline_batches_for(job_.benchmark.get<Texts>("require"));
+  const auto shapes = job_.benchmark.get<GivenShapes>("shape");
   for (const int64_t batch : job_.benchmark.find<Shape>("batch").value_or(Shape()))
-    batches_.emplace_back(batch);
-  if (batches_.empty()) batches_.emplace_back();
-  by_batch_.resize(batches_.size());
+    points_.push_back({batch, shapes});
+  if (points_.empty()) points_.push_back({{}, shapes});
+  by_point_.resize(points_.size());
+}
+
+void Benchmark::go_to(const Point& point) {
+  job_.batch = point.batch;
+  job_.benchmark.set("shape", point.shapes);
+}
+
+// Only a loaded model tells the names of its axes from those of its inputs, so the first run does.
+void Benchmark::add_shapes(const AxisSizes& axes) {
+  for (const Point& point : std::exchange(points_, {})) {
+    for (const GivenShapes& shapes : sweep_over(axes, point.shapes))
+      points_.push_back({point.batch, shapes});
+  }
+  by_point_.resize(points_.size());
 }
 
 void Benchmark::leave_unscored(int64_t pipeline_batches) {
@@ -124,17 +139,18 @@ void Benchmark::leave_unscored(int64_t pipeline_batches) {
 std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress,
                                         const RecordListener& so_far) {
   const DeviceLock lock(gpu_, record_.name, progress);
-  const size_t done = by_batch_[0].size() * batches_.size();
-  const size_t total = done + repeats * batches_.size();
-  // Repeats go round the batch sizes, so that a slow spell does not fall on one of them alone.
-  for (size_t index = done; index < total; ++index) {
-    job_.batch = batches_[index % batches_.size()];
+  const size_t rounds = by_point_[0].size() + repeats;
+  // Repeats go round the points, so that a slow spell does not fall on one of them alone.
+  for (size_t index = by_point_[0].size() * points_.size(); index < rounds * points_.size();
+       ++index) {
+    const size_t total = rounds * points_.size();
+    go_to(points_[index % points_.size()]);
     job_.with_stages = index == 0;
-    job_.counts_work = index < batches_.size();
+    job_.counts_work = index < points_.size();
     const std::string label =
         total > 1 ? fmt::format("{}, run {} of {}: ", record_.name, index + 1, total)
                   : record_.name + ": ";
-    Trial& trial = by_batch_[index % batches_.size()].emplace_back(
+    Trial& trial = by_point_[index % points_.size()].emplace_back(
         run_trial(job_, sensors_, gpu_ != nullptr && gpu_->integrated != 0, label, progress));
     if (const auto& runtime = trial.reported.runtime) {
       ensure(runtime->device == job_.device, "the runtime to use the device that it was given");
@@ -142,9 +158,10 @@ std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress,
     }
     if (!trial.failure) trial.failure = change_of_mode(record_.context.value());
     if (trial.failure) return trial.failure;
+    if (index == 0 && trial.run.timing) add_shapes(AxisSizes(trial.run.timing->axes));
     if (!so_far) continue;
     Record record = record_;
-    auto trials = by_batch_;
+    auto trials = by_point_;
     take_results(trials, job_, record);
     so_far(record);
   }
@@ -153,7 +170,7 @@ std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress,
 
 void Benchmark::score(Progress& progress) {
   const DeviceLock lock(gpu_, record_.name, progress);
-  job_.batch = batches_[0];
+  go_to(points_[0]);
   job_.check_pass = scoring_pass;
   Trial trial = run_trial(job_, sensors_, false, record_.name + ": ", progress);
   if (trial.failure) throw Error(*trial.failure);
@@ -164,17 +181,17 @@ void Benchmark::score(Progress& progress) {
 
 std::vector<double> Benchmark::latencies_ms() const {
   std::vector<double> latencies;
-  for (const Trial& trial : by_batch_[0]) {
+  for (const Trial& trial : by_point_[0]) {
     if (const auto& timing = trial.run.timing) latencies.push_back(typical_ms(*timing).value());
   }
   return latencies;
 }
 
-void Benchmark::conclude() { take_results(by_batch_, job_, record_); }
+void Benchmark::conclude() { take_results(by_point_, job_, record_); }
 
 std::string Benchmark::profile(ProfileDepth depth, Progress& progress) {
   const DeviceLock lock(gpu_, record_.name, progress);
-  job_.batch = batches_[0];
+  go_to(points_[0]);
   return profile_model(job_, depth, sensors_, record_, progress);
 }
 

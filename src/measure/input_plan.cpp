@@ -21,16 +21,44 @@ std::optional<size_t> find_input(const std::vector<TensorSpec>& inputs, const st
   const Texts names = collect(inputs, &TensorSpec::name);
   if (parse_integer(key))
     throw InputError("more shapes or files are given than the model has inputs: {}", join(names));
-  throw InputError("the model has no input '{}'; it has: {}", key, join(names));
+  std::set<std::string> axes;
+  for (const TensorSpec& input : inputs)
+    axes.insert(input.axis_names.begin(), input.axis_names.end());
+  axes.erase("");
+  throw InputError("the model has no input '{}'; it has: {}{}", key, join(names),
+                   axes.empty() ? "" : "; its named axes are: " + join({axes.begin(), axes.end()}));
 }
 
 void narrow(TensorSpec& input, const Shape& shape, std::string_view origin) {
-  const auto fits = [](int64_t fixed, int64_t given) { return fixed < 0 || fixed == given; };
+  const auto fits = [](int64_t fixed, int64_t given) {
+    return fixed < 0 || given < 0 || fixed == given;
+  };
   if (input.shape && !std::ranges::equal(*input.shape, shape, fits)) {
     throw InputError("{} is {}, but the input '{}' takes {}", origin, to_string(shape), input.name,
                      to_string(*input.shape));
   }
-  input.shape = shape;
+  if (!input.shape) input.shape = shape;
+  std::ranges::transform(*input.shape, shape, input.shape->begin(), std::ranges::max);
+}
+
+void narrow_and_name(TensorSpec& input, const TensorSpec& given) {
+  narrow(input, given.shape.value(), "the given shape");
+  for (size_t axis = 0; axis < given.axis_names.size(); ++axis) {
+    if (given.axis_names[axis].empty()) continue;
+    input.axis_names.resize(given.axis_names.size());
+    input.axis_names[axis] = given.axis_names[axis];
+  }
+}
+
+// Refuses a size that an axis of this name cannot take.
+void check_axis(const std::vector<TensorSpec>& inputs, const std::string& name,
+                const Shape& sizes) {
+  for (const TensorSpec& input : inputs) {
+    const size_t axis = index_in(input.axis_names, name);
+    const int64_t fixed = axis < input.axis_names.size() ? input.shape->at(axis) : dynamic_axis;
+    if (fixed >= 0 && std::ranges::count(sizes, fixed) < std::ssize(sizes))
+      throw InputError("the axis '{}' of the input '{}' is fixed at {}", name, input.name, fixed);
+  }
 }
 
 // Inputs that share an axis's name share its size.
@@ -117,16 +145,61 @@ int64_t find_batch(const std::vector<TensorSpec>& declared, const std::vector<Sh
 
 }  // namespace
 
-void apply_shapes(std::vector<TensorSpec>& inputs,
-                  const std::map<std::string, std::string>& shapes) {
+TensorSpec parse_named_shape(std::string_view text) {
+  const auto is_name = [](std::string_view part) {
+    return !part.empty() &&
+           (std::isalpha(static_cast<unsigned char>(part[0])) != 0 || part[0] == '_');
+  };
+  const Texts parts =
+      collect(split(text, ','), [](const std::string& part) { return std::string(trim(part)); });
+  if (parts.size() < 2 || none_of(parts, is_name)) return {.shape = parse_shape(text)};
+  TensorSpec spec{.shape = Shape()};
+  for (const std::string& part : parts) {
+    spec.axis_names.push_back(is_name(part) ? part : "");
+    append(*spec.shape, is_name(part) ? Shape{dynamic_axis} : parse_shape(part));
+    spec.axis_names.resize(spec.shape->size());
+  }
+  return spec;
+}
+
+std::string named_shape_text(const TensorSpec& input, const AxisSizes& named) {
+  Texts parts = collect(input.shape.value(), [](int64_t size) { return std::to_string(size); });
+  for (size_t axis = 0; axis < input.axis_names.size() && parts.size() > 1; ++axis) {
+    if (named.contains(input.axis_names[axis])) parts.at(axis) = input.axis_names[axis];
+  }
+  return join(parts, ",");
+}
+
+AxisSizes apply_shapes(std::vector<TensorSpec>& inputs, const GivenShapes& shapes) {
+  // The shapes of inputs come first, since they may give axes their names.
   for (const auto& [key, text] : shapes) {
-    const Shape shape = parse_shape(text);
-    if (const auto index = find_input(inputs, key)) {
-      narrow(inputs[*index], shape, "the given shape");
-    } else if (shape.size() != 1 || !fix_axis(inputs, key, shape[0])) {
-      no_such_input(inputs, key);
+    if (const auto index = find_input(inputs, key))
+      narrow_and_name(inputs[*index], parse_named_shape(text));
+  }
+  AxisSizes axes;
+  for (const auto& [key, text] : shapes) {
+    if (find_input(inputs, key)) continue;
+    const Shape sizes = parse_shape(text);
+    check_axis(inputs, key, sizes);
+    if (contains(lower(text), "x") || !fix_axis(inputs, key, sizes[0])) no_such_input(inputs, key);
+    axes[key] = sizes[0];
+  }
+  return axes;
+}
+
+std::vector<GivenShapes> sweep_over(const AxisSizes& axes, const GivenShapes& shapes) {
+  constexpr size_t max_points = 64;
+  std::vector<GivenShapes> points = {shapes};
+  for (const auto& [name, text] : shapes) {
+    if (!axes.contains(name)) continue;
+    const Shape sizes = parse_shape(text);
+    if (points.size() * sizes.size() > max_points)
+      throw InputError("a sweep has at most {} shapes", max_points);
+    for (const GivenShapes& point : std::exchange(points, {})) {
+      for (const int64_t size : sizes) points.emplace_back(point)[name] = std::to_string(size);
     }
   }
+  return points;
 }
 
 ShapePlan plan_shapes(const std::vector<TensorSpec>& declared, std::vector<TensorSpec> narrowed,

@@ -4,12 +4,15 @@
 #include <map>
 
 #include "measure/made_up_inputs.h"
+#include "record/timing.h"
 
 namespace headroom {
 
+using GivenShapes = std::map<std::string, std::string>;
+
 struct InputRequest {
   // The keys are inputs' names or positions. A shape's key may also be the name of an axis.
-  std::map<std::string, std::string> shapes;
+  GivenShapes shapes;
   std::map<std::string, std::string> files;
   std::optional<int64_t> batch;
   // This says what the inputs are for, if the model has an ONNX graph that tells.
@@ -26,9 +29,16 @@ struct InputPlan {
   int64_t batch = 1;
 };
 
-// Fixes the axes that the user fixed. A task may then fix more of them.
-void apply_shapes(std::vector<TensorSpec>& inputs,
-                  const std::map<std::string, std::string>& shapes);
+// Reads "1x3x224x224", "32,128", or "1,sequence", in which a name stands for an axis's size.
+TensorSpec parse_named_shape(std::string_view text);
+// Writes an input's shape in that form, with the names of those axes that are among `named`.
+std::string named_shape_text(const TensorSpec& input, const AxisSizes& named);
+
+// Fixes the axes that the user fixed, and returns those that were fixed by name. Of an axis with
+// several sizes it takes the first. A task may then fix more of them.
+AxisSizes apply_shapes(std::vector<TensorSpec>& inputs, const GivenShapes& shapes);
+// Returns `shapes` for each combination of the sizes that it lists for these axes, the first first.
+std::vector<GivenShapes> sweep_over(const AxisSizes& axes, const GivenShapes& shapes);
 
 // Takes the graph's `declared` inputs, and the same ones `narrowed` by shapes and a task.
 InputPlan plan_inputs(const std::vector<TensorSpec>& declared, std::vector<TensorSpec> narrowed,

@@ -1,6 +1,7 @@
 #include "measure/input_provider.h"
 
 #include "base/text.h"
+#include "runtime/sequence_lengths.h"
 
 namespace headroom {
 
@@ -9,6 +10,16 @@ namespace {
 bool is_random(const std::optional<Filling>& filling) {
   return filling && filling->kind != Filling::Kind::constant &&
          filling->kind != Filling::Kind::length;
+}
+
+// Whatever a graph calls the axis, the user may call it `sequence_axis`.
+void name_sequences(std::vector<TensorSpec>& inputs, const GivenShapes& given) {
+  for (TensorSpec& input : inputs) {
+    if (!input.shape) input.shape = Shape(2, dynamic_axis);
+    if (input.shape->size() != 2) continue;
+    input.axis_names.resize(2);
+    if (!given.contains(input.axis_names[1])) input.axis_names[1] = sequence_axis;
+  }
 }
 
 }  // namespace
@@ -50,9 +61,11 @@ void InputProvider::fit(const std::vector<TensorSpec>& declared) {
   InputRequest request{job_.benchmark.get<Map>("shape"), job_.benchmark.get<Map>("input"),
                        job_.batch};
   std::vector<TensorSpec> narrowed = declared;
-  apply_shapes(narrowed, request.shapes);
-  if (!narrowed.empty()) narrow_by_dataset(narrowed[0]);
   takes_samples_ = pipeline_ && request.files.empty();
+  const bool takes_sequences = takes_samples_ && signature_.takes_sequences;
+  if (takes_sequences) name_sequences(narrowed, request.shapes);
+  axes_ = apply_shapes(narrowed, request.shapes);
+  if (!narrowed.empty()) narrow_by_dataset(narrowed[0]);
   std::vector<LoadedSample> first = load_first(1);
   if (takes_samples_) {
     const auto shapes =
@@ -64,7 +77,15 @@ void InputProvider::fit(const std::vector<TensorSpec>& declared) {
       narrowed[i].shape = shape;
     }
   }
-  request.makes_up_values = !takes_samples_;
+  has_open_length_ = takes_sequences && narrowed[0].shape->at(1) < 0;
+  if (has_open_length_) {
+    const int64_t size = job_.batch.value_or(std::max<int64_t>(1, narrowed[0].shape->at(0)));
+    first = load_typical(size);
+    const int64_t length = timed_length(first, size);
+    for (TensorSpec& input : narrowed) input.shape->at(1) = length;
+  }
+  if (takes_sequences) axes_[narrowed[0].axis_names.at(1)] = narrowed[0].shape->at(1);
+  request.makes_up_values = !takes_samples_ || takes_sequences;
   if (job_.source_graph && !takes_samples_ && request.files.size() < declared.size())
     request.flow = read_data_flow(*job_.source_graph);
   plan_ = plan_inputs(declared, narrowed, request);
@@ -73,8 +94,11 @@ void InputProvider::fit(const std::vector<TensorSpec>& declared) {
         "each picture has a size of its own, so a batch needs one for all: set "
         "model_wrapper.input_size");
   plan_.tensors = redrawn(0);
+  fed_ = narrowed;
+  for (size_t i = 0; i < fed_.size(); ++i) fed_[i].shape = plan_.tensors[i].shape;
   if (selection_)
-    pipeline_->write_example(batch() > 1 ? load_first(batch()) : first, plan_.tensors);
+    pipeline_->write_example(batch() > 1 && !has_open_length_ ? load_first(batch()) : first,
+                             plan_.tensors);
   others_ = other_inputs(plan_, seed() + plan_.tensors.size());
 }
 
@@ -109,6 +133,39 @@ std::vector<LoadedSample> InputProvider::load_first(int64_t count) const {
     return std::ssize(first) < count;
   });
   return first;
+}
+
+// Returns the batch of median length among the dataset's first.
+std::vector<LoadedSample> InputProvider::load_typical(int64_t size) const {
+  constexpr int64_t most_batches = 201;
+  const std::vector<LoadedSample> samples = load_first(most_batches * size);
+  if (samples.empty()) return {};
+  const auto batch_at = [&](int64_t first) {
+    return std::span(samples).subspan(first, std::min(size, std::ssize(samples) - first));
+  };
+  std::vector<std::pair<int64_t, int64_t>> lengths;
+  for (int64_t first = 0; first < std::ssize(samples); first += size)
+    lengths.emplace_back(timed_length(batch_at(first), size), first);
+  std::ranges::sort(lengths);
+  const auto typical = batch_at(lengths[lengths.size() / 2].second);
+  return {typical.begin(), typical.end()};
+}
+
+int64_t InputProvider::timed_length(std::span<const LoadedSample> timed, int64_t size) const {
+  const int64_t longest = pipeline_->longest_length();
+  int64_t length = timed.empty() ? std::min(usual_sequence_length, longest) : 1;
+  for (const LoadedSample& sample : timed) length = std::max(length, pipeline_->length_of(sample));
+  return parse_device(job_.device).is_cuda() ? padded_length(length, size, longest) : length;
+}
+
+Tensors InputProvider::inputs_of_length(int64_t length, size_t variation) const {
+  Tensors tensors;
+  for (const Tensor& input : inputs()) {
+    const size_t index = tensors.size();
+    fill(tensors.emplace_back(Tensor::allocate(input.name, input.type, {batch(), length})),
+         plan_.fillings[index].value(), seed() + variation * inputs().size() + index);
+  }
+  return tensors;
 }
 
 bool InputProvider::has_other_shapes() const {
@@ -164,7 +221,9 @@ Texts InputProvider::inputs_affecting_time() const {
 }
 
 std::string InputProvider::source() const {
-  if (selection_) return "the dataset's first batch";
+  if (selection_)
+    return has_open_length_ ? "a batch of the dataset's median length"
+                            : "the dataset's first batch";
   const bool has_files = contains(plan_.fillings, false, &std::optional<Filling>::has_value);
   const std::string source = !has_files            ? random_samples
                              : has_random_values() ? "the given files and seeded random data"

@@ -23,6 +23,14 @@ class InputProvider {
   // These differ from `inputs`, if that can be arranged.
   const Tensors& others() const { return others_; }
   int64_t batch() const { return plan_.batch; }
+  // These are the inputs as they are fed, with the names of their axes.
+  const std::vector<TensorSpec>& fed() const { return fed_; }
+  // Returns the sizes of the axes that the user named, and that of any sequences.
+  const AxisSizes& axes() const { return axes_; }
+  // Returns whether each batch of sequences is fed at a length of its own.
+  bool has_open_length() const { return has_open_length_; }
+  // Returns made-up inputs with sequences of this length.
+  Tensors inputs_of_length(int64_t length, size_t variation) const;
   // Returns where the inputs come from, as a report states it.
   std::string source() const;
   // Returns `inputs` for index 0, and then others with new made-up data of several kinds. Inputs
@@ -54,6 +62,8 @@ class InputProvider {
  private:
   void narrow_by_dataset(TensorSpec& input) const;
   std::vector<LoadedSample> load_first(int64_t count) const;
+  std::vector<LoadedSample> load_typical(int64_t size) const;
+  int64_t timed_length(std::span<const LoadedSample> timed, int64_t size) const;
   void make_up_inputs();
   uint64_t seed() const { return job_.benchmark.get<uint64_t>("seed") * 1000; }
 
@@ -62,6 +72,9 @@ class InputProvider {
   std::optional<Selection> selection_;
   std::unique_ptr<Pipeline> pipeline_;
   bool takes_samples_ = false;
+  bool has_open_length_ = false;
+  std::vector<TensorSpec> fed_;
+  AxisSizes axes_;
   InputPlan plan_;
   Tensors others_;
 };

@@ -1,6 +1,7 @@
 #include "measure/model_instance.h"
 
 #include "base/text.h"
+#include "runtime/sequence_lengths.h"
 
 namespace headroom {
 namespace {
@@ -122,7 +123,26 @@ void ModelInstance::check(Tensors first_outputs, bool runs_second) {
 
 // A CUDA graph would speed the headline up, and could not be used for samples of other sizes.
 bool ModelInstance::can_capture() {
-  return runner_.graph().can_capture() && !(checks_task_ && pipeline().varies_shape());
+  return can_capture_lengths() && !(checks_task_ && pipeline().varies_shape());
+}
+
+bool ModelInstance::can_capture_lengths() {
+  Graph& main = runner_.graph();
+  return main.can_capture() && (!checks_task_ || !provider_.has_open_length() ||
+                                main.session().describe().captures_several);
+}
+
+void ModelInstance::capture() {
+  Graph& main = runner_.graph();
+  if (!checks_task_ || !provider_.has_open_length()) return main.capture(reference_);
+  const int64_t timed = provider_.inputs()[0].shape[1];
+  for (const int64_t length : lengths_to_capture(provider_.batch(), pipeline().longest_length())) {
+    if (length == timed) continue;
+    const Tensors inputs = provider_.inputs_of_length(length, 0);
+    main.capture_among_others(make_reference(main.session(), inputs, infer(main.session(), inputs),
+                                             provider_.inputs_of_length(length, 1)));
+  }
+  main.capture_among_others(reference_);
 }
 
 void ModelInstance::start_serving() {

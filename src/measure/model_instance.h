@@ -19,7 +19,9 @@ class ModelInstance {
   Tensors run_first();
   void check(Tensors first_outputs, bool runs_second);
   bool can_capture();
-  void capture() { runner_.graph().capture(reference_); }
+  // Tells the same of a model whose pictures all have one size.
+  bool can_capture_lengths();
+  void capture();
   // Takes all of the steps, for a model that is to serve samples as they come.
   void start_serving();
 

@@ -43,7 +43,9 @@ const Registry<BlockType>& benchmark_types() {
             "the copies in and out too.",
             "compute", one_of({"compute", "copies"})},
            {"shape", map_of(text),
-            "[NAME=]1x3x224x224 for an input, or NAME=SIZE for a named axis.", Json::object()},
+            "[NAME=]1x3x224x224 for an input, or NAME=SIZE for a named axis. Several sizes, "
+            "as in sequence=32,128, make a sweep.",
+            Json::object()},
            {"input", map_of(location), "[NAME=]FILE.npy, in place of random data.", Json::object()},
            ranged("seed", integer, 0, 1e15, 0, "The seed for random inputs."),
            ranged("timeout", number, 1e-3, month_s, nullptr,

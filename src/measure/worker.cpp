@@ -168,6 +168,7 @@ class Worker {
                        .inputs = describe(provider.inputs())};
     }
     timing_.batch = provider.batch();
+    timing_.axes = provider.axes();
     timing_.streams = std::ssize(logs_);
     timing_.rate_hz = job_.benchmark.find<double>("rate");
 
@@ -192,7 +193,7 @@ class Worker {
     timing_.scope =
         record_.runtime->copies_inside ? "copies" : job_.benchmark.get<std::string>("scope");
     // A CUDA graph would speed the headline up, and could not be used for samples of other sizes.
-    if (!model.runner().graph().can_capture() || model.provider().has_other_shapes()) return;
+    if (!model.can_capture_lengths() || model.provider().has_other_shapes()) return;
     enter("graph capture");
     startup_.capture_ms = milliseconds_of([&] { model.capture(); });
     describe_runtime();

@@ -11,6 +11,7 @@
 #include "measure/evaluation.h"
 #include "measure/input_provider.h"
 #include "measure/sample_files.h"
+#include "runtime/sequence_lengths.h"
 
 namespace headroom {
 namespace {
@@ -199,6 +200,17 @@ Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, 
   own->provider.fit(declared);
   Examples examples{declared, {}, own->provider.batch()};
   for (const Tensor& input : own->provider.inputs()) examples.shapes.push_back(input.shape);
+  examples.named = own->provider.fed();
+  examples.axes = own->provider.axes();
+  if (own->provider.has_open_length())
+    examples.longest_length = own->provider.pipeline()->longest_length();
+  // A result that keeps the axis open serves every length, so none of them is to decide its key.
+  for (size_t i = 0; i < declared.size() && !step.fixes_shapes(); ++i) {
+    if (own->provider.signature().takes_sequences && declared[i].shape &&
+        declared[i].shape->back() < 0)
+      examples.shapes[i].back() =
+          std::min(usual_sequence_length, own->provider.pipeline()->longest_length());
+  }
   if (!step.takes_samples()) return examples;
 
   const auto model = side ? std::shared_ptr<Owner>(new Owner{side->model}) : own;
@@ -230,6 +242,37 @@ Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, 
     return batches.empty() ? save_tensors(own->provider, {}, folder) : batches;
   };
   return examples;
+}
+
+std::vector<std::vector<Shape>> swept_shapes(Job job, const Examples& examples,
+                                             const Shape& batches) {
+  const auto points = sweep_over(examples.axes, job.benchmark.get<GivenShapes>("shape"));
+  std::vector<std::vector<Shape>> swept;
+  for (size_t i = 0; i < std::max<size_t>(1, batches.size()); ++i) {
+    if (!batches.empty()) job.batch = batches[i];
+    for (const GivenShapes& shapes : points) {
+      job.benchmark.set("shape", shapes);
+      InputProvider provider(job);
+      provider.fit(examples.declared);
+      swept.push_back(collect(provider.inputs(), &Tensor::shape));
+    }
+  }
+  return swept;
+}
+
+Count longest_sequence(const Job& job, const std::vector<TensorSpec>& declared, bool is_served) {
+  if (!signature_of(job.model_wrapper).takes_sequences) return {};
+  InputProvider provider(job);
+  provider.fit(declared);
+  if (!provider.has_open_length()) return {};
+  const Pipeline& pipeline = *provider.pipeline();
+  if (is_served || provider.selection() == nullptr) return pipeline.longest_length();
+  int64_t longest = 1;
+  provider.selection()->for_each([&](const Sample& sample) {
+    longest = std::max(longest, pipeline.length_of(load_sample(sample)));
+    return longest < pipeline.longest_length();
+  });
+  return padded_length(longest, provider.batch(), pipeline.longest_length());
 }
 
 void check_calibration_source(const Block& model_wrapper, const std::optional<Block>& dataset,

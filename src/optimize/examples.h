@@ -18,6 +18,13 @@ struct SideGraph {
 Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, const Step& step,
                        Progress& progress, const std::optional<SideGraph>& side = {});
 
+// Returns the inputs' shapes at each point of a sweep over the batch sizes and the named axes.
+std::vector<std::vector<Shape>> swept_shapes(Job job, const Examples& examples,
+                                             const Shape& batches);
+
+// Returns a length that holds every sequence that will be fed, if each has a length of its own.
+Count longest_sequence(const Job& job, const std::vector<TensorSpec>& declared, bool is_served);
+
 // Fails if the scenario names no real samples to calibrate on. It needs no model, so it can come
 // before a long export.
 void check_calibration_source(const Block& model_wrapper, const std::optional<Block>& dataset,

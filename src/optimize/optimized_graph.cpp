@@ -24,10 +24,6 @@ Shape batches_of(const ModelSetup& setup) {
   return setup.benchmark.parameters.find<Shape>("batch").value_or(Shape());
 }
 
-bool fixes_shapes(const Step& step) {
-  return step.type->compiles || step.type->format == litert_format;
-}
-
 // A sweep runs one model at several batch sizes.
 bool follows_batch(const Examples& examples, size_t input) {
   const auto& declared = examples.declared[input].shape;
@@ -42,20 +38,40 @@ std::vector<Shape> shapes_at(int64_t batch, const Examples& examples) {
   return shapes;
 }
 
-void allow_batches(const Shape& batches, const Examples& examples, Parameters& parameters) {
+// Returns the inputs' shapes at each point of the sweep, or at none if nothing changes.
+std::vector<std::vector<Shape>> points_of(const Job& job, const Shape& batches,
+                                          const Examples& examples) {
+  auto points = !examples.axes.empty()
+                    ? swept_shapes(job, examples, batches)
+                    : collect(batches, [&](int64_t batch) { return shapes_at(batch, examples); });
+  if (points.size() < 2) points.clear();
+  return points;
+}
+
+void allow_points(std::vector<std::vector<Shape>> points, const Examples& examples,
+                  Parameters& parameters) {
   if (parameters.declares("dynamic_shapes") && !parameters.has("dynamic_shapes"))
-    parameters.set("dynamic_shapes", batches.size() > 1);
-  if (batches.size() < 2) return;
-  const auto [least, most] = std::ranges::minmax(batches);
-  for (const auto& [name, batch] : {std::pair("min_shapes", least), {"max_shapes", most}}) {
-    if (!parameters.declares(name) || !parameters.get<Json>(name).empty()) continue;
-    Json shapes = Json::object();
-    for (size_t i = 0; i < examples.shapes.size(); ++i) {
-      if (follows_batch(examples, i))
-        shapes[std::to_string(i)] = to_string(shapes_at(batch, examples)[i]);
-    }
-    parameters.set(name, shapes);
+    parameters.set("dynamic_shapes", !points.empty());
+  if (!parameters.declares("min_shapes")) return;
+  if (const Count longest = examples.longest_length) {
+    for (const int64_t length : {int64_t{2}, *longest})
+      points.emplace_back(examples.shapes.size(), Shape{examples.batch, length});
   }
+  Json least = Json::object();
+  Json most = Json::object();
+  for (size_t i = 0; i < examples.shapes.size(); ++i) {
+    Shape low = examples.shapes[i];
+    Shape high = low;
+    for (const std::vector<Shape>& point : points) {
+      std::ranges::transform(low, point[i], low.begin(), std::ranges::min);
+      std::ranges::transform(high, point[i], high.begin(), std::ranges::max);
+    }
+    if (low == high) continue;
+    least[std::to_string(i)] = to_string(low);
+    most[std::to_string(i)] = to_string(high);
+  }
+  if (parameters.get<Json>("min_shapes").empty()) parameters.set("min_shapes", least);
+  if (parameters.get<Json>("max_shapes").empty()) parameters.set("max_shapes", most);
 }
 
 void suit_quantizer(const Target& target, Parameters& parameters) {
@@ -198,7 +214,7 @@ std::vector<ShapeRange> OptimizedGraph::stated_ranges(const Step& step,
 // An engine takes a range of shapes. Headroom finds that of pictures, and the user may give any.
 bool OptimizedGraph::can_vary_shapes(const Step& step, bool is_picture) const {
   if (step.type->format != tensorrt_format)
-    return name_ == main_graph ? !fixes_shapes(step) : step.type->format == onnx_format;
+    return name_ == main_graph ? !step.fixes_shapes() : step.type->format == onnx_format;
   if (step.parameters.has("dla_core")) return false;
   const std::vector<TensorSpec>& inputs = state_.declared;
   for (size_t i = 0; !is_picture && i < inputs.size(); ++i) {
@@ -212,6 +228,25 @@ bool OptimizedGraph::can_vary_shapes(const Step& step, bool is_picture) const {
           none_of(batches_of(setup()), [](int64_t batch) { return batch > 1; }));
 }
 
+// Of the compilers, only TensorRT takes each batch of sequences at its own length.
+void OptimizedGraph::settle_length(const Job& job) {
+  const auto fixes = [](const Step& step) {
+    return step.fixes_shapes() &&
+           (step.type->format != tensorrt_format || step.parameters.has("dla_core"));
+  };
+  const Count length =
+      any_of(plan_, fixes) ? longest_sequence(job, state_.declared, setup().is_served) : Count();
+  if (!length) return;
+  shapes_note_ = fmt::format(
+      "A compiled model has one length, so every text is padded to {} tokens, for the original "
+      "too. --shape {}=N chooses another.",
+      *length, sequence_axis);
+  progress_.note(*shapes_note_);
+  auto shapes = setup().benchmark.parameters.get<Json>("shape");
+  shapes[sequence_axis] = std::to_string(*length);
+  state_.setup.benchmark.parameters.set("shape", shapes);
+}
+
 bool OptimizedGraph::settle_shapes(const WholeModel& model) {
   const Job job = make_job(original_setup({}), original(), progress_);
   state_.declared = declared_inputs(job, original().hash(), progress_);
@@ -219,11 +254,12 @@ bool OptimizedGraph::settle_shapes(const WholeModel& model) {
   const bool is_part = setup().graph != main_graph;
   if (is_part)
     state_.setup.benchmark.parameters.set("shape", usual_shapes(state_.declared, plan_.back()));
+  if (!is_part) settle_length(job);
   const auto fixes = [&](const Step& step) {
     return !can_vary_shapes(step, !is_part) && stated_ranges(step, model).empty();
   };
   const auto compiler = std::ranges::find_if(plan_, fixes);
-  const auto engine = std::ranges::find_if(plan_, fixes_shapes);
+  const auto engine = std::ranges::find_if(plan_, &Step::fixes_shapes);
   if (compiler == plan_.end() && engine == plan_.end()) return true;
   const auto size = is_part ? std::nullopt : varying_size(job, state_.declared);
   if (!size && !(is_part && any_of(state_.declared, has_open_axis))) return true;
@@ -260,15 +296,14 @@ void OptimizedGraph::suit_engine(const Job& job, Parameters& compiler, Examples&
       compiler.set(spec.name, runtime.get<Json>(spec.name));
   }
   if (!runtime.get<bool>("tf32")) compiler.set("tf32", false);
-  // A sweep must time each batch size as a run of that size would. A picture with one person takes
-  // a batch of one crop, and any other takes full batches.
+  // A sweep must time each point as a run of that size would. A picture with one person takes a
+  // batch of one crop, and any other takes full batches.
   Shape batches = batches_of(setup());
   if (const Count crops = signature_of(job.model_wrapper).crops_per_batch; crops && batches.empty())
     batches = {1, *crops};
-  if (batches.size() > 1 && has_free_batch(state_.declared) && !has_given_shapes(compiler) &&
-      !compiler.has("dla_core"))
-    examples.exact_shapes =
-        collect(batches, [&](int64_t batch) { return shapes_at(batch, examples); });
+  if (!has_free_batch(state_.declared)) batches.clear();
+  if (!has_given_shapes(compiler) && !compiler.has("dla_core"))
+    examples.exact_shapes = points_of(job, batches, examples);
   if (!varying_size(job, state_.declared)) return;
   // The fidelity check may also take the calibration's pictures.
   const bool is_open =
@@ -304,15 +339,18 @@ bool OptimizedGraph::run_steps(const WholeModel& model) {
     if (runs_elsewhere(step)) return true;
     const bool is_engine = step.type->format == tensorrt_format;
     // What keeps its batch open is made once for all batch sizes.
-    job.batch = batches.empty() || (batch_is_free && !fixes_shapes(step)) ? Count() : batches[0];
+    job.batch = batches.empty() || (batch_is_free && !step.fixes_shapes()) ? Count() : batches[0];
     const std::vector<ShapeRange> stated = stated_ranges(step, model);
     if (!stated.empty()) job.benchmark.set("shape", by_position(stated, &ShapeRange::usual));
     Examples examples = examples_for(step, job, model);
-    state_.shapes = examples.shapes;
+    state_.shapes = collect(examples.named, [&](const TensorSpec& input) {
+      return named_shape_text(input, examples.axes);
+    });
     // The first axes of a part's inputs count different things, so they make no batch.
     state_.batch = setup().graph == main_graph ? examples.batch : 1;
     if (is_engine) suit_engine(job, step.parameters, examples);
-    allow_batches(batches, examples, step.parameters);
+    if (step.fixes_shapes())
+      allow_points(points_of(job, batches, examples), examples, step.parameters);
     if (!stated.empty()) allow_ranges(stated, step.parameters, examples);
     if (step.calibrates()) suit_quantizer(target_, step.parameters);
 
@@ -453,12 +491,20 @@ ModelSetup OptimizedGraph::fed_as_original(ModelSetup setup) const {
     for (const std::string& key : {state_.declared[i].name, position}) {
       if (given.contains(key)) files[position] = given[key];
     }
-    if (!state_.shapes[i].empty() && !files.contains(position))
-      shapes[position] = to_string(state_.shapes[i]);
+    if (!state_.shapes[i].empty() && !files.contains(position)) shapes[position] = state_.shapes[i];
+  }
+  bool names_batch = false;
+  for (const auto& [key, sizes] : benchmark.get<GivenShapes>("shape")) {
+    for (const std::string& shape : state_.shapes) {
+      const Texts axes = split(shape, ',');
+      if (parse_integer(key) || !contains(axes, key)) continue;
+      shapes[key] = sizes;
+      names_batch |= axes[0] == key;
+    }
   }
   benchmark.set("shape", shapes);
   benchmark.set("input", files);
-  if (!benchmark.has("batch") && state_.batch > 1)
+  if (!benchmark.has("batch") && state_.batch > 1 && !names_batch)
     benchmark.set("batch", Json::array({state_.batch}));
   return setup;
 }

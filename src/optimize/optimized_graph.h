@@ -17,7 +17,8 @@ struct GraphState {
   std::vector<OptimizationStep> steps = {};
   // The steps were made for these inputs.
   std::vector<TensorSpec> declared = {};
-  std::vector<Shape> shapes = {};
+  // Their shapes are as --shape gives them, so that named axes can still change.
+  Texts shapes = {};
   int64_t batch = 1;
 };
 
@@ -86,6 +87,7 @@ class OptimizedGraph {
  private:
   // These three return false if they have taken a fallback, whose plan is still to be followed.
   bool try_plan(const WholeModel& model);
+  void settle_length(const Job& job);
   bool settle_shapes(const WholeModel& model);
   bool run_steps(const WholeModel& model);
 

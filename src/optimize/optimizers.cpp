@@ -42,8 +42,7 @@ ParameterSpecs calibration_parameters() {
 }
 
 ParameterSpec dynamic_shapes() {
-  return {"dynamic_shapes", boolean,
-          "Keep the original's open axes. By default only for a sweep of batch sizes."};
+  return {"dynamic_shapes", boolean, "Keep the original's open axes. By default only for a sweep."};
 }
 
 // `own` adds to the parameters that every optimizer has.

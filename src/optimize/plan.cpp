@@ -91,6 +91,8 @@ bool Step::needs_device() const {
   return type->environment.empty() || (type->compiles && type->environment == "torch");
 }
 
+bool Step::fixes_shapes() const { return type->compiles || type->format == litert_format; }
+
 bool Step::calibrates() const {
   return takes_samples() && parameters.get<std::string>("precision") != "fp16";
 }

@@ -14,6 +14,8 @@ struct Step {
   bool calibrates() const;
   // Tells whether the step can run only on the device that it compiles for.
   bool needs_device() const;
+  // Tells whether the result takes only the shapes that it was made for.
+  bool fixes_shapes() const;
 };
 
 // Fails, naming both formats, where there is no way from one to the next.

@@ -54,9 +54,11 @@ Json inputs_json(const Examples& examples) {
   for (size_t i = 0; i < examples.shapes.size(); ++i) {
     const TensorSpec& spec = examples.declared[i];
     std::vector<size_t> open;
-    // Where a module declares nothing, only a batch is known to be free.
+    // Where a module declares nothing, only a batch and named axes are known to be free.
     for (size_t axis = 0; axis < examples.shapes[i].size(); ++axis) {
-      if (spec.shape ? spec.shape->at(axis) < 0 : axis == 0) open.push_back(axis);
+      const Texts& names = examples.named[i].axis_names;
+      const bool is_named = axis < names.size() && examples.axes.contains(names[axis]);
+      if (spec.shape ? spec.shape->at(axis) < 0 : axis == 0 || is_named) open.push_back(axis);
     }
     inputs.push_back({{"name", spec.name},
                       {"type", name_of(spec.type)},

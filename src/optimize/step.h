@@ -8,6 +8,7 @@
 #include "optimize/plan.h"
 #include "optimize/target.h"
 #include "record/optimization.h"
+#include "record/timing.h"
 
 namespace headroom {
 
@@ -16,6 +17,11 @@ struct Examples {
   std::vector<TensorSpec> declared;
   std::vector<Shape> shapes;
   int64_t batch = 1;
+  // These are the inputs with the names of their axes, and the sizes of those that may change.
+  std::vector<TensorSpec> named = {};
+  AxisSizes axes = {};
+  // This is set if each batch of sequences has a length of its own, up to this one.
+  Count longest_length = {};
   // An engine gets kernels of their own for each of these, which has a shape for each input.
   std::vector<std::vector<Shape>> exact_shapes = {};
   // The rest is for a step that takes samples. `identity` changes whenever they do.

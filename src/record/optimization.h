@@ -34,13 +34,16 @@ struct OutputError {
 
 // Sets the task's decoded answers against the original's, which needs no labels.
 struct AnswerChanges {
-  // "classes", "boxes", "masks", "poses", "depth", or "rows" of an output that is sorted by score.
+  // "classes", "boxes", "masks", "poses", "depth", "spans", "embeddings", or "rows" of an output
+  // that is sorted by score.
   Text answer_kind;
   // These count the answers that rounding should not change, and those of them that did change.
   Count clear_count;
   Count changed_count;
   // This is the median IoU or OKS of objects with their counterparts.
   Number overlap;
+  // This is the mean cosine of embeddings with their counterparts.
+  Number embedding_cosine = {};
 };
 
 // An optimized model against the original. The errors are those of the worst output.

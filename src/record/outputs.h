@@ -28,6 +28,9 @@ struct Outputs {
   // These are the texts that the model gave for the first samples.
   std::vector<OutputText> texts;
   Texts files;
+  // The model saw only a part of this many samples. `first_cut` says how much the first one lost.
+  int64_t cut_count = 0;
+  Text first_cut;
 };
 
 struct OutputCheck {

@@ -1,4 +1,4 @@
-// The sections of a Record that hold each measuring process and each batch size.
+// The sections of a Record that hold each measuring process and each point of a sweep.
 #pragma once
 
 #include "record/profile.h"
@@ -38,6 +38,11 @@ struct Run {
   std::vector<Layer> layers;
   std::optional<PipelineTiming> pipeline;
 };
+
+// Tells whether a run is one of those behind this timing, and not of another point of a sweep.
+inline bool is_run_of(const Run& run, const Timing& timing) {
+  return run.batch == timing.batch && (!run.timing || run.timing->axes == timing.axes);
+}
 
 struct SweepPoint {
   Timing timing;

@@ -89,7 +89,7 @@ HEADROOM_JSON_FIELDS(DeviceState, is_jetson, module, jetpack, driver_cuda, drive
 HEADROOM_JSON_FIELDS(Picture, name, caption, jpeg_base64)
 HEADROOM_JSON_FIELDS(OutputText, name, text)
 HEADROOM_JSON_FIELDS(Outputs, task, count, preprocessing, objects_per_image, unscored_reason, files,
-                     pictures, texts)
+                     pictures, texts, cut_count, first_cut)
 HEADROOM_JSON_FIELDS(LanguageModel, architecture, quantization, file_count, layer_count,
                      expert_count, active_expert_count, active_parameter_count, weight_bytes,
                      active_bytes, context_tokens, kv_cache_bytes, needed_bytes, available_bytes,
@@ -151,7 +151,7 @@ HEADROOM_JSON_FIELDS(RuntimeInfo, name, version, device, precision, tf32, thread
 HEADROOM_JSON_FIELDS(Startup, context_ms, load_ms, first_run_ms, capture_ms, warm_up_ms,
                      warm_up_count, warm_up_settled)
 HEADROOM_JSON_FIELDS(Histogram, edges_ms, counts, above)
-HEADROOM_JSON_FIELDS(Timing, scope, batch, streams, rate_hz, count, p50_ms, p50_ci_ms, p90_ms,
+HEADROOM_JSON_FIELDS(Timing, scope, batch, axes, streams, rate_hz, count, p50_ms, p50_ci_ms, p90_ms,
                      p90_ci_ms, p99_ms, p99_ci_ms, min_ms, mean_ms, max_ms, duration_s,
                      inferences_per_s, samples_per_s, deadline_misses, stop_reason,
                      percentile_sample_count, histogram, enqueue_ms, coefficient_of_variation)

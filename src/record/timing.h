@@ -1,6 +1,8 @@
 // The sections of a Record that say how long the work took.
 #pragma once
 
+#include <map>
+
 #include "record/values.h"
 
 namespace headroom {
@@ -21,6 +23,9 @@ struct Histogram {
   // This counts the samples past the last edge, which would squeeze the rest into one bar.
   int64_t above = 0;
 };
+
+// Maps the names of open axes, such as "sequence", to their sizes.
+using AxisSizes = std::map<std::string, int64_t>;
 
 struct Timing {
   std::string scope;
@@ -47,7 +52,11 @@ struct Timing {
   // This is the median time that the host takes to hand an inference to a GPU.
   Number enqueue_ms;
   Number coefficient_of_variation;
+  AxisSizes axes;
 };
+
+// Returns text such as "batch 1, sequence 128".
+std::string describe_sizes(const Timing& timing);
 
 // A pipeline that hears or speaks counts its work in this unit.
 inline constexpr const char* audio_seconds_unit = "second of audio";

@@ -207,7 +207,7 @@ std::string describe_setup(const Record& record) {
   if (runtime.device == "cpu" && runtime.threads)
     parts.push_back(fmt::format("{} thread{}", *runtime.threads, runtime.threads == 1 ? "" : "s"));
   if (runtime.cuda_graph) parts.emplace_back("CUDA graph");
-  if (record.timing) parts.push_back(fmt::format("batch {}", record.timing->batch));
+  if (record.timing) parts.push_back(describe_sizes(*record.timing));
   if (record.timing && record.timing->streams > 1)
     parts.push_back(fmt::format("{} streams", record.timing->streams));
   return join(parts);

@@ -142,6 +142,9 @@ void add_fidelity_tiles(const Record& record, std::vector<Tile>& tiles) {
          fmt::format("of {}{}; cosine {}", metric->label,
                      record.sides.empty() ? ", on " + fidelity.samples.value_or(unknown_text) : "",
                      format_cosine(fidelity.cosine))});
+  } else if (fidelity.embedding_cosine) {
+    tiles.push_back({"Same as original", fmt::format("{:.4f}", *fidelity.embedding_cosine),
+                     "the embeddings' mean cosine, on " + fidelity.samples.value_or("its inputs")});
   } else if (fidelity.clear_count > 0) {
     const auto changed = static_cast<double>(fidelity.changed_count.value_or(0));
     tiles.push_back({"Same as original",

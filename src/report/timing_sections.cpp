@@ -59,7 +59,7 @@ Table percentile_table(const Timing& timing) {
 Table repeats_table(const Record& record) {
   Table table{{"Process", "Inferences", "p50", "p99", "Load", "First run", "Pipeline"}, {}};
   for (const Run& run : record.runs) {
-    if (!run.timing || run.batch != record.timing->batch) continue;
+    if (!run.timing || !is_run_of(run, *record.timing)) continue;
     table.rows.push_back({std::to_string(table.rows.size() + 1), format_count(run.timing->count),
                           format_ms(run.timing->p50_ms), format_ms(run.timing->p99_ms),
                           format_ms(run.startup.load_ms), format_ms(run.startup.first_run_ms),
@@ -218,21 +218,38 @@ Section latency_section(const Record& record) {
 Section sweep_section(const Record& record) {
   Section section{.title = "Batch sizes", .in_summary = true};
   if (record.sweep.empty()) return section;
+  const Timing& first = record.sweep[0].timing;
+  const Timing& last = record.sweep.back().timing;
+  // Shapes go round fastest, so a sweep of them has two points with the first batch size.
+  const bool has_shapes =
+      record.sweep.size() > 1 && record.sweep[1].timing.batch == first.batch && !first.axes.empty();
+  Texts axes;
+  for (const auto& [name, size] : first.axes) axes.push_back(name);
+  if (has_shapes)
+    section.title = fmt::format("Time against {}{}", join(axes, " and "),
+                                last.batch != first.batch ? " and batch size" : "");
   Bars bars;
   Table table{{"Batch", "p50", "p99", "Samples/s", "Pipeline", "Pipeline samples/s",
                "Energy per sample", "RAM", "GPU memory"},
               {}};
+  table.header.insert(table.header.begin() + 1, axes.begin(), axes.end());
   for (const auto& [timing, memory, energy, pipeline] : record.sweep) {
     const double rate = timing.samples_per_s.value_or(0);
     const Number joules = energy.per_inference_j
                               ? Number(*energy.per_inference_j / static_cast<double>(timing.batch))
                               : Number();
-    bars.bars.push_back({fmt::format("batch {}", timing.batch), rate, format_number(rate) + " /s"});
+    const Number ms = typical_ms(timing);
+    bars.bars.push_back({describe_sizes(timing), has_shapes ? ms.value_or(0) : rate,
+                         has_shapes ? format_ms(ms) : format_number(rate) + " /s"});
     table.rows.push_back({std::to_string(timing.batch), format_ms(timing.p50_ms),
                           format_ms(timing.p99_ms), format_number(rate), latency_cell(pipeline),
                           throughput_cell(pipeline), format_joules(joules),
                           format_megabytes(memory.peak_rss_mb),
                           format_megabytes(memory.peak_gpu_mb)});
+    const Texts sizes = collect(axes, [&axes = timing.axes](const std::string& name) {
+      return axes.contains(name) ? std::to_string(axes.at(name)) : "";
+    });
+    table.rows.back().insert(table.rows.back().begin() + 1, sizes.begin(), sizes.end());
   }
   table.drop_empty_columns(1);
   section.elements = {bars, table};

@@ -249,7 +249,8 @@ void Graph::drop_capture(std::string reason) {
 
 void Graph::follow_shapes(const Tensors& inputs) {
   if (is_captured()) {
-    if (!has_shapes(inputs, captured_shapes_)) drop_capture("the shapes of its inputs changed");
+    if (!takes_other_shapes_ && !has_shapes(inputs, captured_shapes_))
+      drop_capture("the shapes of its inputs changed");
     return;
   }
   if (!learns_shapes_ || capture_failure_ || !runner_.stream().device().is_cuda()) return;

@@ -58,6 +58,12 @@ class Graph {
   // Captures a CUDA graph and checks it against the reference. If that fails, the graph runs as
   // before, and `describe` says why. No other thread may use the GPU meanwhile.
   void capture(const Reference& reference);
+  // Captures one more shape in a session that `captures_several`. Any other shape then runs without
+  // a CUDA graph, and costs none of those that there are.
+  void capture_among_others(const Reference& reference) {
+    takes_other_shapes_ = true;
+    if (can_capture()) capture(reference);
+  }
   // Goes back to running without a CUDA graph, for good.
   void drop_capture(std::string reason);
   // Only a pipeline knows the shapes that it gives a graph beside the main one. Once these have
@@ -88,6 +94,7 @@ class Graph {
   int64_t least_wide_count_ = 0;
 
   std::vector<Shape> captured_shapes_;
+  bool takes_other_shapes_ = false;
   Text capture_failure_;
   bool learns_shapes_ = name_ != main_graph;
   std::vector<Shape> last_shapes_;

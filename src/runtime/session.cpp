@@ -28,6 +28,7 @@ SessionInfo read_description(const Json& description) {
                    description.value("can_capture", false),
                    read_quantized(inputs),
                    read_quantized(description.value("outputs", Json::array()))};
+  info.captures_several = description.value("captures_several", false);
   for (const Json& input : inputs) {
     TensorSpec& spec = info.inputs.emplace_back();
     spec.name = input.at("name");
@@ -39,6 +40,8 @@ SessionInfo read_description(const Json& description) {
     spec.type = *type;
     fields::decode(input, "shape", spec.shape);
     fields::decode(input, "example_shape", spec.example_shape);
+    fields::decode(input, "axis_names", spec.axis_names);
+    spec.axis_names.resize(spec.axis_names.empty() ? 0 : spec.shape.value_or(Shape()).size());
   }
   return info;
 }

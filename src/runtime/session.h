@@ -24,6 +24,8 @@ struct SessionInfo {
   // The keys are the tensors' names.
   std::map<std::string, Quantization> quantized_inputs = {};
   std::map<std::string, Quantization> quantized_outputs = {};
+  // After a capture it still takes other shapes, and can capture each of them too.
+  bool captures_several = false;
 };
 
 // Reads the JSON that `describe` of include/headroom/runtime_plugin.h gives.

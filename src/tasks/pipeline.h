@@ -59,6 +59,10 @@ class Pipeline {
   // Returns whether samples are fed at sizes of their own. `shapes_for` then gives a sample's.
   virtual bool varies_shape() const { return false; }
   virtual std::vector<Shape> shapes_for(const LoadedSample& /*sample*/) const { return {}; }
+  // A pipeline that `takes_sequences` may leave their axis open, and pad each batch as
+  // `padded_length` says. These return a sample's length, and the most that any can have.
+  virtual int64_t length_of(const LoadedSample& /*sample*/) const { return 0; }
+  virtual int64_t longest_length() const { return 0; }
   // Returns all that decides the main graph's inputs, as a report states it.
   virtual std::string describe_preprocessing() const = 0;
   // Fills every slot of the inputs on which the main graph is timed, from these samples.

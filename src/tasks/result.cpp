@@ -39,7 +39,10 @@ Json objects_json(const Result& result) {
     Json entry = {{"class", legend.class_name(object.label)},
                   {"score", in_millionths(object.score)}};
     if (legend.names_every_class) entry["label"] = object.label;
-    if (const Box& box = object.box; legend.kind != ResultKind::classes) {
+    if (object.span) {
+      entry.update(
+          {{"start", object.span->start}, {"end", object.span->end}, {"text", object.span->text}});
+    } else if (const Box& box = object.box; legend.kind != ResultKind::classes) {
       entry["box"] = {in_hundredths(box.x), in_hundredths(box.y), in_hundredths(box.width),
                       in_hundredths(box.height)};
     }

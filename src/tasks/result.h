@@ -10,14 +10,21 @@ namespace headroom {
 
 // A scored sample has this output where the makers evaluate otherwise than they deploy.
 inline constexpr const char* evaluated_value = "evaluated";
+// A sample that was too long for the model has this output, a text that says what was left out.
+inline constexpr const char* cut_value = "cut";
 
 // `regions` share out a picture: there is one mask for each class that has any pixel.
-// A model of the kind `values` gives neither objects nor depth.
-enum class ResultKind { classes, boxes, masks, poses, depth, regions, values };
+// Spans are objects in a text. A model of the last two kinds gives neither objects nor depth.
+enum class ResultKind { classes, boxes, masks, poses, depth, regions, spans, embeddings, values };
 
 inline const char* name_of(ResultKind kind) {
-  return std::array{"classes", "boxes", "masks", "poses", "depth", "regions", "values"}.at(
-      static_cast<size_t>(kind));
+  return std::array{"classes", "boxes", "masks",      "poses", "depth",
+                    "regions", "spans", "embeddings", "values"}
+      .at(static_cast<size_t>(kind));
+}
+
+inline bool has_objects(ResultKind kind) {
+  return kind != ResultKind::depth && kind != ResultKind::embeddings && kind != ResultKind::values;
 }
 
 inline bool has_boxes(ResultKind kind) {

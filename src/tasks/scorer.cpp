@@ -19,6 +19,8 @@ ScorerSetup scorer_setup(const Block& wrapper, Legend legend, const Selection& s
 }
 
 void Scorer::add(const LoadedSample& sample, Values outputs) {
+  if (const auto* cut = outputs.get_if<std::string>(cut_value); cut && cut_count_++ == 0)
+    first_cut_ = fmt::format("{}: {}", sample.sample.name, *cut);
   score(sample, std::move(outputs));
   ++count_;
 }
@@ -39,6 +41,7 @@ void Scorer::save_prediction(const Sample& sample, const Tensor& tensor) const {
 void Scorer::report(TaskResults& results) const {
   Outputs& outputs = results.outputs.emplace(
       Outputs{.task = task_, .count = count_, .unscored_reason = setup_.unscored_reason});
+  std::tie(outputs.cut_count, outputs.first_cut) = std::tie(cut_count_, first_cut_);
   gallery_.report(outputs);
   if (setup_.predictions) outputs.files.push_back(*setup_.predictions);
   results.quality = summarize(outputs);
@@ -57,7 +60,7 @@ void Scorer::report(TaskResults& results) const {
   quality.planned_count = quality.count + setup_.planned_count - count_;
   quality.dataset_count = setup_.dataset_count;
   if (outputs.pictures.empty() && outputs.texts.empty() && outputs.files.empty() &&
-      !outputs.objects_per_image)
+      !outputs.objects_per_image && cut_count_ == 0)
     results.outputs.reset();
 }
 

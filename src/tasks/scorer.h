@@ -65,6 +65,8 @@ class Scorer {
   Gallery gallery_;
   int64_t count_ = 0;
   int64_t non_finite_count_ = 0;
+  int64_t cut_count_ = 0;
+  Text first_cut_;
 };
 
 }  // namespace headroom

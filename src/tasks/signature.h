@@ -6,6 +6,8 @@
 
 namespace headroom {
 
+inline constexpr const char* sequence_axis = "sequence";
+
 struct Signature {
   std::vector<ValueSpec> inputs;
   std::vector<ValueSpec> outputs;
@@ -24,6 +26,8 @@ struct Signature {
   std::string box_class = {};
   // If a parameter already says where the boxes come from, this is its name.
   Text box_parameter = {};
+  // Each input of the main graph is a batch of sequences, whose second axis is `sequence_axis`.
+  bool takes_sequences = false;
 
   bool takes(std::string_view name) const { return contains(inputs, name, &ValueSpec::name); }
 };

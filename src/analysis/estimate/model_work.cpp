@@ -98,7 +98,8 @@ void add_estimates(const fs::path& model, const EstimateRequest& request, const 
                    Record& record) {
   const OnnxGraph graph = read_onnx(model);
   std::vector<TensorSpec> narrowed = graph.inputs;
-  apply_shapes(narrowed, request.shapes);
+  if (sweep_over(apply_shapes(narrowed, request.shapes), request.shapes).size() > 1)
+    throw InputError("an estimate is for one size of each axis; `headroom run` measures several");
   const bool was_timed = record.timing && !record.program;
   const ShapePlan plan = plan_shapes(
       graph.inputs, narrowed, request.batch || !was_timed ? request.batch : record.timing->batch);

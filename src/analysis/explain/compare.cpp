@@ -52,8 +52,7 @@ Side side_of(const Record& record, const Record* first) {
     side.answers = pair_answers(*first->quality, *record.quality);
   std::vector<double> latencies;
   for (const Run& run : record.runs) {
-    if (record.timing && run.batch == record.timing->batch)
-      append(latencies, run.samples.latency_ms);
+    if (record.timing && is_run_of(run, *record.timing)) append(latencies, run.samples.latency_ms);
   }
   std::ranges::sort(latencies);
   for (int percent = 0; latencies.size() > 1 && percent <= 100; ++percent)

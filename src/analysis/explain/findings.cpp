@@ -22,7 +22,10 @@ MaybeFinding in_any_run(const Record& record, MaybeFinding (*check)(const Run&))
     MaybeFinding finding = check(record.runs[index]);
     if (!finding) continue;
     if (record.runs.size() > 1 && record.runs[index].label != "tegrastats") {
-      finding->evidence += fmt::format(" (Run {}, batch {}.)", index + 1, record.runs[index].batch);
+      const Run& run = record.runs[index];
+      finding->evidence += fmt::format(
+          " (Run {}, {}.)", index + 1,
+          describe_sizes({.batch = run.batch, .axes = run.timing.value_or(Timing()).axes}));
     }
     return finding;
   }

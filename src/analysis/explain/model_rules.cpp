@@ -167,6 +167,16 @@ MaybeFinding classes_not_scored(const Record& record) {
       "If it knows them by other names, set model_wrapper.class_names."};
 }
 
+MaybeFinding samples_cut(const Record& record) {
+  if (!record.outputs || record.outputs->cut_count == 0) return {};
+  const Outputs& outputs = *record.outputs;
+  return Finding{"samples-cut", severity::warning,
+                 fmt::format("The model saw only a part of {} of the {} samples.",
+                             format_count(outputs.cut_count), format_count(outputs.count)),
+                 fmt::format("The first was {}.", outputs.first_cut.value_or(unknown_text)),
+                 "Split long texts, or allow a greater length if the model takes one."};
+}
+
 MaybeFinding restricted_licence(const Record& record) {
   if (!record.model || !record.model->licence_restriction) return {};
   return Finding{"restricted-licence", severity::info, "The model's licence restricts its use.",
@@ -178,9 +188,10 @@ MaybeFinding restricted_licence(const Record& record) {
 }  // namespace
 
 std::vector<Rule> model_rules() {
-  return {nan_output,         work_depends_on_input, constant_output,         quality_at_chance,
-          classes_swapped,    cpu_fallback,          graph_capture_failed,    random_weights,
-          restricted_licence, classes_not_scored,    in_any_run<memory_spike>};
+  return {nan_output,           work_depends_on_input, constant_output,
+          quality_at_chance,    classes_swapped,       cpu_fallback,
+          graph_capture_failed, random_weights,        restricted_licence,
+          classes_not_scored,   samples_cut,           in_any_run<memory_spike>};
 }
 
 }  // namespace headroom

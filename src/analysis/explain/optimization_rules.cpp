@@ -25,7 +25,8 @@ Harm harm_to_answers(const Fidelity& fidelity) {
   const bool is_judged = fidelity.answer_count >= 20 && fidelity.top1_change;
   if (is_judged && !fidelity.answer_kind && fidelity.agreement < 0.5) return Harm::broken;
   const bool strays = 20 * changed > clear || (is_judged && fidelity.agreement < 0.95);
-  return std::max(to_places, strays ? Harm::some : Harm::none);
+  const Harm to_embeddings = harm_above(1 - fidelity.embedding_cosine.value_or(1), 0.02, 0.1);
+  return std::max({to_places, to_embeddings, strays ? Harm::some : Harm::none});
 }
 
 Harm harm_to_score(const Fidelity& fidelity) {
@@ -48,8 +49,9 @@ Harm harm_to_tensors(const Fidelity& fidelity, bool is_lowered) {
     return harm_above(fidelity.relative_error, is_lowered ? 0.15 : 0.02, 0.5);
   }
   // Most of an output is of the background or of unlikely classes, so answers are better evidence.
-  const bool has_answers =
-      (fidelity.overlap || fidelity.answer_kind == "classes") && fidelity.clear_count >= 20;
+  const bool has_answers = (fidelity.overlap || fidelity.embedding_cosine ||
+                            fidelity.answer_kind == "classes" || fidelity.answer_kind == "spans") &&
+                           fidelity.clear_count >= 20;
   if (is_lowered && has_answers) return harm_above(fidelity.part_error, 0.5, 0.9);
   const Number whole = std::min(fidelity.relative_error, fidelity.part_error);
   return is_lowered ? std::max(harm_above(fidelity.part_error, 0.25, 0.5),
@@ -77,6 +79,9 @@ std::string fidelity_text(const Fidelity& fidelity) {
                                 fidelity.answer_kind.value_or(unknown_text)));
   if (fidelity.overlap)
     parts.push_back(fmt::format("objects overlap the original's by {:.2f}", *fidelity.overlap));
+  if (fidelity.embedding_cosine)
+    parts.push_back(
+        fmt::format("the embeddings' mean cosine is {:.4f}", *fidelity.embedding_cosine));
   if (fidelity.cosine)
     parts.push_back(fmt::format("cosine similarity is {:.4f}", *fidelity.cosine));
   if (fidelity.relative_error)

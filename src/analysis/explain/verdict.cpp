@@ -72,7 +72,7 @@ Sample sample_of(const Record& record) {
   for (size_t i = 0; i < record.runs.size(); ++i) {
     const Run& run = record.runs[i];
     const bool is_repeat = record.kind != "import" || i == shown || (label && run.label == label);
-    if (!is_repeat || !run.timing || run.batch != record.timing->batch || !positive_ms(*run.timing))
+    if (!is_repeat || !run.timing || !is_run_of(run, *record.timing) || !positive_ms(*run.timing))
       continue;
     if (sample.logarithms.empty()) sample.within = noise_within(run);
     sample.logarithms.push_back(std::log(*positive_ms(*run.timing)));

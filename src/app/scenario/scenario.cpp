@@ -10,6 +10,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "data/dataset.h"
+#include "measure/input_plan.h"
 #include "optimize/graphs.h"
 #include "optimize/optimizers.h"
 #include "optimize/runtime_choice.h"
@@ -99,7 +100,8 @@ void check_outputs_wanted(const Scenario& scenario) {
 void check_agreement(const ScenarioSource& source, const Scenario& scenario) {
   const Parameters& benchmark = scenario.benchmark.parameters;
   for (const auto& expression : benchmark.get<Texts>("require")) Requirement{expression};
-  for (const Json& shape : benchmark.get<Json>("shape")) parse_shape(shape.get<std::string>());
+  for (const Json& shape : benchmark.get<Json>("shape"))
+    parse_named_shape(shape.get<std::string>());
   if (benchmark.find<int64_t>("iterations").value_or(INT64_MAX) <
       benchmark.get<int64_t>("streams")) {
     throw InputError("there are fewer iterations than streams");

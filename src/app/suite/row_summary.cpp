@@ -45,7 +45,8 @@ Number noise_of(const Record& record) {
   const Timing& timing = record.timing.value();
   if (!timing.p50_ci_ms || !((*timing.p50_ci_ms)[0] > 0)) return {};
   const double own = std::log((*timing.p50_ci_ms)[1] / (*timing.p50_ci_ms)[0]) / 2;
-  const bool has_repeats = std::ranges::count(record.runs, timing.batch, &Run::batch) > 1;
+  const bool has_repeats =
+      count_if(record.runs, [&](const Run& run) { return is_run_of(run, timing); }) > 1;
   return has_repeats ? own : std::hypot(own, single_run_noise);
 }
 

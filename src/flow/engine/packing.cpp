@@ -35,13 +35,15 @@ Json pack_object(const Object& object) {
           mask.width,
           mask.height,
           pack_items(mask.runs),
-          pack_items(keypoints)};
+          pack_items(keypoints),
+          span ? Json{span->start, span->end, span->text} : Json()};
 }
 
 Object unpack_object(const Json& item) {
   Object object{item[0], item[1], {item[2], item[3], item[4], item[5]}, {item[6], item[7], {}}};
   unpack_items(item[8], object.mask.runs);
   unpack_items(item[9], object.keypoints);
+  if (const Json& span = item[10]; !span.is_null()) object.span = {span[0], span[1], span[2]};
   return object;
 }
 

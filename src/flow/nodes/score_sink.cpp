@@ -103,7 +103,7 @@ NodeType score_sink() {
        "Scores one model against the DatasetSource that feeds it, for the Record's quality.",
        specs});
   type.takes = {};
-  type.accepts.push_back(ResultKind::values);
+  append(type.accepts, std::array{ResultKind::spans, ResultKind::embeddings, ResultKind::values});
   type.accepts_frames = false;
   type.input_policy = InputPolicy::joined_all;
   return type;

@@ -78,7 +78,7 @@ class LinesSink final : public Sink {
   void add_result(const Result& result, const std::vector<ValueSpec>& outputs, Json& line) const {
     if (result.legend->kind == ResultKind::depth) {
       line[depth_value] = depth_json(result, setup_.parameters.get<bool>("depth_values"));
-    } else if (result.legend->kind != ResultKind::values) {
+    } else if (has_objects(result.legend->kind)) {
       line[objects_value] = objects_json(result);
     }
     for (const auto& [name, value] : result.others) {
@@ -120,8 +120,8 @@ class PrinterSink final : public Sink {
       if (object.score < legend.draw_threshold) continue;
       const bool is_renamed = object.label >= 0 && object.label < std::ssize(names);
       parts.push_back(fmt::format(
-          "{} {:.2f}", is_renamed ? names[object.label] : legend.class_name(object.label),
-          object.score));
+          "{}{} {:.2f}", is_renamed ? names[object.label] : legend.class_name(object.label),
+          object.span ? " '" + one_line(object.span->text) + "'" : "", object.score));
     }
     setup_.context.tell(fmt::format("{}, frame {}: {}", setup_.inputs.at(packet.input).name,
                                     packet.frame->id, parts.empty() ? "nothing" : join(parts)));
@@ -137,7 +137,7 @@ NodeType lines_sink() {
        {required_text("path", "The file, or - for standard output."),
         switch_parameter("depth_values", "Write whole maps of depth, and not only their range.")}});
   type.takes = {};
-  type.accepts.push_back(ResultKind::values);
+  append(type.accepts, std::array{ResultKind::spans, ResultKind::embeddings, ResultKind::values});
   return type;
 }
 
@@ -149,7 +149,7 @@ NodeType printer_sink() {
                                 "Class names to print in place of the model's.", Json::array()}}});
   using enum ResultKind;
   type.takes = {};
-  type.accepts = {classes, boxes, masks, poses, regions};
+  type.accepts = {classes, boxes, masks, poses, regions, spans};
   type.accepts_frames = false;
   return type;
 }

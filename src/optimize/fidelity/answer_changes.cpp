@@ -1,6 +1,7 @@
 #include "optimize/fidelity/answer_changes.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "base/stats/descriptive.h"
 #include "media/objects/mask.h"
@@ -17,6 +18,7 @@ struct Tally {
   int64_t clear = 0;
   int64_t changed = 0;
   std::vector<double> overlaps;
+  double cosine_sum = 0;
 
   void add(bool is_changed) {
     ++clear;
@@ -107,6 +109,38 @@ void compare_regions(const Result& expected, const Result& found, Tally& tally) 
   tally.overlaps.push_back(same / all);
 }
 
+// An entity that the other model lacks, or marks otherwise, is a changed answer. One that only
+// moved counts once.
+void compare_spans(const Result& expected, const Result& found, Tally& tally) {
+  const auto count_clear = [](const Result& own, const Result& other, bool only_missed) {
+    return count_if(own.objects, [&](const Object& one) {
+      const auto is_same = [&](const Object& two) {
+        return one.label == two.label && one.span->start == two.span->start &&
+               one.span->end == two.span->end;
+      };
+      return one.score >= 2.0 / 3 && (!only_missed || none_of(other.objects, is_same));
+    });
+  };
+  const int64_t lost = count_clear(expected, found, true);
+  const int64_t changed = std::max(lost, count_clear(found, expected, true));
+  tally.clear += count_clear(expected, found, false) - lost + changed;
+  tally.changed += changed;
+}
+
+// Two texts of like meaning have a cosine of about 0.9, so an embedding must stay closer than that.
+void compare_embeddings(std::span<const float> expected, std::span<const float> found,
+                        Tally& tally) {
+  const auto dot = [](auto a, auto b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  };
+  const double norms = std::sqrt(dot(expected, expected) * dot(found, found));
+  const double cosine =
+      expected.size() == found.size() && norms > 0 ? dot(expected, found) / norms : 0;
+  if (dot(expected, expected) == 0) return;
+  tally.add(cosine < 0.9);
+  tally.cosine_sum += std::min(cosine, 1.0);
+}
+
 // A map has changed if it is off by a tenth of its depth, or by half of its own relief. Relative
 // depth is first fitted with a scale and a shift, as it is for scoring.
 void compare_depth(std::span<const float> expected, std::span<const float> found, DepthKind kind,
@@ -161,6 +195,10 @@ void compare_answers(const Answers& original, const Answers& optimized, Fidelity
     if (original.kind == ResultKind::classes) {
       compare_classes(expected, found, tally);
       agreeing += has_same_class(expected, found) ? 1 : 0;
+    } else if (original.kind == ResultKind::spans) {
+      compare_spans(expected, found, tally);
+    } else if (original.kind == ResultKind::embeddings) {
+      compare_embeddings(expected.depth.values, found.depth.values, tally);
     } else if (original.kind == ResultKind::depth) {
       compare_depth(expected.depth.values, found.depth.values, original.depth_kind, tally);
     } else if (original.kind == ResultKind::regions) {
@@ -173,6 +211,8 @@ void compare_answers(const Answers& original, const Answers& optimized, Fidelity
   static_cast<AnswerChanges&>(fidelity) = {
       name_of(original.kind), tally.clear, tally.changed,
       tally.overlaps.empty() ? Number() : quantile_of_sorted(tally.overlaps, 0.5)};
+  if (original.kind == ResultKind::embeddings && tally.clear > 0)
+    fidelity.embedding_cosine = tally.cosine_sum / static_cast<double>(tally.clear);
   if (original.kind != ResultKind::classes) return;
   fidelity.answer_count = count;
   fidelity.agreeing_count = agreeing;
