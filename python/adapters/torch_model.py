@@ -72,6 +72,11 @@ def image_input(name: str, shape: list[int]) -> dict[str, Any]:
     return {"name": name, "type": "float32", "example_shape": [1, *shape]}
 
 
+def token_input(name: str) -> dict[str, Any]:
+    axes = {"shape": [-1, -1], "axis_names": ["batch", "sequence"]}
+    return {"name": name, "type": "int64", "example_shape": [1, EXAMPLE_TOKENS], **axes}
+
+
 def refuse_code_in_weights(folder: Path) -> None:
     """Neither library would run such code, but each says so in its own way."""
     if not any(folder.glob("*.safetensors")):
@@ -142,14 +147,19 @@ def pretrained(maker: Any, folder: Path, **options: Any) -> Any:
 def from_transformers(folder: Path, trained: bool, trusts_code: bool) -> Model:
     config, maker = transformers_class(folder, trusts_code)
     config.use_cache = False
+    # sentence-transformers takes the encoder alone, whatever head it was saved with.
+    if (folder / "modules.json").exists() and "Pooling" in (folder / "modules.json").read_text():
+        maker = importlib.import_module("transformers").MODEL_MAPPING.get(type(config), maker)
     module = pretrained(maker, folder, config=config) if trained else maker(config).float()
     if module.main_input_name == "pixel_values":
         side = getattr(config, "image_size", 224)
         sides = [side, side] if isinstance(side, int) else list(side)
         inputs = [image_input("pixel_values", [getattr(config, "num_channels", 3), *sides])]
     elif module.main_input_name == "input_ids" and not config.is_encoder_decoder:
-        tokens = {"type": "int64", "example_shape": [1, EXAMPLE_TOKENS]}
-        inputs = [{"name": name, **tokens} for name in ("input_ids", "attention_mask")]
+        names = ["input_ids", "attention_mask"]
+        if getattr(config, "type_vocab_size", 0) > 1:
+            names.append("token_type_ids")
+        inputs = [token_input(name) for name in names]
     else:
         raise CannotError(
             f"{type(module).__name__} takes more than images or tokens; wrap it in a .py file"

@@ -82,6 +82,7 @@ const Registry<DatasetType>& dataset_types() {
       speech_dataset(),
       text_dataset(),
       labelled_text_dataset(),
+      tagged_text_dataset(),
       shapes_dataset(),
       prompt_dataset(),
       random_dataset("RandomizedClassificationDataset",

@@ -3,6 +3,7 @@
 #include "base/unicode.h"
 #include "data/csv_reader.h"
 #include "data/folders.h"
+#include "data/json_lines.h"
 
 namespace headroom {
 namespace {
@@ -136,26 +137,6 @@ void read_recording_table(const fs::path& file, const Parameters& parameters,
   }
 }
 
-// Visits each line's object with its place, and passes over empty lines.
-void for_each_object(const fs::path& file,
-                     const std::function<bool(const Json&, const std::string& where)>& visit) {
-  // No cell of this reader ends before its line does.
-  CsvReader reader(file, '\0', CsvReader::Quotes::literal);
-  for (Texts line; reader.next(line);) {
-    const Json object = Json::parse(without_bom(line[0]), nullptr, false);
-    if (!object.is_object())
-      throw InputError("{}: a manifest has one whole JSON object in UTF-8 on each line",
-                       reader.where());
-    if (!visit(object, reader.where())) return;
-  }
-}
-
-Texts keys_of(const Json& object) {
-  Texts keys;
-  for (const auto& item : object.items()) keys.push_back(item.key());
-  return keys;
-}
-
 std::optional<double> seconds_at(const Json& object, const char* key, const std::string& where) {
   const auto found = object.find(key);
   if (found == object.end() || found->is_null()) return {};
@@ -190,15 +171,11 @@ void read_manifest(const fs::path& file, const Parameters& parameters, const Sam
   });
 }
 
-bool is_manifest(const fs::path& file) {
-  return contains(Texts{".json", ".jsonl", ".ndjson", ".manifest"}, extension_of(file));
-}
-
 }  // namespace
 
 bool lists_recordings(const fs::path& file, const Parameters& parameters) {
   try {
-    if (!is_manifest(file))
+    if (!is_json_lines(file))
       return contains(Texts{".csv", ".tsv", ".txt"}, extension_of(file)) &&
              find_table(file, parameters);
     bool has_keys = false;
@@ -215,7 +192,7 @@ bool lists_recordings(const fs::path& file, const Parameters& parameters) {
 
 void read_recording_list(const fs::path& file, const Parameters& parameters,
                          const SampleVisitor& visit) {
-  (is_manifest(file) ? read_manifest : read_recording_table)(file, parameters, visit);
+  (is_json_lines(file) ? read_manifest : read_recording_table)(file, parameters, visit);
 }
 
 }  // namespace headroom

@@ -27,6 +27,12 @@ void prefer_real_samples(Job& job, Progress& progress) {
   const Text location = job.benchmark.find<std::string>("calibration");
   job.benchmark.set("calibration", nullptr);
   if (!location || has_real_pictures(job.dataset)) return;
+  if (job.benchmark.get<Json>("input").empty()) {
+    if (const auto dataset = calibration_dataset(job.model_wrapper, *location, progress)) {
+      job.dataset = dataset;
+      return job.benchmark.set("calibration", *location);
+    }
+  }
   const fs::path folder = fetch_folder(parse_resource(*location), progress);
   job.benchmark.set("calibration", folder);
   if (!signature_of(job.model_wrapper).takes(image_value) ||

@@ -7,6 +7,7 @@
 #include "data/folders.h"
 #include "data/npy.h"
 #include "media/image/image.h"
+#include "tasks/presets.h"
 
 namespace headroom {
 
@@ -41,6 +42,18 @@ std::vector<std::vector<Tensor>> load_batches(std::span<const fs::path> files,
     }
   }
   return batches;
+}
+
+std::optional<Block> calibration_dataset(const Block& model_wrapper, const std::string& location,
+                                         Progress& progress) {
+  const Content content = task_of(model_wrapper).feeds_on;
+  if (content.has_pictures) return {};
+  const DatasetType& type = *find_in(dataset_types(), content.usual_dataset, &DatasetType::name);
+  Block dataset = dataset_at(type, location);
+  const fs::path local = fetch_root_or_file(dataset.parameters, progress);
+  if (fs::is_directory(local) && !list_samples(local, false).empty()) return {};
+  prepare_dataset(dataset, progress);
+  return dataset;
 }
 
 }  // namespace headroom

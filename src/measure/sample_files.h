@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/block.h"
+#include "base/progress.h"
 #include "base/tensor.h"
 #include "record/values.h"
 
@@ -16,5 +17,10 @@ std::vector<fs::path> list_samples(const fs::path& folder, bool images);
 // those inputs' shapes. A file with fewer rows starts over.
 std::vector<std::vector<Tensor>> load_batches(std::span<const fs::path> files,
                                               const std::vector<Tensor>& inputs, size_t most);
+
+// Returns the prepared dataset that --calibration names, for a task whose samples are no pictures.
+// It returns nothing for other tasks, and for a folder of .npy files.
+std::optional<Block> calibration_dataset(const Block& model_wrapper, const std::string& location,
+                                         Progress& progress);
 
 }  // namespace headroom

@@ -51,7 +51,8 @@ const Registry<BlockType>& benchmark_types() {
            ranged("timeout", number, 1e-3, month_s, nullptr,
                   "Stop a measuring process that has not ended after this many seconds."),
            {"calibration", location,
-            "A folder of images, or of .npy files, to calibrate INT8 and FP8 on. By default the "
+            "A folder of images or of .npy files, or a dataset of texts or recordings, to "
+            "calibrate INT8 and FP8 on. By default the "
             "dataset's samples that are not scored. Without a dataset, fidelity is checked on "
             "them."},
            ranged("check_duration", number, 0, month_s, nullptr,

@@ -64,7 +64,7 @@ void drop_scored(const Selection& selection, Files& files) {
 void refuse_made_up_samples(const Block& model_wrapper) {
   if (model_wrapper.parameters.find<bool>("random_weights") == true) return;
   throw InputError(
-      "INT8 and FP8 need real samples to calibrate on; name a folder with --calibration, a dataset "
+      "INT8 and FP8 need real samples to calibrate on; name some with --calibration, a dataset "
       "with --dataset, or a file for each input with --input");
 }
 
@@ -76,9 +76,31 @@ struct Source {
   // These are pictures if the pipeline takes samples, and else a .npy file for each input of each
   // batch.
   Files files = {};
+  // If this is set, the samples are from it, and not from the job's own dataset.
+  std::optional<Block> dataset = {};
 
   bool is_empty() const { return samples.empty() && files.empty(); }
 };
+
+// Returns the dataset's samples, less those that `scored` has too.
+Samples unscored_samples(const Block& dataset, const Selection* scored) {
+  const auto identity_of = [](const Sample& sample) {
+    return sha256(texts_of(sample) + (sample.file.empty() ? "" : sha256_of_file(sample.file)));
+  };
+  std::set<std::string> taken;
+  if (scored != nullptr) {
+    scored->for_each([&](const Sample& sample) {
+      taken.insert(identity_of(sample));
+      return true;
+    });
+  }
+  Samples samples;
+  for_each_sample(dataset, [&](const Sample& sample) {
+    if (taken.empty() || !taken.contains(identity_of(sample))) samples.push_back(sample);
+    return true;
+  });
+  return samples;
+}
 
 Source find_source(const Job& job, const InputProvider& provider, const Step& step, bool is_side,
                    Progress& progress) {
@@ -87,7 +109,17 @@ Source find_source(const Job& job, const InputProvider& provider, const Step& st
   const size_t group = takes_images ? 1 : std::max<size_t>(1, provider.inputs().size());
   const Selection* selection = provider.selection();
   size_t whole = 0;
-  if (const Text location = job.benchmark.find<std::string>("calibration")) {
+  const Text location = job.benchmark.find<std::string>("calibration");
+  const auto dataset = location && provider.takes_samples()
+                           ? calibration_dataset(job.model_wrapper, *location, progress)
+                           : std::nullopt;
+  if (dataset) {
+    source = {parse_resource(*location).display,
+              unscored_samples(*dataset, step.calibrates() ? selection : nullptr),
+              {},
+              dataset};
+    whole = source.samples.size();
+  } else if (location) {
     const Resource resource = parse_resource(*location);
     source = {resource.display, {}, list_samples(fetch_folder(resource, progress), takes_images)};
     if (source.files.empty() || source.files.size() % group != 0) {
@@ -233,9 +265,11 @@ Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, 
   for (const Sample& sample : source.samples) request.names.push_back(sample.name);
   if (side) request.calls_per_batch = side_calls_per_batch;
   examples.count = request.names.size() + request.files.size();
-  examples.write = [own, model, request, &progress,
+  Job sampling = model->job;
+  if (source.dataset) sampling.dataset = source.dataset;
+  examples.write = [own, model, sampling, request, &progress,
                     calibrates = step.calibrates()](const fs::path& folder) {
-    const Batches batches = record_graph_inputs(model->job, request, folder, progress);
+    const Batches batches = record_graph_inputs(sampling, request, folder, progress);
     if (batches.empty() && calibrates)
       throw InputError("{} the samples to calibrate on; name others with --calibration",
                        own == model ? "the model finds nothing to crop in" : "it does not run on");

@@ -6,6 +6,7 @@
 #include "hardware/platform/gpu.h"
 #include "measure/device_lock.h"
 #include "measure/evaluation.h"
+#include "measure/input_plan.h"
 #include "measure/make_job.h"
 #include "optimize/examples.h"
 #include "optimize/graphs.h"

@@ -74,6 +74,7 @@ Table class_table(const Quality& quality) {
 
 void add_classes(const Quality& quality, Section& section) {
   if (quality.classes.empty()) return;
+  if (quality.confusion.empty()) return section.add(class_table(quality));
   if (quality.classes.size() <= max_matrix_classes) {
     section.add(confusion_matrix(quality));
   } else {

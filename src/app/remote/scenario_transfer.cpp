@@ -1,5 +1,6 @@
 #include "app/remote/scenario_transfer.h"
 
+#include "base/resource/archive.h"
 #include "base/resource/cache.h"
 #include "base/text.h"
 #include "data/dataset.h"
@@ -30,6 +31,9 @@ std::string ScenarioTransfer::send_location(const std::string& location, bool is
   // Such as a library that only the target has.
   if (!resource.is_remote() && resource.path.is_absolute() && !fs::exists(resource.path))
     return location;
+  // Texts to calibrate on are one file.
+  is_folder =
+      is_folder && (resource.is_repository() || has_archive_extension(resource.file_name()));
   is_folder = is_folder || (!resource.is_remote() && fs::is_directory(resource.path));
   const fs::path path =
       is_folder ? fetch_folder(resource, progress_) : fetch_file(resource, progress_);

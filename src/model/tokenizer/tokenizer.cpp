@@ -35,9 +35,10 @@ TokenFrame read_frame(const Description& step, const char* key) {
 }  // namespace
 
 struct Tokenizer::Stages {
-  explicit Stages(const Description& all)
+  Stages(const Description& all, bool lowers_case)
       : type(word_model_type(all.at("model"))),
         model(make_word_model(all.at("model"), vocabulary)) {
+    if (lowers_case) normalizers.push_back(make_normalizer({{"type", "Lowercase"}}));
     for (const auto* step : steps_of(all.at("normalizer"), "normalizers"))
       normalizers.push_back(make_normalizer(*step));
     for (const auto* step : steps_of(all.at("pre_tokenizer"), "pretokenizers"))
@@ -138,12 +139,12 @@ struct Tokenizer::Stages {
   std::string padding_token;
 };
 
-Tokenizer::Tokenizer(const fs::path& file, const fs::path& config) {
+Tokenizer::Tokenizer(const fs::path& file, const fs::path& config, bool lowers_case) {
   const auto refuse = [&](const std::exception& error) {
     return InputError("cannot use the tokenizer {}: {}", file.string(), error.what());
   };
   try {
-    stages_ = std::make_shared<Stages>(describe_tokenizer(file, config));
+    stages_ = std::make_shared<Stages>(describe_tokenizer(file, config), lowers_case);
   } catch (const Description::exception& error) {
     throw refuse(error);
   } catch (const InputError& error) {

@@ -33,8 +33,9 @@ struct Encoding {
 class Tokenizer {
  public:
   // `file` is a tokenizer.json, or the vocab.txt of a BERT. `config` is transformers'
-  // tokenizer_config.json, whose settings stand above the file's, or is empty.
-  explicit Tokenizer(const fs::path& file, const fs::path& config = {});
+  // tokenizer_config.json, whose settings stand above the file's, or is empty. With `lowers_case`,
+  // text is put in lower case before all else.
+  explicit Tokenizer(const fs::path& file, const fs::path& config = {}, bool lowers_case = false);
 
   // Returns the tokens of a text or a pair as the model takes them, with those that frame it. To
   // keep to `max_tokens`, the longer text loses its end first.

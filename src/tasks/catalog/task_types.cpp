@@ -2,10 +2,12 @@
 #include "tasks/classification/classification.h"
 #include "tasks/depth/depth.h"
 #include "tasks/detection/detection.h"
+#include "tasks/embedding/embedding.h"
 #include "tasks/features/features.h"
 #include "tasks/pose/pose.h"
 #include "tasks/segment_anything/sam.h"
 #include "tasks/semantic_segmentation/semantic_segmentation.h"
+#include "tasks/tagging/tagging.h"
 #include "tasks/text_classification/text_classification.h"
 #include "tasks/text_generation/language.h"
 #include "tasks/text_to_image/text_to_image.h"
@@ -19,6 +21,8 @@ const std::vector<TaskType>& task_types() {
                                               language_task(),
                                               classification_task(),
                                               text_classification_task(),
+                                              tagging_task(),
+                                              embedding_task(),
                                               depth_task(),
                                               semantic_segmentation_task(),
                                               features_task(),

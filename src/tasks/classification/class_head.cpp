@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "runtime/output_checks.h"
 #include "tasks/class_names.h"
 #include "tasks/classification/label_map.h"
 
@@ -31,10 +32,20 @@ ParameterSpecs class_parameters() {
              {"output_name", text, "The output with the scores. By default the first that fits."}};
 }
 
-ClassHead::ClassHead(const Parameters& parameters, std::span<const Tensor> outputs, int64_t batch) {
+ParameterSpec activation_parameter() {
+  return {"activation", ValueType::text,
+          "What turns the model's outputs into scores. By default as its files say, or else a "
+          "sigmoid for one output and a softmax for more.",
+          one_of({"softmax", "sigmoid", "none"})};
+}
+
+ClassHead::ClassHead(const Parameters& parameters, std::span<const Tensor> outputs, int64_t batch)
+    : activation_(parameters.find_if_declared<std::string>("activation")) {
   const Text wanted = parameters.find<std::string>("output_name");
   const auto found = std::ranges::find_if(outputs, [&](const Tensor& output) {
-    return holds_scores(output, batch) && wanted.value_or(output.name) == output.name;
+    const bool is_single = parameters.declares("activation") && output.size() == batch;
+    return (holds_scores(output, batch) || is_single) &&
+           wanted.value_or(output.name) == output.name;
   });
   if (found == outputs.end()) {
     throw InputError("the model has no output {}with class scores for a batch of {}: {}",
@@ -42,6 +53,7 @@ ClassHead::ClassHead(const Parameters& parameters, std::span<const Tensor> outpu
   }
   output_ = found - outputs.begin();
   legend_ = {.kind = ResultKind::classes, .class_count = found->size() / batch};
+  if (!activation_ && legend_.class_count == 1) activation_ = "sigmoid";
   const Texts names = given_class_names(parameters);
   legend_.class_names = map_labels({}, names, legend_.class_count, 0).class_names;
 }
@@ -52,9 +64,14 @@ Tensor ClassHead::probabilities(const Tensor& scores, int64_t slot) const {
   Tensor row = Tensor::allocate(scores.name, DataType::float64, {count});
   const std::span values(reinterpret_cast<double*>(row.data), count);
   for (int64_t i = 0; i < count; ++i) values[i] = scores.get(slot * count + i);
+  if (activation_ == "none") return row;
+  if (activation_ == "sigmoid") {
+    for (double& value : values) value = 1 / (1 + std::exp(-value));
+    return row;
+  }
   const auto [least, most] = std::ranges::minmax(values);
   double total = sum_of(values);
-  if (least < 0 || !(std::abs(total - 1) <= 0.01)) {
+  if (activation_ || least < 0 || !(std::abs(total - 1) <= 0.01)) {
     total = 0;
     for (double& value : values) total += value = std::exp(value - most);
   }
@@ -67,7 +84,7 @@ Response ClassHead::respond(const Tensors& outputs, int64_t slot) const {
   const auto best = [this, scores, slot] {
     const Tensor row = probabilities(scores, slot);
     const int64_t count = row.size();
-    if (std::isnan(row.get(0))) return Values(objects_value, Objects{{.score = NAN}});
+    if (has_non_finite(row)) return Values(objects_value, Objects{{.score = NAN}});
     std::vector<std::pair<double, int64_t>> order(count);
     for (int64_t i = 0; i < count; ++i) order[i] = {-scores.get(slot * count + i), i};
     const auto shown = std::span(order).first(std::min(shown_classes, count));

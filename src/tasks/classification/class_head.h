@@ -7,6 +7,8 @@ namespace headroom {
 
 // These are class_names, class_names_file, label_offset and output_name.
 ParameterSpecs class_parameters();
+// A task that declares this also takes a model with one score for each sample.
+ParameterSpec activation_parameter();
 
 // Reads a classifier's scores, whatever kind of input it takes.
 class ClassHead {
@@ -21,6 +23,7 @@ class ClassHead {
  private:
   Tensor probabilities(const Tensor& scores, int64_t slot) const;
 
+  Text activation_;
   size_t output_ = 0;
   Legend legend_;
 };

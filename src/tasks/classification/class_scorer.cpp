@@ -19,6 +19,17 @@ Number ratio(int64_t part, int64_t whole) {
   return whole > 0 ? Number(static_cast<double>(part) / static_cast<double>(whole)) : Number();
 }
 
+// A text has no thumbnail, so its start stands beside its name.
+std::string caption_of(const LoadedSample& loaded) {
+  constexpr size_t shown_bytes = 160;
+  const std::string text = texts_of(loaded.sample);
+  if (text.empty()) return loaded.sample.name;
+  size_t end = std::min(shown_bytes, text.size());
+  while ((text[end] & 0xC0) == 0x80) --end;
+  return fmt::format("{}: {}{}", loaded.sample.name, text.substr(0, end),
+                     end < text.size() ? "..." : "");
+}
+
 class ClassScorer final : public Scorer {
  public:
   explicit ClassScorer(ScorerSetup given) : Scorer(std::move(given), "classification") {
@@ -51,7 +62,7 @@ class ClassScorer final : public Scorer {
     }
     const Tensor* probabilities = outputs.get_if<Tensor>(evaluated_value);
     if (probabilities == nullptr || predicted == truth) return;
-    keep_if_worst({loaded.sample.name, map_.class_names[truth], map_.class_names.at(predicted),
+    keep_if_worst({caption_of(loaded), map_.class_names[truth], map_.class_names.at(predicted),
                    probabilities->get(truth), probabilities->get(predicted), ""},
                   loaded.inputs.get_if<SharedImage>(image_value));
   }

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import flows
-from support.cli import QUICK, runs_per_batch, write
+from support.cli import QUICK, finding, runs_per_batch, write
 from support.models import write_model
 from support.texts import VOCABULARY, write_reviews, write_text_model
 from support.working_models import interpreter
@@ -22,7 +22,8 @@ def test_it_is_scored_and_reported(headroom, flags, batch):
         *flags, "--batch", batch, "--out", "out", "--require", "quality.top1>0.8"
     )
     assert (record["quality"]["top1"], record["quality"]["count"]) == (0.9, 40)
-    assert [one["shape"] for one in record["model"]["inputs"]] == [[batch, 128]] * 2
+    assert [one["shape"] for one in record["model"]["inputs"]] == [[batch, 9]] * 2
+    assert record["timing"]["axes"] == {"sequence": 9}
     assert [one["name"] for one in record["quality"]["classes"]] == ["negative", "positive"]
     assert {"preprocess", "compute", "postprocess"} < runs_per_batch(record).keys()
     page = Path("out/report.html").read_text()
@@ -70,7 +71,8 @@ def test_a_pair_is_cut_and_gets_its_segments(headroom):
 
 def test_texts_that_were_cut_are_counted(headroom, flags):
     record = headroom.quick(*flags, "--set", "model_wrapper.max_tokens=8")
-    assert record["quality"]["method"].startswith("20 texts were cut")
+    assert record["outputs"]["cut_count"] == 20
+    assert "row 2: it was cut to 8 tokens, and lost 1" in finding(record, "samples-cut")["evidence"]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +95,7 @@ def test_a_model_that_cannot_be_used(headroom, flags):
     write_model(flags[0], "(int64[N,2] input_ids) => (float[N,2] y) { y = Cast<to=1>(input_ids) }")
     assert "attention_mask" in headroom("run", *flags, *QUICK, code=2).stderr
     Path("moods/vocab.txt").unlink()
-    assert "model_wrapper.vocabulary" in headroom("run", *flags, *QUICK, code=2).stderr
+    assert "model_wrapper.tokenizer" in headroom("run", *flags, *QUICK, code=2).stderr
 
 
 def test_a_flow_of_texts_takes_no_sink_of_pictures(headroom, flags):
