@@ -116,7 +116,10 @@ void fill(const Environment& wanted, const fs::path& python, const fs::path& fol
 bool is_installed(const Environment& wanted) {
   const fs::path folder = folder_of(wanted);
   if (!fs::exists(folder / stamp)) return false;
-  if (wanted.base && read_file(folder / stamp, mebibyte) != site_packages_of(*wanted.base))
+  // A link may give the base another name, under which it is still the same.
+  if (std::error_code absent;
+      wanted.base &&
+      !fs::equivalent(read_file(folder / stamp, mebibyte), site_packages_of(*wanted.base), absent))
     return false;
   return wanted.is_native || fs::exists(folder / "bin/python");
 }
