@@ -32,7 +32,7 @@ def json_output(*command: object) -> Any:
     return json.loads(subprocess.check_output([str(part) for part in command]))
 
 
-def measure(model: Path, *flags: object) -> Any:
+def measure(model: Path | str, *flags: object) -> Any:
     return json_output(HEADROOM, "run", model, "--json", *flags)
 
 

@@ -80,6 +80,7 @@ set_source_files_properties(media/image/levels.cpp media/image/opencv_resize.cpp
   media/image/raw_pixels.cpp media/image/resize.cpp media/image/row_mixer.cpp media/image/warp.cpp
   media/objects/mask.cpp media/objects/mask_scaler.cpp media/objects/pixel_labels.cpp
   tasks/pose/heatmap_peak.cpp
+  tasks/speech_to_text/log_mel.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off" SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)

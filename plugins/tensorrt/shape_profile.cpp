@@ -124,7 +124,8 @@ const Json& requested_input(const Json& request, const nvinfer1::ITensor& input)
     if (fed.at("name") != name) continue;
     // The parser narrows float64, and the engine would not take what the original does.
     const char* type = element_type(input.getType(), name).name;
-    if (fed.at("type") == type) return fed;
+    // A pipeline makes a resident input in whichever type the engine takes.
+    if (fed.at("type") == type || fed.value("is_resident", false)) return fed;
     throw std::runtime_error("TensorRT would turn the input '" + name + "' from " +
                              fed.at("type").get<std::string>() + " into " + type +
                              "; export the model with that type");

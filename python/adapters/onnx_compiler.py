@@ -9,16 +9,17 @@ from pathlib import Path
 import onnx
 import onnxruntime
 
-from adapters import onnx_file, onnx_layers, onnx_precision
+from adapters import onnx_dynamic, onnx_file, onnx_layers, onnx_precision
 from adapters.onnx_unquantized import Unquantized
 from adapters.protocol import BadInputError, Request, Result
 
 SHOWN_LAYERS = 10
+QUANTIZED_OPERATORS = ("DequantizeLinear", "MatMulInteger")
 LOWERED_TYPES = (onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16)
 
 
 def is_lowered(model: onnx.ModelProto) -> bool:
-    return any(node.op_type == "DequantizeLinear" for node in model.graph.node) or any(
+    return any(node.op_type in QUANTIZED_OPERATORS for node in model.graph.node) or any(
         tensor.data_type in LOWERED_TYPES for tensor in model.graph.initializer
     )
 
@@ -70,6 +71,18 @@ def lower(model: onnx.ModelProto, request: Request, result: Result) -> onnx.Mode
     precision = request.parameters["precision"]
     name_nodes(model)
     kept = nodes_to_keep(model, request.parameters["keep_precision"])
+    result.precision = {"int8": "int8", "fp8": "float8"}[precision]
+    if precision == "int8" and request.parameters["quantization"] == "dynamic":
+        result.notes.append(
+            "The matrix products have INT8 weights, and each row of their inputs is quantized as "
+            "the model runs. The other layers stay in FP32."
+        )
+        result.unhonoured += [
+            f"{name} is for static quantization."
+            for name in ("keep_worst", "unquantized_precision", "dataset_percentage")
+            if request.parameters[name]
+        ]
+        return onnx_dynamic.quantize(model, kept, request)
     quantizer = onnx_precision.Quantizer(model, request)
     # A newer opset may have brought nodes of its own.
     name_nodes(quantizer.model)
@@ -88,7 +101,6 @@ def lower(model: onnx.ModelProto, request: Request, result: Result) -> onnx.Mode
         result.notes.append(f"These layers keep their precision: {', '.join(worst)}.")
         lowered = quantize(kept + worst)
     result.worst_layers = errors[len(worst) :][:SHOWN_LAYERS]
-    result.precision = {"int8": "int8", "fp8": "float8"}[precision]
     return lowered
 
 

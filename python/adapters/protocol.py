@@ -37,6 +37,7 @@ class Input:
     type: str  # As NumPy names it.
     shape: list[int]  # What will be fed, with no axis left open.
     dynamic_axes: list[int]  # Those that the original leaves open.
+    is_resident: bool = False  # It stays on the device from run to run.
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 from typing import Any
 
 import torch
-from adapters.protocol import BadInputError
 from adapters.torch_gpu_forms import PatchProduct, attend
 from adapters.torch_model import Flat, Model
 from torch.nn.functional import pad
 from transformers import SamConfig, SamModel
 
 from families import Build, sam_parts
-from families.sam_parts import STAND_IN_WIDTH, choose, declare
+from families.parts import choose, declare, pretrained
+from families.sam_parts import STAND_IN_WIDTH
 
 # Width, layers and heads. The last layer of each quarter attends to the whole image.
 VARIANTS = {"base": (768, 12, 12), "large": (1024, 24, 16), "huge": (1280, 32, 16)}
@@ -39,10 +39,7 @@ def load(request: Build) -> Any:
         model = sam_parts.randomized(SamModel, configure(request), request.graph == "main")
         sam_parts.centre_on(model.mask_decoder.iou_prediction_head, 0.88)
         return model
-    model, missing = sam_parts.pretrained(SamModel, request.weights, ("sam",))
-    if missing:
-        raise BadInputError(f"{request.weights} lacks weights, such as {missing[0]}")
-    return model
+    return pretrained(SamModel, request.weights, ("sam",))
 
 
 class Decoder(sam_parts.Decoder):

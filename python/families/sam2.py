@@ -14,7 +14,8 @@ from transformers import (
 )
 
 from families import Build, sam2_memory, sam_parts
-from families.sam_parts import PATCH, STAND_IN_WIDTH, choose, declare
+from families.parts import choose, declare, pretrained_in_part
+from families.sam_parts import PATCH, STAND_IN_WIDTH
 
 
 def hiera(width: int, heads: int, blocks: list[int], wide: list[int]) -> dict[str, Any]:
@@ -77,7 +78,7 @@ def load(request: Build) -> Any:
         sam_parts.centre_on(model.mask_decoder.iou_prediction_head, 1.4)
         sam_parts.centre_on(model.mask_decoder.pred_obj_score_head, 5)
         return model
-    model, missing = sam_parts.pretrained(Sam2VideoModel, request.weights, ("sam2_video", "sam2"))
+    model, missing = pretrained_in_part(Sam2VideoModel, request.weights, ("sam2_video", "sam2"))
     if request.graph in ("main", "decoder"):
         missing = [name for name in missing if name.startswith(IMAGE_PARTS)]
     if missing:

@@ -7,7 +7,8 @@ from adapters.protocol import BadInputError
 from adapters.torch_model import Flat, Model
 from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 
-from families.sam_parts import PATCH, declare
+from families.parts import declare
+from families.sam_parts import PATCH
 
 # How many of each the task keeps, with those of the prompted frame.
 MEMORIES = 7

@@ -1,28 +1,20 @@
 """What SAM 1 and SAM 2 share: their weights, and the graph from prompts to masks."""
 
 import zlib
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from adapters.protocol import BadInputError
-from transformers import AutoConfig, initialization
+from transformers import initialization
 
 from families import Build
-
-T = TypeVar("T")
+from families.parts import declare
 
 SIDE = 1024
 STAND_IN_SIDE = 256
 STAND_IN_WIDTH = 128
 PATCH = 16
 STAND_IN_DECODER = {"hidden_size": STAND_IN_WIDTH, "mlp_dim": 64, "iou_head_hidden_dim": 32}
-
-
-def choose(kind: str, name: str, options: dict[str, T]) -> T:
-    if name not in options:
-        raise BadInputError(f"'{name}' is no {kind}; there are {', '.join(options)}")
-    return options[name]
 
 
 def input_side(request: Build) -> int:
@@ -32,24 +24,6 @@ def input_side(request: Build) -> int:
     if height != width or height % (2 * PATCH):
         raise BadInputError(f"SAM takes squares of a multiple of 32 pixels, not {height}x{width}")
     return height
-
-
-def declare(name: str, *example: int, open_axes: int = 0) -> dict[str, Any]:
-    shape = [-1] * open_axes + list(example[open_axes:])
-    return {"name": name, "type": "float32", "shape": shape, "example_shape": list(example)}
-
-
-def pretrained(maker: Any, folder: Path, kinds: tuple[str, ...]) -> tuple[Any, list[str]]:
-    """The model, and the weights that the folder lacks."""
-    if not folder.is_dir():
-        raise BadInputError(
-            f"{folder} is a checkpoint; SAM is read from a transformers folder or repository"
-        )
-    kind = AutoConfig.from_pretrained(folder).model_type
-    if kind not in kinds:
-        raise BadInputError(f"{folder} holds a model of the type '{kind}', not '{kinds[0]}'")
-    model, report = maker.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
-    return model.eval(), sorted(report["missing_keys"])
 
 
 def fill(name: str, weight: torch.Tensor, layer: torch.nn.Module) -> None:

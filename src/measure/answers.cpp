@@ -19,7 +19,7 @@ void from_json(const Json& json, Result& value) {
   json.at(1).get_to(value.depth.values);
 }
 
-HEADROOM_JSON_FIELDS(Answers, kind, depth_kind, results, least_score)
+HEADROOM_JSON_FIELDS(Answers, kind, depth_kind, results, texts, least_score)
 
 namespace {
 

@@ -12,6 +12,8 @@ struct Answers {
   DepthKind depth_kind = DepthKind::metric;
   // There is one for each sample, or none if the model has no task or its weights are random.
   std::vector<Result> results;
+  // These are the transcripts of a model that writes one for each sample.
+  Texts texts = {};
   // This is the least score of any object, which shows where the model or its decoder cuts its
   // lists off.
   double least_score = 1;

@@ -86,8 +86,14 @@ bool CheckPass::end_batch() {
 }
 
 void CheckPass::listen_to(StagePass& pass) {
-  if (!summary_.has_random_weights && model_.legend().kind != ResultKind::values)
+  if (!summary_.has_random_weights && model_.legend().kind != ResultKind::values) {
     pass.on_answer = std::bind_front(&CheckPass::keep_answer, this);
+  } else if (contains(model_.provider().signature().outputs, text_value, &ValueSpec::name)) {
+    pass.on_answer = [this](const Values& outputs) {
+      const auto* text = outputs.get_if<std::string>(text_value);
+      summary_.answers.texts.push_back(text != nullptr ? *text : "");
+    };
+  }
   pass.is_enough = [this] { return end_batch(); };
 }
 

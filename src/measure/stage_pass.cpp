@@ -70,7 +70,9 @@ bool StagePass::for_each_batch(int64_t size, const BatchVisitor& visit) const {
 
 void StagePass::prepare() {
   if (std::exchange(model_.runner().clock().is_detailed, true)) return;
-  if (!model_.job().check_pass && model_.provider().signature().takes(image_value))
+  // The kernels also keep tensors on the GPU from one graph to the next.
+  if (!model_.job().check_pass &&
+      (model_.provider().signature().takes(image_value) || model_.job().model.size() > 1))
     model_.runner().load_gpu_kernels();
 }
 

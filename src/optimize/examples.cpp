@@ -243,7 +243,7 @@ Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, 
       examples.shapes[i].back() =
           std::min(usual_sequence_length, own->provider.pipeline()->longest_length());
   }
-  if (!step.takes_samples()) return examples;
+  if (!step.takes_samples() || step.is_dynamic()) return examples;
 
   const auto model = side ? std::shared_ptr<Owner>(new Owner{side->model}) : own;
   if (side) model->provider.fit(side->main_inputs);

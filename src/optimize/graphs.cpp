@@ -4,6 +4,7 @@
 #include "optimize/model_format.h"
 #include "optimize/plan.h"
 #include "runtime/device_choice.h"
+#include "tasks/original_model.h"
 #include "tasks/presets.h"
 
 namespace headroom {
@@ -43,8 +44,8 @@ ModelSetup locate_graph(const ModelSetup& main, const std::string& name, const T
     return side;
   }
   const bool is_part = !preset && !given.get<Json>("graphs").contains(name);
-  const bool can_be_built =
-      main.model_format == pytorch_format || parse_resource(main.model_location).is_repository();
+  const bool can_be_built = main.model_format == pytorch_format || needs_export(main) ||
+                            parse_resource(main.model_location).is_repository();
   if (is_part && !(can_be_built && given.has("architecture")))
     throw InputError("{0} also needs the model's {1}: name its file in model_wrapper.graphs.{1}",
                      main.model_wrapper.type, name);
@@ -53,6 +54,7 @@ ModelSetup locate_graph(const ModelSetup& main, const std::string& name, const T
                      side.model_wrapper.type, name);
   if (!has_random_weights(side))
     side.model_location = side.model_wrapper.parameters.get<std::string>("model_path");
+  side.is_exported_part = is_part && needs_export(main);
   side.model_format = is_part ? main.model_format : guess_format(side);
   return side;
 }

@@ -33,6 +33,9 @@ Fp16Request read_fp16_request(const Json& fields) {
                       .scratch = fields.at("scratch").get<std::string>(),
                       .simplify = parameters.at("graph_optimization") == "basic",
                       .samples = fields.at("calibration").get<std::vector<Texts>>()};
+  for (const Json& input : fields.at("inputs")) {
+    if (input.value("is_resident", false)) request.fp16_inputs.push_back(input.at("name"));
+  }
   // With INT8 or FP8, the layers that are kept are kept from the quantizer.
   if (parameters.at("precision") == "fp16") {
     parameters.at("keep_precision").get_to(request.keep_precision);

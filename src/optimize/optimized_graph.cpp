@@ -202,14 +202,14 @@ bool OptimizedGraph::runs_elsewhere(const Step& step) const {
          (step.needs_device() || step.parameters.find<std::string>("location") == "target");
 }
 
-// Returns what the task says of the inputs of a part's engine, unless the user has said it.
+// Returns what the task says of the inputs of its own graph's engine, unless the user has said it.
 std::vector<ShapeRange> OptimizedGraph::stated_ranges(const Step& step,
                                                       const WholeModel& model) const {
-  const auto& side_shapes = task_of(model.wrapper).side_shapes;
-  if (setup().graph == main_graph || !side_shapes || step.type->format != tensorrt_format ||
+  const auto& input_ranges = task_of(model.wrapper).input_ranges;
+  if (setup().graph != name_ || !input_ranges || step.type->format != tensorrt_format ||
       step.parameters.has("dla_core") || has_given_shapes(step.parameters))
     return {};
-  return side_shapes(model.wrapper.parameters, state_.declared);
+  return input_ranges(model.wrapper.parameters, name_, state_.declared);
 }
 
 // An engine takes a range of shapes. Headroom finds that of pictures, and the user may give any.
@@ -342,7 +342,8 @@ bool OptimizedGraph::run_steps(const WholeModel& model) {
     // What keeps its batch open is made once for all batch sizes.
     job.batch = batches.empty() || (batch_is_free && !step.fixes_shapes()) ? Count() : batches[0];
     const std::vector<ShapeRange> stated = stated_ranges(step, model);
-    if (!stated.empty()) job.benchmark.set("shape", by_position(stated, &ShapeRange::usual));
+    if (!stated.empty() && name_ != main_graph)
+      job.benchmark.set("shape", by_position(stated, &ShapeRange::usual));
     Examples examples = examples_for(step, job, model);
     state_.shapes = collect(examples.named, [&](const TensorSpec& input) {
       return named_shape_text(input, examples.axes);
@@ -353,7 +354,8 @@ bool OptimizedGraph::run_steps(const WholeModel& model) {
     if (step.fixes_shapes())
       allow_points(points_of(job, batches, examples), examples, step.parameters);
     if (!stated.empty()) allow_ranges(stated, step.parameters, examples);
-    if (step.calibrates()) suit_quantizer(target_, step.parameters);
+    if (step.quantizes()) suit_quantizer(target_, step.parameters);
+    examples.resident_inputs = task_of(model.wrapper).resident_inputs;
 
     // A compiler that times kernels must not share the GPU with a benchmark, nor disturb one.
     std::optional<DeviceLock> lock;
@@ -371,7 +373,7 @@ bool OptimizedGraph::run_steps(const WholeModel& model) {
     } catch (const Error& error) {
       // TensorRT calls some sound models invalid, and others cannot be made FP16, such as those in
       // BF16. They may still run in another way.
-      const bool may_be_sound = is_engine || (step.takes_samples() && !step.calibrates() &&
+      const bool may_be_sound = is_engine || (step.takes_samples() && !step.quantizes() &&
                                               step.parameters.get<Json>("keep_precision").empty());
       if (is_input_at_fault || error.code() == ExitCode::interrupted ||
           (error.code() == ExitCode::bad_input && !may_be_sound))

@@ -61,6 +61,11 @@ OptimizerType onnx_optimizer() {
   const ParameterSpecs own = {
       choice("graph_optimization", "basic folds constants and batch norms, and stays plain ONNX.",
              {"none", "basic"}, "basic"),
+      choice(
+          "quantization",
+          "For INT8 on a CPU, dynamic finds each activation's range as the model runs, and needs "
+          "no calibration. By default it is static, but for speech recognition on a CPU.",
+          {"static", "dynamic"}),
       {"symmetric", boolean,
        "Quantize activations around 0, as TensorRT needs. By default on a GPU."},
       {"reduce_range", boolean,

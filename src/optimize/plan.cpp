@@ -93,8 +93,13 @@ bool Step::needs_device() const {
 
 bool Step::fixes_shapes() const { return type->compiles || type->format == litert_format; }
 
-bool Step::calibrates() const {
+bool Step::quantizes() const {
   return takes_samples() && parameters.get<std::string>("precision") != "fp16";
+}
+
+bool Step::is_dynamic() const {
+  return parameters.find_if_declared<std::string>("quantization") == "dynamic" &&
+         parameters.find<std::string>("precision") == "int8";
 }
 
 std::vector<Step> plan_steps(const std::string& format, const std::vector<Block>& optimizers,

@@ -11,7 +11,10 @@ struct Step {
 
   // Tells whether the step needs real samples, for ranges or to tell which layers suffer.
   bool takes_samples() const;
-  bool calibrates() const;
+  bool quantizes() const;
+  // Dynamic quantization needs no ranges, and so no samples.
+  bool is_dynamic() const;
+  bool calibrates() const { return quantizes() && !is_dynamic(); }
   // Tells whether the step can run only on the device that it compiles for.
   bool needs_device() const;
   // Tells whether the result takes only the shapes that it was made for.

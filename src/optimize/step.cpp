@@ -12,9 +12,9 @@ namespace {
 
 // The FP16 conversion stands alone, or follows the quantizer for the layers that it left out.
 bool makes_fp16(const Step& step, const Target& target) {
-  if (step.type->name != onnx_compiler || !step.takes_samples()) return false;
+  if (step.type->name != onnx_compiler || !step.takes_samples() || step.is_dynamic()) return false;
   const Text others = step.parameters.find<std::string>("unquantized_precision");
-  return !step.calibrates() || (others ? others == "fp16" : target.device.is_cuda());
+  return !step.quantizes() || (others ? others == "fp16" : target.device.is_cuda());
 }
 
 // An export needs no CUDA, whatever it is for. A compiler needs it to make code for a GPU.
@@ -37,7 +37,7 @@ Conversion find_tool(const Step& step, const Target& target, Progress& progress)
   }
   Conversion tool{type.name};
   const bool is_fp16 = makes_fp16(step, target);
-  if (!is_fp16 || step.calibrates()) {
+  if (!is_fp16 || step.quantizes()) {
     const Python python = find_python(type.environment, step.parameters.find<std::string>("python"),
                                       progress, tool_device(step, target));
     tool = {type.name, {python.with({"convert", type.adapter})}, python.versions};
@@ -64,6 +64,9 @@ Json inputs_json(const Examples& examples) {
                       {"type", name_of(spec.type)},
                       {"shape", examples.shapes[i]},
                       {"dynamic_axes", open}});
+    if (any_of(examples.resident_inputs,
+               [&](const auto& start) { return spec.name.starts_with(start); }))
+      inputs.back()["is_resident"] = true;
   }
   return inputs;
 }

@@ -24,6 +24,8 @@ struct Examples {
   Count longest_length = {};
   // An engine gets kernels of their own for each of these, which has a shape for each input.
   std::vector<std::vector<Shape>> exact_shapes = {};
+  // These are the task's, which tell by their names' starts what stays on the device.
+  Texts resident_inputs = {};
   // The rest is for a step that takes samples. `identity` changes whenever they do.
   Text origin = {};
   Count count = {};

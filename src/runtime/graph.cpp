@@ -97,6 +97,18 @@ int64_t Graph::batch() {
   return shape && !shape->empty() ? std::max<int64_t>(1, shape->front()) : 1;
 }
 
+const Tensors& Graph::resident_inputs(const std::vector<Shape>& shapes) {
+  if (resident_.empty()) {
+    runner_.clock().leave_out([&] {
+      for (const TensorSpec& input : inputs())
+        resident_.emplace_back(runner_.zeros(input.type, shapes.at(resident_.size()))).name =
+            input.name;
+    });
+  }
+  ensure(has_shapes(resident_, shapes), "resident inputs of one size");
+  return resident_;
+}
+
 void Graph::conform(Tensors& inputs) {
   const std::vector<TensorSpec>& declared = this->inputs();
   if (inputs.size() != declared.size())
@@ -233,7 +245,9 @@ bool Graph::can_capture() {
 }
 
 void Graph::capture(const Reference& reference) {
-  if (Text failure = capture_checked(session(), reference)) {
+  const bool is_resident =
+      all_of(resident_, is_on_gpu) && has_shapes(resident_, shapes_of(reference.first_inputs));
+  if (Text failure = capture_checked(session(), reference, is_resident ? resident_ : Tensors())) {
     drop_capture(std::move(*failure));
     infer(session(), reference.first_inputs);
   } else {

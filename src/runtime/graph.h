@@ -43,6 +43,12 @@ class Graph {
   // waits.
   Tensors run_on_device(Tensors inputs) { return execute(std::move(inputs), true); }
 
+  // Returns a tensor for each input, of its type and this shape, which lies where the graph runs.
+  // They start as zeros, and last as long as the graph. A CUDA graph reads them in place, so what a
+  // pipeline keeps in them is never copied for a run. A capture overwrites them between two
+  // batches.
+  const Tensors& resident_inputs(const std::vector<Shape>& shapes);
+
   // Returns whether the last run's outputs stayed on the GPU.
   bool kept_outputs() const { return kept_outputs_ || (wide_ && wide_->kept_outputs_); }
 
@@ -85,6 +91,8 @@ class Graph {
   std::string name_;
   std::string stage_;
   GraphSpec spec_;
+  // These outlive the session, whose CUDA graph may read them.
+  Tensors resident_;
   std::unique_ptr<Session> session_;
   std::optional<std::vector<TensorSpec>> inputs_;
   bool copies_inside_ = false;

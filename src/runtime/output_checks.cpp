@@ -95,11 +95,11 @@ OutputCheck check_outputs(const Reference& reference) {
   return check;
 }
 
-Text capture_checked(Session& session, const Reference& reference) {
+Text capture_checked(Session& session, const Reference& reference, const Tensors& buffers) {
   if (!reference.second_outputs) return "there is no second input to check a graph on";
   const Tensors& second_outputs = *reference.second_outputs;
   try {
-    session.set_inputs(reference.first_inputs);
+    buffers.empty() ? session.set_inputs(reference.first_inputs) : session.bind_inputs(buffers);
     session.capture();
     if (Text problem = compare(infer(session, reference.second_inputs), second_outputs,
                                reference.first_outputs)) {

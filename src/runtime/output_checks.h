@@ -30,7 +30,7 @@ OutputCheck check_outputs(const Reference& reference);
 
 // Captures a CUDA graph and compares it with the reference on both inputs: a graph that froze a
 // value or a branch would pass on one. Returns why it cannot be used; the session then cannot
-// either.
-Text capture_checked(Session& session, const Reference& reference);
+// either. If there are `buffers`, the graph reads its inputs there from then on.
+Text capture_checked(Session& session, const Reference& reference, const Tensors& buffers = {});
 
 }  // namespace headroom

@@ -53,8 +53,8 @@ struct ModelHooks {
   std::function<Texts(const ModelSetup&)> check_files = {};
   // Brings the model onto this machine.
   std::function<FetchedModel(const ModelSetup&, Progress&)> fetch = {};
-  // Tells whether only its maker's package opens the model. `export_module` then returns an ONNX
-  // export of it, which is the original from then on.
+  // Tells whether the model only runs as an ONNX export, which is the original from then on.
+  // `export_module` makes that. Without it, the family of the model's `architecture` does.
   std::function<bool(const ModelSetup&)> needs_export = {};
   std::function<FetchedModel(const FetchedModel&, const Block& wrapper, Progress&)> export_module =
       {};

@@ -32,6 +32,8 @@ struct ModelSetup {
   std::string model_format;
   // A module may hold several graphs, and this names the one that is meant.
   std::string graph = main_graph;
+  // This is set for a further graph of a module that `needs_export`.
+  bool is_exported_part = false;
   // A further graph of a module is built for the input size of the main one.
   std::optional<Shape> module_input_size = {};
   // Optimizers once made these files, which run in the place of the model's other graphs.

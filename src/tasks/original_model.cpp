@@ -2,6 +2,7 @@
 
 #include "base/resource/cache.h"
 #include "model/formats.h"
+#include "model/source/conversion.h"
 #include "model/source/model_files.h"
 #include "tasks/hub_config.h"
 #include "tasks/presets.h"
@@ -55,6 +56,14 @@ std::optional<Recognition> claim_by_files(const ModelFolder& folder) {
                      fmt::format("of the class {}, for which Headroom has no task", architecture)};
 }
 
+FetchedModel export_by_family(const FetchedModel& module, Progress& progress) {
+  const fs::path file = export_in_python({"PyTorchToONNX", "family_to_onnx", "torch", ".onnx"},
+                                         module, module.recipe, progress);
+  FetchedModel model = fetch_model({.display = file, .path = file}, onnx_format, progress);
+  model.info.source = module.info.source;
+  return model;
+}
+
 }  // namespace
 
 const ModelHooks& model_hooks(const Block& wrapper) { return task_of(wrapper).model; }
@@ -92,7 +101,7 @@ void check_model_settings(const ModelSetup& setup) {
 
 bool needs_export(const ModelSetup& setup) {
   const ModelHooks& hooks = model_hooks(setup.model_wrapper);
-  return hooks.needs_export && hooks.needs_export(setup);
+  return setup.is_exported_part || (hooks.needs_export && hooks.needs_export(setup));
 }
 
 Text why_not_at_hand(const ModelSetup& setup) {
@@ -114,8 +123,8 @@ FetchedModel fetch_original(const ModelSetup& setup, Progress& progress) {
         "{} holds its weights; --random-weights is for a preset's architecture, or a timm or "
         "transformers model",
         resource.display);
-  if (format == pytorch_format || needs_export(setup) ||
-      (is_folder(resource) && is_for_module(resource, wrapper, progress)))
+  if (format == pytorch_format ||
+      (is_folder(resource) ? is_for_module(resource, wrapper, progress) : needs_export(setup)))
     return fetch_module(resource, setup, progress);
   FetchedModel model = fetch_model(resource, format, progress);
   if (format == torchscript_format && is_pickle(model.file))
@@ -130,14 +139,18 @@ FetchedModel fetch_original(const ModelSetup& setup, Progress& progress) {
 FetchedModel open_original(ModelSetup& setup, Progress& progress) {
   const ModelHooks& hooks = model_hooks(setup.model_wrapper);
   FetchedModel model = fetch_original(setup, progress);
-  if (needs_export(setup)) model = hooks.export_module(model, setup.model_wrapper, progress);
+  const bool is_to_export = needs_export(setup) && model.info.format == pytorch_format;
+  if (is_to_export && hooks.export_module)
+    model = hooks.export_module(model, setup.model_wrapper, progress);
   try {
     adopt_hub_config(model, setup, progress);
     if (hooks.adopt_metadata) hooks.adopt_metadata(model, setup, progress);
   } catch (const Json::exception& error) {
     throw InputError("the metadata of {} is damaged: {}", model.info.source, error.what());
   }
-  return model;
+  // This export adds no metadata, so it can wait until the model's other files are known to be
+  // sound.
+  return is_to_export && !hooks.export_module ? export_by_family(model, progress) : model;
 }
 
 Text source_graph(const ModelSetup& setup, const FetchedModel& model) {

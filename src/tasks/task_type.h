@@ -34,14 +34,21 @@ struct TaskType {
   // Returns the graphs that the task needs beside the main one. One that is a model of its own,
   // such as a detector, names its preset.
   std::function<std::map<std::string, Text>(const Parameters&)> side_graphs = {};
-  // Returns a range for each of a side graph's inputs, or none if it cannot tell them all.
-  std::function<std::vector<ShapeRange>(const Parameters&, const std::vector<TensorSpec>&)>
-      side_shapes = {};
+  // Returns a range for each input of the named graph, for which an engine is then built. It
+  // returns none if it cannot tell them all, or if the graph is only fed the shapes that are timed.
+  std::function<std::vector<ShapeRange>(const Parameters&, const std::string& graph,
+                                        const std::vector<TensorSpec>&)>
+      input_ranges = {};
+  // The inputs whose names start with one of these stay on the device from run to run. A graph in
+  // FP16 takes them in FP16, or it would convert them anew in each run.
+  Texts resident_inputs = {};
   // This is set if the task's models are of one format alone.
   Text format = {};
   ModelHooks model = {};
   // The metrics come from a GenerativePipeline's `score`, since they take further runs of a model.
   bool scores_itself = false;
+  // On a CPU, INT8 then finds the activations' ranges in each run, as suits a transformer.
+  bool quantizes_dynamically = false;
   // `--dataset` takes this type where the files would suit several, as a list of pairs does.
   std::string_view preferred_dataset = {};
 };

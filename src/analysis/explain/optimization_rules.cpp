@@ -49,9 +49,10 @@ Harm harm_to_tensors(const Fidelity& fidelity, bool is_lowered) {
     return harm_above(fidelity.relative_error, is_lowered ? 0.15 : 0.02, 0.5);
   }
   // Most of an output is of the background or of unlikely classes, so answers are better evidence.
-  const bool has_answers = (fidelity.overlap || fidelity.embedding_cosine ||
-                            fidelity.answer_kind == "classes" || fidelity.answer_kind == "spans") &&
-                           fidelity.clear_count >= 20;
+  const bool has_answers =
+      (fidelity.overlap || fidelity.embedding_cosine || fidelity.answer_kind == "classes" ||
+       fidelity.answer_kind == "spans" || fidelity.answer_kind == "words") &&
+      fidelity.clear_count >= 20;
   if (is_lowered && has_answers) return harm_above(fidelity.part_error, 0.5, 0.9);
   const Number whole = std::min(fidelity.relative_error, fidelity.part_error);
   return is_lowered ? std::max(harm_above(fidelity.part_error, 0.25, 0.5),

@@ -92,6 +92,18 @@ MaybeFinding unstable_timing(const Record& record) {
       fmt::format("Runs took from {} to {}.", format_ms(timing.min_ms), format_ms(timing.max_ms)));
 }
 
+MaybeFinding partial_model(const Record& record) {
+  if (!record.timing || !record.model || record.model->graphs.empty() || record.pipeline ||
+      record.stages.empty() || record.outputs)
+    return {};
+  const Texts others = collect(record.model->graphs, [](const auto& one) { return one.first; });
+  return Finding{"partial-model", severity::warning,
+                 "These figures are of one part of the model, and no answer comes this fast.",
+                 fmt::format("Only the main graph ran, since there was no sample for the {}.",
+                             join(others, " and the ")),
+                 "Name samples with --dataset, which times the whole pipeline."};
+}
+
 MaybeFinding too_few_samples(const Record& record) {
   if (!record.timing || record.timing->p99_ms || record.program || record.kind == "import")
     return {};
@@ -112,6 +124,7 @@ std::vector<Rule> timing_rules() {
           in_any_run<latency_drift>,
           in_any_run<two_peaked_latency>,
           in_any_run<warm_up_unsettled>,
+          partial_model,
           unstable_timing,
           imprecise_timing,
           too_few_samples};

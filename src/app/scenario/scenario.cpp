@@ -131,6 +131,20 @@ void check_agreement(const ScenarioSource& source, const Scenario& scenario) {
   }
 }
 
+void choose_quantization(Scenario& scenario) {
+  for (Block& optimizer : scenario.optimizers) {
+    Parameters& parameters = optimizer.parameters;
+    if (!parameters.declares("quantization") || parameters.find<std::string>("precision") != "int8")
+      continue;
+    const bool is_for_cpu = !scenario.device.is_cuda() && &optimizer == &scenario.optimizers.back();
+    const Text asked = parameters.find<std::string>("quantization");
+    if (asked == "dynamic" && !is_for_cpu)
+      throw InputError("only ONNX Runtime on a CPU runs a dynamically quantized model");
+    if (!asked && is_for_cpu && task_of(scenario.model_wrapper).quantizes_dynamically)
+      parameters.set("quantization", "dynamic");
+  }
+}
+
 // How the optimizers came about, where the user did not list them.
 struct OptimizerChoice {
   bool is_auto = false;
@@ -181,6 +195,7 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
   if (choice.is_auto) add_auto_fallbacks(given, !choice.has_precision, machine, scenario);
   choose_runtime(given, !scenario.optimizers.empty() && !choice.is_for_precision, machine,
                  scenario);
+  choose_quantization(scenario);
   check_model_settings(scenario);
   side_setups(scenario);
   return scenario;

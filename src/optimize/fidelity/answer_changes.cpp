@@ -5,6 +5,8 @@
 
 #include "base/stats/descriptive.h"
 #include "media/objects/mask.h"
+#include "tasks/transcripts/edit_distance.h"
+#include "tasks/transcripts/normalizer.h"
 
 namespace headroom {
 namespace {
@@ -175,6 +177,43 @@ void compare_depth(std::span<const float> expected, std::span<const float> found
   tally.add(!(error <= 0.3 * 0.3 * least_relief));
 }
 
+// Thai, Chinese and the other scripts from there on put no spaces between words.
+Texts spoken_units(const std::string& text) {
+  constexpr char32_t first_unspaced = 0xE00;
+  constexpr char32_t first_extended_latin = 0x1E00;
+  constexpr char32_t first_ideographic = 0x2E80;
+  Texts units;
+  for (const std::string& word : normalized_words(text, basic_normalizer)) {
+    const std::u32string characters = characters_of(word);
+    const bool is_unspaced = any_of(characters, [](char32_t one) {
+      return one >= first_ideographic || (one >= first_unspaced && one < first_extended_latin);
+    });
+    append(units, is_unspaced
+                      ? collect(characters, [](uint32_t one) { return std::to_string(one); })
+                      : Texts{word});
+  }
+  return units;
+}
+
+// Each word of the original's is an answer. Case and punctuation do not count.
+void compare_texts(const Texts& original, const Texts& optimized, Fidelity& fidelity) {
+  const auto count = std::min(std::ssize(original), std::ssize(optimized));
+  int64_t word_count = 0;
+  int64_t changed = 0;
+  int64_t agreeing = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const Texts expected = spoken_units(original[i]);
+    const int64_t edits = edit_distance(expected, spoken_units(optimized[i]));
+    word_count += std::max(std::ssize(expected), edits);
+    changed += edits;
+    agreeing += edits == 0 ? 1 : 0;
+  }
+  static_cast<AnswerChanges&>(fidelity) = {"words", word_count, changed, {}};
+  fidelity.answer_count = count;
+  fidelity.agreeing_count = agreeing;
+  fidelity.agreement = static_cast<double>(agreeing) / static_cast<double>(count);
+}
+
 }  // namespace
 
 bool is_safe_from_cut(double score, size_t count, double last, double least_score) {
@@ -185,6 +224,8 @@ bool is_safe_from_cut(double score, size_t count, double last, double least_scor
 }
 
 void compare_answers(const Answers& original, const Answers& optimized, Fidelity& fidelity) {
+  if (!original.texts.empty() && !optimized.texts.empty())
+    return compare_texts(original.texts, optimized.texts, fidelity);
   const size_t count = std::min(original.results.size(), optimized.results.size());
   if (count == 0) return;
   Tally tally;

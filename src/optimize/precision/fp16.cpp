@@ -160,7 +160,8 @@ void lower_layers(OnnxModel& model, const Fp16Request& request, bool has_fp16_sc
       kept.insert(node);
   }
 
-  auto ranked = rank_by_weights(flow, choose_fp16_nodes(flow, kept), constants);
+  auto ranked =
+      rank_by_weights(flow, choose_fp16_nodes(flow, kept, request.fp16_inputs), constants);
   const size_t worst_count = std::min(request.keep_worst, ranked.size());
   Texts worst;
   for (size_t i = 0; i < ranked.size() && i < worst_count + shown_layers; ++i) {
@@ -173,7 +174,8 @@ void lower_layers(OnnxModel& model, const Fp16Request& request, bool has_fp16_sc
   if (!worst.empty())
     result.notes.push_back(fmt::format("These layers keep their precision: {}.", join(worst)));
   kept.merge(find_named_layers(flow, worst));
-  retype_to_fp16(model, flow, choose_fp16_nodes(flow, kept));
+  retype_to_fp16(model, flow, choose_fp16_nodes(flow, kept, request.fp16_inputs),
+                 request.fp16_inputs);
 }
 
 }  // namespace

@@ -20,6 +20,8 @@ struct Fp16Request {
   size_t keep_worst = 0;
   // Each sample is a .npy file for each input.
   std::vector<Texts> samples = {};
+  // These inputs become FP16 themselves, unless a layer in FP32 reads them.
+  Texts fp16_inputs = {};
 };
 
 // Returns the result's precision, its worst layers, and notes that name what stays in FP32.

@@ -21,11 +21,13 @@ bool raise_opset_for_fp16_scales(OnnxModel& model);
 // Decides which nodes compute in FP16, with as few casts between the two types as is safe.
 // The nodes in `kept` stay in FP32. So does arithmetic on sizes, positions and constants, and so do
 // the last steps to an index or to an operator that needs FP32.
-NodeSet choose_fp16_nodes(const UseDef& flow, const NodeSet& kept);
+NodeSet choose_fp16_nodes(const UseDef& flow, const NodeSet& kept, const Texts& fp16_inputs);
 
 // Makes these nodes compute in FP16. Constants are rounded, and a tensor that is read in the other
 // type gets one cast, right after its maker. The inputs and outputs of every graph keep their names
-// and types. `flow` is of no use afterwards.
-void retype_to_fp16(OnnxModel& model, const UseDef& flow, const NodeSet& nodes);
+// and types, but for those `fp16_inputs` that only these nodes read. `flow` is of no use
+// afterwards.
+void retype_to_fp16(OnnxModel& model, const UseDef& flow, const NodeSet& nodes,
+                    const Texts& fp16_inputs);
 
 }  // namespace headroom

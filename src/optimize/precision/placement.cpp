@@ -26,7 +26,8 @@ bool is_quantizing(const OnnxNode& node) {
 
 class Placement {
  public:
-  Placement(const UseDef& flow, const NodeSet& kept) : flow_(flow) {
+  Placement(const UseDef& flow, const NodeSet& kept, const Texts& fp16_inputs)
+      : flow_(flow), fp16_inputs_(fp16_inputs) {
     for (const OnnxNode* node : flow.nodes()) {
       origins_[node] = find_origin(*node);
       if (!kept.contains(node) && may_be_fp16(*node)) fp16_.insert(node);
@@ -152,7 +153,7 @@ class Placement {
     bool follows_input = false;
     for (const size_t input : flow_.float_inputs(node)) {
       const TensorDef& tensor = flow_[node.inputs[input]];
-      if (fp16_.contains(tensor.maker)) {
+      if (fp16_.contains(tensor.maker) || contains(fp16_inputs_, node.inputs[input])) {
         if (origin_of(node.inputs[input]) != Origin::constant) return false;
       } else if (tensor.constant == nullptr) {
         (tensor.maker != nullptr ? follows_fp32_node : follows_input) = true;
@@ -172,6 +173,7 @@ class Placement {
   }
 
   const UseDef& flow_;
+  const Texts& fp16_inputs_;
   std::unordered_map<const OnnxNode*, Origin> origins_;
   // Rounding these nodes' inputs would change an index, a phase or a choice of boxes.
   NodeSet sensitive_;
@@ -180,8 +182,8 @@ class Placement {
 
 }  // namespace
 
-NodeSet choose_fp16_nodes(const UseDef& flow, const NodeSet& kept) {
-  return Placement(flow, kept).fp16_nodes();
+NodeSet choose_fp16_nodes(const UseDef& flow, const NodeSet& kept, const Texts& fp16_inputs) {
+  return Placement(flow, kept, fp16_inputs).fp16_nodes();
 }
 
 }  // namespace headroom

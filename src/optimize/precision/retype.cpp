@@ -16,8 +16,8 @@ struct TensorForms {
 
 class Retyper {
  public:
-  Retyper(OnnxModel& model, const UseDef& flow, const NodeSet& nodes)
-      : flow_(flow), nodes_(nodes), names_(model.graph) {
+  Retyper(OnnxModel& model, const UseDef& flow, const NodeSet& nodes, const Texts& fp16_inputs)
+      : flow_(flow), nodes_(nodes), fp16_inputs_(fp16_inputs), names_(model.graph) {
     for (const OnnxNode* node : flow.nodes()) {
       for (const auto* tensors : {&node->inputs, &node->outputs}) {
         for (const std::string& name : *tensors) {
@@ -49,6 +49,9 @@ class Retyper {
       const size_t output = index_in(maker.outputs, name);
       forms.is_made_in_fp16 = traits_of_operator(maker)->output_type(output) == 0;
     }
+    if (contains(fp16_inputs_, name) && !tensor.is_output)
+      forms.is_made_in_fp16 =
+          all_of(tensor.uses, [&](const TensorUse& use) { return reads_fp16(use); });
     bool needs_fp16 = forms.is_made_in_fp16;
     bool needs_fp32 = tensor.is_output || (!needs_fp16 && tensor.constant == nullptr);
     for (const TensorUse& use : tensor.uses) {
@@ -118,22 +121,26 @@ class Retyper {
       for (const std::string& name : outputs) add_cast(name, nodes);
     }
     body.nodes = std::move(nodes);
-    for (OnnxValue& value : body.declared) {
-      const auto* found = find_value(forms_, value.name);
-      if (found != nullptr && found->fp32.empty() && value.type != 0) value.type = onnx_float16;
+    for (auto* values : {&body.inputs, &body.declared}) {
+      for (OnnxValue& value : *values) {
+        const auto* found = find_value(forms_, value.name);
+        if (found != nullptr && found->fp32.empty() && value.type != 0) value.type = onnx_float16;
+      }
     }
   }
 
   const UseDef& flow_;
   const NodeSet& nodes_;
+  const Texts& fp16_inputs_;
   UniqueNames names_;
   std::unordered_map<std::string, TensorForms> forms_;
 };
 
 }  // namespace
 
-void retype_to_fp16(OnnxModel& model, const UseDef& flow, const NodeSet& nodes) {
-  const Retyper retyper(model, flow, nodes);
+void retype_to_fp16(OnnxModel& model, const UseDef& flow, const NodeSet& nodes,
+                    const Texts& fp16_inputs) {
+  const Retyper retyper(model, flow, nodes, fp16_inputs);
 }
 
 }  // namespace headroom

@@ -7,6 +7,7 @@
 #include "tasks/pose/pose.h"
 #include "tasks/segment_anything/sam.h"
 #include "tasks/semantic_segmentation/semantic_segmentation.h"
+#include "tasks/speech_to_text/speech_to_text.h"
 #include "tasks/tagging/tagging.h"
 #include "tasks/text_classification/text_classification.h"
 #include "tasks/text_generation/language.h"
@@ -35,7 +36,9 @@ const std::vector<TaskType>& task_types() {
                                               rtmo_task(),
                                               sam_task(),
                                               sam2_task(),
-                                              fast_sam_task()};
+                                              fast_sam_task(),
+                                              whisper_task(),
+                                              ctc_task()};
   return types;
 }
 

@@ -127,8 +127,10 @@ TaskType sam_task_with(std::string name, SamMode last_mode, double usual_predict
               },
           .make_scorer = make_sam_scorer,
           .side_graphs = sam_side_graphs,
-          .side_shapes =
-              [=](const Parameters& parameters, const std::vector<TensorSpec>& inputs) {
+          .input_ranges =
+              [=](const Parameters& parameters, const std::string& graph,
+                  const std::vector<TensorSpec>& inputs) {
+                if (graph == main_graph) return std::vector<ShapeRange>();
                 const SamSettings settings(parameters);
                 const auto batch = static_cast<int64_t>(prompts_per_batch(parameters, settings));
                 return sam_side_shapes(settings, batch, last_mode == SamMode::video, inputs);

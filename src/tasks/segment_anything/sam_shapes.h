@@ -6,7 +6,7 @@
 
 namespace headroom {
 
-// Does the job of TaskType::side_shapes. `batch` is the most prompts in one run of the decoder.
+// Does the job of TaskType::input_ranges. `batch` is the most prompts in one run of the decoder.
 std::vector<ShapeRange> sam_side_shapes(const SamSettings& settings, int64_t batch, bool is_sam2,
                                         const std::vector<TensorSpec>& inputs);
 
