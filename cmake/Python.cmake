@@ -1,15 +1,23 @@
-# The Python module, and the second link of each part that a wheel loads into Python's process.
+# The Python module, and the second link of each part of a wheel.
 #
-# That process may have the system's libstdc++ already, which is older than ours. So the wheel's parts
-# carry what they use of ours, and show none of it. They are linked only when a wheel is made.
+# Python's process may have the system's libstdc++ already, which is older than ours. So the wheel's
+# parts carry what they use of ours, and show none of it. They are linked only when a wheel is made.
 function(headroom_wheel_part target file)
-  add_library(wheel_${target} MODULE EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${target}> ${ARGN})
-  target_link_libraries(wheel_${target} PRIVATE $<TARGET_PROPERTY:${target},LINK_LIBRARIES>)
-  target_link_options(wheel_${target} PRIVATE -static-libstdc++
+  set(part wheel_${target})
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL EXECUTABLE)
+    add_executable(${part} EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${target}> ${ARGN})
+  else()
+    add_library(${part} MODULE EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${target}> ${ARGN})
+  endif()
+  target_link_libraries(${part} PRIVATE $<TARGET_PROPERTY:${target},LINK_LIBRARIES>)
+  target_link_options(${part} PRIVATE -static-libstdc++
     "LINKER:--as-needed,--gc-sections,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
-  set_target_properties(wheel_${target} PROPERTIES PREFIX "" OUTPUT_NAME ${file} LINKER_LANGUAGE CXX
-    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/wheel")
+  set_target_properties(${part} PROPERTIES PREFIX "" OUTPUT_NAME ${file} LINKER_LANGUAGE CXX
+    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/wheel" RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/wheel")
 endfunction()
+
+headroom_wheel_part(headroom headroom src/api/python/static_fmt.cpp)
 
 # The module is for the stable ABI, so the headers of any Python from 3.10 on will do.
 find_path(PYTHON_INCLUDE_DIR Python.h PATH_SUFFIXES python3.10 python3.11 python3.12 python3.13 python3.14)

@@ -87,7 +87,11 @@ def add_onnxruntime(bundled: Path, architecture: str, work: Path) -> Component:
 
 
 def add_libraries(
-    tree: Path, bundled: Path, offered: dict[str, Component], patchelf: Path
+    tree: Path,
+    bundled: Path,
+    offered: dict[str, Component],
+    patchelf: Path,
+    left_out: tuple[str, ...],
 ) -> set[Component]:
     owners = {file: component for component in offered.values() for file in component.files}
     used = set()
@@ -95,7 +99,7 @@ def add_libraries(
     while waiting:
         file = waiting.pop()
         for name in subprocess.check_output([patchelf, "--print-needed", file], text=True).split():
-            if OF_GLIBC.match(name) or (bundled / name).exists():
+            if OF_GLIBC.match(name) or name in left_out or (bundled / name).exists():
                 continue
             if not (owner := owners.get(f"lib/{name}")):
                 sys.exit(f"{file.name} needs {name}, which is not among the libraries to bundle")

@@ -55,7 +55,7 @@ def lay_out(build: Path, architecture: str, tree: Path, work: Path) -> None:
         sys.exit(f"{build} lacks the plug-ins {', '.join(sorted(missing))}")
     for name in plugins.keys() - PLUGINS:
         plugins[name].unlink()
-    make_portable(tree, architecture, work, HEADER_ONLY)
+    make_portable(tree, architecture, work, is_wheel=False)
     (tree / "lib/headroom/cxx").mkdir()
     for name in ("libstdc++.so.6", "libgcc_s.so.1"):
         (tree / "lib/headroom/cxx" / name).symlink_to(f"../bundled/{name}")
@@ -63,32 +63,22 @@ def lay_out(build: Path, architecture: str, tree: Path, work: Path) -> None:
 
 def lay_out_wheel(build: Path, architecture: str, tree: Path, work: Path) -> None:
     """The tree is that of the Python package."""
-    targets = ["headroom", "wheel_python_module", *(f"wheel_{name}_plugin" for name in PLUGINS)]
+    parts = ["headroom", "python_module", *(f"{name}_plugin" for name in PLUGINS)]
     jobs = os.environ.get("HEADROOM_JOBS", str(os.cpu_count()))
-    subprocess.run(
-        [
-            ENVIRONMENTS / "main/bin/cmake",
-            "--build",
-            build,
-            "--parallel",
-            jobs,
-            "--target",
-            *targets,
-        ],
-        check=True,
-    )
+    command = [f"{ENVIRONMENTS}/main/bin/cmake", "--build", str(build), "--parallel", jobs]
+    subprocess.run([*command, "--target", *(f"wheel_{part}" for part in parts)], check=True)
     unwanted = shutil.ignore_patterns("__pycache__", "*.pt", "train.py")
     shutil.copytree(ROOT / "python/package", tree.parent, ignore=unwanted)
     shutil.copytree(ROOT / "examples/fashion-mnist", tree / "demo", ignore=unwanted)
-    places = {"bin/headroom": "bin", "wheel/_native.abi3.so": "."}
-    for file, folder in (places | {f"wheel/{name}.so": "lib/headroom" for name in PLUGINS}).items():
+    places = {"headroom": "bin", "_native.abi3.so": "."}
+    for file, folder in (places | {f"{name}.so": "lib/headroom" for name in PLUGINS}).items():
         (tree / folder).mkdir(parents=True, exist_ok=True)
-        shutil.copy(build / file, tree / folder)
-    make_portable(tree, architecture, work, (*HEADER_ONLY, "dlpack"))
+        shutil.copy(build / "wheel" / file, tree / folder)
+    make_portable(tree, architecture, work, is_wheel=True)
     wheel_file.isolate(tree, PATCHELF)
 
 
-def make_portable(tree: Path, architecture: str, work: Path, headers: tuple[str, ...]) -> None:
+def make_portable(tree: Path, architecture: str, work: Path, is_wheel: bool) -> None:
     """Gives the tree all that it needs of other people's software, and their licences."""
     is_cross = architecture != platform.machine()
     main = bundle.components_of(ENVIRONMENTS / "main")
@@ -98,11 +88,14 @@ def make_portable(tree: Path, architecture: str, work: Path, headers: tuple[str,
     bundled = tree / "lib/headroom/bundled"
     bundled.mkdir()
     shared = {bundle.add_onnxruntime(bundled, architecture, work)}
-    shared |= bundle.add_libraries(tree, bundled, offered, PATCHELF)
-    compiled_in = {main[name] for name in headers} | {
+    shared |= bundle.add_libraries(
+        tree, bundled, offered, PATCHELF, wheel_file.OF_THE_SYSTEM if is_wheel else ()
+    )
+    compiled_in = {main[name] for name in HEADER_ONLY} | {
         (offered if is_cross else main)["libarchive"],
         bundle.protozero(ENVIRONMENTS / "main"),
     }
+    compiled_in |= {main["dlpack"], offered["fmt"]} if is_wheel else set()
     bundle.add_licences(tree / "share/doc/headroom/third-party", shared, compiled_in)
 
     strip = (

@@ -10,9 +10,9 @@ from pathlib import Path
 import bundle
 
 ROOT = Path(__file__).resolve().parents[1]
-# Only the command uses these. Python's process has the system's, which nothing may replace.
-OF_THE_COMMAND = ("libstdc++.so.6", "libgcc_s.so.1", "libfmt.so.12")
-# These are the newest versions of the system's C++ library that manylinux_2_28 promises.
+# A process has one copy of each of these, and a wheel must not replace the system's.
+OF_THE_SYSTEM = ("libstdc++.so.6", "libgcc_s.so.1")
+# manylinux_2_28 promises them up to these versions.
 OLDEST_GLIBC = (2, 28)
 PROMISED = {"GLIBCXX": (3, 4, 24), "CXXABI": (1, 3, 11), "GCC": (7, 0, 0)}
 
@@ -26,16 +26,7 @@ def needed_versions(file: Path) -> list[tuple[str, tuple[int, ...]]]:
 
 def isolate(package: Path, patchelf: Path) -> None:
     """A process holds one library of each name, so the bundled ones get names of their own."""
-    bundled, own, command = (
-        package / part for part in ("lib/headroom/bundled", "lib/headroom/cxx", "bin/headroom")
-    )
-    own.mkdir()
-    for name in OF_THE_COMMAND:
-        (bundled / name).rename(own / name)
-        subprocess.run([patchelf, "--set-rpath", "$ORIGIN", own / name], check=True)
-    folders = "$ORIGIN/../lib/headroom/cxx:$ORIGIN/../lib/headroom/bundled"
-    subprocess.run([patchelf, "--set-rpath", folders, command], check=True)
-
+    bundled = package / "lib/headroom/bundled"
     needs = {
         file: subprocess.check_output([patchelf, "--print-needed", file], text=True).split()
         for file in bundle.elf_files(package)
@@ -44,12 +35,8 @@ def isolate(package: Path, patchelf: Path) -> None:
     linked = {name for names in needs.values() for name in names if (bundled / name).exists()}
     renamed = {name: name.replace(".so", "-headroom.so", 1) for name in linked}
     for file, names in needs.items():
-        if file != command and file.parent != own:
-            is_too_new = any(
-                version > PROMISED.get(library, version)
-                for library, version in needed_versions(file)
-            )
-            if is_too_new or "libfmt.so.12" in names:
+        for library, version in needed_versions(file):
+            if version > PROMISED.get(library, version):
                 sys.exit(f"{file.name} needs a newer C++ library than Python's process may have")
         for name in linked.intersection(names):
             subprocess.run([patchelf, "--replace-needed", name, renamed[name], file], check=True)
@@ -67,7 +54,9 @@ def platform_tag(package: Path, architecture: str) -> str:
 def metadata(version: str, licences: Path) -> str:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     table = (licences / "third-party/README.md").read_text()
-    terms = {"Apache-2.0", *re.findall(r"^\| [^|]+ \| \d[^|]* \| ([^|]+) \|", table, re.M)}
+    terms = {"Apache-2.0"}
+    for licence in re.findall(r"^\| [^|]+ \| \d[^|]* \| ([^|]+) \|", table, re.M):
+        terms.update([f"({licence})"] if " OR " in licence else licence.split(" AND "))
     fields = {
         "Metadata-Version": ["2.4"],
         "Name": [project["name"]],
@@ -76,9 +65,7 @@ def metadata(version: str, licences: Path) -> str:
         "Requires-Python": [project["requires-python"]],
         "Requires-Dist": project["dependencies"],
         "Classifier": project["classifiers"],
-        "License-Expression": [
-            " AND ".join(f"({one})" if " " in one else one for one in sorted(terms))
-        ],
+        "License-Expression": [" AND ".join(sorted(terms))],
         "License-File": sorted(
             str(file.relative_to(licences)) for file in licences.rglob("*") if file.is_file()
         ),

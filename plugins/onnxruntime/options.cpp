@@ -1,5 +1,7 @@
 #include "onnxruntime/options.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <map>
@@ -43,7 +45,26 @@ void append_provider(const ProviderCalls<Native>& calls, const Options& options,
   Ort::ThrowOnError(calls.append(session, made));
 }
 
+// A GPU provider serves one copy of ONNX Runtime, which it finds by the name of this small library.
+// A program that has loaded a copy of its own, as by `import onnxruntime`, would crash ours.
+bool has_foreign_bridge() {
+  void* bridge = dlopen("libonnxruntime_providers_shared.so", RTLD_LAZY | RTLD_NOLOAD);
+  Dl_info found{};
+  if (bridge == nullptr || dladdr(dlsym(bridge, "Provider_GetHost"), &found) == 0) return false;
+  const std::filesystem::path own = load_onnxruntime("").file;
+  std::error_code absent;
+  return !std::filesystem::equivalent(std::filesystem::path(found.dli_fname).parent_path(),
+                                      own.parent_path(), absent) ||
+         dlopen("libonnxruntime_providers_cuda.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+}
+
 void require_provider(const std::string& provider) {
+  static const bool is_taken = has_foreign_bridge();
+  if (is_taken) {
+    throw std::runtime_error(
+        "this process has loaded another ONNX Runtime, and only one of them can use the GPU; "
+        "load this model first, or name no runtime, for TensorRT");
+  }
   if (std::ranges::count(Ort::GetAvailableProviders(), provider) > 0) return;
   const OnnxRuntime runtime = load_onnxruntime("");
   throw std::runtime_error("ONNX Runtime " + runtime.version + " (" + runtime.file +

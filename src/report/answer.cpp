@@ -190,6 +190,10 @@ std::string describe_setup(const Record& record) {
                (record.platform->mode ? ", " + *record.platform->mode : "");
     return "Read from " + join(formats) + (device ? ", on " + *device : "");
   }
+  if (record.kind == "callable" && record.context) {
+    const Context& context = *record.context;
+    return "A function, on " + (context.gpu ? context.gpu->name : context.cpu.value_or("the CPU"));
+  }
   if (!record.runtime) return record.device_state ? "Its state, and what holds it back" : "";
   const RuntimeInfo& runtime = *record.runtime;
   Text hardware;

@@ -9,8 +9,8 @@ import tarfile
 import pytest
 from support.boards import write_tree
 from support.cli import DEMO, ROOT, Headroom
-from support.installed import bare_environment, build_example, run_demo
-from support.sshd import Sshd, can_mount
+from support.installed import bare_environment, build_example, run_demo, without_checkout
+from support.sshd import Sshd
 
 X86 = pytest.param("x86_64", marks=pytest.mark.system)
 ARM = pytest.param("aarch64", marks=pytest.mark.aarch64)
@@ -26,14 +26,6 @@ def unpack(architecture, folder):
     with tarfile.open(package(architecture, "tar.gz")) as archive:
         archive.extractall(folder / "any place", filter="data")
     return next((folder / "any place").iterdir())
-
-
-def without_checkout(*command):
-    """So that nothing can come from the environments that it was built in."""
-    if not can_mount():
-        pytest.skip("mount namespaces are not allowed here")
-    hide = 'mount -t tmpfs none "$0" && exec "$@"'
-    return ["unshare", "-rm", "sh", "-c", hide, (ROOT / ".env").resolve(), *command]
 
 
 @pytest.mark.parametrize("architecture", [X86, ARM])

@@ -6,13 +6,23 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
-from support.cli import QUICK, Headroom
+from support.cli import QUICK, ROOT, Headroom
+from support.sshd import can_mount
 
 
 def bare_environment(home):
     places = {"HOME": str(home), "HEADROOM_LOCK_DIR": str(home)}
     return places | {"PATH": "/usr/bin:/bin", "CUDA_VISIBLE_DEVICES": ""}
+
+
+def without_checkout(*command):
+    """So that nothing can come from the environments that it was built in."""
+    if not can_mount():
+        pytest.skip("mount namespaces are not allowed here")
+    hide = 'mount -t tmpfs none "$0" && exec "$@"'
+    return ["unshare", "-rm", "sh", "-c", hide, (ROOT / ".env").resolve(), *command]
 
 
 def run_demo(prefix, home, command=None):

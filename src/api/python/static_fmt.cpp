@@ -1,6 +1,6 @@
-// The wheel's module has a C++ library of its own, so it cannot hand locales and strings to fmt's
-// shared library, which uses the process's. These are the parts of fmt that it would take from
-// there.
+// A wheel's programs have a C++ library of their own, so they cannot hand locales and strings to
+// fmt's shared library, which uses the system's. These are the parts of fmt that they would take
+// from there.
 #include <fmt/format-inl.h>
 
 template std::locale fmt::locale_ref::get<std::locale>() const;
