@@ -51,6 +51,9 @@ Scenario scenario_from(const ModelOptions& options, bool is_served) {
   for (const std::string& note : scenario.notes) messages.note(note);
   for (const char* file : {"predictions", "render"})
     scenario.benchmark.parameters.set(file, nullptr);
+  // A task that serves makes its own inputs, and could not check the graph against given ones.
+  if (is_served && task_of(scenario.model_wrapper).make_pipeline)
+    scenario.benchmark.parameters.set("input", Json::object());
   return scenario;
 }
 

@@ -32,6 +32,17 @@ def test_the_demo_gives_the_commands_classes(hr):
     assert model(files[1]).objects[0] == best[1]
 
 
+def test_example_inputs_leave_a_task_as_it_is(hr):
+    file = write(
+        "a.yml",
+        f"model_wrapper: {{type: FashionMNIST, parameters: {{model_path: {hr.DEMO}/model.onnx}}}}",
+    )
+    picture = hr.DEMO / "images/bag/0018.png"
+    assert (
+        hr.Model(file, np.ones((1, 1, 28, 28)))(picture).objects == hr.Model(file)(picture).objects
+    )
+
+
 def test_every_form_of_a_picture_gives_the_same_features(hr):
     graph = "(float[1,3,28,28] x) => (float[1,3,784] y) { y = Reshape(x, rows) }"
     file = write_model("features.onnx", graph, rows=np.array([1, 3, 784]))

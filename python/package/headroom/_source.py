@@ -82,9 +82,11 @@ class Source:
 
     def settings(self, has_task: bool) -> dict[str, object]:
         """A task makes its own inputs, so it takes only the examples' shapes."""
+        settings: dict[str, object] = {
+            f"benchmark.shape.{name}": shape for name, shape in self.shapes().items()
+        }
         if has_task:
-            return {f"benchmark.shape.{name}": shape for name, shape in self.shapes().items()}
-        settings: dict[str, object] = {}
+            return settings
         for position, (name, example) in enumerate(self.examples.items()):
             file = settings[f"benchmark.input.{name}"] = self._path(f"input-{position}.npy")
             np.save(file, _numpy_of(example))
