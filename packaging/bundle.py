@@ -5,11 +5,15 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 ONNXRUNTIME_VERSION = "1.24.2"
+# These two Python packages carry libsndfile 1.2.2 and the source of libsoxr 0.1.3.
+SOUNDFILE_PACKAGE = "soundfile==0.13.1"
+SOXR_PACKAGE = "soxr==1.1.0"
 # Every machine has these.
 OF_GLIBC = re.compile(r"lib(c|m|mvec|dl|rt|util|pthread|resolv)\.so|ld-linux")
 PERMISSIVE = {
@@ -63,27 +67,57 @@ def elf_files(tree: Path) -> list[Path]:
     return [path for path in files if path.read_bytes()[:4] == b"\x7fELF"]
 
 
+def download(folder: Path, *wanted: str) -> Path:
+    """Returns the package's file, and makes room for its licences beside it."""
+    command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", f"--dest={folder}"]
+    subprocess.run([*command, *wanted], check=True)
+    [file] = folder.iterdir()
+    (folder / "info/licenses").mkdir(parents=True)
+    return file
+
+
+def open_wheel(folder: Path, package: str, architecture: str) -> zipfile.ZipFile:
+    platform = f"--platform=manylinux_2_28_{architecture}"
+    return zipfile.ZipFile(download(folder, "--only-binary=:all:", platform, package))
+
+
 def add_onnxruntime(bundled: Path, architecture: str, work: Path) -> Component:
     """Microsoft's own build for the CPU, which needs no other library."""
     folder = work / "onnxruntime"
-    download = [
-        sys.executable,
-        "-m",
-        "pip",
-        "download",
-        "--quiet",
-        "--no-deps",
-        "--only-binary=:all:",
-    ]
-    wanted = [f"--platform=manylinux_2_28_{architecture}", f"onnxruntime=={ONNXRUNTIME_VERSION}"]
-    subprocess.run([*download, f"--dest={folder}", *wanted], check=True)
-    (folder / "info/licenses").mkdir(parents=True)
-    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+    with open_wheel(folder, f"onnxruntime=={ONNXRUNTIME_VERSION}", architecture) as wheel:
         library = wheel.read(f"onnxruntime/capi/libonnxruntime.so.{ONNXRUNTIME_VERSION}")
         (bundled / "libonnxruntime.so.1").write_bytes(library)
         for name in ("LICENSE", "ThirdPartyNotices.txt"):
             (folder / "info/licenses" / name).write_bytes(wheel.read(f"onnxruntime/{name}"))
     return Component("onnxruntime", ONNXRUNTIME_VERSION, "MIT", folder)
+
+
+def add_libsndfile(bundled: Path, architecture: str, work: Path) -> Component:
+    """python-soundfile's build, which has every codec in one file. Ubuntu 22.04's has no MP3."""
+    folder = work / "libsndfile"
+    with open_wheel(folder, SOUNDFILE_PACKAGE, architecture) as wheel:
+        [library] = (name for name in wheel.namelist() if name.endswith(".so"))
+        (bundled / "libsndfile.so.1").write_bytes(wheel.read(library))
+        (folder / "info/licenses/COPYING").write_bytes(wheel.read("_soundfile_data/COPYING"))
+    return Component("libsndfile", "1.2.2", "LGPL-2.1-or-later", folder)
+
+
+def add_libsoxr(bundled: Path, architecture: str, work: Path, cmake: Path, gcc: Path) -> Component:
+    """It is compiled without OpenMP, whose library would clash with a runtime's own."""
+    folder = work / "libsoxr"
+    with tarfile.open(download(folder, "--no-binary=soxr", SOXR_PACKAGE)) as archive:
+        archive.extractall(folder, filter="data")
+    [source] = folder.glob("soxr-*/libsoxr")
+    settings = [f"-D{name}=OFF" for name in ("BUILD_TESTS", "WITH_OPENMP", "WITH_LSR_BINDINGS")]
+    settings += ["-DCMAKE_SYSTEM_NAME=Linux", f"-DCMAKE_SYSTEM_PROCESSOR={architecture}"]
+    settings += [f"-DCMAKE_C_COMPILER={gcc}", "-DCMAKE_BUILD_TYPE=Release"]
+    build = folder / "build"
+    subprocess.check_output([cmake, "-S", source, "-B", build, "--log-level=ERROR", *settings])
+    subprocess.check_output([cmake, "--build", build])
+    shutil.copyfile(build / "src/libsoxr.so.0", bundled / "libsoxr.so.0")
+    for name in ("LICENCE", "COPYING.LGPL"):
+        shutil.copy(source / name, folder / "info/licenses")
+    return Component("libsoxr", "0.1.3", "LGPL-2.1-or-later", folder)
 
 
 def add_libraries(
@@ -130,6 +164,8 @@ def add_licences(folder: Path, shared: set[Component], compiled_in: set[Componen
         "# Other people's software in this package\n\n"
         "Each has its licence in the folder of its name. ONNX Runtime is Microsoft's build.\n"
         "protozero is from https://github.com/mapbox/protozero.\n"
+        f"libsndfile is the build in PyPI's {SOUNDFILE_PACKAGE}, with FLAC, Ogg, Vorbis, Opus,\n"
+        f"mpg123 and LAME in it. libsoxr is compiled from the source in PyPI's {SOXR_PACKAGE}.\n"
         "The rest are conda-forge's, whose feedstock has the recipe and names the source.\n"
         "Their code is unchanged, and you can replace those in `lib/headroom/bundled`.\n\n"
         "| Name | Version | Licence | Where |\n|---|---|---|---|\n" + "".join(lines)

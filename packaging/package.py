@@ -87,7 +87,18 @@ def make_portable(tree: Path, architecture: str, work: Path, is_wheel: bool) -> 
     )
     bundled = tree / "lib/headroom/bundled"
     bundled.mkdir()
-    shared = {bundle.add_onnxruntime(bundled, architecture, work)}
+    tools = (
+        ENVIRONMENTS
+        / ("cross-tools" if is_cross else "main")
+        / f"bin/{architecture}-conda-linux-gnu"
+    )
+    shared = {
+        bundle.add_onnxruntime(bundled, architecture, work),
+        bundle.add_libsndfile(bundled, architecture, work),
+        bundle.add_libsoxr(
+            bundled, architecture, work, ENVIRONMENTS / "main/bin/cmake", Path(f"{tools}-gcc")
+        ),
+    }
     shared |= bundle.add_libraries(
         tree, bundled, offered, PATCHELF, wheel_file.OF_THE_SYSTEM if is_wheel else ()
     )
@@ -98,13 +109,8 @@ def make_portable(tree: Path, architecture: str, work: Path, is_wheel: bool) -> 
     compiled_in |= {main["dlpack"], offered["fmt"]} if is_wheel else set()
     bundle.add_licences(tree / "share/doc/headroom/third-party", shared, compiled_in)
 
-    strip = (
-        ENVIRONMENTS
-        / ("cross-tools" if is_cross else "main")
-        / f"bin/{architecture}-conda-linux-gnu-strip"
-    )
     for file in bundle.elf_files(tree):
-        run(strip, "--strip-unneeded", file)
+        run(f"{tools}-strip", "--strip-unneeded", file)
         # A RUNPATH, unlike an RPATH, does not reach into vendors' libraries.
         path = Path("$ORIGIN", os.path.relpath(bundled, file.parent))
         run(PATCHELF, "--set-rpath", path, file)
@@ -132,7 +138,7 @@ def write_deb(tree: Path, version: str, architecture: str, file: Path) -> None:
         f"Maintainer: The Headroom project\nInstalled-Size: {kibibytes}\nSection: devel\n"
         "Priority: optional\nDepends: libc6 (>= 2.35)\n"
         "Recommends: ca-certificates, g++, openssh-client, python3-venv\n"
-        "Suggests: libavformat-dev, libswscale-dev, libgstreamer-plugins-base1.0-dev\n"
+        "Suggests: libasound2, libavformat-dev, libswscale-dev, libgstreamer-plugins-base1.0-dev\n"
         "Description: Optimize, benchmark and run AI models on edge devices\n"
         " It measures a model's speed, quality and energy on real runtimes, explains\n"
         " the gap to what the hardware can do, and runs several models live.\n"

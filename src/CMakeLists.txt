@@ -51,10 +51,12 @@ target_link_libraries(headroom_core PUBLIC
   CURL::libcurl fmt::fmt GIF::GIF JPEG::JPEG LibArchive::LibArchive nlohmann_json::nlohmann_json
   OpenSSL::Crypto PNG::PNG Threads::Threads ZLIB::ZLIB ${UTF8PROC_LIBRARY} ${WEBP_LIBRARY}
   ${LIBYAML_LIBRARY} ${PCRE2_LIBRARY} ${CMAKE_DL_LIBS})
-# It comes last, since in a cross build the same folder has the host's other headers.
-if(NOT PROTOZERO_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
-  target_compile_options(headroom_core PUBLIC "-idirafter${PROTOZERO_INCLUDE_DIR}")
-endif()
+# They come last, since in a cross build the same folder has the host's other headers.
+foreach(folder ${PROTOZERO_INCLUDE_DIR} ${ALSA_INCLUDE_DIR} ${SNDFILE_INCLUDE_DIR} ${SOXR_INCLUDE_DIR})
+  if(NOT folder IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+    target_compile_options(headroom_core PUBLIC "-idirafter${folder}")
+  endif()
+endforeach()
 set_source_files_properties(flow/viewer/server.cpp PROPERTIES
   COMPILE_OPTIONS "-O1;-idirafter${HTTPLIB_INCLUDE_DIR}" SKIP_PRECOMPILE_HEADERS ON)
 # Debian splits cpp-httplib into a header and a library.

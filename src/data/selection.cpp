@@ -17,7 +17,8 @@ Selection::Selection(Block dataset, std::optional<int64_t> limit, bool in_sequen
   const Parameters& parameters = dataset_.parameters;
   read_(parameters, [&](const Sample& sample) {
     if (!sample.file.empty() && !fs::is_regular_file(sample.file))
-      throw InputError("the dataset's image {} is missing", sample.file.string());
+      throw InputError("the dataset's {} {} is missing", sample.recording ? "recording" : "image",
+                       sample.file.string());
     LabelInfo& label = labels_[sample.label];
     if (label.count++ == 0) label.name = sample.label_name;
     if (labels_.size() > max_classes)

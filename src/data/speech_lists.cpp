@@ -105,6 +105,14 @@ std::optional<RecordingTable> find_table(const fs::path& file, const Parameters&
   return {};
 }
 
+// Undoes the quoting of a cell with a quote in it, which a spreadsheet applies between tabs too.
+std::string without_escapes(const std::string& cell) {
+  if (cell.size() < 2 || !cell.starts_with('"') || !cell.ends_with('"')) return cell;
+  const std::string inner = cell.substr(1, cell.size() - 2);
+  const bool is_escaped = contains(inner, "\"") && !contains(replace_all(inner, "\"\"", ""), "\"");
+  return is_escaped ? replace_all(inner, "\"\"", "\"") : cell;
+}
+
 void read_recording_table(const fs::path& file, const Parameters& parameters,
                           const SampleVisitor& visit) {
   const auto table = find_table(file, parameters);
@@ -117,6 +125,8 @@ void read_recording_table(const fs::path& file, const Parameters& parameters,
   }
   CsvReader reader(file, table->separator, table->quotes);
   const size_t text = table->columns.text.value();
+  const bool may_be_escaped =
+      table->quotes == CsvReader::Quotes::literal && !contains(table->header, "client_id");
   Texts row;
   for (int skipped = 0; skipped < table->rows_to_skip; ++skipped) reader.next(row);
   while (reader.next(row)) {
@@ -130,6 +140,7 @@ void read_recording_table(const fs::path& file, const Parameters& parameters,
       throw InputError("{}: the row has more cells than the first; put its text in quotes",
                        reader.where());
     }
+    if (may_be_escaped) row[text] = without_escapes(row[text]);
     // An empty cell is a recording that nobody has transcribed yet.
     const Name transcript = row[text].empty() ? Name() : row[text];
     if (!visit(listed_recording(file, reader.where(), row[table->columns.audio], transcript)))

@@ -6,6 +6,7 @@
 #include "hardware/telemetry/summary.h"
 #include "measure/device_lock.h"
 #include "measure/evaluation.h"
+#include "measure/work_tally.h"
 
 namespace headroom {
 namespace {
@@ -35,8 +36,11 @@ struct Group {
     for (const Record* record : pipelines) {
       if (record->pipeline->overlapped) rates.push_back(record->pipeline->samples_per_s.value());
     }
-    return summarize_pipeline(*pipelines[0]->pipeline, pipeline_latencies,
-                              rates.empty() ? Number() : median(rates));
+    PipelineTiming all = summarize_pipeline(*pipelines[0]->pipeline, pipeline_latencies,
+                                            rates.empty() ? Number() : median(rates));
+    all.work =
+        combine_work(collect(pipelines, [](const Record* one) { return one->pipeline->work; }));
+    return all;
   }
 
   SweepPoint combine() const {
@@ -146,7 +150,6 @@ std::optional<Error> Benchmark::measure(size_t repeats, Progress& progress,
     const size_t total = rounds * points_.size();
     go_to(points_[index % points_.size()]);
     job_.with_stages = index == 0;
-    job_.counts_work = index < points_.size();
     const std::string label =
         total > 1 ? fmt::format("{}, run {} of {}: ", record_.name, index + 1, total)
                   : record_.name + ": ";

@@ -39,8 +39,6 @@ struct Job {
   bool with_stages = true;
   // If this is unset, even that process leaves the samples unscored where it can.
   bool with_scores = true;
-  // One process for each batch size times every sample, if the pipeline has a unit of work.
-  bool counts_work = true;
   // The pipeline is timed on at least this many batches. With 0, only scored batches are timed.
   int64_t pipeline_batches = 1;
   double min_duration_s = 1;

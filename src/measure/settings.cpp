@@ -60,7 +60,7 @@ const Registry<BlockType>& benchmark_types() {
                   "seconds. By default it is 10, or 60 in `optimize`."),
            {"predictions", text,
             "Write what the model found: a file of COCO results, or for depth and features a "
-            "folder of .npy files."},
+            "folder of .npy files, or for speech a file of JSON lines."},
            {"render", text,
             "Write every picture with its result drawn on it, to this folder or video file."},
            {"skip_original", boolean, "After optimizing, do not measure the original too.", false},

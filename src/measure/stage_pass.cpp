@@ -10,7 +10,7 @@ StagePass::StagePass(ModelInstance& model, SampleLog& latencies)
     : model_(model), latencies_(latencies) {
   const Job& job = model.job();
   const Selection* selection = model.provider().selection();
-  if (selection != nullptr && job.counts_work) work_unit_ = model.pipeline().work_unit();
+  if (selection != nullptr) work_unit_ = model.pipeline().work_unit();
   if (selection == nullptr || !job.with_stages) return;
   ScorerSetup setup = scorer_setup(job.model_wrapper, model.legend(), *selection);
   // The files are of the run that the user sees.

@@ -26,4 +26,23 @@ std::optional<WorkRate> WorkTally::rate(const std::string& unit) const {
   return rate;
 }
 
+std::optional<WorkRate> combine_work(const std::vector<std::optional<WorkRate>>& rates) {
+  if (!rates.at(0)) return {};
+  WorkRate all = *rates[0];
+  const auto mean_of = [&](auto field) {
+    std::vector<double> values;
+    for (const auto& rate : rates) {
+      if (!rate || rate->sample_count != all.sample_count) continue;
+      if (const Number value = *rate.*field) values.push_back(*value);
+    }
+    return values.empty() ? Number() : mean(values);
+  };
+  all.amount = mean_of(&WorkRate::amount).value();
+  all.duration_s = mean_of(&WorkRate::duration_s).value();
+  for (const auto field : {&WorkRate::energy_per_unit_j, &WorkRate::first_part_p50_ms,
+                           &WorkRate::first_part_p90_ms, &WorkRate::first_part_mean_ms})
+    all.*field = mean_of(field);
+  return all;
+}
+
 }  // namespace headroom

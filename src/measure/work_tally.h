@@ -26,4 +26,7 @@ class WorkTally {
   std::map<int64_t, Entry> entries_;
 };
 
+// Returns the mean of the processes that came as far through the dataset as the first did.
+std::optional<WorkRate> combine_work(const std::vector<std::optional<WorkRate>>& rates);
+
 }  // namespace headroom

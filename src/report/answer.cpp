@@ -46,6 +46,8 @@ void add_pipeline(const PipelineTiming& pipeline, std::vector<Tile>& tiles) {
                                              : "max " + ms(pipeline.max_ms);
   tiles.push_back({pipeline.p50_ms ? "Pipeline, p50" : "Pipeline, mean", ms(typical_ms(pipeline)),
                    fmt::format("{}, of {}", tail, batches_text(pipeline.count))});
+  // Clips a second mean little beside a real-time factor.
+  if (speech_of(pipeline)) return;
   tiles.push_back(
       {"Pipeline throughput", format_quantity(pipeline.samples_per_s, "/s"),
        pipeline.overlapped ? "with batches overlapped, as in a flow" : "one batch after another"});
@@ -131,6 +133,7 @@ std::string describe_scope(const Record& record) {
 std::string describe_pipeline(const Record& record) {
   const PipelineTiming& pipeline = *record.pipeline;
   std::string text = "The pipeline runs from decoded samples on the host to results on the host.";
+  if (speech_of(pipeline)) text += " The real-time factor is of the pipeline, with each clip once.";
   if (!record.runtime || record.runtime->device == "cpu") return text;
   Texts on_cpu;
   if (pipeline.preprocessing == "cpu") on_cpu.emplace_back("preprocessing");
@@ -227,7 +230,9 @@ Section answer_section(const Record& record) {
   if (record.timing && record.program) add_program(*record.program, *record.timing, tiles);
   add_language_tiles(record, tiles);
   if (record.flow) add_flow_tiles(record, tiles);
-  if (record.flow && record.timing) add_latency(*record.timing, tiles);
+  const std::optional<Speech> speech = speech_of(record.pipeline);
+  if (speech) add_speech_tiles(*speech, tiles);
+  if ((record.flow || speech) && record.timing) add_latency(*record.timing, tiles);
   if (record.timing && !record.program && tiles.empty()) add_timing(*record.timing, tiles);
   if (record.pipeline) add_pipeline(*record.pipeline, tiles);
   if (record.roofline && record.roofline->headroom)
@@ -239,7 +244,12 @@ Section answer_section(const Record& record) {
                      : record.language_model ? "token"
                      : record.flow           ? "frame"
                                              : "inference";
-  if (record.energy) tiles.push_back(energy_tile(*record.energy, unit));
+  if (speech && record.energy && record.energy->source) {
+    tiles.push_back({"Energy per second of audio", format_joules(speech->energy_per_audio_s_j),
+                     "of the whole pipeline, " + *record.energy->source});
+  } else if (record.energy) {
+    tiles.push_back(energy_tile(*record.energy, speech ? audio_seconds_unit : unit));
+  }
   if (record.search && record.search->winner)
     section.add(Paragraph{fmt::format("The winner of {} candidates is {}.",
                                       record.search->candidates.size(), *record.search->winner)});

@@ -63,9 +63,12 @@ void add_quality_against(const std::vector<Side>& sides, Number Side::* cost, do
 // A column that is known for no side is left out.
 void add_sides_table(const std::vector<Side>& sides, Section& section) {
   const std::string label = first_headline(sides).value_or(Metric{.label = "Quality"}).label;
-  Table table{{"", "Runs in", "p50", "Pipeline", "Pipeline samples/s", "Size", "RAM", "GPU memory",
-               "Energy", label, "Same answer", "Top-1 change, 95% interval"},
-              {}};
+  Table table{
+      {"", "Runs in", "p50", "Pipeline",
+       speech_of(sides.empty() ? std::nullopt : sides[0].pipeline) ? "Speed" : "Pipeline samples/s",
+       "Size", "RAM", "GPU memory", "Energy", label, "Same answer",
+       label + " change, 95% interval"},
+      {}};
   for (const Side& side : sides) {
     if (!side.p50_ms) continue;
     const auto& metric = side.quality;
@@ -77,10 +80,11 @@ void add_sides_table(const std::vector<Side>& sides, Section& section) {
          format_joules(side.energy_j),
          metric ? format_metric(*metric) + (metric->label == label ? "" : " " + metric->label)
                 : unknown_text,
-         answers ? fmt::format("{} of {}", answers->agreeing_count.value_or(0),
-                               answers->answer_count.value_or(0))
-                 : "",
-         answers ? describe_top1_change(*answers) : ""});
+         answers && answers->answer_count
+             ? fmt::format("{} of {}", answers->agreeing_count.value_or(0),
+                           answers->answer_count.value_or(0))
+             : "",
+         answers ? describe_paired_change(*answers) : ""});
   }
   table.drop_empty_columns(1);
   if (table.header.size() > 1 && table.header[1] == "Runs in") table.first_figure = 2;

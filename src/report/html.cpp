@@ -128,6 +128,26 @@ std::string as_html(const std::vector<Picture>& pictures) {
   return html + "</div>";
 }
 
+std::string as_html(const std::vector<Transcript>& transcripts) {
+  std::string html =
+      R"(<p class="note">The words are normalized. <del>The reference</del> has what <ins>the model</ins> replaced or left out.</p>)";
+  for (const Transcript& transcript : transcripts) {
+    html += tag(
+        R"(<figure class="transcript"><figcaption>{} <small>{}</small></figcaption><p dir="auto">)",
+        describe_errors(transcript), transcript.sample);
+    for (const auto& [truth, predicted] : transcript.words) {
+      if (!truth.empty()) html += tag(truth == predicted ? "{} " : "<del>{}</del> ", truth);
+      if (!predicted.empty() && truth != predicted) html += tag("<ins>{}</ins> ", predicted);
+    }
+    html +=
+        "</p>" +
+        folded("As written",
+               as_html(Facts{{{"Reference", transcript.truth}, {"Model", transcript.predicted}}})) +
+        "</figure>";
+  }
+  return html;
+}
+
 std::string as_html(const Code& code) {
   return folded(code.title, tag("<pre>{}</pre>", code.text));
 }

@@ -90,6 +90,22 @@ std::string as_markdown(const std::vector<Picture>& pictures) {
   return as_markdown(table);
 }
 
+std::string as_markdown(const std::vector<Transcript>& transcripts) {
+  std::string text =
+      "The words are normalized. ~~The reference~~ has what **the model** replaced or left "
+      "out.\n\n";
+  for (const Transcript& transcript : transcripts) {
+    text += fmt::format("- {}, {}:", describe_errors(transcript), escape(transcript.sample));
+    for (const auto& [truth, predicted] : transcript.words) {
+      if (!truth.empty())
+        text += truth == predicted ? " " + escape(truth) : " ~~" + escape(truth) + "~~";
+      if (!predicted.empty() && truth != predicted) text += " **" + escape(predicted) + "**";
+    }
+    text += '\n';
+  }
+  return text;
+}
+
 // Indented, since no text can close that kind of block.
 std::string as_markdown(const Code& code) {
   return fmt::format("{}:\n\n    {}\n", escape(code.title), join(split(code.text, '\n'), "\n    "));

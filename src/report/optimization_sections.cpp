@@ -120,21 +120,29 @@ std::string format_cosine(Number cosine) {
   return cosine ? fmt::format("{:.5f}", std::floor(*cosine * 1e5) / 1e5) : unknown_text;
 }
 
-std::string describe_top1_change(const PairedAnswers& answers) {
-  if (!answers.top1_change || !answers.top1_change_ci) return unknown_text;
-  const auto [low, high] = *answers.top1_change_ci;
-  return fmt::format("{:+.1f} points ({:+.1f} to {:+.1f})", 100 * *answers.top1_change, 100 * low,
-                     100 * high);
+std::string describe_paired_change(const PairedAnswers& answers) {
+  const Number change = answers.error_change ? answers.error_change : answers.top1_change;
+  const Interval interval = answers.error_change ? answers.error_change_ci : answers.top1_change_ci;
+  if (!change) return unknown_text;
+  return fmt::format("{:+.1f} points", 100 * *change) +
+         (interval
+              ? fmt::format(" ({:+.1f} to {:+.1f})", 100 * (*interval)[0], 100 * (*interval)[1])
+              : "");
 }
 
 void add_fidelity_tiles(const Record& record, std::vector<Tile>& tiles) {
   if (!record.fidelity || record.fidelity->unknown_reason) return;
   const Fidelity& fidelity = *record.fidelity;
-  if (fidelity.agreement) {
+  if (const auto rate = headline(record.quality); rate && fidelity.error_change) {
+    tiles.push_back({"Against the original",
+                     fmt::format("{:+.1f} points", 100 * *fidelity.error_change),
+                     fmt::format("{} {}, on the same samples; lower is better", rate->label,
+                                 describe_paired_change(fidelity))});
+  } else if (fidelity.agreement) {
     tiles.push_back(
         {"Same as original", format_percent(fidelity.agreement),
          fmt::format("of {} answers{}", format_count(fidelity.answer_count.value_or(0)),
-                     fidelity.top1_change ? "; top-1 " + describe_top1_change(fidelity) : "")});
+                     fidelity.top1_change ? "; top-1 " + describe_paired_change(fidelity) : "")});
   } else if (const auto metric = headline(record.quality);
              metric && fidelity.quality_change && metric->unit == fraction_unit) {
     tiles.push_back(

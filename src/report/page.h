@@ -103,8 +103,9 @@ struct Code {
   std::string text;
 };
 
-using Element = std::variant<Paragraph, std::vector<Tile>, std::vector<Finding>, Table, Facts,
-                             Chart, Bars, Matrix, std::vector<Example>, Code, std::vector<Picture>>;
+using Element =
+    std::variant<Paragraph, std::vector<Tile>, std::vector<Finding>, Table, Facts, Chart, Bars,
+                 Matrix, std::vector<Example>, Code, std::vector<Picture>, std::vector<Transcript>>;
 
 struct Section {
   std::string title;  // It is empty for the summary that opens the page.
@@ -128,6 +129,9 @@ std::string render_html(const Page& page);
 std::string render_markdown(const Page& page);
 // Returns the sections that are `in_summary`, as plain text for a terminal.
 std::string render_summary(const Page& page);
+
+// Returns a text such as "2 errors in 14 words".
+std::string describe_errors(const Transcript& transcript);
 
 std::string escape_html(std::string_view text);
 

@@ -188,6 +188,11 @@ Section outputs_section(const Record& record) {
   if (!record.outputs) return section;
   const Outputs& outputs = *record.outputs;
   section.add(outputs.pictures);
+  // Whoever gives a model one recording wants to read what it heard.
+  section.in_summary = !outputs.texts.empty();
+  Facts texts;
+  for (const auto& [name, text] : outputs.texts) texts.add(name, text.empty() ? "(nothing)" : text);
+  section.add(texts);
   Facts facts;
   facts.add("Not scored", outputs.unscored_reason);
   if (outputs.objects_per_image)

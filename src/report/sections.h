@@ -15,6 +15,7 @@ Section sweep_section(const Record& record);
 Section timeline_section(const Record& record);
 Section stages_section(const Record& record);
 Section quality_section(const Record& record);
+Section transcripts_section(const Record& record);
 Section outputs_section(const Record& record);
 Section ladder_section(const Record& record);
 Section gemm_section(const Record& record);
@@ -46,6 +47,7 @@ std::vector<Section> suite_sections(const Record& record);
 void add_probe_answer(const Probe& probe, Section& section);
 void add_headline_tile(const Record& record, std::vector<Tile>& tiles);
 void add_language_tiles(const Record& record, std::vector<Tile>& tiles);
+void add_speech_tiles(const Speech& speech, std::vector<Tile>& tiles);
 void add_flow_tiles(const Record& record, std::vector<Tile>& tiles);
 std::string describe_flow_latency(const Flow& flow);
 void add_verdicts(const Record& record, Section& section);
@@ -53,7 +55,7 @@ void add_verdicts(const Record& record, Section& section);
 void add_fidelity_tiles(const Record& record, std::vector<Tile>& tiles);
 std::string format_cosine(Number cosine);
 // Returns a text such as "-1.5 points (-4.2 to +1.2)".
-std::string describe_top1_change(const PairedAnswers& answers);
+std::string describe_paired_change(const PairedAnswers& answers);
 // Adds the table's first rows, and the rest folded away.
 void add_long_table(Table table, Section& section);
 

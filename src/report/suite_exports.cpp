@@ -26,6 +26,7 @@ std::vector<std::pair<const char*, Number>> exported_figures(const SuiteRow& row
                                                              const Record& suite) {
   const PipelineTiming pipeline = row.pipeline.value_or(PipelineTiming());
   const Gain gain = gain_of(row, suite.suite).value_or(Gain());
+  const auto speech = speech_of(row.pipeline);
   return {{"p50_ms", row.p50_ms},
           {"p99_ms", row.p99_ms},
           {"samples_per_s", row.samples_per_s},
@@ -46,7 +47,8 @@ std::vector<std::pair<const char*, Number>> exported_figures(const SuiteRow& row
           {"energy_ratio", gain.energy_ratio},
           {"rss_ratio", gain.rss_ratio},
           {"gpu_memory_ratio", gain.gpu_memory_ratio},
-          {"reference_quality", gain.reference_quality}};
+          {"reference_quality", gain.reference_quality},
+          {"rtfx", speech ? speech->rtfx : Number()}};
 }
 
 std::vector<std::pair<const char*, Text>> exported_texts(const SuiteRow& row) {

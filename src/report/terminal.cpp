@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "report/page.h"
+#include "report/sections.h"
 
 namespace headroom {
 namespace {
@@ -42,6 +42,22 @@ std::string summarize(const Bars& bars) {
   Table table{{bars.title, ""}, {}};
   for (const Bar& bar : bars.bars) table.rows.push_back({bar.label, bar.text});
   return summarize(table);
+}
+
+std::string summarize(const std::vector<Transcript>& transcripts) {
+  constexpr size_t most_shown = 3;
+  constexpr size_t longest = 300;
+  std::string text;
+  for (const Transcript& transcript : transcripts | std::views::take(most_shown)) {
+    const Texts parts = collect(transcript.words, [](const AlignedWords& entry) {
+      return entry.truth == entry.predicted ? entry.truth
+                                            : "[" + entry.truth + " -> " + entry.predicted + "]";
+    });
+    text +=
+        fmt::format("  {}: {}\n    {}\n", one_line(transcript.sample), describe_errors(transcript),
+                    one_line(shortened("    " + join(parts, " "), longest)));
+  }
+  return text + "\nThe words are normalized, and an error reads [the reference -> the model].\n";
 }
 
 template <typename Picture>

@@ -194,6 +194,7 @@ std::string latency_cell(const std::optional<PipelineTiming>& pipeline) {
 }
 
 std::string throughput_cell(const std::optional<PipelineTiming>& pipeline) {
+  if (const auto speech = speech_of(pipeline)) return "RTFx " + format_number(speech->rtfx);
   return pipeline ? format_number(pipeline->samples_per_s) : "";
 }
 

@@ -3,8 +3,40 @@
 #include "base/stats/intervals.h"
 
 namespace headroom {
+namespace {
+
+// The change's interval resamples the pairs, so what is hard for both models does not widen it.
+std::optional<PairedAnswers> pair_errors(const SampleErrors& before, const SampleErrors& after) {
+  // Fewer pairs give too few different resamples.
+  constexpr size_t least_for_interval = 10;
+  for (const SampleErrors* all : {&before, &after}) {
+    if (all->errors.size() != all->sample.size() || all->length.size() != all->sample.size())
+      return {};
+  }
+  std::multimap<std::string_view, size_t> places;
+  for (size_t i = 0; i < before.sample.size(); ++i) places.emplace(before.sample[i], i);
+  std::vector<int64_t> changes;
+  std::vector<int64_t> lengths;
+  for (size_t i = 0; i < after.sample.size(); ++i) {
+    const auto place = places.lower_bound(after.sample[i]);
+    if (place == places.end() || place->first != after.sample[i]) continue;
+    // Then the references were normalized in another way, or are of another dataset.
+    if (before.length[place->second] != after.length[i]) return {};
+    changes.push_back(after.errors[i] - before.errors[place->second]);
+    lengths.push_back(after.length[i]);
+    places.erase(place);
+  }
+  if (any_of(lengths, [](int64_t length) { return length < 0; }) || sum_of(lengths) == 0) return {};
+  const Estimate change = ratio_estimate(changes, lengths);
+  PairedAnswers paired{.error_change = change.value};
+  if (changes.size() >= least_for_interval) paired.error_change_ci = {change.low, change.high};
+  return paired;
+}
+
+}  // namespace
 
 std::optional<PairedAnswers> pair_answers(const Quality& a, const Quality& b) {
+  if (!a.sample_errors.sample.empty()) return pair_errors(a.sample_errors, b.sample_errors);
   const auto is_whole = [](const Predictions& all) {
     return all.truth.size() == all.sample.size() && all.predicted.size() == all.sample.size();
   };

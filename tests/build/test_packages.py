@@ -60,6 +60,8 @@ def test_it_is_small_and_needs_only_an_old_glibc(architecture, tmp_path):
         "nlohmann_json",
         "protozero",
         "libstdcxx",
+        "libsndfile",
+        "libsoxr",
     ):
         assert f"| {name} |" in notices
         assert list((prefix / "share/doc/headroom/third-party" / name).iterdir())

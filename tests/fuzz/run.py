@@ -38,6 +38,12 @@ def png(array):
     return file.getvalue()
 
 
+def wav(channels, rate, bits):
+    size = channels * bits // 8
+    fields = (b"WAVEfmt ", 16, 1, channels, rate, rate * size, size, bits, b"data", 500 * size)
+    return struct.pack("<4sI8sIHHIIHH4sI", b"RIFF", 36 + 500 * size, *fields) + bytes(500 * size)
+
+
 def ros_image(encoding, step):
     """Of 2x2 pixels. The encoding has 7 letters or fewer."""
     fields = (1, b"", 2, 2, 8, encoding, 0, step, 2 * step)
@@ -82,6 +88,18 @@ SEEDS = {
         b'{"LabelName":"/m/a","Subcategory":[{"LabelName":"/m/b"}]}',
     ],
     "depth": [npy(np.eye(3)), png(np.eye(3, dtype=np.uint16)), b"Pf\n2 1\n1.0\n" + bytes(8)],
+    "audio": [wav(1, 16000, 16), wav(2, 44100, 24), wav(1, 8000, 8)],
+    "speech": [
+        b'path,text\na.wav,"A, ""b"""\r\n',
+        b'client_id\tpath\tsentence\nx\ta.wav\t"A\n',
+        b"a|A|B\n",
+        b'{"audio_filepath":"a.wav","offset":1.5,"duration":"2","text":"A"}\n',
+        b"a ONE TWO\n",
+    ],
+    "transcripts": [
+        "Mr. Müller (um) can't pay $1,000.50 or nine hundred trillion and a half colours".encode(),
+        b"double oh seven point five million twenty first minus two dollars and ten cents",
+    ],
     "detectors": [
         b"[yolo]\nmask = 0,1\nanchors = 1,2, 3,4\nscale_x_y=1.1\n",
         b"\x72\x16\x0a\x05names\x12\x0d{0: 'a\\xa0b'}",

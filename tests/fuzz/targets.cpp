@@ -15,6 +15,7 @@
 #include "base/secrets.h"
 #include "data/csv_reader.h"
 #include "data/depth_map.h"
+#include "data/folders.h"
 #include "data/npy.h"
 #include "data/open_images_tables.h"
 #include "data/picture_pairs.h"
@@ -22,6 +23,7 @@
 #include "flow/ros/kenning_messages.h"
 #include "flow/ros/mcap.h"
 #include "hardware/platform/peaks.h"
+#include "media/audio/utterances.h"
 #include "media/image/orientation.h"
 #include "media/objects/coco_file.h"
 #include "media/objects/coco_scores.h"
@@ -31,6 +33,7 @@
 #include "record/serialize.h"
 #include "report/page.h"
 #include "tasks/detection/detection.h"
+#include "tasks/transcripts/transcript_scorer.h"
 #include "tasks/ultralytics.h"
 
 namespace headroom {
@@ -189,6 +192,44 @@ void read_depth(std::string_view bytes) {
   resample_nearest(load_depth(MemoryFile(bytes).path(), 1000), {7, 5});
 }
 
+void read_audio(std::string_view bytes) {
+  const MemoryFile file(bytes);
+  // A few bytes of FLAC can stand for hours of silence.
+  for (const AudioRange& range : {AudioRange{0, 0.1}, {0.01, 0.1}}) {
+    const Audio audio = load_audio(file.path(), range);
+    UtteranceCutter cutter(audio.sample_rate, {0.1, 1});
+    cutter.add(audio.samples);
+    cutter.finish();
+    resample(audio, 16000);
+  }
+}
+
+// As each kind of list, beside a recording that it may name.
+void read_speech_lists(std::string_view bytes) {
+  static const TemporaryFolder folder;
+  write_atomically(folder.path() / "a.wav", "");
+  for (const char* name : {"list.csv", "list.json", "a.trans.txt"}) {
+    const fs::path file = folder.path() / name;
+    write_atomically(file, bytes);
+    const Block dataset =
+        dataset_at(speech_dataset(), file.extension() == ".txt" ? folder.path() : file);
+    unless_refused(
+        [&] { for_each_sample(dataset, [](const Sample& /*sample*/) { return true; }); });
+  }
+}
+
+void score_texts(std::string_view bytes) {
+  const std::string truth(bytes.substr(0, bytes.size() / 2));
+  for (const char* normalizer : {"english", "basic", "none"}) {
+    TranscriptScores scores(Parameters(Json{{"normalizer", normalizer}}));
+    scores.add("clip", truth, std::string(bytes.substr(truth.size())));
+    Record record;
+    record.quality = scores.summarize();
+    const Page page = make_page(record);
+    for (const auto render : {render_html, render_markdown, render_summary}) render(page);
+  }
+}
+
 void read_detector_files(std::string_view bytes) {
   const MemoryFile file(bytes);
   unless_refused([&] { read_darknet_config(file.path()); });
@@ -239,6 +280,9 @@ const std::map<std::string, Target>& targets() {
       {"yolo", read_yolo},
       {"open_images", read_open_images},
       {"depth", read_depth},
+      {"audio", read_audio},
+      {"speech", read_speech_lists},
+      {"transcripts", score_texts},
       {"detectors", read_detector_files},
       {"ros", read_ros_message},
       {"mcap", read_bag},

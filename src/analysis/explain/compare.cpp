@@ -1,5 +1,6 @@
 #include "analysis/explain/compare.h"
 
+#include "analysis/explain/audio_time.h"
 #include "analysis/explain/findings.h"
 #include "analysis/explain/rules.h"
 #include "base/error.h"
@@ -30,6 +31,7 @@ void add_own_findings(const Record& record, std::vector<Finding>& findings) {
 }  // namespace
 
 Number latency_ratio(const PipelineTiming& b, const PipelineTiming& a) {
+  if (ms_per_audio_s(a) > 0.0 && ms_per_audio_s(b)) return *ms_per_audio_s(b) / *ms_per_audio_s(a);
   const auto figure = a.p50_ms && b.p50_ms ? &PipelineTiming::p50_ms : &PipelineTiming::mean_ms;
   return a.*figure > 0.0 && b.*figure ? *(b.*figure) / *(a.*figure) : Number();
 }
@@ -70,7 +72,7 @@ Record compare_records(const std::vector<Record>& records, const CompareOptions&
     comparison.differences = context_differences(a, b);
     split_change(a, b, comparison);
     judge(a, b, options, comparison);
-    if (a.pipeline && b.pipeline)
+    if (a.pipeline && b.pipeline && !(ms_per_audio_s(a.pipeline) && ms_per_audio_s(b.pipeline)))
       comparison.pipeline_ratio = latency_ratio(*b.pipeline, *a.pipeline);
     for (const ComparisonRule rule : comparison_rules()) {
       MaybeFinding finding = rule(a, b, comparison);

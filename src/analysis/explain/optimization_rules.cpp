@@ -34,6 +34,12 @@ Harm harm_to_score(const Fidelity& fidelity) {
   const Number loss = fidelity.quality_loss;
   if (fidelity.top1_change_ci)
     return (*fidelity.top1_change_ci)[1] < 0 ? harm_above(loss, 0, 0.1) : Harm::none;
+  // An error rate is often near 0, where its share of change says nothing, so points count.
+  if (fidelity.error_change) {
+    if (!fidelity.error_change_ci) return harm_above(fidelity.error_change, 0.05, 0.25);
+    return (*fidelity.error_change_ci)[0] > 0 ? harm_above(fidelity.error_change, 0.005, 0.1)
+                                              : Harm::none;
+  }
   // A score near 0 changes by a large share with one lucky object.
   if (is_of_shares && std::abs(fidelity.quality_change.value_or(0)) <= 0.005) return Harm::none;
   const bool has_few = fidelity.quality_count.value_or(20) < 20;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analysis/explain/activity_kinds.h"
+#include "analysis/explain/audio_time.h"
 #include "base/stats/descriptive.h"
 #include "base/stats/intervals.h"
 #include "record/activities.h"
@@ -193,6 +194,37 @@ void judge_interleaved(std::vector<double> a, const std::vector<double>& b, Comp
         "The noise is too wide for the margin. Use more --rounds, or a quieter machine.";
 }
 
+Sample sample_of_work(const Record& record) {
+  const WorkRate& work = record.pipeline.value().work.value();
+  Sample sample{.drift = work.duration_s < glimpse_s ? glimpse_drift : assumed_drift};
+  for (const Run& run : record.runs) {
+    const Number ms = ms_per_audio_s(run.pipeline);
+    if (ms > 0.0 && run.batch == record.pipeline->batch &&
+        run.pipeline->work->sample_count == work.sample_count)
+      sample.logarithms.push_back(std::log(*ms));
+  }
+  if (sample.logarithms.empty())
+    sample.logarithms = {std::log(ms_per_audio_s(record.pipeline).value())};
+  return sample;
+}
+
+void judge_runs(const Sample& a, const Sample& b, bool are_interleaved, Comparison& result) {
+  if (are_interleaved && a.count() > 1 && b.count() > 1) {
+    judge_interleaved(a.logarithms, b.logarithms, result);
+  } else {
+    judge_samples(a, b, result);
+  }
+}
+
+void judge_work(const Record& a, const Record& b, bool are_interleaved, Comparison& result) {
+  const WorkRate& first = a.pipeline.value().work.value();
+  const WorkRate& second = b.pipeline.value().work.value();
+  result.basis = "the pipeline's time for a " + first.unit;
+  judge_runs(sample_of_work(a), sample_of_work(b), are_interleaved, result);
+  if (first.sample_count != second.sample_count)
+    doubt("The two ran on different samples, and the rate depends on their lengths.", result);
+}
+
 }  // namespace
 
 Comparison judge_pairs(std::vector<double> a_ms, std::vector<double> b_ms, double margin) {
@@ -211,15 +243,11 @@ void judge(const Record& a, const Record& b, const CompareOptions& options,
   comparison.margin =
       options.margin.value_or(has_repeats(a) && has_repeats(b) ? usual_margin : 2 * usual_margin);
   doubt("The two have no time in common.", comparison);
-  if (a.timing && b.timing && positive_ms(*a.timing) && positive_ms(*b.timing)) {
+  if (ms_per_audio_s(a.pipeline) > 0.0 && ms_per_audio_s(b.pipeline) > 0.0) {
+    judge_work(a, b, options.interleaved, comparison);
+  } else if (a.timing && b.timing && positive_ms(*a.timing) && positive_ms(*b.timing)) {
     comparison.basis = a.program && b.program ? "wall time" : "p50 latency";
-    const Sample first = sample_of(a);
-    const Sample second = sample_of(b);
-    if (options.interleaved && first.count() > 1 && second.count() > 1) {
-      judge_interleaved(first.logarithms, second.logarithms, comparison);
-    } else {
-      judge_samples(first, second, comparison);
-    }
+    judge_runs(sample_of(a), sample_of(b), options.interleaved, comparison);
     if (a.program.has_value() != b.program.has_value())
       doubt("One is the time of a whole program, and the other of an inference.", comparison);
     if (a.timing->batch != b.timing->batch)

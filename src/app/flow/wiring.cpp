@@ -69,13 +69,14 @@ Signature node_signature(const FileNode& model) {
 }
 
 std::vector<ValueSpec> values_of(const NodePlan& source) {
-  if (!source.dataset) return {{image_value}};
+  if (!source.dataset) return source.type().gives;
   return type_of(dataset_types(), *source.dataset).values;
 }
 
 std::string describe_value(const ValueSpec& spec) {
   if (spec.name == image_value) return "a picture";
-  const std::array kinds = {"tensor", "picture", "text", "objects", "map"};
+  if (spec.name == audio_value) return "sound";
+  const std::array kinds = {"tensor", "picture", "text", "objects", "map", "sound"};
   return fmt::format("the {} '{}'", kinds.at(static_cast<size_t>(spec.kind)), spec.name);
 }
 
@@ -85,7 +86,7 @@ void check_given(const std::vector<ValueSpec>& wanted, const std::vector<ValueSp
     const auto* found = find_in(given, spec.name, &ValueSpec::name);
     if (found != nullptr ? found->kind == spec.kind : spec.is_optional) continue;
     throw InputError("it takes {}, and {} gives {}", describe_value(spec), giver,
-                     join(collect(given, describe_value), " and "));
+                     given.empty() ? "none" : join(collect(given, describe_value), " and "));
   }
 }
 
@@ -121,6 +122,8 @@ void check_can_serve(const Signature& signature) {
 
 void check_feeds(const FileNode& giver, const Signature& taker) {
   const std::string& name = giver.plan.name;
+  if (!taker.takes(image_value))
+    return check_given(taker.inputs, node_signature(giver).outputs, name);
   if (!taker.takes(boxes_value))
     throw InputError("it takes frames, and {} gives results; only a model of crops takes those",
                      name);
@@ -142,11 +145,14 @@ void wire_model(Nodes& nodes, FileNode& node) {
   if (plan.inputs.empty()) throw InputError("it needs a source among its inputs");
   plan.source = inputs.only_origin();
   NodePlan& source = nodes[*plan.source].plan;
-  check_given(signature.inputs, values_of(source), source.name);
+  if (inputs.models.empty() || signature.takes(image_value))
+    check_given(signature.inputs, values_of(source), source.name);
   source.in_sequence |= signature.needs_sequence;
   if (inputs.models.empty()) return;
   check_feeds(nodes[inputs.models[0]], signature);
-  if (inputs.models.size() > 1) throw InputError("it takes the boxes of one model");
+  if (inputs.models.size() > 1)
+    throw InputError("it takes the {} of one model",
+                     signature.takes(boxes_value) ? "boxes" : "results");
   plan.inputs = inputs.models;
 }
 
@@ -175,10 +181,20 @@ void wire_sink(Nodes& nodes, NodePlan& plan) {
   const NodeType& type = plan.type();
   const SortedInputs inputs(nodes, plan);
   if (plan.inputs.empty()) throw InputError("it needs inputs");
-  for (const size_t model : inputs.models)
-    check_accepts(plan, nodes[model].plan.name, node_signature(nodes[model]).result_kinds);
-  for (const size_t origin : inputs.origins)
-    check_given(type.takes, values_of(nodes[origin].plan), nodes[origin].plan.name);
+  for (const size_t input : plan.inputs) {
+    const NodePlan& giver = nodes[input].plan;
+    if (contains(inputs.models, input)) {
+      const Signature signature = node_signature(nodes[input]);
+      const std::vector only_values = {ResultKind::values};
+      if (type.uses && (signature.result_kinds == only_values || type.accepts == only_values)) {
+        check_given({*type.uses}, signature.outputs, giver.name);
+        continue;
+      }
+      check_accepts(plan, giver.name, signature.result_kinds);
+    }
+    const NodePlan& origin = nodes[giver.source.value()].plan;
+    check_given(type.takes, values_of(origin), origin.name);
+  }
   const bool takes_frames = type.accepts_frames && plan.only_results.empty();
   if (inputs.models.empty() && !takes_frames) throw InputError("it needs a model among its inputs");
   // A result brings its frame along.

@@ -72,15 +72,16 @@ void check_request(const Scenario& scenario) {
 void check_samples(const Block& prepared_dataset, Count limit, double budget_s,
                    Progress& progress) {
   const Selection selection(prepared_dataset, limit);
-  if (!type_of(dataset_types(), prepared_dataset).content.has_pictures) return;
+  const Content content = type_of(dataset_types(), prepared_dataset).content;
+  if (!content.has_pictures && content != Content::speech) return;
   const int64_t start_ns = now_ns();
   double count = 0;
   selection.for_each([&](const Sample& sample) {
     throw_if_interrupted();
     progress.update("Checking the dataset", ++count / static_cast<double>(selection.count()));
     if (to_seconds(now_ns() - start_ns) < budget_s) {
-      const Image image = load_sample(sample).image();
-      if (sample.truth) sample.truth({image.width, image.height});
+      const LoadedSample loaded = load_sample(sample);
+      if (sample.truth) sample.truth({loaded.image().width, loaded.image().height});
     } else if (!sample.decode && access(sample.file.c_str(), R_OK) != 0) {
       throw file_error("read", sample.file, errno);
     }

@@ -88,8 +88,9 @@ void check_outputs_wanted(const Scenario& scenario) {
   const Parameters& benchmark = scenario.benchmark.parameters;
   const bool sees = task.make_scorer && task.feeds_on == Content::pictures && scenario.dataset &&
                     type_of(dataset_types(), *scenario.dataset).read;
+  const bool hears = task.feeds_on == Content::speech && scenario.dataset;
   refuse_replacing_inputs(scenario);
-  if (benchmark.has("predictions") && !sees)
+  if (benchmark.has("predictions") && !sees && !hears)
     throw InputError("{} has no predictions to write", scenario.model_wrapper.type);
   if (benchmark.has("render") && !sees && task.feeds_on != Content::prompts)
     throw InputError("{} has no pictures to render", scenario.model_wrapper.type);

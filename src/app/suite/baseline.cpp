@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analysis/explain/audio_time.h"
 #include "base/text.h"
 #include "record/serialize.h"
 #include "report/result_files.h"
@@ -56,8 +57,17 @@ Texts Baseline::faults_of(const SuiteRow& row, const SuiteRow& was) const {
   };
   if (const auto slowdown = slowdown_of(row, was)) {
     check_speed(*slowdown, "");
-  } else if (was.llm.empty()) {
+  } else if (was.llm.empty() && !ms_per_audio_s(was.pipeline)) {
     faults.emplace_back("not comparable, since it or the baseline has too few samples for a p50");
+  }
+  if (const Number before = ms_per_audio_s(was.pipeline); before > 0.0) {
+    const std::string where = " for a " + was.pipeline->work->unit;
+    if (const Number now = ms_per_audio_s(row.pipeline)) {
+      const double ratio = *now / *before;
+      check_speed({ratio, ratio, ratio, tolerance_.slower}, where);
+    } else {
+      faults.push_back("without the baseline's time" + where);
+    }
   }
   for (const LlmResult& before : was.llm) {
     const auto* now = find_in(row.llm, before.test, &LlmResult::test);

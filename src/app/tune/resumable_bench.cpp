@@ -120,7 +120,7 @@ Attempt ResumableBench::attempt(const Variant& variant, const std::string& stage
 Attempt ResumableBench::screen(const Variant& variant, int heat) {
   return attempt(variant, fmt::format("heat {}", heat + 1), [&] {
     check_budget(exploring_share);
-    const bool is_brief = !goal_.key.starts_with("energy.");
+    const bool is_brief = !contains(goal_.key, "energy.") && !contains(goal_.key, ".energy");
     const bool needs_pipeline = goal_.needs_pipeline();
     return trials_.time(
         variant,

@@ -100,7 +100,7 @@ Tuned tune(const TuneRequest& request, const Texts& command, Machine& machine, T
   check_limit_keys(goal.limits);
   if (goal.key != energy_per_sample) check_record_key(goal.key);
   if (goal.needs_pipeline() && !task_of(variants[0].scenario.model_wrapper).make_scorer) {
-    throw InputError("{} cannot be measured: {}", goal.terms_on("pipeline")[0],
+    throw InputError("{} cannot be measured: {}", goal.pipeline_terms()[0],
                      why_no_pipeline_figure({}));
   }
   check_machine(variants, machine);

@@ -31,7 +31,7 @@ struct Goal {
 
   bool favours_batches() const {
     return key == "timing.samples_per_s" || key == "pipeline.samples_per_s" ||
-           key == energy_per_sample;
+           key == energy_per_sample || key == "speech.rtfx";
   }
   // Returns the key and the limits that are on this section of the Record.
   Texts terms_on(const std::string& section) const {
@@ -41,7 +41,13 @@ struct Goal {
                   [&](const std::string& term) { return !trim(term).starts_with(section + "."); });
     return terms;
   }
-  bool needs_pipeline() const { return !terms_on("pipeline").empty(); }
+  // Returns those that only the whole pipeline's timing gives.
+  Texts pipeline_terms() const {
+    Texts terms = terms_on("pipeline");
+    append(terms, terms_on("speech"));
+    return terms;
+  }
+  bool needs_pipeline() const { return !pipeline_terms().empty(); }
 };
 
 }  // namespace headroom

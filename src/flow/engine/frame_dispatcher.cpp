@@ -1,5 +1,7 @@
 #include "flow/engine/frame_dispatcher.h"
 
+#include "tasks/presets.h"
+
 namespace headroom::flow {
 
 bool joins_results(const NodePlan& node) {
@@ -37,13 +39,14 @@ bool FrameDispatcher::dispatch(Frame frame) {
     state_.start_ns.compare_exchange_strong(unset, start_ns_);
     --state_.warmups;
     frame.missed = 0;
-  } else if (frame.captured_ns < start_ns_) {
+  } else if (frame.captured_ns < start_ns_ && !frame.is_sporadic) {
     // It has lain in a driver while the models got ready.
     return !state_.context.is_stopping();
   } else if (std::exchange(is_catching_up_, false)) {
     frame.missed = 0;
   }
   if (state_.context.is_stopping() || !state_.check_time(state_.start_ns)) return false;
+  if (frame.is_warmup) return true;
   state_.guard(name, [&] { pass_on(std::move(frame)); });
   if (!state_.plan.is_trial && count_ == state_.plan.frames) {
     state_.note_end("frames");
@@ -56,7 +59,14 @@ void FrameDispatcher::warm_up(const Frame& frame) {
   const Size size = frame.image ? frame.size() : Size();
   const auto whole = as_input(
       {{.box = {0, 0, static_cast<double>(size.width), static_cast<double>(size.height)}}});
-  for (RunningNode* model : models_) model->ask(frame, model->box_picker ? whole : nullptr, true);
+  for (RunningNode* model : models_) {
+    std::shared_ptr<const Result> given = model->box_picker ? whole : nullptr;
+    if (!given && !contains(first_models_, model)) {
+      given = std::make_shared<const Result>(Result{
+          .others = warmup_values(signature_of(model->plan.job.value().model_wrapper).inputs)});
+    }
+    model->ask(frame, given, true);
+  }
   const auto prepares_on_gpu = [](const RunningNode* model) {
     return model->about() && model->about()->preprocessing == "gpu";
   };
@@ -87,7 +97,7 @@ void FrameDispatcher::pass_on(Frame made) {
   source_.stats.add_frame(*frame, 0, times);
   if (frame->missed > 0) source_.stats.add_dropped(0, frame->missed);
 
-  if (!frame->is_live || !lockstep_thread_.joinable()) {
+  if (!frame->is_live || frame->is_sporadic || !lockstep_thread_.joinable()) {
     hand_to_models(packet);
   } else if (newest_frame_.push(packet, 1, true)) {
     for (RunningNode* model : first_models_) model->stats.add_dropped(0);

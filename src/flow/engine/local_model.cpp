@@ -85,8 +85,9 @@ class LocalModel final : public ModelNode {
     sample.is_scored = is_scored_ && !context.is_warmup && packet.frame->sample;
     if (auto* picture = sample.inputs.get_if<SharedImage>(image_value))
       *picture = {packet.frame->image, context.on_gpu, context.gpu};
-    if (packet.result)
-      sample.inputs.insert(packet.result->others.begin(), packet.result->others.end());
+    if (packet.result) {
+      for (const auto& [name, value] : packet.result->others) sample.inputs[name] = value;
+    }
     if (model_->must_adapt_to(sample)) {
       const auto alone = gate_.own();
       model_->adapt_to(sample);

@@ -2,6 +2,8 @@
 
 #include <future>
 
+#include "tasks/presets.h"
+
 namespace headroom::flow {
 namespace {
 
@@ -10,6 +12,8 @@ constexpr size_t live_capacity = 1;
 constexpr size_t recording_capacity = 2;
 // A sink rides out a slow write.
 constexpr size_t sink_capacity = 8;
+// Nothing that was said is dropped, unless a node falls minutes behind.
+constexpr size_t sporadic_capacity = 64;
 
 bool is_warmup(const Packet& packet) { return packet.context && packet.context->is_warmup; }
 
@@ -23,15 +27,17 @@ RunningNode::RunningNode(FlowState& state, size_t at)
             plan.dataset, plan.in_sequence},
       state_(state),
       about_(plan.about) {
-  if (type.role == Role::model && !plan.inputs.empty() && plan.inputs[0] != plan.source)
+  if (type.role == Role::model && !plan.inputs.empty() && plan.inputs[0] != plan.source &&
+      signature_of(plan.job.value().model_wrapper).takes(boxes_value))
     box_picker.emplace(plan);
 }
 
 void RunningNode::receive(Packet packet) {
   const bool is_live = packet.frame->is_live;
-  const size_t capacity = type.role == Role::sink ? sink_capacity
-                          : is_live               ? live_capacity
-                                                  : recording_capacity;
+  const size_t capacity = is_live && packet.frame->is_sporadic ? sporadic_capacity
+                          : type.role == Role::sink            ? sink_capacity
+                          : is_live                            ? live_capacity
+                                                               : recording_capacity;
   const bool may_drop = is_live && !is_in_lockstep && type.input_policy != InputPolicy::joined_all;
   if (type.input_policy != InputPolicy::each && packet.joined.empty())
     packet.joined = {{packet.result}};
@@ -76,10 +82,21 @@ void RunningNode::deliver(Packet packet, Result result, const StageTimes& times)
   for (const auto& [node, input] : edges) {
     if (node->type.role == Role::sink) {
       node->receive({packet.frame, shared, input, at_ns});
+    } else if (node->box_picker) {
+      node->receive({packet.frame, node->box_picker->pick(*shared), input, at_ns, packet.context});
+    } else if (const auto* text = shared->others.get_if<std::string>(text_value);
+               text && trim(*text).empty()) {
+      node->pass_over(context);
     } else {
-      node->receive(
-          {packet.frame, node->box_picker.value().pick(*shared), input, at_ns, packet.context});
+      node->receive({packet.frame, shared, input, at_ns, packet.context});
     }
+  }
+}
+
+void RunningNode::pass_over(FrameContext& context) {
+  context.answers[position] = {std::make_shared<const Result>(Result{.legend = legend}), now_ns()};
+  for (const auto& [node, input] : edges) {
+    if (node->type.role == Role::model) node->pass_over(context);
   }
 }
 

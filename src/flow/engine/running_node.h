@@ -56,6 +56,8 @@ class RunningNode final : public Port {
   void set_absent(bool is_absent) override { queue.set_absent(is_absent); }
 
  private:
+  // Gives the frame an empty result, since the model before this one had nothing to say.
+  void pass_over(FrameContext& context);
   std::optional<Packet> count_wait(std::optional<Packet> packet);
 
   FlowState& state_;

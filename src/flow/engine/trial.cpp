@@ -22,6 +22,7 @@ class Trial {
 
   IsolationTrial run() {
     source_.type.source(source_.setup, [&](Frame frame) {
+      if (frame.is_warmup) return true;
       frame.missed = 0;
       frame.logged_ns.reset();
       frame.dataset.reset();

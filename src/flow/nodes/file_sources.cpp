@@ -1,4 +1,4 @@
-// Sources that read a video, a folder or a dataset.
+// Sources that read a video, a folder, a text or a dataset.
 #include "base/interrupt.h"
 #include "base/resource/cache.h"
 #include "base/text.h"
@@ -10,6 +10,8 @@
 
 namespace headroom::flow {
 namespace {
+
+constexpr size_t most_text_bytes = 64 * mebibyte;
 
 void read_video(const NodeSetup& setup, const Emit& emit) {
   VideoReader reader(setup.parameters.get<std::string>("path"));
@@ -32,6 +34,16 @@ void read_folder(const NodeSetup& setup, const Emit& emit) {
     }
     return emit(std::move(frame));
   });
+}
+
+void read_text_file(const NodeSetup& setup, const Emit& emit) {
+  const fs::path path = setup.parameters.get<std::string>("path");
+  for (const std::string& line : read_text_lines(path, most_text_bytes)) {
+    const std::string text(trim(line));
+    if (!text.empty() &&
+        !emit(frame_of(Sample{.name = path.filename(), .inputs = {text_value, text}})))
+      return;
+  }
 }
 
 void read_dataset(const NodeSetup& setup, const Emit& emit) {
@@ -106,6 +118,20 @@ NodeType folder_source() {
   return type;
 }
 
+NodeType text_file_source() {
+  NodeType type = recording({"TextFile",
+                             "A frame for each line of a text.",
+                             {required_text("path", "A file in UTF-8.", ValueType::location)}},
+                            read_text_file);
+  type.gives = {{text_value, ValueKind::text}};
+  type.prepare = [](Parameters& parameters, Progress& progress) {
+    const fs::path file = fetch_file(parse_resource(parameters.get<std::string>("path")), progress);
+    read_text_lines(file, most_text_bytes);
+    parameters.set("path", file);
+  };
+  return type;
+}
+
 NodeType dataset_source() {
   NodeType type =
       recording({"DatasetSource",
@@ -132,7 +158,12 @@ Block source_for(const std::string& location) {
     if (parse_integer(location)) return node_block("Camera", {{"device", "/dev/video" + location}});
     if (contains(location, "!")) return node_block("GStreamerSource", {{"pipeline", location}});
     if (plain == "pattern") return node_block("TestPattern", Json::object());
+    if (plain == "microphone") return node_block("Microphone", Json::object());
+    if (plain.starts_with("hw:") || plain.starts_with("plughw:"))
+      return node_block("Microphone", {{"device", location}});
   }
+  if (has_audio_extension(location)) return node_block("AudioFile", {{"path", location}});
+  if (extension_of(location) == ".txt") return node_block("TextFile", {{"path", location}});
   return node_block(holds_bag(location)          ? "ROS2Bag"
                     : fs::is_directory(location) ? "ImageFolder"
                                                  : "Video",

@@ -32,6 +32,11 @@ struct Frame {
   // A frame from a folder or a dataset has its sample, which holds its inputs besides the picture.
   std::optional<Sample> sample = {};
   std::shared_ptr<const Selection> dataset = {};
+  // Such a frame comes only when somebody speaks. The next one does not stand in for it, and a long
+  // wait for one is no fault.
+  bool is_sporadic = false;
+  // A source of those opens with a frame on which the models only warm up.
+  bool is_warmup = false;
 
   Size size() const { return {image->width, image->height}; }
 };
@@ -42,12 +47,27 @@ inline Frame frame_of(Image image) {
 
 inline Frame frame_of(const Sample& sample) {
   Frame frame{.sample = sample};
-  const LoadedSample loaded = load_sample(sample);
+  LoadedSample loaded = load_sample(sample);
   if (const auto* picture = loaded.inputs.get_if<SharedImage>(image_value)) {
     const auto& pixels = picture->pixels;
     frame.image = pixels->channels == 3 ? pixels : frame_of(*pixels).image;
+  } else {
+    frame.sample->inputs = std::move(loaded.inputs);
   }
   return frame;
+}
+
+// Returns a text or a sound for each of these inputs, on which a model can warm up.
+inline Values warmup_values(const std::vector<ValueSpec>& inputs) {
+  constexpr int usual_sample_rate = 16000;
+  Values values;
+  for (const ValueSpec& input : inputs) {
+    if (input.is_optional) continue;
+    if (input.kind == ValueKind::text) values[input.name] = std::string("Hello.");
+    if (input.kind == ValueKind::audio)
+      values[input.name] = Audio{std::vector<float>(usual_sample_rate), usual_sample_rate};
+  }
+  return values;
 }
 
 // Returns the frame as a pipeline and a scorer take it.

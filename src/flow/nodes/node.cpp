@@ -40,10 +40,12 @@ NodeType model_runner() {
 
 const Registry<NodeType>& node_types() {
   static const Registry<NodeType> types = {
-      camera_source(),  gstreamer_source(), video_source(),   rtsp_source(),    folder_source(),
-      topic_source(),   bag_source(),       pattern_source(), dataset_source(), model_runner(),
-      outside_model(),  viewer_sink(),      video_sink(),     gstreamer_sink(), lines_sink(),
-      publisher_sink(), printer_sink(),     score_sink()};
+      camera_source(),     gstreamer_source(),  video_source(),     rtsp_source(),
+      folder_source(),     topic_source(),      bag_source(),       pattern_source(),
+      audio_file_source(), microphone_source(), text_file_source(), dataset_source(),
+      model_runner(),      outside_model(),     viewer_sink(),      video_sink(),
+      gstreamer_sink(),    lines_sink(),        text_sink(),        audio_sink(),
+      publisher_sink(),    printer_sink(),      score_sink()};
   return types;
 }
 

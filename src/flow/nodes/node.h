@@ -123,8 +123,12 @@ struct NodeType : BlockType {
   std::function<std::unique_ptr<Sink>(const NodeSetup&)> make_sink = {};
   // A source reads the `dataset` among its parameters, and its frames hold that dataset's values.
   bool reads_dataset = false;
+  // Any other source's frames hold these.
+  std::vector<ValueSpec> gives = {{image_value}};
   // A sink needs these values in its frames.
   std::vector<ValueSpec> takes = {{image_value}};
+  // A sink can use a model that gives this value, whatever the frames hold.
+  std::optional<ValueSpec> uses = {};
   // A sink can use results of these kinds.
   std::vector<ResultKind> accepts = {ResultKind::classes, ResultKind::boxes, ResultKind::masks,
                                      ResultKind::poses,   ResultKind::depth, ResultKind::regions};

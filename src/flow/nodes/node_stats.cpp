@@ -44,7 +44,7 @@ void NodeStats::add_frame(const Frame& frame, size_t input, const StageTimes& ti
   own.longest_gap_ns = std::max(own.longest_gap_ns, done_ns - own.last_ns);
   is_lost = false;
   own.last_ns = done_ns;
-  counts_.is_live = frame.is_live;
+  counts_.is_live = frame.is_live && !frame.is_sporadic;
   counts_.latencies.add(done_ns - frame.captured_ns);
   counts_.work.add(times.total_ns());
   for (size_t i = 0; i < times.thread_ns.size(); ++i)

@@ -78,6 +78,9 @@ std::vector<Frame> preload(const NodeSetup& setup, const Source& once, size_t co
   size_t bytes = 0;
   once(setup, [&](Frame frame) {
     if (frame.image) bytes += frame.image->pixels.size();
+    if (const Audio* audio =
+            frame.sample ? frame.sample->inputs.get_if<Audio>(audio_value) : nullptr)
+      bytes += audio->samples.size() * sizeof(float);
     frames.push_back(std::move(frame));
     return frames.size() < count && bytes <= max_preloaded_bytes && !setup.context.is_stopping();
   });

@@ -33,6 +33,8 @@ class PublisherSink final : public Sink {
       topics_.emplace_back();
       if (!legend) {
         add_frames(base);
+      } else if (legend->kind == ResultKind::values) {
+        add_text(base);
       } else if (bundles_frames()) {
         add_frame_with_result(base, legend->kind);
       } else {
@@ -108,6 +110,13 @@ class PublisherSink final : public Sink {
         });
   }
 
+  void add_text(const std::string& base) {
+    add(base + "/text", "std_msgs/msg/String",
+        [](auto& out, const auto& /*header*/, const Packet& packet) {
+          out.text(trim(packet.result->others.get<std::string>(text_value)));
+        });
+  }
+
   void add_frame_with_result(const std::string& topic, ResultKind kind) {
     const ros::MessageSet& messages = messages_of(setup_.parameters);
     add(topic, messages.result_type(kind),
@@ -167,6 +176,8 @@ NodeType publisher_sink() {
         {"calibration", ValueType::location,
          "The YAML of ROS's camera_calibration, for CameraInfo, which is published only with "
          "one."}}});
+  type.uses = {text_value, ValueKind::text};
+  type.accepts.push_back(ResultKind::values);
   type.prepare = [](Parameters& parameters, Progress& progress) {
     const Text location = parameters.find<std::string>("calibration");
     if (!location) return;

@@ -63,7 +63,7 @@ class ScoreSink final : public Sink {
     }
     ScorerSetup scoring = scorer_setup(wrapper, *model.legend, dataset);
     if (!scoring.legend.names_every_class) matcher_.emplace(scoring.legend, scoring.labels, first);
-    if (has_boxes(scoring.legend.kind))
+    if (has_boxes(scoring.legend.kind) || first.sample.recording)
       scoring.predictions = setup_.parameters.find<std::string>("predictions");
     if (scoring.predictions) setup_.keep_earlier(*scoring.predictions);
     scorer_ = model.wrapper != nullptr ? task_of(wrapper).make_scorer(std::move(scoring))
@@ -92,7 +92,8 @@ class ScoreSink final : public Sink {
 
 NodeType score_sink() {
   ParameterSpecs specs = {
-      {"predictions", ValueType::text, "Where to write the objects, as COCO's results."}};
+      {"predictions", ValueType::text,
+       "Where to write the objects, as COCO's results, or what was heard, as JSON lines."}};
   for (ParameterSpec spec : outside_scorer_parameters()) {
     spec.help += " By default as the model_wrapper has it.";
     spec.default_value = nullptr;

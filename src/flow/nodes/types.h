@@ -14,6 +14,9 @@ NodeType folder_source();
 NodeType topic_source();
 NodeType bag_source();
 NodeType pattern_source();
+NodeType audio_file_source();
+NodeType microphone_source();
+NodeType text_file_source();
 NodeType dataset_source();
 
 NodeType outside_model();
@@ -22,6 +25,8 @@ NodeType viewer_sink();
 NodeType video_sink();
 NodeType gstreamer_sink();
 NodeType lines_sink();
+NodeType text_sink();
+NodeType audio_sink();
 NodeType publisher_sink();
 NodeType printer_sink();
 NodeType score_sink();

@@ -24,6 +24,8 @@ struct SoundFileApi {
   decltype(&sf_seek) seek = HEADROOM_FUNCTION(library, sf_seek);
   decltype(&sf_readf_float) read = HEADROOM_FUNCTION(library, sf_readf_float);
   decltype(&sf_writef_float) write = HEADROOM_FUNCTION(library, sf_writef_float);
+  decltype(&sf_get_chunk_iterator) find_chunk = HEADROOM_FUNCTION(library, sf_get_chunk_iterator);
+  decltype(&sf_get_chunk_size) size_chunk = HEADROOM_FUNCTION(library, sf_get_chunk_size);
   decltype(&sf_version_string) version = HEADROOM_FUNCTION(library, sf_version_string);
 };
 
@@ -60,6 +62,16 @@ class SoundFile {
 
   SNDFILE* get() const { return handle_.get(); }
 
+  // libsndfile would read as much of a WAV file as there is, and the rest would count as unheard.
+  bool lacks_stated_data() const {
+    // A program that writes to a pipe states a length of about 2 or 4 GiB, since it knows none.
+    constexpr unsigned unknown_length = 0x7F000000;
+    SF_CHUNK_INFO chunk{.id = "data", .id_size = 4};
+    const SF_CHUNK_ITERATOR* found = sndfile().find_chunk(get(), &chunk);
+    return found != nullptr && sndfile().size_chunk(found, &chunk) == SF_ERR_NO_ERROR &&
+           chunk.datalen < unknown_length && chunk.datalen > fs::file_size(path_);
+  }
+
   [[noreturn]] void fail(std::string_view cause) const {
     throw Error(is_read_ ? ExitCode::bad_input : ExitCode::machine_cannot,
                 fmt::format("cannot {} the audio {}: {}", is_read_ ? "read" : "write",
@@ -85,6 +97,7 @@ bool has_audio_extension(const fs::path& path) {
 
 AudioReader::AudioReader(const fs::path& path)
     : file_(std::make_shared<SoundFile>(path, SFM_READ, SF_INFO())) {
+  if (file_->lacks_stated_data()) file_->fail("it is cut short");
   if (sample_rate() < least_sample_rate || sample_rate() > most_sample_rate) {
     file_->fail(fmt::format("its rate is {} Hz, and must be from {} to {}", sample_rate(),
                             least_sample_rate, most_sample_rate));

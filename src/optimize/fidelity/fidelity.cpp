@@ -200,8 +200,11 @@ void compare_scores(const Record& original, const Record& optimized, Fidelity& f
   fidelity.quality_count = original.quality->count;
   // An error rate that was 0 has no share to lose, so its loss is the change itself.
   fidelity.quality_loss = (merit(*was) - merit(*is)) / (was->value != 0 ? std::abs(was->value) : 1);
-  if (const auto paired = pair_answers(*original.quality, *optimized.quality))
-    static_cast<PairedAnswers&>(fidelity) = *paired;
+  const auto paired = pair_answers(*original.quality, *optimized.quality);
+  if (!paired) return;
+  if (paired->answer_count) static_cast<PairedAnswers&>(fidelity) = *paired;
+  fidelity.error_change = paired->error_change;
+  fidelity.error_change_ci = paired->error_change_ci;
 }
 
 Fidelity compare_outputs(const Evaluation& original, const Evaluation& optimized) {

@@ -17,13 +17,12 @@ std::vector<SpellingRule> spelling_rules() {
   return {
       {"our", "or",
        words("^arbour ardour armour behaviour candour clamour colour demeanour endeavour favour "
-             "fervour "
-             "flavour glamour harbour honour humour labour neighbour odour parlour rancour rigour "
-             "rumour saviour "
-             "savour splendour succour tumour valour vapour vigour")},
+             "fervour flavour enamour harbour honour humour labour neighbour odour parlour rancour "
+             "rigour rumour saviour savour splendour succour tumour valour vapour vigour")},
       {"re", "er",
-       words("calibre centre$ centres centref centrep fibre litre lustre meagre metre mitre ochre "
-             "reconnoitre sabre$ sabres saltpetre sceptre sepulchre sombre spectre theatre")},
+       words(
+           "calibre centre$ centres centref centrep fibre litre lustre meagre metre mitre ochre$ "
+           "goitre reconnoitre sabre$ sabres saltpetre sceptre sepulchre sombre spectre theatre")},
       {"red", "ered", words("centred")},
       {"ring", "ering", words("centring")},
       {"oeuvre", "euver", words("manoeuvre$ manoeuvres")},
@@ -37,18 +36,17 @@ std::vector<SpellingRule> spelling_rules() {
       {"ogu", "og", words("catalogu")},
       {"mme", "m", words("gramme$ grammes")},
       {"ll", "l",
-       words("barrell bevell cancelle cancelli channell chisell councillor counsell cruelle dialle "
-             "dialli "
-             "dishevell duell enamell equalle equalli fuell funnell gravelled grovell initialle "
-             "initialli jewelle "
-             "labell levell libell marshalle marshalli marvell modell panell parcell pedalle "
-             "pedalli pencill pummell "
+       words("barrell bedevill carolle carolli cudgell embowell gruell imperill squirrell trammell "
+             "trialle trialli tranquilli weasell woolly bevell cancelle cancelli channell chisell "
+             "councillor counsell cruelle dialle dialli dishevell duell enamell equalle equalli "
+             "fuell funnell gravelled grovell initialle initialli jewelle labell levell libell "
+             "marshalle marshalli marvell modell panell parcell pedalle pedalli pencill pummell "
              "quarrell ravell refuell revelle revelli rivall shovell shrivell signalle signalli "
-             "snivell snorkell spiralle spiralli "
-             "stencill swivell tassell totalle totalli towell tunnell woolle yodell")},
+             "snivell snorkell spiralle spiralli stencill swivell tassell totalle totalli towell "
+             "tunnell woolle yodell")},
       {"l", "ll",
        words("^appal$ ^appals distil$ distils enrol$ enrols enrolm enthral$ enthrals fulfil$ "
-             "fulfils fulfilm instalm instil$ instils skilf ^wilf")},
+             "fulfils fulfilm instalm instil$ instils skilf ^wilfu")},
       {"ae", "e",
        words("aemi anaesth aeon archaeo caesarean faec gynaec haem mediaev paed palaeo")},
       {"oe", "e", words("diarrhoea foet homoeo ^oedem ^oesoph ^oestro")},
@@ -56,14 +54,14 @@ std::vector<SpellingRule> spelling_rules() {
       {"ough", "ow", words("plough")},
       {"augh", "af", words("draught")},
       {"que", "ck", words("cheque$ cheques chequeb")},
-      {"qu", "ck", words("chequer")},
+      {"qu", "ck", words("^chequer")},
       {"ph", "f", words("sulph")},
       {"sc", "sk", words("sceptic")},
       {"e", "a", words("^grey$ ^greys ^greyed ^greying ^greyish")},
-      {"y", "i", words("^tyre$ ^tyres syphon")},
+      {"y", "i", words("^tyre$ ^tyres syphon ^cypher")},
       {"y", "a", words("pyj")},
       {"k", "c", words("^kerb$ ^kerbs")},
-      {"ero", "ir", words("aeroplane aerodrome aerofoil")},
+      {"ero", "ir", words("aeroplane aerofoil")},
       {"ium", "um", words("aluminium")},
       {"e", "i", words("artef")},
       {"gaol", "jail", words("gaol")},
@@ -75,6 +73,12 @@ std::vector<SpellingRule> spelling_rules() {
       {"xe", "x", words("^axe$ annexe$")},
       {"tte", "t", words("omelette")},
       {"ne", "", words("^tonne")},
+      {"c", "k", words("^disc$ ^discs$")},
+      {"ge", "g", words("judgement")},
+      {"ke", "k", words("likeable")},
+      {"pp", "p", words("worshipp")},
+      {"gg", "g", words("waggon")},
+      {"x", "ct", words("connexion inflexion")},
       {"gh", "g", words("yoghurt")}};
 }
 
@@ -82,10 +86,9 @@ std::vector<SpellingRule> spelling_rules() {
 bool takes_ize(std::string_view stem) {
   static const Texts endings = words(
       "al an ar as at en er et gn ic id il im in iv it nd od og ol om on or ot pt ph rd rg rn th "
-      "ur ut "
-      "em es eg ac ag am ct ys iv ob os yd");
+      "ur ut em es eg ac ag am ct ys iv ob os yd el ir ll mn nn un yt");
   static const Texts others =
-      words("an ar cer chem dem den el moonr prem prom comprom sunr treat val pract mort");
+      words("an ar cer chem dem den el moonr prem prom comprom sunr treat val pract merchand");
   return stem.size() > 3 && contains(endings, stem.substr(stem.size() - 2)) &&
          none_of(others, [&](const std::string& other) {
            return stem == other || (other.size() > 3 && stem.ends_with(other));
