@@ -16,6 +16,7 @@ from rcl_interfaces import srv as parameter_services
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import String
 from support.cameras import Camera, scene
 from support.cli import finding, wait_until, write
 from support.flows import (
@@ -32,9 +33,11 @@ from support.flows import (
     pattern,
     picture,
     read_lines,
+    runner,
     three_models,
 )
 from support.ros import header_of, image_of, objects_in, pixels_of, stamp_ns
+from support.toy_speech import write_ctc, write_tones
 from vision_msgs.msg import Detection2DArray
 
 FOUND = [("person", 0.9, PERSON), ("cat", 0.6, CAT)]
@@ -306,3 +309,14 @@ def test_a_topic_that_falls_silent_lowers_the_rate(headroom, peer, publisher_end
     assert record["timing"]["samples_per_s"] <= 5 / 4
     assert nodes_of(record)["in"]["longest_silence_s"] > 2
     assert finding(record, "source-died" if publisher_ends else "source-silent")
+
+
+def test_what_was_heard_is_published_as_a_string(headroom, peer):
+    talk = write_tones("talk.wav", "AB|C ")
+    source = node("AudioFile", "in", path=str(talk), realtime=True, loop=True)
+    ears = runner("ears", ["in"], "CTC", {"model_path": str(write_ctc())}, {})
+    heard = peer.listen(String, "/ears/text")
+    running = Running(headroom, flow(source, ears, publisher("ears")))
+    running.until(lambda: heard)
+    assert heard[0].data == "AB C"
+    running.stop()
