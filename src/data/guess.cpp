@@ -22,8 +22,7 @@ bool has_labels_beside(const fs::path& folder) {
 }
 
 std::string type_of_folder(const fs::path& folder, bool prefers_label_maps) {
-  const bool has_label_maps = holds_label_maps(folder);
-  if (has_label_maps && prefers_label_maps) return segmentation_dataset_name;
+  if (prefers_label_maps && holds_label_maps(folder)) return segmentation_dataset_name;
   // First, since its annotations/ has a JSON file too.
   constexpr std::string_view classes = "class-descriptions-boxable.csv";
   if ((holds(folder, {"classnames.csv"}) && holds(folder, {"annotations.csv"})) ||
@@ -35,11 +34,11 @@ std::string type_of_folder(const fs::path& folder, bool prefers_label_maps) {
   if (holds(folder, {"data.yaml", "dataset.yaml", "data.yml", "val/labels", "valid/labels",
                      "train/labels", "obj.names"}) ||
       (holds(folder, {"classes.txt"}) && has_labels_beside(folder)) ||
-      (holds(folder, {"images"}) && holds(folder, {"labels"}) && !has_label_maps)) {
+      (holds(folder, {"images"}) && holds(folder, {"labels"}) && !holds_label_maps(folder))) {
     return "YOLODataset";
   }
   if (holds(folder, {"depth", "depths", "groundtruth_depth"})) return "DepthDataset";
-  return has_label_maps ? segmentation_dataset_name : "ImagesDataset";
+  return "ImagesDataset";
 }
 
 std::optional<std::string> type_of_file(const fs::path& name, bool prefers_label_maps) {

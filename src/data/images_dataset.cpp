@@ -19,7 +19,9 @@ Block resolve_images_dataset(Parameters parameters, Progress& progress) {
   const fs::path root = fetch_root_or_file(parameters, progress);
   // Whoever names this type for a folder of their own has chosen to leave its labels out.
   const bool may_have_labels = !fs::is_directory(given) && fs::is_directory(root);
-  const std::string name = may_have_labels ? guess_dataset(root).value().first : "ImagesDataset";
+  std::string name = may_have_labels ? guess_dataset(root).value().first : "ImagesDataset";
+  if (may_have_labels && name == "ImagesDataset" && holds_label_maps(root))
+    name = segmentation_dataset_name;
   Block found = block_with(type_of(dataset_types(), {name, {}}), parameters);
   if (name != "ImagesDataset") prepare_dataset(found, progress);
   return found;

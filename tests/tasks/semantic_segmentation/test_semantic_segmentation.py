@@ -1,6 +1,7 @@
 """Label maps and mIoU, against a plain computation in NumPy."""
 
 import json
+import shutil
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -118,6 +119,12 @@ def test_each_layout_is_found(headroom, picture, mask):
         training = [name.replace("val", "train") for name in (picture, mask)]
         write_pairs(*training, truth=0 * TRUTH)
     assert score(headroom) == figures(PREDICTED, TRUTH)
+
+
+def test_an_archive_is_looked_into(headroom):
+    write_pairs()
+    archive = shutil.make_archive("packed", "zip", ".", "set")
+    assert score(headroom, dataset=archive) == figures(PREDICTED, TRUTH)
 
 
 def test_pascal_voc_scores_its_listed_split(headroom):
