@@ -1,5 +1,5 @@
-// run_library SCENARIO picture|text INPUT...: prints what the library gives, as a line of JSON
-// each. With the scenario alone, it prints the Record of the model's score.
+// run_library SCENARIO picture|audio|text INPUT...: prints what the library gives, as a line of
+// JSON each. With the scenario alone, it prints the Record of the model's score.
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -39,8 +39,9 @@ int main(int argc, char** argv) try {
     nlohmann::json line;
     try {
       std::string pieces;
-      line = describe(std::string(argv[2]) == "picture"
-                          ? model.infer(load_image(argv[i]))
+      const std::string kind = argv[2];
+      line = describe(kind == "picture" ? model.infer(load_image(argv[i]))
+                      : kind == "audio" ? model.infer_audio(load_audio(argv[i]))
                           : model.infer_text({{"text", argv[i]}},
                                              [&](const std::string& piece) { pieces += piece; }));
       line["pieces"] = pieces;

@@ -1,7 +1,8 @@
 // Stands in for libcuda and NVML, with two GPUs that NVML counts in the other order. GPU n draws
 // 100 x (n + 1) watts. STAND_IN_LOAD, STAND_IN_PROCESSES and STAND_IN_THROTTLE set what NVML
 // reports, and STAND_IN_CAPABILITY, STAND_IN_CUDA and STAND_IN_INTEGRATED what the driver does.
-// STAND_IN_COPY_LOG names a file that lists the copies, and STAND_IN_GRAPH_MS slows a CUDA graph.
+// STAND_IN_COPY_LOG names a file that lists the copies, and STAND_IN_GRAPH_LOG one that gets a dot
+// for each launch of a CUDA graph, which STAND_IN_GRAPH_MS slows.
 //
 // It is as strict as a GPU: touching device memory from the host crashes, a copy must lie within an
 // allocation, and a stream does nothing until something waits for it.
@@ -317,6 +318,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,
 }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+  if (const char* log = std::getenv("STAND_IN_GRAPH_LOG")) std::ofstream(log, std::ios::app) << '.';
   std::this_thread::sleep_for(std::chrono::milliseconds(setting("STAND_IN_GRAPH_MS", 0)));
   for (const auto& work : executable->work) stand_in_launch(stream, work);
   return CUDA_SUCCESS;

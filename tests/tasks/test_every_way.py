@@ -13,7 +13,7 @@ import onnx
 import pytest
 import yaml
 from PIL import Image
-from support import flows, texts, toy_sam
+from support import flows, texts, toy_sam, toy_speech
 from support.cli import BUILD, DEMO, QUICK, ROOT, runs_per_batch, write
 from support.datasets import save
 from support.detections import mask_of, write_annotations, write_fixed_model
@@ -171,8 +171,25 @@ def fast_sam():
     return fixed("FastSAM", [anchors, np.full((1, 3, 16, 16), 9.0)], input_size=[64])
 
 
+def on_tones(preset, model, clips, seconds, wrapper):
+    table, files = toy_speech.write_clips(clips, seconds)
+    return Case(preset, model, block("SpeechDataset", dataset_root=table), files, wrapper)
+
+
+def whisper():
+    model, wrapper = toy_speech.write_whisper()
+    clips = {letter: toy_speech.whisper_text(letter) + " owl" for letter in "ABC"}
+    return on_tones("Whisper", model, clips, 0.5, wrapper)
+
+
+def ctc():
+    clips = {"CAB|AB": "cab ab", "BA|C": "ba cab", "A": "a"}
+    return on_tones("CTC", toy_speech.write_ctc(), clips, 0.1, {})
+
+
 CASES = [classification, text_classification, depth, features, yolo, yolact, darknet, detr]
 CASES += [semantic_segmentation, top_down_pose, rtmo, sam, sam2, fast_sam]
+CASES += [whisper, ctc]
 GENERATIVE = {"language", "text_to_image"}
 
 
@@ -204,6 +221,7 @@ def by_flow(headroom, case, dataset, *flags, is_scored=True, code=0):
 def by_library(case):
     scenario = {"model_wrapper": wrapper_of(case)}
     kind = "picture" if isinstance(case.inputs[0], Path) else "text"
+    kind = "audio" if case.dataset.get("type") == "SpeechDataset" else kind
     command = [BUILD / "bin/run_library", write("library.json", json.dumps(scenario)), kind]
     output = subprocess.check_output([*command, *case.inputs], text=True)
     return [json.loads(line) for line in output.split("\n")[:-1]]
@@ -278,7 +296,7 @@ def test_the_outputs_are_the_same(headroom, make):
     dataset = case.plain_dataset or case.dataset
     lines, given = by_flow(headroom, case, dataset, is_scored=False)[1], by_library(case)
     assert len(lines) == len(case.inputs)
-    assert any(one["objects"] or one["depth"] or one["features"] for one in given)
+    assert any(one["objects"] or one["depth"] or one["features"] or one["text"] for one in given)
     # A flow's sinks get only what is worth drawing, whether or not it has a Score.
     least_shown = DRAW_THRESHOLD if make in (yolo, yolact, darknet, detr, rtmo) else -np.inf
     if make in (yolact, darknet):
@@ -297,6 +315,11 @@ def test_the_outputs_are_the_same(headroom, make):
                 region["label"] * (np.array(region["mask"]) > 0) for region in one["objects"]
             )
             assert np.array_equal(np.load(file).ravel(), labels)
+    elif make in (whisper, ctc):
+        by_run(headroom, case, dataset, "--predictions", "heard.jsonl")
+        heard = [json.loads(line) for line in Path("heard.jsonl").read_text().splitlines()]
+        assert [one["pred_text"] for one in heard] == [one["text"] for one in given]
+        assert [line["text"] for line in lines] == [one["text"] for one in given]
     elif make in (depth, features):
         by_run(headroom, case, dataset, "--predictions", "saved")
         for file, one in zip(sorted(Path("saved").rglob("*.npy")), given, strict=True):

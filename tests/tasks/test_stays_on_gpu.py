@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 from PIL import Image
-from support import flows, toy_sam
+from support import flows, toy_sam, toy_speech
 from support.cli import BUILD, runs_per_batch, write
 from support.stand_ins import stand_in_tensorrt
 
@@ -80,6 +80,38 @@ def test_a_frame_is_the_only_copy_across_the_bus(monkeypatch, case):
     further = copies(FIRST_FRAMES + FURTHER_FRAMES) - copies(FIRST_FRAMES)
     across = {copy: count for copy, count in further.items() if not copy.startswith("DtoD")}
     assert across == {f"HtoD {48 * 64 * 3}": FURTHER_FRAMES}
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_whispers_captured_step_moves_only_its_own_tokens(monkeypatch, precision):
+    model, graphs = toy_speech.write_whisper()
+    scenario = {
+        "model_wrapper": {"type": "Whisper", "parameters": {"model_path": str(model), **graphs}},
+        "optimizers": [{"type": "TensorRTCompiler", "parameters": {"precision": precision}}],
+    }
+    write("model.json", json.dumps(scenario))
+    clip = toy_speech.write_tones("clip.wav", "B", seconds=0.5)
+
+    def copies(clips):
+        monkeypatch.setenv("STAND_IN_GRAPH_MS", "0")
+        monkeypatch.setenv("STAND_IN_GRAPH_LOG", f"{clips}.graphs")
+        monkeypatch.setenv("STAND_IN_COPY_LOG", f"{clips}.log")
+        command = [BUILD / "bin/run_library", "model.json", "audio", *[clip] * clips]
+        texts = {json.loads(line)["text"] for line in subprocess.check_output(command).splitlines()}
+        assert texts == {toy_speech.whisper_text("B")}
+        return Counter(Path(f"{clips}.log").read_text().splitlines())
+
+    copies(1)
+    further = copies(4) - copies(3)
+    print(further)
+    # Five beams each have a token, a position, three rules, and a flag for each of 80 slots.
+    steps = further["HtoD 400"]
+    fed = {f"HtoD {80 * 100 * 4}": 1, "HtoD 20": 2 * steps, "HtoD 60": steps, "HtoD 400": steps}
+    launches = len(Path("4.graphs").read_text()) - len(Path("3.graphs").read_text())
+    assert launches == 1 + steps > 4
+    assert {copy: count for copy, count in further.items() if not copy.startswith("DtoD")} == fed
+    # A cache and the audio's keys are each larger than this.
+    assert all(int(copy.split()[1]) < 800 for copy in further if copy.startswith("DtoD"))
 
 
 def mix_the_batch(file):

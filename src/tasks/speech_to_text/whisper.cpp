@@ -55,6 +55,12 @@ class WhisperPipeline final : public SpeechRecognizer {
     };
     if (!detected_.empty()) told += "; it detected " + join(collect(detected_, tally));
     if (cut_count_ > 0) told += fmt::format("; {} window(s) reached max_tokens", cut_count_);
+    if (decoder_ != nullptr) {
+      const RuntimeInfo runtime = decoder_->describe();
+      if (runtime.cuda_graph) told += "; each step replays a CUDA graph";
+      if (runtime.cuda_graph_failure)
+        told += "; the step has no CUDA graph, as " + *runtime.cuda_graph_failure;
+    }
     results.outputs->preprocessing = told;
   }
 
@@ -85,6 +91,7 @@ class WhisperPipeline final : public SpeechRecognizer {
       runner.clock().lap(preprocess_stage);
       const Tensors heard = runner.graph().run_on_device({window});
       if (heard.empty()) return {};
+      decoder_ = &runner.graph(whisper_decoder_graph);
       WhisperDecoder decoder(runner, heard, tokens_, search_);
       if (first == 0 && tokens_.detects_language()) {
         const std::string code = tokens_.code_of(language.emplace(decoder.detect_language()));
@@ -108,6 +115,8 @@ class WhisperPipeline final : public SpeechRecognizer {
   int64_t bins_ = 0;
   int64_t window_ = 0;
   std::optional<LogMel> log_mel_;
+  // These three are for the report.
+  Graph* decoder_ = nullptr;
   std::map<std::string, int64_t> detected_;
   int64_t cut_count_ = 0;
 };

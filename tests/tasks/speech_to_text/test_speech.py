@@ -50,6 +50,7 @@ def test_the_shared_cache_gives_the_text_of_a_search_with_none(
     assert (record["quality"]["wer"] == 0) == (beams == 5)
     assert record["speech"]["audio_s"] == 2
     assert runs_per_batch(record)["encoder"] == 1 and runs_per_batch(record)["decoder"] > 3
+    assert ("replays a CUDA graph" in record["outputs"]["preprocessing"]) == (device == "cuda")
     assert "partial-model" not in finding_ids(record)
 
 
