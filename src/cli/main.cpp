@@ -17,6 +17,7 @@
 #include "hardware/probe/probe_process.h"
 #include "measure/job.h"
 #include "optimize/native_compiler.h"
+#include "tasks/text_to_speech/espeak.h"
 
 namespace headroom {
 namespace {
@@ -112,6 +113,8 @@ int main(int argc, char** argv) {
     flow::run_model_worker();
   if (argc == 3 && std::string_view(argv[1]) == flow::mps_keeper_argument)
     return flow::run_mps_keeper(argv[2]);
+  if (argc == 4 && std::string_view(argv[1]) == espeak_argument)
+    return serve_espeak(argv[2], argv[3]);
   if (argc == 3 && std::string_view(argv[1]) == agent_argument) run_agent(std::stod(argv[2]));
   if (argc == 2 && std::string_view(argv[1]) == "--build-id")
     return std::puts(std::string(build_id()).c_str()) < 0 ? 1 : 0;

@@ -85,6 +85,7 @@ const Registry<DatasetType>& dataset_types() {
       tagged_text_dataset(),
       shapes_dataset(),
       prompt_dataset(),
+      sentence_dataset(),
       random_dataset("RandomizedClassificationDataset",
                      "Seeded random inputs, with no quality figure."),
       random_dataset("RandomizedImageClassificationDataset",

@@ -20,12 +20,13 @@ struct Content {
   std::string_view usual_dataset = {};
 
   bool operator==(const Content&) const = default;
-  static const Content classes, pictures, prompts, speech, text;
+  static const Content classes, pictures, prompts, sentences, speech, text;
 };
 
 inline constexpr Content Content::classes{"pictures with a class each", true, true};
 inline constexpr Content Content::pictures{"pictures", true};
 inline constexpr Content Content::prompts{"prompts", false, false, "PromptDataset"};
+inline constexpr Content Content::sentences{"texts to speak", false, false, "SentenceDataset"};
 inline constexpr Content Content::speech{"recordings", false, false, "SpeechDataset"};
 inline constexpr Content Content::text{"text", false, false, "TextDataset"};
 
@@ -77,6 +78,7 @@ DatasetType depth_dataset();
 DatasetType segmentation_dataset();
 DatasetType video_dataset();
 DatasetType prompt_dataset();
+DatasetType sentence_dataset();
 DatasetType text_dataset();
 DatasetType speech_dataset();
 

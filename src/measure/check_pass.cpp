@@ -43,6 +43,9 @@ void prefer_real_samples(Job& job, Progress& progress) {
 
 CheckPass::CheckPass(ModelInstance& model) : model_(model), job_(model.job()) {
   summary_.has_random_weights = job_.model_wrapper.parameters.find<bool>("random_weights") == true;
+  if (model.provider().takes_samples()) model.pipeline().make_repeatable();
+  summary_.gives_sound =
+      contains(model.provider().signature().outputs, ValueKind::audio, &ValueSpec::kind);
   model.runner().observe({.before =
                               [this](const Graph& graph, const Tensors& inputs) {
                                 if (known_outputs_)

@@ -11,8 +11,8 @@
 
 namespace headroom {
 
-HEADROOM_JSON_FIELDS(EvaluationSummary, samples, has_real_samples, has_random_weights, batch_count,
-                     is_cut_short, is_unaligned, answers, output_names)
+HEADROOM_JSON_FIELDS(EvaluationSummary, samples, has_real_samples, has_random_weights, gives_sound,
+                     batch_count, is_cut_short, is_unaligned, answers, output_names)
 
 namespace {
 

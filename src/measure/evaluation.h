@@ -19,6 +19,8 @@ struct EvaluationSummary {
   std::string samples;
   bool has_real_samples = false;
   bool has_random_weights = false;
+  // The main graph's first output is a waveform.
+  bool gives_sound = false;
   int64_t batch_count = 0;
   // The pass ended because its time had run out.
   bool is_cut_short = false;
@@ -41,6 +43,7 @@ class Evaluation {
   const fs::path& folder() const { return folder_; }
   // The Record has the runtime, the model's inputs and outputs, and any quality.
   const Record& record() const { return record_; }
+  Record& record() { return record_; }
   const EvaluationSummary& summary() const;
   // Returns what a graph gave in one of its first calls, or nothing past the last that was kept. If
   // the model has several graphs, the folder has their inputs too, for a job that is `replayed`.

@@ -35,7 +35,8 @@ HEADROOM_JSON_FIELDS(CalibrationRequest, graph, declared, names, files, calls_pe
 HEADROOM_JSON_FIELDS(Job, replayed, replayed_folder, calibration, model, model_wrapper, dataset,
                      benchmark, device, batch, sample_limit, with_stages, with_scores,
                      pipeline_batches, min_duration_s, profile_pass, trace_folder, check_pass,
-                     outputs_folder, check_batches, check_seconds, source_graph, reference)
+                     outputs_folder, check_batches, check_seconds, source_graph, reference,
+                     judged_folder)
 HEADROOM_JSON_FIELDS(WorkerEvent, phase, at_ns, fraction, process, record, exit_code, error)
 
 // CBOR carries a path's bytes as they are, where JSON would insist on UTF-8.

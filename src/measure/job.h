@@ -59,6 +59,8 @@ struct Job {
   // The model is, or was made from, this ONNX file, which shows what each input is for.
   Text source_graph;
   std::optional<ReferenceFile> reference;
+  // This is as in ScorerSetup.
+  Text judged_folder;
 
   // Only a power sensor raises the least duration.
   bool has_power_sensor() const { return min_duration_s > Job().min_duration_s; }

@@ -37,6 +37,8 @@ Job make_feeding_job(const ModelSetup& setup, const FetchedModel& model, Progres
     Parameters& wrapper = job.model_wrapper.parameters;
     if (wrapper.has(name)) wrapper.set(name, local(wrapper.get<Json>(name)));
   }
+  if (const auto& prepare = model_hooks(job.model_wrapper).prepare)
+    prepare(job.model_wrapper.parameters, progress);
   auto inputs = job.benchmark.get<Json>("input");
   for (Json& file : inputs) file = local(file);
   job.benchmark.set("input", inputs);

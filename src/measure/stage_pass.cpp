@@ -13,6 +13,7 @@ StagePass::StagePass(ModelInstance& model, SampleLog& latencies)
   if (selection != nullptr) work_unit_ = model.pipeline().work_unit();
   if (selection == nullptr || !job.with_stages) return;
   ScorerSetup setup = scorer_setup(job.model_wrapper, model.legend(), *selection);
+  setup.judged_folder = job.judged_folder;
   // The files are of the run that the user sees.
   if (!job.check_pass && !job.profile_pass) {
     setup.predictions = job.benchmark.find<std::string>("predictions");

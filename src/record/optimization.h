@@ -61,6 +61,8 @@ struct Fidelity : PairedAnswers, AnswerChanges {
   // The model gave the same outputs for samples that the original tells apart.
   std::optional<bool> constant;
   std::vector<OutputError> outputs;
+  // Sounds are compared by this mean distance between their spectra, and not sample by sample.
+  Number spectral_distance_db;
   // These are of the task's headline metric.
   Text quality_key;
   Text quality_unit;

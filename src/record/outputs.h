@@ -11,6 +11,12 @@ struct Picture {
   std::string jpeg_base64;
 };
 
+struct Sound {
+  std::string name;
+  std::string caption;
+  std::string flac_base64;
+};
+
 struct OutputText {
   std::string name;
   std::string text;
@@ -25,6 +31,7 @@ struct Outputs {
   Number objects_per_image;
   Text unscored_reason;
   std::vector<Picture> pictures;
+  std::vector<Sound> sounds;
   // These are the texts that the model gave for the first samples.
   std::vector<OutputText> texts;
   Texts files;

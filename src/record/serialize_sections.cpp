@@ -87,9 +87,10 @@ HEADROOM_JSON_FIELDS(DeviceState, is_jetson, module, jetpack, driver_cuda, drive
                      mps_running, unreadable, configured_modes)
 
 HEADROOM_JSON_FIELDS(Picture, name, caption, jpeg_base64)
+HEADROOM_JSON_FIELDS(Sound, name, caption, flac_base64)
 HEADROOM_JSON_FIELDS(OutputText, name, text)
 HEADROOM_JSON_FIELDS(Outputs, task, count, preprocessing, objects_per_image, unscored_reason, files,
-                     pictures, texts, cut_count, first_cut)
+                     pictures, sounds, texts, cut_count, first_cut)
 HEADROOM_JSON_FIELDS(LanguageModel, architecture, quantization, file_count, layer_count,
                      expert_count, active_expert_count, active_parameter_count, weight_bytes,
                      active_bytes, context_tokens, kv_cache_bytes, needed_bytes, available_bytes,

@@ -148,6 +148,16 @@ std::string as_html(const std::vector<Transcript>& transcripts) {
   return html;
 }
 
+std::string as_html(const std::vector<Sound>& sounds) {
+  std::string html = R"(<div class="pictures">)";
+  for (const Sound& sound : sounds) {
+    html += tag(
+        R"(<figure><audio controls aria-label="{0}" src="data:audio/flac;base64,{1}"></audio><figcaption>{2}<small>{0}</small></figcaption></figure>)",
+        sound.name, sound.flac_base64, sound.caption);
+  }
+  return html + "</div>";
+}
+
 std::string as_html(const Code& code) {
   return folded(code.title, tag("<pre>{}</pre>", code.text));
 }
@@ -160,7 +170,7 @@ std::string render_html(const Page& page) {
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'">
 <title>{}</title>
 )",
                          page.title);

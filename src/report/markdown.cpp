@@ -84,6 +84,12 @@ std::string as_markdown(const std::vector<Example>& examples) {
   return as_markdown(table);
 }
 
+std::string as_markdown(const std::vector<Sound>& sounds) {
+  Table table{{"Sound", "Text"}, {}, 2};
+  for (const Sound& sound : sounds) table.rows.push_back({sound.name, sound.caption});
+  return as_markdown(table);
+}
+
 std::string as_markdown(const std::vector<Picture>& pictures) {
   Table table{{"Picture", "Result"}, {}, 2};
   for (const Picture& picture : pictures) table.rows.push_back({picture.name, picture.caption});

@@ -138,6 +138,12 @@ void add_fidelity_tiles(const Record& record, std::vector<Tile>& tiles) {
                      fmt::format("{:+.1f} points", 100 * *fidelity.error_change),
                      fmt::format("{} {}, on the same samples; lower is better", rate->label,
                                  describe_paired_change(fidelity))});
+  } else if (fidelity.spectral_distance_db) {
+    tiles.push_back(
+        {"From the original", format_quantity(fidelity.spectral_distance_db, "dB"),
+         fmt::format("between spectra; {} of {} sounds change, on {}",
+                     fidelity.changed_count.value_or(0), fidelity.clear_count.value_or(0),
+                     fidelity.samples.value_or(unknown_text))});
   } else if (fidelity.agreement) {
     tiles.push_back(
         {"Same as original", format_percent(fidelity.agreement),

@@ -105,7 +105,7 @@ struct Code {
 
 using Element =
     std::variant<Paragraph, std::vector<Tile>, std::vector<Finding>, Table, Facts, Chart, Bars,
-                 Matrix, std::vector<Example>, Code, std::vector<Picture>, std::vector<Transcript>>;
+                 Matrix, std::vector<Example>, Code, std::vector<Picture>, std::vector<Transcript>, std::vector<Sound>>;
 
 struct Section {
   std::string title;  // It is empty for the summary that opens the page.

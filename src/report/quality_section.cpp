@@ -188,6 +188,7 @@ Section outputs_section(const Record& record) {
   if (!record.outputs) return section;
   const Outputs& outputs = *record.outputs;
   section.add(outputs.pictures);
+  section.add(outputs.sounds);
   // Whoever gives a model one recording wants to read what it heard.
   section.in_summary = !outputs.texts.empty();
   Facts texts;

@@ -43,6 +43,17 @@ struct Recognition {
   Json parameters = Json::object();
 };
 
+// Another model may score this one's outputs, as a recognizer does speech. Its dataset is the file
+// `judged_list`, which the scorer writes last.
+struct Judge {
+  std::string model;
+  // The user asked for it, so its failure is the run's.
+  bool is_named = false;
+  // Its preset gets those of these that it declares.
+  Json parameters = Json::object();
+};
+inline constexpr const char* judged_list = "outputs.jsonl";
+
 struct ModelHooks {
   // Claims a model that was named with no preset. The tasks are asked in the order of
   // `task_types`, and the first claim stands. It reads small files, and never runs Python.
@@ -63,6 +74,10 @@ struct ModelHooks {
   // After it, the parameters must hold all that the pipeline needs, with each file in a `location`:
   // they alone go to a target, and are stored with an optimized model.
   std::function<void(const FetchedModel&, ModelSetup&, Progress&)> adopt_metadata = {};
+  // Provides what else the pipeline needs on the machine that runs it, and names that in these
+  // parameters, which are a job's.
+  std::function<void(Parameters& wrapper, Progress&)> prepare = {};
+  std::function<std::optional<Judge>(const ModelSetup&, Progress&)> judge = {};
   HubConfig hub_config = HubConfig::ignored;
   // The task or its exporter reads files of these names with the model. Those that a repository
   // has are downloaded with the weights. A `*` stands for the model's stem.

@@ -77,6 +77,8 @@ class Pipeline {
   virtual void submit(Batch batch, Runner& runner, Responder& responder) = 0;
 
   virtual bool preprocesses_on_gpu(Runner& /*runner*/) const { return false; }
+  // A model that draws random numbers stops doing so, so that its outputs can be compared.
+  virtual void make_repeatable() {}
   // Returns the name of the main graph's stage.
   virtual const char* main_stage() const { return "compute"; }
   // Returns the unit of a response's `amount`, if samples differ in how much work they are. A

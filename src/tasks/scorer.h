@@ -22,6 +22,8 @@ struct ScorerSetup {
   // The user wants the predictions, and the pictures with the results drawn on them, here.
   Text predictions = {};
   Text render = {};
+  // If this is set, the scorer leaves a dataset of the outputs here, for the model's Judge.
+  Text judged_folder = {};
 };
 
 // Returns the setup for scoring these samples, with no files to write.

@@ -45,7 +45,7 @@ struct TaskType {
   // This is set if the task's models are of one format alone.
   Text format = {};
   ModelHooks model = {};
-  // The metrics come from a GenerativePipeline's `score`, since they take further runs of a model.
+  // The metrics take further runs of a model, by a GenerativePipeline's `score` or by a Judge.
   bool scores_itself = false;
   // On a CPU, INT8 then finds the activations' ranges in each run, as suits a transformer.
   bool quantizes_dynamically = false;

@@ -47,6 +47,7 @@ Harm harm_to_score(const Fidelity& fidelity) {
 }
 
 Harm harm_to_tensors(const Fidelity& fidelity, bool is_lowered) {
+  if (fidelity.spectral_distance_db) return harm_above(fidelity.spectral_distance_db, 3, 6);
   // Older Records have no parts, and do not allow for a model that sorts its outputs, so a score
   // without paired answers is their only sound evidence.
   if (!fidelity.constant) {
@@ -89,6 +90,8 @@ std::string fidelity_text(const Fidelity& fidelity) {
   if (fidelity.embedding_cosine)
     parts.push_back(
         fmt::format("the embeddings' mean cosine is {:.4f}", *fidelity.embedding_cosine));
+  if (fidelity.spectral_distance_db)
+    parts.push_back(fmt::format("the spectra lie {:.1f} dB apart", *fidelity.spectral_distance_db));
   if (fidelity.cosine)
     parts.push_back(fmt::format("cosine similarity is {:.4f}", *fidelity.cosine));
   if (fidelity.relative_error)

@@ -49,10 +49,16 @@ Evaluation Optimization::evaluate(Job job, const std::string& label, Count limit
   if (job.benchmark.has("batch")) job.batch = job.benchmark.get<Shape>("batch")[0];
   if (limit) job.sample_limit = std::min(*limit, job.sample_limit.value_or(*limit));
   prefer_real_samples(job, progress_);
-  std::optional<HeadroomGpu> gpu;
-  if (const Device device = parse_device(job.device); device.is_cuda()) gpu = find_gpu(device);
-  const DeviceLock lock(gpu ? &*gpu : nullptr, "a check of outputs", progress_);
-  Evaluation evaluation(job, label, progress_);
+  // After a brief check, the run itself is scored.
+  std::optional<Judging> judging;
+  if (limit != compared_samples) judging.emplace(scenario_, job, progress_);
+  Evaluation evaluation = [&] {
+    std::optional<HeadroomGpu> gpu;
+    if (const Device device = parse_device(job.device); device.is_cuda()) gpu = find_gpu(device);
+    const DeviceLock lock(gpu ? &*gpu : nullptr, "a check of outputs", progress_);
+    return Evaluation(job, label, progress_);
+  }();
+  if (judging) judging->score(evaluation.record());
   append(software_, software_of(evaluation.record()));
   return evaluation;
 }

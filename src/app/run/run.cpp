@@ -124,6 +124,7 @@ ScenarioRun::ScenarioRun(Scenario scenario, const Texts& command, Progress& prog
     job.reference =
         make_reference(optimization.scenario(), optimization.main().result(), run, progress);
   }
+  judging_.emplace(optimization.scenario(), job, progress);
   benchmark_ = std::make_unique<Benchmark>(std::move(job), gpu, record);
 }
 
@@ -152,6 +153,7 @@ Outcome ScenarioRun::finish(const std::optional<Record>& original) {
   if (failure && !record.timing && (failure->code() == ExitCode::bad_input || !record.runtime))
     throw Error(*failure);
   try {
+    if (!failure) judging_->score(record);
     if (!failure && settings.get<bool>("profile")) {
       trace = benchmark_->profile(ProfileDepth::kernels, progress_);
     } else if (!failure && wants_layers_) {
@@ -173,6 +175,7 @@ Outcome ScenarioRun::finish(const std::optional<Record>& original) {
 
 Record ScenarioRun::score() {
   benchmark_->score(progress_);
+  judging_->score(outcome_.record);
   complete(outcome_.record);
   judge_record({}, outcome_);
   return outcome_.record;

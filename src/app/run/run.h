@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "app/run/judging.h"
 #include "app/run/optimization.h"
 #include "base/progress.h"
 #include "measure/benchmark.h"
@@ -61,6 +62,7 @@ class ScenarioRun {
   bool wants_layers_ = false;
   std::optional<HeadroomGpu> gpu_;
   std::optional<Optimization> optimization_;
+  std::optional<Judging> judging_;
   std::unique_ptr<Benchmark> benchmark_;
 };
 

@@ -56,12 +56,14 @@ void settle_model(const ScenarioSource& source, Scenario& scenario) {
                     given->where, wrapper.get<std::string>("architecture")));
 }
 
-// Most tasks have stages that only pictures can time.
-void supply_pictures(Scenario& scenario) {
+// Most tasks have stages that only samples can time.
+void supply_samples(Scenario& scenario) {
   const TaskType& task = task_of(scenario.model_wrapper);
-  if (scenario.dataset || !task.make_pipeline || task.feeds_on != Content::pictures ||
+  if (scenario.dataset || !task.make_pipeline ||
       !scenario.benchmark.parameters.get<Json>("input").empty())
     return;
+  if (task.feeds_on == Content::sentences) scenario.dataset = default_block(sentence_dataset());
+  if (task.feeds_on != Content::pictures) return;
   scenario.dataset = default_block(type_of(dataset_types(), {shapes_dataset_name, {}}));
   // Whole batches, since a short one has less to postprocess.
   const Shape batches = scenario.benchmark.parameters.find<Shape>("batch").value_or(Shape{1});
@@ -90,7 +92,7 @@ void check_outputs_wanted(const Scenario& scenario) {
                     type_of(dataset_types(), *scenario.dataset).read;
   const bool hears = task.feeds_on == Content::speech && scenario.dataset;
   refuse_replacing_inputs(scenario);
-  if (benchmark.has("predictions") && !sees && !hears)
+  if (benchmark.has("predictions") && task.feeds_on != Content::sentences && !sees && !hears)
     throw InputError("{} has no predictions to write", scenario.model_wrapper.type);
   if (benchmark.has("render") && !sees && task.feeds_on != Content::prompts)
     throw InputError("{} has no pictures to render", scenario.model_wrapper.type);
@@ -175,6 +177,11 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
 
   if (!source.has("model_wrapper"))
     source.root().fail("a scenario needs a model_wrapper with a model_path");
+  if (auto model = source.given_location("model_wrapper", "model_path")) {
+    if (const Text whole = model_named_by_stem(model->text, machine.progress()))
+      source.apply(
+          {"model_wrapper", {"model_path"}, {Node::Kind::scalar, "", *whole, model->where}});
+  }
   imply_preset(source, machine.progress(), notes);
   scenario.model_wrapper = source.read("model_wrapper", notes);
   settle_model(source, scenario);
@@ -186,7 +193,7 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
   read_pipeline(source, scenario);
   source.apply_aliases(scenario);
   check_agreement(source, scenario);
-  supply_pictures(scenario);
+  supply_samples(scenario);
   scenario.open_parameters =
       open_parameters(scenario, given_parameters(source, "model_wrapper", scenario.model_wrapper));
   check_outputs_wanted(scenario);

@@ -31,7 +31,7 @@ fs::path folder_of(const Environment& wanted) {
   std::string pins = wanted.base ? wanted.base->filename() : "";
   for (const std::string& lock : all_locks(wanted)) pins += embedded_file("python/" + lock);
   const auto parent = environment("HEADROOM_ENVIRONMENT_DIR");
-  return (parent ? fs::absolute(*parent) : cache_folder() / "environments") /
+  return (parent ? fs::weakly_canonical(fs::absolute(*parent)) : cache_folder() / "environments") /
          fmt::format("{}-{}", wanted.name, sha256(pins).substr(0, 12));
 }
 

@@ -23,6 +23,16 @@ Texts onnx_files(const Resource& repository, Progress& progress) {
   return models;
 }
 
+// Returns each file's stem, or its path where another file has the same stem.
+Texts shortest_names(const Texts& files) {
+  const Texts stems = collect(files, [](const fs::path& file) { return file.stem().string(); });
+  Texts names = files;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (std::ranges::count(stems, stems[i]) == 1 && !contains(stems[i], ".")) names[i] = stems[i];
+  }
+  return names;
+}
+
 Resource pick_model(const Resource& repository, Progress& progress) {
   const Texts models = onnx_files(repository, progress);
   if (models.empty())
@@ -37,7 +47,7 @@ Resource pick_model(const Resource& repository, Progress& progress) {
     return model;
   }
   throw InputError("{} holds several models; add one of them to the URI: {}", repository.display,
-                   join(models));
+                   join(repository.is_repository() ? shortest_names(models) : models));
 }
 
 void add_graph(const Resource& resource, FetchedModel& model, Progress& progress) {
@@ -105,6 +115,26 @@ FetchedModel fetch_model(Resource resource, const std::string& format, Progress&
   model.info.size_bytes += static_cast<int64_t>(fs::file_size(model.file));
   model.info.sha256 = sha256_of_file(model.file);
   return model;
+}
+
+Text model_named_by_stem(const std::string& location, Progress& progress) {
+  const Resource named = parse_resource(location);
+  const std::string stem = named.file_name();
+  const size_t slash = location.rfind("/" + stem);
+  if (!named.is_on_hub || named.is_repository() || contains(stem, ".") ||
+      slash == std::string::npos)
+    return {};
+  const std::string home = location.substr(0, slash);
+  const Resource repository = parse_resource(home);
+  if (!repository.is_repository() || contains(repository_files(repository, progress), stem))
+    return {};
+  const Texts models = onnx_files(repository, progress);
+  if (models.empty()) return {};
+  const Texts names = shortest_names(models);
+  if (!contains(names, stem))
+    throw InputError("{} has no model '{}'; the nearest is {}, of: {}", repository.display, stem,
+                     nearest(stem, names), join(names));
+  return home + "/" + models[index_in(names, stem)] + location.substr(slash + 1 + stem.size());
 }
 
 bool holds_onnx_model(const Resource& repository, Progress& progress) {

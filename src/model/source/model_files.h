@@ -32,6 +32,9 @@ fs::path fetch_from(const Resource& folder, const std::string& name, Progress& p
 // Brings a model here with its external data, checks what can be checked without a runtime, and
 // hashes it. Of a repository or a folder, it takes the ONNX model.
 FetchedModel fetch_model(Resource resource, const std::string& format, Progress& progress);
+// One of a repository's ONNX models may be named by its stem alone, as in hf://OWNER/NAME/STEM.
+// This returns its whole location, or nothing for a location of any other form.
+Text model_named_by_stem(const std::string& location, Progress& progress);
 bool holds_onnx_model(const Resource& repository, Progress& progress);
 // Tells whether it has the config.json and the weights of timm or transformers.
 bool holds_torch_model(const Resource& folder, Progress& progress);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "optimize/fidelity/answer_changes.h"
+#include "optimize/fidelity/sound_changes.h"
 #include "optimize/fidelity/unaligned_outputs.h"
 #include "record/quality.h"
 #include "tasks/paired_answers.h"
@@ -159,6 +160,8 @@ Fidelity compare_calls(const Evaluation& original, const std::string& graph,
   OutputComparison comparison(original.summary().output_names.at(graph),
                               is_main && before.outputs && before.outputs->objects_per_image, setup,
                               find_unaligned(original, graph, optimized, setup.batch));
+  const bool is_sound = is_main && original.summary().gives_sound;
+  SoundChanges sounds;
   if (!optimized.outputs(0)) fidelity.mismatch = "it gave no output";
   for (size_t call = 0; !fidelity.mismatch; ++call) {
     const auto expected = original.outputs(call, graph);
@@ -166,11 +169,15 @@ Fidelity compare_calls(const Evaluation& original, const std::string& graph,
     if (!expected || !found) break;
     // Runtimes pass a NaN on in different ways, and a made-up input may well cause one.
     if (!setup.has_real_samples && any_of(*expected, has_nan)) continue;
-    fidelity.mismatch = comparison.add(*expected, *found);
+    if (is_sound) {
+      sounds.add(expected->at(0), found->at(0));
+    } else {
+      fidelity.mismatch = comparison.add(*expected, *found);
+    }
     ++*fidelity.batch_count;
   }
   // Figures for the outputs that do match would pass a limit that the model should not.
-  if (!fidelity.mismatch) comparison.write(fidelity);
+  if (!fidelity.mismatch) is_sound ? sounds.write(fidelity) : comparison.write(fidelity);
   return fidelity;
 }
 

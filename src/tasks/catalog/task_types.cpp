@@ -12,6 +12,7 @@
 #include "tasks/text_classification/text_classification.h"
 #include "tasks/text_generation/language.h"
 #include "tasks/text_to_image/text_to_image.h"
+#include "tasks/text_to_speech/text_to_speech.h"
 #include "tasks/ultralytics.h"
 
 namespace headroom {
@@ -38,7 +39,7 @@ const std::vector<TaskType>& task_types() {
                                               sam2_task(),
                                               fast_sam_task(),
                                               whisper_task(),
-                                              ctc_task()};
+                                              ctc_task(), text_to_speech_task()};
   return types;
 }
 
