@@ -91,6 +91,7 @@ HEADROOM_JSON_FIELDS_THEN(write_nothing, read_quality_unit, Fidelity, unknown_re
                           answer_count, agreeing_count, agreement, top1_change, top1_change_ci,
                           error_change, error_change_ci, quality_key, quality_unit, quality_change,
                           quality_loss, quality_count, answer_kind, clear_count, changed_count,
-                          embedding_cosine, spectral_distance_db, overlap, part_error, constant, outputs)
+                          embedding_cosine, spectral_distance_db, overlap, part_error, constant,
+                          outputs)
 
 }  // namespace headroom

@@ -23,6 +23,7 @@ nlohmann::json describe(const headroom::api::Result& result) {
           {"depth", result.depth},
           {"features", result.features},
           {"text", result.text},
+          {"audio", result.audio.samples},
           {"image", result.image.pixels}};
 }
 

@@ -13,7 +13,7 @@ import onnx
 import pytest
 import yaml
 from PIL import Image
-from support import flows, texts, toy_sam, toy_speech
+from support import flows, texts, toy_sam, toy_speech, toy_voice
 from support.cli import BUILD, DEMO, QUICK, ROOT, runs_per_batch, write
 from support.datasets import save
 from support.detections import mask_of, write_annotations, write_fixed_model
@@ -190,7 +190,7 @@ def ctc():
 CASES = [classification, text_classification, depth, features, yolo, yolact, darknet, detr]
 CASES += [semantic_segmentation, top_down_pose, rtmo, sam, sam2, fast_sam]
 CASES += [whisper, ctc]
-GENERATIVE = {"language", "text_to_image"}
+GENERATIVE = {"language", "text_to_image", "text_to_speech"}
 
 
 def wrapper_of(case):
@@ -446,3 +446,18 @@ def test_a_diffusion_model_draws_alike(headroom, painter):
     lines = by_flow(headroom, case, prompts, is_scored=False)[1]
     files = [io.BytesIO(base64.b64decode(line["image"]["png_base64"])) for line in lines]
     assert [np.asarray(Image.open(file)).ravel().tolist() for file in files] == drawn
+
+
+def test_a_voice_speaks_and_scores_alike(headroom):
+    """The voice has no D, so the recognizer misses that one word of five."""
+    inputs = ["AB CA", "B D BC"]
+    sentences = block("SentenceDataset", dataset_root=write("texts.txt", "\n".join(inputs)))
+    wrapper = {"noise_scale": 0, "recognizer": str(toy_speech.write_ctc())}
+    case = Case("Piper", toy_voice.write_voice(), sentences, inputs, wrapper)
+    record, lines = assert_same_metrics(headroom, case)
+    assert record["quality"]["wer"] == 0.2
+    by_run(headroom, case, sentences, "--predictions", "said")
+    saved = map(toy_voice.read_sound, sorted(Path("said").glob("*.wav")))
+    for sound, line, given in zip(saved, lines, by_library(case), strict=True):
+        assert np.array_equal(floats_in(line["audio"]), np.float32(given["audio"]))
+        assert np.abs(sound - given["audio"]).max() < 1e-4

@@ -39,7 +39,8 @@ const std::vector<TaskType>& task_types() {
                                               sam2_task(),
                                               fast_sam_task(),
                                               whisper_task(),
-                                              ctc_task(), text_to_speech_task()};
+                                              ctc_task(),
+                                              text_to_speech_task()};
   return types;
 }
 

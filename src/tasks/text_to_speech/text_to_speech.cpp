@@ -109,7 +109,9 @@ TaskType text_to_speech_task() {
                     .check_settings = refuse_batches,
                     .adopt_metadata = adopt_voice_config,
                     .prepare = prepare_phonemes,
-                    .judge = choose_recognizer},
+                    .judge = choose_recognizer,
+ // Both can run code, so an optimized model must not bring them along.
+ .model_parameters = {"recognizer", "espeak"}},
           .scores_itself = true};
 }
 

@@ -42,7 +42,9 @@ def test_the_phoneme_ids_are_pipers(headroom, voice, changes):
     write("echo.onnx.json", json.dumps(config))
     texts = HERE / "texts.txt"
     headroom.quick(write_echo(), "--dataset", texts, *UNHEARD)
-    expected = json.loads(run_reference(HERE / "piper_reference.py", "echo.onnx", texts, ".", "ids"))
+    expected = json.loads(
+        run_reference(HERE / "piper_reference.py", "echo.onnx", texts, ".", "ids")
+    )
     assert [echoed_ids(file) for file in sorted(Path("said").glob("*.wav"))] == expected
 
 
