@@ -87,16 +87,23 @@ class OptimizedGraph {
  private:
   // These three return false if they have taken a fallback, whose plan is still to be followed.
   bool try_plan(const WholeModel& model);
-  void settle_length(const Job& job);
   bool settle_shapes(const WholeModel& model);
   bool run_steps(const WholeModel& model);
 
   std::vector<Step> plan_for(const std::vector<Block>& optimizers, const Block& runtime) const;
+  bool runs_elsewhere(const Step& step) const;
+
+  void settle_length(const Job& job);
+  // Sets the step's ranges of shapes, and returns the examples that it converts with.
+  Examples suit_shapes(Step& step, Job job, const WholeModel& model);
   std::vector<ShapeRange> stated_ranges(const Step& step, const WholeModel& model) const;
   bool can_vary_shapes(const Step& step, bool is_picture) const;
   Examples examples_for(const Step& step, Job job, const WholeModel& model) const;
-  bool runs_elsewhere(const Step& step) const;
   void suit_engine(const Job& job, Parameters& compiler, Examples& examples) const;
+
+  // ONNX Runtime's higher levels would put this CPU's integer kernels, and their faults, in the
+  // place of the Q/DQ arithmetic that the graph states.
+  static ModelSetup as_stated(ModelSetup setup);
   ModelSetup in_own_runtime(size_t index, Device device) const;
   ModelSetup fed_as_original(ModelSetup setup) const;
 

@@ -96,6 +96,20 @@ SEEDS = {
         b'{"audio_filepath":"a.wav","offset":1.5,"duration":"2","text":"A"}\n',
         b"a ONE TWO\n",
     ],
+    "texts": [
+        b'sentence1\tsentence2\tscore\n"A\tb\t1.5\n',
+        b"-DOCSTART- O\n\n# a\nAda B-PER\nmet O\n",
+        b'{"tokens":["a"],"ner_tags":["O"]}\n{"text":"ab","label":[[0,1,"A"]]}\n',
+    ],
+    "tokenizer": [
+        b'{"normalizer":{"type":"BertNormalizer"},"pre_tokenizer":{"type":"BertPreTokenizer"},'
+        b'"added_tokens":[{"id":3,"content":"[A]","lstrip":true}],"decoder":{"type":"WordPiece"},'
+        b'"model":{"type":"WordPiece","unk_token":"?","vocab":{"?":0,"a":1,"##b":2}}}',
+        b'{"pre_tokenizer":{"type":"ByteLevel"},"decoder":{"type":"ByteLevel"},'
+        b'"model":{"type":"BPE","vocab":{"a":0,"b":1,"ab":2},"merges":["a b"]}}',
+        b'{"pre_tokenizer":{"type":"Metaspace","replacement":"_"},'
+        b'"model":{"type":"Unigram","unk_id":0,"vocab":[["?",0],["_a",-1],["b",-2]]}}',
+    ],
     "transcripts": [
         "Mr. Müller (um) can't pay $1,000.50 or nine hundred trillion and a half colours".encode(),
         b"double oh seven point five million twenty first minus two dollars and ten cents",

@@ -16,6 +16,7 @@
 #include "data/csv_reader.h"
 #include "data/depth_map.h"
 #include "data/folders.h"
+#include "data/labelled_text_dataset.h"
 #include "data/npy.h"
 #include "data/open_images_tables.h"
 #include "data/picture_pairs.h"
@@ -29,6 +30,7 @@
 #include "media/objects/coco_scores.h"
 #include "model/gguf/language_size.h"
 #include "model/onnx/onnx.h"
+#include "model/tokenizer/tokenizer.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
 #include "report/page.h"
@@ -218,6 +220,27 @@ void read_speech_lists(std::string_view bytes) {
   }
 }
 
+// As each kind of file that holds texts, with labels or with tags.
+void read_text_lists(std::string_view bytes) {
+  static const TemporaryFolder folder;
+  for (const char* name : {"a.tsv", "a.jsonl", "a.txt"}) {
+    write_atomically(folder.path() / name, bytes);
+    for (const DatasetType& type : {labelled_text_dataset(), tagged_text_dataset()}) {
+      const Block dataset = dataset_at(type, folder.path() / name);
+      unless_refused(
+          [&] { for_each_sample(dataset, [](const Sample& /*sample*/) { return true; }); });
+    }
+  }
+}
+
+void read_tokenizer(std::string_view bytes) {
+  static const TemporaryFolder folder;
+  write_atomically(folder.path() / "tokenizer.json", bytes);
+  const Tokenizer tokenizer(folder.path() / "tokenizer.json");
+  const Encoding encoding = tokenizer.encode("Ab, ba  é 中 [A] 1", "ab", 16);
+  tokenizer.decode(collect(encoding.tokens, &Token::id));
+}
+
 void score_texts(std::string_view bytes) {
   const std::string truth(bytes.substr(0, bytes.size() / 2));
   for (const char* normalizer : {"english", "basic", "none"}) {
@@ -282,6 +305,8 @@ const std::map<std::string, Target>& targets() {
       {"depth", read_depth},
       {"audio", read_audio},
       {"speech", read_speech_lists},
+      {"texts", read_text_lists},
+      {"tokenizer", read_tokenizer},
       {"transcripts", score_texts},
       {"detectors", read_detector_files},
       {"ros", read_ros_message},

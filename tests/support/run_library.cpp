@@ -18,6 +18,9 @@ nlohmann::json describe(const headroom::api::Result& result) {
                        {"box", {one.x, one.y, one.width, one.height}},
                        {"keypoints", points},
                        {"mask", one.mask.pixels}});
+    if (one.span)
+      objects.back().update(
+          {{"start", one.span->start}, {"end", one.span->end}, {"text", one.span->text}});
   }
   return {{"objects", objects},
           {"depth", result.depth},

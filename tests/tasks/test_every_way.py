@@ -23,6 +23,7 @@ from support.stand_ins import stand_in_tensorrt
 
 PETS = {"class_names": ["cat", "dog"]}
 DRAW_THRESHOLD = 0.3
+SPAN = ("start", "end", "text")
 RANDOM = np.random.default_rng(0)
 
 
@@ -72,6 +73,17 @@ def text_classification():
     dataset = block("LabelledTextDataset", dataset_root=texts.write_reviews(count=10))
     inputs = [text for text, _ in texts.reviews(10)]
     return Case("TextClassifier", texts.write_text_model(), dataset, inputs)
+
+
+def tagging():
+    dataset = block("TaggedTextDataset", dataset_root=texts.write_conll())
+    return Case("TextTagger", texts.write_tagger(), dataset, texts.SENTENCES)
+
+
+def embedding():
+    dataset = block("LabelledTextDataset", dataset_root=texts.write_pairs())
+    inputs = [first for first, *_ in texts.PAIRS]
+    return Case("TextEmbedder", texts.write_embedder("Normalize"), dataset, inputs)
 
 
 def depth():
@@ -189,7 +201,7 @@ def ctc():
 
 CASES = [classification, text_classification, depth, features, yolo, yolact, darknet, detr]
 CASES += [semantic_segmentation, top_down_pose, rtmo, sam, sam2, fast_sam]
-CASES += [whisper, ctc]
+CASES += [tagging, embedding, whisper, ctc]
 GENERATIVE = {"language", "text_to_image", "text_to_speech"}
 
 
@@ -269,6 +281,7 @@ def assert_same_outputs(line, given, least_shown):
             other["class"],
             pytest.approx(other["score"], abs=1e-6),
         )
+        assert [one.get(key) for key in SPAN] == [other.get(key) for key in SPAN]
         assert one.get("box", [0] * 4) == pytest.approx(other["box"], abs=0.006)
         assert np.allclose(one.get("keypoints", []), other["keypoints"], rtol=0, atol=0.006)
         mask = mask_of({"segmentation": one["mask"]}).ravel() if "mask" in one else []
@@ -320,11 +333,15 @@ def test_the_outputs_are_the_same(headroom, make):
         heard = [json.loads(line) for line in Path("heard.jsonl").read_text().splitlines()]
         assert [one["pred_text"] for one in heard] == [one["text"] for one in given]
         assert [line["text"] for line in lines] == [one["text"] for one in given]
-    elif make in (depth, features):
+    elif make is tagging:
+        by_run(headroom, case, dataset, "--predictions", "found.jsonl")
+        found = [json.loads(line) for line in Path("found.jsonl").read_text().splitlines()]
+        assert [one["entities"] for one in found] == [line["objects"] for line in lines]
+    elif make in (depth, features, embedding):
         by_run(headroom, case, dataset, "--predictions", "saved")
         for file, one in zip(sorted(Path("saved").rglob("*.npy")), given, strict=True):
             saved = np.load(file)
-            if make is features:
+            if make is not depth:
                 assert np.array_equal(saved.ravel(), np.float32(one["features"]))
             else:  # Pillow's bicubic filter is a little softer than PyTorch's.
                 small = Image.fromarray(np.float32(one["depth"]).reshape(8, 8))

@@ -1,5 +1,31 @@
 // These kernels take coarse planes to masks of a picture's size, in COCO's run lengths.
 
+template <typename T>
+struct alignas(16) Packet {
+  static constexpr int size = 16 / sizeof(T);
+  T values[size];
+};
+
+// Where the planes come last, neighbouring threads read far apart, so each reads whole packets.
+template <typename T>
+__device__ float mix_cell(const T* cell, int step, const float* weights, int count) {
+  constexpr int size = Packet<T>::size;
+  float sum = 0;
+  int plane = 0;
+  if (step == 1 && reinterpret_cast<unsigned long long>(cell) % alignof(Packet<T>) == 0) {
+#pragma unroll 4
+    for (; plane + size <= count; plane += size) {
+      const Packet<T> packet = *reinterpret_cast<const Packet<T>*>(cell + plane);
+#pragma unroll
+      for (int i = 0; i < size; ++i)
+        sum += weights[plane + i] * static_cast<float>(packet.values[i]);
+    }
+  }
+#pragma unroll 16
+  for (; plane < count; ++plane) sum += weights[plane] * static_cast<float>(cell[plane * step]);
+  return sum;
+}
+
 KERNEL(mix_planes, HeadroomMaskMixing) {
   const HeadroomMask mask = work.masks[blockIdx.y];
   const HeadroomWindow& kept = mask.kept;
@@ -13,9 +39,7 @@ KERNEL(mix_planes, HeadroomMaskMixing) {
           y < kept.top + kept.height) {
         const auto* cell = planes + (y * work.planes_width + x) * work.planes.entry_step +
                            mask.first_plane * work.planes.field_step;
-#pragma unroll 16
-        for (int plane = 0; plane < work.weights_each; ++plane)
-          sum += weights[plane] * static_cast<float>(cell[plane * work.planes.field_step]);
+        sum = mix_cell(cell, work.planes.field_step, weights, work.weights_each);
         if (work.takes_sigmoid) sum = sigmoid(sum);
       }
       work.cells[mask.cells_at + at] = sum;
