@@ -1,11 +1,8 @@
-#include <atomic>
-#include <mutex>
-#include <thread>
-
 #include "api/boundary.h"
 #include "api/gpu_guest.h"
 #include "api/loading.h"
 #include "api/tensors.h"
+#include "api/turns.h"
 #include "api/values.h"
 #include "base/interrupt.h"
 #include "base/interrupt_scope.h"
@@ -13,31 +10,6 @@
 #include "media/audio/audio_file.h"
 
 namespace headroom::api {
-namespace {
-
-// Lets one thread at a time use a model.
-class Turns {
- public:
-  void lock() {
-    if (holder_ == std::this_thread::get_id())
-      throw InputError("a model cannot be called from its own callback");
-    // The wait has a limit, so that the caller can be cancelled.
-    while (
-        !mutex_.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(100)))
-      throw_if_interrupted();
-    holder_ = std::this_thread::get_id();
-  }
-  void unlock() {
-    holder_ = std::thread::id();
-    mutex_.unlock();
-  }
-
- private:
-  std::timed_mutex mutex_;
-  std::atomic<std::thread::id> holder_;
-};
-
-}  // namespace
 
 Image load_image(const std::string& path) {
   return with_public_errors([&] { return public_image(headroom::load_image(path)); });

@@ -75,11 +75,12 @@ ModelSetup OptimizedGraph::fed_as_original(ModelSetup setup) const {
     for (const std::string& key : {state_.declared[i].name, position}) {
       if (given.contains(key)) files[position] = given[key];
     }
-    if (!state_.shapes[i].empty() && !files.contains(position)) shapes[position] = state_.shapes[i];
+    if (!state_.named_shapes[i].empty() && !files.contains(position))
+      shapes[position] = state_.named_shapes[i];
   }
   bool names_batch = false;
   for (const auto& [key, sizes] : benchmark.get<GivenShapes>("shape")) {
-    for (const std::string& shape : state_.shapes) {
+    for (const std::string& shape : state_.named_shapes) {
       const Texts axes = split(shape, ',');
       if (parse_integer(key) || !contains(axes, key)) continue;
       shapes[key] = sizes;

@@ -249,7 +249,8 @@ Examples OptimizedGraph::suit_shapes(Step& step, Job job, const WholeModel& mode
   if (!stated.empty() && name_ != main_graph)
     job.benchmark.set("shape", by_position(stated, &ShapeRange::usual));
   Examples examples = examples_for(step, job, model);
-  state_.shapes = collect(examples.named, [&](const TensorSpec& input) {
+  state_.shapes = examples.shapes;
+  state_.named_shapes = collect(examples.named, [&](const TensorSpec& input) {
     return named_shape_text(input, examples.axes);
   });
   // The first axes of a part's inputs count different things, so they make no batch.

@@ -44,7 +44,7 @@ HEADROOM_JSON_FIELDS(ModelSetup, platform, dataset, model_wrapper, optimizers, r
                      inference_loop, model_location, model_format, graph, compiled_graphs, device,
                      reason, fallbacks, has_gpu_onnxruntime, is_served, picture_sizes)
 HEADROOM_JSON_FIELDS(FetchedModel, file, info, recipe)
-HEADROOM_JSON_FIELDS(GraphState, setup, models, steps, declared, shapes, batch)
+HEADROOM_JSON_FIELDS(GraphState, setup, models, steps, declared, shapes, named_shapes, batch)
 
 void OptimizedGraph::optimize(const WholeModel& model) {
   all_graphs_ = model.graphs;

@@ -17,8 +17,9 @@ struct GraphState {
   std::vector<OptimizationStep> steps = {};
   // The steps were made for these inputs.
   std::vector<TensorSpec> declared = {};
-  // Their shapes are as --shape gives them, so that named axes can still change.
-  Texts shapes = {};
+  std::vector<Shape> shapes = {};
+  // These are the same shapes as --shape gives them, so that named axes can still change.
+  Texts named_shapes = {};
   int64_t batch = 1;
 };
 

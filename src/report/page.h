@@ -103,9 +103,9 @@ struct Code {
   std::string text;
 };
 
-using Element =
-    std::variant<Paragraph, std::vector<Tile>, std::vector<Finding>, Table, Facts, Chart, Bars,
-                 Matrix, std::vector<Example>, Code, std::vector<Picture>, std::vector<Transcript>, std::vector<Sound>>;
+using Element = std::variant<Paragraph, std::vector<Tile>, std::vector<Finding>, Table, Facts,
+                             Chart, Bars, Matrix, std::vector<Example>, Code, std::vector<Picture>,
+                             std::vector<Transcript>, std::vector<Sound>>;
 
 struct Section {
   std::string title;  // It is empty for the summary that opens the page.

@@ -28,7 +28,9 @@ def tied(tools):
 
 
 def test_a_large_row_drowns_no_other(headroom, tied):
-    record = headroom.record("optimize", tied, *DYNAMIC, "--set=ONNXCompiler.graph_optimization=none")
+    record = headroom.record(
+        "optimize", tied, *DYNAMIC, "--set=ONNXCompiler.graph_optimization=none"
+    )
     (step,) = record["optimization"]
     assert step["precision"] == "int8" and step["calibration"] is None
     assert "MatMulInteger" in {node.op_type for node in onnx.load(step["path"]).graph.node}

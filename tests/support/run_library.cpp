@@ -22,12 +22,8 @@ nlohmann::json describe(const headroom::api::Result& result) {
       objects.back().update(
           {{"start", one.span->start}, {"end", one.span->end}, {"text", one.span->text}});
   }
-  return {{"objects", objects},
-          {"depth", result.depth},
-          {"features", result.features},
-          {"text", result.text},
-          {"audio", result.audio.samples},
-          {"image", result.image.pixels}};
+  return {{"objects", objects},  {"depth", result.depth},         {"features", result.features},
+          {"text", result.text}, {"audio", result.audio.samples}, {"image", result.image.pixels}};
 }
 
 }  // namespace
@@ -45,7 +41,8 @@ int main(int argc, char** argv) try {
       std::string pieces;
       const std::string kind = argv[2];
       line = describe(kind == "picture" ? model.infer(load_image(argv[i]))
-                      : kind == "audio" ? model.infer_audio(load_audio(argv[i]))
+                      : kind == "audio"
+                          ? model.infer_audio(load_audio(argv[i]))
                           : model.infer_text({{"text", argv[i]}},
                                              [&](const std::string& piece) { pieces += piece; }));
       line["pieces"] = pieces;

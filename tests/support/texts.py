@@ -56,7 +56,9 @@ def write_table_model(folder, table, **config):
 
 def write_tagger():
     """It is surer of "##lace" than of any other token."""
-    table = np.array([np.eye(5)[NAMES.get(one, 0)] * (9 if one == "##lace" else 4) for one in WORDS])
+    table = np.array(
+        [np.eye(5)[NAMES.get(one, 0)] * (9 if one == "##lace" else 4) for one in WORDS]
+    )
     config = {"architectures": ["BertForTokenClassification"], "id2label": dict(enumerate(TAGS))}
     return write_table_model("tagger", table, **config)
 

@@ -110,8 +110,8 @@ TaskType text_to_speech_task() {
                     .adopt_metadata = adopt_voice_config,
                     .prepare = prepare_phonemes,
                     .judge = choose_recognizer,
- // Both can run code, so an optimized model must not bring them along.
- .model_parameters = {"recognizer", "espeak"}},
+                    // Both can run code, so an optimized model must not bring them along.
+                    .model_parameters = {"recognizer", "espeak"}},
           .scores_itself = true};
 }
 

@@ -21,7 +21,9 @@ def ears(*inputs):
 
 
 def moods(*inputs):
-    return runner("moods", inputs, "TextClassifier", {"model_path": str(texts.write_text_model())}, {})
+    return runner(
+        "moods", inputs, "TextClassifier", {"model_path": str(texts.write_text_model())}, {}
+    )
 
 
 @pytest.mark.parametrize("isolation", ["threads", "processes"])

@@ -58,7 +58,10 @@ def test_pairs_are_scored_by_the_rank_of_their_cosine(headroom):
 
 def test_an_optimized_model_is_set_against_the_original_and_runs_by_its_path(headroom):
     flags = ("--dataset", write_pairs(), "--precision", "fp16", "--out", "out")
-    assert headroom.record("optimize", write_embedder("Normalize"), *flags)["fidelity"]["cosine"] > 0.9999
+    assert (
+        headroom.record("optimize", write_embedder("Normalize"), *flags)["fidelity"]["cosine"]
+        > 0.9999
+    )
     Path("embedder").rename("gone")
     expected = [unit(vectors_of(text).mean(0)) for text in TEXTS]
     np.testing.assert_allclose(embeddings(headroom, "out/optimized.onnx"), expected, atol=2e-3)
@@ -71,4 +74,6 @@ def test_a_graph_that_lacks_the_models_last_layers_is_refused(headroom):
 
 def test_it_is_timed_at_each_length(headroom):
     record = headroom.quick(write_embedder(), "--shape", "sequence=32,128")
-    assert [one["timing"]["axes"] for one in record["sweep"]] == [{"sequence": n} for n in (32, 128)]
+    assert [one["timing"]["axes"] for one in record["sweep"]] == [
+        {"sequence": n} for n in (32, 128)
+    ]

@@ -16,7 +16,9 @@ model = transformers.WhisperForConditionalGeneration(config)
 generation = model.generation_config = transformers.GenerationConfig.from_pretrained(SOURCE)
 del generation.lang_to_id, generation.task_to_id
 generation.update(
-    is_multilingual=False, max_length=16, forced_decoder_ids=[[1, generation.no_timestamps_token_id]]
+    is_multilingual=False,
+    max_length=16,
+    forced_decoder_ids=[[1, generation.no_timestamps_token_id]],
 )
 model.save_pretrained(sys.argv[1])
 transformers.AutoTokenizer.from_pretrained(SOURCE).save_pretrained(sys.argv[1])

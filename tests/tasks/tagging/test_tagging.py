@@ -62,10 +62,14 @@ def test_each_form_of_dataset_gives_the_same_score(headroom, name):
 
 def test_numbered_tags_are_read_in_the_datasets_own_order(headroom):
     order = TAGS[::-1]
-    rows = [{"tokens": [a for a, _ in w], "ner_tags": [order.index(b) for _, b in w]} for w in TAGGED]
+    rows = [
+        {"tokens": [a for a, _ in w], "ner_tags": [order.index(b) for _, b in w]} for w in TAGGED
+    ]
     flags = (write_tagger(), "--dataset", write("numbers.jsonl", json_lines(rows)))
     assert "dataset.tags" in headroom.refusal("run", *flags, *QUICK)
-    assert headroom.quick(*flags, f"--set=dataset.tags={json.dumps(order)}")["quality"]["f1"] == 0.75
+    assert (
+        headroom.quick(*flags, f"--set=dataset.tags={json.dumps(order)}")["quality"]["f1"] == 0.75
+    )
 
 
 @pytest.mark.parametrize(
@@ -74,7 +78,10 @@ def test_numbered_tags_are_read_in_the_datasets_own_order(headroom):
 )
 def test_a_words_tokens_are_joined_as_asked(headroom, aggregation, name):
     flag = f"--set=model_wrapper.aggregation={aggregation}"
-    assert entities_in(headroom, "Zoë 🙂 met  Ada Lovelace.", flag) == [("Zoë", "PER"), (name, "PER")]
+    assert entities_in(headroom, "Zoë 🙂 met  Ada Lovelace.", flag) == [
+        ("Zoë", "PER"),
+        (name, "PER"),
+    ]
 
 
 @pytest.mark.parametrize("max_tokens", [6, 9, 16])

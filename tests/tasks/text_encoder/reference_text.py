@@ -28,7 +28,9 @@ def tag(model, file):
     for sentence in sentences:
         words = [word for word, _ in sentence]
         found = tagger(" ".join(words))
-        entities.append([(e["start"], e["end"], e["entity_group"], float(e["score"])) for e in found])
+        entities.append(
+            [(e["start"], e["end"], e["entity_group"], float(e["score"])) for e in found]
+        )
         # As in training, a word has the tag of its first token.
         tokens = tagger.tokenizer(words, is_split_into_words=True, return_tensors="pt")
         best = tagger.model(**tokens).logits[0].argmax(1).tolist()

@@ -66,7 +66,9 @@ def test_limits_take_the_rate_and_the_errors(headroom):
     flags = [f"--require={limit}" for limit in limits]
     record = headroom.record("run", *arguments(*flags), code=1)
     assert [entry["met"] for entry in record["requirements"]] == [True, False, True]
-    assert "nearest to 'rtx' is 'rtf" in headroom.refusal("run", *arguments("--require=speech.rtx>1"))
+    assert "nearest to 'rtx' is 'rtf" in headroom.refusal(
+        "run", *arguments("--require=speech.rtx>1")
+    )
 
 
 def test_reports_show_the_worst_words_and_keep_them_text(headroom):
@@ -77,7 +79,9 @@ def test_reports_show_the_worst_words_and_keep_them_text(headroom):
     assert "[<script>x</script> *b* |  [2J -> AB] C" in shown
     page = Path("out/report.html").read_text()
     assert "<script>" not in page and "<del>&lt;script&gt;x" in page and "<ins>AB</ins> C" in page
-    assert r"~~\<script\>x\</script\> \*b\* \|  \[2J~~ **AB** C" in Path("out/report.md").read_text()
+    assert (
+        r"~~\<script\>x\</script\> \*b\* \|  \[2J~~ **AB** C" in Path("out/report.md").read_text()
+    )
 
 
 def changed(record, slower=1, more_errors=0):
