@@ -3,6 +3,7 @@
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "data/labelled_text_dataset.h"
+#include "data/made_up.h"
 
 namespace headroom {
 namespace {
@@ -84,6 +85,7 @@ const Registry<DatasetType>& dataset_types() {
       labelled_text_dataset(),
       tagged_text_dataset(),
       shapes_dataset(),
+      vowel_dataset(),
       prompt_dataset(),
       sentence_dataset(),
       random_dataset("RandomizedClassificationDataset",

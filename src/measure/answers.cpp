@@ -39,10 +39,10 @@ void Answers::add(const Result& result) {
     const bool is_needed = kept.objects.size() < 2 || object.score >= faint_score;
     if (is_needed && kept.objects.size() < max_objects) kept.objects.push_back(object);
   }
-  // An embedding is compared value by value too.
-  const auto* embedding = result.others.get_if<Tensor>(features_value);
-  for (int64_t i = 0; embedding != nullptr && i < embedding->size(); ++i)
-    kept.depth.values.push_back(static_cast<float>(embedding->get(i)));
+  // A vector is compared value by value too.
+  const auto* vector = result.others.get_if<Tensor>(features_value);
+  for (int64_t i = 0; vector != nullptr && i < vector->size(); ++i)
+    kept.depth.values.push_back(static_cast<float>(vector->get(i)));
   const auto& depth = result.depth.values;
   // The golden ratio spreads the places over rows and columns alike.
   for (size_t i = 0; i < std::min(depth.size(), max_depth_values); ++i) {

@@ -4,9 +4,11 @@
 #include "base/resource/cache.h"
 #include "data/dataset.h"
 #include "data/folders.h"
+#include "data/made_up.h"
 #include "data/npy.h"
 #include "measure/sample_files.h"
 #include "runtime/output_checks.h"
+#include "tasks/presets.h"
 
 namespace headroom {
 namespace {
@@ -19,14 +21,19 @@ constexpr const char* calibration_samples = "the samples for calibration";
 
 }  // namespace
 
-bool has_real_pictures(const std::optional<Block>& dataset) {
-  return dataset && type_of(dataset_types(), *dataset).read && dataset->type != shapes_dataset_name;
+bool has_real_samples(const std::optional<Block>& dataset) {
+  return dataset && type_of(dataset_types(), *dataset).read && !is_made_up(*dataset);
+}
+
+void reach_every_graph(Job& job) {
+  if (job.model.size() > 1 && !job.dataset && job.benchmark.get<Json>("input").empty())
+    job.dataset = made_up_dataset(task_of(job.model_wrapper).feeds_on);
 }
 
 void prefer_real_samples(Job& job, Progress& progress) {
   const Text location = job.benchmark.find<std::string>("calibration");
   job.benchmark.set("calibration", nullptr);
-  if (!location || has_real_pictures(job.dataset)) return;
+  if (!location || has_real_samples(job.dataset)) return;
   if (job.benchmark.get<Json>("input").empty()) {
     if (const auto dataset = calibration_dataset(job.model_wrapper, *location, progress)) {
       job.dataset = dataset;
@@ -91,7 +98,8 @@ bool CheckPass::end_batch() {
 void CheckPass::listen_to(StagePass& pass) {
   if (!summary_.has_random_weights && model_.legend().kind != ResultKind::values) {
     pass.on_answer = std::bind_front(&CheckPass::keep_answer, this);
-  } else if (contains(model_.provider().signature().outputs, text_value, &ValueSpec::name)) {
+  } else if (has_real_samples(job_.dataset) &&
+             contains(model_.provider().signature().outputs, text_value, &ValueSpec::name)) {
     pass.on_answer = [this](const Values& outputs) {
       const auto* text = outputs.get_if<std::string>(text_value);
       summary_.answers.texts.push_back(text != nullptr ? *text : "");
@@ -178,11 +186,13 @@ void CheckPass::replay() {
 
 void CheckPass::finish(int64_t scored_count) {
   if (model_.provider().selection() != nullptr && !job_.replayed) {
-    summary_.has_real_samples = has_real_pictures(job_.dataset);
-    summary_.samples = fmt::format("{} of {}", scored_count,
-                                   job_.benchmark.has("calibration") ? calibration_samples
-                                   : summary_.has_real_samples       ? "the dataset's samples"
-                                                                     : "the made-up pictures");
+    summary_.has_real_samples = has_real_samples(job_.dataset);
+    summary_.samples =
+        fmt::format("{} of {}", scored_count,
+                    job_.benchmark.has("calibration")           ? calibration_samples
+                    : summary_.has_real_samples                 ? "the dataset's samples"
+                    : job_.dataset->type == shapes_dataset_name ? "the made-up pictures"
+                                                                : "the made-up sounds");
   }
   if (!summary_.answers.results.empty()) {
     const Legend legend = model_.legend();

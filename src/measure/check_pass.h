@@ -9,7 +9,10 @@
 namespace headroom {
 
 // Returns whether the dataset holds samples of the user's, and not ones that Headroom makes up.
-bool has_real_pictures(const std::optional<Block>& dataset);
+bool has_real_samples(const std::optional<Block>& dataset);
+
+// Only a pipeline calls the graphs beside the main one, so this makes up samples if there are none.
+void reach_every_graph(Job& job);
 
 // Points a job that has no real dataset at the user's samples for calibration, if there are any.
 void prefer_real_samples(Job& job, Progress& progress);

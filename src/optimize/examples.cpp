@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
+#include "data/made_up.h"
 #include "data/npy.h"
 #include "measure/check_pass.h"
 #include "measure/evaluation.h"
@@ -133,16 +134,17 @@ Source find_source(const Job& job, const InputProvider& provider, const Step& st
   } else if (selection != nullptr) {
     source.origin = "the dataset's samples that are not scored";
     whole = selection->dataset_count();
+    const bool is_invented = is_made_up(selection->dataset());
     bool has_frames = false;
     selection->for_each(
         [&](const Sample& sample) {
-          has_frames = bool(sample.decode);
+          has_frames = is_invented || bool(sample.decode);
           source.samples.push_back(sample);
           return !has_frames || source.samples.size() < probing_count;
         },
         step.calibrates() ? Selection::Part::rest : Selection::Part::scored);
     if (has_frames) {
-      if (step.calibrates() && job.dataset->type != shapes_dataset_name)
+      if (step.calibrates() && !is_invented)
         throw InputError("{} has no files to calibrate on; name pictures with --calibration",
                          job.dataset->type);
       if (step.calibrates()) refuse_made_up_samples(job.model_wrapper);
@@ -311,14 +313,14 @@ Count longest_sequence(const Job& job, const std::vector<TensorSpec>& declared, 
 
 void check_calibration_source(const Block& model_wrapper, const std::optional<Block>& dataset,
                               const Parameters& benchmark) {
-  if (!has_real_pictures(dataset) && !benchmark.has("calibration") &&
+  if (!has_real_samples(dataset) && !benchmark.has("calibration") &&
       benchmark.get<Json>("input").empty())
     refuse_made_up_samples(model_wrapper);
 }
 
 void hold_out_calibration(std::optional<Block>& dataset, const Parameters& benchmark,
                           Progress& progress) {
-  if (!has_real_pictures(dataset) || benchmark.has("calibration")) return;
+  if (!has_real_samples(dataset) || benchmark.has("calibration")) return;
   Parameters& split = dataset->parameters;
   if (split.get<double>("split_fraction_test") * split.get<double>("reduce_dataset") < 1) return;
   split.set("split_fraction_test", scored_share);

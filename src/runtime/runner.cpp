@@ -32,7 +32,8 @@ Tensor row_of(Tensor tensor, int64_t row) {
 }
 
 Runner::Runner(const Model& model, Device device, int priority)
-    : device_(device), stream_(has_own_stream(model) ? device : Device(), priority) {
+    : device_(device),
+      stream_(device.is_cuda() && has_own_stream(model) ? device : Device(), priority) {
   for (const auto& [name, spec] : model) graphs_.try_emplace(name, *this, name, spec);
 }
 

@@ -38,6 +38,27 @@ void Scorer::save_prediction(const Sample& sample, const Tensor& tensor) const {
                [&](const fs::path& draft) { save_npy(draft, tensor); });
 }
 
+void Scorer::add_prediction(const Json& line) {
+  if (setup_.predictions) prediction_lines_ += dump_json(line) + '\n';
+}
+
+void Scorer::add_classes(const LoadedSample& sample, const Values& outputs) {
+  if (!setup_.predictions) return;
+  const Objects* best = outputs.get_if<Objects>(objects_value);
+  const auto entry = [&](const Object& one) {
+    return Json{{"class", setup_.legend.class_name(one.label)}, {"score", one.score}};
+  };
+  add_prediction({{"sample", sample.sample.name},
+                  {"classes", collect(best != nullptr ? *best : Objects(), entry)}});
+}
+
+void Scorer::finish() {
+  gallery_.finish();
+  if (prediction_lines_.empty()) return;
+  write_output(setup_.predictions.value(),
+               [&](const fs::path& draft) { write_atomically(draft, prediction_lines_); });
+}
+
 void Scorer::report(TaskResults& results) const {
   Outputs& outputs = results.outputs.emplace(
       Outputs{.task = task_, .count = count_, .unscored_reason = setup_.unscored_reason});

@@ -49,12 +49,16 @@ class Scorer {
   // Sets `quality`, with its metrics, and `outputs` from all that was added so far.
   void report(TaskResults& results) const;
   // Completes the files that the user asked for.
-  virtual void finish() { gallery_.finish(); }
+  virtual void finish();
 
  protected:
   const ScorerSetup& setup() const { return setup_; }
   // Saves a prediction as FOLDER/NAME.npy if the user asked for that, in the sample's own folders.
   void save_prediction(const Sample& sample, const Tensor& tensor) const;
+  // Adds a line of JSON to the user's file of predictions, if there is one.
+  void add_prediction(const Json& line);
+  // Does that with a classifier's likeliest classes.
+  void add_classes(const LoadedSample& sample, const Values& outputs);
   Gallery& gallery() { return gallery_; }
 
   virtual void score(const LoadedSample& sample, Values outputs) = 0;
@@ -69,6 +73,7 @@ class Scorer {
   int64_t non_finite_count_ = 0;
   int64_t cut_count_ = 0;
   Text first_cut_;
+  std::string prediction_lines_;
 };
 
 }  // namespace headroom

@@ -143,7 +143,7 @@ def test_a_manifest_gives_parts_of_a_recording():
         ({"audio_filepath": "a.wav", "duration": "long"}, ":1: the duration must be a number"),
         ({"audio_filepath": "a.wav", "text": 7}, ":1: 'text' must be a text"),
         ({"sound": "a.wav"}, ":1: the line lacks 'audio_filepath'"),
-        (["a.wav"], ":1: a manifest has one whole JSON object"),
+        (["a.wav"], ":1: JSON Lines has one whole JSON object"),
         ({"audio_filepath": "a.wav", "offset": 5}, "a.wav: it ends at 0.10 s, before the offset"),
     ],
 )

@@ -174,7 +174,12 @@ TEST_F(Binding, ACapturedGraphReadsTheBufferThatWasBoundBefore) {
   EXPECT_EQ(answer(), 12);
   fill(input, 7);
   EXPECT_EQ(run(input), 14);
-  EXPECT_THROW(run(filled(1, 3)), Error);
+  if (session_->describe().captures_several) {
+    EXPECT_EQ(run(filled(1, 3)), 2);
+    EXPECT_EQ(run(input), 14);
+  } else {
+    EXPECT_THROW(run(filled(1, 3)), Error);
+  }
 }
 
 TEST_F(Binding, BuffersBoundAfterACaptureAreCopied) {

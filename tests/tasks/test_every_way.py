@@ -379,9 +379,9 @@ def test_nan_is_an_error_everywhere(headroom, make):
     name = model.graph.output[0].name
     for node in model.graph.node:
         for names in (node.input, node.output):
-            names[:] = ["sound" if one == name else one for one in names]
+            names[:] = ["unspoilt" if one == name else one for one in names]
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32("nan"), "nan"))
-    model.graph.node.append(onnx.helper.make_node("Add", ["sound", "nan"], [name]))
+    model.graph.node.append(onnx.helper.make_node("Add", ["unspoilt", "nan"], [name]))
     case.model = Path("model.onnx") if case.model.is_absolute() else case.model
     onnx.save(model, case.model)
 
@@ -476,5 +476,5 @@ def test_a_voice_speaks_and_scores_alike(headroom):
     by_run(headroom, case, sentences, "--predictions", "said")
     saved = map(toy_voice.read_sound, sorted(Path("said").glob("*.wav")))
     for sound, line, given in zip(saved, lines, by_library(case), strict=True):
-        assert np.array_equal(floats_in(line["audio"]), np.float32(given["audio"]))
+        assert line["audio"]["duration_s"] == pytest.approx(len(sound) / toy_voice.RATE)
         assert np.abs(sound - given["audio"]).max() < 1e-4

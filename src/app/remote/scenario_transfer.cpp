@@ -170,7 +170,7 @@ Scenario ScenarioTransfer::send(Scenario scenario, const Optimization* done, Com
   }
   // Without a dataset, the check of fidelity runs on the samples for calibration.
   const bool may_calibrate =
-      done->has_steps_left() || (!done->steps().empty() && !has_real_pictures(scenario.dataset));
+      done->has_steps_left() || (!done->steps().empty() && !has_real_samples(scenario.dataset));
   send_blocks(scenario, may_calibrate);
   scenario.handover = handover;
   if (done->has_steps_left()) send_optimizers(scenario.optimizers);

@@ -7,6 +7,7 @@
 #include "base/plugin.h"
 #include "base/resource/archive.h"
 #include "data/dataset.h"
+#include "data/made_up.h"
 #include "data/selection.h"
 #include "hardware/platform/peaks.h"
 #include "hardware/software/plugin_builder.h"
@@ -162,7 +163,7 @@ void CheckResult::add(const CheckResult& part, const std::string& name) {
 
 bool check_dataset(Block dataset, Count limit, CheckResult& result, Progress& progress) {
   const DatasetType& type = type_of(dataset_types(), dataset);
-  if (!type.read || dataset.type == shapes_dataset_name) return true;
+  if (!type.read || is_made_up(dataset)) return true;
   const bool downloads = dataset.parameters.find_if_declared<bool>("download_dataset") == true;
   for (const char* name : {"dataset_root", "labels", "annotations"}) {
     const Text location = dataset.parameters.find_if_declared<std::string>(name);

@@ -49,6 +49,7 @@ Evaluation Optimization::evaluate(Job job, const std::string& label, Count limit
   if (job.benchmark.has("batch")) job.batch = job.benchmark.get<Shape>("batch")[0];
   if (limit) job.sample_limit = std::min(*limit, job.sample_limit.value_or(*limit));
   prefer_real_samples(job, progress_);
+  reach_every_graph(job);
   // After a brief check, the run itself is scored.
   std::optional<Judging> judging;
   if (limit != compared_samples) judging.emplace(scenario_, job, progress_);

@@ -102,7 +102,11 @@ void Optimization::publish_task() const {
 void Optimization::optimize(const std::string& name) {
   WholeModel model{.main_hash = main().original().hash(),
                    .before_converting = [this] { check_before_converting(); }};
-  model.sampling_job = [this] { return assemble_job(&OptimizedGraph::sampling_form); };
+  model.sampling_job = [this] {
+    Job job = assemble_job(&OptimizedGraph::sampling_form);
+    reach_every_graph(job);
+    return job;
+  };
   model.wrapper = scenario_.model_wrapper;
   for (const auto& [other, graph] : graphs_) model.graphs.push_back(other);
   try {
@@ -117,7 +121,7 @@ void Optimization::optimize(const std::string& name) {
 void Optimization::check_before_converting() {
   constexpr double budget_s = 20;
   if (std::exchange(is_checked_, true) || scenario_.handover ||
-      !has_real_pictures(scenario_.dataset))
+      !has_real_samples(scenario_.dataset))
     return;
   const Job job = make_feeding_job(main().setup(), main().original(), progress_);
   try_original();

@@ -10,6 +10,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "data/dataset.h"
+#include "data/made_up.h"
 #include "measure/input_plan.h"
 #include "optimize/graphs.h"
 #include "optimize/optimizers.h"
@@ -64,10 +65,10 @@ void supply_samples(Scenario& scenario) {
     return;
   if (task.feeds_on == Content::sentences) scenario.dataset = default_block(sentence_dataset());
   if (task.feeds_on != Content::pictures) return;
-  scenario.dataset = default_block(type_of(dataset_types(), {shapes_dataset_name, {}}));
+  scenario.dataset = made_up_dataset(task.feeds_on);
   // Whole batches, since a short one has less to postprocess.
   const Shape batches = scenario.benchmark.parameters.find<Shape>("batch").value_or(Shape{1});
-  Parameters& dataset = scenario.dataset->parameters;
+  Parameters& dataset = scenario.dataset.value().parameters;
   if (!batches.empty())
     dataset.set("num_samples",
                 std::min<int64_t>(dataset.get<int64_t>("num_samples") * batches[0], 1'000'000));
@@ -88,11 +89,12 @@ void read_dataset_flag(ScenarioSource& source, const std::vector<Override>& over
 void check_outputs_wanted(const Scenario& scenario) {
   const TaskType& task = task_of(scenario.model_wrapper);
   const Parameters& benchmark = scenario.benchmark.parameters;
-  const bool sees = task.make_scorer && task.feeds_on == Content::pictures && scenario.dataset &&
-                    type_of(dataset_types(), *scenario.dataset).read;
-  const bool hears = task.feeds_on == Content::speech && scenario.dataset;
+  const bool answers =
+      task.make_scorer && scenario.dataset && type_of(dataset_types(), *scenario.dataset).read;
+  const bool sees = answers && task.feeds_on == Content::pictures;
   refuse_replacing_inputs(scenario);
-  if (benchmark.has("predictions") && task.feeds_on != Content::sentences && !sees && !hears)
+  if (benchmark.has("predictions") &&
+      (!answers || task.feeds_on == Content::prompts || task.feeds_on == Content::text))
     throw InputError("{} has no predictions to write", scenario.model_wrapper.type);
   if (benchmark.has("render") && !sees && task.feeds_on != Content::prompts)
     throw InputError("{} has no pictures to render", scenario.model_wrapper.type);
@@ -142,7 +144,7 @@ void choose_quantization(Scenario& scenario) {
     const bool is_for_cpu = !scenario.device.is_cuda() && &optimizer == &scenario.optimizers.back();
     const Text asked = parameters.find<std::string>("quantization");
     if (asked == "dynamic" && !is_for_cpu)
-      throw InputError("only ONNX Runtime on a CPU runs a dynamically quantized model");
+      throw InputError("a dynamically quantized model runs only on a CPU, and cannot be compiled");
     if (!asked && is_for_cpu && task_of(scenario.model_wrapper).quantizes_dynamically)
       parameters.set("quantization", "dynamic");
   }

@@ -124,7 +124,7 @@ class Space {
   }
 
   bool has_samples() const {
-    return base_.benchmark.parameters.has("calibration") || has_real_pictures(base_.dataset);
+    return base_.benchmark.parameters.has("calibration") || has_real_samples(base_.dataset);
   }
 
   void add_precision(const RuntimeType& runtime, const std::string& precision) {

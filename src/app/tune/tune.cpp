@@ -26,7 +26,11 @@ Goal read_objective(const std::string& name, bool maximize) {
     throw InputError(
         "the objective is latency, throughput, energy or a key such as timing.p99_ms, not '{}'",
         name);
-  return {name, maximize};
+  const Metric* metric = name.starts_with("quality.")
+                             ? find_metric(standard_metrics(), name.substr(name.find('.') + 1))
+                             : nullptr;
+  const bool is_rate = name.ends_with("_per_s") || name.ends_with(".rtfx");
+  return {name, maximize || is_rate || (metric != nullptr && metric->higher_is_better)};
 }
 
 // All are scored on the same samples, none of which any of them is calibrated on.

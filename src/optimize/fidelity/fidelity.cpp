@@ -197,8 +197,8 @@ Fidelity unless_empty(const Fidelity& fidelity) {
 void compare_scores(const Record& original, const Record& optimized, Fidelity& fidelity) {
   const auto was = headline(original.quality);
   const auto is = headline(optimized.quality);
-  // Two scores of 0 say nothing of how alike the models are.
-  if (!was || !is || !are_comparable(*was, *is) || (was->value == 0 && is->value == 0) ||
+  // Two models that get nothing right need not be alike.
+  if (!was || !is || !are_comparable(*was, *is) || (was->higher_is_better && was->value == 0 && is->value == 0) ||
       original.quality->count != optimized.quality->count)
     return;
   fidelity.quality_key = is->key;

@@ -48,6 +48,7 @@ class ClassScorer final : public Scorer {
 
  private:
   void score(const LoadedSample& loaded, Values outputs) override {
+    add_classes(loaded, outputs);
     if (setup().unscored_reason) return;
     const Objects* best = outputs.get_if<Objects>(objects_value);
     const bool is_answered = best != nullptr && !best->empty();

@@ -45,12 +45,6 @@ class EntityScorer final : public Scorer {
     return sample.tags && sample.tags->are_words;
   }
 
-  void finish() override {
-    if (setup().predictions)
-      write_output(*setup().predictions,
-                   [&](const fs::path& draft) { write_atomically(draft, predictions_); });
-  }
-
  private:
   struct Counts {
     int64_t hits = 0;
@@ -82,11 +76,9 @@ class EntityScorer final : public Scorer {
       shown_.push_back({loaded.sample.name, parts.empty() ? "no entities" : join(parts)});
     }
     if (!setup().predictions) return;
-    predictions_ +=
-        dump_json(
-            {{"text", loaded.inputs.get<std::string>(text_value)},
-             {"entities", objects_json({found, {}, std::make_shared<Legend>(setup().legend)})}}) +
-        '\n';
+    add_prediction(
+        {{"text", loaded.inputs.get<std::string>(text_value)},
+         {"entities", objects_json({found, {}, std::make_shared<Legend>(setup().legend)})}});
   }
 
   void score(const LoadedSample& loaded, Values outputs) override {
@@ -165,7 +157,6 @@ class EntityScorer final : public Scorer {
   std::vector<int64_t> twice_hits_;
   std::vector<int64_t> entity_counts_;
   std::vector<OutputText> shown_;
-  std::string predictions_;
 };
 
 }  // namespace

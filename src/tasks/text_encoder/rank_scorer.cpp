@@ -49,6 +49,7 @@ class RankScorer final : public Scorer {
   void score(const LoadedSample& loaded, Values outputs) override {
     if (const auto* embedding = outputs.get_if<Tensor>(features_value))
       save_prediction(loaded.sample, *embedding);
+    if (setup().legend.kind == ResultKind::classes) add_classes(loaded, outputs);
     const Number truth = parse_number(loaded.sample.label);
     const auto* pair = loaded.inputs.get_if<std::string>(text_pair_value);
     if (!truth || (setup().legend.kind == ResultKind::embeddings && pair == nullptr)) return;

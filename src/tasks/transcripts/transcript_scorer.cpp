@@ -35,18 +35,12 @@ class TranscriptScorer final : public Scorer {
   explicit TranscriptScorer(ScorerSetup setup)
       : Scorer(std::move(setup), "speech_to_text"), scores_(this->setup().parameters) {}
 
-  void finish() override {
-    if (!setup().predictions) return;
-    write_output(*setup().predictions,
-                 [&](const fs::path& draft) { write_atomically(draft, predictions_); });
-  }
-
  private:
   void score(const LoadedSample& loaded, Values outputs) override {
     const Sample& sample = loaded.sample;
     const std::string* given = outputs.get_if<std::string>(text_value);
     const std::string text(given != nullptr ? trim(*given) : "");
-    if (setup().predictions) add_prediction(sample, text);
+    if (setup().predictions) add_prediction(manifest_line(sample, text));
     if (sample.transcript && !setup().unscored_reason) {
       scores_.add(sample.name, *sample.transcript, text);
     } else if (texts_.size() < shown_transcripts) {
@@ -55,7 +49,7 @@ class TranscriptScorer final : public Scorer {
   }
 
   // The keys are those of NeMo's manifests, so the file is also a dataset.
-  void add_prediction(const Sample& sample, const std::string& text) {
+  static Json manifest_line(const Sample& sample, const std::string& text) {
     Json line = {{"audio_filepath",
                   sample.file.empty() ? fs::path(sample.name) : fs::absolute(sample.file)}};
     const AudioRange range = sample.recording.value_or(AudioRange());
@@ -63,7 +57,7 @@ class TranscriptScorer final : public Scorer {
     if (range.duration_s) line["duration"] = *range.duration_s;
     if (sample.transcript) line["text"] = *sample.transcript;
     line["pred_text"] = text;
-    predictions_ += dump_json(line) + '\n';
+    return line;
   }
 
   std::optional<Quality> summarize(Outputs& outputs) const override {
@@ -76,7 +70,6 @@ class TranscriptScorer final : public Scorer {
 
   TranscriptScores scores_;
   std::vector<OutputText> texts_;
-  std::string predictions_;
 };
 
 }  // namespace

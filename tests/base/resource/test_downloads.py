@@ -18,6 +18,11 @@ MODEL = (DEMO / "model.onnx").read_bytes()
 SHA256 = hashlib.sha256(MODEL).hexdigest()
 
 
+def files_fetched(server):
+    """The hub is also asked for its list of the files that may describe a model."""
+    return [path for path, _ in server.requests if not path.startswith("/api/")]
+
+
 @pytest.fixture
 def url(server):
     server.files["/m.onnx"] = MODEL
@@ -41,10 +46,10 @@ def test_each_scheme_is_fetched_once(headroom, server, monkeypatch, variable, ur
     monkeypatch.setenv(variable, server.url + "/")
     server.files[path] = MODEL
     headroom("check", uri)
-    assert not server.requests
+    assert not files_fetched(server)
     for _ in range(2):
         assert headroom.quick(uri)["model"]["sha256"] == SHA256
-    assert len(server.requests) == 1
+    assert files_fetched(server) == [path]
 
 
 def test_local_uris_and_a_folder_as_mirror(headroom, monkeypatch):
@@ -231,7 +236,8 @@ def test_the_stored_token_goes_to_the_hub_alone(
     write(file, "stored\r\n")
     assert "stored" not in json.dumps(headroom.quick(hub)["context"] | {"command": None})
     headroom.quick(url)
-    assert [headers["Authorization"] for _, headers in server.requests] == [sent, None]
+    *to_hub, elsewhere = (headers["Authorization"] for _, headers in server.requests)
+    assert (set(to_hub), elsewhere) == ({sent}, None)
 
 
 def test_the_stored_token_is_not_sent_over_a_network_in_the_clear(headroom, server, monkeypatch):

@@ -35,7 +35,8 @@ def test_each_utterance_becomes_a_line_of_text(headroom, isolation):
         lines("ears"),
     )
     result = headroom("flow", flow(talk(), ears("in"), *sinks, isolation=isolation))
-    assert result.stdout == Path("heard.txt").read_text() == "AB C\nCAB\nBA\n"
+    assert Path("heard.txt").read_text() == "AB C\nCAB\nBA\n"
+    assert result.stdout.startswith("AB C\nCAB\nBA\nflow: ")
     assert "ears, frame 1: CAB" in result.stderr
     assert [line["text"] for line in read_lines()] == ["AB C", "CAB", "BA"]
 

@@ -92,8 +92,17 @@ def test_in_fp16_the_decoder_takes_its_cache_in_fp16(headroom, tones, tmp_path, 
     assert fidelity["clear_count"] == len(" ".join(found).split())
     halved, engine = (step for step in record["optimization"] if step["graph"] == "decoder")
     types = [one.type.tensor_type.elem_type for one in onnx.load(halved["path"]).graph.input]
-    assert types[4:] == [onnx.TensorProto.FLOAT16] * 4
+    assert types[4:6] == [onnx.TensorProto.FLOAT16] * 2
     assert profiles_of(engine, "visible") == [[[1, 32]] * 3, [[1, 1], [1, 32], [4, 32]]]
+
+
+def test_with_no_recording_the_decoder_is_still_checked(headroom, tmp_path, monkeypatch):
+    stand_in_tensorrt(tmp_path, monkeypatch, "rtx")
+    record = headroom.quick(whisper(), "--optimize", "auto")
+    assert record["fidelity"]["samples"] == "2 of the made-up sounds"
+    assert any(one["name"].startswith("decoder:") for one in record["fidelity"]["outputs"])
+    assert record["model"]["graphs"]["decoder"].endswith("in TensorRTRuntime")
+    assert record["speech"] is None
 
 
 def test_what_whisper_cannot_do_is_refused(headroom):

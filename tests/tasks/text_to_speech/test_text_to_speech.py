@@ -75,7 +75,7 @@ def test_the_rates_are_of_the_sound_that_was_made(headroom, voice):
 
 def test_a_recognizer_scores_the_speech_and_the_saved_files_alike(headroom, voice):
     heard = f"--set=model_wrapper.recognizer={write_ctc()}"
-    record, _ = speak(headroom, voice, "AB CA\nB D BC\nCC\n", heard, "--limit", 2)
+    record, _ = speak(headroom, voice, "AB CA\nB D BC\nCC\n", heard, "--set=inference_loop.inference_limit=2")
     quality = record["quality"]
     assert (quality["task"], quality["reference"]) == ("text_to_speech", "ctc/model.onnx")
     assert (quality["wer"], quality["count"], quality["dataset_count"]) == (0.2, 2, 3)
@@ -122,7 +122,9 @@ def test_espeak_gives_sentences_with_their_marks(headroom, tools):
     model, phonemes = espeak_echo(espeak={"voice": "en"})
     record, [file] = speak(headroom, model, "Hello, world! Is it 10? Say [[ja]] then")
     spoken = ["".join(phonemes[one] for one in ids[2:-1:2]) for ids in echoed_ids(file)]
-    assert spoken == EXPECTED
+    # These are the phonemes that piper-tts gives.
+    assert spoken[:2] == ["həlˈəʊ, wˈɜːld!", "ɪz ɪt tˈɛn?"]  # noqa: RUF001
+    assert spoken[2:] == ["sˈeɪ ja ðˈɛn"]  # noqa: RUF001
     assert next(one for one in record["stages"] if one["name"] == "compute")["count"] > 2
 
     espeak_echo(espeak={"voice": "klingon-9"})
