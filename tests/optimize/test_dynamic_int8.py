@@ -44,4 +44,6 @@ def test_a_kept_layer_is_not_quantized(headroom, tied):
 
 def test_it_is_refused_for_a_gpu(headroom, tied, tmp_path, monkeypatch):
     stand_in_tensorrt(tmp_path, monkeypatch, "rtx")
-    assert "on a CPU" in headroom.refusal("optimize", tied, "--optimize=onnx", *DYNAMIC, "--device=cuda")
+    assert "on a CPU" in headroom.refusal(
+        "optimize", tied, "--optimize=onnx", *DYNAMIC, "--device=cuda"
+    )

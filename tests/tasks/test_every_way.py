@@ -361,6 +361,9 @@ def test_a_gpu_gives_the_cpus_metrics(headroom, tmp_path, monkeypatch, make, gpu
         stand_in_tensorrt(tmp_path, monkeypatch, "rtx")
     elif case.model.name == "fixed.onnx":
         pytest.skip("its outputs are constants, so none of it would run on the GPU")
+    if make is whisper:
+        # A flow takes FP16, whose rounding reorders the toy's beams.
+        case.wrapper["beams"] = 1
     expected = by_run(headroom, case, case.dataset, "--device", "cpu")["quality"] or {"metrics": []}
     for batch in [1, 2] if make in (classification, top_down_pose) else [1]:
         run = by_run(headroom, case, case.dataset, "--batch", batch)

@@ -91,6 +91,14 @@ def test_whispers_captured_step_moves_only_its_own_tokens(monkeypatch, precision
     }
     write("model.json", json.dumps(scenario))
     clip = toy_speech.write_tones("clip.wav", "B", seconds=0.5)
+    scenario["optimizers"][0]["type"] = "ONNXCompiler"
+    write("cpu.json", json.dumps(scenario | {"benchmark": {"parameters": {"device": "cpu"}}}))
+    on_cpu = [BUILD / "bin/run_library", "cpu.json", "audio", clip]
+    expected = (
+        json.loads(subprocess.check_output(on_cpu))["text"]
+        if precision == "fp16"
+        else toy_speech.whisper_text("B")
+    )
 
     def copies(clips):
         monkeypatch.setenv("STAND_IN_GRAPH_MS", "0")
@@ -98,7 +106,7 @@ def test_whispers_captured_step_moves_only_its_own_tokens(monkeypatch, precision
         monkeypatch.setenv("STAND_IN_COPY_LOG", f"{clips}.log")
         command = [BUILD / "bin/run_library", "model.json", "audio", *[clip] * clips]
         texts = {json.loads(line)["text"] for line in subprocess.check_output(command).splitlines()}
-        assert texts == {toy_speech.whisper_text("B")}
+        assert texts == {expected}
         return Counter(Path(f"{clips}.log").read_text().splitlines())
 
     copies(1)

@@ -198,7 +198,8 @@ void compare_scores(const Record& original, const Record& optimized, Fidelity& f
   const auto was = headline(original.quality);
   const auto is = headline(optimized.quality);
   // Two models that get nothing right need not be alike.
-  if (!was || !is || !are_comparable(*was, *is) || (was->higher_is_better && was->value == 0 && is->value == 0) ||
+  if (!was || !is || !are_comparable(*was, *is) ||
+      (was->higher_is_better && was->value == 0 && is->value == 0) ||
       original.quality->count != optimized.quality->count)
     return;
   fidelity.quality_key = is->key;

@@ -77,6 +77,13 @@ double bands_apart(const Bands& one, const Bands& other) {
   return std::sqrt(squares / band_count);
 }
 
+bool is_silent(const Tensor& sound) {
+  for (int64_t i = 1, size = sound.size(); i < size; ++i) {
+    if (sound.get(i) != sound.get(0)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 // This is dynamic time warping, within a corridor around an even pace.
@@ -114,7 +121,9 @@ void SoundChanges::add(const Tensor& expected, const Tensor& found) {
   const auto longer_by = static_cast<double>(std::abs(found.size() - expected.size()));
   const double allowed =
       std::max(most_length_change * static_cast<double>(expected.size()), 4.0 * hop_samples);
-  changed_count_ += distance > most_distance_db || longer_by > allowed ? 1 : 0;
+  // Long pauses would bring silence close to the original.
+  const bool is_lost = is_silent(found) && !is_silent(expected);
+  changed_count_ += distance > most_distance_db || longer_by > allowed || is_lost ? 1 : 0;
 }
 
 void SoundChanges::write(Fidelity& fidelity) const {

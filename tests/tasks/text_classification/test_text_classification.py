@@ -1,5 +1,6 @@
 """A classifier of two inputs, token ids and a mask, in every command."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,16 @@ def test_it_is_scored_and_reported(headroom, flags, batch):
     page = Path("out/report.html").read_text()
     assert "Top-1" in page and "WordPiece" in page
     assert 'base64,"' not in page
+
+
+def test_its_predictions_are_lines_of_json(headroom, flags):
+    record = headroom.quick(*flags, "--predictions", "found.jsonl")
+    lines = [json.loads(line) for line in Path("found.jsonl").read_text().splitlines()]
+    quality = record["quality"]
+    assert [line["sample"] for line in lines] == quality["predictions"]["sample"]
+    names = [quality["classes"][label]["name"] for label in quality["predictions"]["predicted"]]
+    assert [line["classes"][0]["class"] for line in lines] == names
+    assert sum(one["score"] for one in lines[0]["classes"]) == pytest.approx(1)
 
 
 def test_spaces_around_a_vocabularys_tokens_change_nothing(headroom, flags):

@@ -75,7 +75,9 @@ def test_the_rates_are_of_the_sound_that_was_made(headroom, voice):
 
 def test_a_recognizer_scores_the_speech_and_the_saved_files_alike(headroom, voice):
     heard = f"--set=model_wrapper.recognizer={write_ctc()}"
-    record, _ = speak(headroom, voice, "AB CA\nB D BC\nCC\n", heard, "--set=inference_loop.inference_limit=2")
+    record, _ = speak(
+        headroom, voice, "AB CA\nB D BC\nCC\n", heard, "--set=inference_loop.inference_limit=2"
+    )
     quality = record["quality"]
     assert (quality["task"], quality["reference"]) == ("text_to_speech", "ctc/model.onnx")
     assert (quality["wer"], quality["count"], quality["dataset_count"]) == (0.2, 2, 3)
@@ -216,7 +218,7 @@ def test_a_voice_that_a_converter_garbles_is_damaged(headroom, voice):
     model = onnx.load(voice)
     waves = next(one for one in model.graph.initializer if one.name == "waves")
     tones = onnx.numpy_helper.to_array(waves)
-    waves.CopyFrom(onnx.numpy_helper.from_array(np.float32(tones / 4 + 1000), "waves"))
+    waves.CopyFrom(onnx.numpy_helper.from_array(np.float32(tones / 8 + 1000), "waves"))
     next(node for node in model.graph.node if node.op_type == "MatMul").output[0] = "lifted"
     model.graph.node.insert(2, onnx.helper.make_node("Sub", ["lifted", "lift"], ["tones"]))
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(1000), "lift"))

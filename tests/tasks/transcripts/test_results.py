@@ -67,7 +67,7 @@ def test_limits_take_the_rate_and_the_errors(headroom):
     record = headroom.record("run", *arguments(*flags), code=1)
     assert [entry["met"] for entry in record["requirements"]] == [True, False, True]
     assert "nearest to 'rtx' is 'rtf" in headroom.refusal(
-        "run", *arguments("--require=speech.rtx>1")
+        "check", write_ctc(), "--require=speech.rtx>1"
     )
 
 
@@ -78,7 +78,7 @@ def test_reports_show_the_worst_words_and_keep_them_text(headroom):
     assert "Speed, RTFx" in shown and "Real-time factor, RTF" in shown
     assert "[<script>x</script> *b* |  [2J -> AB] C" in shown
     page = Path("out/report.html").read_text()
-    assert "<script>x" not in page and "<del>&lt;script&gt;x" in page and "<ins>AB</ins> C" in page
+    assert "<script>" not in page and "<del>&#60;script&#62;x" in page and "<ins>AB</ins> C" in page
     assert (
         r"~~\<script\>x\</script\> \*b\* \|  \[2J~~ **AB** C" in Path("out/report.md").read_text()
     )
