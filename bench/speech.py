@@ -7,6 +7,7 @@ beams. The language is named, since both baselines would run their encoder twice
 import argparse
 import json
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -69,7 +70,11 @@ def time_headroom(model: str, scratch: Path, precision: str, *flags: str) -> tup
     record = measure(
         model if Path(model).exists() else f"hf://{model}",
         *("--dataset", scratch / "clips", "--predictions", heard, "--out", scratch / "results"),
-        *(() if precision == "fp32" else ("--precision", precision, "--skip-original")),
+        *(
+            ()
+            if precision == "fp32"
+            else ("--precision", precision, "--skip-original", "--check-duration", 2)
+        ),
         *("--iterations", 3, "--set=model_wrapper.language=en", *flags),
     )
     return record, [json.loads(line)["pred_text"] for line in heard.read_text().splitlines()]
@@ -81,6 +86,7 @@ def main() -> int:
     parser.add_argument("--clips", type=Path, help="a folder of clips; by default Piper's")
     parser.add_argument("--count", type=int, default=20)
     parser.add_argument("--beams", type=int, nargs="+", default=[5, 1])
+    parser.add_argument("--folder", type=Path, help="work here, so that checks stay cached")
     parser.add_argument("--cpu", action="store_true", help="even if there is a GPU")
     given = parser.parse_args()
     if given.cpu:
@@ -93,14 +99,17 @@ def main() -> int:
     on_gpu, threads, board = torch.cuda.is_available(), len(os.sched_getaffinity(0)), Scoreboard()
 
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        (scratch / "clips").mkdir()
+        scratch = given.folder or Path(folder)
+        shutil.rmtree(scratch / "clips", ignore_errors=True)
+        (scratch / "clips").mkdir(parents=True)
         for number, file in enumerate(files):
             (scratch / f"clips/{number:04}{file.suffix}").symlink_to(file.resolve())
         if not on_gpu:
             converter = import_module("ctranslate2.converters").TransformersConverter
             copied = ["tokenizer.json", "preprocessor_config.json"]
-            converter(given.model, copy_files=copied).convert(str(scratch / "converted"))
+            converter(given.model, copy_files=copied).convert(
+                str(scratch / "converted"), force=True
+            )
         rival = "transformers" if on_gpu else "faster-whisper"
         for precision in ["fp16"] if on_gpu else ["fp32", "int8"]:
             for beams in given.beams:

@@ -140,8 +140,9 @@ FetchedModel open_original(ModelSetup& setup, Progress& progress) {
   const ModelHooks& hooks = model_hooks(setup.model_wrapper);
   FetchedModel model = fetch_original(setup, progress);
   const bool is_to_export = needs_export(setup) && model.info.format == pytorch_format;
-  if (is_to_export && hooks.export_module)
-    model = hooks.export_module(model, setup.model_wrapper, progress);
+  // A part of a family's model has the bare preset, whose own export is for checkpoints.
+  const bool has_own_export = is_to_export && hooks.export_module && !setup.is_exported_part;
+  if (has_own_export) model = hooks.export_module(model, setup.model_wrapper, progress);
   try {
     adopt_hub_config(model, setup, progress);
     if (hooks.adopt_metadata) hooks.adopt_metadata(model, setup, progress);
@@ -150,7 +151,7 @@ FetchedModel open_original(ModelSetup& setup, Progress& progress) {
   }
   // This export adds no metadata, so it can wait until the model's other files are known to be
   // sound.
-  return is_to_export && !hooks.export_module ? export_by_family(model, progress) : model;
+  return is_to_export && !has_own_export ? export_by_family(model, progress) : model;
 }
 
 Text source_graph(const ModelSetup& setup, const FetchedModel& model) {
