@@ -20,7 +20,12 @@
   KERNEL(find_winners, HeadroomWinnerSearch)       \
   KERNEL(label_pixels, HeadroomPixelLabelling)
 
-enum { HEADROOM_ROUND_NEVER = 0, HEADROOM_ROUND_AT_THE_END = 1, HEADROOM_ROUND_EACH_PASS = 2 };
+enum {
+  HEADROOM_ROUND_NEVER = 0,
+  HEADROOM_ROUND_AT_THE_END = 1,
+  HEADROOM_ROUND_EACH_PASS = 2,
+  HEADROOM_ROUND_AS_OPENCV = 3
+};
 enum {
   HEADROOM_WEIGHT_BITS = 22,
   HEADROOM_MAX_COPY_RANK = 8,

@@ -105,7 +105,7 @@ Tensor ImageOps::finish_on_gpu(Buffers& buffers, const ImageInput& format,
   runner_.clock().leave_out([&] {
     const Tensor expected = on_cpu();
     const Tensor made = runner_.to_host(buffers.on_gpu);
-    // OpenCV's own rounding differs by a level between CPUs.
+    // Sums in floats may round to the next level.
     const double level = 1.01 * format.largest_step();
     for (int64_t i = 0; i < expected.strides[0] && !cpu_reason_; ++i) {
       const double value = expected.get(i);

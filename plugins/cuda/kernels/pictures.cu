@@ -23,10 +23,13 @@ __device__ int whole_level(int sum) {
   return min(max((sum + weight_one / 2) >> HEADROOM_WEIGHT_BITS, 0), 255);
 }
 
-// Pillow rounds each row's sum to a level and goes on in integers, which is kept to the bit.
+// Both Pillow's and OpenCV's integer arithmetic are kept to the bit.
 __device__ void mix_pixels(const HeadroomResampling& work, int x, int y, float (&levels)[3]) {
   const int* columns = work.columns.taps + 2 * x * work.columns.taps_each;
   const int* rows = work.rows.taps + 2 * y * work.rows.taps_each;
+  const bool is_opencv = work.rounding == HEADROOM_ROUND_AS_OPENCV;
+  // OpenCV's linear filter keeps only two bits of each row's share below a level.
+  const bool is_coarse = is_opencv && work.rows.taps_each == 2;
   int whole[3] = {};
   for (int j = 0; j < work.rows.taps_each; ++j) {
     const int row_weight = rows[2 * j + 1];
@@ -37,12 +40,14 @@ __device__ void mix_pixels(const HeadroomResampling& work, int x, int y, float (
       for (int c = 0; c < 3; ++c) across[c] += row[3 * columns[2 * i] + c] * columns[2 * i + 1];
     }
     for (int c = 0; c < 3; ++c) {
-      whole[c] += whole_level(across[c]) * row_weight;
+      whole[c] += is_coarse   ? ((across[c] >> 4) * row_weight) >> 16 << (HEADROOM_WEIGHT_BITS - 2)
+                  : is_opencv ? across[c] * row_weight
+                              : whole_level(across[c]) * row_weight;
       levels[c] += across[c] * (1.0F / weight_one) * (row_weight * (1.0F / weight_one));
     }
   }
   for (int c = 0; c < 3; ++c) {
-    if (work.rounding == HEADROOM_ROUND_EACH_PASS) levels[c] = whole_level(whole[c]);
+    if (is_opencv || work.rounding == HEADROOM_ROUND_EACH_PASS) levels[c] = whole_level(whole[c]);
     if (work.rounding == HEADROOM_ROUND_AT_THE_END)
       levels[c] = fminf(fmaxf(floorf(levels[c] + 0.5F), 0), 255);
   }

@@ -41,7 +41,7 @@ HEADROOM_VECTORIZED void blend_rows(std::array<const int32_t*, 4> rows,
   }
 }
 
-template <size_t count, int32_t one = AxisWeights::one>
+template <size_t count, int32_t one = opencv_one>
 AxisWeights opencv_weights(int source_size, int size, int first, int wanted) {
   AxisWeights all{count};
   all.taps.reserve(count * wanted);
@@ -55,9 +55,8 @@ AxisWeights opencv_weights(int source_size, int size, int first, int wanted) {
 template <size_t count>
 Image resample(const Image& image, Size size, Window window) {
   Image result(window.size.width, window.size.height, image.channels);
-  RowMixer mixer(
-      opencv_weights<count, opencv_one>(image.width, size.width, window.left, result.width),
-      image.width, image.channels);
+  RowMixer mixer(opencv_weights<count>(image.width, size.width, window.left, result.width),
+                 image.width, image.channels);
   const auto across = [&](int y, int32_t* sums) { mixer.mix(image.row(y), sums); };
   const auto rows = fixed_taps<count>(image.height, size.height, window.top, result.height);
   RowCache<int32_t, count> cache(mixer.length());
@@ -78,10 +77,12 @@ Image resize_as_opencv(const Image& image, Size size, Window window, bool cubic)
 
 Resampling plan_opencv_resize(Size image, Size size, Window window, std::string_view filter) {
   using enum Resampling::Rounding;
-  const auto weights = filter == opencv_cubic ? opencv_weights<4> : opencv_weights<2>;
+  const auto weights = filter == opencv_float   ? opencv_weights<2, AxisWeights::one>
+                       : filter == opencv_cubic ? opencv_weights<4>
+                                                : opencv_weights<2>;
   return {weights(image.width, size.width, window.left, window.size.width),
           weights(image.height, size.height, window.top, window.size.height),
-          filter == opencv_float ? never : at_the_end};
+          filter == opencv_float ? never : as_opencv};
 }
 
 }  // namespace headroom

@@ -21,8 +21,8 @@ struct AxisWeights {
 };
 
 struct Resampling {
-  // This says when values are rounded to whole levels.
-  enum class Rounding { never, at_the_end, after_each_pass };
+  // This says when values are rounded to whole levels. With `as_opencv`, weights have 11 bits.
+  enum class Rounding { never, at_the_end, after_each_pass, as_opencv };
 
   AxisWeights columns;
   AxisWeights rows;
