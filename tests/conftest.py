@@ -47,8 +47,8 @@ def compared(headroom):
     """`run` on HEADROOM_TEST_DEVICE, for a comparison with a maker's pipeline."""
     records = []
 
-    def run(*arguments, runtime=None, sizes_vary=False, postprocessing="gpu"):
-        record = headroom.record("run", *arguments, *device_flags(runtime, sizes_vary))
+    def run(*arguments, runtime=None, postprocessing="gpu"):
+        record = headroom.record("run", *arguments, *device_flags(runtime))
         records.append((record, postprocessing))
         return record
 

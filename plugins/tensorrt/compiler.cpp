@@ -42,6 +42,7 @@ class Build {
         config_(own(builder_->createBuilderConfig(), "TensorRT cannot configure its builder")) {}
 
   Json run() {
+    check_tf32(request_.at("parameters"));
     parse();
     configure();
     notes_ = add_profiles(*builder_, *config_, *network_, request_);

@@ -16,9 +16,19 @@ struct Edition {
   const char* parser_library;
   // A Record carries this text if the plug-in has never run on the real library. It may be null.
   const char* caveat;
+  // TensorRT-RTX 1.5 builds the same kernels whether or not its flag allows TF32.
+  bool always_takes_tf32 = false;
 };
 
 const Edition& edition();
+
+// Refuses parameters that forbid TF32, if this edition would compute in it all the same.
+inline void check_tf32(const Json& parameters) {
+  if (parameters.at("tf32") == false && edition().always_takes_tf32) {
+    throw BadInput(std::string(edition().name) +
+                   " always lets FP32 layers compute in TF32; for tf32: false, use ONNXRuntime");
+  }
+}
 
 // Refuses a library that this build cannot call, and otherwise makes it ready for use. Returns the
 // version that its factories are to be given.

@@ -87,11 +87,14 @@ class Execution {
 
   Json describe() const {
     const std::vector<LayerInfo> layers = this->layers();
+    const Json precision = usual_precision(layers);
+    const bool has_tf32 =
+        names_tf32(layers) || (edition().always_takes_tf32 && precision == "float32");
     Json runtime = {{"version", tensorrt_.version},
                     {"device", "cuda:" + std::to_string(stream_.device)},
-                    {"precision", usual_precision(layers)},
+                    {"precision", precision},
                     // Not every kernel's name tells, so its absence proves nothing.
-                    {"tf32", names_tf32(layers) ? Json(true) : Json()},
+                    {"tf32", has_tf32 ? Json(true) : Json()},
                     {"threads", nullptr},
 
                     {"settings", {{"library", tensorrt_.file}, {"edition", edition().name}}}};
@@ -184,6 +187,7 @@ class Execution {
 
   // The builder settled these, and the runtime would ignore them.
   void check_built_as_asked(const Json& parameters) const {
+    check_tf32(parameters);
     const bool wants_dla = !parameters.at("dla_core").is_null();
     const bool forbids_tf32 = parameters.at("tf32") == false;
     if (!wants_dla && !forbids_tf32) return;

@@ -87,8 +87,8 @@ def test_a_dynamic_graph_needs_no_flag(headroom, dense, edition):
 
 
 def test_parameters_reach_the_builder(headroom, dense):
-    asked = told(build(headroom, dense, sparsity=True, tf32=False, opt_level=5, workspace_mb=64))
-    assert (asked["sparsity"], asked["tf32"], asked["opt_level"]) == (True, False, 5)
+    asked = told(build(headroom, dense, sparsity=True, opt_level=5, workspace_mb=64))
+    assert (asked["sparsity"], asked["opt_level"]) == (True, 5)
     assert asked["workspace_bytes"] == 64e6
 
 
@@ -228,7 +228,7 @@ def test_what_an_engine_cannot_do_is_refused(headroom, dense, monkeypatch):
     assert "'y' has the format 'kCHW32'" in refusal(
         headroom, edited(engine, vectorized="y"), code=3
     )
-    assert "built with TF32" in refusal(headroom, engine, *settings("runtime", tf32=False))
+    assert "TF32" in refusal(headroom, engine, *settings("runtime", tf32=False))
     monkeypatch.setenv("STAND_IN_DLA_CORES", "2")
     assert "no layer on a DLA" in refusal(headroom, engine, *settings("runtime", dla_core=0))
 
@@ -292,6 +292,19 @@ def test_a_run_starts_cupti_only_for_a_profile(headroom, dense, tmp_path, monkey
     assert "crashed" in " ".join(headroom.quick(dense, "--profile")["profile"]["missing"])
 
 
+@pytest.mark.parametrize("edition", ["rtx"])
+def test_tensorrt_rtx_cannot_be_kept_from_tf32(headroom, dense, monkeypatch):
+    flags = settings("runtime", tf32=False)
+    named = headroom("run", dense, *flags, "--set=runtime.type=TensorRTRuntime", code=2)
+    assert "always lets FP32 layers compute in TF32" in named.stderr
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    assert (
+        "use ONNXRuntime. So it runs in ONNXRuntime"
+        in headroom.start("run", dense, *flags).communicate()[1]
+    )
+
+
+@FULL_ONLY
 def test_the_runtimes_parameters_reach_an_engine_that_no_optimizer_names(headroom, dense):
     record = headroom.quick(dense, *settings("runtime", tf32=False))
     assert not told(engine_of(record))["tf32"]

@@ -22,12 +22,12 @@ def run_reference(script, *arguments):
     )
 
 
-def device_flags(runtime, sizes_vary):
-    """`runtime` is for the CPU. A GPU computes in FP32 with no TF32, in its default runtime."""
+def device_flags(runtime):
+    """`runtime` is for the CPU. A GPU computes in FP32 with no TF32."""
     device, flags = os.environ.get("HEADROOM_TEST_DEVICE", "cpu"), []
     if device != "cpu":
-        # An engine takes one size, and a maker's pipeline follows each picture's.
-        runtime = "ONNXRuntime" if sizes_vary else os.environ.get("HEADROOM_TEST_RUNTIME")
+        # TensorRT-RTX always computes in TF32, which seeded weights magnify to many pixels.
+        runtime = os.environ.get("HEADROOM_TEST_RUNTIME", "ONNXRuntime")
         flags = ["--device", device, "--set=runtime.tf32=false"]
     return flags + ([f"--set=runtime.type={runtime}"] if runtime else [])
 

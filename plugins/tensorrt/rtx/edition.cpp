@@ -14,7 +14,7 @@ constexpr int newest_minor = 6;
 
 const Edition& edition() {
   static constexpr Edition rtx = {"TensorRT-RTX", "libtensorrt_rtx", "libtensorrt_onnxparser_rtx",
-                                  nullptr};
+                                  nullptr, true};
   return rtx;
 }
 

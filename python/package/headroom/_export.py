@@ -112,11 +112,6 @@ def _write(call: _Call, axes: Axes, outputs: list[str], is_for_gpu: bool, file: 
         call, examples, list(axes), shapes, lambda _: names, is_for_gpu
     )
     torch_export.refuse_draft(program)
-    # An open axis of ONNX takes any size, also one for which the module would take another branch.
-    for size, limits in program.exported_program.range_constraints.items():
-        is_narrow = limits.lower > 2 or limits.upper < MOST_EXPECTED
-        if str(size).startswith("s") and is_narrow:
-            raise ValueError("the module does not treat all sizes alike")
     program.save(file, external_data=True)
     model = onnx.load(file, load_external_data=False)
     torch_export.tidy(model)
@@ -126,6 +121,31 @@ def _write(call: _Call, axes: Axes, outputs: list[str], is_for_gpu: bool, file: 
             if axis.dim_param.isdigit():
                 axis.dim_value = int(axis.dim_param)
     onnx.save(model, file)
+    # An open axis of ONNX takes any size, also one for which the module would take another branch.
+    for size, limits in program.exported_program.range_constraints.items():
+        if str(size).startswith("s") and (
+            limits.upper < MOST_EXPECTED
+            or (limits.lower > 2 and not _agrees_at(int(limits.lower) - 1, call, axes, file))
+        ):
+            raise ValueError("the module does not treat all sizes alike")
+
+
+def _agrees_at(size: int, call: _Call, axes: Axes, file: Path) -> bool:
+    """A convolution also sets a least size, below which the module agrees or fails by itself."""
+    for axis in {axis for own in axes.values() for axis in own}:
+        examples = {
+            name: one.index_select(axis, torch.arange(size, device=one.device) % one.shape[axis])
+            if axis in axes[name]
+            else one
+            for name, one in call.examples.items()
+        }
+        try:
+            expected = call.named_outputs([one.clone() for one in examples.values()])
+        except RuntimeError:
+            continue
+        if not _agrees(file, examples, expected):
+            return False
+    return True
 
 
 def _agrees(file: Path, examples: Tensors, expected: Tensors) -> bool:

@@ -157,7 +157,7 @@ def test_depth_matches_transformers_on_the_same_weights(compared, tools, preset,
     photos = ROOT / "examples/photos"
     run_reference(HERE / "reference_depth.py", f"{variant}-small", photos, "reference")
     flags = ("--preset", preset, "--dataset", photos, "--predictions", "ours", "--skip-original")
-    compared("reference/model", *flags, "--iterations", 1, "--warm-up", 0, sizes_vary=True)
+    compared("reference/model", *flags, "--iterations", 1, "--warm-up", 0)
     maps = sorted(Path("ours").rglob("*.npy"))
     assert maps
     for file in maps:

@@ -17,7 +17,7 @@ PHOTOS = ROOT / "examples/photos"
 ONCE = ("--iterations", 1, "--warm-up", 0)
 EAGER = "PyTorchEagerRuntime"
 # Its outputs are small, so the CPU reads them.
-DETR_OPTIONS = {"sizes_vary": True, "postprocessing": "cpu"}
+DETR_OPTIONS = {"postprocessing": "cpu"}
 # Each version and each head comes both as a checkpoint and as Ultralytics' own export. Those with
 # no preset are told by their files.
 YOLOS = {
