@@ -157,6 +157,22 @@ void OptimizedGraph::settle_length(const Job& job) {
   state_.setup.benchmark.parameters.set("shape", shapes);
 }
 
+// An export with open sides leaves TensorRT slower kernels, even in a profile of one shape.
+bool OptimizedGraph::export_at_one_size(const Job& job) {
+  const auto& coming = setup().picture_sizes;
+  if (!steps().empty() || !original().recipe.contains("build") ||
+      job.benchmark.has("calibration") || (setup().is_served && coming.empty()))
+    return false;
+  const Shape usual = range_of_shapes(job, state_.declared, false, coming, progress_).usual;
+  if (usual.empty()) return false;
+  const Shape size = {usual.at(2), usual.at(3)};
+  state_.setup.model_wrapper.parameters.set("input_size", size);
+  state_.models.front().recipe["build"]["input_size"] = size;
+  state_.declared = declared_inputs(make_job(original_setup({}), original(), progress_),
+                                    original().hash(), progress_);
+  return true;
+}
+
 bool OptimizedGraph::settle_shapes(const WholeModel& model) {
   const Job job = make_job(original_setup({}), original(), progress_);
   state_.declared = declared_inputs(job, original().hash(), progress_);
@@ -175,6 +191,7 @@ bool OptimizedGraph::settle_shapes(const WholeModel& model) {
   if (!size && !(is_part && any_of(state_.declared, has_open_axis))) return true;
 
   if (compiler == plan_.end()) {
+    if (!is_part && export_at_one_size(job)) return true;
     if (is_part || !setup().is_served || !setup().picture_sizes.empty() || has_bounded_size(job))
       return true;
     if (fall_back(engine - plan_.begin(), false,

@@ -95,6 +95,8 @@ class OptimizedGraph {
   bool runs_elsewhere(const Step& step) const;
 
   void settle_length(const Job& job);
+  // Builds a family's module for the size that all pictures have, and returns whether there is one.
+  bool export_at_one_size(const Job& job);
   // Sets the step's ranges of shapes, and returns the examples that it converts with.
   Examples suit_shapes(Step& step, Job job, const WholeModel& model);
   std::vector<ShapeRange> stated_ranges(const Step& step, const WholeModel& model) const;

@@ -241,8 +241,8 @@ Window ImageInput::place(Size image, Size input) const {
                                                          : std::nearbyint(side * scale)));
     };
     size = {scaled(image.width), scaled(image.height)};
-  } else if (mode_ == "native" && varies_) {
-    // What is timed or calibrated on has one size for every picture.
+  } else if (mode_ == "native") {
+    // A picture that the input's size does not suit is stretched.
     const Size own = own_size(image);
     if (own.width == input.width && own.height == input.height) size = image;
   }

@@ -20,8 +20,9 @@ ONCE = ("--iterations", 1, "--warm-up", 0, "--skip-original")
 
 @pytest.fixture(autouse=True)
 def makers(headroom, tools, monkeypatch):
-    pytest.importorskip("transformers")
+    # The hub's client reads this variable when it is imported.
     monkeypatch.delenv("HF_ENDPOINT")
+    pytest.importorskip("transformers")
     monkeypatch.setenv("HEADROOM_PYTHON_ULTRALYTICS", sys.executable)
     monkeypatch.syspath_prepend(ROOT / "python")
     with pytest.importorskip("torch").no_grad():

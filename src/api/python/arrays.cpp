@@ -92,6 +92,7 @@ Tensor from_dlpack(const DLTensor& given, void* stream) {
 // The description that Python reads comes first, so that its address is that of the whole.
 template <typename Description>
 struct Export {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): its maker sets the device.
   Description description{};
   Tensor tensor;
 };

@@ -2,11 +2,13 @@ import json
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 from support.cli import ROOT, finding_ids, outside_data, runs_per_batch, write
 from support.models import write_model
 from support.references import run_reference
+from support.stand_ins import profiles_of, stand_in_tensorrt
 
 HERE = Path(__file__).parent
 LEVELS = np.random.default_rng(0).integers(20, 250, (2, 12, 16)).astype(np.uint8)
@@ -164,6 +166,22 @@ def test_depth_matches_transformers_on_the_same_weights(compared, tools, preset,
         expected = np.load(Path("reference") / file.name)
         assert expected.std() > 0.02 * expected.mean() > 0
         assert np.abs(np.load(file) - expected).max() < 0.01 * expected.max()
+
+
+@pytest.mark.converters
+def test_pictures_of_one_size_get_an_engine_of_that_size(headroom, tools, tmp_path, monkeypatch):
+    stand_in_tensorrt(tmp_path, monkeypatch, "rtx")
+    Path("frames").mkdir()
+    for photo in sorted((ROOT / "examples/photos").glob("*.jpg"))[:2]:
+        Image.open(photo).convert("RGB").resize((100, 60)).save(f"frames/{photo.name}")
+    flags = ("--stand-in", "--preset", "DINOv2DepthSmall", "--dataset", "frames")
+    headroom.quick(*flags, "--device", "cpu", "--predictions", "open")
+    export, engine = headroom.quick(*flags, "--predictions", "fixed")["optimization"]
+    assert profiles_of(engine, "pixel_values") == [[[1, 3, 70, 112]] * 3]
+    sides = onnx.load(export["path"]).graph.input[0].type.tensor_type.shape.dim[2:]
+    assert [side.dim_value for side in sides] == [70, 112]
+    for file in Path("open").glob("*.npy"):
+        assert np.allclose(np.load(f"fixed/{file.name}"), np.load(file), rtol=1e-3, atol=1e-5)
 
 
 @pytest.mark.converters
