@@ -1,4 +1,5 @@
 #include "optimize/fidelity/answer_changes.h"
+#include "support/gtest.h"
 
 namespace headroom {
 namespace {

@@ -72,7 +72,7 @@ std::optional<std::string> ModelFolder::locate(const std::string& name) const {
   if (home_->is_repository() && !listing_) listing_ = repository_files(*home_, progress_);
   for (const std::string& subfolder : subfolders_) {
     std::error_code unreadable;
-    const std::string path = subfolder + name;
+    std::string path = subfolder + name;
     if (listing_ ? contains(*listing_, path) : fs::is_regular_file(home_->path / path, unreadable))
       return path;
   }

@@ -8,7 +8,7 @@ namespace headroom::tokenizing {
 namespace {
 
 // `change` takes a token and whether it is the first and the last, and returns its new text.
-TokenDecoder for_each_token(auto change) {
+TokenDecoder for_each_token(const auto& change) {
   return [change](Texts& tokens) {
     for (size_t i = 0; i < tokens.size(); ++i)
       tokens[i] = change(std::move(tokens[i]), i == 0, i + 1 == tokens.size());

@@ -86,7 +86,7 @@ class RegionScorer final : public Scorer {
     const Number accuracy = truth ? count_pixels(*truth, predicted) : Number();
     if (regions.empty()) return;
     gallery().add(loaded.sample, caption_of(regions, accuracy), [&] {
-      const Image drawn = draw_regions(image, regions);
+      Image drawn = draw_regions(image, regions);
       if (!accuracy) return drawn;
       Objects marked = regions_of(*truth);
       std::erase_if(marked, [](const Object& one) { return one.label == no_class; });

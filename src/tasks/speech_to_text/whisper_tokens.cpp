@@ -43,7 +43,7 @@ Text chosen_name(const char* key, const Parameters& parameters, const Json& conf
 
 // Turns a language's English name, or its token, into its code. Any other text stays.
 std::string whisper_language_code(const std::string& language) {
-  const std::string given = replace_all(replace_all(lower(language), "<|", ""), "|>", "");
+  std::string given = replace_all(replace_all(lower(language), "<|", ""), "|>", "");
   for (const std::string& entry : words(whisper_languages)) {
     if (entry.ends_with(":" + replace_all(given, " ", "_"))) return split(entry, ':').at(0);
   }
