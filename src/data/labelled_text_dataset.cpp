@@ -136,6 +136,7 @@ void read_labelled_texts(const Parameters& parameters, const SampleVisitor& visi
     throw InputError("{} is a folder; name the file of texts in it", file.string());
   int64_t count = 0;
   bool has_labels = false;
+  bool is_all_empty = true;
   const auto take = [&](const Texts& row, const TextColumns& columns, const std::string& where) {
     if (!all_of(row, is_utf8))
       throw InputError("{}: this is not UTF-8; save the file as that", where);
@@ -147,7 +148,9 @@ void read_labelled_texts(const Parameters& parameters, const SampleVisitor& visi
       throw InputError("{}: the row has {}", where,
                        has_labels ? "no label" : "a label, and the first has none");
     if (columns.pair) sample.inputs[text_pair_value] = row[*columns.pair];
-    return visit(sample);
+    const bool goes_on = visit(sample);
+    is_all_empty &= goes_on && trim(row[columns.text]).empty();
+    return goes_on;
   };
   if (is_json_lines(file)) {
     read_text_objects(file, parameters, take);
@@ -156,7 +159,7 @@ void read_labelled_texts(const Parameters& parameters, const SampleVisitor& visi
   } else {
     read_text_table(file, parameters, take);
   }
-  if (count == 0) throw InputError("{} has no texts", file.string());
+  if (is_all_empty) throw InputError("{} has no texts", file.string());
 }
 
 }  // namespace

@@ -42,6 +42,11 @@ def test_its_predictions_are_lines_of_json(headroom, flags):
     assert sum(one["score"] for one in lines[0]["classes"]) == pytest.approx(1)
 
 
+def test_a_column_of_empty_texts_is_not_scored(headroom, flags):
+    empty = write("empty.csv", "text,label\n,positive\n,negative\n")
+    assert "has no texts" in headroom.refusal("run", *flags[:3], "--dataset", empty)
+
+
 def test_spaces_around_a_vocabularys_tokens_change_nothing(headroom, flags):
     write("moods/vocab.txt", "".join(f"{token}  \r\n" for token in VOCABULARY))
     assert headroom.quick(*flags)["quality"]["top1"] == 0.9
