@@ -18,6 +18,7 @@ dependencies:
   - giflib=5.2.2
   - libarchive=3.8.9
   - libcurl=8.23.0
+  - libdeflate=1.25
   - libjpeg-turbo=3.2.0
   - libpng=1.6.59
   - libutf8proc=2.11.3

@@ -1,7 +1,6 @@
 """Makes the tarball, the .deb and the wheel of one build. `./dev package` runs it."""
 
 import argparse
-import gzip
 import os
 import platform
 import re
@@ -120,8 +119,10 @@ def write_tarball(tree: Path, file: Path) -> None:
     def unowned(entry: tarfile.TarInfo) -> tarfile.TarInfo:
         return entry.replace(uid=0, gid=0, uname="root", gname="root", deep=False)
 
-    with gzip.open(file, "wb") as packed, tarfile.open(fileobj=packed, mode="w") as archive:
+    with tarfile.open(file.with_suffix(""), "w") as archive:
         archive.add(tree, tree.name, filter=unowned)
+    # It packs 3% tighter than zlib.
+    run(ENVIRONMENTS / "main/bin/libdeflate-gzip", "-12", "-f", file.with_suffix(""))
 
 
 def write_deb(tree: Path, version: str, architecture: str, file: Path) -> None:

@@ -42,8 +42,10 @@ add_library(headroom_app STATIC ${upper_sources})
 target_link_libraries(headroom_app PUBLIC headroom_core)
 headroom_unite_folders(headroom_app ${upper_sources})
 set_source_files_properties(embedded_id.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-# The same objects go into the command and into the shared library.
-target_compile_options(headroom_core PUBLIC -fPIC -fvisibility=hidden)
+# The same objects go into the command and into the shared library, each of which keeps only the
+# functions that it calls.
+target_compile_options(headroom_core PUBLIC -fPIC -fvisibility=hidden -ffunction-sections)
+target_link_options(headroom_core PUBLIC LINKER:--gc-sections)
 headroom_unite_folders(headroom_core ${sources})
 target_include_directories(headroom_core PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_compile_definitions(headroom_core PUBLIC HEADROOM_VERSION="${PROJECT_VERSION}")

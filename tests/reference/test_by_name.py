@@ -86,7 +86,8 @@ def test_a_second_run_needs_neither_the_network_nor_python(headroom, server, mon
     network = timm.create_model("test_resnet")
     timm.models._hub.save_for_hf(network, "net", safe_serialization=True)
     model = serve_repository("net", server, monkeypatch)
-    flags = ("--iterations", 1, "--dataset", PHOTOS[0])
+    write("photos/0/a.jpg", PHOTOS[0].read_bytes())
+    flags = ("--iterations", 1, "--dataset", "photos")
     names = headroom.record("run", model, *flags)["scenario"]["model_wrapper"]["parameters"][
         "class_names"
     ]
@@ -195,7 +196,8 @@ def test_segformer_agrees_on_random_weights_and_so_does_its_score(headroom):
         initializer_range=0.2,
     )
     model = transformers.SegformerForSemanticSegmentation(config).eval()
-    processor = transformers.SegformerImageProcessor(
+    # Headroom resizes as Pillow does. torchvision is a level off, which random weights magnify.
+    processor = transformers.SegformerImageProcessorPil(
         size={"height": 192, "width": 256}, do_reduce_labels=True
     )
     model.save_pretrained("net")
@@ -210,7 +212,7 @@ def test_segformer_agrees_on_random_weights_and_so_does_its_score(headroom):
         truth[:40] = 0
         write(f"set/images/{file.name}", file.read_bytes())
         Image.fromarray(truth).save(f"set/masks/{file.stem}.png")
-        truths.append(processor.reduce_label([torch.from_numpy(truth)])[0])
+        truths.append(torch.from_numpy(processor.reduce_label(truth)))
     quality = headroom.record("run", "net", "--dataset", "set", "--predictions", "ours", *ONCE)[
         "quality"
     ]
@@ -333,7 +335,7 @@ def test_a_repositorys_code_runs_only_if_the_user_allows_it(headroom, server, mo
         assert "trust_remote_code=true" in headroom("run", name, code=2).stderr
     assert not mark.exists()
     record = headroom.record("run", model, *ONCE, "--set=model_wrapper.trust_remote_code=true")
-    assert mark.exists() and record["outputs"]["task"] == "classification"
+    assert mark.exists() and record["scenario"]["model_wrapper"]["type"] == "ImageClassifier"
 
 
 class Toucher:
