@@ -87,8 +87,6 @@ def main(kind: str, *presets: str) -> None:
     # Libraries print too, and only the answers may reach the caller.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    # This folder's kernels.py must not hide the package that transformers imports.
-    sys.path.append(sys.path.pop(0))
     torch.set_grad_enabled(False)
     torch.backends.cudnn.benchmark = True
     # Many of these load side by side, and threads that spin would starve each other.
