@@ -261,13 +261,20 @@ def classifying_flow(headroom, *flags, **blocks):
         (("--optimize", "auto"), {}, "float16"),
         (("--set", "runtime.cuda_graph=false"), {}, "float16"),
         (("--set", "optimizers=[]"), {}, "float32"),
-        (("--set", "runtime.tf32=false"), {}, "float32"),
         ((), {"optimizers": []}, "float32"),
         ((), {"runtime": {"type": "TensorRTRuntime"}}, "float32"),
     ],
 )
 def test_a_flow_takes_fp16_unless_it_is_told_how_to_run(headroom, gpu, flags, blocks, precision):
     assert classifying_flow(headroom, *flags, **blocks) == precision
+
+
+def test_a_flow_that_forbids_tf32_gets_neither_fp16_nor_tensorrt_rtx(headroom, gpu):
+    model = flows.runner("clothes", ["in"], "FashionMNIST", {"model_path": str(MODEL)}, {})
+    file = flows.flow(flows.pictures(3), model, flows.lines("clothes"))
+    notes = headroom.start("flow", file, "--set=runtime.tf32=false").communicate()[1]
+    assert "So it runs in ONNXRuntime at the model's own precision" in notes
+    assert "ONNXCompiler" not in notes
 
 
 def test_a_flow_keeps_the_precision_where_fp16_breaks_the_model(headroom, gpu, monkeypatch):
