@@ -1,4 +1,5 @@
 // Settles the shapes that an OptimizedGraph's steps are made for, and its engine's profiles.
+#include "measure/check_pass.h"
 #include "measure/evaluation.h"
 #include "measure/input_plan.h"
 #include "measure/make_job.h"
@@ -160,8 +161,10 @@ void OptimizedGraph::settle_length(const Job& job) {
 // An export with open sides leaves TensorRT slower kernels, even in a profile of one shape.
 bool OptimizedGraph::export_at_one_size(const Job& job) {
   const auto& coming = setup().picture_sizes;
-  if (!steps().empty() || !original().recipe.contains("build") ||
-      job.benchmark.has("calibration") || (setup().is_served && coming.empty()))
+  // Made-up pictures say nothing of the size that a saved engine will be given.
+  const bool knows_pictures = setup().is_served ? !coming.empty() : has_real_samples(job.dataset);
+  if (!knows_pictures || !steps().empty() || !original().recipe.contains("build") ||
+      job.benchmark.has("calibration"))
     return false;
   const Shape usual = range_of_shapes(job, state_.declared, false, coming, progress_).usual;
   if (usual.empty()) return false;
