@@ -102,7 +102,7 @@ def test_ssh_says_why_it_cannot_connect(headroom, board, sshd, model):
     assert not Path("headroom-results").exists()
 
 
-def start_third_repeat(headroom, board, model, **options):
+def start_repeat(number, headroom, board, model, **options):
     process = headroom.start(
         "run",
         model,
@@ -118,7 +118,7 @@ def start_third_repeat(headroom, board, model, **options):
         **options,
     )
     seen = set()
-    wait_until(lambda: seen.update(board.workers()) or len(seen) >= 3)
+    wait_until(lambda: seen.update(board.workers()) or len(seen) >= number)
     return process
 
 
@@ -127,7 +127,8 @@ def test_a_lost_connection_keeps_the_finished_repeats_and_leaves_nothing_running
     headroom, board, model, monkeypatch, how
 ):
     monkeypatch.setenv("HEADROOM_TARGET_TIMEOUT", "4")
-    process = start_third_repeat(headroom, board, model)
+    # When a repeat starts, the report of the one before it may still be on its way to the host.
+    process = start_repeat(4, headroom, board, model)
     if how == "closed":
         board.cable.cut()
     else:
@@ -146,7 +147,7 @@ def test_a_lost_connection_keeps_the_finished_repeats_and_leaves_nothing_running
 
 
 def test_ctrl_c_brings_back_what_was_measured(headroom, board, model):
-    process = start_third_repeat(headroom, board, model, start_new_session=True)
+    process = start_repeat(3, headroom, board, model, start_new_session=True)
     os.killpg(process.pid, signal.SIGINT)
     assert process.wait(60) == 130
     record = json.loads(Path("out/result.json").read_text())
