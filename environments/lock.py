@@ -17,7 +17,7 @@ import tomllib
 
 PYTHON = Path(__file__).resolve().parents[1] / "python"
 FOLDER = PYTHON / "environments"
-OVER_PYTORCH = ("torch", "ultralytics", "diffusers")
+OVER_PYTORCH = ("torch", "ultralytics", "diffusers", "modelopt")
 COMPILE = ("uv", "pip", "compile", "--python", sys.executable, "--only-binary", ":all:")
 MINORS = range(10, 16)
 # These differ between PyTorch's builds.

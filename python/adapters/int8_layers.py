@@ -48,6 +48,7 @@ class Channels:
     def __init__(self) -> None:
         self.powers: list[Array] = []
         self.peaks: list[Array] = []
+        self.means: list[Array] = []
 
     def add(self, tensor: Array, axis: int) -> None:
         others = other_axes(tensor, axis)
@@ -55,6 +56,24 @@ class Channels:
         if tensor.size and (not self.peaks or len(self.peaks[0]) == tensor.shape[axis]):
             self.powers.append(np.square(tensor).mean(axis=others, dtype=np.float64))
             self.peaks.append(np.abs(tensor).max(axis=others))
+            self.means.append(tensor.mean(axis=others, dtype=np.float64))
+
+    def is_finite(self) -> bool:
+        return bool(self.peaks) and bool(np.isfinite(self.powers).all())
+
+    def channel_peaks(self) -> Array:
+        return np.asarray(np.max(self.peaks, axis=0), np.float64)
+
+    def channel_powers(self) -> Array:
+        return np.asarray(np.mean(self.powers, axis=0))
+
+    def channel_means(self) -> Array:
+        return np.asarray(np.mean(self.means, axis=0))
+
+    def divide(self, factors: Array) -> None:
+        self.powers = [self.channel_powers() / np.square(factors)]
+        self.peaks = [self.channel_peaks() / factors]
+        self.means = [self.channel_means() / factors]
 
     def peak(self) -> float:
         return float(np.max(self.peaks, initial=0))
@@ -139,8 +158,8 @@ class Graph:
         return [operator for operator in self.operators if operator in chosen]
 
 
-def spread_over(batches: list[list[str]]) -> list[list[str]]:
-    return batches[:: max(1, len(batches) // SAMPLES)][:SAMPLES]
+def spread_over(batches: list[list[str]], count: int = SAMPLES) -> list[list[str]]:
+    return batches[:: max(1, len(batches) // max(1, count))][:count]
 
 
 def describe(decoding: list[Operator], mixed: Iterable[Operator]) -> list[str]:

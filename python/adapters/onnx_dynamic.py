@@ -9,8 +9,8 @@ from onnx import helper, numpy_helper
 from onnxruntime import quantization
 from onnxruntime.quantization.onnx_model import ONNXModel
 
-from adapters import onnx_file
-from adapters.protocol import BadInputError, Request
+from adapters import onnx_file, onnx_graph
+from adapters.protocol import Request
 
 # ReduceMax takes its axes as an input from this opset on.
 OPSET = 18
@@ -64,12 +64,12 @@ def scale_rows(model: onnx.ModelProto, kept: list[str]) -> list[str]:
     return layers
 
 
-def quantize(model: onnx.ModelProto, kept: list[str], request: Request) -> onnx.ModelProto:
-    if onnx_file.opset_of(model) < OPSET:
-        model = onnx_file.convert_version(model, OPSET)
-    layers = scale_rows(model, as_products(model, kept))
+def quantize(model: onnx.ModelProto, kept: set[str], request: Request) -> onnx.ModelProto | None:
+    """Returns None, and leaves the model as it is, if it has no layer to quantize."""
+    model = onnx_graph.copy_of(model)
+    layers = scale_rows(model, as_products(model, sorted(kept)))
     if not layers:
-        raise BadInputError("the model has no matrix product with weights left to quantize")
+        return None
     source, target = (Path(request.scratch) / name for name in ("float.onnx", "quantized.onnx"))
     onnx_file.save(model, source)
     quantization.quantize_dynamic(

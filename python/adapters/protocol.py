@@ -58,6 +58,7 @@ class Request:
     input: str
     input_format: str
     output: str  # In an empty folder, all of which is kept.
+    simulation: str  # For a graph that computes the same, if no CPU can run the output.
     scratch: str  # A folder that is thrown away.
     parameters: dict[str, Any]
     inputs: list[Input]
@@ -70,18 +71,20 @@ class Request:
             yield [np.load(file) for file in files]
 
 
-@dataclass(frozen=True)
+@dataclass
 class LayerError:
     """The noise that lower precision adds in one layer, by itself."""
 
     name: str
     type: str
     snr_db: float
+    # The same noise as it arrives at the model's outputs, if it was followed there.
+    output_snr_db: float | None = None
 
 
 @dataclass
 class Result:
-    precision: str | None = None  # If the step sets it: "float16", "int8" or "float8".
+    precision: str | None = None  # If the step sets it: "float16", "int8", "float8" or "nvfp4".
     target: str | None = None  # What it was compiled for, in the tool's own words.
     notes: list[str] = field(default_factory=list)
     # One sentence for each parameter or flag that had no effect, starting with its name.

@@ -100,7 +100,9 @@ void add_optimizer_flags(CLI::App& command, ScenarioFlags& flags) {
   add_repeatable(command, "--optimize", flags.optimizers,
                  "Optimizers in place of the scenario's, as in tensorrt or onnx,tvm; or auto")
       ->delimiter(',');
-  command.add_option("--precision", flags.precision, "The optimizer's: fp16, int8 or fp8");
+  command.add_option("--precision", flags.precision,
+                     "The optimizer's: fp16, int8, fp8 or nvfp4. For a language model int4, or one "
+                     "of llama.cpp's types");
 }
 
 void add_output_flags(CLI::App& command, RunOptions& options) {
@@ -169,6 +171,8 @@ void add_compare(CLI::App& app, CompareCommandOptions& options) {
       ->add_option("--rounds", options.rounds,
                    "Of --rerun; by default from 6 on, until it is clear")
       ->check(CLI::Range(2, 1000));
+  command->add_flag("--skip-layers", options.skip_layers,
+                    "With --rerun, do not compare the values of their layers");
   command->add_option("--margin", options.margin,
                       "A difference up to this is the same; by default 5%, 10% for single runs, or "
                       "the limit below");
@@ -192,7 +196,8 @@ void add_tune(CLI::App& app, TuneOptions& options, bool& named_by_cfg) {
       ->transform(CLI::IsMember(searchable_runtimes(), CLI::ignore_case));
   add_repeatable(*command, "--precisions", request.space.precisions, "Only these")
       ->delimiter(',')
-      ->transform(CLI::IsMember({"fp32", "fp16", "bf16", "int8", "fp8"}, CLI::ignore_case));
+      ->transform(
+          CLI::IsMember({"fp32", "fp16", "bf16", "int8", "fp8", "nvfp4"}, CLI::ignore_case));
   command->add_option("--threads", request.space.threads, "Only these numbers of threads")
       ->allow_extra_args(false)
       ->delimiter(',')
@@ -306,6 +311,14 @@ void declare_arguments(CLI::App& app, AllOptions& options) {
     add_optimizer_flags(*command, run.scenario);
     add_output_flags(*command, run);
   }
+  CLI::App* optimize = app.get_subcommand("optimize");
+  optimize->add_option(
+      "--max-drop", run.max_drop,
+      "Search for the fastest model that loses at most this much quality, as in 1%");
+  optimize
+      ->add_option("--budget", run.budget_s,
+                   "Seconds after which that search starts nothing new; 1800 by default")
+      ->check(CLI::Range(1e-3, 1e8));
   app.get_subcommand("run")
       ->add_option("--media-duration", run.media_s,
                    "Seconds of audio or video that the program handles, for its real-time factor")

@@ -99,6 +99,9 @@ struct RunOptions : CommonOptions {
   // This is the command that follows --.
   Texts program;
   Number media_s;
+  // These two are for a search within a quality budget.
+  std::string max_drop;
+  Number budget_s;
   // These three are for scoring a file of predictions.
   std::string annotations;
   Text metric;
@@ -166,6 +169,7 @@ struct CompareCommandOptions : CommonOptions {
   std::string margin;
   std::string fail_if_slower;
   bool rerun = false;
+  bool skip_layers = false;
   Count rounds;
 };
 
@@ -201,6 +205,11 @@ ExitCode predictions_command(const RunOptions& options, Console& console);
 ExitCode probe_command(const ProbeOptions& options, Console& console);
 ExitCode doctor_command(const DoctorOptions& options, Console& console);
 ExitCode run_command(const RunOptions& options, Console& console);
+ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Testbed& testbed,
+                        Console& console);
+ExitCode optimize_within_budget(const RunOptions& options, Testbed& testbed, Console& console);
+// Under its own name, a broken model would be deployed, or taken as it is by `test`.
+Outcome withdraw_if_damaged(Outcome outcome, const Scenario& scenario, Console& console);
 ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console);
 ExitCode run_suite_command(const RunOptions& options, Console& console);
 ExitCode check_suite_command(const ScenarioFlags& flags, bool json, Console& console);

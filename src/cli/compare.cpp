@@ -39,7 +39,7 @@ std::vector<Record> read_sides(const CompareCommandOptions& options, Console& co
   of_measuring.platform = of_measuring.mode = "";
   of_measuring.platform_files.clear();
   of_measuring.benchmark.erase("require");
-  if (options.rounds || !of_measuring.overrides().empty())
+  if (options.rounds || options.skip_layers || !of_measuring.overrides().empty())
     throw InputError("flags that say how to measure need --rerun");
   const Catalog catalog({flags.platform_files.begin(), flags.platform_files.end()});
   std::vector<Record> records;
@@ -145,12 +145,15 @@ ExitCode compare_command(const CompareCommandOptions& options, Console& console)
   for (size_t i = 0; i < kept_sides; ++i) files.others[side_file(i)] = "";
   check_no_input_is_replaced(files, options.targets, scenarios);
 
-  std::vector<Record> records =
-      options.rerun ? rerun_by_turns(scenarios, options.rounds, how.margin.value_or(usual_margin),
-                                     slowdown, options.command, console)
-                    : read_sides(options, console);
+  const RerunRequest request{options.rounds, how.margin.value_or(usual_margin), slowdown,
+                             !options.skip_layers};
+  auto [records, divergences] = options.rerun
+                                    ? rerun_by_turns(scenarios, request, options.command, console)
+                                    : Rerun{read_sides(options, console)};
   name_apart(options.targets, records);
   Record result = compare_records(records, how);
+  for (size_t i = 0; i < divergences.size(); ++i)
+    result.comparisons.at(i).divergence = divergences[i];
   stamp(options.command, result);
   for (size_t i = 0; i < records.size(); ++i) check_limits(limits[i], records[i], result);
   for (size_t i = 0; i < kept_sides; ++i) files.others[side_file(i)] = record_text(records[i]);

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "optimize/graphs.h"
 #include "record/requirement.h"
 #include "record/serialize.h"
 
@@ -94,57 +93,6 @@ ExitCode report_alone(const RunOptions& options, Console& console) {
   return deliver_report(outcome, !limits.empty(), options.json, files, console);
 }
 
-// Under its own name, a broken model would be deployed, or taken as it is by `test`.
-Outcome withdraw_if_damaged(Outcome outcome, const Scenario& scenario, Console& console) {
-  const Text published = published_path(scenario.optimizers);
-  if (!published || !is_damaged(outcome.record)) return outcome;
-  for (OptimizationStep& step : outcome.record.optimization) {
-    const fs::path path = step.path;
-    const bool is_published =
-        path == *published || resolves_inside(path, published_graphs_folder(*published));
-    if (!is_published || !fs::is_regular_file(path)) continue;
-    step.path = fs::path(path).replace_extension(".damaged" + path.extension().string());
-    if (const Text kept = move_into_place(path, step.path)) console.note(*kept);
-    console.note(fmt::format("The broken model is set aside as {}", step.path));
-  }
-  return outcome;
-}
-
-// A file's limits on a measurement are for its `test` stage, but a flag is for this command.
-void refuse_limits_on_measurements(const ScenarioFlags& flags) {
-  for (const std::string& limit : load_limits("", flags.overrides())) {
-    if (!is_known_after_optimizing(limit))
-      throw InputError("`optimize` measures nothing, so it cannot check {}; use `headroom run`",
-                       limit);
-  }
-}
-
-ExitCode optimize_alone(Scenario scenario, const RunOptions& options, Testbed& testbed,
-                        Console& console) {
-  refuse_limits_on_measurements(options.scenario);
-  if (scenario.optimizers.empty()) {
-    console.note("The scenario has no optimizers, so the model stays as it is.");
-    const auto limits = scenario.benchmark.parameters.get<Texts>("require");
-    if (none_of(limits, is_known_after_optimizing)) return ExitCode::done;
-    const ResultFiles files = options.result_files();
-    check_writable(files, {options.scenario.subject}, input_files(scenario));
-    return deliver_outcome(testbed.optimize(scenario), options.json, files, console);
-  }
-  const Scenario as_written = scenario;
-  Block& last = scenario.optimizers.back();
-  const bool has_place = last.parameters.has("compiled_model_path");
-  const fs::path folder =
-      options.folder(has_place ? fs::path() : fresh_folder(scenario_name(scenario)));
-  if (!folder.empty() && !has_place)
-    last.parameters.set("compiled_model_path",
-                        folder / ("optimized" + type_of(optimizer_types(), last).extension()));
-  const ResultFiles files = options.result_files(folder);
-  refuse_replacing_inputs(scenario);
-  check_writable(files, {options.scenario.subject}, input_files(scenario));
-  return deliver_outcome(withdraw_if_damaged(testbed.optimize(scenario), as_written, console),
-                         options.json, files, console);
-}
-
 }  // namespace
 
 ExitCode run_command(const RunOptions& options, Console& console) {
@@ -160,10 +108,16 @@ ExitCode run_command(const RunOptions& options, Console& console) {
   if (is_suite_file(options.scenario.subject)) return run_suite_command(options, console);
   options.suite.refuse();
   ScenarioFlags flags = options.scenario;
+  if (options.test && (!options.max_drop.empty() || options.budget_s))
+    throw InputError(
+        "--max-drop is for `optimize` alone; `headroom run` then takes its winner.yml");
+  if (options.budget_s && options.max_drop.empty())
+    throw InputError("--budget limits the search of --max-drop");
+  const auto testbed = make_testbed(flags.testbed.address(), options.command, console);
+  if (!options.max_drop.empty()) return optimize_within_budget(options, *testbed, console);
   // A bare model that is only to be optimized gets what suits the platform.
   if (!options.test && flags.optimizers.empty() && !is_scenario_file(flags.subject))
     flags.optimizers = {"auto"};
-  const auto testbed = make_testbed(flags.testbed.address(), options.command, console);
   Scenario scenario = load_scenario(flags.subject, scenario_overrides(flags), *testbed);
   if (!options.optimize) take_compiled_model(scenario);
   for (const std::string& note : scenario.notes) console.note(note);

@@ -26,7 +26,10 @@ ParameterSpecs selection_parameters(double usual_fraction) {
           {"reduce_dataset", ValueType::number,
            "A factor that shrinks the share in split_fraction_test further.", 1.0, share},
           {"split_seed", ValueType::integer, "The seed that picks the scored samples.", 1234,
-           at_least(0)}};
+           at_least(0)},
+          {"split_part", ValueType::text,
+           "Score only those of these samples that --max-drop searches on, or only the others.",
+           one_of({"search", "final"})}};
 }
 
 ParameterSpec root_parameter(std::string help) {

@@ -14,6 +14,9 @@ struct LabelInfo {
 // By the label as the dataset gives it.
 using Labels = std::map<std::string, LabelInfo>;
 
+// Tells whether the dataset is one of the two parts that a search and its final score use.
+bool is_split_for_search(const Block& dataset);
+
 // The part of a dataset that is scored: the same share of every class, picked by a seed. It holds
 // counts only, and reads the dataset again for each pass.
 class Selection {
@@ -27,18 +30,24 @@ class Selection {
   const Block& dataset() const { return dataset_; }
   const Labels& labels() const { return labels_; }
   int64_t dataset_count() const { return dataset_count_; }
-  int64_t count() const { return count_; }
+  int64_t count() const { return is_for_search_ ? search_count_ : held_out_count_ - search_count_; }
 
-  enum class Part { scored, rest };
+  // A search and its final score may each have a part of the samples that are `held_out` from
+  // calibration. Otherwise all of those are scored.
+  enum class Part { scored, held_out, rest };
   void for_each(const SampleVisitor& visit, Part part = Part::scored) const;
 
  private:
+  void visit_held_out(const SampleVisitor& visit, bool is_rest) const;
+
   Block dataset_;
   bool in_sequence_;
   SampleReader read_;
   Labels labels_;
   int64_t dataset_count_ = 0;
-  int64_t count_ = 0;
+  int64_t held_out_count_ = 0;
+  int64_t search_count_ = 0;
+  bool is_for_search_ = false;
 };
 
 }  // namespace headroom

@@ -13,13 +13,20 @@ StagePass::StagePass(ModelInstance& model, SampleLog& latencies)
   if (selection != nullptr) work_unit_ = model.pipeline().work_unit();
   if (selection == nullptr || !job.with_stages) return;
   ScorerSetup setup = scorer_setup(job.model_wrapper, model.legend(), *selection);
+  const auto& make_scorer = task_of(job.model_wrapper).make_scorer;
+  constexpr size_t jackknife_groups = 10;
+  std::vector<std::unique_ptr<Scorer>> others;
+  if (job.check_pass && is_split_for_search(selection->dataset())) {
+    while (others.size() < jackknife_groups) others.push_back(make_scorer(setup));
+  }
   setup.judged_folder = job.judged_folder;
   // The files are of the run that the user sees.
   if (!job.check_pass && !job.profile_pass) {
     setup.predictions = job.benchmark.find<std::string>("predictions");
     setup.render = job.benchmark.find<std::string>("render");
   }
-  scorer_ = task_of(job.model_wrapper).make_scorer(std::move(setup));
+  scorer_ = make_scorer(std::move(setup));
+  scorer_->resample_with(std::move(others));
 }
 
 void StagePass::log(std::span<const Lap> laps) {

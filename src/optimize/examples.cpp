@@ -47,14 +47,16 @@ void drop_scored(const Selection& selection, Files& files) {
   for (const fs::path& file : files) sizes.insert(fs::file_size(file));
   std::set<uintmax_t> scored_sizes;
   std::set<std::string> scored;
-  selection.for_each([&](const Sample& sample) {
-    if (sample.file.empty()) return true;
-    if (const uintmax_t size = fs::file_size(sample.file); sizes.contains(size)) {
-      scored_sizes.insert(size);
-      scored.insert(sha256_of_file(sample.file));
-    }
-    return true;
-  });
+  selection.for_each(
+      [&](const Sample& sample) {
+        if (sample.file.empty()) return true;
+        if (const uintmax_t size = fs::file_size(sample.file); sizes.contains(size)) {
+          scored_sizes.insert(size);
+          scored.insert(sha256_of_file(sample.file));
+        }
+        return true;
+      },
+      Selection::Part::held_out);
   std::erase_if(files, [&](const fs::path& file) {
     return scored_sizes.contains(fs::file_size(file)) && scored.contains(sha256_of_file(file));
   });
@@ -65,7 +67,8 @@ void drop_scored(const Selection& selection, Files& files) {
 void refuse_made_up_samples(const Block& model_wrapper) {
   if (model_wrapper.parameters.find<bool>("random_weights") == true) return;
   throw InputError(
-      "INT8 and FP8 need real samples to calibrate on; name some with --calibration, a dataset "
+      "INT8, FP8 and NVFP4 need real samples to calibrate on; name some with --calibration, a "
+      "dataset "
       "with --dataset, or a file for each input with --input");
 }
 
@@ -90,10 +93,12 @@ Samples unscored_samples(const Block& dataset, const Selection* scored) {
   };
   std::set<std::string> taken;
   if (scored != nullptr) {
-    scored->for_each([&](const Sample& sample) {
-      taken.insert(identity_of(sample));
-      return true;
-    });
+    scored->for_each(
+        [&](const Sample& sample) {
+          taken.insert(identity_of(sample));
+          return true;
+        },
+        Selection::Part::held_out);
   }
   Samples samples;
   for_each_sample(dataset, [&](const Sample& sample) {
@@ -142,7 +147,7 @@ Source find_source(const Job& job, const InputProvider& provider, const Step& st
           source.samples.push_back(sample);
           return !has_frames || source.samples.size() < probing_count;
         },
-        step.calibrates() ? Selection::Part::rest : Selection::Part::scored);
+        step.calibrates() ? Selection::Part::rest : Selection::Part::held_out);
     if (has_frames) {
       if (step.calibrates() && !is_invented)
         throw InputError("{} has no files to calibrate on; name pictures with --calibration",
@@ -245,7 +250,7 @@ Examples make_examples(const Job& job, const std::vector<TensorSpec>& declared, 
       examples.shapes[i].back() =
           std::min(usual_sequence_length, own->provider.pipeline()->longest_length());
   }
-  if (!step.takes_samples() || step.is_dynamic()) return examples;
+  if (!step.takes_samples() || (step.quantizes() && !step.calibrates())) return examples;
 
   const auto model = side ? std::shared_ptr<Owner>(new Owner{side->model}) : own;
   if (side) model->provider.fit(side->main_inputs);

@@ -2,6 +2,7 @@
 #include <ranges>
 
 #include "measure/make_job.h"
+#include "model/source/conversion.h"
 #include "optimize/optimized_graph.h"
 #include "runtime/device_choice.h"
 #include "runtime/registry.h"
@@ -107,8 +108,10 @@ ModelSetup OptimizedGraph::for_result(ModelSetup setup) const {
 }
 
 Job OptimizedGraph::job_for(const GraphForm& form) const {
-  Job job = make_job(form.index == 0 ? form.setup : fed_as_original(form.setup),
-                     state_.models[form.index], progress_);
+  FetchedModel model = state_.models[form.index];
+  if (form.index > 0 && model.info.format == onnx_format && fs::exists(simulation_of(model.file)))
+    model.file = simulation_of(model.file);
+  Job job = make_job(form.index == 0 ? form.setup : fed_as_original(form.setup), model, progress_);
   // Every step's result is fed as the first ONNX graph asks, so that they all get the same values.
   const auto* source =
       find_in(state_.models, onnx_format, [](const FetchedModel& one) { return one.info.format; });

@@ -7,6 +7,7 @@
 #include "optimize/examples.h"
 #include "optimize/graphs.h"
 #include "optimize/machine.h"
+#include "optimize/number_formats.h"
 #include "record/serialize.h"
 #include "record/units.h"
 #include "runtime/registry.h"
@@ -14,13 +15,6 @@
 
 namespace headroom {
 namespace {
-
-void suit_quantizer(const Target& target, Parameters& parameters) {
-  for (const auto& [name, value] :
-       {std::pair("symmetric", target.device.is_cuda()), {"reduce_range", target.saturates_int8}}) {
-    if (parameters.declares(name) && !parameters.has(name)) parameters.set(name, value);
-  }
-}
 
 void refuse_overwriting(const std::vector<Step>& plan, const FetchedModel& original) {
   for (const Step& step : plan) {
@@ -68,6 +62,7 @@ bool OptimizedGraph::try_plan(const WholeModel& model) {
   target_ = elsewhere_ ? *elsewhere_
                        : find_target(platform, load_catalog(platform, progress_), setup().device);
   target_.device = setup().device;
+  for (const Step& step : plan_) check_number_format(step, target_, setup().runtime);
   if (steps().empty() && !runs_elsewhere(plan_[0]) && !settle_shapes(model)) return false;
   const size_t steps_before = steps().size();
   if (!run_steps(model)) return false;

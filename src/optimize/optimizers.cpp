@@ -34,7 +34,8 @@ ParameterSpecs shared_parameters() {
 ParameterSpecs calibration_parameters() {
   return {
       {"keep_precision", list_of(text),
-       "Layers, by name or operator type, to leave out of the precision. GRAPH:LAYER is one of "
+       "Layers, by operator type or by name with * and ?, to leave out of the precision. "
+       "GRAPH:LAYER is one of "
        "another graph, such as the decoder, and GRAPH is all of it.",
        Json::array()},
       {"dataset_percentage", number,
@@ -64,8 +65,9 @@ OptimizerType onnx_optimizer() {
       choice(
           "quantization",
           "For INT8 on a CPU, dynamic finds each activation's range as the model runs, and needs "
-          "no calibration. By default it is static, but for speech recognition on a CPU.",
-          {"static", "dynamic"}),
+          "no calibration. mixed does that for a transformer's matrix products alone. It is the "
+          "default there, but for speech recognition.",
+          {"static", "dynamic", "mixed"}),
       {"symmetric", boolean,
        "Quantize activations around 0, as TensorRT needs. By default on a GPU."},
       {"reduce_range", boolean,
@@ -163,18 +165,33 @@ OptimizerType aotinductor_compiler() {
 
 ParameterSpecs precision_parameters() {
   return ParameterSpecs{
-             choice(
-                 "precision",
-                 "The precision to convert to. INT8 and FP8 become Q/DQ nodes in the ONNX graph.",
-                 {"fp32", "fp16", "int8", "fp8"}),
+             choice("precision",
+                    "The precision to convert to. INT8, FP8 and NVFP4 become Q/DQ nodes in the "
+                    "ONNX graph.",
+                    {"fp32", "fp16", "int8", "fp8", "nvfp4"}),
+             choice("quantizer",
+                    "Whose quantizer to use. By default it is NVIDIA's ModelOpt for a GPU, and "
+                    "ONNX Runtime's for a CPU, TVM and IREE.",
+                    {"modelopt", "onnxruntime"}),
              {"keep_worst", integer,
               "Leave this many of the most sensitive layers out of the precision.", 0, at_least(0)},
+             {"rank_layers", boolean,
+              "List every quantized layer with its effect on the outputs, which takes a minute or "
+              "two.",
+              false},
+             {"bias_correction", boolean,
+              "Round INT8 weights so that their errors cancel, and take the rest out of the bias.",
+              true},
+             {"smoothing", boolean,
+              "Move a transformer's largest channels from its static INT8 activations into its "
+              "weights.",
+              true},
              choice("unquantized_precision",
                     "With INT8 or FP8, the precision of the layers that are not quantized. By "
                     "default it is fp16 on a GPU.",
                     {"fp32", "fp16"}),
              choice("calibration_method", "How an activation's range is chosen.",
-                    {"minmax", "percentile", "entropy"}, "percentile")} +
+                    {"minmax", "percentile", "entropy", "mse"}, "percentile")} +
          calibration_parameters();
 }
 

@@ -35,6 +35,10 @@ class Planner {
       Step lowering = helper_for(step, precision_optimizer());
       for (const ParameterSpec& spec : precision_parameters())
         lowering.parameters.set(spec.name, step.parameters.get<Json>(spec.name));
+      // ModelOpt's graphs are shaped for TensorRT's fusions.
+      if (step.type->name != tensorrt_compiler_name && !step.parameters.has("quantizer") &&
+          step.parameters.get<std::string>("precision") == "int8")
+        lowering.parameters.set("quantizer", "onnxruntime");
       append(lowering);
       append(step);
       steps_.back().parameters.set("precision", nullptr);
@@ -100,6 +104,11 @@ bool Step::quantizes() const {
 bool Step::is_dynamic() const {
   return parameters.find_if_declared<std::string>("quantization") == "dynamic" &&
          parameters.find<std::string>("precision") == "int8";
+}
+
+bool Step::calibrates() const {
+  return quantizes() && (!is_dynamic() || parameters.get<bool>("rank_layers") ||
+                         parameters.get<int>("keep_worst") > 0);
 }
 
 std::vector<Step> plan_steps(const std::string& format, const std::vector<Block>& optimizers,

@@ -12,9 +12,9 @@ struct Step {
   // Tells whether the step needs real samples, for ranges or to tell which layers suffer.
   bool takes_samples() const;
   bool quantizes() const;
-  // Dynamic quantization needs no ranges, and so no samples.
   bool is_dynamic() const;
-  bool calibrates() const { return quantizes() && !is_dynamic(); }
+  // Dynamic quantization needs no ranges, and so no samples unless it is to rank its layers.
+  bool calibrates() const;
   // Tells whether the step can run only on the device that it compiles for.
   bool needs_device() const;
   // Tells whether the result takes only the shapes that it was made for.

@@ -10,9 +10,14 @@
 namespace headroom {
 namespace {
 
-// The FP16 conversion stands alone, or follows the quantizer for the layers that it left out.
+bool is_nvfp4(const Step& step) {
+  return step.parameters.find_if_declared<std::string>("precision") == "nvfp4";
+}
+
+// The FP16 conversion stands alone, or goes with the quantizer for the layers that it leaves out.
 bool makes_fp16(const Step& step, const Target& target) {
   if (step.type->name != onnx_compiler || !step.takes_samples() || step.is_dynamic()) return false;
+  if (is_nvfp4(step)) return true;
   const Text others = step.parameters.find<std::string>("unquantized_precision");
   return !step.quantizes() || (others ? others == "fp16" : target.device.is_cuda());
 }
@@ -38,12 +43,17 @@ Conversion find_tool(const Step& step, const Target& target, Progress& progress)
   Conversion tool{type.name};
   const bool is_fp16 = makes_fp16(step, target);
   if (!is_fp16 || step.quantizes()) {
-    const Python python = find_python(type.environment, step.parameters.find<std::string>("python"),
-                                      progress, tool_device(step, target));
+    const bool is_modelopt = step.quantizes() && step.parameters.find_if_declared<std::string>(
+                                                     "quantizer") == "modelopt";
+    const Python python = find_python(is_modelopt ? "modelopt" : type.environment,
+                                      step.parameters.find<std::string>("python"), progress,
+                                      tool_device(step, target));
     tool = {type.name, {python.with({"convert", type.adapter})}, python.versions};
   }
   if (is_fp16) {
-    tool.commands.push_back(native_compiler_command(fp16_converter, Device()));
+    // ModelOpt packs NVFP4 from FP16 weights.
+    tool.commands.insert(is_nvfp4(step) ? tool.commands.begin() : tool.commands.end(),
+                         native_compiler_command(fp16_converter, Device()));
     tool.versions.merge(native_compiler_versions(fp16_converter, step.parameters, progress));
   }
   return tool;

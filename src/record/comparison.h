@@ -42,6 +42,30 @@ struct Change {
   bool replaced = false;
 };
 
+// Sets what one layer gives in B against what it gives in A, on the same input.
+struct LayerDifference {
+  std::string name;
+  std::string type;
+  // This is the error's norm divided by that of A's values.
+  Number relative_error;
+  Number max_error;
+  // This counts the values that are NaN or infinite on one side alone.
+  int64_t non_finite_count = 0;
+};
+
+struct Divergence {
+  Text samples;
+  // These are in the order in which they run.
+  std::vector<LayerDifference> layers;
+  // This is the relative error of the worst of the models' own outputs.
+  Number output_error;
+  // The two part at this layer, if they do.
+  Text first_layer;
+  // The error vanishes when every layer is shown, so it arises where a runtime fuses layers.
+  bool is_in_fusion = false;
+  Text unknown_reason;
+};
+
 // Compares result B with the baseline A.
 struct Comparison {
   std::string name;
@@ -70,6 +94,7 @@ struct Comparison {
   std::vector<Change> api_calls;
   std::vector<Change> startup;
   std::vector<Change> tests;
+  std::optional<Divergence> divergence;
 };
 
 }  // namespace headroom

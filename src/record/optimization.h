@@ -46,8 +46,18 @@ struct AnswerChanges {
   Number embedding_cosine = {};
 };
 
+// The share of the original's quality that was lost, which is negative for a gain. Without labels,
+// it is the share of the original's answers that changed.
+struct QualityDrop {
+  Number drop;
+  Interval drop_ci;
+  // This names the metric, or is `agreement_basis`.
+  Text drop_of;
+};
+inline constexpr const char* agreement_basis = "agreement with the original";
+
 // An optimized model against the original. The errors are those of the worst output.
-struct Fidelity : PairedAnswers, AnswerChanges {
+struct Fidelity : PairedAnswers, AnswerChanges, QualityDrop {
   Text unknown_reason;
   // This says why the outputs cannot be set side by side, if they cannot.
   Text mismatch;
@@ -77,6 +87,8 @@ struct LayerError {
   std::string name;
   std::string type;
   double snr_db = 0;
+  // This is the same noise as it arrives at the model's outputs, if it was followed there.
+  Number output_snr_db = {};
 };
 
 struct OptimizationStep {
@@ -129,6 +141,26 @@ struct Candidate {
   bool on_front = false;
   Number pipeline_p50_ms;
   Number pipeline_samples_per_s;
+  // A search for a quality budget sets these, from the samples that it may see.
+  Number drop;
+  Interval drop_ci;
+};
+
+// The outcome of a search for the fastest model that loses at most `max_drop` of the quality.
+struct QualityBudget : QualityDrop {
+  double max_drop = 0;
+  // This is "proven" or "likely" if a faster model was found, and otherwise "none" or "refuted".
+  std::string verdict;
+  // The float model is the winner unless a faster one is within the budget.
+  std::string baseline;
+  // The drop and the speed-up are of this candidate, which is the winner or else the closest one.
+  Text candidate;
+  Number speedup;
+  Count calibration_count;
+  Count search_count;
+  Count final_count;
+  // The final score needs about this many samples to settle the matter, if it has too few.
+  Count needed_count;
 };
 
 struct Search {
@@ -142,6 +174,7 @@ struct Search {
   int64_t resumed_count = 0;
   Text winner;
   std::vector<Candidate> candidates;
+  std::optional<QualityBudget> quality_budget;
 };
 
 }  // namespace headroom

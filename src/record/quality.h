@@ -86,6 +86,9 @@ struct Quality {
   Text method;
   // Some metrics are distances from this model's predictions or pictures.
   Text reference;
+  // These are the headline without each tenth of the samples in turn, if an interval of its change
+  // was asked for.
+  std::vector<double> jackknife;
 
   // A classifier fills these.
   std::vector<ClassQuality> classes;

@@ -76,14 +76,14 @@ HEADROOM_JSON_FIELDS(PrecisionCurve, name, precision)
 HEADROOM_JSON_FIELDS(ClassPrecision, name, count, ap, ap50)
 HEADROOM_JSON_FIELDS_THEN(write_metric_keys, read_metric_keys, Quality, task, preprocessing,
                           label_mapping, count_unit, count, planned_count, dataset_count,
-                          class_count, non_finite_count, metrics, method, reference, metric,
-                          unscored_classes, curves, class_ap, classes, confusion, worst,
+                          class_count, non_finite_count, metrics, method, reference, jackknife,
+                          metric, unscored_classes, curves, class_ap, classes, confusion, worst,
                           predictions, worst_transcripts, sample_errors)
 HEADROOM_JSON_FIELDS_THEN(write_top1, read_top1, Side, name, p50_ms, energy_j, quantiles_ms, setup,
                           size_bytes, peak_rss_mb, peak_gpu_mb, answers, quality, pipeline)
 HEADROOM_JSON_FIELDS_THEN(write_top1, read_top1, Candidate, name, status, reason, runs, objective,
                           p50_ms, p99_ms, samples_per_s, pipeline_p50_ms, pipeline_samples_per_s,
-                          quality, cosine, energy_per_sample_j, on_front)
+                          quality, cosine, energy_per_sample_j, on_front, drop, drop_ci)
 HEADROOM_JSON_FIELDS(OutputError, name, max_error, relative_error, cosine, non_finite_count,
                      part_error, part)
 HEADROOM_JSON_FIELDS_THEN(write_nothing, read_quality_unit, Fidelity, unknown_reason, mismatch,
@@ -92,6 +92,6 @@ HEADROOM_JSON_FIELDS_THEN(write_nothing, read_quality_unit, Fidelity, unknown_re
                           error_change, error_change_ci, quality_key, quality_unit, quality_change,
                           quality_loss, quality_count, answer_kind, clear_count, changed_count,
                           embedding_cosine, spectral_distance_db, overlap, part_error, constant,
-                          outputs)
+                          drop, drop_ci, drop_of, outputs)
 
 }  // namespace headroom

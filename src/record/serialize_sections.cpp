@@ -47,9 +47,12 @@ HEADROOM_JSON_FIELDS(Roofline, device, mode, precision, ceiling, tops, bandwidth
 
 HEADROOM_JSON_FIELDS(Difference, name, a, b)
 HEADROOM_JSON_FIELDS(Change, name, b_name, a_ms, b_ms, a_calls, b_calls, replaced)
+HEADROOM_JSON_FIELDS(LayerDifference, name, type, relative_error, max_error, non_finite_count)
+HEADROOM_JSON_FIELDS(Divergence, samples, layers, output_error, first_layer, is_in_fusion,
+                     unknown_reason)
 HEADROOM_JSON_FIELDS(Comparison, name, verdict, basis, reason, in_doubt, a_ms, b_ms, ratio,
                      ratio_ci, pipeline_ratio, margin, a_runs, b_runs, differences, per_inference,
-                     totals, stages, layers, kernels, api_calls, startup, tests)
+                     totals, stages, layers, kernels, api_calls, startup, tests, divergence)
 
 HEADROOM_JSON_FIELDS(Rung, name, tops, detail, reason, clock_mhz)
 HEADROOM_JSON_FIELDS(Ladder, name, rungs, asides)
@@ -105,12 +108,14 @@ HEADROOM_JSON_FIELDS(SuiteRow, group, name, status, reason, resumed, result, set
 
 HEADROOM_JSON_FIELDS(PairedAnswers, answer_count, agreeing_count, agreement, top1_change,
                      top1_change_ci, error_change, error_change_ci)
-HEADROOM_JSON_FIELDS(LayerError, name, type, snr_db)
+HEADROOM_JSON_FIELDS(LayerError, name, type, snr_db, output_snr_db)
 HEADROOM_JSON_FIELDS(OptimizationStep, name, graph, input_format, format, path, size_bytes, sha256,
                      tools, precision, target, duration_s, cached, calibration, calibration_count,
                      notes, unhonoured, files_read, worst_layers, fidelity)
+HEADROOM_JSON_FIELDS(QualityBudget, max_drop, verdict, baseline, candidate, speedup, drop, drop_ci,
+                     drop_of, calibration_count, search_count, final_count, needed_count)
 HEADROOM_JSON_FIELDS(Search, objective, maximize, limits, exhaustive, elapsed_s, out_of_time,
-                     resumed_count, winner, candidates)
+                     resumed_count, winner, candidates, quality_budget)
 
 HEADROOM_JSON_FIELDS(Durations, count, mean_ms, p50_ms, p90_ms, p99_ms, max_ms)
 HEADROOM_JSON_FIELDS(NodeStage, name, count, mean_ms, p50_ms, p90_ms, p99_ms, max_ms)

@@ -250,9 +250,12 @@ Section answer_section(const Record& record) {
   } else if (record.energy) {
     tiles.push_back(energy_tile(*record.energy, speech ? audio_seconds_unit : unit));
   }
-  if (record.search && record.search->winner)
+  if (record.search && record.search->quality_budget) {
+    add_budget_verdict(*record.search, section);
+  } else if (record.search && record.search->winner) {
     section.add(Paragraph{fmt::format("The winner of {} candidates is {}.",
                                       record.search->candidates.size(), *record.search->winner)});
+  }
   section.add(tiles);
   if (record.timing) section.add(Paragraph{describe_scope(record)});
   if (record.pipeline) section.add(Paragraph{describe_pipeline(record)});

@@ -50,7 +50,7 @@ void add_details(const Record& record, Section& section) {
                             format_cosine(output.cosine),
                             format_count(output.non_finite_count.value_or(0))});
   }
-  Table layers{{"Layer", "Type", "Signal to its own noise"},
+  Table layers{{"Layer", "Type", "Signal to its own noise", "At the outputs"},
                {},
                2,
                "The layers that lower precision harms most"};
@@ -58,11 +58,13 @@ void add_details(const Record& record, Section& section) {
   for (const OptimizationStep& step : record.optimization) {
     for (const LayerError& layer : step.worst_layers)
       layers.rows.push_back(
-          {shortened(layer.name), layer.type, fmt::format("{:.1f} dB", layer.snr_db)});
+          {shortened(layer.name), layer.type, fmt::format("{:.1f} dB", layer.snr_db),
+           layer.output_snr_db ? fmt::format("{:.1f} dB", *layer.output_snr_db) : ""});
     Texts versions;
     for (const auto& [name, version] : step.tools) versions.push_back(name + " " + version);
     tools.rows.push_back({title_of(step), join(versions)});
   }
+  layers.drop_empty_columns(layers.first_figure);
   for (const Table& table : {outputs, layers, tools}) section.add(table);
 }
 
@@ -70,7 +72,7 @@ Table candidates_table(const std::vector<Candidate>& candidates, bool on_front) 
   Table table{
       {"Candidate", "Outcome", "Runs", "p50", "p99", "Throughput", "Pipeline",
        "Pipeline throughput", first_headline(candidates).value_or(Metric{.label = "Quality"}).label,
-       "Cosine", "Energy a sample"},
+       "Drop, 95% interval", "Cosine", "Energy a sample"},
       {},
       2};
 
@@ -81,8 +83,8 @@ Table candidates_table(const std::vector<Candidate>& candidates, bool on_front) 
         one.runs > 0 ? format_count(one.runs) : (one.p50_ms ? "brief" : ""), format_ms(one.p50_ms),
         format_ms(one.p99_ms), format_quantity(one.samples_per_s, "/s"),
         format_ms(one.pipeline_p50_ms), format_quantity(one.pipeline_samples_per_s, "/s"),
-        one.quality ? format_metric(*one.quality) : "", format_cosine(one.cosine),
-        format_joules(one.energy_per_sample_j)});
+        one.quality ? format_metric(*one.quality) : "", format_drop(one.drop, one.drop_ci),
+        format_cosine(one.cosine), format_joules(one.energy_per_sample_j)});
     std::ranges::transform(row, row.begin(), or_blank);
   }
   table.drop_empty_columns(table.first_figure);
@@ -92,8 +94,14 @@ Table candidates_table(const std::vector<Candidate>& candidates, bool on_front) 
 // Quality against latency if it is known, and else throughput against latency.
 void add_front_chart(const Search& search, Section& section) {
   const auto scored = first_headline(search.candidates);
-  Chart chart{scored ? axis_title(*scored) : "Samples a second",
-              "p50 latency, ms",
+  const bool has_drops =
+      any_of(search.candidates, [](const Candidate& one) { return one.drop.has_value(); });
+  Chart chart{scored      ? axis_title(*scored)
+              : has_drops ? "Agreement with the original, %"
+                          : "Samples a second",
+              has_drops && search.objective.starts_with("pipeline.")
+                  ? "The pipeline's p50 latency, ms"
+                  : "p50 latency, ms",
               {{Trace::Style::markers, {}, "others"},
                {Trace::Style::markers, {}, "on the front"},
                {Trace::Style::markers, {}, "winner"}}};
@@ -101,9 +109,13 @@ void add_front_chart(const Search& search, Section& section) {
   Interval range;
   for (const Candidate& one : search.candidates) {
     const auto& metric = one.quality;
-    if (!(one.p50_ms > 0.0) || (scored ? !metric : !one.samples_per_s)) continue;
-    const double height = scored ? axis_value(*metric) : *one.samples_per_s;
-    const double x = std::log10(*one.p50_ms);
+    const Number latency_ms = has_drops ? one.objective : one.p50_ms;
+    if (!(latency_ms > 0.0) || (scored ? !metric : has_drops ? !one.drop : !one.samples_per_s))
+      continue;
+    const double height = scored      ? axis_value(*metric)
+                          : has_drops ? 100 * (1 - *one.drop)
+                                      : *one.samples_per_s;
+    const double x = std::log10(*latency_ms);
     range = {std::min(std::floor(x), range ? (*range)[0] : x),
              std::max(std::ceil(x), range ? (*range)[1] : x)};
     chart.traces[one.name == search.winner ? 2 : static_cast<int>(one.on_front)].points.push_back(
@@ -197,7 +209,9 @@ Section search_section(const Record& record) {
           format_quantity(search.elapsed_s, "s"), join(outcomes),
           search.out_of_time ? " The budget ran out; the same command goes on from here." : ""),
       search.out_of_time});
-  if (search.winner) {
+  // A search for a quality budget has few candidates, and all of them tell something.
+  const bool shows_front = search.winner && !search.quality_budget;
+  if (shows_front) {
     section.add(
         Paragraph{"On the Pareto front, where no other is as good in latency, throughput, quality "
                   "and energy at once:"});
@@ -205,7 +219,7 @@ Section search_section(const Record& record) {
   }
   add_front_chart(search, section);
   Table all = candidates_table(search.candidates, false);
-  if (search.winner) all.folded_title = "All candidates";
+  if (shows_front) all.folded_title = "All candidates";
   section.add(all);
   return section;
 }

@@ -44,8 +44,10 @@ Page make_page(const Record& record) {
   }
   page.sections = {answer_section(record), isolation_section(record), sides_section(record)};
   for (Section& section : suite_sections(record)) page.sections.push_back(std::move(section));
-  for (const Comparison& comparison : record.comparisons)
+  for (const Comparison& comparison : record.comparisons) {
+    page.sections.push_back(divergence_section(comparison));
     page.sections.push_back(changes_section(comparison));
+  }
   for (const auto make :
        {nodes_section,       node_work_section, events_section,       language_section,
         outputs_section,     search_section,    optimization_section, estimates_section,

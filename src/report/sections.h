@@ -35,6 +35,11 @@ Section sides_section(const Record& record);
 Section changes_section(const Comparison& comparison);
 Section optimization_section(const Record& record);
 Section search_section(const Record& record);
+Section divergence_section(const Comparison& comparison);
+// The search must have a quality budget.
+void add_budget_verdict(const Search& search, Section& section);
+// Returns a text such as "0.4% (-1.1 to 1.9)", or an empty one for no drop.
+std::string format_drop(Number drop, const Interval& interval);
 Section isolation_section(const Record& record);
 Section nodes_section(const Record& record);
 Section node_work_section(const Record& record);

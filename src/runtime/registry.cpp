@@ -150,7 +150,7 @@ RuntimeType tensorrt_runtime() {
                    "",
                    Device::Kind::cuda};
   type.picks_precision = true;
-  type.search = {"tensorrt", {}, {"fp32", "fp16", "int8"}, {"fp8"}, false};
+  type.search = {"tensorrt", {}, {"fp32", "fp16", "int8"}, {"fp8", "nvfp4"}, false};
   type.runs_on_gpu = [](const Accelerator& found) { return static_cast<bool>(found.tensorrt); };
   return type;
 }

@@ -88,6 +88,10 @@ struct ModelHooks {
 
   // If no optimizer takes the task's models, `tune` refuses them with this.
   Text why_untunable = {};
+  // Such a model may get its precision as it is fetched, from this parameter of its wrapper.
+  Text precision_parameter = {};
+  // Settles what the scenario leaves open, once it has been read and checked.
+  std::function<void(ModelSetup&)> settle = {};
 
   // Has a reference model run first, if the model is to be scored against one.
   std::function<std::optional<ReferenceFile>(const ModelSetup&, const FetchedModel&,

@@ -21,6 +21,9 @@ ScorerSetup scorer_setup(const Block& wrapper, Legend legend, const Selection& s
 void Scorer::add(const LoadedSample& sample, Values outputs) {
   if (const auto* cut = outputs.get_if<std::string>(cut_value); cut && cut_count_++ == 0)
     first_cut_ = fmt::format("{}: {}", sample.sample.name, *cut);
+  for (size_t i = 0; i < others_.size(); ++i) {
+    if (count_ % others_.size() != i) others_[i]->add(sample, outputs);
+  }
   score(sample, std::move(outputs));
   ++count_;
 }
@@ -76,6 +79,12 @@ void Scorer::report(TaskResults& results) const {
   }
   Quality& quality = *results.quality;
   quality.task = task_;
+  for (size_t i = 0; i < others_.size() && count_ == setup_.planned_count; ++i) {
+    Outputs unused;
+    if (const auto metric = headline(others_[i]->summarize(unused));
+        metric && std::cmp_less(i, count_))
+      quality.jackknife.push_back(metric->value);
+  }
   quality.non_finite_count = non_finite_count_;
   // Samples with nothing to score do not make a result partial.
   quality.planned_count = quality.count + setup_.planned_count - count_;

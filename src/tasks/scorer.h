@@ -45,6 +45,8 @@ class Scorer {
   // Counts a sample for which the model gave NaN or infinity as unanswered.
   void add_non_finite(const LoadedSample& sample);
   int64_t count() const { return count_; }
+  // Has each of these score all but a share of the samples, for the quality's `jackknife`.
+  void resample_with(std::vector<std::unique_ptr<Scorer>> others) { others_ = std::move(others); }
 
   // Sets `quality`, with its metrics, and `outputs` from all that was added so far.
   void report(TaskResults& results) const;
@@ -74,6 +76,7 @@ class Scorer {
   int64_t cut_count_ = 0;
   Text first_cut_;
   std::string prediction_lines_;
+  std::vector<std::unique_ptr<Scorer>> others_;
 };
 
 }  // namespace headroom

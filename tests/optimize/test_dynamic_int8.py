@@ -39,7 +39,7 @@ def test_a_large_row_drowns_no_other(headroom, tied):
 
 def test_a_kept_layer_is_not_quantized(headroom, tied):
     flags = (*DYNAMIC, "--set=ONNXCompiler.keep_precision=head")
-    assert "no matrix product" in headroom("optimize", tied, *flags, code=2).stderr
+    assert "matrix product left" in headroom("optimize", tied, *flags, code=2).stderr
 
 
 def test_it_is_refused_for_a_gpu(headroom, tied, tmp_path, monkeypatch):

@@ -5,29 +5,13 @@ import onnx
 import pytest
 from onnx import TensorProto
 from onnx.reference import ReferenceEvaluator
-from support.cli import ROOT, in_environment, write
+from support.cli import ROOT, in_environment
 from support.models import make_model
+from support.quantizing import FOR_CPU, FOR_GPU, RNG, quantize, quantized_layers, weights
 
 pytestmark = pytest.mark.usefixtures("tools")
-RNG = np.random.default_rng(0)
-FOR_CPU = ("--optimize", "onnx", "--device", "cpu")
-FOR_GPU = ("--optimize", "onnx", "--platform", "jetson_agx_orin_64gb")
 FOR_LITERT = pytest.param(("--optimize", "litert"), marks=pytest.mark.converters, id="litert")
 TARGETS = [pytest.param(FOR_CPU, id="cpu"), pytest.param(FOR_GPU, id="gpu"), FOR_LITERT]
-
-
-def weights(*shape):
-    return (RNG.normal(size=shape) / np.sqrt(np.prod(shape[1:]))).astype("f")
-
-
-def quantize(headroom, model, samples, *flags):
-    onnx.save(model, "m.onnx")
-    for number, sample in enumerate(samples):
-        np.save(write(f"samples/{number}.npy", ""), sample)
-    record = headroom.record(
-        "optimize", "m.onnx", "--precision=int8", "--calibration=samples", *flags
-    )
-    return record["optimization"][-1]
 
 
 def assert_every_channel_is_close(step, model, x, tolerance=0.1):
@@ -52,12 +36,6 @@ np.save("y.npy", model.get_tensor(model.get_output_details()[0]["index"]))"""
         a, b = expected[:, channel], found[:, channel]
         assert np.linalg.norm(a - b) < tolerance * np.linalg.norm(a), channel
     assert np.linalg.norm(expected - found) > 1e-5 * np.linalg.norm(expected)
-
-
-def quantized_layers(step):
-    graph = onnx.load(step["path"]).graph
-    rounded = {node.output[0] for node in graph.node if node.op_type == "DequantizeLinear"}
-    return {node.name for node in graph.node if rounded.intersection(node.input)}
 
 
 def detector():

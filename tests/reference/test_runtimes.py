@@ -36,7 +36,8 @@ def test_resnet18_agrees_in_every_runtime(headroom, tools, monkeypatch):
     for side in sides[1:]:
         answers = side["answers"]
         assert answers["answer_count"] == 200
-        assert answers["agreeing_count"] >= (180 if "INT8" in side["name"] else 198), side["name"]
+        least = {"ONNX Runtime INT8": 191, "LiteRT INT8": 180}.get(side["name"], 198)
+        assert answers["agreeing_count"] >= least, side["name"]
         assert (
             answers["top1_change_ci"][0] <= answers["top1_change"] <= answers["top1_change_ci"][1]
         )

@@ -81,15 +81,38 @@ fs::path fetch_graph(const Resource& model, Progress& progress) {
   return model.is_remote() ? fetch_model(model, onnx_format, progress).file : model.path;
 }
 
-void add_roofline(const fs::path& model, Record& record) {
+namespace {
+
+GraphWork count_measured_work(const fs::path& model, const Record& record) {
   // A compiler may rename the inputs, but keeps their order.
   std::vector<TensorInfo> inputs = record.model.value().inputs;
   const std::vector<TensorSpec> declared = read_onnx(model).inputs;
   for (size_t i = 0; i < std::min(inputs.size(), declared.size()); ++i) {
     if (!contains(declared, inputs[i].name, &TensorSpec::name)) inputs[i].name = declared[i].name;
   }
-  const GraphWork work =
-      count_work(load_onnx_structure(model), values_of(inputs), precision_beyond_graph(record));
+  return count_work(load_onnx_structure(model), values_of(inputs), precision_beyond_graph(record));
+}
+
+}  // namespace
+
+std::vector<Layer> time_nodes(const fs::path& model, const Record& record) {
+  const GraphWork work = count_measured_work(model, record);
+  const std::vector<Number> times = measured_ms_of(work, record);
+  const double operations = std::max(describe_work(work, 1).operations, 1.0);
+  const double whole_ms = typical_ms(record.timing.value()).value_or(0);
+  std::vector<Layer> nodes;
+  for (const LayerWork& layer : work.layers) {
+    nodes.push_back({.name = layer.name,
+                     .type = layer.type,
+                     .precision = layer.precision,
+                     .mean_ms = whole_ms * layer.operations / operations,
+                     .median_ms = times[nodes.size()]});
+  }
+  return nodes;
+}
+
+void add_roofline(const fs::path& model, Record& record) {
+  const GraphWork work = count_measured_work(model, record);
   record.work = describe_work(work, record.timing.value().batch);
   record.roofline = place_under_ceiling(work, record);
 }

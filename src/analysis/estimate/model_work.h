@@ -16,6 +16,9 @@ fs::path fetch_graph(const Resource& model, Progress& progress);
 // Adds the work and the roofline to the Record of a run, from the shapes that really ran.
 // `model` is the ONNX graph that ran or was compiled.
 void add_roofline(const fs::path& model, Record& record);
+// Returns that graph's nodes. `median_ms` is a node's time where the run's profile can be traced to
+// it, and `mean_ms` is its share of the whole time by its operations.
+std::vector<Layer> time_nodes(const fs::path& model, const Record& record);
 
 struct EstimateRequest {
   Texts platforms;

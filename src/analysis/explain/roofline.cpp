@@ -121,26 +121,15 @@ std::map<std::string, double> measured_times(const Record& record) {
 }
 
 std::vector<RooflineLayer> costly_layers(const GraphWork& work, const Roof& roof,
-                                         const std::map<std::string, double>& times) {
+                                         const std::vector<Number>& times) {
   std::vector<RooflineLayer> layers;
   for (size_t i = 0; i < work.layers.size(); ++i) {
     const LayerWork& layer = work.layers[i];
     const double compute_ms = roof.compute_ms(layer).value_or(0);
     const double memory_ms = roof.memory_ms(layer.bytes);
-    RooflineLayer placed{layer.name,
-                         layer.type,
-                         layer.operations,
-                         layer.bytes,
-                         std::max(compute_ms, memory_ms),
-                         memory_ms > compute_ms ? "memory" : "compute"};
-    for (const std::string& name : {layer.name, layer.output}) {
-      if (times.contains(name)) placed.measured_ms = times.at(name);
-    }
-    // A convolution that took in the activation after it goes by that one's output.
-    if (!layers.empty() && layer.multiply_adds == 0 && !times.contains(layer.name) &&
-        work.layers[i - 1].multiply_adds > 0 && !layers.back().measured_ms)
-      layers.back().measured_ms = std::exchange(placed.measured_ms, {});
-    layers.push_back(std::move(placed));
+    layers.push_back({layer.name, layer.type, layer.operations, layer.bytes,
+                      std::max(compute_ms, memory_ms),
+                      memory_ms > compute_ms ? "memory" : "compute", times[i]});
   }
   std::ranges::stable_sort(layers, std::greater(), [](const RooflineLayer& layer) {
     return std::pair(layer.measured_ms, layer.roof_ms);
@@ -154,6 +143,22 @@ Roof roof_of(const PlatformInfo& platform) {
 }
 
 }  // namespace
+
+std::vector<Number> measured_ms_of(const GraphWork& work, const Record& record) {
+  const std::map<std::string, double> times = measured_times(record);
+  std::vector<Number> found(work.layers.size());
+  for (size_t i = 0; i < found.size(); ++i) {
+    const LayerWork& layer = work.layers[i];
+    for (const std::string& name : {layer.name, layer.output}) {
+      if (times.contains(name)) found[i] = times.at(name);
+    }
+    // A convolution that took in the activation after it goes by that one's output.
+    if (i > 0 && layer.multiply_adds == 0 && !times.contains(layer.name) &&
+        work.layers[i - 1].multiply_adds > 0 && !found[i - 1])
+      found[i - 1] = std::exchange(found[i], {});
+  }
+  return found;
+}
 
 ModelWork describe_work(const GraphWork& work, int64_t batch) {
   ModelWork model{.batch = batch,
@@ -222,7 +227,7 @@ std::optional<Roofline> place_under_ceiling(const GraphWork& work, const Record&
       record.timing->inferences_per_s > 0.0)
     line.measured_ms = 1e3 / *record.timing->inferences_per_s;
   if (line.least_ms && line.measured_ms) line.headroom = *line.measured_ms / *line.least_ms;
-  if (line.tops) line.layers = costly_layers(work, roof, measured_times(record));
+  if (line.tops) line.layers = costly_layers(work, roof, measured_ms_of(work, record));
   return line;
 }
 

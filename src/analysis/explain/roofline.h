@@ -8,6 +8,9 @@ namespace headroom {
 
 ModelWork describe_work(const GraphWork& work, int64_t batch);
 
+// Returns the time of each of the graph's layers, where the Record's profile can be traced to it.
+std::vector<Number> measured_ms_of(const GraphWork& work, const Record& record);
+
 // Estimates the least time, a likely range and the fit, for a board that the model has not run on.
 Roofline estimate_on(const GraphWork& work, const PlatformInfo& platform);
 

@@ -10,7 +10,7 @@ HEADROOM_JSON_FIELDS(ProgramJob, arguments, repeats, timeout_s, media_s, profile
 HEADROOM_JSON_FIELDS(DeviceChoice, device, platform_files)
 HEADROOM_JSON_FIELDS(PruneRequest, names, keep_bytes, unused_days)
 HEADROOM_JSON_FIELDS(TrialLength, iterations, duration_s, is_brief, pipeline_batches,
-                     needs_pipeline)
+                     needs_pipeline, times_nodes)
 HEADROOM_JSON_FIELDS(Variant, name, family, line, scenario)
 
 void to_json(Json& json, const Handover& value) {

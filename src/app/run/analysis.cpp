@@ -7,6 +7,7 @@
 #include "analysis/explain/findings.h"
 #include "analysis/explain/slowdown.h"
 #include "analysis/logs/import.h"
+#include "app/run/divergence.h"
 #include "hardware/platform/host.h"
 #include "measure/input_provider.h"
 #include "optimize/machine.h"
@@ -142,14 +143,16 @@ Record explain_files(const ExplainRequest& request, const Catalog& catalog, Prog
   return record;
 }
 
-std::vector<Record> rerun_by_turns(const std::vector<Scenario>& scenarios, Count rounds,
-                                   double margin, Number limit, const Texts& command,
-                                   Progress& progress) {
+Rerun rerun_by_turns(const std::vector<Scenario>& scenarios, const RerunRequest& request,
+                     const Texts& command, Progress& progress) {
+  const Count& rounds = request.rounds;
+  const Number& limit = request.limit;
   std::deque<ScenarioRun> runs;
   for (const Scenario& scenario : scenarios) runs.emplace_back(scenario, command, progress);
   const auto all_settled = [&] {
     return std::all_of(runs.begin() + 1, runs.end(), [&](const ScenarioRun& run) {
-      const Comparison so_far = judge_pairs(runs[0].latencies_ms(), run.latencies_ms(), margin);
+      const Comparison so_far =
+          judge_pairs(runs[0].latencies_ms(), run.latencies_ms(), request.margin);
       return limit ? slowdown_of(so_far, *limit).is_decided() : is_settled(so_far);
     });
   };
@@ -163,9 +166,12 @@ std::vector<Record> rerun_by_turns(const std::vector<Scenario>& scenarios, Count
     // After Ctrl-C, the rounds so far are still worth showing.
     if (failure && (failure->code() != ExitCode::interrupted || round < 2)) throw Error(*failure);
   }
-  std::vector<Record> records;
-  for (ScenarioRun& run : runs) records.push_back(run.finish().record);
-  return records;
+  Rerun rerun;
+  for (ScenarioRun& run : runs) rerun.records.push_back(run.finish().record);
+  for (size_t i = 1; i < runs.size() && request.compares_layers && !failure; ++i)
+    rerun.divergences.push_back(
+        find_divergence(runs[0].optimization(), runs[i].optimization(), progress));
+  return rerun;
 }
 
 void stamp(const Texts& command, Record& record) {

@@ -48,6 +48,8 @@ class ScenarioRun {
   // Has `finish` time the layers, also where no profile is asked for.
   void want_layers() { wants_layers_ = true; }
   const Optimization& optimization() const { return *optimization_; }
+  // Returns what is known so far.
+  const Record& record() const { return outcome_.record; }
   // Throws if it failed before anything was measured. `original` is set beside an optimized model.
   Outcome finish(const std::optional<Record>& original = {});
   // Returns the quality that those would give, with nothing timed.

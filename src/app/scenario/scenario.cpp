@@ -10,6 +10,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "data/dataset.h"
+#include "data/folders.h"
 #include "data/made_up.h"
 #include "measure/input_plan.h"
 #include "optimize/graphs.h"
@@ -129,7 +130,9 @@ void check_agreement(const ScenarioSource& source, const Scenario& scenario) {
         example_preset(type.content));
   }
   const Content wanted = task_of(scenario.model_wrapper).feeds_on;
-  const bool also_fits = type.content == Content::classes && wanted == Content::pictures;
+  // A classifier answers for plain pictures too, though they give it no score.
+  const bool also_fits = (type.content == Content::classes && wanted == Content::pictures) ||
+                         (type.name == images_dataset().name && wanted == Content::classes);
   if (type.content != wanted && !also_fits) {
     dataset.fail("{} takes {}, and {} has {}", scenario.model_wrapper.type, wanted.name, type.name,
                  type.content.name);
@@ -143,10 +146,12 @@ void choose_quantization(Scenario& scenario) {
       continue;
     const bool is_for_cpu = !scenario.device.is_cuda() && &optimizer == &scenario.optimizers.back();
     const Text asked = parameters.find<std::string>("quantization");
-    if (asked == "dynamic" && !is_for_cpu)
+    if (asked.value_or("static") != "static" && !is_for_cpu)
       throw InputError("a dynamically quantized model runs only on a CPU, and cannot be compiled");
-    if (!asked && is_for_cpu && task_of(scenario.model_wrapper).quantizes_dynamically)
-      parameters.set("quantization", "dynamic");
+    if (asked || !is_for_cpu || type_of(runtime_types(), scenario.runtime).format != onnx_format)
+      continue;
+    parameters.set("quantization",
+                   task_of(scenario.model_wrapper).quantizes_dynamically ? "dynamic" : "mixed");
   }
 }
 
@@ -158,34 +163,65 @@ struct OptimizerChoice {
   bool is_for_precision = false;
 };
 
+ScenarioSource open_source(const std::string& target, std::vector<Override> overrides,
+                           const Node* content) {
+  const bool has_file = is_scenario_file(target);
+  if (!has_file && !target.empty()) {
+    overrides.insert(overrides.begin(),
+                     {"model_wrapper",
+                      {"model_path"},
+                      {.kind = Node::Kind::scalar, .text = target, .where = "the command line"}});
+  }
+  ScenarioSource source(has_file ? target : "", overrides, content);
+  kenning::refuse_unsupported_blocks(source.root());
+  return source;
+}
+
+Block read_wrapper(ScenarioSource& source, Progress& progress, Texts& notes) {
+  if (!source.has("model_wrapper"))
+    source.root().fail("a scenario needs a model_wrapper with a model_path");
+  if (auto model = source.given_location("model_wrapper", "model_path")) {
+    if (const Text whole = model_named_by_stem(model->text, progress))
+      source.apply(
+          {"model_wrapper", {"model_path"}, {Node::Kind::scalar, "", *whole, model->where}});
+  }
+  imply_preset(source, progress, notes);
+  return source.read("model_wrapper", notes);
+}
+
+// Some models get their precision as they are fetched, and have no optimizer to choose.
+void route_precision(const std::string& target, std::vector<Override>& overrides,
+                     Progress& progress, const Node* content) {
+  const auto is_auto_chain = [](const Override& one) {
+    return one.block == "optimizers" && is_auto(one.value);
+  };
+  if (!contains(overrides, precision_flag, &Override::block) && none_of(overrides, is_auto_chain))
+    return;
+  ScenarioSource source = open_source(
+      target, filtered(overrides, [](const Override& one) { return one.block == "model_wrapper"; }),
+      content);
+  Texts unused_notes;
+  const Text parameter =
+      model_hooks(read_wrapper(source, progress, unused_notes)).precision_parameter;
+  if (!parameter) return;
+  std::erase_if(overrides, is_auto_chain);
+  for (Override& override : overrides) {
+    if (override.block != precision_flag) continue;
+    override = {"model_wrapper", {*parameter}, override.value};
+    override.value.text = lower(override.value.text);
+  }
+}
+
 Scenario read_scenario(const std::string& target, const std::vector<Override>& overrides,
                        Machine& machine, const Node* content, const OptimizerChoice& choice,
                        bool is_served) {
-  const bool has_file = is_scenario_file(target);
-  std::vector<Override> all = overrides;
-  if (!has_file && !target.empty()) {
-    all.insert(all.begin(),
-               {"model_wrapper",
-                {"model_path"},
-                {.kind = Node::Kind::scalar, .text = target, .where = "the command line"}});
-  }
-  ScenarioSource source(has_file ? target : "", all, content);
-  kenning::refuse_unsupported_blocks(source.root());
-
+  ScenarioSource source = open_source(target, overrides, content);
   Scenario scenario;
   scenario.is_served = is_served;
   auto& notes = scenario.notes;
   scenario.platform = source.read("platform", notes);
 
-  if (!source.has("model_wrapper"))
-    source.root().fail("a scenario needs a model_wrapper with a model_path");
-  if (auto model = source.given_location("model_wrapper", "model_path")) {
-    if (const Text whole = model_named_by_stem(model->text, machine.progress()))
-      source.apply(
-          {"model_wrapper", {"model_path"}, {Node::Kind::scalar, "", *whole, model->where}});
-  }
-  imply_preset(source, machine.progress(), notes);
-  scenario.model_wrapper = source.read("model_wrapper", notes);
+  scenario.model_wrapper = read_wrapper(source, machine.progress(), notes);
   settle_model(source, scenario);
   read_dataset_flag(source, overrides, scenario.model_wrapper);
   if (source.has("dataset")) scenario.dataset = source.read("dataset", notes);
@@ -207,6 +243,7 @@ Scenario read_scenario(const std::string& target, const std::vector<Override>& o
                  scenario);
   choose_quantization(scenario);
   check_model_settings(scenario);
+  if (const auto& settle = model_hooks(scenario.model_wrapper).settle) settle(scenario);
   side_setups(scenario);
   return scenario;
 }
@@ -264,6 +301,7 @@ Scenario load_scenario(const std::string& target, const std::vector<Override>& o
                        Machine& machine, const Node* content, bool is_served) {
   OptimizerChoice choice;
   std::vector<Override> all = overrides;
+  route_precision(target, all, machine.progress(), content);
   const Node optimizers = given_optimizers(target, all, content);
   for (Override& override : all) {
     const bool is_flag = override.block == precision_flag;

@@ -3,9 +3,26 @@
 #include "app/scenario/source.h"
 #include "base/resource/uri.h"
 #include "base/text.h"
+#include "data/folders.h"
+#include "media/image/image.h"
 #include "optimize/optimizers.h"
 
 namespace headroom {
+namespace {
+
+// Tells whether this is a picture, or a folder of pictures with no folders and no file of labels.
+bool has_no_classes(const Resource& place) {
+  if (place.is_remote() || !fs::is_directory(place.path))
+    return has_image_extension(place.file_name());
+  const auto entries = entries_of(place.path);
+  const auto is_class = [](const fs::path& entry) {
+    return fs::is_directory(entry) && !is_system_file(entry.filename());
+  };
+  return none_of(entries, is_class) && any_of(entries, has_image_extension) &&
+         !labelled_by_file(place.path);
+}
+
+}  // namespace
 
 Override chain_override(const Texts& types, const std::string& origin) {
   if (types == Texts{auto_optimizers})
@@ -36,6 +53,8 @@ std::vector<Override> dataset_overrides(const Node& location, const TaskType& ta
     type = *guess;
   } else if (extension == ".csv" || extension == ".tsv" || extension == ".txt") {
     type = {"CSVDataset", "labels"};
+  } else if (has_no_classes(parse_resource(location.text))) {
+    type.first = "ImagesDataset";
   }
   return {{"dataset", {}, {.where = location.where}},
           {"dataset", {"type"}, {Node::Kind::scalar, "", type.first, location.where}},

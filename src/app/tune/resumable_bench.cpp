@@ -51,8 +51,11 @@ std::string describe(const Record& record) {
         "{}, {}{}", format_ms(typical_ms(*record.timing)),
         format_quantity(record.timing->samples_per_s, "/s"),
         record.pipeline ? ", pipeline " + format_ms(typical_ms(*record.pipeline)) : "");
+  const Number drop = record.fidelity ? record.fidelity->drop : Number();
   if (const auto figure = headline(record.quality))
-    return figure->label + " " + format_metric(*figure);
+    return figure->label + " " + format_metric(*figure) +
+           (drop ? ", a drop of " + format_percent(drop) : "");
+  if (drop) return "a drop of " + format_percent(drop);
   return record.fidelity && record.fidelity->cosine
              ? fmt::format("cosine {:.4f}", *record.fidelity->cosine)
              : "done";
@@ -70,7 +73,7 @@ ResumableBench::ResumableBench(const std::vector<Variant>& variants, Goal goal, 
       journal_(cache_folder() / "searches" / search_identity(variants, goal_, machine)) {
   if (!fs::exists(journal_)) return;
   if (fs::file_time_type::clock::now() - fs::last_write_time(journal_) > journal_life) {
-    forget();
+    fs::remove_all(journal_);
   } else {
     progress_.note(
         fmt::format("Resuming an earlier search. To start afresh, remove {}", journal_.string()));
@@ -79,7 +82,13 @@ ResumableBench::ResumableBench(const std::vector<Variant>& variants, Goal goal, 
 
 double ResumableBench::elapsed_s() const { return to_seconds(now_ns() - start_ns_); }
 
-void ResumableBench::forget() const { fs::remove_all(journal_); }
+void ResumableBench::conclude(Search search, Outcome& outcome) const {
+  search.elapsed_s = elapsed_s();
+  search.resumed_count = resumed_count_;
+  if (!outcome.failure && !search.out_of_time) fs::remove_all(journal_);
+  outcome.record.kind = "search";
+  outcome.record.search = std::move(search);
+}
 
 void ResumableBench::check_budget(double share) const {
   if (elapsed_s() > share * budget_s_) throw OutOfTime();
@@ -112,7 +121,8 @@ Attempt ResumableBench::attempt(const Variant& variant, const std::string& stage
     write_atomically(file, record_text(*result.record));
     write_atomically(stamp, trials_.stamp_software(*result.record));
   }
-  progress_.note(fmt::format("{}, {}: {}", variant.name, stage,
+  progress_.note(fmt::format("[{:.0f} of {:.0f} s] {}, {}: {}", elapsed_s(), budget_s_,
+                             variant.name, stage,
                              result.record ? describe(*result.record) : result.failure));
   return result;
 }
@@ -151,8 +161,27 @@ Attempt ResumableBench::measure(const Variant& variant, int round, double expect
   });
 }
 
+Attempt ResumableBench::time_nodes(const Variant& variant) {
+  return attempt(variant, "profiled", [&] {
+    check_budget(exploring_share);
+    return trials_.time(variant, {.duration_s = brief_s, .is_brief = true, .times_nodes = true});
+  });
+}
+
 Attempt ResumableBench::score(const Variant& variant) {
   return attempt(variant, "scored", [&] { return trials_.score(variant); });
+}
+
+std::optional<Error> why_cut_short(const std::function<void()>& search) {
+  try {
+    search();
+    return {};
+  } catch (const MachineLost& error) {
+    return MachineError("{}; the same command goes on from here", error.what());
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::interrupted) throw;
+    return Error(error.code(), "interrupted; the same command goes on from here");
+  }
 }
 
 }  // namespace headroom

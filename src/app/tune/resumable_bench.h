@@ -1,7 +1,7 @@
 // Decides how long each variant is measured, and keeps each result so that a search can resume.
 #pragma once
 
-#include "app/run/optimization.h"
+#include "app/run/run.h"
 #include "app/tune/search.h"
 #include "app/tune/trials.h"
 #include "optimize/machine.h"
@@ -15,17 +15,18 @@ class ResumableBench final : public Bench {
 
   Attempt screen(const Variant& variant, int heat) override;
   Attempt score(const Variant& variant) override;
+  Attempt time_nodes(const Variant& variant) override;
   Attempt measure(const Variant& variant, int round, double expected_ms) override;
 
-  int64_t resumed_count() const { return resumed_count_; }
   const std::optional<Error>& first_failure() const { return first_failure_; }
-  double elapsed_s() const;
-  // Removes the kept results of a search that has finished, so that the next one measures afresh.
-  void forget() const;
+  // Makes the outcome that of a search. If the search has finished, its kept results are removed,
+  // so that the next one measures afresh.
+  void conclude(Search search, Outcome& outcome) const;
 
  private:
   Attempt attempt(const Variant& variant, const std::string& stage,
                   const std::function<Record()>& work);
+  double elapsed_s() const;
   void check_budget(double share) const;
 
   Goal goal_;
@@ -37,5 +38,8 @@ class ResumableBench final : public Bench {
   int64_t resumed_count_ = 0;
   std::optional<Error> first_failure_;
 };
+
+// Runs a search, and returns the loss of its machine or the Ctrl-C that ended it early, if any did.
+std::optional<Error> why_cut_short(const std::function<void()>& search);
 
 }  // namespace headroom

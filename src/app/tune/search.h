@@ -22,6 +22,8 @@ class Bench {
   virtual Attempt screen(const Variant& variant, int heat) = 0;
   // Finds the variant's quality and fidelity, and does not time it.
   virtual Attempt score(const Variant& variant) = 0;
+  // Times the variant briefly, and each node of its graph too.
+  virtual Attempt time_nodes(const Variant& variant) = 0;
   // Times one round in full, in a fresh process.
   virtual Attempt measure(const Variant& variant, int round, double expected_ms) = 0;
 };

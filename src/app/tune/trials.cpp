@@ -1,5 +1,6 @@
 #include "app/tune/trials.h"
 
+#include "analysis/estimate/model_work.h"
 #include "app/run/identity.h"
 #include "app/run/run.h"
 #include "base/json_fields.h"
@@ -65,6 +66,7 @@ Record LocalTrials::time(const Variant& variant, const TrialLength& length) {
       Parameters(Json{{"inference_limit", fields::encode(samples_to_time(variant, length))}})};
   ScenarioRun run(scenario, command_, progress_);
   run.leave_unscored(length.pipeline_batches);
+  if (length.times_nodes) run.want_layers();
   run.measure(1);
   Outcome outcome = run.finish();
   if (outcome.failure) throw Error(*outcome.failure);
@@ -72,6 +74,8 @@ Record LocalTrials::time(const Variant& variant, const TrialLength& length) {
   record.quality.reset();
   optimization.describe(record);
   add_precision(record);
+  if (const Text graph = optimization.main().source_graph(); graph && length.times_nodes)
+    record.layers = time_nodes(*graph, record);
   return record;
 }
 

@@ -15,6 +15,8 @@ struct TrialLength {
   int64_t pipeline_batches = 0;
   // The search goes by the pipeline's figures, so the trial must have them at any cost.
   bool needs_pipeline = false;
+  // The Record's `layers` are to be the nodes of the ONNX graph, each with its time.
+  bool times_nodes = false;
 };
 
 class Trials {

@@ -116,14 +116,7 @@ Tuned tune(const TuneRequest& request, const Texts& command, Machine& machine, T
   Searcher searcher(variants, goal, bench, request.rounds);
   Tuned tuned;
   auto& [record, failure, trace] = tuned.outcome;
-  try {
-    request.exhaustive ? searcher.exhaust() : searcher.race();
-  } catch (const MachineLost& error) {
-    failure = MachineError("{}; the same command goes on from here", error.what());
-  } catch (const Error& error) {
-    if (error.code() != ExitCode::interrupted) throw;
-    failure = Error(error.code(), "interrupted; the same command goes on from here");
-  }
+  failure = why_cut_short([&] { request.exhaustive ? searcher.exhaust() : searcher.race(); });
   if (const auto index = searcher.winner()) {
     tuned.winner = variants[*index].scenario;
     if (tuned.winner->optimizers.empty()) drop_fidelity_limits(tuned.winner->benchmark.parameters);
@@ -132,12 +125,9 @@ Tuned tune(const TuneRequest& request, const Texts& command, Machine& machine, T
   } else {
     record.context = context;
   }
-  record.kind = "search";
   record.name = scenario_name(variants[0].scenario);
-  Search& search = record.search.emplace(searcher.summary());
-  search.elapsed_s = bench.elapsed_s();
-  search.resumed_count = bench.resumed_count();
-  if (!failure && !search.out_of_time) bench.forget();
+  bench.conclude(searcher.summary(), tuned.outcome);
+  const Search& search = record.search.value();
   judge_record(tuned.winner ? goal.limits : Texts(), tuned.outcome);
 
   if (failure || tuned.winner) return tuned;

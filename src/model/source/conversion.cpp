@@ -37,7 +37,7 @@ OptimizationStep call_command(const std::string& name, Command command, const Js
   return answer.get<OptimizationStep>();
 }
 
-// The first command's answer describes the step, and later ones add their notes.
+// The command that made the lowest precision describes the step, and the others add their notes.
 OptimizationStep call_commands(const Conversion& conversion, Json request, const fs::path& log,
                                Progress& progress) {
   const fs::path scratch = request.at("scratch").get<std::string>();
@@ -50,12 +50,13 @@ OptimizationStep call_commands(const Conversion& conversion, Json request, const
         i + 1 == conversion.commands.size() ? output.parent_path() : scratch / std::to_string(i);
     make_folders(folder);
     request["output"] = folder / output.filename();
-    const OptimizationStep part =
+    OptimizationStep part =
         call_command(conversion.name, conversion.commands[i], request, log, progress);
-    if (i == 0) {
+    append(result.notes, part.notes);
+    append(result.unhonoured, part.unhonoured);
+    if (!result.precision || (result.precision == "float16" && part.precision)) {
+      std::tie(part.notes, part.unhonoured) = std::tie(result.notes, result.unhonoured);
       result = part;
-    } else {
-      append(result.notes, part.notes);
     }
     request["input"] = request["output"];
   }
@@ -64,6 +65,10 @@ OptimizationStep call_commands(const Conversion& conversion, Json request, const
 }
 
 }  // namespace
+
+fs::path simulation_of(const fs::path& result) {
+  return result.parent_path().parent_path() / "simulation.onnx";
+}
 
 OptimizationStep convert_model(const Conversion& conversion, const FetchedModel& input,
                                Progress& progress, const std::function<void()>& before_converting) {
@@ -82,11 +87,9 @@ OptimizationStep convert_model(const Conversion& conversion, const FetchedModel&
     if (before_converting) before_converting();
     const fs::path scratch = draft.parent_path();
     make_folders(draft / model_folder);
-    Json request = {{"input", input.file},
-                    {"input_format", input.info.format},
-                    {"output", draft / name},
-                    {"scratch", scratch},
-                    {"calibration", Json::array()}};
+    Json request = {{"input", input.file},    {"input_format", input.info.format},
+                    {"output", draft / name}, {"simulation", simulation_of(draft / name)},
+                    {"scratch", scratch},     {"calibration", Json::array()}};
     request.update(conversion.request);
     if (conversion.write_samples) request["calibration"] = conversion.write_samples(scratch);
     const fs::path log = cache_folder() / "logs" / (conversion.name + "-" + key + ".log");

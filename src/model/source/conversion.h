@@ -31,6 +31,10 @@ OptimizationStep convert_model(const Conversion& conversion, const FetchedModel&
                                Progress& progress,
                                const std::function<void()>& before_converting = {});
 
+// If no CPU can run a result in the cache, its converter leaves here a graph that computes the
+// same.
+fs::path simulation_of(const fs::path& result);
+
 // An exporter is a module of python/adapters that needs no samples and no target.
 struct Exporter {
   std::string name, adapter, environment, extension;

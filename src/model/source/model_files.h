@@ -9,6 +9,7 @@
 #include "base/resource/uri.h"
 #include "base/text.h"
 #include "record/model_info.h"
+#include "record/optimization.h"
 
 namespace headroom {
 
@@ -17,6 +18,8 @@ struct FetchedModel {
   ModelInfo info;
   // This tells the adapter that opens the model how to build it, if the file alone does not.
   Json recipe = Json::object();
+  // This is set if the model was quantized as it was fetched.
+  std::optional<OptimizationStep> made = {};
 
   // Returns a hash of all that the model is made of.
   std::string hash() const;

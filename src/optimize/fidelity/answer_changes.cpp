@@ -5,6 +5,7 @@
 
 #include "base/stats/descriptive.h"
 #include "media/objects/mask.h"
+#include "optimize/fidelity/quality_drop.h"
 #include "tasks/transcripts/edit_distance.h"
 #include "tasks/transcripts/normalizer.h"
 
@@ -20,7 +21,7 @@ struct Tally {
   int64_t clear = 0;
   int64_t changed = 0;
   std::vector<double> overlaps;
-  double cosine_sum = 0;
+  std::vector<double> cosines;
 
   void add(bool is_changed) {
     ++clear;
@@ -140,7 +141,7 @@ void compare_embeddings(std::span<const float> expected, std::span<const float> 
       expected.size() == found.size() && norms > 0 ? dot(expected, found) / norms : 0;
   if (dot(expected, expected) == 0) return;
   tally.add(cosine < 0.9);
-  tally.cosine_sum += std::min(cosine, 1.0);
+  tally.cosines.push_back(std::min(cosine, 1.0));
 }
 
 // A map has changed if it is off by a tenth of its depth, or by half of its own relief. Relative
@@ -209,6 +210,7 @@ void compare_texts(const Texts& original, const Texts& optimized, Fidelity& fide
     agreeing += edits == 0 ? 1 : 0;
   }
   static_cast<AnswerChanges&>(fidelity) = {"words", word_count, changed, {}};
+  static_cast<QualityDrop&>(fidelity) = drop_in_answers(changed, word_count);
   fidelity.answer_count = count;
   fidelity.agreeing_count = agreeing;
   fidelity.agreement = static_cast<double>(agreeing) / static_cast<double>(count);
@@ -226,11 +228,11 @@ bool is_safe_from_cut(double score, size_t count, double last, double least_scor
 void compare_answers(const Answers& original, const Answers& optimized, Fidelity& fidelity) {
   if (!original.texts.empty() && !optimized.texts.empty())
     return compare_texts(original.texts, optimized.texts, fidelity);
-  const size_t count = std::min(original.results.size(), optimized.results.size());
+  const int64_t count = std::min(std::ssize(original.results), std::ssize(optimized.results));
   if (count == 0) return;
   Tally tally;
   int64_t agreeing = 0;
-  for (size_t i = 0; i < count; ++i) {
+  for (int64_t i = 0; i < count; ++i) {
     const Result& expected = original.results[i];
     const Result& found = optimized.results[i];
     if (original.kind == ResultKind::classes) {
@@ -253,7 +255,12 @@ void compare_answers(const Answers& original, const Answers& optimized, Fidelity
       name_of(original.kind), tally.clear, tally.changed,
       tally.overlaps.empty() ? Number() : quantile_of_sorted(tally.overlaps, 0.5)};
   if (original.kind == ResultKind::embeddings && tally.clear > 0)
-    fidelity.embedding_cosine = tally.cosine_sum / static_cast<double>(tally.clear);
+    fidelity.embedding_cosine = mean(tally.cosines);
+  static_cast<QualityDrop&>(fidelity) =
+      original.kind == ResultKind::classes      ? drop_in_answers(count - agreeing, count)
+      : original.kind == ResultKind::embeddings ? drop_in_likeness(tally.cosines)
+      : original.kind == ResultKind::regions    ? drop_in_likeness(tally.overlaps)
+                                                : drop_in_answers(tally.changed, tally.clear);
   if (original.kind != ResultKind::classes) return;
   fidelity.answer_count = count;
   fidelity.agreeing_count = agreeing;

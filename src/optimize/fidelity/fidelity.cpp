@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "optimize/fidelity/answer_changes.h"
+#include "optimize/fidelity/quality_drop.h"
 #include "optimize/fidelity/sound_changes.h"
 #include "optimize/fidelity/unaligned_outputs.h"
 #include "record/quality.h"
@@ -209,10 +210,14 @@ void compare_scores(const Record& original, const Record& optimized, Fidelity& f
   // An error rate that was 0 has no share to lose, so its loss is the change itself.
   fidelity.quality_loss = (merit(*was) - merit(*is)) / (was->value != 0 ? std::abs(was->value) : 1);
   const auto paired = pair_answers(*original.quality, *optimized.quality);
-  if (!paired) return;
-  if (paired->answer_count) static_cast<PairedAnswers&>(fidelity) = *paired;
-  fidelity.error_change = paired->error_change;
-  fidelity.error_change_ci = paired->error_change_ci;
+  if (paired && paired->answer_count) static_cast<PairedAnswers&>(fidelity) = *paired;
+  if (paired) {
+    fidelity.error_change = paired->error_change;
+    fidelity.error_change_ci = paired->error_change_ci;
+  }
+  if (const auto drop =
+          drop_in_score(*original.quality, *optimized.quality, paired.value_or(PairedAnswers())))
+    static_cast<QualityDrop&>(fidelity) = *drop;
 }
 
 Fidelity compare_outputs(const Evaluation& original, const Evaluation& optimized) {

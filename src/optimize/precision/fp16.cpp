@@ -1,5 +1,7 @@
 #include "optimize/precision/fp16.h"
 
+#include <fnmatch.h>
+
 #include <set>
 
 #include "optimize/precision/cpu_session.h"
@@ -74,12 +76,17 @@ void save_for_boards(OnnxModel& model, const fs::path& file) {
   save_onnx_model(model, file);
 }
 
+// Only * and ? are special, since the names of exported layers are full of brackets.
+bool matches_glob(const std::string& pattern, const std::string& name) {
+  return fnmatch(replace_all(pattern, "[", "[[]").c_str(), name.c_str(), FNM_NOESCAPE) == 0;
+}
+
 NodeSet find_named_layers(const UseDef& flow, const Texts& names) {
   NodeSet found;
   for (const std::string& name : names) {
     bool is_known = false;
     for (const OnnxNode* node : flow.nodes()) {
-      if (node->name != name && node->type != name) continue;
+      if (!matches_glob(name, node->name) && node->type != name) continue;
       found.insert(node);
       is_known = true;
     }

@@ -5,11 +5,13 @@
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "base/resource/download.h"
+#include "data/folders.h"
 #include "model/formats.h"
 #include "model/gguf/random_gguf.h"
 #include "model/source/conversion.h"
 #include "model/source/model_files.h"
 #include "record/units.h"
+#include "tasks/text_generation/gguf_quantizer.h"
 #include "tasks/text_generation/language.h"
 
 namespace headroom {
@@ -44,6 +46,11 @@ std::string pick_gguf(Texts models, const std::string& display) {
   return std::ranges::min(models, {}, &std::string::size);
 }
 
+// The converter writes these types itself, and llama-quantize makes the others from 16 bits.
+bool is_written_directly(const std::string& type) {
+  return contains(Texts{"f32", "f16", "q8_0"}, type);
+}
+
 void refuse_full_disk(int64_t bytes, const std::string& name) {
   make_folders(cache_folder());
   if (const uintmax_t room = fs::space(cache_folder()).available; std::cmp_less(room, bytes)) {
@@ -73,8 +80,9 @@ GgufSource::GgufSource(const std::string& location)
     : resource_(parse_resource(location)), usual_weight_type_("f16") {}
 
 GgufSource::GgufSource(const ModelSetup& setup)
-    : resource_(parse_resource(setup.model_location)),
-      weight_type_(setup.model_wrapper.parameters.find<std::string>("weight_type")) {
+    : resource_(parse_resource(setup.model_location)), setup_(setup) {
+  if (const Text type = setup.model_wrapper.parameters.find<std::string>("weight_type"))
+    weight_type_ = llama_type_of(*type);
   is_random_ = has_random_weights(setup);
   library_ = setup.runtime.parameters.find_if_declared<std::string>("library").value_or("");
   // A preset's blueprint says nothing of another file.
@@ -82,6 +90,11 @@ GgufSource::GgufSource(const ModelSetup& setup)
       preset_block(setup.model_wrapper.type).parameters.find<std::string>("model_path") !=
           setup.model_location)
     return;
+  if (weight_type_ && !is_written_directly(*weight_type_) && weight_type_ != "q4_0") {
+    if (is_random_)
+      throw InputError("random weights are f32, f16, q8_0 or q4_0, and not {}", *weight_type_);
+    return;
+  }
   drawn_ = header_of_blueprint(blueprint_of(setup.model_wrapper),
                                ggml_type_named(weight_type_.value_or(usual_weight_type_)));
   if (is_random_) resource_ = {.display = "the blueprint of " + setup.model_wrapper.type};
@@ -103,11 +116,6 @@ void GgufSource::resolve(Progress& progress) {
       throw InputError("a checksum goes with the first part, {}, and not with {}", first, name);
     resource_ = resource_.beside(first);
   }
-  if (weight_type_) {
-    throw InputError(
-        "{} is GGUF already, so weight_type does not apply; llama-quantize changes that",
-        resource_.display);
-  }
 }
 
 std::optional<Gguf> GgufSource::header_at_hand() const {
@@ -116,9 +124,10 @@ std::optional<Gguf> GgufSource::header_at_hand() const {
   return GgufSource(*this).header(silent);
 }
 
-std::optional<Gguf> GgufSource::header(Progress& progress) {
+std::optional<Gguf> GgufSource::header(Progress& progress, bool wants_stored) {
   if (!is_random_) resolve(progress);
   if (is_random_ || is_folder(resource_)) return drawn_;
+  if (needs_quantizer() && !wants_stored) return {};
   if (!resource_.is_remote()) return read_gguf_model(resource_.path);
   if (remote_header_) return remote_header_;
   const fs::path cached = cached_path(resource_).parent_path();
@@ -140,7 +149,7 @@ std::optional<Gguf> GgufSource::header(Progress& progress) {
 fs::path GgufSource::download(Progress& progress) {
   const Texts names = gguf_part_names(resource_.file_name());
   if (resource_.is_remote()) {
-    int64_t missing_bytes = header(progress).value().file_bytes;
+    int64_t missing_bytes = header(progress, true).value().file_bytes;
     for (const fs::path& file : entries_of(cached_path(resource_).parent_path()))
       missing_bytes -= static_cast<int64_t>(fs::file_size(file));
     refuse_full_disk(missing_bytes, resource_.display);
@@ -159,8 +168,9 @@ fs::path GgufSource::convert(Progress& progress) const {
     if (name == "tokenizer.json" || name == "tokenizer_config.json")
       add_part(fetch_from(resource_, name, progress), name, original.info);
   }
+  const std::string type = needs_quantizer() ? "f16" : weight_type_.value_or(usual_weight_type_);
   return export_in_python({"TransformersToGGUF", "transformers_to_gguf", "gguf", ".gguf"}, original,
-                          {{"weight_type", weight_type_.value_or(usual_weight_type_)}}, progress);
+                          {{"weight_type", type}}, progress);
 }
 
 fs::path GgufSource::write_random(const std::string& hash, Progress& progress) const {
@@ -177,28 +187,67 @@ fs::path GgufSource::write_random(const std::string& hash, Progress& progress) c
   return folder / random_gguf_name(gguf);
 }
 
-FetchedModel GgufSource::fetch(Progress& progress) {
-  if (!is_random_) resolve(progress);
-  FetchedModel model{.info = {.source = resource_.display, .format = gguf_format}};
-  if (is_random_) {
-    // It follows from the header, so gigabytes need not be read for it.
-    model.info.sha256 = sha256(dump_json(
-        {HEADROOM_VERSION, drawn_->metadata, drawn_->tensors.size(), drawn_->file_bytes}));
-    model.file = write_random(model.info.sha256, progress);
-  } else {
-    model.file = is_folder(resource_) ? convert(progress) : download(progress);
+bool GgufSource::needs_quantizer() const {
+  return weight_type_ && !is_random_ &&
+         !(is_folder(resource_) && is_written_directly(*weight_type_));
+}
+
+OptimizationStep GgufSource::quantize(const FetchedModel& model, Progress& progress) const {
+  const std::string stored = model.info.weight_type.value();
+  if (!contains(Texts{"f32", "f16", "bf16"}, stored)) {
+    throw InputError(
+        "{} is in {} already, and would lose twice by becoming {}; start from its 16-bit weights",
+        resource_.display, stored, *weight_type_);
   }
-  const LanguageSize size(read_gguf_model(model.file), {});
+  refuse_full_disk(model.info.size_bytes, resource_.display);
+  const ModelSetup& setup = setup_.value();
+  QuantizeRequest request{
+      .type = *weight_type_, .on_gpu = setup.device.is_cuda(), .library = library_};
+  const Text calibration = setup.benchmark.parameters.find<std::string>("calibration");
+  std::optional<Block> dataset =
+      calibration ? dataset_at(text_dataset(), *calibration) : setup.dataset;
+  if (dataset && takes_importance(request.type)) {
+    prepare_dataset(*dataset, progress);
+    request.text = calibration ? whole_text(*dataset)
+                               : split_text(*dataset, setup.model_wrapper.parameters).second;
+    request.text_origin = calibration ? parse_resource(*calibration).display
+                                      : "the end of the text, which is not scored";
+  }
+  return quantize_gguf(model, request, progress);
+}
+
+FetchedModel GgufSource::describe(const fs::path& file, Progress& progress) const {
+  FetchedModel model{file, {.source = resource_.display, .format = gguf_format}};
+  const LanguageSize size(read_gguf_model(file), {});
   model.info.parameter_count = size.parameter_count();
   model.info.weight_type = size.describe(0).quantization;
-  for (const std::string& name : gguf_part_names(model.file.filename())) {
-    const fs::path part = model.file.parent_path() / name;
+  for (const std::string& name : gguf_part_names(file.filename())) {
+    const fs::path part = file.parent_path() / name;
     model.info.size_bytes += static_cast<int64_t>(fs::file_size(part));
     if (is_random_) continue;
     progress.update("Reading " + name, {});
-    (part == model.file ? model.info.sha256 : model.info.external_data_sha256[name]) =
+    (part == file ? model.info.sha256 : model.info.external_data_sha256[name]) =
         sha256_of_file(part);
   }
+  return model;
+}
+
+FetchedModel GgufSource::fetch(Progress& progress) {
+  if (is_random_) {
+    // It follows from the header, so gigabytes need not be read for it.
+    const std::string hash = sha256(dump_json(
+        {HEADROOM_VERSION, drawn_->metadata, drawn_->tensors.size(), drawn_->file_bytes}));
+    FetchedModel model = describe(write_random(hash, progress), progress);
+    model.info.sha256 = hash;
+    return model;
+  }
+  resolve(progress);
+  FetchedModel model =
+      describe(is_folder(resource_) ? convert(progress) : download(progress), progress);
+  if (!needs_quantizer()) return model;
+  const OptimizationStep step = quantize(model, progress);
+  model = describe(step.path, progress);
+  model.made = step;
   return model;
 }
 

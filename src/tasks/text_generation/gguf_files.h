@@ -20,8 +20,9 @@ class GgufSource {
   // Returns the header of a local file or a blueprint, if there is either.
   std::optional<Gguf> header_at_hand() const;
   // This also reads the start of a remote file. It returns nothing for a model that has to be
-  // converted first.
-  std::optional<Gguf> header(Progress& progress);
+  // converted first. One that is to be quantized has none either, unless the `stored` one is
+  // wanted.
+  std::optional<Gguf> header(Progress& progress, bool wants_stored = false);
   FetchedModel fetch(Progress& progress);
 
  private:
@@ -29,12 +30,17 @@ class GgufSource {
   void resolve(Progress& progress);
   fs::path download(Progress& progress);
   fs::path convert(Progress& progress) const;
+  bool needs_quantizer() const;
+  OptimizationStep quantize(const FetchedModel& model, Progress& progress) const;
+  FetchedModel describe(const fs::path& file, Progress& progress) const;
   fs::path write_random(const std::string& hash, Progress& progress) const;
 
   Resource resource_;
-  // The user asked for the first of these, and the second is the default.
+  // The user asked for the first of these, by llama.cpp's name, and the second is the default.
   Text weight_type_;
   const char* usual_weight_type_ = "q8_0";
+  // The importance matrix's text comes from this, if the weights are to be quantized.
+  std::optional<ModelSetup> setup_;
   // This is the blueprint's header, of the model that `resource_` names or of the random one.
   std::optional<Gguf> drawn_;
   bool is_random_ = false;

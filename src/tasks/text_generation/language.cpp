@@ -1,6 +1,8 @@
 #include "tasks/text_generation/language.h"
 
+#include "data/dataset.h"
 #include "model/formats.h"
+#include "tasks/text_generation/gguf_quantizer.h"
 
 namespace headroom {
 namespace {
@@ -38,9 +40,14 @@ ParameterSpecs language_parameters() {
        "divergence from."},
       {"prompt", text, "The text whose greedy continuation the report shows."},
       {"weight_type", text,
-       "The type of the weights when Headroom converts a transformers model or makes random "
-       "weights. By default it is q8_0.",
-       one_of({"f32", "f16", "q8_0", "q4_0"})},
+       "The type that the weights are to get, which --precision sets too. By default a "
+       "transformers "
+       "model and random weights get q8_0, and a GGUF model stays as it is.",
+       one_of(weight_types())},
+      {"scored_share", number,
+       "The share of the text, from its start, that is scored. The importance matrix is measured "
+       "on the rest. By default it is 0.75 if that is needed, and else 1.",
+       between(0.01, 1)},
       {"check_memory", boolean, "Refuse a model whose weights and KV cache do not fit.", true},
       {"blueprint", map_of(text),
        "The dimensions of the architecture, llama or gpt-oss, for random weights.",
@@ -88,6 +95,15 @@ LanguagePlan plan_language(const Parameters& wrapper, Count trained_context, boo
                      *trained_context, plan.context);
   }
   return plan;
+}
+
+std::pair<std::string, std::string> split_text(const Block& dataset, const Parameters& wrapper) {
+  const std::string text = whole_text(dataset);
+  const double share = wrapper.find<double>("scored_share").value_or(1);
+  const auto start = static_cast<size_t>(share * static_cast<double>(text.size()));
+  // A byte of ASCII is never inside a character, and every script has a line's end somewhere.
+  const size_t end = std::min(text.find_first_of(" \n", start), text.size());
+  return {text.substr(0, end), text.substr(end)};
 }
 
 Blueprint blueprint_of(const Block& wrapper) {

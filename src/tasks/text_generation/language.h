@@ -28,6 +28,9 @@ struct LanguagePlan {
 // What the user left unset is fitted to the context that the model was trained for.
 LanguagePlan plan_language(const Parameters& wrapper, Count trained_context, bool scores_text);
 
+// Returns the part of the text that is scored, and the rest.
+std::pair<std::string, std::string> split_text(const Block& dataset, const Parameters& wrapper);
+
 // Returns the preset's blueprint, with what the user has changed of it.
 Blueprint blueprint_of(const Block& wrapper);
 

@@ -17,6 +17,7 @@
 #include "record/units.h"
 #include "runtime/registry.h"
 #include "tasks/text_generation/gguf_files.h"
+#include "tasks/text_generation/gguf_quantizer.h"
 #include "tasks/text_generation/language.h"
 
 namespace headroom {
@@ -94,6 +95,28 @@ void add_bandwidth(const Record& record, bool on_gpu, LanguageModel& model) {
   }
 }
 
+bool wants_importance(const ModelSetup& setup) {
+  const Text type = setup.model_wrapper.parameters.find<std::string>("weight_type");
+  return type && takes_importance(llama_type_of(*type)) && !has_random_weights(setup);
+}
+
+// A model that Headroom quantizes is judged against its original, on text that did not steer it.
+void settle_quantization(ModelSetup& setup) {
+  Parameters& wrapper = setup.model_wrapper.parameters;
+  const Text type = wrapper.find<std::string>("weight_type");
+  if (!type || !setup.dataset || has_random_weights(setup)) return;
+  if (!wrapper.has("reference_model") && !llama_type_of(*type).starts_with('f'))
+    wrapper.set("reference_model", setup.model_location);
+  if (!wants_importance(setup) || setup.benchmark.parameters.has("calibration") ||
+      wrapper.has("scored_share"))
+    return;
+  wrapper.set("scored_share", 0.75);
+  setup.notes.emplace_back(
+      "The last quarter of the text is set aside for the importance matrix, and not scored. To "
+      "score all of it, "
+      "name another text with --calibration.");
+}
+
 void check_language_settings(const ModelSetup& setup) {
   const Parameters& wrapper = setup.model_wrapper.parameters;
   const Parameters& benchmark = setup.benchmark.parameters;
@@ -102,9 +125,12 @@ void check_language_settings(const ModelSetup& setup) {
        {"entry", "weights_path", "trust_pickle", "trust_remote_code", "graphs"}) {
     if (!wrapper.get<Json>(name).empty()) throw InputError("a language model takes no {}", name);
   }
-  for (const char* name : {"shape", "input", "calibration"}) {
+  for (const char* name : {"shape", "input"}) {
     if (!benchmark.get<Json>(name).empty()) throw InputError("a language model takes no {}", name);
   }
+  if (benchmark.has("calibration") && !wants_importance(setup))
+    throw InputError(
+        "calibration is for a type with an importance matrix, as in --precision q4_k_m");
   if (benchmark.find<Shape>("batch").value_or(Shape{1}) != Shape{1})
     throw InputError("a language model runs one sequence; for its prompt, see runtime.micro_batch");
   if (benchmark.get<std::string>("scope") != "compute")
@@ -168,6 +194,7 @@ std::optional<ReferenceFile> predict_by_reference(const ModelSetup& setup, const
   its.set("prompt_tokens", 0);
   its.set("generated_tokens", 1);
   its.set("perplexity_window", window);
+  its.set("scored_share", wrapper.get<Json>("scored_share"));
   its.set("check_memory", wrapper.get<Json>("check_memory"));
   reference.runtime.parameters.set("kv_cache_type", "f16");
   const FetchedModel model =
@@ -179,7 +206,7 @@ std::optional<ReferenceFile> predict_by_reference(const ModelSetup& setup, const
   const Json identity = {HEADROOM_VERSION,
                          stamp_of(provide_plugin("llama", progress)),
                          model.hash(),
-                         sha256(whole_text(text)),
+                         sha256(split_text(text, wrapper).first),
                          window,
                          setup.sample_limit().value_or(0),
                          to_string(setup.device),
@@ -197,6 +224,7 @@ void send_language_model(ModelSetup& setup, const SendModel& send, Progress& pro
   setup.model_location = send(GgufSource(setup).fetch(progress));
   // It has been converted.
   wrapper.set("weight_type", nullptr);
+  setup.benchmark.parameters.set("calibration", nullptr);
   if (const Text location = wrapper.find<std::string>("reference_model"))
     wrapper.set("reference_model", send(GgufSource(*location).fetch(progress)));
 }
@@ -261,8 +289,9 @@ std::optional<LanguageModel> weigh_language_model(const ModelSetup& setup) {
 ModelHooks language_hooks() {
   // A GGUF model is never bare: it takes tokens, not tensors.
   const auto recognize = [](const ModelFolder& folder) -> std::optional<Recognition> {
-    if (!names_gguf(folder.model())) return {};
-    return Recognition{language_preset, "a language model in GGUF"};
+    if (names_gguf(folder.model())) return Recognition{language_preset, "a language model in GGUF"};
+    if (folder.architecture() != "LlamaForCausalLM" || !is_folder(folder.model())) return {};
+    return Recognition{language_preset, "a language model"};
   };
   return {.recognize = recognize,
           .check_settings = check_language_settings,
@@ -272,6 +301,8 @@ ModelHooks language_hooks() {
           .why_untunable =
               "no optimizer takes a GGUF model; `headroom compare --rerun` weighs its files and "
               "settings",
+          .precision_parameter = "weight_type",
+          .settle = settle_quantization,
           .make_reference = predict_by_reference,
           .complete_record = complete_language_record,
           .estimate = estimate_language_model,

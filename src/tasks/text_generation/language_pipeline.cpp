@@ -44,7 +44,9 @@ class LanguagePipeline final : public GenerativePipeline {
     session_ = &dynamic_cast<LlmSession&>(runner.graph().session());
     // What is wrong with the texts is told now, not after the timing.
     if (benchmark_.examines && !is_random()) {
-      if (benchmark_.dataset) scoring_.emplace(benchmark_, plan_.window, *session_);
+      if (benchmark_.dataset)
+        scoring_.emplace(benchmark_, split_text(*benchmark_.dataset, parameters_).first,
+                         plan_.window, *session_);
       if (session_->info().has_tokenizer || parameters_.has("prompt")) read_prompt();
     }
     const Tensor tokens = Tensor::allocate("tokens", DataType::int32, {plan_.generated});

@@ -1,7 +1,6 @@
 #include "tasks/text_generation/text_scoring.h"
 
 #include "base/clock.h"
-#include "data/dataset.h"
 #include "tasks/text_generation/language.h"
 
 namespace headroom {
@@ -12,10 +11,11 @@ constexpr const char* scoring_phase = "scoring";
 
 }  // namespace
 
-TextScoring::TextScoring(const BenchmarkPlan& benchmark, int64_t window, LlmSession& session)
+TextScoring::TextScoring(const BenchmarkPlan& benchmark, const std::string& text, int64_t window,
+                         LlmSession& session)
     : session_(session),
       window_(window),
-      tokens_(session.tokenize(whole_text(benchmark.dataset.value()), false)),
+      tokens_(session.tokenize(text, false)),
       text_token_count_(std::ssize(tokens_)),
       reference_name_(benchmark.reference ? benchmark.reference->model : Text()) {
   if (window_count() == 0) {

@@ -11,7 +11,8 @@ namespace headroom {
 class TextScoring {
  public:
   // Refuses a text that is too short, and a reference that does not fit.
-  TextScoring(const BenchmarkPlan& benchmark, int64_t window, LlmSession& session);
+  TextScoring(const BenchmarkPlan& benchmark, const std::string& text, int64_t window,
+              LlmSession& session);
 
   // Keeps the Record's `quality` up to date.
   void score(TaskResults& results, const PhaseReporter& reporter);

@@ -40,6 +40,8 @@ class MadeUpBench final : public Bench {
   Attempt measure(const Variant& variant, int /*round*/, double /*expected_ms*/) override {
     return time(variant, 0.02);
   }
+  Attempt time_nodes(const Variant& variant) override { return screen(variant, 0); }
+
   Attempt score(const Variant& variant) override {
     Record record;
     record.quality = Quality{.metrics = {standard_metric("top1", truths[variant.name].top1)}};

@@ -228,11 +228,12 @@ def test_logits_that_are_not_numbers_give_no_perplexity(headroom):
         (("--dataset", "latin.txt"), "latin.txt:2: this is not UTF-8"),
         (("--set", "model_wrapper.depths=250"), "trained for a context of 256"),
         (("--set", "model_wrapper.reference_model=bigram.gguf"), "needs a text"),
-        (("--set", "model_wrapper.weight_type=q4_0"), "is GGUF already"),
+        (("--precision", "q4_k_x"), "q4_k_m"),
+        (("--calibration", "short.txt"), "importance matrix"),
         (("--set", "runtime.gpu_layers=1"), "add --device cuda"),
         (("--batch", 2), "one sequence"),
         (("--random-weights",), "holds its weights"),
-        (("--precision", "int8"), "no conversion leads there from GGUF"),
+        (("--optimize", "onnx"), "no conversion leads there from GGUF"),
         (("--preset", "ImageClassifier"), "use the preset LanguageModel"),
     ],
 )
@@ -274,3 +275,48 @@ def test_a_converted_model_has_the_perplexity_of_transformers(headroom, tools, m
     drawn = headroom.record("check", "--preset", "SmolLM2", *flags)["language_model"]
     for key in ("weight_bytes", "active_bytes", "kv_cache_bytes"):
         assert drawn[key] == record["language_model"][key]
+
+
+def divergence_by_llama_cpp(original, quantized, text, *flags):
+    common = ("-f", text, "--kl-divergence-base", "base.kld", "-t", 1, *flags)
+    llama_tool("llama-perplexity", "-m", original, *common)
+    shown = llama_tool("llama-perplexity", "-m", quantized, *common, "--kl-divergence")
+    return float(re.search(r"Mean +KLD: +(\S+)", shown.stdout + shown.stderr)[1])
+
+
+def test_a_gguf_model_is_quantized_and_judged_against_itself(headroom):
+    original = write_random_llama("f32.gguf")
+    flags = ("--precision=Q4_0", *scoring(EXAMPLE_TEXT.read_text()), "--out=out")
+    record = headroom.record("optimize", original, *flags)
+    [step] = record["optimization"]
+    assert (step["precision"], step["path"]) == ("q4_0", "out/optimized.gguf")
+    assert "the end of the text, which is not scored" in step["notes"][0]
+    assert b"quantize.imatrix.entries_count" in Path(step["path"]).read_bytes()
+    quality = record["quality"]
+    assert quality["dataset_count"] == pytest.approx(0.75 * EXAMPLE_TEXT.stat().st_size, abs=20)
+    chunks = ("-c", 64, "--chunks", quality["count"] // 31)
+    expected = divergence_by_llama_cpp(original, step["path"], "text.txt", *chunks)
+    assert quality["kl_divergence"] == pytest.approx(expected, rel=0.05)
+    assert 0.3 < quality["same_token_share"] < 1
+
+    assert "would lose twice" in headroom.refusal("optimize", step["path"], "--precision=int4")
+
+
+def test_without_a_text_it_says_what_it_could_not_do(headroom):
+    record = headroom.record("optimize", write_random_llama("f32.gguf"), "--precision=q5_0")
+    assert "no importance matrix" in record["optimization"][0]["notes"][0]
+    assert "--dataset" in finding(record, "fidelity-unchecked")["evidence"]
+
+
+@pytest.mark.converters
+def test_smollm2_goes_from_its_name_to_q4_k_m(headroom, tools, monkeypatch):
+    monkeypatch.delenv("HF_ENDPOINT")
+    name = "hf://HuggingFaceTB/SmolLM2-135M-Instruct"
+    flags = ("--dataset", EXAMPLE_TEXT, "--set=model_wrapper.perplexity_window=256")
+    record = headroom.record("optimize", name, "--precision=q4_k_m", *flags)
+    original = headroom.record("optimize", name, "--precision=f16")["optimization"][0]["path"]
+    chunks = ("-c", 256, "--chunks", record["quality"]["count"] // 127)
+    quantized = record["optimization"][0]["path"]
+    expected = divergence_by_llama_cpp(original, quantized, EXAMPLE_TEXT, *chunks)
+    print(record["quality"]["kl_divergence"], expected, record["quality"]["same_token_share"])
+    assert record["quality"]["kl_divergence"] == pytest.approx(expected, rel=0.05)
