@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "runtime/registry.h"
+#include "tasks/presets.h"
 
 namespace headroom {
 namespace {
@@ -44,6 +45,22 @@ void check_number_format(const Step& step, const Target& target, const Block& ru
   if (precision == "nvfp4" && format != tensorrt_format && (target.native || format != onnx_format))
     throw InputError("only TensorRT runs nvfp4, and {} does not; use --optimize {}", runtime.type,
                      target.native ? "tensorrt" : "onnx");
+}
+
+void choose_quantization(ModelSetup& setup) {
+  for (Block& optimizer : setup.optimizers) {
+    Parameters& parameters = optimizer.parameters;
+    if (!parameters.declares("quantization") || parameters.find<std::string>("precision") != "int8")
+      continue;
+    const bool is_for_cpu = !setup.device.is_cuda() && &optimizer == &setup.optimizers.back();
+    const Text asked = parameters.find<std::string>("quantization");
+    if (asked.value_or("static") != "static" && !is_for_cpu)
+      throw InputError("a dynamically quantized model runs only on a CPU, and cannot be compiled");
+    if (asked || !is_for_cpu || type_of(runtime_types(), setup.runtime).format != onnx_format)
+      continue;
+    parameters.set("quantization",
+                   task_of(setup.model_wrapper).quantizes_dynamically ? "dynamic" : "mixed");
+  }
 }
 
 void suit_quantizer(const Target& target, Parameters& parameters) {

@@ -3,6 +3,7 @@
 
 #include "optimize/plan.h"
 #include "optimize/target.h"
+#include "tasks/model_setup.h"
 
 namespace headroom {
 
@@ -11,6 +12,9 @@ Texts quantized_formats_of(const Target& target);
 
 // Refuses a step whose precision the target or the runtime lacks, and names what the target has.
 void check_number_format(const Step& step, const Target& target, const Block& runtime);
+
+// Settles whether INT8 finds its ranges as the model runs, which only the CPU's runtime can do.
+void choose_quantization(ModelSetup& setup);
 
 // Fills in the parameters of a quantizing step that follow from the target.
 void suit_quantizer(const Target& target, Parameters& parameters);

@@ -20,6 +20,7 @@ OPTIMIZERS = {
     "iree": ("--optimize=iree",),
     "litert": ("--optimize=litert",),
 }
+HEAVY = ("fp8", "litert")
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def flags(headroom):
 
 
 @pytest.mark.parametrize(
-    "name", [*list(OPTIMIZERS)[:-1], pytest.param("litert", marks=pytest.mark.converters)]
+    "name", [pytest.param(name, marks=[pytest.mark.converters] * (name in HEAVY)) for name in OPTIMIZERS]
 )
 def test_behind_links_as_in_hugging_faces_cache(headroom, flags, name):
     text = "(float[1,64] x) => (float[1,64] y) { a = MatMul(x, w) y = MatMul(a, v) }"

@@ -100,7 +100,7 @@ def test_weights_round_as_numpy_rounds_them(headroom):
     noise = np.square(weights.astype("e").astype("d") - weights).sum()
     snr_db = 10 * np.log10(np.square(weights.astype("d")).sum() / noise)
     assert result.step["worst_layers"] == [
-        {"name": "m", "type": "MatMul", "snr_db": round(snr_db, 1)}
+        {"name": "m", "type": "MatMul", "snr_db": round(snr_db, 1), "output_snr_db": None}
     ]
 
 

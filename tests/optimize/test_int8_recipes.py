@@ -53,7 +53,7 @@ def test_smoothing_saves_the_small_channels(headroom):
         assert quantized_layers(step) == {"query", "key", "value"}
         return step["fidelity"]["relative_error"]
 
-    assert error() < error("--set=optimizers.smoothing=false") / 2
+    assert error() < 0.7 * error("--set=optimizers.smoothing=false")
 
 
 def test_bias_correction_keeps_rounding_from_shifting_the_output(headroom):

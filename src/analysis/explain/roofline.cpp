@@ -183,7 +183,7 @@ Roofline estimate_on(const GraphWork& work, const PlatformInfo& platform) {
   if (!platform.peak_tops) line.note = "its clock in this mode is unknown";
   if (line.least_ms) {
     line.likely_ms = likely_ms(work, roof, *line.least_ms);
-    line.layers = costly_layers(work, roof, {});
+    line.layers = costly_layers(work, roof, std::vector<Number>(work.layers.size()));
   }
   line.needed_memory_mb =
       (work.weight_bytes + work.peak_activation_bytes) / 1e6 + runtime_memory_mb;

@@ -4,11 +4,8 @@
 
 #include "base/resource/cache.h"
 #include "data/npy.h"
-#include "model/onnx/onnx.h"
 #include "optimize/examples.h"
 #include "optimize/fidelity/exposed_graph.h"
-#include "runtime/registry.h"
-#include "tasks/presets.h"
 
 namespace headroom {
 namespace {
@@ -20,21 +17,7 @@ class GraphSide {
       : graph_(model.main().source_graph().value()),
         scenario_(model.scenario()),
         progress_(progress) {
-    std::erase_if(scenario_.optimizers, [](const Block& one) { return one.type == onnx_compiler; });
-    for (Block& optimizer : scenario_.optimizers) {
-      optimizer.parameters.set("compiled_model_path", nullptr);
-      // The graph has the precision that its compiler was asked for.
-      if (type_of(optimizer_types(), optimizer).compiles)
-        optimizer.parameters.set("precision", nullptr);
-    }
-    scenario_.model_wrapper = preset_block(bare_model_preset);
-    scenario_.model_format = onnx_format;
-    scenario_.dataset.reset();
-    scenario_.fallbacks.clear();
-    scenario_.open_parameters.clear();
-    for (const char* name : {"batch", "calibration"})
-      scenario_.benchmark.parameters.set(name, nullptr);
-    scenario_.benchmark.parameters.set("shape", Json::object());
+    start_from_graph(scenario_);
   }
 
   const fs::path& graph() const { return graph_; }
@@ -104,7 +87,7 @@ Examples examples_of(const Optimization& model, const fs::path& graph, Progress&
   Step step{&precision_optimizer(), default_block(precision_optimizer()).parameters};
   step.parameters.set("precision", "fp16");
   const Job job = model.main().job_for(model.main().sampling_form());
-  return make_examples(job, read_onnx(graph).inputs, step, progress);
+  return make_examples(job, inputs_of_graph(graph), step, progress);
 }
 
 bool run_alike(const Optimization& a, const Optimization& b) {
@@ -121,7 +104,7 @@ std::optional<Divergence> trace_both(const Optimization& first, const Optimizati
                                      Progress& progress) {
   const GraphSide a(first, progress);
   const GraphSide b(second, progress);
-  if (read_onnx(a.graph()).inputs.size() != read_onnx(b.graph()).inputs.size()) return {};
+  if (inputs_of_graph(a.graph()).size() != inputs_of_graph(b.graph()).size()) return {};
   const TemporaryFolder folder;
   const Examples examples = examples_of(first, a.graph(), progress);
   const std::vector<Texts> batches = examples.write(folder.path());

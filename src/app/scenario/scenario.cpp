@@ -14,6 +14,7 @@
 #include "data/made_up.h"
 #include "measure/input_plan.h"
 #include "optimize/graphs.h"
+#include "optimize/number_formats.h"
 #include "optimize/optimizers.h"
 #include "optimize/runtime_choice.h"
 #include "record/requirement.h"
@@ -136,22 +137,6 @@ void check_agreement(const ScenarioSource& source, const Scenario& scenario) {
   if (type.content != wanted && !also_fits) {
     dataset.fail("{} takes {}, and {} has {}", scenario.model_wrapper.type, wanted.name, type.name,
                  type.content.name);
-  }
-}
-
-void choose_quantization(Scenario& scenario) {
-  for (Block& optimizer : scenario.optimizers) {
-    Parameters& parameters = optimizer.parameters;
-    if (!parameters.declares("quantization") || parameters.find<std::string>("precision") != "int8")
-      continue;
-    const bool is_for_cpu = !scenario.device.is_cuda() && &optimizer == &scenario.optimizers.back();
-    const Text asked = parameters.find<std::string>("quantization");
-    if (asked.value_or("static") != "static" && !is_for_cpu)
-      throw InputError("a dynamically quantized model runs only on a CPU, and cannot be compiled");
-    if (asked || !is_for_cpu || type_of(runtime_types(), scenario.runtime).format != onnx_format)
-      continue;
-    parameters.set("quantization",
-                   task_of(scenario.model_wrapper).quantizes_dynamically ? "dynamic" : "mixed");
   }
 }
 

@@ -2,8 +2,12 @@
 
 #include <cmath>
 
+#include "model/onnx/onnx.h"
+#include "optimize/optimizers.h"
 #include "optimize/precision/normal_form.h"
 #include "optimize/precision/use_def.h"
+#include "runtime/registry.h"
+#include "tasks/presets.h"
 
 namespace headroom {
 namespace {
@@ -31,6 +35,25 @@ std::string as_read(const UseDef& flow, std::string name) {
 }
 
 }  // namespace
+
+void start_from_graph(ModelSetup& setup) {
+  std::erase_if(setup.optimizers, [](const Block& one) { return one.type == onnx_compiler; });
+  for (Block& optimizer : setup.optimizers) {
+    optimizer.parameters.set("compiled_model_path", nullptr);
+    // The graph has the precision that its compiler was asked for.
+    if (type_of(optimizer_types(), optimizer).compiles)
+      optimizer.parameters.set("precision", nullptr);
+  }
+  setup.model_wrapper = preset_block(bare_model_preset);
+  setup.model_format = onnx_format;
+  setup.dataset.reset();
+  setup.fallbacks.clear();
+  setup.open_parameters.clear();
+  for (const char* name : {"batch", "calibration"}) setup.benchmark.parameters.set(name, nullptr);
+  setup.benchmark.parameters.set("shape", Json::object());
+}
+
+std::vector<TensorSpec> inputs_of_graph(const fs::path& graph) { return read_onnx(graph).inputs; }
 
 std::vector<LayerWork> shared_layers(const fs::path& graph, const fs::path& other,
                                      const std::vector<Tensor>& inputs) {

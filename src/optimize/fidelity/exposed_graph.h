@@ -3,8 +3,13 @@
 
 #include "model/onnx/work.h"
 #include "record/comparison.h"
+#include "tasks/model_setup.h"
 
 namespace headroom {
+
+// Changes a setup so that it takes its last ONNX graph to its runtime, bare and with no samples.
+void start_from_graph(ModelSetup& setup);
+std::vector<TensorSpec> inputs_of_graph(const fs::path& graph);
 
 // Returns the layers of `graph` whose float results `other` has too, in the order in which they
 // run. Layers that only move values are left out, and very many are thinned out.

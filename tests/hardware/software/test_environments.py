@@ -50,10 +50,12 @@ def test_each_lock_has_its_size_on_record():
 
 def test_only_the_locks_for_a_gpu_have_cuda_and_none_repeats_pytorch():
     for lock in LOCKS.glob("*.txt"):
-        cuda = [name for name in packages_in(lock.stem) if re.match("nvidia-(?!ml-py)", name)]
+        cuda = [
+            name for name in packages_in(lock.stem) if re.match("nvidia-(?!ml-py|modelopt)", name)
+        ]
         assert bool(cuda) == (lock.stem in ("pytorch-pypi", "tvm-cuda")), lock
     shared = packages_in("pytorch") | packages_in("pytorch-pypi")
-    for name in ("torch", "ultralytics", "diffusers"):
+    for name in ("torch", "ultralytics", "diffusers", "modelopt"):
         assert not packages_in(name) & shared
 
 
