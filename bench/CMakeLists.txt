@@ -8,3 +8,6 @@ endif()
 add_executable(library_loop library_loop.cpp)
 target_include_directories(library_loop PRIVATE ../include)
 target_link_libraries(library_loop PRIVATE headroom_library)
+
+add_executable(kernel_terms kernel_terms.cpp)
+target_link_libraries(kernel_terms PRIVATE headroom_app)

@@ -105,7 +105,7 @@ def write_reviews(file: Path) -> Path:
 
 def search_budgets(options: Any, folder: Path, board: Scoreboard) -> None:
     datasets = dict.fromkeys(CLASSIFIERS, options.photos) | {
-        "facebook/detr-resnet-50": options.coco,
+        "facebook/detr-resnet-50": options.coco / "annotations/instances_val2017.json",
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english": write_reviews(
             folder / "reviews.csv"
         ),

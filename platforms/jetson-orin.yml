@@ -14,14 +14,14 @@ jetson_orin_nano_4gb:
   advertised_counts: sparse INT8, the GPU alone
   modes:
     - {id: 0, name: 10W, gpu_clock_mhz: 624.75, cpu_cores: 6, default: true}
-    - {id: 1, name: 7W_AI, cpu_cores: 4}
-    - {id: 2, name: 7W_CPU, cpu_cores: 4}
+    - {id: 1, name: 7W_AI, gpu_clock_mhz: 408, cpu_cores: 4}
+    - {id: 2, name: 7W_CPU, gpu_clock_mhz: 408, sm_count: 2, cpu_cores: 4}
   sources:
     sm_count: unsourced
     gpu_clock_mhz: published, in a summary of NVIDIA's power guide
     bandwidth_gb_per_s: unsourced
     advertised_tops: unsourced
-    modes: published, in a summary of NVIDIA's power guide
+    modes: published, in a summary of NVIDIA's power guide; the GPU clocks and SMs of the lower modes are unsourced
     memory_clock_mhz: calculated from the bandwidth; the modes' CPU cores are unsourced
 
 jetson_orin_nano_super_4gb:
@@ -34,16 +34,16 @@ jetson_orin_nano_super_4gb:
   memory_clock_mhz: 3199
   advertised_tops: 34
   modes:
-    - {id: 0, name: 10W, memory_clock_mhz: 2133, cpu_cores: 6}
-    - {id: 1, name: 25W, cpu_cores: 6}
+    - {id: 0, name: 10W, gpu_clock_mhz: 624.75, memory_clock_mhz: 2133, cpu_cores: 6}
+    - {id: 1, name: 25W, gpu_clock_mhz: 918, cpu_cores: 6}
     - {id: 2, name: MAXN_SUPER, gpu_clock_mhz: 1020, cpu_cores: 6}
-    - {id: 3, name: 7W_AI, memory_clock_mhz: 2133, cpu_cores: 4}
-    - {id: 4, name: 7W_CPU, memory_clock_mhz: 2133, cpu_cores: 4}
+    - {id: 3, name: 7W_AI, gpu_clock_mhz: 408, memory_clock_mhz: 2133, cpu_cores: 4}
+    - {id: 4, name: 7W_CPU, gpu_clock_mhz: 408, sm_count: 2, memory_clock_mhz: 2133, cpu_cores: 4}
   sources:
     gpu_clock_mhz: published, in a summary of NVIDIA's power guide
     bandwidth_gb_per_s: unsourced
     advertised_tops: unsourced
-    modes: published, in one user's notes on NVIDIA's nvpmodel package
+    modes: published, in one user's notes on NVIDIA's nvpmodel package; the GPU clocks and SMs of the lower modes are unsourced
     memory_clock_mhz: calculated from the bandwidth; the modes that predate Super are taken to keep its earlier clock
 
 jetson_orin_nano_8gb:
@@ -59,13 +59,13 @@ jetson_orin_nano_8gb:
   advertised_counts: sparse INT8, the GPU alone
   modes:
     - {id: 0, name: 15W, gpu_clock_mhz: 624.75, cpu_cores: 6, default: true}
-    - {id: 1, name: 7W, cpu_cores: 4}
+    - {id: 1, name: 7W, gpu_clock_mhz: 408, sm_count: 4, cpu_cores: 4}
   sources:
     sm_count: published, in device logs
     gpu_clock_mhz: published, in a summary of NVIDIA's power guide
     bandwidth_gb_per_s: published, second-hand
     advertised_tops: published, second-hand
-    modes: published, in a summary of NVIDIA's power guide
+    modes: published, in a summary of NVIDIA's power guide; the GPU clocks and SMs of the lower modes are unsourced
     memory_clock_mhz: calculated from the bandwidth; the modes' CPU cores are unsourced
 
 jetson_orin_nano_super_8gb:
@@ -81,12 +81,12 @@ jetson_orin_nano_super_8gb:
     - {id: 0, name: 15W, gpu_clock_mhz: 612, memory_clock_mhz: 2133, cpu_cores: 6}
     - {id: 1, name: 25W, gpu_clock_mhz: 918, cpu_cores: 6, default: true}
     - {id: 2, name: MAXN_SUPER, gpu_clock_mhz: 1020, cpu_cores: 6}
-    - {id: 3, name: 7W, memory_clock_mhz: 2133, cpu_cores: 4}
+    - {id: 3, name: 7W, gpu_clock_mhz: 408, sm_count: 4, memory_clock_mhz: 2133, cpu_cores: 4}
   sources:
     gpu_clock_mhz: published, second-hand
     bandwidth_gb_per_s: published, second-hand
     advertised_tops: published, second-hand
-    modes: published, in one user's notes on NVIDIA's nvpmodel package
+    modes: published, in one user's notes on NVIDIA's nvpmodel package; the GPU clock and SMs of 7W are unsourced
     memory_clock_mhz: published, in copies of nvpmodel.conf; 7W is taken to have the clock of 15W
 
 jetson_orin_nx_8gb:
@@ -102,15 +102,15 @@ jetson_orin_nx_8gb:
   advertised_counts: sparse INT8, the GPU and one DLA
   modes:
     - {id: 0, name: MAXN, gpu_clock_mhz: 765, cpu_cores: 6}
-    - {id: 1, name: 10W, memory_clock_mhz: 2133, cpu_cores: 4}
-    - {id: 2, name: 15W, gpu_clock_mhz: 612, cpu_cores: 4, default: true}
-    - {id: 3, name: 20W, cpu_cores: 6}
+    - {id: 1, name: 10W, gpu_clock_mhz: 612, sm_count: 4, memory_clock_mhz: 2133, cpu_cores: 4}
+    - {id: 2, name: 15W, gpu_clock_mhz: 612, sm_count: 4, cpu_cores: 4, default: true}
+    - {id: 3, name: 20W, gpu_clock_mhz: 408, cpu_cores: 6}
   sources:
     sm_count: calculated from 1024 CUDA cores
     gpu_clock_mhz: published, second-hand
     bandwidth_gb_per_s: published, second-hand
     advertised_tops: published, second-hand; the DLA's share is unsourced
-    modes: &nx_modes published, second-hand; whether 15W switches SMs off is not known, so its peak is an upper bound
+    modes: &nx_modes published, second-hand; the GPU clocks but those of MAXN and 15W are unsourced, and so are the SMs of 10W and 15W
     memory_clock_mhz: calculated from the bandwidth; the cap of 10W and the modes' CPU cores are unsourced
 
 jetson_orin_nx_super_8gb:
@@ -122,10 +122,10 @@ jetson_orin_nx_super_8gb:
   advertised_tops: 117
   modes:
     - {id: 0, name: MAXN_SUPER, gpu_clock_mhz: 1173, cpu_cores: 6}
-    - {id: 1, name: 10W, memory_clock_mhz: 2133, cpu_cores: 4}
-    - {id: 2, name: 15W, gpu_clock_mhz: 612, cpu_cores: 4}
-    - {id: 3, name: 20W, cpu_cores: 6}
-    - {id: 4, name: 40W, cpu_cores: 6}
+    - {id: 1, name: 10W, gpu_clock_mhz: 612, sm_count: 4, memory_clock_mhz: 2133, cpu_cores: 4}
+    - {id: 2, name: 15W, gpu_clock_mhz: 612, sm_count: 4, cpu_cores: 4}
+    - {id: 3, name: 20W, gpu_clock_mhz: 408, cpu_cores: 6}
+    - {id: 4, name: 40W, gpu_clock_mhz: 1173, cpu_cores: 6}
   sources:
     gpu_clock_mhz: published, second-hand
     advertised_tops: published, second-hand; the DLA's share is unsourced
@@ -141,9 +141,9 @@ jetson_orin_nx_16gb:
   advertised_counts: sparse INT8, the GPU and two DLAs
   modes:
     - {id: 0, name: MAXN, gpu_clock_mhz: 918, cpu_cores: 8}
-    - {id: 1, name: 10W, memory_clock_mhz: 2133, cpu_cores: 4}
-    - {id: 2, name: 15W, gpu_clock_mhz: 612, cpu_cores: 4, default: true}
-    - {id: 3, name: 25W, cpu_cores: 8}
+    - {id: 1, name: 10W, gpu_clock_mhz: 612, sm_count: 4, memory_clock_mhz: 2133, cpu_cores: 4}
+    - {id: 2, name: 15W, gpu_clock_mhz: 612, sm_count: 4, cpu_cores: 4, default: true}
+    - {id: 3, name: 25W, gpu_clock_mhz: 408, cpu_cores: 8}
   sources:
     gpu_clock_mhz: published, second-hand
     advertised_tops: published, second-hand; the DLAs' share is unsourced
@@ -158,10 +158,10 @@ jetson_orin_nx_super_16gb:
   advertised_tops: 157
   modes:
     - {id: 0, name: MAXN_SUPER, gpu_clock_mhz: 1173, cpu_cores: 8}
-    - {id: 1, name: 10W, memory_clock_mhz: 2133, cpu_cores: 4}
-    - {id: 2, name: 15W, gpu_clock_mhz: 612, cpu_cores: 4}
-    - {id: 3, name: 25W, cpu_cores: 8}
-    - {id: 4, name: 40W, cpu_cores: 8}
+    - {id: 1, name: 10W, gpu_clock_mhz: 612, sm_count: 4, memory_clock_mhz: 2133, cpu_cores: 4}
+    - {id: 2, name: 15W, gpu_clock_mhz: 612, sm_count: 4, cpu_cores: 4}
+    - {id: 3, name: 25W, gpu_clock_mhz: 408, cpu_cores: 8}
+    - {id: 4, name: 40W, gpu_clock_mhz: 1173, cpu_cores: 8}
   sources:
     gpu_clock_mhz: published, in a summary of NVIDIA's power guide
     advertised_tops: published, second-hand; the DLAs' share is unsourced
@@ -180,15 +180,15 @@ jetson_agx_orin_32gb:
   advertised_counts: sparse INT8, the GPU and two DLAs
   modes:
     - {id: 0, name: MAXN, gpu_clock_mhz: 930.75, cpu_cores: 8}
-    - {id: 1, name: MODE_15W, memory_clock_mhz: 2133, cpu_cores: 4}
-    - {id: 2, name: MODE_30W, cpu_cores: 8, default: true}
-    - {id: 3, name: MODE_40W, cpu_cores: 8}
+    - {id: 1, name: MODE_15W, gpu_clock_mhz: 408, sm_count: 6, memory_clock_mhz: 2133, cpu_cores: 4}
+    - {id: 2, name: MODE_30W, gpu_clock_mhz: 612, sm_count: 8, cpu_cores: 8, default: true}
+    - {id: 3, name: MODE_40W, gpu_clock_mhz: 816, cpu_cores: 8}
   sources:
     sm_count: calculated from 1792 CUDA cores
     gpu_clock_mhz: published, in a summary of NVIDIA's power guide
     bandwidth_gb_per_s: published, second-hand
     advertised_tops: published, second-hand; the DLAs' share is unsourced
-    modes: published, in a summary of NVIDIA's power guide
+    modes: published, in a summary of NVIDIA's power guide; the GPU clocks and SMs of the lower modes are unsourced
     memory_clock_mhz: calculated from the bandwidth; the modes' caps and CPU cores are taken from the 64GB module's
 
 jetson_agx_orin_64gb:
@@ -237,9 +237,9 @@ jetson_agx_orin_industrial:
   advertised_counts: sparse INT8, the GPU and two DLAs
   modes:
     - {id: 0, name: MAXN, gpu_clock_mhz: 1185.75, cpu_cores: 12}
-    - {id: 1, name: MODE_15W, memory_clock_mhz: 2133, cpu_cores: 4}
-    - {id: 2, name: MODE_35W, cpu_cores: 8, default: true}
-    - {id: 3, name: MODE_60W, cpu_cores: 12}
+    - {id: 1, name: MODE_15W, gpu_clock_mhz: 408, sm_count: 6, memory_clock_mhz: 2133, cpu_cores: 4}
+    - {id: 2, name: MODE_35W, gpu_clock_mhz: 612, sm_count: 8, cpu_cores: 8, default: true}
+    - {id: 3, name: MODE_60W, gpu_clock_mhz: 918, cpu_cores: 12}
   sources:
     sm_count: calculated from 2048 CUDA cores
     gpu_clock_mhz: unsourced; it is 91% of the 64GB module's, and the advertised figure is 90% of that one's

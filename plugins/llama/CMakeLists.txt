@@ -5,7 +5,7 @@ if(NOT LLAMA_INCLUDE_DIR OR NOT GGML_INCLUDE_DIR)
   headroom_leave_out(llama "no llama.h (set LLAMA_ROOT)")
 endif()
 
-headroom_plugin(llama api.cpp batch.cpp gguf_writer.cpp layout.cpp session.cpp)
+headroom_plugin(llama api.cpp batch.cpp gguf_writer.cpp layout.cpp session.cpp vision.cpp)
 # Newer versions deprecate llama_decode for llama_process, and define no macro to say so.
 file(STRINGS "${LLAMA_INCLUDE_DIR}/llama.h" has_process REGEX "LLAMA_API int32_t llama_process\\(")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${LLAMA_INCLUDE_DIR}/llama.h")

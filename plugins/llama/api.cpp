@@ -23,13 +23,13 @@ ErrorLog& error_log() {
   return log;
 }
 
-void keep_errors(ggml_log_level level, const char* text, void* /*unused*/) {
+}  // namespace
+
+void Api::keep_errors(ggml_log_level level, const char* text, void* /*unused*/) {
   if (level != GGML_LOG_LEVEL_ERROR) return;
   const std::scoped_lock lock(error_log().mutex);
   if (error_log().text.size() < 1000) error_log().text += text;
 }
-
-}  // namespace
 
 std::string library_file(std::string location) {
   if (const char* usual = std::getenv("HEADROOM_LLAMA"); location.empty() && usual != nullptr)

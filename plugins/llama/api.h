@@ -24,6 +24,7 @@ class Api {
 
   // What llama.cpp has logged as an error since the last call, since its functions only say no.
   static std::string take_errors();
+  static void keep_errors(ggml_log_level level, const char* text, void* unused);
 
   std::string file;
   plugin::Library library;

@@ -4,16 +4,14 @@ namespace headroom::llama {
 
 #ifdef HEADROOM_LLAMA_PROCESS
 
-int32_t Batch::decode(llama_context* context, std::span<const llama_token> tokens, llama_pos length,
-                      size_t wanted) {
+int32_t Batch::decode(llama_context* context, std::span<const Entry> entries) {
   constexpr int32_t invalid_batch = -1;
   if (!batch_) batch_.reset(api_.llama_batch_ext_init(context));
   api_.llama_batch_ext_clear(batch_.get());
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    const int32_t index = api_.llama_batch_ext_add_token(batch_.get(), sequence, tokens[i]);
-    const llama_pos position = length + static_cast<llama_pos>(i);
-    if (index < 0 || !api_.llama_batch_ext_set_pos(batch_.get(), index, &position) ||
-        !api_.llama_batch_ext_set_output_logits(batch_.get(), index, i + wanted >= tokens.size()))
+  for (const Entry& entry : entries) {
+    const int32_t index = api_.llama_batch_ext_add_token(batch_.get(), entry.sequence, entry.token);
+    if (index < 0 || !api_.llama_batch_ext_set_pos(batch_.get(), index, &entry.position) ||
+        !api_.llama_batch_ext_set_output_logits(batch_.get(), index, entry.wants_logits))
       return invalid_batch;
   }
   return api_.llama_process(context, LLAMA_PROCESS_TYPE_DECODE, batch_.get());
@@ -21,14 +19,25 @@ int32_t Batch::decode(llama_context* context, std::span<const llama_token> token
 
 #else
 
-int32_t Batch::decode(llama_context* context, std::span<const llama_token> tokens,
-                      llama_pos /*length*/, size_t wanted) {
-  is_wanted_.assign(tokens.size() - wanted, 0);
-  is_wanted_.resize(tokens.size(), 1);
-  // It does not write to the tokens, whatever its signature says.
-  llama_batch batch = api_.llama_batch_get_one(const_cast<llama_token*>(tokens.data()),
-                                               static_cast<int32_t>(tokens.size()));
-  batch.logits = is_wanted_.data();
+int32_t Batch::decode(llama_context* context, std::span<const Entry> entries) {
+  const size_t count = entries.size();
+  std::vector<llama_token> tokens(count);
+  std::vector<llama_pos> positions(count);
+  std::vector<int32_t> sequence_counts(count, 1);
+  std::vector<llama_seq_id> sequences(count);
+  std::vector<llama_seq_id*> sequence_lists(count);
+  std::vector<int8_t> is_wanted(count);
+  for (size_t i = 0; i < count; ++i) {
+    tokens[i] = entries[i].token;
+    positions[i] = entries[i].position;
+    sequence_lists[i] = &(sequences[i] = entries[i].sequence);
+    is_wanted[i] = static_cast<int8_t>(entries[i].wants_logits);
+  }
+  llama_batch batch = api_.llama_batch_get_one(tokens.data(), static_cast<int32_t>(count));
+  batch.pos = positions.data();
+  batch.n_seq_id = sequence_counts.data();
+  batch.seq_id = sequence_lists.data();
+  batch.logits = is_wanted.data();
   return api_.llama_decode(context, batch);
 }
 

@@ -1,4 +1,5 @@
 // Runs GGUF models through llama.cpp's C API.
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <map>
@@ -12,6 +13,7 @@
 #include "headroom/llm_plugin.h"
 #include "llama/api.h"
 #include "llama/batch.h"
+#include "llama/vision.h"
 
 namespace headroom::llama {
 namespace {
@@ -48,8 +50,13 @@ class Session {
     if (gpu_ && !parameters_.at("cuda_graph").get<bool>())
       setenv("GGML_CUDA_DISABLE_GRAPHS", "1", 1);
     load_model(file);
+    sequences_.resize(request.value("sequences", 1));
     make_context(request.at("context"));
     attach_threads();
+    if (const auto projector = optional_value<std::string>(request, "projector"))
+      vision_.emplace(api_, model_.get(),
+                      Vision::Settings{*projector, gpu_.has_value(), parameters_.at("threads"),
+                                       flash_attention()});
   }
 
   const char* describe() {
@@ -74,6 +81,7 @@ class Session {
         {"gpu_layers", gpu_layers_},
         {"vocabulary", api_.llama_vocab_n_tokens(vocabulary_)},
         {"has_tokenizer", has_tokenizer},
+        {"sequences", sequences_.size()},
         {"first_token", starts_with_token() ? Json(api_.llama_vocab_bos(vocabulary_)) : Json()}};
     text_ = description.dump(-1, ' ', false, Json::error_handler_t::replace);
     return text_.c_str();
@@ -108,54 +116,77 @@ class Session {
 
   bool is_end(llama_token token) const { return api_.llama_vocab_is_eog(vocabulary_, token); }
 
-  const float* append(std::span<const llama_token> tokens, size_t wanted) {
-    const size_t first_wanted = tokens.size() - wanted;
+  // Appends as many tokens to each of the sequences. The last `wanted` of each get logits.
+  const float* append(std::span<const llama_token> tokens, size_t sequence_count, size_t wanted) {
+    const size_t each = tokens.size() / sequence_count;
+    entries_.clear();
+    for (size_t i = 0; i < tokens.size(); ++i) {
+      entries_.push_back({tokens[i], sequences_.at(i / each).length++,
+                          static_cast<llama_seq_id>(i / each), (i % each) + wanted >= each});
+    }
     const auto row_size = static_cast<size_t>(api_.llama_vocab_n_tokens(vocabulary_));
     logits_.clear();
-    for (size_t start = 0; start < tokens.size(); start += batch_size_) {
-      const size_t end = std::min(start + batch_size_, tokens.size());
-      const size_t rows = end - std::clamp(first_wanted, start, end);
-      decode(tokens.subspan(start, end - start), rows);
+    for (size_t start = 0; start < entries_.size(); start += batch_size_) {
+      const auto part = std::span(entries_).subspan(
+          start, std::min<size_t>(batch_size_, entries_.size() - start));
+      if (const int32_t status = batch_.decode(context_.get(), part); status != 0) {
+        throw std::runtime_error("llama.cpp failed to decode, with status " +
+                                 std::to_string(status) + ": " + Api::take_errors());
+      }
+      const size_t rows = std::ranges::count(part, true, &Batch::Entry::wants_logits);
       if (rows == 0) continue;
-      // This waits for the device.
-      const float* logits = api_.llama_get_logits(context_.get());
-      if (logits == nullptr) fail_to("give logits");
-      if (rows == wanted) return logits;
+      const float* logits = wait_for_logits();
+      if (rows == wanted * sequence_count) return logits;
       logits_.insert(logits_.end(), logits, logits + rows * row_size);
     }
     return logits_.data();
   }
 
+  Vision& vision() { return vision_.value(); }
+
+  const float* append_picture() {
+    llama_pos& length = sequences_[0].length;
+    length = vision().read(context_.get(), length, static_cast<int32_t>(batch_size_));
+    return wait_for_logits();
+  }
+
   void mark() {
-    marked_length_ = length_;
-    if (keeps_every_token() || length_ == 0) return;
-    marked_state_.resize(api_.llama_state_seq_get_size(context_.get(), sequence));
-    if (api_.llama_state_seq_get_data(context_.get(), marked_state_.data(), marked_state_.size(),
-                                      sequence) == 0)
-      throw std::runtime_error("llama.cpp cannot save the context: " + Api::take_errors());
+    for (llama_seq_id id = 0; id < std::ssize(sequences_); ++id) {
+      auto& [length, marked_length, state] = sequences_[id];
+      marked_length = length;
+      if (keeps_every_token() || length == 0) continue;
+      state.resize(api_.llama_state_seq_get_size(context_.get(), id));
+      if (api_.llama_state_seq_get_data(context_.get(), state.data(), state.size(), id) == 0)
+        throw std::runtime_error("llama.cpp cannot save the context: " + Api::take_errors());
+    }
   }
 
   void rewind() {
     llama_memory_t memory = api_.llama_get_memory(context_.get());
-    length_ = marked_length_;
-    if (length_ > 0 && keeps_every_token()) {
-      if (api_.llama_memory_seq_rm(memory, sequence, length_, -1)) return;
-    } else {
-      api_.llama_memory_clear(memory, false);
-      if (length_ == 0 || api_.llama_state_seq_set_data(context_.get(), marked_state_.data(),
-                                                        marked_state_.size(), sequence) != 0)
-        return;
+    const bool trims = sequences_[0].marked_length > 0 && keeps_every_token();
+    if (!trims) api_.llama_memory_clear(memory, false);
+    for (llama_seq_id id = 0; id < std::ssize(sequences_); ++id) {
+      auto& [length, marked_length, state] = sequences_[id];
+      length = marked_length;
+      if (trims ? !api_.llama_memory_seq_rm(memory, id, length, -1)
+                : length > 0 && api_.llama_state_seq_set_data(context_.get(), state.data(),
+                                                              state.size(), id) == 0)
+        throw std::runtime_error("llama.cpp cannot restore the context: " + Api::take_errors());
     }
-    throw std::runtime_error("llama.cpp cannot restore the context: " + Api::take_errors());
   }
 
   void clear() {
-    marked_length_ = 0;
-    marked_state_ = std::vector<uint8_t>();
+    sequences_.assign(sequences_.size(), {});
     rewind();
   }
 
  private:
+  struct Sequence {
+    llama_pos length = 0;
+    llama_pos marked_length = 0;
+    std::vector<uint8_t> marked_state;
+  };
+
   void load_model(const char* file) {
     // Left to itself, llama.cpp takes every GPU that it finds, or falls back on the CPU.
     if (gpu_) {
@@ -181,16 +212,14 @@ class Session {
     const std::map<std::string, ggml_type> cache_types = {
         {"f16", GGML_TYPE_F16}, {"q8_0", GGML_TYPE_Q8_0}, {"q4_0", GGML_TYPE_Q4_0}};
     llama_context_params settings = api_.llama_context_default_params();
-    settings.n_ctx = tokens;
+    settings.n_seq_max = sequences_.size();
+    settings.n_ctx = tokens * settings.n_seq_max;
     settings.n_batch = batch_size_ =
-        std::min(parameters_.at("prompt_batch").get<uint32_t>(), tokens);
+        std::min(parameters_.at("prompt_batch").get<uint32_t>(), settings.n_ctx);
     settings.n_ubatch = parameters_.at("micro_batch");
     settings.n_threads = settings.n_threads_batch = parameters_.at("threads");
     settings.type_k = settings.type_v = cache_types.at(parameters_.at("kv_cache_type"));
-    if (const auto flash = optional_value<bool>(parameters_, "flash_attention")) {
-      settings.flash_attn_type =
-          *flash ? LLAMA_FLASH_ATTN_TYPE_ENABLED : LLAMA_FLASH_ATTN_TYPE_DISABLED;
-    }
+    settings.flash_attn_type = flash_attention();
     settings.swa_full = false;
     context_.reset(api_.llama_init_from_model(model_.get(), settings));
     if (!context_) fail_to("make a context of " + std::to_string(tokens) + " tokens");
@@ -208,13 +237,17 @@ class Session {
     api_.llama_attach_threadpool(context_.get(), threads_.get(), nullptr);
   }
 
-  void decode(std::span<const llama_token> tokens, size_t wanted) {
-    if (const int32_t status = batch_.decode(context_.get(), tokens, length_, wanted);
-        status != 0) {
-      throw std::runtime_error("llama.cpp failed to decode, with status " + std::to_string(status) +
-                               ": " + Api::take_errors());
-    }
-    length_ += static_cast<llama_pos>(tokens.size());
+  llama_flash_attn_type flash_attention() const {
+    const auto flash = optional_value<bool>(parameters_, "flash_attention");
+    return !flash   ? LLAMA_FLASH_ATTN_TYPE_AUTO
+           : *flash ? LLAMA_FLASH_ATTN_TYPE_ENABLED
+                    : LLAMA_FLASH_ATTN_TYPE_DISABLED;
+  }
+
+  const float* wait_for_logits() {
+    const float* logits = api_.llama_get_logits(context_.get());
+    if (logits == nullptr) fail_to("give logits");
+    return logits;
   }
 
   // A sliding window overwrites old tokens, and a recurrent state never held them.
@@ -251,9 +284,9 @@ class Session {
   Owner<llama_context> context_{nullptr, api_.llama_free};
   const llama_vocab* vocabulary_ = nullptr;
   uint32_t batch_size_ = 0;
-  llama_pos length_ = 0;
-  llama_pos marked_length_ = 0;
-  std::vector<uint8_t> marked_state_;
+  std::vector<Sequence> sequences_;
+  std::optional<Vision> vision_;
+  std::vector<Batch::Entry> entries_;
   Batch batch_{api_};
   std::vector<llama_token> tokens_;
   std::vector<float> logits_;
@@ -301,11 +334,32 @@ constexpr HeadroomLlmApi table = {
         [](void* session, const int32_t* tokens, size_t count, size_t wanted, const float** logits,
            HeadroomError* error) {
           return guarded(error,
-                         [&] { *logits = session_of(session).append({tokens, count}, wanted); });
+                         [&] { *logits = session_of(session).append({tokens, count}, 1, wanted); });
         },
     .mark = call<&Session::mark>,
     .rewind = call<&Session::rewind>,
-    .clear = call<&Session::clear>};
+    .clear = call<&Session::clear>,
+    .append_to_each =
+        [](void* session, const int32_t* tokens, size_t count, size_t sequences,
+           const float** logits, HeadroomError* error) {
+          return guarded(error, [&] {
+            *logits = session_of(session).append({tokens, count * sequences}, sequences, 1);
+          });
+        },
+    .prepare_picture =
+        [](void* session, const HeadroomLlmPicture* picture, const char* text,
+           HeadroomLlmPrompt* prompt, HeadroomError* error) {
+          return guarded(error,
+                         [&] { *prompt = session_of(session).vision().prepare(*picture, text); });
+        },
+    .encode_picture =
+        [](void* session, HeadroomError* error) {
+          return guarded(error, [&] { session_of(session).vision().encode(); });
+        },
+    .append_picture =
+        [](void* session, const float** logits, HeadroomError* error) {
+          return guarded(error, [&] { *logits = session_of(session).append_picture(); });
+        }};
 
 }  // namespace
 }  // namespace headroom::llama

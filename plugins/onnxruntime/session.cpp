@@ -84,6 +84,11 @@ class OnnxSession {
       const std::string message = std::string("ONNX Runtime: ") + error.what();
       const OrtErrorCode code = error.GetOrtErrorCode();
       const auto says = [&](const char* text) { return message.find(text) != std::string::npos; };
+      if (says("is not a registered function/op") &&
+          (says(" TRT:") || says("_TRT(") || says("trt.plugins")))
+        throw BadInput(
+            message +
+            ". That node is a TensorRT plug-in, which only TensorRT runs: add --optimize tensorrt");
       // Type and shape inference report a broken graph under the general code.
       if (code == ORT_INVALID_ARGUMENT || code == ORT_INVALID_GRAPH || code == ORT_NO_SUCHFILE ||
           code == ORT_INVALID_PROTOBUF || code == ORT_NO_MODEL || says("InferenceError]") ||

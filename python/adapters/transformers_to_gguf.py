@@ -1,6 +1,7 @@
 """Writes a transformers model of Llama's architecture as GGUF, without PyTorch."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from adapters.protocol import Array, BadInputError, CannotError, Request, Result
 
 ELSEWHERE = "convert it with llama.cpp's convert_hf_to_gguf.py, and name the .gguf file"
+OF_PROJECTOR = ("model.vision_model.", "model.connector.")
 # llama.cpp knows each way of splitting text by a name.
 SPLITTERS = {("ByteLevel",): "gpt-2", ("Digits", "ByteLevel"): "smollm"}
 
@@ -90,31 +92,48 @@ def interleave(weights: Array, heads: int) -> Array:
     return halves.swapaxes(1, 2).reshape(weights.shape)
 
 
-def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], wanted: str) -> None:
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    heads = config["num_attention_heads"]
-    rotated = {"attn_q": heads, "attn_k": config.get("num_key_value_heads") or heads}
+def stored_tensors(folder: Path) -> Iterator[tuple[str, Any]]:
     files = sorted(folder.glob("*.safetensors"))
     if not files:
         raise CannotError(f"its weights are not in .safetensors files; {ELSEWHERE}")
     for file in files:
         with gguf.utility.SafetensorsLocal(file) as tensors:
-            for own_name, stored in tensors.items():
-                if own_name.endswith(".inv_freq"):
-                    continue
-                name = names.get_name(own_name, try_suffixes=(".weight", ".bias"))
-                if name is None:
-                    raise CannotError(f"Llama has no {own_name}; {ELSEWHERE}")
-                values = read_tensor(stored)
-                if count := rotated.get(name.split(".")[-2]):
-                    values = interleave(values, count)
-                kind = gguf.GGMLQuantizationType[wanted.upper() if values.ndim > 1 else "F32"]
-                writer.add_tensor(name, gguf.quantize(values, kind), raw_dtype=kind)
+            yield from tensors.items()
+
+
+def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], wanted: str) -> None:
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    heads = config["num_attention_heads"]
+    rotated = {"attn_q": heads, "attn_k": config.get("num_key_value_heads") or heads}
+    for own_name, stored in stored_tensors(folder):
+        if own_name.endswith(".inv_freq") or own_name.startswith(OF_PROJECTOR):
+            continue
+        name = names.get_name(
+            own_name.replace("text_model.", ""), try_suffixes=(".weight", ".bias")
+        )
+        if name is None:
+            raise CannotError(f"Llama has no {own_name}; {ELSEWHERE}")
+        values = read_tensor(stored)
+        if count := rotated.get(name.split(".")[-2]):
+            values = interleave(values, count)
+        kind = gguf.GGMLQuantizationType[wanted.upper() if values.ndim > 1 else "F32"]
+        writer.add_tensor(name, gguf.quantize(values, kind), raw_dtype=kind)
+
+
+def write(writer: gguf.GGUFWriter) -> None:
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
 
 
 def convert(request: Request) -> Result:
     folder = Path(request.input)
     config = read_json(folder / "config.json")
+    if config.get("model_type") in ("idefics3", "smolvlm"):
+        # transformers leaves out of a configuration what has its default.
+        usual = {"num_hidden_layers": 32, "num_attention_heads": 32, "rms_norm_eps": 1e-6}
+        config = usual | config["text_config"]
     if config.get("model_type") != "llama" or config.get("hidden_act", "silu") != "silu":
         raise CannotError(
             f"it is a {config.get('model_type')} model, not a plain Llama; {ELSEWHERE}"
@@ -128,8 +147,5 @@ def convert(request: Request) -> Result:
     add_dimensions(writer, config)
     add_tokenizer(writer, folder, config)
     add_weights(writer, folder, config, wanted)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    write(writer)
     return Result()

@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include "base/text.h"
+#include "measure/serving/settings.h"
 #include "measure/settings.h"
 
 namespace headroom {
@@ -96,6 +97,24 @@ void add_scenario_flags(CLI::App& command, ScenarioFlags& flags) {
   }
 }
 
+void add_server_flags(CLI::App& command, ScenarioFlags& flags) {
+  for (const ParameterSpec& spec : server_types()[0].parameters) {
+    if (spec.name == "command" || spec.name == "protocol" || spec.name.ends_with("_timeout"))
+      continue;
+    const std::string name = server_flag_name(spec.name);
+    const auto keep = [&flags, key = spec.name](const Texts& values) {
+      flags.server[key] = values;
+    };
+    CLI::Option* option = spec.type == ValueType::boolean
+                              ? command.add_flag_callback(
+                                    name, [keep] { keep({"true"}); }, spec.help)
+                              : command.add_option_function<Texts>(name, keep, spec.help)
+                                    ->allow_extra_args(false)
+                                    ->type_name(spec.type == ValueType::integer ? "N" : "TEXT");
+    option->group("Servers");
+  }
+}
+
 void add_optimizer_flags(CLI::App& command, ScenarioFlags& flags) {
   add_repeatable(command, "--optimize", flags.optimizers,
                  "Optimizers in place of the scenario's, as in tensorrt or onnx,tvm; or auto")
@@ -142,9 +161,9 @@ void add_device_flags(CLI::App& command, DeviceOptions& options) {
 void add_explain(CLI::App& app, ExplainOptions& options) {
   CLI::App* command = app.add_subcommand(
       "explain",
-      "Say why it is slow, from a result or other tools' logs; or estimate an ONNX model");
+      "Say why it is slow, from a result or other tools' logs; or predict a model's speed");
   command->add_option("files", options.files,
-                      "Logs, a result, or a model; by default standard input");
+                      "Logs, a result, models or a flow; by default standard input");
   command->add_option(
       "--platform", options.platforms,
       "The device that the logs are of, or those to estimate for; name the files first");
@@ -154,6 +173,8 @@ void add_explain(CLI::App& app, ExplainOptions& options) {
                  "Estimate as if converted, as in fp16,int8");
   add_repeatable(*command, "--shape", options.shapes,
                  "[NAME=]1x3x224x224 for a model's input, or NAME=SIZE for an axis");
+  add_repeatable(*command, "--require", options.limits,
+                 "List the boards that would meet this, as in 'timing.p50_ms<33'");
   command->add_option("--batch", options.batch, "The model's batch size")
       ->check(CLI::Range(1, 1000000));
   command->add_option("--run", options.run, "Which of several runs in the logs to explain, from 1");
@@ -300,7 +321,7 @@ void declare_arguments(CLI::App& app, AllOptions& options) {
       "machine cannot, 70 a bug.");
   app.require_subcommand(0, 1);
   for (const auto& [name, help] :
-       {std::pair("run", "Benchmark a model, a scenario or, after --, any program"),
+       {std::pair("run", "Benchmark a model, a scenario, a server or, after --, any program"),
         {"optimize", "Optimize a model for a platform; chains as `optimize test report`"},
         {"test", "Measure, and write the Record"},
         {"report", "Write a report from a Record"}}) {
@@ -324,6 +345,7 @@ void declare_arguments(CLI::App& app, AllOptions& options) {
                    "Seconds of audio or video that the program handles, for its real-time factor")
       ->check(CLI::Range(1e-6, 1e9));
   add_suite_flags(*app.get_subcommand("run"), run.suite);
+  add_server_flags(*app.get_subcommand("run"), run.scenario);
   CLI::App* reporting = app.get_subcommand("report");
   auto* annotations =
       reporting->add_option("--annotations", run.annotations,
@@ -352,6 +374,7 @@ void declare_arguments(CLI::App& app, AllOptions& options) {
   add_testbed_flags(*check, run.scenario.testbed);
   add_scenario_flags(*check, run.scenario);
   add_optimizer_flags(*check, run.scenario);
+  add_server_flags(*check, run.scenario);
   check->add_flag("--json", run.json, "Print a Record with the resolved scenario");
 
   CLI::App* blocks = app.add_subcommand("list", "Show the blocks that a scenario can have");

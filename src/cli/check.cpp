@@ -59,7 +59,7 @@ ExitCode print_verdict(const ScenarioFlags& flags, const std::string& summary, C
 }
 
 ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console) {
-  if (flags.subject.empty() && flags.preset.empty())
+  if (flags.subject.empty() && flags.preset.empty() && flags.server.empty())
     throw InputError("name a scenario or a model, as in `headroom check scenario.yml`");
   if (is_suite_file(flags.subject)) return check_suite_command(flags, json, console);
   if (flow::is_flow_file(flags.subject)) return check_flow_command(flags, json, console);
@@ -70,6 +70,9 @@ ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console) 
   std::string summary = "a report on earlier measurements";
   if (is_report_alone(flags.subject, overrides)) {
     load_report_block(flags.subject, overrides, result.notes);
+  } else if (has_server(flags.subject, overrides)) {
+    scenarios.push_back(load_scenario_or_server(flags.subject, overrides, *machine));
+    summary = "a server of language models";
   } else if (const auto grid = load_grid(flags.subject, overrides, *machine)) {
     for (const Variant& variant : grid->variants) scenarios.push_back(variant.scenario);
     summary = fmt::format("a grid of {} candidates for `headroom tune`", scenarios.size());
@@ -85,7 +88,7 @@ ExitCode check_command(const ScenarioFlags& flags, bool json, Console& console) 
     const Json resolved = resolved_json(scenario);
     result.add({.notes = scenario.notes});
     if (!checked
-             .insert(dump_json({resolved["platform"], resolved["model_wrapper"],
+             .insert(dump_json({resolved["platform"], resolved.value("model_wrapper", Json()),
                                 resolved.value("dataset", Json()), resolved["benchmark"],
                                 scenario.runtime.type}))
              .second)

@@ -50,6 +50,8 @@ struct ScenarioFlags {
   Texts sets;
   // Each key is the name of a parameter of the `benchmark` block.
   std::map<std::string, Texts> benchmark;
+  // Each key is the name of a parameter of the `server` block, and has been given.
+  std::map<std::string, Texts> server;
   std::string dataset;
   std::string preset;
   std::string platform;
@@ -74,6 +76,7 @@ Number read_share(const std::string& text, const char* flag);
 
 // Returns "--warm-up" for "warm_up".
 std::string flag_name(std::string parameter);
+std::string server_flag_name(const std::string& parameter);
 
 struct SuiteFlags {
   Texts only;
@@ -159,6 +162,7 @@ struct ExplainOptions : DeviceOptions {
   Texts modes;
   Texts precisions;
   Texts shapes;
+  Texts limits;
   Count batch;
   Count run;
 };

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "analysis/explain/slowdown.h"
+#include "app/explain/explain.h"
 #include "app/run/analysis.h"
 #include "app/scenario/input_files.h"
 #include "app/scenario/limits.h"

@@ -1,14 +1,18 @@
+#include "app/explain/explain.h"
+
 #include <unistd.h>
 
 #include "app/run/analysis.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "record/requirement.h"
 
 namespace headroom {
 
 ExitCode explain_command(const ExplainOptions& options, Console& console) {
-  ExplainRequest request{options.files, {.batch = options.batch}, options.run};
+  ExplainRequest request{
+      options.files, {.batch = options.batch, .limits = options.limits}, options.run};
   if (request.files.empty()) {
     if (isatty(STDIN_FILENO) != 0)
       throw InputError("name a log, a result or an ONNX model, or pipe one in");
@@ -33,6 +37,10 @@ ExitCode explain_command(const ExplainOptions& options, Console& console) {
   Record record = explain_files(request, Catalog(options.platform_paths()), console);
   stamp(options.command, record);
   deliver(record, options.json, files, console);
+  if (const Text missed = options.limits.empty() ? Text() : why_missed(record)) {
+    throw Error(ExitCode::limit_missed,
+                record.kind == "estimate" ? "no board is sure to meet the limits" : *missed);
+  }
   return ExitCode::done;
 }
 

@@ -3,6 +3,7 @@
 #include "app/scenario/source.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "measure/serving/settings.h"
 #include "measure/settings.h"
 #include "tasks/presets.h"
 
@@ -19,14 +20,13 @@ Node list(const Texts& items, const std::string& flag) {
   return node;
 }
 
-void add_benchmark_flag(const ParameterSpec& spec, const Texts& values,
-                        std::vector<Override>& overrides) {
-  const std::string flag = flag_name(spec.name);
+void add_flag(const char* block, const ParameterSpec& spec, const std::string& flag,
+              const Texts& values, std::vector<Override>& overrides) {
   if (spec.arity == Arity::one) {
-    overrides.push_back({"benchmark", {spec.name}, scalar(values.back(), flag)});
+    overrides.push_back({block, {spec.name}, scalar(values.back(), flag)});
   } else if (spec.arity == Arity::list) {
     const Texts items = spec.type == ValueType::text ? values : split(join(values, ","), ',');
-    overrides.push_back({"benchmark", {spec.name}, list(items, flag)});
+    overrides.push_back({block, {spec.name}, list(items, flag)});
   } else {
     // NAME=VALUE, or a value alone for the input at that position. A URL's '=' names nothing.
     size_t position = 0;
@@ -34,7 +34,7 @@ void add_benchmark_flag(const ParameterSpec& spec, const Texts& values,
       const size_t equals = value.find('=');
       const bool named = equals < value.find("://") && equals < value.find('#');
       overrides.push_back(
-          {"benchmark",
+          {block,
            {spec.name, named ? value.substr(0, equals) : std::to_string(position++)},
            scalar(named ? value.substr(equals + 1) : value, flag)});
     }
@@ -103,6 +103,12 @@ std::string flag_name(std::string parameter) {
   return "--" + parameter;
 }
 
+std::string server_flag_name(const std::string& parameter) {
+  const std::map<std::string, std::string> names = {
+      {"url", "--server"}, {"model", "--served-model"}, {"command", "--"}};
+  return names.contains(parameter) ? names.at(parameter) : flag_name(parameter);
+}
+
 std::vector<Override> ScenarioFlags::overrides() const {
   std::vector<Override> all;
   if (!optimizers.empty()) all.push_back(chain_override(optimizers, "--optimize"));
@@ -112,7 +118,11 @@ std::vector<Override> ScenarioFlags::overrides() const {
   };
   for (const ParameterSpec& spec : benchmark_types()[0].parameters) {
     if (benchmark.contains(spec.name) && !benchmark.at(spec.name).empty())
-      add_benchmark_flag(spec, benchmark.at(spec.name), all);
+      add_flag("benchmark", spec, flag_name(spec.name), benchmark.at(spec.name), all);
+  }
+  for (const ParameterSpec& spec : server_types()[0].parameters) {
+    if (server.contains(spec.name))
+      add_flag("server", spec, server_flag_name(spec.name), server.at(spec.name), all);
   }
   if (!dataset.empty()) all.push_back({dataset_flag, {}, scalar(dataset, dataset_flag)});
   add("model_wrapper", "random_weights", random_weights ? "true" : "", "--random-weights");

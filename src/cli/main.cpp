@@ -78,6 +78,8 @@ ExitCode dispatch(Texts arguments, Console& console) {
     throw InputError("name a command, as in `headroom run model.onnx` (see --help)");
   const CLI::App& chosen = *app.get_subcommands()[0];
   const std::string& name = chosen.get_name();
+  if (!run.program.empty() && has_server(run.scenario.subject, run.scenario.overrides()))
+    run.scenario.server["command"] = std::exchange(run.program, {});
   if (!run.program.empty()) return program_command(run, console);
   if (!run.annotations.empty() ||
       (name == "report" && !run.test && chosen.count("--predictions") > 0))

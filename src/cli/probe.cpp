@@ -1,3 +1,4 @@
+#include "analysis/estimate/refinement.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -41,6 +42,7 @@ ExitCode probe_command(const ProbeOptions& options, Console& console) {
       options.device.empty() ? std::nullopt : std::optional(parse_device(options.device));
   const Outcome outcome = make_testbed(options.testbed.address(), options.command, console)
                               ->probe(request, {device, options.platform_paths()});
+  refine_predictions(outcome.record);
   deliver(outcome.record, options.json, files, console);
   if (outcome.failure) throw Error(*outcome.failure);
   return ExitCode::done;

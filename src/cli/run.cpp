@@ -1,6 +1,7 @@
 // `run`, and its stages `optimize`, `test` and `report`.
 #include "app/run/run.h"
 
+#include "analysis/estimate/refinement.h"
 #include "analysis/explain/rules.h"
 #include "app/scenario/input_files.h"
 #include "app/scenario/limits.h"
@@ -103,7 +104,8 @@ ExitCode run_command(const RunOptions& options, Console& console) {
     if (options.optimize) throw InputError("there is nothing to report on without `test`");
     return report_alone(options, console);
   }
-  if (options.scenario.subject.empty() && options.scenario.preset.empty())
+  if (options.scenario.subject.empty() && options.scenario.preset.empty() &&
+      options.scenario.server.empty())
     throw InputError("name a model or a scenario, as in `headroom run model.onnx`");
   if (is_suite_file(options.scenario.subject)) return run_suite_command(options, console);
   options.suite.refuse();
@@ -118,7 +120,9 @@ ExitCode run_command(const RunOptions& options, Console& console) {
   // A bare model that is only to be optimized gets what suits the platform.
   if (!options.test && flags.optimizers.empty() && !is_scenario_file(flags.subject))
     flags.optimizers = {"auto"};
-  Scenario scenario = load_scenario(flags.subject, scenario_overrides(flags), *testbed);
+  const std::vector<Override> overrides = scenario_overrides(flags);
+  Scenario scenario = options.test ? load_scenario_or_server(flags.subject, overrides, *testbed)
+                                   : load_scenario(flags.subject, overrides, *testbed);
   if (!options.optimize) take_compiled_model(scenario);
   for (const std::string& note : scenario.notes) console.note(note);
   if (!options.test) return optimize_alone(scenario, options, *testbed, console);
@@ -126,8 +130,9 @@ ExitCode run_command(const RunOptions& options, Console& console) {
       choose_files(options, scenario.report.parameters, fresh_folder(scenario_name(scenario)));
   if (scenario.benchmark.parameters.get<bool>("profile")) files.add_trace();
   check_writable(files, {options.scenario.subject}, input_files(scenario));
-  return deliver_outcome(withdraw_if_damaged(testbed->run(scenario), scenario, console),
-                         options.json, files, console);
+  const Outcome outcome = withdraw_if_damaged(testbed->run(scenario), scenario, console);
+  refine_predictions(outcome.record);
+  return deliver_outcome(outcome, options.json, files, console);
 }
 
 }  // namespace headroom

@@ -65,6 +65,8 @@ struct DeviceState {
   // This is the evidence that nvpmodel.conf was written for another module, if it was.
   Text foreign_mode_file;
   std::vector<ClockState> clocks;
+  // This is set where a log tells it, but not the clocks' limits.
+  std::optional<bool> clocks_pinned;
   Count cores_present;
   Count cores_online;
 
@@ -75,6 +77,11 @@ struct DeviceState {
   Number input_volts;
 
   Number memory_available_mb;
+  // No free piece of memory is larger than this, though the kernel tracks none over a few MB.
+  Number largest_free_block_mb;
+  // The kernel keeps this pool for devices that need their memory in one piece.
+  Number cma_total_mb;
+  Number cma_free_mb;
   Number gpu_memory_used_mb;
   Count gpu_process_count;
   Texts gpu_processes;

@@ -28,6 +28,14 @@ struct LogMessage {
   int64_t run = 1;
 };
 
+// Sums up the rates that a pipeline printed for one stream of video.
+struct StreamRate {
+  int64_t count = 0;
+  double min_fps = 0;
+  double median_fps = 0;
+  double max_fps = 0;
+};
+
 struct Import {
   std::vector<LogFile> files;
   int64_t unread_count = 0;
@@ -36,6 +44,7 @@ struct Import {
   // This numbers the run that the top level shows, from 1.
   Count shown_run;
   std::vector<LogMessage> messages;
+  std::vector<StreamRate> streams;
 };
 
 // Holds cutlass_profiler's result for one kernel on one problem.

@@ -33,6 +33,8 @@ struct LanguageModel {
   // These give the ceiling behind `llm[].bandwidth_share`, and where it is from.
   Number bandwidth_gb_per_s;
   Text bandwidth_source;
+  // The prompt and the generation of the deepest tests take this long together.
+  Number request_ms;
   // These show one prompt, and the model's completion of it.
   Text prompt;
   Text completion;
@@ -52,8 +54,15 @@ struct LlmResult {
   int64_t generated_tokens = 0;
   double tokens_per_s = 0;
   Number deviation_per_s;
-  // The rest is known only where Headroom ran the model. This many tokens came before the test's.
+  // This many tokens came before the test's.
   Count context_depth;
+  // `gpu_layers` is out of this many, if a log tells.
+  Count layer_count;
+  // This many sequences were generated at once, and `tokens_per_s` is their sum.
+  Count sequences;
+  // The rest is known only where Headroom ran the model.
+  Number encoder_ms;
+  Count picture_tokens;
   Number first_token_ms;
   Number between_tokens_p50_ms;
   Number between_tokens_p99_ms;

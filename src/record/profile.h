@@ -48,6 +48,8 @@ struct Profile {
   std::vector<IdleGap> gaps;
   // This is "gpu" if the layers' times are those of their kernels, and otherwise "host".
   Text layer_clock;
+  // The GPU waited this long for pages of managed memory.
+  Number page_fault_ms;
   // Each entry says why a part of the profile is missing.
   Texts missing;
 };

@@ -15,11 +15,13 @@
 #include "record/model_info.h"
 #include "record/optimization.h"
 #include "record/platform.h"
+#include "record/prediction.h"
 #include "record/probe.h"
 #include "record/profile.h"
 #include "record/roofline.h"
 #include "record/run.h"
 #include "record/runtime_info.h"
+#include "record/serving.h"
 #include "record/speech.h"
 #include "record/suite.h"
 #include "record/task_results.h"
@@ -70,11 +72,15 @@ struct Record : TaskResults {
   std::optional<ModelWork> work;
   std::optional<Roofline> roofline;
   std::vector<Roofline> estimates;
+  std::optional<Prediction> prediction;
 
   std::optional<Import> imported;
   std::optional<Request> request;
   std::vector<ProfiledGemm> gemms;
   std::optional<Tegrastats> tegrastats;
+
+  std::optional<Server> server;
+  std::vector<ServingLoad> serving;
 
   // These three repeat those of the first comparison.
   Text verdict;

@@ -1,6 +1,8 @@
 // The sections of a Record that set a model's work against what a device can do.
 #pragma once
 
+#include <map>
+
 #include "record/values.h"
 
 namespace headroom {
@@ -17,6 +19,9 @@ struct ModelWork {
   int64_t node_count = 0;
   double counted_share = 0;
   Texts uncounted_types;
+  // The graph has operators of these types, as this version of ONNX defines them.
+  Texts operator_types = {};
+  Count opset = {};
 };
 
 struct RooflineLayer {
@@ -43,7 +48,23 @@ struct Roofline {
   Number memory_ms;
   Number least_ms;
   Text limit;
+  // This is the time that TensorRT should take, and the range that holds four in five such times.
+  Number expected_ms;
   Interval likely_ms;
+  // These add up to `expected_ms`, by what each kernel waits for.
+  std::map<std::string, double> expected_parts_ms;
+  // Each of these says why the range is wider than usual.
+  Texts doubts;
+  // This names what was measured on this machine and changed the prediction.
+  Text refined_by;
+  // With several models, `expected_ms` is the sum of these.
+  std::map<std::string, double> models_ms;
+  // For a language model, `expected_ms` is the time of one generated token.
+  Number decode_tokens_per_s;
+  Number prefill_tokens_per_s;
+  Number first_token_ms;
+  // This is "yes", "maybe" or "no", if a limit was given.
+  Text meets;
   Number measured_ms;
   // This is the measured time divided by the least.
   Number headroom;

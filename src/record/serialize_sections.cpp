@@ -15,7 +15,7 @@ HEADROOM_JSON_FIELDS(Activity, name, calls, total_ms, min_ms, median_ms, max_ms)
 HEADROOM_JSON_FIELDS(Layer, name, type, device, precision, kernel, mean_ms, median_ms)
 HEADROOM_JSON_FIELDS(IdleGap, after, before, count, total_ms)
 HEADROOM_JSON_FIELDS(Profile, inferences, gpu_span_ms, gpu_busy_ms, gpu_idle_ms, gaps, layer_clock,
-                     missing)
+                     page_fault_ms, missing)
 HEADROOM_JSON_FIELDS(ShapeChanges, count, first_seen_ms, repeated_ms)
 HEADROOM_JSON_FIELDS(Program, arguments, exit_code, wall_s, user_s, system_s, media_s,
                      real_time_factor)
@@ -23,13 +23,26 @@ HEADROOM_JSON_FIELDS(Program, arguments, exit_code, wall_s, user_s, system_s, me
 HEADROOM_JSON_FIELDS(LogFile, file, formats)
 HEADROOM_JSON_FIELDS(UnreadRow, file, line, reason, text)
 HEADROOM_JSON_FIELDS(LogMessage, id, text, count, run)
-HEADROOM_JSON_FIELDS(Import, files, unread_count, unread_rows, run_count, shown_run, messages)
+HEADROOM_JSON_FIELDS(StreamRate, count, min_fps, median_fps, max_fps)
+HEADROOM_JSON_FIELDS(Server, url, protocol, software, model, is_local, startup_s, memory_mb, slots,
+                     context_tokens, weight_bytes, gpu_share, highest_rate_per_s)
+HEADROOM_JSON_FIELDS(ServingLoad, clients, rate_per_s, requests, failed, refused, cut_off,
+                     ended_early, errors, duration_s, requests_per_s, goodput_per_s, prompt_tokens,
+                     cached_tokens, output_tokens, reasoning_tokens, output_tokens_per_s,
+                     ttft_mean_ms, ttft_p50_ms, ttft_p90_ms, ttft_p99_ms, answer_p50_ms,
+                     tpot_mean_ms, tpot_p50_ms, tpot_p90_ms, tpot_p99_ms, gap_p50_ms, gap_p99_ms,
+                     latency_p50_ms, latency_p90_ms, latency_p99_ms, most_streaming,
+                     client_busy_share, meets_limits, power_w, energy_per_token_j, bandwidth_share,
+                     preemptions)
+HEADROOM_JSON_FIELDS(Import, files, unread_count, unread_rows, run_count, shown_run, messages,
+                     streams)
 HEADROOM_JSON_FIELDS(ProfiledGemm, name, shape, precision, sparse, tensor_cores, time_ms, tops,
                      gb_per_s, disposition)
 HEADROOM_JSON_FIELDS(LlmResult, model, test, backend, gpu_layers, settings, size_bytes,
                      parameter_count, prompt_tokens, generated_tokens, tokens_per_s,
-                     deviation_per_s, context_depth, first_token_ms, between_tokens_p50_ms,
-                     between_tokens_p99_ms, energy_per_token_j, bytes_per_token, bandwidth_share)
+                     deviation_per_s, context_depth, layer_count, sequences, encoder_ms,
+                     picture_tokens, first_token_ms, between_tokens_p50_ms, between_tokens_p99_ms,
+                     energy_per_token_j, bytes_per_token, bandwidth_share)
 HEADROOM_JSON_FIELDS(Request, command, precisions, sparsity, dla_core, idle_ms,
                      sparse_eligible_layers, sparse_picked_layers)
 HEADROOM_JSON_FIELDS(Rail, name, mean_w, max_w)
@@ -39,11 +52,17 @@ HEADROOM_JSON_FIELDS(Tegrastats, sample_count, board_count, has_timestamps, ram_
                      throttled_count, throttled_gpu_clock_mhz, throttled_power_w)
 
 HEADROOM_JSON_FIELDS(ModelWork, batch, multiply_adds, operations, bytes, weight_bytes, node_count,
-                     counted_share, uncounted_types)
+                     counted_share, uncounted_types, operator_types, opset)
 HEADROOM_JSON_FIELDS(RooflineLayer, name, type, operations, bytes, roof_ms, limit, measured_ms)
 HEADROOM_JSON_FIELDS(Roofline, device, mode, precision, ceiling, tops, bandwidth_gb_per_s,
-                     compute_ms, memory_ms, least_ms, limit, likely_ms, measured_ms, headroom,
+                     compute_ms, memory_ms, least_ms, limit, expected_ms, likely_ms,
+                     expected_parts_ms, doubts, refined_by, models_ms, decode_tokens_per_s,
+                     prefill_tokens_per_s, first_token_ms, meets, measured_ms, headroom,
                      needed_memory_mb, available_memory_mb, fits, note, layers)
+HEADROOM_JSON_FIELDS(PublishedFigure, model, input, precision, latency_ms, conditions, source)
+HEADROOM_JSON_FIELDS(Cause, name, ms, fix)
+HEADROOM_JSON_FIELDS(Prediction, measured_ms, expected_ms, likely_ms, verdict, best_ms, causes,
+                     published)
 
 HEADROOM_JSON_FIELDS(Difference, name, a, b)
 HEADROOM_JSON_FIELDS(Change, name, b_name, a_ms, b_ms, a_calls, b_calls, replaced)
@@ -84,10 +103,11 @@ HEADROOM_JSON_FIELDS(ClockState, name, current_mhz, min_mhz, max_mhz, highest_st
                      hardware_mhz)
 HEADROOM_JSON_FIELDS(DeviceState, is_jetson, module, jetpack, driver_cuda, driver_version,
                      has_cuda_compat, software, plugins, software_problems, mode, fastest_mode,
-                     foreign_mode_file, clocks, cores_present, cores_online, hottest_zone,
-                     temperature_c, thermal_limiters, over_current_events, input_volts,
-                     memory_available_mb, gpu_memory_used_mb, gpu_process_count, gpu_processes,
-                     mps_running, unreadable, configured_modes)
+                     foreign_mode_file, clocks, clocks_pinned, cores_present, cores_online,
+                     hottest_zone, temperature_c, thermal_limiters, over_current_events,
+                     input_volts, memory_available_mb, largest_free_block_mb, cma_total_mb,
+                     cma_free_mb, gpu_memory_used_mb, gpu_process_count, gpu_processes, mps_running,
+                     unreadable, configured_modes)
 
 HEADROOM_JSON_FIELDS(Picture, name, caption, jpeg_base64)
 HEADROOM_JSON_FIELDS(Sound, name, caption, flac_base64)
@@ -99,7 +119,7 @@ HEADROOM_JSON_FIELDS(LanguageModel, architecture, quantization, file_count, laye
                      active_bytes, context_tokens, kv_cache_bytes, needed_bytes, available_bytes,
                      fits, memory, largest_context_tokens, trained_context_tokens,
                      sliding_window_tokens, kv_cache_type, gpu_layers, bandwidth_gb_per_s,
-                     bandwidth_source, prompt, completion)
+                     bandwidth_source, request_ms, prompt, completion)
 HEADROOM_JSON_FIELDS(SuiteRow, group, name, status, reason, resumed, result, setup, weights,
                      licence_restriction, parameter_count, p50_ms, p50_noise, p99_ms, samples_per_s,
                      pipeline, peak_rss_mb, peak_gpu_mb, energy_j, stage_ms, llm, quality, cosine,
@@ -195,9 +215,9 @@ HEADROOM_JSON_FIELDS_THEN(write_speech, read_nothing, Record, format_version, ki
                           memory, energy, telemetry, findings, requirements, runtime, model,
                           output_check, platform, platforms, ceiling, probe, device_state, cache,
                           context, scenario, quality, sweep, program, work, roofline, estimates,
-                          profile, kernels, copies, api_calls, layers, shape_changes, imported,
-                          request, gemms, llm, tegrastats, comparisons, sides, original,
-                          optimization, fidelity, search, language_model, outputs, suite, flow,
-                          nodes, runs)
+                          prediction, server, serving, profile, kernels, copies, api_calls, layers,
+                          shape_changes, imported, request, gemms, llm, tegrastats, comparisons,
+                          sides, original, optimization, fidelity, search, language_model, outputs,
+                          suite, flow, nodes, runs)
 
 }  // namespace headroom

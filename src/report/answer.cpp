@@ -162,6 +162,10 @@ Paragraph describe_requirement(const RequirementResult& result, const Record& re
 std::string describe_setup(const Record& record) {
   if (record.probe) return "What it can really do";
   if (record.program) return shortened(join(record.program->arguments, " "), 120);
+  if (const auto& server = record.server) {
+    return fmt::format("{} at {}{}", server->model.value_or("A model"), server->url,
+                       server->software ? ", served by " + *server->software : "");
+  }
   if (record.kind == "estimate") return "What it would need, and could reach";
   if (record.kind == "comparison") return "What is faster, and why";
   if (record.kind == "optimization") return "What the optimizers made of it";
@@ -188,10 +192,12 @@ std::string describe_setup(const Record& record) {
     }
     Text device = record.context && record.context->gpu ? record.context->gpu->name : Text();
     if (record.context && record.context->board) device = record.context->board;
-    if (record.platform)
-      device = record.platform->display_name +
-               (record.platform->mode ? ", " + *record.platform->mode : "");
-    return "Read from " + join(formats) + (device ? ", on " + *device : "");
+    if (record.platform) device = record.platform->display_name;
+    const Text mode = record.platform  ? record.platform->mode
+                      : record.context ? record.context->power_mode
+                                       : Text();
+    return "Read from " + join(formats) + (device ? ", on " + *device : "") +
+           (mode ? ", " + *mode : "");
   }
   if (record.kind == "callable" && record.context) {
     const Context& context = *record.context;
@@ -229,6 +235,7 @@ Section answer_section(const Record& record) {
   std::vector<Tile> tiles;
   if (record.timing && record.program) add_program(*record.program, *record.timing, tiles);
   add_language_tiles(record, tiles);
+  add_serving_tiles(record, tiles);
   if (record.flow) add_flow_tiles(record, tiles);
   const std::optional<Speech> speech = speech_of(record.pipeline);
   if (speech) add_speech_tiles(*speech, tiles);
@@ -263,11 +270,13 @@ Section answer_section(const Record& record) {
   if (record.probe) add_probe_answer(*record.probe, section);
   add_verdicts(record, section);
 
-  for (const RequirementResult& result : record.requirements)
-    section.add(describe_requirement(result, record));
+  // An estimate's section answers its limits.
+  for (const RequirementResult& result : record.requirements) {
+    if (record.kind != "estimate") section.add(describe_requirement(result, record));
+  }
   if (!record.findings.empty()) {
     section.add(record.findings);
-  } else if (record.timing || record.imported) {
+  } else if (record.timing || record.imported || record.server) {
     section.add(Paragraph{"No findings: none of Headroom's checks casts doubt on these figures."});
   } else if (record.device_state) {
     section.add(Paragraph{"No findings: nothing that could be read holds this device back."});

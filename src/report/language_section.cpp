@@ -12,23 +12,32 @@ std::string format_parameters(int64_t count) {
 }
 
 const LlmResult* first_row(const Record& record, bool of_prompt) {
-  return find_in(record.llm, of_prompt, [](const LlmResult& row) { return row.prompt_tokens > 0; });
+  return find_in(record.llm, of_prompt, [&](const LlmResult& row) {
+    return row.picture_tokens ? !of_prompt : row.prompt_tokens > 0;
+  });
 }
 
 std::string after_depth(const LlmResult& row) {
   return row.context_depth > 0 ? fmt::format(" after {}", format_count(*row.context_depth)) : "";
 }
 
+std::string describe_test(const LlmResult& row) {
+  if (row.picture_tokens)
+    return fmt::format("Picture of {}, in a prompt of {}", *row.picture_tokens, row.prompt_tokens);
+  if (row.prompt_tokens > 0) return fmt::format("Prompt of {}", row.prompt_tokens);
+  return fmt::format("Generate {}{}", row.generated_tokens,
+                     row.sequences > 1 ? fmt::format(" in each of {}", *row.sequences) : "");
+}
+
 Table measured_table(const std::vector<LlmResult>& rows) {
-  Table table{{"Test", "Depth", "Tokens/s", "±", "First token", "Between, p50", "p99", "A token",
-               "Bandwidth"},
+  Table table{{"Test", "Depth", "Tokens/s", "±", "First token", "Its encoder", "Between, p50",
+               "p99", "A token", "Bandwidth"},
               {}};
   for (const LlmResult& row : rows) {
     Row& cells = table.rows.emplace_back(
-        Row{row.prompt_tokens > 0 ? fmt::format("Prompt of {}", row.prompt_tokens)
-                                  : fmt::format("Generate {}", row.generated_tokens),
-            format_count(row.context_depth.value_or(0)), format_number(row.tokens_per_s),
-            format_number(row.deviation_per_s), format_ms(row.first_token_ms),
+        Row{describe_test(row), format_count(row.context_depth.value_or(0)),
+            format_number(row.tokens_per_s), format_number(row.deviation_per_s),
+            format_ms(row.first_token_ms), format_ms(row.encoder_ms),
             format_ms(row.between_tokens_p50_ms), format_ms(row.between_tokens_p99_ms),
             format_joules(row.energy_per_token_j), format_percent(row.bandwidth_share)});
     std::ranges::transform(cells, cells.begin(), or_blank);
@@ -40,7 +49,7 @@ Table measured_table(const std::vector<LlmResult>& rows) {
 void add_depth_chart(const std::vector<LlmResult>& rows, bool of_prompt, Section& section) {
   std::vector<Point> points;
   for (const LlmResult& row : rows) {
-    if ((row.prompt_tokens > 0) == of_prompt)
+    if ((row.prompt_tokens > 0) == of_prompt && !row.sequences && !row.picture_tokens)
       points.push_back({static_cast<double>(row.context_depth.value_or(0)), row.tokens_per_s});
   }
   if (points.size() < 2) return;
@@ -109,7 +118,7 @@ void add_estimate_tiles(const LanguageModel& model, std::vector<Tile>& tiles) {
 }  // namespace
 
 void add_language_tiles(const Record& record, std::vector<Tile>& tiles) {
-  if (!record.language_model) return;
+  if (!record.language_model || record.kind == "import") return;
   if (!record.timing) return add_estimate_tiles(*record.language_model, tiles);
   const LlmResult* row = first_row(record, false);
   if (row == nullptr) return;
@@ -125,6 +134,11 @@ void add_language_tiles(const Record& record, std::vector<Tile>& tiles) {
          fmt::format("a prompt of {}{}, at {}", prompt->prompt_tokens, after_depth(*prompt),
                      format_quantity(prompt->tokens_per_s, "tokens/s"))});
   }
+  if (const auto* picture =
+          find_where(record.llm, [](const LlmResult& one) { return one.encoder_ms.has_value(); })) {
+    tiles.push_back({"First token after a picture", format_ms(picture->first_token_ms),
+                     "the encoder alone takes " + format_ms(picture->encoder_ms)});
+  }
   if (row->between_tokens_p99_ms) {
     tiles.push_back({"Between tokens, p99", format_ms(row->between_tokens_p99_ms),
                      "p50 " + format_ms(row->between_tokens_p50_ms, row->between_tokens_p99_ms)});
@@ -136,7 +150,7 @@ void add_language_tiles(const Record& record, std::vector<Tile>& tiles) {
 
 Section language_section(const Record& record) {
   Section section{"Language model", {}, true};
-  if (!record.language_model) return section;
+  if (!record.language_model || record.kind == "import") return section;
   const LanguageModel& model = *record.language_model;
   section.add(measured_table(record.llm));
   for (const bool of_prompt : {false, true}) add_depth_chart(record.llm, of_prompt, section);

@@ -41,22 +41,40 @@ Section llm_section(const Record& record) {
   return section;
 }
 
+Section streams_section(const Record& record) {
+  Section section{"Frames a second", {}, true};
+  Table table{{"Stream", "Median", "Lowest", "Highest", "Readings"}, {}};
+  for (const StreamRate& stream : record.imported.value_or(Import()).streams) {
+    table.rows.push_back({std::to_string(table.rows.size()), format_number(stream.median_fps),
+                          format_number(stream.min_fps), format_number(stream.max_fps),
+                          format_count(stream.count)});
+  }
+  section.add(table);
+  return section;
+}
+
 Section tegrastats_section(const Record& record) {
   Section section{"tegrastats", {}, true};
   if (!record.tegrastats) return section;
   const Tegrastats& log = *record.tegrastats;
   const TelemetrySummary medians = record.telemetry.value_or(TelemetrySummary());
-  section.add(Facts{{{"Samples", format_count(log.sample_count) +
-                                     (log.has_timestamps ? "" : ", taken to be a second apart")},
-                     {"RAM", fmt::format("{:.0f} MiB at first and {:.0f} at most, of {:.0f}",
-                                         log.ram_first_mib, log.ram_max_mib, log.ram_total_mib)},
-                     {"GPU load", log.max_gpu_load_percent
-                                      ? fmt::format("median {}, at most {}",
-                                                    format_quantity(medians.gpu_load_percent, "%"),
-                                                    format_quantity(log.max_gpu_load_percent, "%"))
-                                      : "not in the log"},
-                     {"Busiest core", "median " + format_quantity(log.busiest_core_percent, "%")},
-                     {"Highest temperature", format_quantity(medians.max_temperature_c, "°C")}}});
+  Facts facts{{{"Samples", format_count(log.sample_count) +
+                               (log.has_timestamps ? "" : ", taken to be a second apart")},
+               {"RAM", fmt::format("{:.0f} MiB at first and {:.0f} at most, of {:.0f}",
+                                   log.ram_first_mib, log.ram_max_mib, log.ram_total_mib)},
+               {"GPU load", log.max_gpu_load_percent
+                                ? fmt::format("median {}, at most {}",
+                                              format_quantity(medians.gpu_load_percent, "%"),
+                                              format_quantity(log.max_gpu_load_percent, "%"))
+                                : "not in the log"},
+               {"Busiest core", "median " + format_quantity(log.busiest_core_percent, "%")},
+               {"Highest temperature", format_quantity(medians.max_temperature_c, "°C")}}};
+  // jtop logs no sizes of memory.
+  if (log.ram_total_mib <= 0) {
+    facts.entries.erase(facts.entries.begin() + 1);
+    section.title = "jtop";
+  }
+  section.add(facts);
   Table rails{{"Rail", "Mean", "Highest"}, {}};
   for (const Rail& rail : log.rails)
     rails.rows.push_back(

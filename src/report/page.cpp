@@ -49,13 +49,14 @@ Page make_page(const Record& record) {
     page.sections.push_back(changes_section(comparison));
   }
   for (const auto make :
-       {nodes_section,       node_work_section, events_section,       language_section,
-        outputs_section,     search_section,    optimization_section, estimates_section,
-        latency_section,     sweep_section,     roofline_section,     layers_section,
-        kernels_section,     cutlass_section,   llm_section,          ladder_section,
-        gemm_section,        bandwidth_section, calls_section,        cpu_section,
-        tegrastats_section,  timeline_section,  stages_section,       quality_section,
-        transcripts_section, device_section,    sources_section,      context_section})
+       {prediction_section, serving_section,      streams_section,   nodes_section,
+        node_work_section,  events_section,       language_section,  outputs_section,
+        search_section,     optimization_section, estimates_section, latency_section,
+        sweep_section,      roofline_section,     layers_section,    kernels_section,
+        cutlass_section,    llm_section,          ladder_section,    gemm_section,
+        bandwidth_section,  calls_section,        cpu_section,       tegrastats_section,
+        timeline_section,   stages_section,       quality_section,   transcripts_section,
+        device_section,     sources_section,      context_section})
     page.sections.push_back(make(record));
   std::erase_if(page.sections, [](const Section& section) { return section.elements.empty(); });
   return page;

@@ -1,23 +1,10 @@
-// A model under a device's ceiling, and estimates for devices that it has not run on.
+// A model under a device's ceiling.
 #include <cmath>
 
 #include "report/sections.h"
 
 namespace headroom {
 namespace {
-
-std::string describe_work(const ModelWork& work) {
-  const bool is_large = work.multiply_adds >= 1e8;
-  std::string text = fmt::format(
-      "An inference at batch {} is {} {} multiply-adds, with {} of weights. The count covers "
-      "{:.0f}% of the {} nodes",
-      work.batch, format_number(work.multiply_adds / (is_large ? 1e9 : 1e6)), is_large ? "G" : "M",
-      format_bytes(work.weight_bytes), std::floor(100 * work.counted_share),
-      format_count(work.node_count));
-  return text + (work.counted_share < 1 ? fmt::format(", so it is too low: it stops at {}.",
-                                                      join(work.uncounted_types))
-                                        : ".");
-}
 
 void add_chart(const Roofline& line, const ModelWork& work, Section& section) {
   if (!(line.tops > 0.0 && line.bandwidth_gb_per_s > 0.0)) return;
@@ -66,6 +53,24 @@ void add_layers(const Roofline& line, Section& section) {
 
 }  // namespace
 
+std::string describe_work(const ModelWork& work) {
+  const bool is_large = work.multiply_adds >= 1e8;
+  std::string text = fmt::format(
+      "An inference at batch {} is {} {} multiply-adds, with {} of weights. The count covers "
+      "{:.0f}% of the {} nodes",
+      work.batch, format_number(work.multiply_adds / (is_large ? 1e9 : 1e6)), is_large ? "G" : "M",
+      format_bytes(work.weight_bytes), std::floor(100 * work.counted_share),
+      format_count(work.node_count));
+  return text + (work.counted_share < 1 ? fmt::format(", so it is too low: it stops at {}.",
+                                                      join(work.uncounted_types))
+                                        : ".");
+}
+
+void add_roofline_details(const Roofline& line, const ModelWork& work, Section& section) {
+  add_chart(line, work, section);
+  add_layers(line, section);
+}
+
 Section roofline_section(const Record& record) {
   Section section{"Roofline", {}};
   if (!record.work || (!record.timing && !record.roofline)) return section;
@@ -83,41 +88,7 @@ Section roofline_section(const Record& record) {
       line.ceiling == "measured" ? "measured ceiling" : "platform's peak", format_number(line.tops),
       line.precision, format_quantity(line.bandwidth_gb_per_s, "GB/s"), format_ms(line.compute_ms),
       format_ms(line.memory_ms), line.note ? " Note that " + *line.note + "." : "")});
-  add_chart(line, *record.work, section);
-  add_layers(line, section);
-  return section;
-}
-
-Section estimates_section(const Record& record) {
-  Section section{"Estimate", {}, true};
-  if (record.estimates.empty() || !record.work) return section;
-  section.add(Paragraph{
-      "This is an estimate from the graph and published peaks. Nothing in the table was measured.",
-      true});
-  section.add(Paragraph{describe_work(*record.work)});
-  Table table{
-      {"Platform", "Mode", "Precision", "Bound by", "At least", "Likely", "Memory", "Fits"}, {}, 4};
-  Texts notes;
-  for (const Roofline& line : record.estimates) {
-    // Two digits are more than the range deserves.
-    const auto rough = [](double ms) {
-      return ms >= 100 ? format_number(ms) : fmt::format("{:.2g}", ms);
-    };
-    table.rows.push_back({line.device, line.mode.value_or(""), line.precision,
-                          line.limit.value_or(""), format_ms(line.least_ms),
-                          line.likely_ms ? fmt::format("{} to {} ms", rough((*line.likely_ms)[0]),
-                                                       rough((*line.likely_ms)[1]))
-                                         : unknown_text,
-                          fmt::format("{} of {}", format_megabytes(line.needed_memory_mb),
-                                      format_megabytes(line.available_memory_mb)),
-                          line.fits ? (*line.fits ? "yes" : "no") : unknown_text});
-    if (line.note && !contains(notes, line.device + ": " + *line.note))
-      notes.push_back(line.device + ": " + *line.note);
-  }
-  section.add(table);
-  if (!notes.empty()) section.add(Paragraph{join(notes, "; ") + "."});
-  add_chart(record.estimates[0], *record.work, section);
-  add_layers(record.estimates[0], section);
+  add_roofline_details(line, *record.work, section);
   return section;
 }
 

@@ -24,6 +24,9 @@ Section calls_section(const Record& record);
 Section cpu_section(const Record& record);
 Section roofline_section(const Record& record);
 Section estimates_section(const Record& record);
+Section prediction_section(const Record& record);
+Section serving_section(const Record& record);
+Section streams_section(const Record& record);
 Section layers_section(const Record& record);
 Section kernels_section(const Record& record);
 Section cutlass_section(const Record& record);
@@ -49,6 +52,10 @@ Section context_section(const Record& record);
 // Returns no section unless the Record is a suite's.
 std::vector<Section> suite_sections(const Record& record);
 
+std::string describe_work(const ModelWork& work);
+// Adds the roofline's chart, and the table of the costliest layers.
+void add_roofline_details(const Roofline& line, const ModelWork& work, Section& section);
+void add_serving_tiles(const Record& record, std::vector<Tile>& tiles);
 void add_probe_answer(const Probe& probe, Section& section);
 void add_headline_tile(const Record& record, std::vector<Tile>& tiles);
 void add_language_tiles(const Record& record, std::vector<Tile>& tiles);

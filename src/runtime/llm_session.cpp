@@ -14,13 +14,18 @@ LlmSession::LlmSession(const GraphSpec& graph, Device device)
       handle_(nullptr, api_.close) {
   const Json request = {{"parameters", graph.runtime.parameters.json()},
                         {"gpu", device.is_cuda() ? Json(device.index) : Json()},
-                        {"context", graph.recipe.at("context")}};
+                        {"context", graph.recipe.at("context")},
+                        {"sequences", graph.recipe.value("sequences", 1)},
+                        {"projector", graph.recipe.value("projector", Json())}};
   void* handle = nullptr;
   call_plugin(api_.open, graph.file.c_str(), dump_json(request).c_str(), &handle);
   handle_.reset(handle);
   const char* description = nullptr;
   call_plugin(api_.describe, handle, &description);
   const Json facts = Json::parse(description);
+  if (!facts.contains("sequences") && (request["sequences"] > 1 || !request["projector"].is_null()))
+    throw MachineError(
+        "this llama plug-in runs one sequence of text; build it again with headroom-build-plugins");
   facts.at("runtime").get_to(info_.runtime);
   facts.at("name").get_to(info_.name);
   facts.at("backend").get_to(info_.backend);
@@ -68,6 +73,30 @@ std::span<const float> LlmSession::append(std::span<const Token> tokens, size_t 
   const float* logits = nullptr;
   call_plugin(api_.append, handle_.get(), tokens.data(), tokens.size(), wanted, &logits);
   return {logits, wanted * static_cast<size_t>(info_.vocabulary)};
+}
+
+std::span<const float> LlmSession::append_to_each(std::span<const Token> tokens, size_t sequences) {
+  if (sequences == 1) return append(tokens);
+  ensure(!tokens.empty() && tokens.size() % sequences == 0, "as many tokens for each sequence");
+  const float* logits = nullptr;
+  call_plugin(api_.append_to_each, handle_.get(), tokens.data(), tokens.size() / sequences,
+              sequences, &logits);
+  return {logits, sequences * static_cast<size_t>(info_.vocabulary)};
+}
+
+HeadroomLlmPrompt LlmSession::prepare_picture(const HeadroomLlmPicture& picture,
+                                              const std::string& text) {
+  HeadroomLlmPrompt prompt{};
+  call_plugin(api_.prepare_picture, handle_.get(), &picture, text.c_str(), &prompt);
+  return prompt;
+}
+
+void LlmSession::encode_picture() { call_plugin(api_.encode_picture, handle_.get()); }
+
+std::span<const float> LlmSession::append_picture() {
+  const float* logits = nullptr;
+  call_plugin(api_.append_picture, handle_.get(), &logits);
+  return {logits, static_cast<size_t>(info_.vocabulary)};
 }
 
 void LlmSession::mark() { call_plugin(api_.mark, handle_.get()); }

@@ -29,7 +29,7 @@ struct LlmInfo {
 // calls.
 class LlmSession final : public Session {
  public:
-  // The graph's recipe gives the `context`, in tokens.
+  // The graph's recipe gives the `context` in tokens, and may give `sequences` and a `projector`.
   LlmSession(const GraphSpec& graph, Device device);
 
   SessionInfo describe() override { return {info_.runtime}; }
@@ -49,6 +49,10 @@ class LlmSession final : public Session {
   Text detokenize(Token token);
   // The logits last until the next call.
   std::span<const float> append(std::span<const Token> tokens, size_t wanted = 1);
+  std::span<const float> append_to_each(std::span<const Token> tokens, size_t sequences);
+  HeadroomLlmPrompt prepare_picture(const HeadroomLlmPicture& picture, const std::string& text);
+  void encode_picture();
+  std::span<const float> append_picture();
   void mark();
   void rewind();
   void clear();

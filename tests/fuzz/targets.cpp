@@ -4,9 +4,9 @@
 
 #include <functional>
 
+#include "analysis/estimate/roofline.h"
 #include "analysis/explain/compare.h"
 #include "analysis/explain/findings.h"
-#include "analysis/explain/roofline.h"
 #include "analysis/logs/import.h"
 #include "analysis/logs/readers.h"
 #include "base/environment.h"
@@ -24,6 +24,7 @@
 #include "flow/ros/kenning_messages.h"
 #include "flow/ros/mcap.h"
 #include "hardware/platform/peaks.h"
+#include "measure/serving/load.h"
 #include "media/audio/utterances.h"
 #include "media/image/orientation.h"
 #include "media/objects/coco_file.h"
@@ -285,6 +286,15 @@ void read_bag(std::string_view bytes) {
   ros::read_mcap(bytes, {take, [](const std::string& /*damage*/) {}});
 }
 
+// As a server's answer in two pieces, and as a file of prompts.
+void read_chat(std::string_view bytes) {
+  AnswerReader reader(0);
+  reader.take(bytes.substr(0, bytes.size() / 2), 200, 1);
+  reader.take(bytes.substr(bytes.size() / 2), 200, 2);
+  summarize_load({}, {{reader.finish(200, "")}, 0, 3}, {});
+  read_prompts(MemoryFile(bytes).path());
+}
+
 const std::map<std::string, Target>& targets() {
   static const std::map<std::string, Target> all = {
       {"nvprof", lines_for({read_nvprof})},
@@ -293,6 +303,12 @@ const std::map<std::string, Target>& targets() {
       {"trtexec", lines_for({read_trtexec})},
       {"llama_bench", lines_for({read_llama_bench})},
       {"jetson", lines_for({read_jetson_clocks, read_nvpmodel})},
+      {"ultralytics", lines_for({read_ultralytics})},
+      {"deepstream", lines_for({read_deepstream})},
+      {"jtop", lines_for({read_jtop})},
+      {"torch_profiler", lines_for({read_torch_profiler})},
+      {"llama_timings", lines_for({read_llama_timings, read_vllm_bench, read_messages})},
+      {"chat", read_chat},
       {"tegrastats", lines_for({})},
       {"json", lines_for({read_json})},
       {"explain", explain},

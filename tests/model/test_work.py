@@ -4,7 +4,7 @@ import pytest
 from support.ceilings import store_cpu_ceiling
 from support.cli import DEMO, write
 from support.graphs import GRAPHS, graph, zeros
-from support.logs import ORIN, sample
+from support.logs import ORIN, SAMPLES, sample
 from support.models import write_model
 
 BIG = "(float[N,4096] x) => (float[N,4096] y) { y = MatMul(x, w) }"
@@ -136,8 +136,29 @@ def test_a_run_is_placed_under_the_measured_ceiling(headroom):
         (("--platform", "jetson_nanu"), "nearest is 'jetson_nano'"),
         ((*ORIN, "--mode", "1W"), "has no power mode"),
         (("--mode", "1W"), "none of these platforms"),
-        (("big.onnx",), "one model at a time"),
+        (("big.onnx", SAMPLES / "trtexec.log"), "one model at a time"),
     ],
 )
 def test_refusals(headroom, flags, message):
     assert message in headroom.refusal("explain", big_model(), *flags)
+
+
+def test_attention_counts_both_of_its_products(headroom):
+    model = graph("float[1,2,8,4] x", "y = Attention(x, x, x)")
+    model.opset_import[0].version = 23
+    work = headroom.record("explain", write("m.onnx", model.SerializeToString()), *ORIN)["work"]
+    assert (work["multiply_adds"], work["counted_share"]) == (2 * (2 * 8 * 8 * 4), 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("(string[2] x) => (string[2] y) { y = Identity(x) }", "a tensor of strings"),
+        ("(float8e4m3fn[2] x) => (float[2] y) { y = Cast<to=1>(x) }", "float8_e4m3fn"),
+        ("(seq(float[2]) x) => (int64 y) { y = SequenceLength(x) }", "a sequence"),
+        ("(float[2] x) => (float[2] y) { y = TRT.EfficientNMS_TRT(x) }", "--optimize tensorrt"),
+    ],
+)
+def test_what_cannot_be_fed_or_run_is_named(headroom, text, message):
+    model = onnx.parser.parse_model('<ir_version: 9, opset_import: ["": 19, "TRT": 1]> g ' + text)
+    assert message in headroom.refusal("run", saved(model))

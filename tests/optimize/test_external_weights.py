@@ -30,7 +30,8 @@ def flags(headroom):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.converters] * (name in HEAVY)) for name in OPTIMIZERS]
+    "name",
+    [pytest.param(name, marks=[pytest.mark.converters] * (name in HEAVY)) for name in OPTIMIZERS],
 )
 def test_behind_links_as_in_hugging_faces_cache(headroom, flags, name):
     text = "(float[1,64] x) => (float[1,64] y) { a = MatMul(x, w) y = MatMul(a, v) }"

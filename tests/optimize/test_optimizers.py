@@ -65,7 +65,10 @@ def test_calibration_never_sees_what_is_scored(headroom):
     )
 
 
-@pytest.mark.parametrize(("precision", "least"), [("fp16", 0.99999), pytest.param("fp8", 0.98, marks=pytest.mark.converters)])
+@pytest.mark.parametrize(
+    ("precision", "least"),
+    [("fp16", 0.99999), pytest.param("fp8", 0.98, marks=pytest.mark.converters)],
+)
 def test_other_precisions(headroom, precision, least):
     record = headroom.record("optimize", SCENARIO, "--precision", precision)
     wanted = {"fp16": onnx.TensorProto.FLOAT16, "fp8": onnx.TensorProto.FLOAT8E4M3FN}[precision]

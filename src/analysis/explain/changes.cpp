@@ -7,6 +7,7 @@
 #include "analysis/explain/compare.h"
 #include "base/text.h"
 #include "record/activities.h"
+#include "record/serving_load.h"
 
 namespace headroom {
 namespace {
@@ -202,6 +203,12 @@ Activities tests_of(const Record& record) {
   for (const LlmResult& result : record.llm)
     add((has_one_model ? "" : result.model + " ") + result.test + ", a token",
         1e3 / result.tokens_per_s);
+  for (const ServingLoad& load : record.serving) {
+    if (load.ttft_p50_ms) add(describe_load(load) + ", the first token", *load.ttft_p50_ms);
+    if (load.tpot_p50_ms) add(describe_load(load) + ", a later token", *load.tpot_p50_ms);
+    if (load.output_tokens_per_s > 0.0)
+      add(describe_load(load) + ", a token of all clients", 1e3 / *load.output_tokens_per_s);
+  }
   for (const ProfiledGemm& result : record.gemms) add(result.shape, result.time_ms);
   Activities tests;
   for (const auto& [name, ms] : best) tests.push_back({name, 1, ms});

@@ -114,10 +114,56 @@ MaybeFinding slower_after_pauses(const Record& a, const Record& b, const Compari
       1 - 1 / comparison.ratio.value()};
 }
 
+// Returns the options of one command that the other lacks, apart from those that name files.
+Texts options_only_in(const Record& own, const Record& other) {
+  const Texts theirs = words(other.request->command.value_or(""));
+  return filtered(words(own.request->command.value_or("")), [&](const std::string& word) {
+    return word.starts_with("--") && !contains(theirs, word) && !word.starts_with("--export") &&
+           !word.starts_with("--save") && !word.starts_with("--timingCache");
+  });
+}
+
+MaybeFinding options_differ(const Record& a, const Record& b, const Comparison& comparison) {
+  if (!a.request || !b.request || !a.request->command || !b.request->command ||
+      (comparison.verdict != "slower" && comparison.verdict != "faster"))
+    return {};
+  const Texts added = options_only_in(b, a);
+  const Texts removed = options_only_in(a, b);
+  if (added.empty() && removed.empty()) return {};
+  const std::string evidence = fmt::format("Only A has {}, and only B has {}.",
+                                           removed.empty() ? "nothing" : join(removed, " "),
+                                           added.empty() ? "nothing" : join(added, " "));
+  if (comparison.verdict == "slower" && contains(b.request->precisions, "int8") &&
+      !contains(b.request->precisions, "fp16") && contains(a.request->precisions, "fp16")) {
+    return Finding{"wrong-precision",
+                   severity::warning,
+                   "B has --int8 without --fp16, so its layers with no INT8 kernel run in FP32.",
+                   evidence,
+                   "Build B with both flags.",
+                   1 - 1 / comparison.ratio.value()};
+  }
+  return Finding{"option-differs", severity::info, "The two were run with different options.",
+                 evidence,
+                 "If there are several, change one at a time to find the one that counts."};
+}
+
+MaybeFinding build_differs(const Record& a, const Record& b, const Comparison& comparison) {
+  if (!a.runtime || !b.runtime || a.runtime->name != b.runtime->name ||
+      a.runtime->version.empty() || b.runtime->version.empty() ||
+      a.runtime->version == b.runtime->version ||
+      (comparison.verdict != "slower" && comparison.verdict != "faster"))
+    return {};
+  return Finding{"build-differs", severity::info,
+                 fmt::format("The two ran on different builds of {}.", a.runtime->name),
+                 fmt::format("A has {}, and B {}.", a.runtime->version, b.runtime->version),
+                 "If nothing else differs, the cause is among the changes between those two."};
+}
+
 }  // namespace
 
 std::vector<ComparisonRule> comparison_rules() {
-  return {launches_slowed, kernel_changed, reformats_grew, slower_after_pauses, startup_set_aside};
+  return {launches_slowed,   kernel_changed, reformats_grew, slower_after_pauses,
+          startup_set_aside, options_differ, build_differs};
 }
 
 }  // namespace headroom

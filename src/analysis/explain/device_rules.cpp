@@ -95,6 +95,12 @@ MaybeFinding clocks_not_pinned(const DeviceState& state) {
     // The memory's lowest step is for a board at rest, and any client that works raises it.
     if (clock.name != "memory") widest = std::max(widest, Number(*clock.max_mhz / *clock.min_mhz));
   }
+  if (loose.empty() && state.clocks_pinned == false) {
+    return Finding{"clocks-not-pinned", severity::warning,
+                   "The clocks follow the load, so work after a pause can take longer.",
+                   "jetson_clocks is off.",
+                   "Pin them, after every boot and change of mode: sudo jetson_clocks"};
+  }
   if (loose.empty()) return {};
   // A desktop's CPU raises its clock within a millisecond or so.
   return Finding{
@@ -106,6 +112,33 @@ MaybeFinding clocks_not_pinned(const DeviceState& state) {
       fmt::format("The governors range: {}.", join(loose)),
       state.is_jetson ? "Pin them, after every boot and change of mode: sudo jetson_clocks"
                       : "Pin them: sudo cpupower frequency-set -g performance"};
+}
+
+// The page cache leaves few large blocks on any board that has run for a while. That matters only
+// once an allocation has failed, or the pool for contiguous memory is used up too.
+MaybeFinding fragmented_memory(const Record& record) {
+  const auto& state = record.device_state;
+  if (!state || !(state->memory_available_mb > 1000.0) || !state->largest_free_block_mb ||
+      *state->largest_free_block_mb > 3)
+    return {};
+  const bool has_failed =
+      record.imported && contains(record.imported->messages, "nvmap-allocation", &LogMessage::id);
+  const bool lacks_pool = state->cma_free_mb && state->cma_total_mb > 20 * *state->cma_free_mb;
+  if (!has_failed && !lacks_pool) return {};
+  return Finding{
+      "fragmented-memory",
+      severity::warning,
+      has_failed
+          ? "NvMap could not allocate though memory is free, since that memory is in small pieces."
+          : "The free memory is in small pieces, so the GPU's allocations may fail.",
+      fmt::format(
+          "{} is available, and the largest free block has {}.{}",
+          format_megabytes(state->memory_available_mb),
+          format_megabytes(state->largest_free_block_mb),
+          lacks_pool ? fmt::format(" CmaFree is {}.", format_megabytes(state->cma_free_mb)) : ""),
+      "Run `sudo sh -c 'sync; echo 3 > /proc/sys/vm/drop_caches; echo 1 > "
+      "/proc/sys/vm/compact_memory'`, or reboot.",
+      has_failed ? 1 : Number()};
 }
 
 MaybeFinding clock_below_mode(const DeviceState& state) {
@@ -293,6 +326,7 @@ std::vector<Rule> device_rules() {
           on_state<cores_offline>,
           on_state<clocks_not_pinned>,
           low_memory,
+          fragmented_memory,
           gpu_in_use,
           on_state<mps_running>};
 }

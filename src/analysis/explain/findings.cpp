@@ -33,8 +33,7 @@ MaybeFinding in_any_run(const Record& record, MaybeFinding (*check)(const Run&))
 }
 
 std::vector<Finding> find_all(const Record& record) {
-  std::vector<Finding> findings = message_findings(record);
-  append(findings, software_findings(record));
+  std::vector<Finding> findings = software_findings(record);
   const auto apply = [&](const std::vector<Rule>& rules, double weight = 1) {
     for (const Rule rule : rules) {
       MaybeFinding finding = rule(record);
@@ -45,19 +44,28 @@ std::vector<Finding> find_all(const Record& record) {
   for (const auto& rules : {optimization_rules(),
                             model_rules(),
                             language_rules(),
+                            serving_rules(),
                             probe_rules(),
                             device_rules(),
                             disturbance_rules(),
                             {host_bound}})
     apply(rules);
   if (!has_void_figures(record)) {
-    for (const auto& rules : {kernel_rules(), host_rules(), ceiling_rules()})
+    for (const auto& rules :
+         {kernel_rules(), host_rules(), ceiling_rules(), pasted_rules(), prediction_rules()})
       apply(rules, profiled_share(record));
   }
   // A flow's latency follows its scene and its queues, and need not be steady.
   if (!record.flow) apply(timing_rules());
   if (record.flow) append(findings, flow_findings(record));
   apply(log_rules());
+  // A rule that has found the same thing knows more of it than one message does.
+  std::vector<Finding> printed = message_findings(record);
+  std::erase_if(printed, [&](const Finding& one) {
+    return contains(findings, one.id, &Finding::id) ||
+           (one.id == "nvmap-allocation" && contains(findings, "fragmented-memory", &Finding::id));
+  });
+  findings.insert(findings.begin(), printed.begin(), printed.end());
   rank(findings);
   return findings;
 }

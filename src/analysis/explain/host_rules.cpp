@@ -178,10 +178,12 @@ MaybeFinding preprocess_bound(const Record& record) {
   const double around_ms = decode_ms + ending_in("process");
   const double model_ms = ending_in("") - around_ms;
   if (around_ms > std::max(model_ms, 1.0)) {
-    std::string evidence =
-        fmt::format("Decoding takes {}, preprocessing {} and postprocessing {}; the model {}.",
-                    format_ms(decode_ms), format_ms(ending_in("preprocess")),
-                    format_ms(ending_in("postprocess")), format_ms(model_ms));
+    std::string evidence = fmt::format(
+        "{} {} and postprocessing {}; the model {}.",
+        decode_ms > 0 ? fmt::format("Decoding takes {}, preprocessing", format_ms(decode_ms))
+                      : "Preprocessing takes",
+        format_ms(ending_in("preprocess")), format_ms(ending_in("postprocess")),
+        format_ms(model_ms));
     if (record.pipeline && record.timing)
       evidence += fmt::format(" The pipeline gives {}, and the graph alone {}.",
                               format_quantity(record.pipeline->samples_per_s, "/s"),

@@ -49,6 +49,37 @@ MaybeFinding gemm_in_wrong_precision(const Record& record) {
       1};
 }
 
+// trtexec allows only FP32 unless it is told otherwise. A strongly typed engine, and so every one
+// of TensorRT 11, has its graph's types, which the log does not show.
+MaybeFinding engine_left_in_fp32(const Record& record) {
+  const std::string command = record.request ? record.request->command.value_or("") : "";
+  const Number major =
+      record.runtime ? parse_number(split(record.runtime->version, '.')[0]) : Number();
+  if (!record.timing || !asked_for(record, "fp32") || contains(command, "--stronglyTyped") ||
+      major >= 11.0 || compute_capability(record) == 6.1 ||
+      any_of(std::array{"fp16", "bf16", "int8", "int4"},
+             [&](const char* name) { return asked_for(record, name); }) ||
+      any_of(record.layers,
+             [](const Layer& layer) { return layer.precision.value_or("fp32") != "fp32"; }))
+    return {};
+  if (asked_for(record, "fp8")) {
+    return Finding{
+        "wrong-precision",
+        severity::warning,
+        "--fp8 applies only to layers with Q/DQ nodes, and all others run in FP32.",
+        "The engine was built with --fp8 and without --fp16.",
+        "Add --fp16, and quantize the graph first, as `headroom optimize --precision fp8` does.",
+        0.5};
+  }
+  return Finding{
+      "fp32-engine",
+      severity::warning,
+      "The engine runs in FP32, and would likely take about half the time in FP16.",
+      "It was built with no flag for a lower precision.",
+      "Add --fp16. `headroom optimize` does that, and checks that the answers stay the same.",
+      0.45};
+}
+
 MaybeFinding wrong_precision(const Record& record) {
   if (!record.gemms.empty()) return gemm_in_wrong_precision(record);
   const Number capability = compute_capability(record);
@@ -232,8 +263,8 @@ MaybeFinding dla_fallback(const Record& record) {
 }  // namespace
 
 std::vector<Rule> kernel_rules() {
-  return {wrong_precision,     dla_fallback, sparsity_unused,
-          tensor_cores_unused, old_kernels,  reformat_overhead};
+  return {wrong_precision,     engine_left_in_fp32, dla_fallback,     sparsity_unused,
+          tensor_cores_unused, old_kernels,         reformat_overhead};
 }
 
 }  // namespace headroom

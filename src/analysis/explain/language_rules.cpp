@@ -7,7 +7,15 @@ namespace {
 // From the shallowest context to the deepest.
 std::vector<LlmResult> generations(const Record& record) {
   std::vector<LlmResult> rows = record.llm;
-  std::erase_if(rows, [](const LlmResult& row) { return !row.bytes_per_token; });
+  std::erase_if(rows,
+                [](const LlmResult& row) { return row.prompt_tokens > 0 || row.sequences > 1; });
+  // A log may hold other models and settings too.
+  if (rows.empty()) return rows;
+  std::erase_if(rows, [first = rows[0]](const LlmResult& row) {
+    return row.model != first.model || row.settings != first.settings ||
+           row.gpu_layers != first.gpu_layers;
+  });
+  std::ranges::stable_sort(rows, {}, &LlmResult::context_depth);
   return rows;
 }
 
@@ -32,13 +40,23 @@ MaybeFinding too_large(const Record& record) {
 
 MaybeFinding partly_offloaded(const Record& record) {
   const auto& model = record.language_model;
-  if (!model || !(model->gpu_layers > 0) || model->gpu_layers > model->layer_count) return {};
-  const int64_t all = *model->layer_count + 1;
-  return Finding{
-      "cpu-fallback", severity::warning,
-      fmt::format("{} of {} layers ran on the CPU.", all - *model->gpu_layers, all),
-      fmt::format("runtime.gpu_layers is {}.", *model->gpu_layers),
-      "The CPU's layers set the pace. If a smaller quantization fits whole, compare it."};
+  const auto* logged =
+      find_where(record.llm, [](const LlmResult& row) { return row.layer_count.has_value(); });
+  if (logged == nullptr && (!model || !model->layer_count)) return {};
+  const Count on_gpu = logged != nullptr ? logged->gpu_layers : model->gpu_layers;
+  const int64_t all = logged != nullptr ? *logged->layer_count : *model->layer_count + 1;
+  const bool is_ours = record.kind != "import";
+  if (!on_gpu || *on_gpu >= all || (*on_gpu == 0 && is_ours)) return {};
+  return Finding{"cpu-fallback",
+                 severity::warning,
+                 fmt::format("{} of {} layers ran on the CPU.", all - *on_gpu, all),
+                 is_ours ? fmt::format("runtime.gpu_layers is {}.", *on_gpu)
+                         : fmt::format("{} of {} were offloaded.", *on_gpu, all),
+                 *on_gpu == 0
+                     ? "Pass -ngl 99. In ollama, look for an error of CUDA earlier in the log."
+                     : "The CPU's layers set the pace. If a smaller quantization or a shorter "
+                       "context fits whole, compare it.",
+                 static_cast<double>(all - *on_gpu) / static_cast<double>(all)};
 }
 
 MaybeFinding generic_build(const Record& record) {
@@ -94,17 +112,23 @@ MaybeFinding share_of_bandwidth(const Record& record) {
 
 MaybeFinding slows_with_depth(const Record& record) {
   const std::vector<LlmResult> rows = generations(record);
-  if (rows.size() < 2 || !(rows.back().tokens_per_s < 0.67 * rows[0].tokens_per_s)) return {};
+  if (rows.size() < 2 || rows.back().context_depth == rows[0].context_depth ||
+      !(rows.back().tokens_per_s < 0.67 * rows[0].tokens_per_s))
+    return {};
   const LlmResult& deep = rows.back();
   return Finding{
       "slows-with-context", severity::info, "Generation slows down as the context fills.",
-      fmt::format(
-          "{} tokens/s after {} tokens, and {} after {}. A token then reads {} in place of {}.",
-          format_number(rows[0].tokens_per_s), format_count(rows[0].context_depth.value_or(0)),
-          format_number(deep.tokens_per_s), format_count(deep.context_depth.value_or(0)),
-          format_bytes(deep.bytes_per_token), format_bytes(rows[0].bytes_per_token)),
-      "Plan with the deeper figure. Try runtime.flash_attention either way, and a narrower "
-      "runtime.kv_cache_type."};
+      fmt::format("{} tokens/s after {} tokens, and {} after {}.{}",
+                  format_number(rows[0].tokens_per_s),
+                  format_count(rows[0].context_depth.value_or(0)), format_number(deep.tokens_per_s),
+                  format_count(deep.context_depth.value_or(0)),
+                  deep.bytes_per_token ? fmt::format(" A token then reads {} in place of {}.",
+                                                     format_bytes(deep.bytes_per_token),
+                                                     format_bytes(rows[0].bytes_per_token))
+                                       : ""),
+      fmt::format("Plan with the deeper figure. Try {} either way, and a narrower {}.",
+                  record.language_model ? "runtime.flash_attention" : "-fa",
+                  record.language_model ? "runtime.kv_cache_type" : "-ctk and -ctv")};
 }
 
 MaybeFinding drifts_from_reference(const Record& record) {

@@ -47,7 +47,9 @@ MaybeFinding llm_on_cpu(const Record& record) {
   const auto is_on_cpu = [](const LlmResult& result) {
     return result.backend == "CPU" || result.backend == "BLAS" || result.gpu_layers == 0;
   };
-  if (record.llm.empty() || record.language_model || !all_of(record.llm, is_on_cpu)) return {};
+  if (record.llm.empty() || record.language_model || record.llm[0].layer_count ||
+      !all_of(record.llm, is_on_cpu))
+    return {};
   const bool has_gpu = record.platform || (record.context && record.context->gpu);
   return Finding{
       "cpu-fallback",

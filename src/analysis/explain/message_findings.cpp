@@ -10,8 +10,10 @@ const LogMessage* message_of(const Import& logs, int64_t run, std::string_view i
 }
 
 Finding failure_of(const Import& logs, const LogMessage& end) {
-  const std::string tool =
-      logs.run_count > 1 ? fmt::format("Run {} of trtexec", end.run) : std::string("trtexec");
+  const bool is_trtexec =
+      any_of(logs.files, [](const LogFile& file) { return contains(file.formats, "trtexec"); });
+  const std::string name = is_trtexec ? "trtexec" : tensorrt_tool;
+  const std::string tool = logs.run_count > 1 ? fmt::format("Run {} of {}", end.run, name) : name;
   const LogMessage* error = message_of(logs, end.run, message_id::error);
   for (const KnownMessage& known : known_messages()) {
     const LogMessage* seen = message_of(logs, end.run, known.id);
@@ -47,8 +49,12 @@ std::vector<Finding> message_findings(const Record& record) {
   for (const KnownMessage& known : known_messages()) {
     const LogMessage* seen = message_of(logs, shown, known.id);
     if (!known.finding || seen == nullptr) continue;
-    findings.push_back({*known.finding, known.severity, known.message,
-                        fmt::format("It printed \"{}\".", seen->text), known.advice});
+    // The first of one kind is the most telling.
+    if (contains(findings, *known.finding, &Finding::id)) continue;
+    findings.push_back({*known.finding, known.severity,
+                        replace_all(known.message, "{count}", format_count(seen->count)),
+                        fmt::format("It printed \"{}\".", seen->text),
+                        known.advice + (known.source.empty() ? "" : " See " + known.source)});
   }
   if (const LogMessage* end = message_of(logs, shown, message_id::no_result);
       end != nullptr && !record.timing && record.layers.empty()) {

@@ -21,6 +21,8 @@ using Rule = MaybeFinding (*)(const Record&);
 std::vector<Rule> model_rules();
 // These tell whether a language model fits, and what sets its pace.
 std::vector<Rule> language_rules();
+// These tell what holds a server back.
+std::vector<Rule> serving_rules();
 // These check that optimizing did no harm, and did all that was asked.
 std::vector<Rule> optimization_rules();
 // Returns a finding on what the optimizers broke, if anything.
@@ -44,6 +46,10 @@ std::vector<Rule> ceiling_rules();
 MaybeFinding host_bound(const Record& record);
 // Returns what holds a flow back, and what went wrong in it.
 std::vector<Finding> flow_findings(const Record& record);
+// These find causes in the figures of other tools.
+std::vector<Rule> pasted_rules();
+// These tell whether the time is normal for the board, and what in a graph would slow it.
+std::vector<Rule> prediction_rules();
 // These tell what is missing from imported logs.
 std::vector<Rule> log_rules();
 

@@ -225,6 +225,20 @@ void judge_work(const Record& a, const Record& b, bool are_interleaved, Comparis
     doubt("The two ran on different samples, and the rate depends on their lengths.", result);
 }
 
+// Servers compare only on the same work, done whole.
+void doubt_unlike_loads(const Record& a, const Record& b, Comparison& result) {
+  for (const ServingLoad& first : a.serving) {
+    for (const ServingLoad& second : b.serving) {
+      if (first.clients != second.clients || first.rate_per_s != second.rate_per_s) continue;
+      const auto differ = [](Number x, Number y) { return x && y && std::abs(*x - *y) > 0.1 * *x; };
+      if (first.failed > 0 || second.failed > 0) doubt("Some requests failed.", result);
+      if (differ(first.prompt_tokens, second.prompt_tokens) ||
+          differ(first.output_tokens, second.output_tokens))
+        doubt("The prompts or the answers differ in length.", result);
+    }
+  }
+}
+
 }  // namespace
 
 Comparison judge_pairs(std::vector<double> a_ms, std::vector<double> b_ms, double margin) {
@@ -260,6 +274,7 @@ void judge(const Record& a, const Record& b, const CompareOptions& options,
   } else {
     judge_tests(comparison);
   }
+  doubt_unlike_loads(a, b, comparison);
   if (a.partial || b.partial)
     doubt("A run was cut short, so its time may not be of the whole work.", comparison);
 }

@@ -109,12 +109,25 @@ std::optional<PowerMode> mode_shown_by(const Record& record, const PlatformDefin
   return PowerMode{.name = fmt::format("a mode with {} CPU cores", *state.cores_online)};
 }
 
+// trtexec prints how many SMs are switched on. Where several modes have so many, the board's
+// default is likeliest.
+std::optional<PowerMode> mode_with_fewer_sms(const Record& record, const PlatformInfo& platform) {
+  const int64_t count = record.context && record.context->gpu ? record.context->gpu->sm_count : 0;
+  if (count >= platform.sm_count) return {};
+  const auto modes =
+      filtered(platform.modes, [&](const PowerMode& mode) { return mode.sm_count == count; });
+  const PowerMode* usual = find_in(modes, true, &PowerMode::is_default);
+  if (modes.empty()) return {};
+  return usual != nullptr ? *usual : modes.back();
+}
+
 void set_platform(const PlatformDefinition& definition, const ImportOptions& options,
                   Record& record) {
   const auto& modes = definition.info.modes;
   const Text logged = record.context ? record.context->power_mode : Text();
   const auto* found = find_where(modes, [&](const PowerMode& mode) { return mode.name == logged; });
   std::optional<PowerMode> mode = mode_shown_by(record, definition);
+  if (!mode) mode = mode_with_fewer_sms(record, definition.info);
   // The peaks of a mode that the platform does not list are unknown.
   if (logged) mode = found != nullptr ? *found : PowerMode{.name = *logged};
   if (options.mode) mode = find_mode(definition.info, *options.mode);

@@ -23,7 +23,9 @@ constexpr size_t line_overhead_bytes = sizeof(Line) - sizeof(std::string);
 constexpr const char* known_formats =
     "nvprof (text, CSV), nsys stats (text, CSV, .nsys-rep), cutlass_profiler (text, CSV), trtexec "
     "(log, times, profile, layer info), tegrastats, jetson_clocks --show, nvpmodel -q, "
-    "nvpmodel.conf, llama-bench (Markdown, CSV, JSON), ONNX Runtime's profile, Kenning's "
+    "nvpmodel.conf, jtop's CSV, llama-bench (Markdown, CSV, JSON), llama-cli, llama-server, "
+    "ollama, vllm bench, Ultralytics, DeepStream, torch.profiler's table, ONNX Runtime's profile, "
+    "known warnings and errors, Kenning's "
     "measurements, Headroom's results and ONNX models";
 
 void refuse_binary(std::string_view start) {
@@ -187,8 +189,10 @@ void Importer::read_stream(int fd, const std::string& name) {
       splitter.feed(std::string_view(buffer).substr(0, count));
     }
     if (splitter.finish()) file.formats.emplace_back("tegrastats");
-    for (const auto reader : {read_json, read_nvprof, read_nsys, read_cutlass, read_llama_bench,
-                              read_trtexec, read_jetson_clocks, read_nvpmodel})
+    for (const auto reader :
+         {read_json, read_jtop, read_torch_profiler, read_nvprof, read_nsys, read_cutlass,
+          read_llama_bench, read_trtexec, read_jetson_clocks, read_nvpmodel, read_ultralytics,
+          read_deepstream, read_llama_timings, read_vllm_bench, read_messages})
       reader(log);
   } catch (const InputError& error) {
     throw InputError("cannot use {}: {}", name, error.what());

@@ -24,6 +24,13 @@ class Results {
     if (!gpu.empty()) part_->record.context = Context{.gpu = GpuInfo{gpu}};
   }
 
+  // Markdown has the build's number after the table, and the other forms in each row.
+  void set_build(const std::string& number) {
+    if (part_ == nullptr || number.empty()) return;
+    const bool is_on_gpu = contains(part_->record.llm.at(0).backend.value_or(""), "CUDA");
+    part_->record.runtime = RuntimeInfo{"llama.cpp", "b" + number, is_on_gpu ? "cuda:0" : "cpu"};
+  }
+
  private:
   Log& log_;
   Part* part_ = nullptr;
@@ -66,7 +73,8 @@ LlmResult from_markdown(Fields fields) {
                    .generated_tokens = tokens_after(fields["test"], "tg"),
                    .tokens_per_s = need_figure(figures[0], mark),
                    .deviation_per_s = to_figure(figures[1], mark)};
-  result.test = test_name(result, tokens_after(fields["test"], "@ d"));
+  result.context_depth = tokens_after(fields["test"], "@ d");
+  result.test = test_name(result, *result.context_depth);
   if (!fields["backend"].empty()) result.backend = fields["backend"];
   for (const char* known : {"model", "ngl", "size", "params", "test", "t/s", "backend"})
     fields.erase(known);
@@ -92,7 +100,8 @@ LlmResult from_fields(Fields fields) {
   if (const Number ns = to_figure(fields["avg_ns"], mark);
       ns > 0.0 && std::abs(tokens * 1e9 / *ns - result.tokens_per_s) > 0.3 * result.tokens_per_s)
     throw BadRow("its rate is not its tokens over its time");
-  result.test = test_name(result, parse_integer(fields["n_depth"]).value_or(0));
+  result.context_depth = parse_integer(fields["n_depth"]).value_or(0);
+  result.test = test_name(result, *result.context_depth);
   if (!fields["backends"].empty()) result.backend = fields["backends"];
   Cells settings;
   for (const char* name : {"n_threads", "n_batch", "n_ubatch", "flash_attn", "type_k", "type_v"}) {
@@ -151,6 +160,7 @@ class LlamaObjects final : public ObjectReader {
         fields[item.key()] = value.is_string() ? value.get<std::string>() : value.dump();
     }
     results_.add(from_fields(fields), fields["gpu_info"]);
+    results_.set_build(fields["build_number"]);
     return true;
   }
 
@@ -171,6 +181,10 @@ void read_llama_bench(Log& log) {
     if (line.taken) continue;
     if (line.text.starts_with("Device 0: ") && contains(line.text, "compute capability"))
       gpu = split(line.text.substr(10), ',')[0];
+    // As in "build: 2143fe1 (7001)".
+    if (const auto build = after(line.text, "(");
+        build && line.text.starts_with("build: ") && build->ends_with(')'))
+      results.set_build(std::string(build->substr(0, std::min<size_t>(build->size() - 1, 20))));
     joiner.join_header(line, line.text.starts_with('|') ? Cells{"t/s", "model"}
                                                         : Cells{"stddev_ts", "model_type"});
     if (auto header = Columns::from_header(line.text, {"t/s", "test"})) {
@@ -199,6 +213,7 @@ void read_llama_bench(Log& log) {
         Fields fields = by_name(columns->names(), columns->row(line.text));
         results.add(is_markdown ? from_markdown(fields) : from_fields(fields),
                     is_markdown ? gpu : fields["gpu_info"]);
+        if (!is_markdown) results.set_build(fields["build_number"]);
       });
     }
   }

@@ -38,6 +38,7 @@ struct Part {
   Interval timed_at;
   std::optional<NvpmodelConf> modes;
   std::vector<LogMessage> messages;
+  std::vector<StreamRate> streams;
 };
 
 class Log {

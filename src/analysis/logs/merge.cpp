@@ -22,7 +22,8 @@ struct MergedRun {
 };
 
 bool is_of_device(const Part& part) {
-  return part.format == "jetson_clocks" || part.format.starts_with("nvpmodel");
+  return part.format == "jetson_clocks" || part.format == jtop_format ||
+         part.format.starts_with("nvpmodel");
 }
 
 bool same_within(Number a, Number b, double share) {
@@ -103,13 +104,15 @@ void absorb(Part& whole, Part& part) {
   if (target.profile && source.profile)
     append(target.profile->missing, std::move(source.profile->missing));
   append(whole.messages, std::move(part.messages));
+  append(whole.streams, std::move(part.streams));
+  append(target.serving, std::move(source.serving));
   append(target.gemms, std::move(source.gemms));
   append(target.llm, std::move(source.llm));
   merge_context(target, source);
   fill_gaps(target, source, &Record::timing, &Record::startup, &Record::stages, &Record::runtime,
             &Record::model, &Record::quality, &Record::telemetry, &Record::runs, &Record::profile,
             &Record::kernels, &Record::copies, &Record::api_calls, &Record::shape_changes,
-            &Record::request);
+            &Record::request, &Record::language_model);
   fill_gaps(whole, part, &Part::label, &Part::timed_at);
   drop_warm_up(target);
 }
@@ -121,11 +124,13 @@ void add_device(Record& source, Record& target) {
   if (target.device_state) {
     fill_gaps(state, *target.device_state, &DeviceState::clocks, &DeviceState::mode,
               &DeviceState::cores_present, &DeviceState::cores_online, &DeviceState::temperature_c,
-              &DeviceState::hottest_zone, &DeviceState::memory_available_mb);
+              &DeviceState::hottest_zone, &DeviceState::memory_available_mb,
+              &DeviceState::largest_free_block_mb, &DeviceState::clocks_pinned);
   }
   target.device_state = std::move(state);
   if (source.context && target.context && source.context->power_mode)
     target.context->power_mode.reset();
+  fill_gaps(target, source, &Record::tegrastats, &Record::telemetry, &Record::energy);
   merge_context(target, source);
 }
 
@@ -134,7 +139,6 @@ void add_tegrastats(const TegrastatsReader& reader, const Interval& timed_at, Re
   reader.add_to(logged);
   if (!logged.tegrastats) return;
   add_device(logged, record);
-  fill_gaps(record, logged, &Record::tegrastats, &Record::telemetry, &Record::energy);
   const Number watts = timed_at ? reader.mean_power_w(*timed_at) : Number();
   if (watts && record.timing && record.timing->inferences_per_s > 0.0)
     record.energy = Energy{"tegrastats", watts, *watts / *record.timing->inferences_per_s, {}};
@@ -190,6 +194,9 @@ Record extend_stored(Record stored, const std::vector<MergedRun>& runs, Import s
 bool is_empty(const Part& part) {
   const Record& record = part.record;
   if (part.format == record_format || part.modes || record.runtime) return false;
+  if (!part.messages.empty() || !part.streams.empty() || !record.serving.empty() ||
+      record.tegrastats || record.language_model)
+    return false;
   if (record.context && record.context->power_mode) return false;
   return record.kernels.empty() && record.copies.empty() && record.api_calls.empty() &&
          record.layers.empty() && record.gemms.empty() && record.llm.empty() && !record.timing &&
@@ -227,6 +234,7 @@ Record merge_parts(std::vector<std::deque<Part>> files, const TegrastatsReader& 
       record = runs[shown].whole.record;
       timed_at = runs[shown].whole.timed_at;
       summary.shown_run = shown + 1;
+      summary.streams = runs[shown].whole.streams;
     }
     record.kind = "import";
     record.runs.clear();

@@ -55,7 +55,7 @@ class NvprofReader {
 
   void read() {
     for (Line& line : log_.lines) {
-      if (line.taken || read_message(line.text)) continue;
+      if (line.taken || read_message(line.text) || read_page_faults(line.text)) continue;
       if (auto header = Columns::from_header(line.text, {"Time(%)", "Time", "Calls", "Name"})) {
         columns_ = std::move(header);
         units_.clear();
@@ -89,6 +89,19 @@ class NvprofReader {
       return false;
     }
     columns_.reset();
+    return true;
+  }
+
+  // "700000  -  -  -  -  58.00000s  Gpu page fault groups"
+  bool read_page_faults(const std::string& text) {
+    if (part_ == nullptr || !lower(text).ends_with("gpu page fault groups")) return false;
+    const Cells cells = words(text);
+    const std::string_view time = cells.size() > 4 ? std::string_view(cells[cells.size() - 5]) : "";
+    const size_t end = std::min(time.find_first_not_of("0123456789.,"), time.size());
+    const Number value = to_figure(time.substr(0, end));
+    const Number unit = unit_in_ms(time.substr(end));
+    auto& profile = part_->record.profile;
+    if (value && unit) (profile ? *profile : profile.emplace()).page_fault_ms = *value * *unit;
     return true;
   }
 

@@ -58,6 +58,10 @@ bool take_time(std::string_view& text) {
     word = take_word(words);
   }
   if (!is_whole && !starts_like(word, "00:00:00")) return false;
+  // A time with more cells after it is the first cell of a row, as in jtop's CSV.
+  if (count_if(word, [](char c) { return c == ',' || c == ';'; }) > 1 ||
+      std::ranges::count(rest, '\t') > 8)
+    return false;
   // A container's log file on a Kubernetes node names the stream too.
   if (rest.starts_with(" stdout F") || rest.starts_with(" stderr F")) rest.remove_prefix(9);
   text = rest;

@@ -14,6 +14,15 @@ void read_trtexec(Log& log);
 void read_llama_bench(Log& log);
 void read_jetson_clocks(Log& log);
 void read_nvpmodel(Log& log);
+void read_ultralytics(Log& log);
+void read_deepstream(Log& log);
+inline constexpr const char* jtop_format = "jtop";
+void read_jtop(Log& log);
+void read_torch_profiler(Log& log);
+void read_llama_timings(Log& log);
+void read_vllm_bench(Log& log);
+// This one comes last, since it goes by what the others have found.
+void read_messages(Log& log);
 
 // Reads the output of a tool that writes JSON, an object at a time.
 class ObjectReader {

@@ -122,6 +122,7 @@ struct TegrastatsReader::Sample {
   Number second;
   std::pair<double, double> ram_mib;
   Number swap_mib;
+  Number largest_free_block_mib;
   int64_t cores = 0;
   int64_t online_cores = 0;
   double core_load_sum = 0;
@@ -183,6 +184,11 @@ struct TegrastatsReader::Sample {
       if (name == "RAM") throw BadRow("two samples run into each other");
       if (name == "SWAP") {
         if (const auto swap = read_memory(word)) swap_mib = swap->first;
+      } else if (name == "(lfb") {
+        // "2x1MB)" is the count and the size of the largest free blocks.
+        std::string_view size = word.substr(std::min(word.find('x'), word.size() - 1) + 1);
+        if (const Number value = take_number(size); value && size.ends_with("B)"))
+          largest_free_block_mib = *value / (size.starts_with('k') ? 1024 : 1);
       } else if (word[0] == '[' && (name == "CPU" || name == "cpu")) {
         read_cores(word);
       } else if (name == "GR3D_FREQ" || name == "GR3D") {
@@ -309,6 +315,7 @@ void TegrastatsReader::add(const Sample& sample) {
     least_swap_mib_ = std::min(least_swap_mib_.value_or(INFINITY), *sample.swap_mib);
     swap_growth_mib_ = std::max(swap_growth_mib_, *sample.swap_mib - *least_swap_mib_);
   }
+  largest_free_block_mib_ = sample.largest_free_block_mib;
   if (sample.temperature_c > temperature_c_) {
     temperature_c_ = sample.temperature_c;
     hottest_zone_ = sample.hottest_zone;
@@ -356,6 +363,7 @@ DeviceState TegrastatsReader::device_state() const {
   state.temperature_c = temperature_c_;
   // Of several boards' lines, nothing else describes any one of them.
   if (memory_sizes_.size() > 1) return state;
+  if (largest_free_block_mib_) state.largest_free_block_mb = *largest_free_block_mib_ * mib_in_mb;
   state.cores_present = cores_present_;
   state.cores_online = cores_online_;
   state.memory_available_mb =

@@ -74,6 +74,7 @@ class TegrastatsReader {
   RailSum total_power_;
   Number least_swap_mib_;
   double swap_growth_mib_ = 0;
+  Number largest_free_block_mib_;
   Number temperature_c_;
   std::string hottest_zone_;
   int64_t cores_present_ = 0;

@@ -25,12 +25,7 @@ bool has_collapsed_size(std::string_view text) {
 }  // namespace
 
 void TrtexecMessages::note(const std::string& id, const std::string& text) {
-  auto* earlier = find_in(messages_, id, &LogMessage::id);
-  if (earlier != nullptr) {
-    ++earlier->count;
-  } else {
-    messages_.push_back({id, text.substr(0, 400)});
-  }
+  note_message(id, text, messages_);
 }
 
 void TrtexecMessages::read(char level, const std::string& text) {
@@ -43,8 +38,7 @@ void TrtexecMessages::read(char level, const std::string& text) {
     note(message_id::error, text);
   }
   for (const KnownMessage& known : known_messages()) {
-    const auto is_there = [&](const std::string& phrase) { return contains(text, phrase); };
-    if (none_of(known.phrases, is_there)) continue;
+    if (known.tool != tensorrt_tool || !known.is_in(text)) continue;
     if (known.id == "shape-defaulted" && !has_collapsed_size(text)) continue;
     has_error_ |= known.is_fatal;
     note(known.id, text);

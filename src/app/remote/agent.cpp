@@ -9,6 +9,7 @@
 #include "app/remote/testbed.h"
 #include "app/remote/wire.h"
 #include "app/run/identity.h"
+#include "app/run/server_run.h"
 #include "base/installation.h"
 #include "base/interrupt.h"
 #include "base/json_fields.h"
@@ -99,6 +100,8 @@ class Agent {
   Outcome work(Testbed& testbed, const std::string& question, const Json& asked) {
     if (question == "optimize") return testbed.optimize(asked.at("scenario"));
     if (question == "probe") return testbed.probe(asked.at("request"), asked.at("choice"));
+    if (question == "serve")
+      return run_server(asked.at("scenario"), asked.at("inputs"), testbed.command(), host_);
     if (question == "time_program")
       return testbed.time(asked.at("job"), asked.at("name"), asked.at("choice"));
     const RecordListener so_far = [&](const Record& record) { host_.send({{"so_far", record}}); };

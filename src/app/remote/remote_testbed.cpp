@@ -6,6 +6,7 @@
 #include "app/flow/run.h"
 #include "app/remote/wire.h"
 #include "app/run/identity.h"
+#include "app/run/server_run.h"
 #include "base/json_fields.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -165,6 +166,12 @@ Outcome RemoteTestbed::work(const std::string& question, Json details, int outpu
 }
 
 Outcome RemoteTestbed::run(const Scenario& scenario) {
+  if (scenario.server) {
+    const ServerInputs inputs = read_server_inputs(scenario, progress());
+    Scenario there = scenario;
+    there.platform = connect().transfer.send_platform(scenario.platform);
+    return work("serve", {{"scenario", there}, {"inputs", inputs}});
+  }
   Outcome outcome = work("run", {{"scenario", hand_over(scenario, {true, compared_samples})}});
   if (!is_too_large_to_hand_over(scenario)) return outcome;
   // The target was not told what the host has already done to such a model, such as converting it.

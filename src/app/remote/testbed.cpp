@@ -5,11 +5,14 @@
 #include "app/flow/run.h"
 #include "app/remote/remote_testbed.h"
 #include "app/run/identity.h"
+#include "app/run/server_run.h"
 #include "measure/device_lock.h"
 
 namespace headroom {
 
 Outcome Testbed::run(const Scenario& scenario) {
+  if (scenario.server)
+    return run_server(scenario, read_server_inputs(scenario, progress()), command_, progress());
   // The worker writes these, and has no way to speak to the user.
   for (const char* name : {"predictions", "render"}) {
     const Text path = scenario.benchmark.parameters.find<std::string>(name);

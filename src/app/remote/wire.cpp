@@ -28,12 +28,14 @@ void from_json(const Json& json, Handover& value) {
 void to_json(Json& json, const Scenario& value) {
   to_json(json, static_cast<const ModelSetup&>(value));
   json["report"] = value.report;
+  if (value.server) json["server"] = *value.server;
   if (value.handover) json["handover"] = *value.handover;
 }
 
 void from_json(const Json& json, Scenario& value) {
   from_json(json, static_cast<ModelSetup&>(value));
   json.at("report").get_to(value.report);
+  if (json.contains("server")) value.server = json["server"].get<Block>();
   if (json.contains("handover"))
     value.handover = std::make_shared<Handover>(json["handover"].get<Handover>());
   for (const auto& [kind, type] :

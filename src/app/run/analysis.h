@@ -1,21 +1,10 @@
-// Wires the importers to the rules: `explain` and `compare`.
+// Measures the sides of `compare --rerun`, and dates the Records that nothing measured.
 #pragma once
 
-#include "analysis/estimate/model_work.h"
 #include "analysis/explain/compare.h"
 #include "app/run/run.h"
 
 namespace headroom {
-
-struct ExplainRequest {
-  // These are logs, results, folders of results and at most one model. "-" is standard input.
-  Texts files;
-  // The logs are taken to be of the first platform and the first mode in this.
-  EstimateRequest estimate;
-  Count run;
-};
-
-Record explain_files(const ExplainRequest& request, const Catalog& catalog, Progress& progress);
 
 struct RerunRequest {
   // Without this, it goes on until each verdict is clear.

@@ -4,6 +4,7 @@
 
 #include "app/run/optimization.h"
 #include "app/run/preflight.h"
+#include "app/run/server_run.h"
 #include "base/plugin.h"
 #include "base/resource/archive.h"
 #include "data/dataset.h"
@@ -200,6 +201,11 @@ bool check_dataset(Block dataset, Count limit, CheckResult& result, Progress& pr
 
 CheckResult check_scenario(const Scenario& scenario, Progress& progress) {
   CheckResult result;
+  if (scenario.server) {
+    read_server_inputs(scenario, progress);
+    result.unchecked.emplace_back("the server, which was neither started nor asked");
+    return result;
+  }
   const bool is_here = !why_not_at_hand(scenario);
   // With neither its model nor its dataset here, the scenario may be meant for another machine.
   if (!is_here) result.obstacle = find_missing_root(scenario.dataset);

@@ -26,7 +26,7 @@ class GraphSide {
   std::vector<Tensor> run(const Texts& inputs, std::span<const LayerWork> layers) const {
     const TemporaryFolder folder;
     Scenario scenario = scenario_;
-    scenario.model_location = layers.empty() ? graph_ : folder.path() / "exposed.onnx";
+    scenario.model_location = layers.empty() ? graph_ : folder.path() / fs::path(graph_).filename();
     if (!layers.empty()) expose_layers(graph_, layers, scenario.model_location);
     Json files = Json::object();
     for (size_t i = 0; i < inputs.size(); ++i) files[std::to_string(i)] = inputs[i];

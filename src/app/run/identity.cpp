@@ -22,7 +22,8 @@ std::set<std::string> choosing_variables() {
   std::set<std::string> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
-    if (variable.starts_with("HEADROOM_LOCK_DIR=")) continue;
+    if (variable.starts_with("HEADROOM_LOCK_DIR=") || variable.starts_with("HEADROOM_API_KEY="))
+      continue;
     for (const char* start : {"HEADROOM_", "CUDA_VISIBLE_DEVICES=", "LD_LIBRARY_PATH=",
                               "LD_PRELOAD=", "PYTHONPATH=", "OMP_NUM_THREADS="}) {
       if (variable.starts_with(start)) variables.emplace(variable);
@@ -63,6 +64,7 @@ std::string identity_of(const Scenario& scenario, const InputStamps& inputs) {
                                scenario.runtime,
                                scenario.benchmark,
                                scenario.dataset.value_or(Block()),
+                               scenario.server.value_or(Block()),
                                scenario.inference_loop.value_or(Block())};
   append(blocks, scenario.optimizers);
   for (const Block& block : blocks) identity.push_back({block.type, block.parameters.json()});

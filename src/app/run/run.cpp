@@ -139,7 +139,7 @@ std::optional<Error> ScenarioRun::measure(size_t repeats, const RecordListener& 
 void ScenarioRun::complete(Record& record) const {
   add_precision(record);
   if (const auto& complete_record = model_hooks(scenario_.model_wrapper).complete_record)
-    complete_record(scenario_, optimization_->main().result(), record);
+    complete_record(optimization_->scenario(), optimization_->main().result(), record);
   if (!record.runtime) return;
   record.runtime->settings = redact_json(record.runtime->settings);
   record.runtime->reason = optimization_->scenario().reason;

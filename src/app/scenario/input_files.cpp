@@ -80,6 +80,7 @@ FileSet files_named_by_blocks(const Scenario& scenario) {
   for (const Block& optimizer : scenario.optimizers)
     files.merge(files_named_in(optimizer.parameters));
   if (scenario.dataset) files.merge(files_named_in(scenario.dataset->parameters));
+  if (scenario.server) files.merge(files_named_in(scenario.server->parameters));
   return files;
 }
 

@@ -4,6 +4,7 @@
 #include "app/kenning/vocabulary.h"
 #include "data/dataset.h"
 #include "hardware/platform/catalog.h"
+#include "measure/serving/settings.h"
 #include "measure/settings.h"
 #include "optimize/optimizers.h"
 #include "runtime/registry.h"
@@ -93,6 +94,8 @@ const std::vector<BlockKind>& block_kinds() {
       {"runtime",
        "What runs the model. By default the last optimizer, or the file's extension, decides.",
        types_in(runtime_types()), ""},
+      {"server", "A server of language models, to measure in the place of a model.",
+       types_in(server_types()), "LanguageServer"},
       {"benchmark", "How to measure.", types_in(benchmark_types()), "Benchmark"},
       {"inference_loop", "How much of the dataset to score.", types_in(inference_loop_types()),
        "LocalSequentialInferenceLoop"},
@@ -121,7 +124,7 @@ Json scenario_schema() {
           {"title", "Headroom scenario"},
           {"type", "object"},
           {"additionalProperties", false},
-          {"required", {"model_wrapper"}},
+          {"anyOf", {{{"required", {"model_wrapper"}}}, {{"required", {"server"}}}}},
           {"properties", properties}};
 }
 

@@ -158,6 +158,9 @@ ScenarioSource open_source(const std::string& target, std::vector<Override> over
                       {.kind = Node::Kind::scalar, .text = target, .where = "the command line"}});
   }
   ScenarioSource source(has_file ? target : "", overrides, content);
+  if (source.has("server"))
+    source.root().find("server")->fail(
+        "only `headroom run` measures a server; `compare` then takes its results");
   kenning::refuse_unsupported_blocks(source.root());
   return source;
 }
@@ -335,6 +338,15 @@ Json resolved_json(const Scenario& scenario) {
     if (block) json[key] = {{"type", block->type}, {"parameters", block->parameters.json()}};
   };
   add("platform", scenario.platform);
+  if (scenario.server) {
+    add("server", scenario.server);
+    Json& command = json["server"]["parameters"]["command"];
+    command = redact_command(command.get<Texts>());
+    for (const char* name : {"device", "rate", "require"})
+      json["benchmark"]["parameters"][name] = scenario.benchmark.parameters.get<Json>(name);
+    add("report", scenario.report);
+    return redact_json(json);
+  }
   add("dataset", scenario.dataset);
   add("model_wrapper", scenario.model_wrapper);
   // A value here would count as the user's choice when this is run.

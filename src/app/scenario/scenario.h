@@ -27,6 +27,8 @@ class Machine;
 
 struct Scenario : ModelSetup {
   Block report;
+  // With this, a server is measured, and the blocks of a model name nothing.
+  std::optional<Block> server;
   // On a target, this stands in for the model's location.
   std::shared_ptr<const Handover> handover;
 };
@@ -40,6 +42,12 @@ bool is_scenario_file(const std::string& target);
 // A model that `is_served` will be given samples of any size as they come.
 Scenario load_scenario(const std::string& target, const std::vector<Override>& overrides,
                        Machine& machine, const Node* content = nullptr, bool is_served = false);
+
+// Returns whether the file or the overrides have a `server` block.
+bool has_server(const std::string& target, const std::vector<Override>& overrides);
+// This is `load_scenario` for a command that can measure a server too.
+Scenario load_scenario_or_server(const std::string& target, const std::vector<Override>& overrides,
+                                 Machine& machine);
 
 // Makes the scenario run the file that its last optimizer once wrote, as `test` without `optimize`
 // does. It changes nothing if that file is missing or older than the model.

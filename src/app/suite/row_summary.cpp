@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "record/quality.h"
 #include "record/requirement.h"
+#include "record/serving_load.h"
 #include "report/sections.h"
 
 namespace headroom {
@@ -56,6 +57,24 @@ void take_model(const ModelInfo& model, SuiteRow& row) {
   row.parameter_count = model.parameter_count;
 }
 
+// The row's latency is that of a whole answer at the first load.
+void take_loads(const Record& record, SuiteRow& row) {
+  const ServingLoad& first = record.serving[0];
+  std::tie(row.p50_ms, row.p99_ms, row.samples_per_s) =
+      std::tie(first.latency_p50_ms, first.latency_p99_ms, first.requests_per_s);
+  row.p50_noise = single_run_noise;
+  if (record.server) row.peak_rss_mb = record.server->memory_mb;
+  for (const ServingLoad& load : record.serving) {
+    if (!load.output_tokens_per_s) continue;
+    row.llm.push_back({.test = describe_load(load),
+                       .tokens_per_s = *load.output_tokens_per_s,
+                       .first_token_ms = load.ttft_p50_ms,
+                       .between_tokens_p99_ms = load.gap_p99_ms,
+                       .energy_per_token_j = load.energy_per_token_j,
+                       .bandwidth_share = load.bandwidth_share});
+  }
+}
+
 }  // namespace
 
 void take_record(const Record& record, SuiteRow& row) {
@@ -78,6 +97,7 @@ void take_record(const Record& record, SuiteRow& row) {
   if (record.energy) row.energy_j = record.energy->per_inference_j;
   take_stages(record.stages, row);
   row.llm = record.llm;
+  if (!record.serving.empty()) take_loads(record, row);
   row.quality = headline(record.quality);
   if (record.outputs && !record.outputs->pictures.empty())
     row.picture = record.outputs->pictures[0];

@@ -27,7 +27,7 @@ Scenario load_row(const RowSource& row, const std::vector<Override>& flags, Mach
         later.value.fail("it would replace {}, which the matrix varies", row.matrix[axis].key);
     }
   }
-  Scenario scenario = load_scenario(row.subject, all, machine);
+  Scenario scenario = load_scenario_or_server(row.subject, all, machine);
   scenario.report.parameters.set("report_name", row.name);
   return scenario;
 }

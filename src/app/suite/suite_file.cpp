@@ -159,7 +159,10 @@ RowSource read_row(const RowSource& group, Node node, const fs::path& folder) {
   RowSource row = inherit(group, node, folder);
   row.where = node.where;
   if (const Node* reference = node.find_given("reference")) row.reference = text_of(*reference);
-  if (row.subject.empty() && row.preset.empty()) node.fail("a row needs a scenario or a preset");
+  const bool is_server = contains(row.overrides, "server", &Override::block);
+  if (row.subject.empty() && row.preset.empty() &&
+      !(is_server && node.find_given("name") != nullptr))
+    node.fail("a row needs {}", is_server ? "a name" : "a scenario or a preset");
   if (const Node* name = node.find_given("name")) {
     row.name = text_of(*name);
   } else if (row.preset.empty() || (node.find_given("scenario") && !node.find_given("preset"))) {

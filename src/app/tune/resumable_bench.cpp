@@ -46,6 +46,8 @@ std::string search_identity(const std::vector<Variant>& variants, const Goal& go
 }
 
 std::string describe(const Record& record) {
+  if (record.timing && record.language_model)
+    return format_ms(record.language_model->request_ms) + " a request";
   if (record.timing)
     return fmt::format(
         "{}, {}{}", format_ms(typical_ms(*record.timing)),

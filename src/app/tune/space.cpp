@@ -4,6 +4,7 @@
 #include "app/scenario/shorthand.h"
 #include "measure/check_pass.h"
 #include "optimize/examples.h"
+#include "optimize/language_settings.h"
 #include "runtime/registry.h"
 #include "tasks/original_model.h"
 
@@ -37,9 +38,10 @@ class Space {
         facts_(machine.facts()),
         progress_(machine.progress()) {
     base_ = load_scenario(target_, overrides_, machine_);
+    overrides_.push_back(set("benchmark", "device", to_string(base_.device)));
+    if (is_language_model()) return;
     if (const Text& reason = model_hooks(base_.model_wrapper).why_untunable)
       throw InputError("{}", *reason);
-    overrides_.push_back(set("benchmark", "device", to_string(base_.device)));
     const FetchedModel original = open_original(base_, progress_);
     format_ = original.info.format;
     if (runtime_of_format(format_).search.tells_inputs)
@@ -66,6 +68,22 @@ class Space {
     }
     std::ranges::sort(threads_, std::greater());
     threads_.erase(std::ranges::unique(threads_).begin(), threads_.end());
+  }
+
+  bool is_language_model() const { return has_only_settings_to_search(base_); }
+
+  std::vector<Variant> language_variants(const SpaceRequest& request) const {
+    if (!request.runtimes.empty() || !request.precisions.empty())
+      throw InputError(
+          "a language model runs in llama.cpp, in the precision that it has; `tune` searches its "
+          "settings");
+    return collect(
+        language_settings_to_try(base_, threads_, progress_), [&](const SettingsLine& line) {
+          std::vector<Override> all = overrides_;
+          for (const auto& [block, parameter, value] : line.settings)
+            all.push_back(set(block, parameter, value));
+          return Variant{line.name, line.family, line.name, load_scenario(target_, all, machine_)};
+        });
   }
 
   void add_written() {
@@ -201,6 +219,7 @@ std::vector<Variant> list_variants(const std::string& target, std::vector<Overri
                                    Machine& machine) {
   Space space(target, std::move(overrides), machine);
   space.choose_settings(request, goal);
+  if (space.is_language_model()) return space.language_variants(request);
   space.add_written();
   for (const RuntimeType* runtime : searched_runtimes()) space.add_runtime(*runtime, request);
   return space.finish();

@@ -84,6 +84,8 @@ std::string LocalTrials::stamp_software(const Record& record) {
 }
 
 Record LocalTrials::score(const Variant& variant) {
+  if (task_of(variant.scenario.model_wrapper).format)
+    return ScenarioRun(variant.scenario, command_, progress_).score();
   Optimization& optimization = optimized(variant);
   const Evaluation found = optimization.evaluate_result({});
   Record record = found.record();

@@ -7,6 +7,7 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "optimize/examples.h"
+#include "optimize/language_settings.h"
 #include "record/requirement.h"
 #include "tasks/presets.h"
 
@@ -98,6 +99,9 @@ Tuned tune(const TuneRequest& request, const Texts& command, Machine& machine, T
     if (!request.objective) goal = grid->goal;
   } else {
     variants = list_variants(request.subject, request.overrides, request.space, goal, machine);
+    if (has_only_settings_to_search(variants[0].scenario) &&
+        request.objective.value_or("latency") == "latency")
+      goal.key = request_time_key;
   }
   for (const std::string& note : variants[0].scenario.notes) progress.note(note);
   goal.limits = variants[0].scenario.benchmark.parameters.get<Texts>("require");

@@ -33,5 +33,7 @@ std::string sha1_of_file(const fs::path& path, std::string_view prefix);
 std::string short_hash(std::string_view bytes);
 
 std::string base64(std::string_view bytes);
+// Returns no bytes for a text that is not in Base64.
+std::string from_base64(std::string_view text);
 
 }  // namespace headroom

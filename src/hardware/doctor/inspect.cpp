@@ -72,6 +72,25 @@ void list_unreadable(const SystemFiles& files, const TegraNodes& nodes, DeviceSt
   }
 }
 
+void inspect_memory(const SystemFiles& files, DeviceState& state) {
+  const Text summary = files.text("/proc/meminfo");
+  state.memory_available_mb = number_field(summary, "MemAvailable", kib_to_mb);
+  if (!state.is_jetson) return;
+  state.cma_total_mb = number_field(summary, "CmaTotal", kib_to_mb);
+  state.cma_free_mb = number_field(summary, "CmaFree", kib_to_mb);
+  // After a zone's name, each count is of free blocks twice as large as the last, from one page on.
+  constexpr size_t first_count = 4;
+  constexpr double page_kib = 4;
+  for (const std::string& zone : split(files.text("/proc/buddyinfo").value_or(""), '\n')) {
+    const Texts cells = words(zone);
+    for (size_t i = first_count; i < std::min<size_t>(cells.size(), 24); ++i) {
+      const double size_mb = std::ldexp(page_kib * kib_to_mb, static_cast<int>(i - first_count));
+      if (parse_integer(cells[i]) > 0)
+        state.largest_free_block_mb = std::max(state.largest_free_block_mb, Number(size_mb));
+    }
+  }
+}
+
 }  // namespace
 
 DeviceState inspect(const SystemFiles& files, const Catalog& catalog,
@@ -85,7 +104,7 @@ DeviceState inspect(const SystemFiles& files, const Catalog& catalog,
   inspect_heat(files, nodes, state);
   inspect_supply(files, nodes, state);
   inspect_users(files, state);
-  state.memory_available_mb = number_field(files.text("/proc/meminfo"), "MemAvailable", kib_to_mb);
+  inspect_memory(files, state);
   if (state.is_jetson) list_unreadable(files, nodes, state);
   return state;
 }

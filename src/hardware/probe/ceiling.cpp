@@ -39,7 +39,9 @@ Number cpu_cache_mb() {
   return total;
 }
 
-Ceiling measured_in(const Probe& probe, bool of_gpu) {
+}  // namespace
+
+Ceiling ceiling_of(const Probe& probe, bool of_gpu) {
   Ceiling ceiling;
   if (!of_gpu) {
     if (probe.cpu)
@@ -65,11 +67,9 @@ Ceiling measured_in(const Probe& probe, bool of_gpu) {
   return ceiling;
 }
 
-}  // namespace
-
 void remember_ceiling(const Record& probed, const HeadroomGpu* gpu) {
   const Context& context = probed.context.value();
-  Ceiling ceiling = measured_in(probed.probe.value(), gpu != nullptr);
+  Ceiling ceiling = ceiling_of(probed.probe.value(), gpu != nullptr);
   if (ceiling.tops.empty() && !ceiling.bandwidth_gb_per_s) return;
   if (auto earlier = recall_ceiling(context, gpu)) {
     ceiling.tops.merge(earlier->tops);

@@ -10,6 +10,9 @@ namespace headroom {
 
 struct Record;
 
+// Returns the best that the probe reached, on the GPU or else on the CPU.
+Ceiling ceiling_of(const Probe& probe, bool of_gpu);
+
 // `gpu` is null for the CPU. What the probe measured replaces what was known, and the rest stays.
 void remember_ceiling(const Record& probed, const HeadroomGpu* gpu);
 std::optional<Ceiling> recall_ceiling(const Context& context, const HeadroomGpu* gpu);

@@ -208,6 +208,19 @@ StaticTensors recurrent(const Operands& in) {
       {type, Shape{in.shape(0).at(0), state[0], state[1], state[2]}}, {type, state}, {type, state}};
 }
 
+// The inputs have an axis of heads, or hold all heads in their last axis.
+StaticTensors attention(const Operands& in) {
+  Shape result = in.shape(0);
+  const int64_t heads = in.node.integer("q_num_heads", 1);
+  const int64_t kv_heads = in.node.integer("kv_num_heads", 1);
+  require(result.size() >= 3 && in.shape(1).size() == result.size() && kv_heads > 0);
+  const int64_t width = in.shape(2).at(result.size() - 1);
+  result.back() = result.size() == 4
+                      ? width
+                      : to_size(static_cast<double>(width / kv_heads) * static_cast<double>(heads));
+  return in.result(result);
+}
+
 }  // namespace
 
 std::map<char, int64_t> einsum_sizes(const Operands& in) {
@@ -243,6 +256,7 @@ ShapeRules compute_rules() {
   add(matrix_product, "MatMul MatMulInteger QLinearMatMul");
   add(gemm, "Gemm");
   add(einsum, "Einsum");
+  add(attention, "Attention");
   add(reduce,
       "ReduceSum ReduceMean ReduceMax ReduceMin ReduceProd ReduceL1 ReduceL2 ReduceSumSquare "
       "ReduceLogSumExp ArgMax ArgMin");

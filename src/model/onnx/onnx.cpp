@@ -14,6 +14,24 @@ namespace headroom {
 namespace {
 
 // Visits every tensor wherever it may hide, since any of them can name external data.
+std::string describe_unfed_type(int64_t type) {
+  const std::map<int64_t, const char*> names = {
+      {14, "complex64"},       {15, "complex128"},  {17, "float8_e4m3fn"},
+      {18, "float8_e4m3fnuz"}, {19, "float8_e5m2"}, {20, "float8_e5m2fnuz"},
+      {21, "uint4"},           {22, "int4"},        {23, "float4_e2m1"}};
+  if (names.contains(type))
+    return fmt::format(
+        "of the type {}, which Headroom cannot feed; export the model with a float input and a "
+        "Cast after it",
+        names.at(type));
+  if (type == 8)
+    return "a tensor of strings, and Headroom feeds numbers; export the model without its "
+           "tokenizer";
+  return type == 0 ? "a sequence, a map or an optional value, and Headroom feeds tensors; export "
+                     "the model with a plain tensor for each part"
+                   : fmt::format("of ONNX's type {}, which Headroom cannot feed", type);
+}
+
 class Scanner {
  public:
   OnnxGraph scan(std::string_view model) {
@@ -22,6 +40,7 @@ class Scanner {
     if (!graph || !find_field(model, 8)) throw InputError("it holds no graph, or is cut short");
     for_each_field(model, [&](const ProtoField& field) {
       if (field.number == 7) scan_graph(field.bytes, 0);
+      if (field.number == 8) scan_opset(field.bytes);
       if (field.number == 25) scan_function(field.bytes);
     });
     for_each_field(graph->bytes, [&](const ProtoField& field) {
@@ -29,7 +48,7 @@ class Scanner {
       const OnnxValue input = OnnxValue::decode(field.bytes);
       if (initializers_.contains(input.name)) return;
       if (!data_type_numbered(input.type))
-        throw InputError("its input '{}' is not a tensor of numbers", input.name);
+        throw InputError("its input '{}' is {}", input.name, describe_unfed_type(input.type));
       result_.inputs.push_back(input.spec());
     });
     result_.may_have_fp16_scales =
@@ -54,6 +73,12 @@ class Scanner {
       if (field.number == 5 && depth == 0) initializers_.insert(text_field(field.bytes, 8));
       if (field.number == 15) scan_sparse_tensor(field.bytes);
     });
+  }
+
+  void scan_opset(std::string_view opset) {
+    const std::string domain = text_field(opset, 1);
+    if (domain.empty() || domain == "ai.onnx")
+      result_.opset = static_cast<int64_t>(find_field(opset, 2).value_or(ProtoField()).integer);
   }
 
   void scan_function(std::string_view function) {

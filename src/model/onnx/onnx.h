@@ -15,6 +15,8 @@ struct OnnxGraph {
   std::vector<TensorSpec> inputs;
   int64_t node_count = 0;
   int64_t parameter_count = 0;
+  // This is the version of the standard operators.
+  std::optional<int64_t> opset;
   // Most of the weights have this type.
   std::optional<DataType> weight_type;
   // The model has a QuantizeLinear node.

@@ -1,6 +1,7 @@
 #include "model/onnx/work.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -18,6 +19,8 @@ struct Known {
   std::string origin = {};
   // The type that it has between quantizing and dequantizing, or 0.
   int64_t quantized_type = 0;
+  // It is the result of the layer at this place, or a view of that.
+  std::optional<size_t> maker = {};
 };
 
 bool is_one_of(const std::string& type, std::string_view list) {
@@ -43,10 +46,31 @@ double multiply_adds(const Operands& in, const StaticTensor& out) {
   if (is_one_of(type, " LSTM GRU RNN "))
     return static_cast<double>(in.shape(0).at(0) * in.shape(0).at(1)) *
            (in.at(1).size() + in.at(2).size());
+  if (type == "Attention") {
+    // Each query meets each key, and then each value.
+    const auto keys =
+        static_cast<double>(in.shape(1).rbegin()[1] + (in.has(4) ? in.shape(4).at(2) : 0));
+    return keys * (in.at(0).size() + out.size());
+  }
   if (type != "Einsum" || in.inputs.size() != 2) return 0;
   double count = 1;
   for (const auto& [letter, size] : einsum_sizes(in)) count *= static_cast<double>(size);
   return count;
+}
+
+void shape_product(const Operands& in, const StaticTensor& out, LayerWork& layer) {
+  const Shape& result = out.shape.value();
+  layer.depth = std::max<int64_t>(std::llround(layer.multiply_adds / std::max(out.size(), 1.0)), 1);
+  layer.columns = result.empty() ? 1 : result.back();
+  if (contains(in.node.type, "Conv")) {
+    const Shape& filter = in.shape(second_factor(in.node));
+    layer.groups = std::max<int64_t>(in.node.integer("group", 1), 1);
+    layer.columns = result.at(1) / layer.groups;
+    for (const int64_t size : std::span(filter).subspan(std::min<size_t>(2, filter.size())))
+      layer.taps *= size;
+  } else if (layer.has_no_weights && result.size() > 2) {
+    for (const int64_t size : std::span(result).first(result.size() - 2)) layer.groups *= size;
+  }
 }
 
 // Roughly, since it never binds: these layers wait for memory.
@@ -110,7 +134,10 @@ class Counter {
           held_bytes_ -= std::exchange(held_[name], 0);
       }
     }
-    for (const OnnxValue& output : graph_.outputs) work_.least_bytes += held_[output.name];
+    for (const OnnxValue& output : graph_.outputs) {
+      work_.least_bytes += held_[output.name];
+      if (const auto maker = known_[output.name].maker) work_.ends.push_back(*maker);
+    }
     for (const auto& [name, size] : matrices_) work_.least_bytes += size;
     work_.uncounted_types.assign(uncounted_.begin(), uncounted_.end());
     return std::move(work_);
@@ -161,8 +188,9 @@ class Counter {
         require(!out.elements || static_cast<double>(out.elements->size()) == out.size());
       }
       constant |= node.type == "Shape" || node.type == "Size";
-      if (!constant && is_needed(node) && !is_one_of(node.type, views)) add_layer(in, outputs);
-      keep(node, outputs, constant);
+      const bool is_layer = !constant && is_needed(node) && !is_one_of(node.type, views);
+      if (is_layer) add_layer(in, outputs);
+      keep(node, outputs, constant, is_layer);
       return true;
     } catch (const std::logic_error&) {          // NOLINT(bugprone-empty-catch): handled below.
     } catch (const std::bad_optional_access&) {  // NOLINT(bugprone-empty-catch)
@@ -173,13 +201,14 @@ class Counter {
     return !is_needed(node);
   }
 
-  void keep(const OnnxNode& node, const StaticTensors& outputs, bool constant) {
+  void keep(const OnnxNode& node, const StaticTensors& outputs, bool constant, bool is_layer) {
     const Known source = node.inputs.empty() ? Known() : known_[node.inputs[0]];
     const bool converts =
         is_one_of(node.type, " Transpose Cast QuantizeLinear DequantizeLinear ") ||
         is_one_of(node.type, views);
     for (size_t i = 0; i < std::min(outputs.size(), node.outputs.size()); ++i) {
       Known out{outputs[i], constant};
+      if (!constant) out.maker = is_layer ? work_.layers.size() - 1 : source.maker;
       if (converts)
         std::tie(out.origin, out.quantized_type) = std::tie(source.origin, source.quantized_type);
       if (node.type == "DequantizeLinear") out.quantized_type = source.value.type;
@@ -202,6 +231,15 @@ class Counter {
           layer.multiply_adds > 0 ? 2 * layer.multiply_adds : other_operations(in, outputs[0]);
     for (size_t i = 0; i < std::min(outputs.size(), node.outputs.size()); ++i)
       layer.bytes += bytes({outputs[i]});
+    layer.output_bytes = layer.bytes;
+    for (const std::string& name : node.inputs) {
+      if (const auto maker = known_[name].maker) layer.sources.push_back(*maker);
+    }
+    if (layer.multiply_adds > 0) {
+      layer.has_no_weights =
+          node.inputs.size() > 1 && !known_[node.inputs[second_factor(node)]].constant;
+      shape_product(in, outputs[0], layer);
+    }
     if (is_one_of(node.type, pickers)) layer.bytes *= 2;
     for (const std::string& name : node.inputs) {
       if (name.empty() || is_one_of(node.type, pickers)) continue;

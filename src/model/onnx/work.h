@@ -17,6 +17,18 @@ struct LayerWork {
   double bytes = 0;
   // Each output channel has its own input channel, which tensor cores cannot help with.
   bool depthwise = false;
+  // The layer reads the results of the layers at these places in the list.
+  std::vector<size_t> sources = {};
+  double output_bytes = 0;
+  // A product's result has this many columns, each the sum of `depth` terms. A convolution's
+  // columns are the channels of one group, and `taps` of its terms come from each input channel.
+  int64_t columns = 0;
+  int64_t depth = 0;
+  int64_t taps = 1;
+  // A product is this many separate ones, as for each head of attention or each group of channels.
+  int64_t groups = 1;
+  // Both factors are computed, so that the layer has no weights.
+  bool has_no_weights = false;
 };
 
 // What a runtime can work out beforehand, and what no output needs, is not in it.
@@ -25,6 +37,8 @@ struct GraphWork {
   int64_t node_count = 0;
   int64_t counted_nodes = 0;
   Texts uncounted_types;
+  // The model gives the results of the layers at these places.
+  std::vector<size_t> ends;
   double weight_bytes = 0;
   // Any implementation must read or write this much: the inputs, the outputs and each matrix of
   // weights.

@@ -1,4 +1,3 @@
-#include <openssl/evp.h>
 #include <utf8proc.h>
 
 #include <array>
@@ -6,6 +5,7 @@
 #include <span>
 
 #include "base/error.h"
+#include "base/resource/digest.h"
 #include "model/tokenizer/steps.h"
 
 namespace headroom::tokenizing {
@@ -126,12 +126,10 @@ Normalizer bert_normalizer(const Description& step) {
 class CharacterMap {
  public:
   explicit CharacterMap(const std::string& base64) {
-    std::string bytes(base64.size() + sizeof(uint32_t), '\0');
-    const int size = EVP_DecodeBlock(reinterpret_cast<uint8_t*>(bytes.data()),
-                                     reinterpret_cast<const uint8_t*>(base64.data()),
-                                     static_cast<int>(base64.size()));
+    const std::string bytes = from_base64(base64);
+    const auto size = std::ssize(bytes);
     uint32_t trie_size = 0;
-    std::memcpy(&trie_size, bytes.data(), sizeof trie_size);
+    std::memcpy(&trie_size, bytes.data(), std::min(sizeof trie_size, bytes.size()));
     if (trie_size < 4 || int64_t{trie_size} + 4 > size)
       throw InputError("its character map is damaged");
     units_.resize(trie_size / 4);

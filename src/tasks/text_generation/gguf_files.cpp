@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/document.h"
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "base/resource/download.h"
@@ -159,18 +160,55 @@ fs::path GgufSource::download(Progress& progress) {
   return first;
 }
 
-fs::path GgufSource::convert(Progress& progress) const {
+FetchedModel GgufSource::fetch_unconverted(Progress& progress) const {
   if (!resource_.is_remote() && !fs::exists(resource_.path / "config.json"))
     throw InputError("{} holds neither a GGUF model nor a config.json", resource_.display);
   FetchedModel original = fetch_torch_model(resource_, preset_block(bare_model_preset).parameters,
                                             main_graph, {}, progress);
   for (const std::string& name : files_in(resource_, progress)) {
-    if (name == "tokenizer.json" || name == "tokenizer_config.json")
+    if (contains(Texts{"tokenizer.json", "tokenizer_config.json", "chat_template.json",
+                       "chat_template.jinja", "preprocessor_config.json"},
+                 name))
       add_part(fetch_from(resource_, name, progress), name, original.info);
   }
+  return original;
+}
+
+fs::path GgufSource::convert(Progress& progress) const {
+  const FetchedModel original = fetch_unconverted(progress);
   const std::string type = needs_quantizer() ? "f16" : weight_type_.value_or(usual_weight_type_);
   return export_in_python({"TransformersToGGUF", "transformers_to_gguf", "gguf", ".gguf"}, original,
                           {{"weight_type", type}}, progress);
+}
+
+std::optional<fs::path> GgufSource::fetch_projector(bool is_needed, Progress& progress) {
+  const Resource named = resource_;
+  resolve(progress);
+  if (is_folder(resource_) &&
+      load_json(fetch_from(resource_, "config.json", progress)).contains("vision_config")) {
+    return export_in_python({"ProjectorToGGUF", "gguf_projector", "gguf", ".gguf"},
+                            fetch_unconverted(progress), Json::object(), progress);
+  }
+  if (!is_needed) return {};
+  const Resource folder =
+      is_folder(named) ? named : Resource{.path = fs::absolute(named.path).parent_path()};
+  Texts files = named.is_remote() && !is_folder(named) ? Texts() : files_in(folder, progress);
+  std::erase_if(files, [](const std::string& file) {
+    return !contains(lower(file), "mmproj") || !lower(file).ends_with(".gguf") ||
+           contains(file, "/");
+  });
+  // A repository has one for each precision, where a folder may have those of several models.
+  const Texts halves = filtered(files, [](const std::string& file) {
+    return contains(lower(file), "f16") && !contains(lower(file), "bf16");
+  });
+  if (named.is_repository() && halves.size() == 1) files = halves;
+  if (files.size() != 1) {
+    throw InputError(
+        "a picture needs the model's mmproj file, and {} beside it; name it as "
+        "model_wrapper.projector",
+        files.empty() ? "none is" : "several are");
+  }
+  return fetch_from(folder, files[0], progress);
 }
 
 fs::path GgufSource::write_random(const std::string& hash, Progress& progress) const {

@@ -10,6 +10,10 @@ namespace headroom {
 // Tells a GGUF model by its name, or by what a local folder holds. The network is not asked.
 bool names_gguf(const Resource& model);
 
+// Headroom converts the transformers models of these architectures with their projectors.
+inline constexpr std::array vision_architectures = {"Idefics3ForConditionalGeneration",
+                                                    "SmolVLMForConditionalGeneration"};
+
 class GgufSource {
  public:
   // Touches neither the disk nor the network.
@@ -24,11 +28,15 @@ class GgufSource {
   // wanted.
   std::optional<Gguf> header(Progress& progress, bool wants_stored = false);
   FetchedModel fetch(Progress& progress);
+  // Returns the projector of a model that is converted, or if one `is_needed` that beside a GGUF
+  // model.
+  std::optional<fs::path> fetch_projector(bool is_needed, Progress& progress);
 
  private:
   // Makes `resource_` the first part of a GGUF model, unless it is a transformers model.
   void resolve(Progress& progress);
   fs::path download(Progress& progress);
+  FetchedModel fetch_unconverted(Progress& progress) const;
   fs::path convert(Progress& progress) const;
   bool needs_quantizer() const;
   OptimizationStep quantize(const FetchedModel& model, Progress& progress) const;

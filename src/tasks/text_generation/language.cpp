@@ -11,6 +11,8 @@ constexpr int64_t usual_depth = 2048;
 constexpr int64_t usual_prompt = 512;
 constexpr int64_t usual_generated = 128;
 constexpr int64_t usual_window = 512;
+// How many tokens a picture takes is known only once its projector is loaded.
+constexpr int64_t picture_room = 4096;
 
 ParameterSpecs language_parameters() {
   using enum ValueType;
@@ -24,6 +26,14 @@ ParameterSpecs language_parameters() {
        between(0, most)},
       {"generated_tokens", integer,
        "How many tokens the timed generation makes. By default it makes 128.", between(1, most)},
+      {"sequences", list_of(integer),
+       "Also time the generation of so many sequences at once, which --batch sets too.",
+       between(1, 256)},
+      {"projector", location,
+       "The mmproj file of a vision-language model. By default the one beside the model, if there "
+       "is a picture."},
+      {"picture", location,
+       "The picture that such a model is timed on, with the prompt. By default a made-up one."},
       {"repetitions", integer,
        "How often each test runs. By default it runs 5 times, or as few as 3 if max_duration runs "
        "out.",
@@ -87,7 +97,12 @@ LanguagePlan plan_language(const Parameters& wrapper, Count trained_context, boo
   plan.depths.erase(std::unique(plan.depths.begin(), plan.depths.end()), plan.depths.end());
 
   const int64_t needed = std::max(plan.depths.back() + longest, scores_text ? plan.window : 0);
-  plan.context = asked.value_or(needed);
+  const bool sees = wrapper.has("projector") || wrapper.has("picture");
+  plan.context = asked.value_or(std::max(needed, sees ? std::min(picture_room, room) : 0));
+  append(plan.sequences,
+         wrapper.find<std::vector<int64_t>>("sequences").value_or(std::vector<int64_t>()));
+  std::ranges::sort(plan.sequences);
+  plan.sequences.erase(std::ranges::unique(plan.sequences).begin(), plan.sequences.end());
   if (plan.context < needed)
     throw InputError("context_tokens is {}, and the tests need {}", plan.context, needed);
   if (plan.context > trained_context.value_or(INT64_MAX)) {

@@ -21,8 +21,10 @@ struct LanguagePlan {
   int64_t generated = 0;
   // This much of a text is scored at once.
   int64_t window = 0;
-  // The KV cache has room for this many.
+  // The KV cache has room for this many in each sequence.
   int64_t context = 0;
+  // Generation is timed for each of these numbers of sequences, of which the first is 1.
+  std::vector<int64_t> sequences = {1};
 };
 
 // What the user left unset is fitted to the context that the model was trained for.

@@ -27,10 +27,19 @@ using Room = std::optional<AvailableMemory>;
 
 void add_fit(const LanguageSize& size, const ModelSetup& setup, const Room& room,
              LanguageModel& model) {
+  const Parameters& wrapper = setup.model_wrapper.parameters;
+  const int64_t sequences = plan_language(wrapper, size.trained_context(), false).sequences.back();
+  std::error_code absent;
+  const uintmax_t projector_bytes =
+      fs::file_size(wrapper.find<std::string>("projector").value_or(""), absent);
+  model.kv_cache_bytes = sequences * size.whole(model.context_tokens.value()).cache_bytes;
   const auto need = [&](int64_t context) {
-    return !room || room->is_system
-               ? size.whole(context).total()
-               : size.on_gpu(context, setup.runtime.parameters.find<int64_t>("gpu_layers")).total();
+    const Footprint one =
+        !room || room->is_system
+            ? size.whole(context)
+            : size.on_gpu(context, setup.runtime.parameters.find<int64_t>("gpu_layers"));
+    return one.weight_bytes + (sequences * one.cache_bytes) +
+           (absent ? 0 : static_cast<int64_t>(projector_bytes));
   };
   model.needed_bytes = need(model.context_tokens.value());
   if (!room) return;
@@ -117,6 +126,21 @@ void settle_quantization(ModelSetup& setup) {
       "name another text with --calibration.");
 }
 
+void settle_language(ModelSetup& setup) {
+  Parameters& benchmark = setup.benchmark.parameters;
+  if (benchmark.has("batch"))
+    setup.model_wrapper.parameters.set("sequences", benchmark.get<Json>("batch"));
+  benchmark.set("batch", nullptr);
+  settle_quantization(setup);
+}
+
+void adopt_projector(ModelSetup& setup, Progress& progress) {
+  Parameters& wrapper = setup.model_wrapper.parameters;
+  if (wrapper.has("projector") || has_random_weights(setup)) return;
+  if (const auto file = GgufSource(setup).fetch_projector(wrapper.has("picture"), progress))
+    wrapper.set("projector", *file);
+}
+
 void check_language_settings(const ModelSetup& setup) {
   const Parameters& wrapper = setup.model_wrapper.parameters;
   const Parameters& benchmark = setup.benchmark.parameters;
@@ -131,8 +155,10 @@ void check_language_settings(const ModelSetup& setup) {
   if (benchmark.has("calibration") && !wants_importance(setup))
     throw InputError(
         "calibration is for a type with an importance matrix, as in --precision q4_k_m");
-  if (benchmark.find<Shape>("batch").value_or(Shape{1}) != Shape{1})
-    throw InputError("a language model runs one sequence; for its prompt, see runtime.micro_batch");
+  if (std::ranges::max(benchmark.find<Shape>("batch").value_or(Shape{1})) > 256)
+    throw InputError("llama.cpp runs at most 256 sequences at once");
+  if (has_random_weights(setup) && (wrapper.has("picture") || wrapper.has("projector")))
+    throw InputError("a model with random weights has no projector, and cannot be shown a picture");
   if (benchmark.get<std::string>("scope") != "compute")
     throw InputError("a language model has one scope: from a token to its logits on the host");
   if (runtime.has("gpu_layers") && !setup.device.is_cuda())
@@ -221,6 +247,7 @@ std::optional<ReferenceFile> predict_by_reference(const ModelSetup& setup, const
 
 void send_language_model(ModelSetup& setup, const SendModel& send, Progress& progress) {
   Parameters& wrapper = setup.model_wrapper.parameters;
+  adopt_projector(setup, progress);
   setup.model_location = send(GgufSource(setup).fetch(progress));
   // It has been converted.
   wrapper.set("weight_type", nullptr);
@@ -290,19 +317,23 @@ ModelHooks language_hooks() {
   // A GGUF model is never bare: it takes tokens, not tensors.
   const auto recognize = [](const ModelFolder& folder) -> std::optional<Recognition> {
     if (names_gguf(folder.model())) return Recognition{language_preset, "a language model in GGUF"};
-    if (folder.architecture() != "LlamaForCausalLM" || !is_folder(folder.model())) return {};
+    if (!is_folder(folder.model())) return {};
+    if (contains(vision_architectures, folder.architecture()))
+      return Recognition{language_preset, "a vision-language model"};
+    if (folder.architecture() != "LlamaForCausalLM") return {};
     return Recognition{language_preset, "a language model"};
   };
   return {.recognize = recognize,
           .check_settings = check_language_settings,
           .check_files = check_language_files,
           .fetch = fetch_language_model,
+          .adopt_metadata = [](const FetchedModel& /*model*/, ModelSetup& setup,
+                               Progress& progress) { adopt_projector(setup, progress); },
           .model_parameters = {"reference_model"},
           .why_untunable =
-              "no optimizer takes a GGUF model; `headroom compare --rerun` weighs its files and "
-              "settings",
+              "no optimizer takes a GGUF model; --precision gives its weights another type",
           .precision_parameter = "weight_type",
-          .settle = settle_quantization,
+          .settle = settle_language,
           .make_reference = predict_by_reference,
           .complete_record = complete_language_record,
           .estimate = estimate_language_model,

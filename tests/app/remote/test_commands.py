@@ -8,13 +8,13 @@ import numpy as np
 import onnx
 import pytest
 import yaml
-from support import flows
+from support import chat_server, flows
 from support.boards import on_board, write_tree
 from support.cli import DEMO, QUICK, ROOT, write
 from support.datasets import picture
 from support.detections import write_annotations
 from support.models import make_model
-from support.sshd import can_mount
+from support.sshd import can_mount, free_port
 
 ON_BOARD = ("--target", "board")
 
@@ -210,3 +210,37 @@ def test_a_score_of_a_flow_brings_its_predictions_back(headroom, board):
     found = Path("found.json").read_text()
     assert there["quality"] == headroom.record("flow", file)["quality"]
     assert found == Path("found.json").read_text()
+
+
+def test_a_server_is_started_there_with_the_prompts_and_the_key_from_here(
+    headroom, board, monkeypatch
+):
+    monkeypatch.setenv("HEADROOM_API_KEY", "plum-tree")
+    if not (python := shutil.which("python3", path="/usr/bin")):
+        pytest.skip("the system has no Python, and the target sees no other")
+    port = free_port()
+    script = ("-c", Path(chat_server.__file__).read_text())
+    write(
+        "prompts.jsonl",
+        json.dumps({"prompt": "Who?", "image": str(ROOT / "examples/photos/cat.jpg")}),
+    )
+    flags = (
+        "--server",
+        f"localhost:{port}",
+        "--prompts=prompts.jsonl",
+        "--output-tokens=4",
+        "--json",
+    )
+    result = headroom(
+        "run",
+        *flags,
+        *ON_BOARD,
+        "--",
+        python,
+        *script,
+        *chat_server.command(port, key="plum-tree")[2:],
+    )
+    record = json.loads(result.stdout)
+    assert (record["context"]["target"], record["server"]["is_local"]) == ("board", True)
+    assert [load["failed"] for load in record["serving"]] == [0, 0]
+    assert "plum-tree" not in result.stdout + result.stderr

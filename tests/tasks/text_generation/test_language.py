@@ -231,7 +231,7 @@ def test_logits_that_are_not_numbers_give_no_perplexity(headroom):
         (("--precision", "q4_k_x"), "q4_k_m"),
         (("--calibration", "short.txt"), "importance matrix"),
         (("--set", "runtime.gpu_layers=1"), "add --device cuda"),
-        (("--batch", 2), "one sequence"),
+        (("--batch", 300), "at most 256 sequences"),
         (("--random-weights",), "holds its weights"),
         (("--optimize", "onnx"), "no conversion leads there from GGUF"),
         (("--preset", "ImageClassifier"), "use the preset LanguageModel"),
@@ -320,3 +320,26 @@ def test_smollm2_goes_from_its_name_to_q4_k_m(headroom, tools, monkeypatch):
     expected = divergence_by_llama_cpp(original, quantized, EXAMPLE_TEXT, *chunks)
     print(record["quality"]["kl_divergence"], expected, record["quality"]["same_token_share"])
     assert record["quality"]["kl_divergence"] == pytest.approx(expected, rel=0.05)
+
+
+def test_parallel_sequences_have_a_row_and_a_cache_of_their_own(headroom, bigram):
+    alone = headroom.quick(bigram, *settings(depths="[0, 8]"))
+    record = headroom.quick(bigram, *settings(depths="[0, 8]"), "--batch", "4,1")
+    tests = ["pp8", "tg4", "tg4 x4", "pp8 @ d8", "tg4 @ d8", "tg4 @ d8 x4"]
+    assert [row["test"] for row in record["llm"]] == tests
+    one, four = record["llm"][1:3]
+    assert (one["sequences"], four["sequences"]) == (None, 4)
+    assert four["bytes_per_token"] < one["bytes_per_token"] / 3
+    model, single = record["language_model"], alone["language_model"]
+    assert model["kv_cache_bytes"] == 4 * single["kv_cache_bytes"]
+    assert model["completion"] == single["completion"]
+
+
+def test_a_search_holds_narrow_caches_to_the_quality_of_the_whole_one(headroom):
+    model = write_random_llama("f32.gguf")
+    flags = (*scoring(), "--rounds=1", "--exhaustive", "--budget=600")
+    record = headroom.record("tune", model, *flags, "--require=quality.kl_divergence<1e-6")
+    status = {one["name"]: one["status"] for one in record["search"]["candidates"]}
+    assert record["search"]["objective"] == "language_model.request_ms"
+    assert (status["q8_0 cache"], status["q4_0 cache"]) == ("missed", "missed")
+    assert record["search"]["winner"].startswith("f16 cache, flash attention")

@@ -68,9 +68,12 @@ TEST(Expectations, KeepOnlyLikelyTokensAndServeOnlyTheSameText) {
 }
 
 TEST(LanguagePlan, FitsTheContextThatTheModelWasTrainedFor) {
-  EXPECT_THAT(plan_of("{}", 8192), testing::FieldsAre(ElementsAre(0, 2048), 512, 128, 512, 2560));
-  EXPECT_THAT(plan_of("{}", 2048), testing::FieldsAre(ElementsAre(0), 512, 128, 512, 512));
-  EXPECT_THAT(plan_of("{}", 256), testing::FieldsAre(ElementsAre(0), 256, 128, 256, 256));
+  EXPECT_THAT(plan_of("{}", 8192),
+              testing::FieldsAre(ElementsAre(0, 2048), 512, 128, 512, 2560, ElementsAre(1)));
+  EXPECT_THAT(plan_of("{}", 2048),
+              testing::FieldsAre(ElementsAre(0), 512, 128, 512, 512, ElementsAre(1)));
+  EXPECT_THAT(plan_of("{}", 256),
+              testing::FieldsAre(ElementsAre(0), 256, 128, 256, 256, ElementsAre(1)));
 }
 
 TEST(LanguagePlan, HasRoomForAWindowOnlyIfATextIsScored) {

@@ -1,23 +1,16 @@
-#include "analysis/explain/roofline.h"
+#include "analysis/estimate/roofline.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "analysis/estimate/kernels.h"
+#include "hardware/platform/available_memory.h"
+
 namespace headroom {
 namespace {
 
 constexpr size_t listed_layers = 30;
-
-// What kernels reach of the peak and of the bandwidth, and what each costs however small it is.
-struct Efficiency {
-  double compute;
-  double memory;
-  double kernel_ms;
-};
-// A compiler that fuses all else into the matrix products, and a runtime that fuses nothing.
-constexpr Efficiency at_best{0.7, 1.0, 0.002};
-constexpr Efficiency at_worst{0.2, 0.3, 0.01};
 
 constexpr double runtime_memory_mb = 600;
 constexpr double jetson_system_mb = 1200;
@@ -31,18 +24,10 @@ struct Roof {
   // A runtime that picks precisions by itself may use any.
   bool any_precision = false;
 
-  // A GPU runs a precision that it lacks in the next wider one. Of a CPU only FP32 is measured.
+  // Of a CPU only FP32 is measured.
   Text precision_for(const std::string& wanted) const {
-    Texts order = {"fp4", "fp8", "int8", "bf16", "fp16", "tf32", "fp32"};
-    if (!is_gpu) order = {"fp32"};
-    if (!allows_tf32) std::erase(order, "tf32");
-    const std::string start = any_precision                               ? order[0]
-                              : is_gpu && allows_tf32 && wanted == "fp32" ? "tf32"
-                                                                          : wanted;
-    const auto found =
-        std::find_if(std::ranges::find(order, start), order.end(),
-                     [&](const auto& name) { return tops.contains(name) && tops.at(name) > 0; });
-    return found != order.end() ? *found : Text();
+    if (!is_gpu) return wanted == "fp32" ? precision_on(tops, wanted, false) : Text();
+    return precision_on(tops, any_precision ? "fp4" : wanted, allows_tf32);
   }
 
   Number compute_ms(const LayerWork& layer) const {
@@ -84,23 +69,6 @@ void add_bound(const GraphWork& work, const Roof& roof, Roofline& line) {
   if (!line.compute_ms || !(std::max(line.compute_ms, line.memory_ms) > 0.0)) return;
   line.least_ms = std::max(line.compute_ms, line.memory_ms);
   line.limit = line.memory_ms > line.compute_ms ? "memory" : "compute";
-}
-
-Interval likely_ms(const GraphWork& work, const Roof& roof, double least_ms) {
-  double low = 0;
-  double high = 0;
-  for (const LayerWork& layer : work.layers) {
-    const double best_ms = roof.compute_ms(layer).value_or(0);
-    const double memory_ms = roof.memory_ms(layer.bytes);
-    if (layer.multiply_adds > 0)
-      low += std::max({best_ms / at_best.compute, memory_ms / at_best.memory, at_best.kernel_ms});
-    const bool on_cuda_cores =
-        (layer.depthwise || layer.multiply_adds == 0) && roof.tops.contains("fp32");
-    const double worst_ms = on_cuda_cores ? layer.operations / roof.tops.at("fp32") / 1e9 : best_ms;
-    high += worst_ms / at_worst.compute + memory_ms / at_worst.memory + at_worst.kernel_ms;
-  }
-  low = std::max(low, least_ms);
-  return {{low, std::max(low, high)}};
 }
 
 // ONNX Runtime names a node that it rewrote after the original's output, or adds a suffix.
@@ -172,25 +140,48 @@ ModelWork describe_work(const GraphWork& work, int64_t batch) {
     model.multiply_adds += layer.multiply_adds;
     model.operations += layer.operations;
     model.bytes += layer.bytes;
+    if (!contains(model.operator_types, layer.type)) model.operator_types.push_back(layer.type);
   }
   return model;
 }
 
-Roofline estimate_on(const GraphWork& work, const PlatformInfo& platform) {
+Roofline estimate_on(const GraphWork& work, int64_t batch, const PlatformInfo& platform,
+                     const Refinement& refinement) {
   Roofline line{.device = platform.name, .mode = platform.mode, .ceiling = "peak"};
   const Roof roof = roof_of(platform);
   add_bound(work, roof, line);
   if (!platform.peak_tops) line.note = "its clock in this mode is unknown";
-  if (line.least_ms) {
-    line.likely_ms = likely_ms(work, roof, *line.least_ms);
+  if (line.least_ms)
     line.layers = costly_layers(work, roof, std::vector<Number>(work.layers.size()));
-  }
+  predict_graph(work, batch, platform, refinement, line);
   line.needed_memory_mb =
       (work.weight_bytes + work.peak_activation_bytes) / 1e6 + runtime_memory_mb;
   if (platform.memory_gb) {
     // A Jetson's GPU shares its memory with the firmware and the system.
     line.available_memory_mb =
         *platform.memory_gb * 1e3 - (platform.target_host == "aarch64" ? jetson_system_mb : 0);
+    line.fits = line.needed_memory_mb <= line.available_memory_mb;
+  }
+  return line;
+}
+
+Roofline estimate_on(const LanguageModel& model, const PlatformInfo& platform,
+                     const Refinement& refinement) {
+  Roofline line{.device = platform.name,
+                .mode = platform.mode,
+                .precision = model.quantization.value_or(""),
+                .ceiling = "peak"};
+  line.bandwidth_gb_per_s = platform.bandwidth_gb_per_s;
+  if (platform.bandwidth_gb_per_s > 0.0) {
+    line.least_ms = line.memory_ms =
+        roof_of(platform).memory_ms(static_cast<double>(model.active_bytes));
+    line.limit = "memory";
+  }
+  if (!platform.peak_tops) line.note = "its clock in this mode is unknown";
+  predict_tokens(model, platform, refinement, line);
+  line.needed_memory_mb = static_cast<double>(model.needed_bytes.value_or(0)) / 1e6;
+  if (const auto room = platform_memory(platform)) {
+    line.available_memory_mb = static_cast<double>(room->bytes) / 1e6;
     line.fits = line.needed_memory_mb <= line.available_memory_mb;
   }
   return line;
