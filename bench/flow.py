@@ -21,7 +21,7 @@ FINDING = {
 # Each node's preset and input, and the parameters of its model and its own.
 NODES: dict[str, tuple[str, str, Any, Any]] = {
     "segmentation": ("YOLACTResNet50", "in", FINDING, {}),
-    "pose": ("RTMPoseMedium", "segmentation", {}, {"people_threshold": 0}),
+    "pose": ("RTMPoseMedium", "segmentation", {}, {"crop_threshold": 0}),
     "depth": ("DINOv2DepthSmall", "in", {"input_size": CASES["DINOv2DepthSmall"].shape[2:]}, {}),
 }
 PRESETS = [preset for preset, *_ in NODES.values()]

@@ -117,9 +117,11 @@ def search_budgets(options: Any, folder: Path, board: Scoreboard) -> None:
             "search"
         ]
         budget = search["quality_budget"]
-        low, high = budget["drop_ci"]
         faster_count += search["winner"] != budget["baseline"]
         board.show(f"{model}, s", search["elapsed_s"], f"{search['winner']}: {budget['verdict']}")
+        if budget["drop_ci"] is None:
+            continue
+        low, high = budget["drop_ci"]
         board.show(f"  {budget['candidate']}, times as fast", budget["speedup"])
         remark = f"{100 * low:.1f} to {100 * high:.1f}, on {budget['final_count']} samples"
         board.show(f"  Drop in {budget['drop_of']}, %", 100 * budget["drop"], remark)

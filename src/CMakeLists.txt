@@ -1,6 +1,7 @@
 file(GLOB data CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
   "${PROJECT_SOURCE_DIR}/platforms/*.yml" "${PROJECT_SOURCE_DIR}/presets/*.yml" report/*.css
-  analysis/estimate/*.tsv analysis/estimate/*.yml analysis/logs/*.yml app/kenning/*.yml flow/viewer/*.css flow/viewer/*.html flow/viewer/*.js
+  analysis/estimate/*.tsv analysis/estimate/*.yml analysis/logs/*.yml app/kenning/*.yml flow/ros/*.yml
+  flow/viewer/*.css flow/viewer/*.html flow/viewer/*.js
   "${PROJECT_SOURCE_DIR}/python/*.py" "${PROJECT_SOURCE_DIR}/python/adapters/*.py"
   "${PROJECT_SOURCE_DIR}/python/families/*.py" "${PROJECT_SOURCE_DIR}/python/environments/*")
 # Headroom compiles these plug-ins on first use, so it carries their sources and all that they include.

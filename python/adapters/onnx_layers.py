@@ -120,6 +120,9 @@ def measure(model: onnx.ModelProto, probes: list[Probe], request: Request) -> li
     for tensors in onnx_trace.trace(model, tensors_for(probes), batches, request.scratch):
         for probe, error in zip(probes, errors, strict=True):
             expected = tensors[probe.output]
+            # Shapes and masks are joined and added too, and are never rounded.
+            if expected.dtype.kind != "f":
+                continue
             signal = np.square(expected[np.isfinite(expected)], dtype=np.float64).sum()
             noise = np.square(probe.error(tensors), dtype=np.float64).sum()
             error.snr_db = min(error.snr_db, decibels(signal, noise))

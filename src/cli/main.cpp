@@ -14,6 +14,7 @@
 #include "flow/engine/engine.h"
 #include "flow/engine/mps.h"
 #include "flow/engine/worker.h"
+#include "flow/nodes/plugin_host.h"
 #include "hardware/probe/probe_process.h"
 #include "measure/job.h"
 #include "optimize/native_compiler.h"
@@ -111,6 +112,8 @@ int main(int argc, char** argv) {
   if (argc == 5 && std::string_view(argv[1]) == compiler_worker_argument)
     run_compiler_worker(argv[2], argv[3], argv[4]);
   if (argc == 2 && std::string_view(argv[1]) == flow::engine_argument) flow::run_engine();
+  if (argc == 3 && std::string_view(argv[1]) == flow::plugin_host_argument)
+    flow::run_plugin_host(argv[2]);
   if (argc == 3 && std::string_view(argv[1]) == flow::model_worker_argument)
     flow::run_model_worker();
   if (argc == 3 && std::string_view(argv[1]) == flow::mps_keeper_argument)

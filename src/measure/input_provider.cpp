@@ -73,7 +73,7 @@ void InputProvider::fit(const std::vector<TensorSpec>& declared) {
     for (size_t i = 0; i < narrowed.size(); ++i) {
       const auto& known = narrowed[i].shape ? narrowed[i].shape : narrowed[i].example_shape;
       Shape shape = shapes.at(i);
-      if (known) shape[0] = known->at(0);
+      if (known && !known->empty()) shape[0] = known->at(0);
       narrowed[i].shape = shape;
     }
   }

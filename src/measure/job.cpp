@@ -33,7 +33,7 @@ HEADROOM_JSON_FIELDS(ReferenceFile, path, model, is_to_write)
 HEADROOM_JSON_FIELDS(TensorSpec, name, type, shape, axis_names, example_shape)
 HEADROOM_JSON_FIELDS(CalibrationRequest, graph, declared, names, files, calls_per_batch)
 HEADROOM_JSON_FIELDS(Job, replayed, replayed_folder, calibration, model, model_wrapper, dataset,
-                     benchmark, device, batch, sample_limit, with_stages, with_scores,
+                     benchmark, device, batch, served_batch, sample_limit, with_stages, with_scores,
                      pipeline_batches, min_duration_s, profile_pass, trace_folder, check_pass,
                      outputs_folder, check_batches, check_seconds, source_graph, reference,
                      judged_folder)

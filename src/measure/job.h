@@ -34,6 +34,8 @@ struct Job {
   Parameters benchmark;
   std::string device;
   Count batch;
+  // This is as in ModelSetup.
+  Count served_batch;
   Count sample_limit;
   // One process of several also scores the dataset, and measures what else belongs to the task.
   bool with_stages = true;

@@ -30,6 +30,7 @@ Job make_feeding_job(const ModelSetup& setup, const FetchedModel& model, Progres
           .device = to_string(setup.device)};
   if (runs_in_python(job.main().runtime) && job.benchmark.get<int>("streams") > 1)
     throw InputError("{} runs in a Python process, with one stream", job.main().runtime.type);
+  job.served_batch = setup.served_batch;
   job.sample_limit = setup.sample_limit();
   job.main().recipe = model.recipe;
   if (job.dataset) prepare_dataset(*job.dataset, progress);

@@ -63,6 +63,7 @@ Pipeline& ModelInstance::pipeline() const {
 Legend ModelInstance::legend() const {
   Legend legend = pipeline().legend();
   legend.has_random_weights = job_.model_wrapper.parameters.find<bool>("random_weights") == true;
+  if (legend.outputs.empty()) legend.outputs = provider_.signature().outputs;
   return legend;
 }
 
@@ -80,9 +81,12 @@ void ModelInstance::fit(const std::optional<std::vector<TensorSpec>>& declared) 
     provider_.fit(declared ? *declared : runner_.graph().inputs());
   }
   runner_.graph().declare(provider_.inputs());
-  awaits_wide_graph_ = provider_.takes_samples() && provider_.signature().crops_per_batch &&
-                       runner_.stream().device().is_cuda() && provider_.batch() == 1 &&
-                       !job_.benchmark.has("batch") && !job_.check_pass;
+  if (!provider_.takes_samples() || !runner_.stream().device().is_cuda() ||
+      provider_.batch() != 1 || job_.benchmark.has("batch") || job_.check_pass)
+    return;
+  awaited_wide_batch_ = provider_.signature().crops_per_batch;
+  if (job_.served_batch && !pipeline().varies_shape()) awaited_wide_batch_ = job_.served_batch;
+  !job_.check_pass;
 }
 
 Tensors ModelInstance::run_first() {
@@ -159,7 +163,7 @@ void ModelInstance::start_serving() {
 
 bool ModelInstance::must_adapt_to(const LoadedSample& sample) {
   const Graph& main = runner_.graph();
-  if (awaits_shape_ || awaits_wide_graph_ ||
+  if (awaits_shape_ || awaited_wide_batch_ ||
       (main.is_captured() && pipeline().varies_shape() &&
        pipeline().shapes_for(sample) != main.captured_shapes()))
     return true;
@@ -172,8 +176,7 @@ void ModelInstance::adapt_to(const LoadedSample& sample) {
     if (graph.has_steady_shapes()) graph.capture_as_used();
   }
   Graph& main = runner_.graph();
-  if (std::exchange(awaits_wide_graph_, false))
-    main.open_wide(provider_.signature().crops_per_batch.value());
+  if (const Count batch = std::exchange(awaited_wide_batch_, {})) main.open_wide(*batch);
   if (!pipeline().varies_shape()) return;
   const std::vector<Shape> shapes = pipeline().shapes_for(sample);
   if (std::exchange(awaits_shape_, false)) {
@@ -190,6 +193,11 @@ void ModelInstance::adapt_to(const LoadedSample& sample) {
   }
 }
 
+int64_t ModelInstance::batch_for(int64_t count) {
+  if (!provider_.signature().is_batchable || pipeline().varies_shape()) return 1;
+  return std::min(count, runner_.graph().for_count(count).batch());
+}
+
 std::vector<Response> ModelInstance::submit(Batch batch, const PartListener& on_part) {
   const Signature& signature = provider_.signature();
   // Random weights may well overflow, and are watched only so that they take as long as real ones.
@@ -198,7 +206,9 @@ std::vector<Response> ModelInstance::submit(Batch batch, const PartListener& on_
   Collector collector(batch.size(), on_part);
   clock.restart();
   clock.has_first_run_work = !std::exchange(has_run_a_batch_, true) && !signature.is_stateful;
-  nan_watch_.begin_batch(batch.size(), signature.crops_per_batch ? 0 : provider_.batch(),
+  const int64_t rows = signature.is_batchable ? runner_.graph().for_count(std::ssize(batch)).batch()
+                                              : provider_.batch();
+  nan_watch_.begin_batch(batch.size(), signature.crops_per_batch ? 0 : rows,
                          !is_random && (clock.is_detailed || batch[0].is_scored));
   pipeline().submit(batch, runner_, collector);
   runner_.end_batch();

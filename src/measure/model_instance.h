@@ -30,6 +30,8 @@ class ModelInstance {
   bool must_adapt_to(const LoadedSample& sample);
   void adapt_to(const LoadedSample& sample);
 
+  // Returns how many of so many samples are best run in one batch.
+  int64_t batch_for(int64_t count);
   // Runs at most a batch, and returns a response for each sample. `runner().clock()` then has the
   // batch's laps. `on_part` is given partial results as they come.
   using PartListener = std::function<void(size_t index, const Values& outputs)>;
@@ -58,8 +60,8 @@ class ModelInstance {
   bool checks_task_ = provider_.selection() != nullptr;
   // A model that takes samples at their own size is captured at the size of the first.
   bool awaits_shape_ = false;
-  // A model that takes crops gets a second session, for pictures with several of them.
-  bool awaits_wide_graph_ = false;
+  // A model that takes crops, or several cameras' frames, gets a second session for this batch.
+  Count awaited_wide_batch_;
   NanWatch nan_watch_{runner_};
   bool has_run_a_batch_ = false;
 };

@@ -17,11 +17,16 @@ struct SharedImage {
   // These are the same pixels on the GPU numbered `gpu`, if somebody has uploaded them.
   std::shared_ptr<std::byte* const> on_gpu = {};
   int gpu = 0;
+  // If this is not 0, the copy on the GPU is a part of a picture that is so wide.
+  int gpu_width = 0;
 
   Size size() const { return {pixels->width, pixels->height}; }
 };
 
 inline SharedImage share(Image image) { return {std::make_shared<const Image>(std::move(image))}; }
+
+// Returns a part of the picture, which must lie inside it. It shares the copy on the GPU.
+SharedImage cut_out(const SharedImage& image, Window window);
 
 // Objects come best first, in the picture's pixels. A class is an object with a label and a score.
 using Objects = std::vector<Object>;

@@ -229,8 +229,9 @@ void OptimizedGraph::suit_engine(const Job& job, Parameters& compiler, Examples&
   // A sweep must time each point as a run of that size would. A picture with one person takes a
   // batch of one crop, and any other takes full batches.
   Shape batches = batches_of(setup());
-  if (const Count crops = signature_of(job.model_wrapper).crops_per_batch; crops && batches.empty())
-    batches = {1, *crops};
+  const Count crops = signature_of(job.model_wrapper).crops_per_batch;
+  if (const Count wide = crops ? crops : setup().served_batch; wide && batches.empty())
+    batches = {1, *wide};
   if (!has_free_batch(state_.declared)) batches.clear();
   if (!has_given_shapes(compiler) && !compiler.has("dla_core"))
     examples.exact_shapes = points_of(job, batches, examples);

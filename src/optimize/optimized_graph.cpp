@@ -36,7 +36,7 @@ bool lowers_precision(const std::vector<Step>& plan) { return any_of(plan, &Step
 HEADROOM_JSON_FIELDS(Fallback, optimizers, runtime, on_cpu, is_stopgap)
 HEADROOM_JSON_FIELDS(ModelSetup, platform, dataset, model_wrapper, optimizers, runtime, benchmark,
                      inference_loop, model_location, model_format, graph, compiled_graphs, device,
-                     reason, fallbacks, has_gpu_onnxruntime, is_served, picture_sizes)
+                     reason, fallbacks, has_gpu_onnxruntime, is_served, picture_sizes, served_batch)
 HEADROOM_JSON_FIELDS(FetchedModel, file, info, recipe)
 HEADROOM_JSON_FIELDS(GraphState, setup, models, steps, declared, shapes, named_shapes, batch)
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/optimization.h"
+#include "record/outputs.h"
 #include "record/values.h"
 
 namespace headroom {
@@ -61,12 +62,14 @@ struct FlowNode {
   int64_t non_finite = 0;
   // A live source gave no frame for this long, between two frames or after its last.
   Number longest_silence_s;
-  // The source was lost, and had not come back when the flow ended.
+  // The source was lost or the sink could not write, and that had not passed when the flow ended.
   bool lost = false;
   Number frames_per_s;
   // The node's busiest thread worked for this share of the run.
   Number busy_share;
   Number objects_per_frame;
+  // A model that several sources share ran this many frames at once, on average.
+  Number frames_per_batch;
   std::optional<Durations> queue_wait;
   // This is the node's own time for a frame.
   std::optional<Durations> work;
@@ -115,6 +118,8 @@ struct Flow {
   std::vector<IsolationTrial> trials;
   Text recommended;
   Text recommendation_reason;
+  // These are a few frames with their results drawn on them.
+  std::vector<Picture> pictures;
 };
 
 }  // namespace headroom

@@ -29,10 +29,15 @@ std::string describe_verdict(const QualityBudget& budget, const std::string& win
       fmt::format("{}{} {}", *budget.candidate,
                   budget.candidate == budget.baseline ? "" : " is " + speed + ", and",
                   describe_loss(budget, "final", budget.final_count));
-  text += budget.verdict == "refuted"
-              ? fmt::format(". That is not within {}, so the result is {}.", limit, winner)
-          : budget.verdict == "proven" ? fmt::format(". The whole interval is within {}.", limit)
-                                       : fmt::format(". That is within {}.", limit);
+  text +=
+      budget.verdict == "refuted" && budget.drop <= budget.max_drop
+          ? fmt::format(
+                ". Yet too many of its answers differ from the original's, so the result is {}.",
+                winner)
+      : budget.verdict == "refuted"
+          ? fmt::format(". That is not within {}, so the result is {}.", limit, winner)
+      : budget.verdict == "proven" ? fmt::format(". The whole interval is within {}.", limit)
+                                   : fmt::format(". That is within {}.", limit);
   if (budget.needed_count) {
     text +=
         fmt::format(" These samples are too few to be sure: the final score would need about {}.",

@@ -28,6 +28,15 @@ std::string describe_model(const NodeModel& model) {
   return join(parts);
 }
 
+DiagramBox box_of(const FlowNode& node) {
+  return {node.name,
+          {node.frames_per_s ? format_number(node.frames_per_s) + " frames/s" : "no frame",
+           node.latency ? "after " + typical_text(node.latency) : "",
+           format_count(node.dropped) + " dropped"},
+          node.inputs,
+          node.dropped > 0 || node.lost};
+}
+
 }  // namespace
 
 void add_flow_tiles(const Record& record, std::vector<Tile>& tiles) {
@@ -100,7 +109,9 @@ Section nodes_section(const Record& record) {
                           or_blank(format_percent(node.busy_share)), typical_text(node.queue_wait),
                           typical_text(node.latency), tail_text(node.latency)});
   }
+  section.add(collect(record.nodes, box_of));
   section.add(table);
+  if (record.flow) section.add(record.flow->pictures);
   for (const FlowNode& node : record.nodes) {
     for (const std::string& file : node.files)
       section.add(Paragraph{fmt::format("{} wrote {}.", node.name, file)});
@@ -123,6 +134,8 @@ Section node_work_section(const Record& record) {
     if (!node.inputs.empty()) text += "; fed by " + join(node.inputs);
     if (node.objects_per_frame)
       text += fmt::format("; {} objects a frame", format_number(node.objects_per_frame));
+    if (node.frames_per_batch)
+      text += fmt::format("; {} frames a batch", format_number(node.frames_per_batch));
     facts.add(node.name, text);
   }
   section.add(facts);

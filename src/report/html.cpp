@@ -158,6 +158,8 @@ std::string as_html(const std::vector<Sound>& sounds) {
   return html + "</div>";
 }
 
+std::string as_html(const std::vector<DiagramBox>& boxes) { return render_diagram(boxes); }
+
 std::string as_html(const Code& code) {
   return folded(code.title, tag("<pre>{}</pre>", code.text));
 }

@@ -118,6 +118,7 @@ std::string as_markdown(const Code& code) {
 }
 
 std::string as_markdown(const Chart& /*chart*/) { return ""; }
+std::string as_markdown(const std::vector<DiagramBox>& /*boxes*/) { return ""; }
 
 std::string as_markdown(const Bars& bars) {
   Table table{{bars.title, "", ""}, {}, 3};

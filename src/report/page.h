@@ -103,9 +103,17 @@ struct Code {
   std::string text;
 };
 
+struct DiagramBox {
+  std::string title;
+  Texts lines;
+  // These are the titles of earlier boxes, from which lines lead here.
+  Texts inputs;
+  bool alarming = false;
+};
+
 using Element = std::variant<Paragraph, std::vector<Tile>, std::vector<Finding>, Table, Facts,
                              Chart, Bars, Matrix, std::vector<Example>, Code, std::vector<Picture>,
-                             std::vector<Transcript>, std::vector<Sound>>;
+                             std::vector<Transcript>, std::vector<Sound>, std::vector<DiagramBox>>;
 
 struct Section {
   std::string title;  // It is empty for the summary that opens the page.
@@ -137,6 +145,9 @@ std::string escape_html(std::string_view text);
 
 // Positions are percentages and only the data is stretched, so text keeps its size at any width.
 std::string render_chart(const Chart& chart);
+
+// Returns an SVG in which the boxes stand from left to right, each after its inputs.
+std::string render_diagram(const std::vector<DiagramBox>& boxes);
 
 // Returns the table in aligned columns, indented by two spaces.
 std::string render_text(const Table& table);

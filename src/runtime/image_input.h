@@ -58,6 +58,9 @@ class ImageInput {
 
   static constexpr Size usual_camera{640, 480};
 
+  // This is the position of its input among the graph's.
+  size_t position = 0;
+
   Size size() const { return size_; }
   // The batch axis is left open.
   Shape shape() const;

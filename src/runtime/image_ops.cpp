@@ -39,7 +39,7 @@ int64_t pixel_count(const HeadroomInput& input) { return int64_t{input.width} * 
 bool ImageOps::uses_gpu(const ImageInput& format, Graph& graph) {
   if (cpu_reason_ || runner_.gpu_kernels() == nullptr) return false;
   using enum DataType;
-  const DataType type = graph.inputs().at(0).type;
+  const DataType type = graph.inputs().at(format.position).type;
   Text reason;
   if (!graph.session().takes_device_tensors()) reason = "its runtime takes inputs on the host";
   if (!format.is_colour()) reason = "the model takes grey pictures";
@@ -53,7 +53,7 @@ ImageOps::Buffers& ImageOps::buffers_for(const ImageInput& format, Graph& graph,
                                          bool on_gpu) {
   Buffers& buffers = buffers_[{&format, &graph}];
   Tensor& host = buffers.on_host;
-  const TensorSpec& spec = graph.inputs().at(0);
+  const TensorSpec& spec = graph.inputs().at(format.position);
   shape[0] = graph.batch();
   if (element_count(shape) * size_of(spec.type) > buffers.host_bytes) {
     host = Tensor::allocate(spec.name, spec.type, shape);
@@ -71,16 +71,17 @@ ImageOps::Buffers& ImageOps::buffers_for(const ImageInput& format, Graph& graph,
   return buffers;
 }
 
-void ImageOps::upload(const SharedImage& image) {
-  const bool is_there = image.on_gpu && image.gpu == runner_.stream().device().index;
-  GpuQueue::Buffer& pixels = uploads_[image.pixels];
-  if (pixels) return;
-  pixels = is_there ? image.on_gpu : runner_.gpu_kernels()->upload(image.pixels);
-  if (!is_there) runner_.clock().lap(upload_stage);
-}
-
-const unsigned char* ImageOps::pixels_on_gpu(const SharedImage& image) const {
-  return reinterpret_cast<const unsigned char*>(*uploads_.at(image.pixels));
+std::pair<const unsigned char*, int> ImageOps::pixels_on_gpu(const SharedImage& image,
+                                                             bool takes_part) {
+  const bool is_there = image.on_gpu && image.gpu == runner_.stream().device().index &&
+                        (takes_part || image.gpu_width == 0);
+  GpuQueue::Buffer& pixels = uploads_[{image.pixels, is_there}];
+  if (!pixels) {
+    pixels = is_there ? image.on_gpu : runner_.gpu_kernels()->upload(image.pixels);
+    if (!is_there) runner_.clock().lap(upload_stage);
+  }
+  return {reinterpret_cast<const unsigned char*>(*pixels),
+          is_there && image.gpu_width > 0 ? image.gpu_width : image.size().width};
 }
 
 void ImageOps::plan_resampling(const InputRecipe& recipe, Buffers& buffers) {
@@ -91,7 +92,6 @@ void ImageOps::plan_resampling(const InputRecipe& recipe, Buffers& buffers) {
   const auto* first = reinterpret_cast<const int*>(*buffers.taps);
   const Window& kept = recipe.kept;
   buffers.resampling = {
-      .picture_width = buffers.fitted_size.width,
       .rounding = static_cast<int>(rounding),
       .columns = {first, columns.taps_each, kept.size.width, kept.left},
       .rows = {first + 2 * columns.taps.size(), rows.taps_each, kept.size.height, kept.top},
@@ -131,11 +131,12 @@ ImageOps::Fitted ImageOps::fit(const ImageInput& format, Graph& graph,
     const int64_t slot = std::ssize(fitted.placements);
     fitted.placements.push_back(format.placement(image.size(), buffers.on_host));
     if (!on_gpu) continue;
-    upload(image);
+    const auto [pixels, width] = pixels_on_gpu(image, true);
     if (std::exchange(buffers.fitted_size, image.size()) != image.size())
       plan_resampling(format.recipe(fitted.placements.back()), buffers);
     HeadroomResampling work = buffers.resampling;
-    work.pixels = pixels_on_gpu(image);
+    work.pixels = pixels;
+    work.picture_width = width;
     work.input.values = row_of(buffers.on_gpu, slot).data;
     runner_.gpu_kernels()->launch(work, grid_for(pixel_count(work.input)));
   }
@@ -160,10 +161,15 @@ Tensor ImageOps::crop(const ImageInput& format, Graph& graph, std::span<const Cr
     int count = 0;
     for (; count < HEADROOM_MAX_CROPS && first + count < crops.size(); ++count) {
       const auto& [image, how] = crops[first + count];
-      upload(image);
-      work.crops[count] = {pixels_on_gpu(image), image.size().width, image.size().height,
-                           how.across.start,     how.across.step,    how.down.start,
-                           how.down.step,        how.outside,        how.is_mirrored ? 1 : 0};
+      work.crops[count] = {pixels_on_gpu(image, false).first,
+                           image.size().width,
+                           image.size().height,
+                           how.across.start,
+                           how.across.step,
+                           how.down.start,
+                           how.down.step,
+                           how.outside,
+                           how.is_mirrored ? 1 : 0};
     }
     runner_.gpu_kernels()->launch(work, grid_for(pixel_count(work.input), count));
   }

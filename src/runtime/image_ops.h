@@ -52,15 +52,16 @@ class ImageOps {
   };
 
   Buffers& buffers_for(const ImageInput& format, Graph& graph, Shape shape, bool on_gpu);
-  void upload(const SharedImage& image);
-  const unsigned char* pixels_on_gpu(const SharedImage& image) const;
+  // Uploads the picture if need be, and returns its pixels with their distance from row to row.
+  // That is its width unless the caller `takes_part` of a larger picture.
+  std::pair<const unsigned char*, int> pixels_on_gpu(const SharedImage& image, bool takes_part);
   void plan_resampling(const InputRecipe& recipe, Buffers& buffers);
   Tensor finish_on_gpu(Buffers& buffers, const ImageInput& format,
                        const std::function<Tensor()>& on_cpu);
 
   Runner& runner_;
   std::map<std::pair<const ImageInput*, const Graph*>, Buffers> buffers_;
-  std::map<std::shared_ptr<const Image>, GpuQueue::Buffer> uploads_;
+  std::map<std::pair<std::shared_ptr<const Image>, bool>, GpuQueue::Buffer> uploads_;
   Text cpu_reason_;
 };
 

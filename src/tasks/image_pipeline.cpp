@@ -61,7 +61,8 @@ ImageOps::Fitted ImagePipeline::fit(Batch batch, Runner& runner) const {
     const SharedImage& image = images.emplace_back(loaded.inputs.get<SharedImage>(image_value));
     naming_the_image(loaded.sample, [&] { format().check_fits(image.size()); });
   }
-  ImageOps::Fitted fitted = runner.images().fit(format(), runner.graph(), images);
+  ImageOps::Fitted fitted =
+      runner.images().fit(format(), runner.graph().for_count(std::ssize(batch)), images);
   runner.clock().lap(preprocess_stage);
   return fitted;
 }
@@ -70,7 +71,7 @@ void ImagePipeline::run_whole(Batch batch, Runner& runner, Responder& responder,
                               const std::function<Response(const LoadedSample&, Slot)>& respond,
                               bool reads_gpu) const {
   const auto [input, placements] = fit(batch, runner);
-  Graph& graph = runner.graph();
+  Graph& graph = runner.graph().for_count(std::ssize(batch));
   const Tensors outputs = as_floats(reads_gpu ? graph.run_on_device({input}) : graph.run({input}));
   for (int64_t slot = 0; slot < std::ssize(batch) && !outputs.empty(); ++slot) {
     Response response = respond(batch[slot], {outputs, slot, placements[slot]});

@@ -51,6 +51,8 @@ struct ModelSetup {
   bool is_served = false;
   // These are the widths and heights of all of those pictures, if they can be told beforehand.
   std::vector<std::array<int, 2>> picture_sizes = {};
+  // On a GPU, it may be given this many samples at once as well as single ones.
+  Count served_batch = {};
   // These tell the user of parameters that have no effect, and the like.
   Texts notes = {};
 

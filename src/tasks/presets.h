@@ -13,6 +13,8 @@ struct Preset : BlockType {
 };
 
 inline constexpr const char* bare_model_preset = "Model";
+// A flow runs a bare model under this preset.
+inline constexpr const char* served_bare_preset = "TensorModel";
 
 const Registry<Preset>& presets();
 // Returns the preset with each parameter at its default. Refuses a name that is none.

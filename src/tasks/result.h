@@ -59,6 +59,9 @@ struct Legend {
   size_t keypoint_count = 0;
   // The model names no classes, and `class_names` were assumed from their number.
   bool has_assumed_names = false;
+  // A flow's sinks write the result's other values that are among these.
+  std::vector<ValueSpec> outputs = {};
+  bool has_attributes = false;
 
   std::string class_name(int64_t label) const {
     if (!has_classes) return "object";
@@ -84,6 +87,12 @@ Values outputs_of(Result result);
 
 // Gives each object its class's name, and a mask as COCO's text. Numbers are rounded.
 Json objects_json(const Result& result);
+// Reads what that writes. Keys of other names become attributes, and new classes join the legend.
+Objects objects_from_json(const Json& list, Size picture, Legend& legend);
+// Returns a value that is neither objects nor depth, as a flow's JSON Lines have it.
+Json value_json(const Value& value);
+// Returns the object's class, track, attributes and distance in a few words.
+std::string describe_object(const Object& object, const std::string& class_name);
 
 // Draws what is nearer brighter.
 Image colour_depth(Plane depth, DepthKind kind);

@@ -28,6 +28,10 @@ struct Signature {
   Text box_parameter = {};
   // Each input of the main graph is a batch of sequences, whose second axis is `sequence_axis`.
   bool takes_sequences = false;
+  // Each sample is one row of the main graph's batch, which may be the graph's wide twin.
+  bool is_batchable = false;
+  // It picks what it needs from all values that it is given, and only running it tells which.
+  bool takes_any = false;
 
   bool takes(std::string_view name) const { return contains(inputs, name, &ValueSpec::name); }
 };
@@ -35,7 +39,10 @@ struct Signature {
 // Returns the signature of a task that takes one picture and gives one value.
 inline Signature image_signature(const char* output, ValueKind kind,
                                  std::vector<ResultKind> result_kinds) {
-  return {{{image_value}}, {{output, kind}}, std::move(result_kinds)};
+  return {.inputs = {{image_value}},
+          .outputs = {{output, kind}},
+          .result_kinds = std::move(result_kinds),
+          .is_batchable = true};
 }
 
 }  // namespace headroom

@@ -57,14 +57,12 @@ def test_the_library_exports_only_its_api(prefix):
 
 
 @pytest.mark.unsanitized
-def test_a_runtime_and_a_task_from_outside_the_tree(headroom, prefix, tmp_path, monkeypatch):
+def test_a_runtime_a_task_and_a_node_from_outside_the_tree(headroom, prefix, tmp_path, monkeypatch):
     installed = Headroom([prefix / "bin/headroom"])
     write("half.gain", "0.5")
     assert "Peaks" in installed.refusal("run", "half.gain", "--preset", "Peaks")
-    monkeypatch.setenv(
-        "HEADROOM_PLUGIN_DIR",
-        str(build_example("plugins", prefix, tmp_path, BIN / "cmake", *TOOLS)),
-    )
+    plugins = build_example("plugins", prefix, tmp_path, BIN / "cmake", *TOOLS)
+    monkeypatch.setenv("HEADROOM_PLUGIN_DIR", str(plugins))
     assert "radius" in installed("list", "Peaks").stdout
     write_spots("pictures/spots.png")
     flags = ("--preset", "Peaks", "--dataset", "pictures", "--set", "model_wrapper.radius=2")
@@ -81,6 +79,12 @@ def test_a_runtime_and_a_task_from_outside_the_tree(headroom, prefix, tmp_path, 
     )
     assert len(flows.read_lines()[0]["objects"]) >= 2
     assert "not a number" in installed.refusal("run", write("bad.gain", "x"))
+
+    own = flows.node("Plugin", "own", "in", path=f"{plugins}/brightness.so", gives=["brightness"])
+    source = flows.node("ImageFolder", "in", path=flows.write_pictures(2, "grey"))
+    installed("flow", flows.flow(source, own, flows.lines("own")))
+    given = [flows.tensor_of(entry["brightness"]) for entry in flows.read_lines()]
+    assert given == pytest.approx([flows.picture(number).mean() for number in range(2)])
 
 
 @pytest.mark.unsanitized

@@ -129,7 +129,10 @@ SEEDS = {
         b"\x72\x16\x0a\x05names\x12\x0d{0: 'a\\xa0b'}",
         b'\x0b\0\0\0{"task": 1}',
     ],
-    "ros": [ros_image(name, 8) for name in (b"bgra8", b"yuv422", b"32FC1", b"16UC1", b"nv12")]
+    "ros": [
+        ros_image(name, 8)
+        for name in (b"bgra8", b"yuv422", b"32FC1", b"16UC1", b"nv12", b"bayer_rggb8")
+    ]
     + [b"\0\1\0\0" + struct.pack("<I", count) * 99 for count in (0, 1, 2)],
     "mcap": [b"\x89MCAP0\r\n" + records for records in (BAG, CHUNK)],
     "arguments": [

@@ -21,8 +21,10 @@
 #include "data/open_images_tables.h"
 #include "data/picture_pairs.h"
 #include "data/yolo_labels.h"
+#include "flow/ros/bag.h"
+#include "flow/ros/calibration.h"
 #include "flow/ros/kenning_messages.h"
-#include "flow/ros/mcap.h"
+#include "flow/ros/state_messages.h"
 #include "hardware/platform/peaks.h"
 #include "measure/serving/load.h"
 #include "media/audio/utterances.h"
@@ -276,6 +278,15 @@ void read_ros_message(std::string_view bytes) {
   read_as([&](Reader& in) { return read_inference(in, frame); });
   for (const ResultKind kind : {ResultKind::masks, ResultKind::poses, ResultKind::depth})
     read_as([&](Reader& in) { return read_kenning_result(in, kind, frame); });
+  unless_refused([&] {
+    Reader in(bytes);
+    const JointState state = JointState::read(in);
+    state.select(state.names, joint_fields);
+  });
+  unless_refused([&] {
+    Reader in(bytes);
+    if (const auto camera = Calibration::read(in, false)) camera->ray_through(1, 2);
+  });
 }
 
 void read_bag(std::string_view bytes) {

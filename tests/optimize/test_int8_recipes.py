@@ -40,6 +40,15 @@ def test_every_method_takes_masks_and_constant_tensors(headroom, method):
     assert 0 < step["fidelity"]["relative_error"] < 0.1
 
 
+def test_a_mask_that_takes_its_shape_from_the_input_is_no_layer(headroom):
+    text = """(float[N,8,32] x) => (float[N,8,32] y) { [product] p = MatMul(x, w) s = Shape<end=2>(x)
+        [join] shape = Concat<axis=0>(s, width) seen = Greater(x, zero) mask = Expand(seen, shape)
+        y = Where(mask, p, zero) }"""
+    model = make_model(text, w=weights(32, 32), width=np.array([32]), zero=np.float32(0))
+    step = quantize(headroom, model, TOKENS, *FOR_CPU)
+    assert [layer["name"] for layer in step["worst_layers"]] == ["product"]
+
+
 def test_a_transformers_products_are_dynamic_and_its_attention_stays_in_float(headroom):
     step = quantize(headroom, attention(), TOKENS, *FOR_CPU)
     kinds = [node.op_type for node in onnx.load(step["path"]).graph.node]

@@ -1,8 +1,11 @@
 """Flows of toy models whose results tell which frame they saw, and a flow that is still running."""
 
+import base64
 import json
 import re
 import signal
+import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -102,6 +105,48 @@ def pose(*inputs, **parameters):
     return runner("pose", inputs, "TopDownPose", wrapper, parameters)
 
 
+def spotter(*inputs, **parameters):
+    """It finds a box of 12 by 12 around the reddest spot."""
+    graph = """(float[N,3,64,128] x) => (float[N,1,6] rows) {
+        map = Conv(x, redness)
+        across = ReduceMax<axes=[2], keepdims=0>(map) column = ArgMax<axis=2>(across)
+        down = ReduceMax<axes=[3], keepdims=0>(map) row = ArgMax<axis=2>(down)
+        both = Concat<axis=2>(column, row) at = Cast<to=1>(both)
+        centres = MatMul(at, twice) rows = Add(centres, rest) }"""
+    model = write_model(
+        "spotter.onnx",
+        graph,
+        redness=np.float32([1, -1, 0]).reshape(1, 3, 1, 1),
+        twice=np.float32([[1, 0, 1, 0, 0, 0], [0, 1, 0, 1, 0, 0]]),
+        rest=np.float32([-6, -6, 6, 6, 0.9, 0]),
+    )
+    wrapper = {"model_path": str(model), "class_names": ["dot"]}
+    return runner("spotter", inputs, "YOLO26", wrapper, parameters)
+
+
+def box_of(number):
+    x, y = dot_of(number)
+    return [x - 6, y - 6, 12, 12]
+
+
+def classifier(*inputs, **parameters):
+    """It tells a picture with a red spot from one without."""
+    graph = """(float[N,3,32,32] x) => (float[N,2] y) {
+        most = ReduceMax<axes=[2,3], keepdims=0>(x) y = Gemm(most, redness, least) }"""
+    redness, least = np.float32([[1, 0], [-1, 0], [0, 0]]), np.float32([0, 10])
+    model = write_model("classifier.onnx", graph, redness=redness, least=least)
+    wrapper = {"model_path": str(model), "class_names": ["dotted", "plain"]}
+    wrapper |= {"normalization": "none", "resize_mode": "stretch"}
+    return runner("kind", inputs, "ImageClassifier", wrapper, parameters)
+
+
+def python(body, *inputs, name="own", **parameters):
+    """The body is that of its function."""
+    start = "import os, time\nkept = {}\ndef process(frame, **arguments):\n"
+    file = write(f"{name}.py", start + textwrap.indent(body, "    "))
+    return node("Python", name, *inputs, path=str(file), python=sys.executable, **parameters)
+
+
 def three_models(source="in"):
     return finder(source), pose("finder"), depth(source)
 
@@ -119,6 +164,10 @@ def read_lines(name=None):
     text = Path("out.jsonl").read_text() if Path("out.jsonl").exists() else ""
     entries = [json.loads(line) for line in text.split("\n")[:-1]]
     return [entry for entry in entries if name in (None, entry["node"])]
+
+
+def tensor_of(entry):
+    return np.frombuffer(base64.b64decode(entry["float32_base64"]), "f").reshape(entry["shape"])
 
 
 def nodes_of(record):

@@ -50,13 +50,13 @@ class OnGpu : public testing::TestWithParam<DataType> {
     const Objects found = decoder->decode(uploaded(outputs), batch - 1, placement, *runner);
     EXPECT_EQ(found.size(), expected.size()) << settings;
     for (size_t i = 0; i < std::min(found.size(), expected.size()) && !HasFailure(); ++i) {
-      const auto& [label, score, box, mask, keypoints, span] = found[i];
-      EXPECT_EQ(label, expected[i].label);
-      EXPECT_NEAR(score, expected[i].score, 1e-6);
-      EXPECT_NEAR(box.x, expected[i].box.x, 0.01);
-      EXPECT_NEAR(box.bottom(), expected[i].box.bottom(), 0.01);
-      EXPECT_EQ(collect(keypoints, &Keypoint::y), collect(expected[i].keypoints, &Keypoint::y));
-      expect_same_mask(mask, expected[i].mask);
+      const Object& own = found[i];
+      EXPECT_EQ(own.label, expected[i].label);
+      EXPECT_NEAR(own.score, expected[i].score, 1e-6);
+      EXPECT_NEAR(own.box.x, expected[i].box.x, 0.01);
+      EXPECT_NEAR(own.box.bottom(), expected[i].box.bottom(), 0.01);
+      EXPECT_EQ(collect(own.keypoints, &Keypoint::y), collect(expected[i].keypoints, &Keypoint::y));
+      expect_same_mask(own.mask, expected[i].mask);
     }
     return found.size();
   }

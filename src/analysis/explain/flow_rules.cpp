@@ -13,6 +13,10 @@ std::string advice_for(const FlowNode& node, const NodeStage* stage) {
   if (node.role == "sink")
     return "Give it fewer or smaller frames; for video, use a hardware encoder through a "
            "GStreamerSink.";
+  if (node.type == "Python" || node.type == "Plugin")
+    return "Profile its function. Asking for the picture copies it, so ask only if you need it.";
+  if (node.type == "Tracker" || node.type == "Distance")
+    return "Raise its threshold or the detector's, so that it gets fewer objects.";
   if (!node.model)
     return "That time includes the way there and back. If the node can overlap frames, raise "
            "in_flight.";
@@ -99,7 +103,9 @@ std::map<std::string, Text> node_evidence(const FlowNode& node, const Flow& flow
   if (node.non_finite > 0 && (!node.model || node.model->weights == "real"))
     found["nan-output"] = fmt::format("on {} of {} frames", format_count(node.non_finite),
                                       format_count(node.non_finite + node.frames));
-  if (node.lost) found["source-died"] = fmt::format("after {} frames", format_count(node.frames));
+  if (node.lost)
+    found[node.role == "sink" ? "sink-failed" : "source-died"] =
+        fmt::format("after {} frames", format_count(node.frames));
   found["source-silent"] = long_silence(node, flow.duration_s.value_or(0));
   if (node.dropped > 0)
     found["frames-dropped"] = fmt::format("{} of {}", format_count(node.dropped),
@@ -127,6 +133,8 @@ std::vector<Finding> node_findings() {
        "Run that model alone with `headroom run`. In FP16, look for a layer that overflows."},
       {"source-died", severity::error, "A source was lost, and never came back.", "",
        "Check the camera, the stream or the publisher. The log has what it last said."},
+      {"sink-failed", severity::error, "A sink could not write, and never recovered.", "",
+       "Free some of its disk, or give it a disk_budget. The log has the cause."},
       {"source-silent", severity::warning, "A source fell silent, which lowers the rates.", "",
        "Check what feeds it. A limit on timing.samples_per_s fails such a run."},
       {"stand-in", severity::warning,
@@ -138,8 +146,8 @@ std::vector<Finding> node_findings() {
       {"malformed-frames", severity::warning, "Malformed frames or messages were skipped.", "",
        "The log says what was wrong with them."},
       {"node-restarted", severity::warning,
-       "A source was lost or a worker died, and the rates include the gap.", "",
-       "The log says why."},
+       "A source was lost, a worker died or a sink could not write, and the rates include the gap.",
+       "", "The log says why."},
       {"graph-capture-failed", severity::warning,
        "A model ran without a CUDA graph, so each kernel paid for its own launch.", "",
        "Graphs need fixed shapes, no work on the CPU and no branch on data."},

@@ -93,7 +93,7 @@ GraphToCount graph_of_model(const std::string& location, bool needs_export,
                          request.batch, progress);
 }
 
-// Each of the flow's models is taken to run once for a frame.
+// Each of the flow's models is taken to run once for a frame of each of its sources.
 std::vector<GraphToCount> graphs_of_flow(const std::string& path, const EstimateRequest& request,
                                          Progress& progress) {
   if (!request.shapes.empty()) throw InputError("a flow's models have their shapes in its file");
@@ -107,7 +107,8 @@ std::vector<GraphToCount> graphs_of_flow(const std::string& path, const Estimate
   for (const flow::FileNode& node : file.nodes) {
     if (node.scenario)
       node.blame([&] {
-        graphs.push_back(export_to_count(*node.scenario, node.plan.name, request.batch, progress));
+        graphs.insert(graphs.end(), std::max<size_t>(1, node.plan.sources.size()),
+                      export_to_count(*node.scenario, node.plan.name, request.batch, progress));
       });
   }
   if (graphs.empty()) throw InputError("{} has no model to predict", path);

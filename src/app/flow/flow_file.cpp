@@ -8,6 +8,7 @@
 #include "base/resource/uri.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "flow/engine/flow_monitor.h"
 #include "flow/nodes/types.h"
 #include "record/requirement.h"
 
@@ -75,7 +76,7 @@ void name_ros_node(const FlowChanges& changes, const Text& named_by_node, FlowFi
   names.check();
   for (const FileNode& node : file.nodes) {
     const Block& block = node.plan.block;
-    for (const char* key : {"topic", "result_topic", "service", "action"}) {
+    for (const char* key : {"topic", "camera_info", "result_topic", "service", "action"}) {
       if (block.type != "ROS2Bag" && block.parameters.find_if_declared<Json>(key))
         node.blame([&] { names.resolve(block.parameters.get<std::string>(key)); });
     }
@@ -120,6 +121,9 @@ const BlockType& flow_settings() {
        {"duration", number, "The flow ends this many seconds after its first frame.",
         between(0.001, 1e9)},
        {"require", list_of(text), "Limits on the Record, such as timing.p99_ms<33.", Json::array()},
+       {"monitor", text, "Serve /healthz and /metrics at this port of loopback, or at HOST:PORT."},
+       {"report_frames", integer, "The report shows this many frames with their results.", 4,
+        between(0, 16)},
        {"ros_node", text, "The flow's name as a ROS 2 node. By default it is headroom."},
        {"ros_namespace", text, "The namespace of the flow's ROS 2 node.", "/"},
        {"mps_folder", text,
@@ -169,6 +173,8 @@ FlowFile load_flow(const std::string& path, const FlowChanges& changes, Machine&
   for (const Json& limit : file.settings.get<Json>("require"))
     Requirement{limit.get<std::string>()};
   if (file.settings.has("device")) parse_device(file.settings.get<std::string>("device"));
+  if (const Text address = file.settings.find<std::string>("monitor"))
+    parse_monitor_address(*address);
   if (const Node* platform = root.find("platform"))
     set_child(defaults.content, "platform", *platform);
   if (file.settings.has("device")) defaults.device = *root.find("device");
@@ -214,6 +220,11 @@ Json resolved_json(const FlowFile& file) {
                   {"inputs", Json::array()}};
     for (const size_t input : node.plan.inputs)
       entry["inputs"].push_back(file.nodes[input].plan.name);
+    // It names the source whose frames it takes from a shared model.
+    if (node.plan.sources.size() == 1 && any_of(node.plan.inputs, [&](size_t input) {
+          return file.nodes[input].plan.sources.size() > 1;
+        }))
+      entry["inputs"].push_back(file.nodes[node.plan.sources[0]].plan.name);
     if (const std::optional<Block>& dataset = node.plan.dataset)
       entry["parameters"]["dataset"] = {{"type", dataset->type},
                                         {"parameters", dataset->parameters.json()}};

@@ -23,6 +23,8 @@ struct FileNode {
   std::optional<Scenario> stand_in = {};
   // These are the parameters of the node and its model_wrapper that the user has set.
   std::set<std::string> given = {};
+  // Wiring finds the values and the kinds of result that the node gives.
+  Signature offers = {};
 
   // Runs `work`, and adds the node's place and name to an error that it throws.
   void blame(const std::function<void()>& work) const;

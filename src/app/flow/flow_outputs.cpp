@@ -4,6 +4,7 @@
 #include "app/scenario/input_files.h"
 #include "base/clock.h"
 #include "data/video.h"
+#include "flow/nodes/recording_files.h"
 #include "flow/nodes/types.h"
 #include "record/serialize.h"
 
@@ -59,6 +60,10 @@ void refuse_shared_files(const std::string& flow_path, const FlowFile& file) {
     node.blame([&] {
       const std::vector<fs::path> outputs = files_written_by(node.plan);
       refuse_replacing(outputs, {flow_path}, files_read_by(file));
+      if (node.plan.block.parameters.find_if_declared<double>("disk_budget")) {
+        if (outputs.empty()) throw InputError("a disk_budget needs a file as the path");
+        refuse_replacing(series_of(outputs[0]), {flow_path}, files_read_by(file));
+      }
       for (const fs::path& output : outputs) {
         std::error_code unknown;
         const auto [owner, is_new] =
@@ -74,7 +79,8 @@ void refuse_shared_files(const std::string& flow_path, const FlowFile& file) {
 Checkpoints::Checkpoints(const Plan& plan, Progress& progress) : progress_(progress) {
   for (const NodePlan& node : plan.nodes) {
     for (const fs::path& file : files_written_by(node)) {
-      files_.push_back(file);
+      (node.block.parameters.find_if_declared<double>("disk_budget") ? series_ : files_)
+          .push_back(file);
       if (has_video_extension(file))
         records_.push_back(fs::path(file).replace_extension(".partial.json"));
     }
@@ -90,6 +96,11 @@ Checkpoints::~Checkpoints() {
 void Checkpoints::sync_files() const {
   for (const fs::path& file : files_) {
     if (fs::is_regular_file(file)) sync_to_disk(file);
+  }
+  // One file may just have been finished, and the next begun.
+  for (const fs::path& path : series_) {
+    const std::vector<fs::path> files = series_of(path);
+    std::ranges::for_each(files | std::views::reverse | std::views::take(2), sync_to_disk);
   }
 }
 

@@ -33,6 +33,7 @@ class Checkpoints {
  private:
   Progress& progress_;
   std::vector<fs::path> files_;
+  std::vector<fs::path> series_;
   std::vector<fs::path> records_;
   Count first_ns_;
   int64_t next_ns_ = 0;

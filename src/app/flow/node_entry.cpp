@@ -62,6 +62,17 @@ Node take_blocks(Node& entry, const Texts& keys, Node content) {
   return content;
 }
 
+// Stored flows have these parameters under the names that they had when only people were cropped.
+void migrate_crop_parameters(Node& entry) {
+  std::vector<Node>& parameters = child_of(entry, "parameters", entry.where).children;
+  for (const auto& [stored, present] :
+       {std::pair("people_threshold", "crop_threshold"), {"max_people", "max_crops"}}) {
+    if (contains(parameters, present, &Node::key))
+      std::erase_if(parameters, [old = stored](const Node& one) { return one.key == old; });
+    if (Node* parameter = find_in(parameters, stored, &Node::key)) parameter->key = present;
+  }
+}
+
 // Replaces a data provider or an output collector by the node that does its job.
 void translate_node(FileNode& node) {
   const auto& types = kenning::node_types();
@@ -101,13 +112,17 @@ void read_model(const NodeEntry& entry, Node content, const ModelDefaults& defau
     return load_scenario(defaults.path, overrides, defaults.machine, &content, /*is_served=*/true);
   };
   Scenario& scenario = node.scenario.emplace(load());
+  if (scenario.model_wrapper.type == bare_model_preset) {
+    overrides.push_back({"model_wrapper",
+                         {"type"},
+                         {Node::Kind::scalar, "", served_bare_preset, entry.text.where}});
+    scenario = load();
+  }
   const ScenarioSource source(defaults.path, overrides, &content);
   if (is_left_open(source, scenario, defaults.machine)) {
     overrides.push_back(chain_override({auto_optimizers}, entry.text.where));
     scenario = load();
   }
-  if (entry.parameter("batch") != nullptr && !signature_of(scenario.model_wrapper).crops_per_batch)
-    entry.parameter("batch")->fail("batch is for a model of crops; others take a frame at a time");
   if (entry.parameter("priority") != nullptr) node.given.insert("priority");
   const Json usual = preset_block(scenario.model_wrapper.type).parameters.json();
   for (const char* key : {"score_threshold", "top_k"}) {
@@ -133,7 +148,7 @@ Block read_dataset(const NodeEntry& entry, const Node& content, const std::strin
   return dataset;
 }
 
-void suit_thresholds(FileNode& node, Number wanted, Parameters& wrapper) {
+void suit_thresholds(FileNode& node, Number wanted, Number faintest, Parameters& wrapper) {
   const auto is_open = [&](const char* key) {
     return wrapper.declares(key) && !node.given.contains(key);
   };
@@ -142,22 +157,24 @@ void suit_thresholds(FileNode& node, Number wanted, Parameters& wrapper) {
   } else if (is_open("score_threshold") && wrapper.has("score_threshold") &&
              wrapper.find_if_declared<double>("draw_threshold")) {
     const double least = std::min(wrapper.get<double>("draw_threshold"), wanted.value_or(1));
-    if (least <= wrapper.get<double>("score_threshold")) return;
-    // A Score must see all that `run` does, so the faint objects are only hidden from the others.
-    if (node.plan.is_scored) {
-      node.plan.shown_threshold = least;
-    } else {
-      wrapper.set("score_threshold", least);
-    }
+    const auto usual = wrapper.get<double>("score_threshold");
+    const double shown = std::max(least, usual);
+    // A Score must see all that `run` does, and a tracker fainter objects, which the others are not
+    // shown.
+    const double decoded = node.plan.is_scored ? usual : std::min(shown, faintest.value_or(1));
+    if (decoded < shown) node.plan.shown_threshold = shown;
+    wrapper.set("score_threshold", decoded);
   }
 }
 
-// The least score that a node after this one asks for.
-Number wanted_score(const std::vector<FileNode>& nodes, size_t model) {
+// Returns the least score that a node after this one asks for, of those that do or do not want
+// objects that are too faint to show.
+Number wanted_score(const std::vector<FileNode>& nodes, size_t model, bool of_faint) {
   Number least;
   for (const FileNode& node : nodes) {
-    if (!contains(node.plan.inputs, model)) continue;
-    for (const char* key : {"people_threshold", "threshold"}) {
+    if (!contains(node.plan.inputs, model) || node.plan.type().wants_faint_objects != of_faint)
+      continue;
+    for (const char* key : {"crop_threshold", "threshold"}) {
       if (const Number own = node.plan.block.parameters.find_if_declared<double>(key))
         least = std::min(*own, least.value_or(*own));
     }
@@ -165,13 +182,25 @@ Number wanted_score(const std::vector<FileNode>& nodes, size_t model) {
   return least;
 }
 
+// Returns the batch that a GPU should be ready for, beside single samples.
+Count served_batch_of(const FileNode& node) {
+  constexpr int64_t usual_crops = 16;
+  constexpr int64_t most_frames = 16;
+  const NodePlan& plan = node.plan;
+  if (!signature_of(node.scenario.value().model_wrapper).is_batchable) return {};
+  if (plan.takes_boxes) return usual_crops;
+  return plan.sources.size() > 1 ? std::min(most_frames, std::ssize(plan.sources)) : Count();
+}
+
 // A chain of models takes the sum of their times, so it goes before the models that work alone.
 void prefer_chains(std::vector<FileNode>& nodes) {
   if (any_of(nodes, [](const FileNode& node) { return node.given.contains("priority"); })) return;
   for (FileNode& node : nodes) {
     for (const size_t input : node.plan.inputs) {
-      if (!node.scenario || !nodes[input].scenario) continue;
-      for (FileNode* link : {&node, &nodes[input]}) link->plan.block.parameters.set("priority", 1);
+      if (node.plan.type().role != Role::model || !node.plan.is_fed_by_model()) continue;
+      for (FileNode* link : {&node, &nodes[input]}) {
+        if (link->scenario) link->plan.block.parameters.set("priority", 1);
+      }
     }
   }
 }
@@ -210,6 +239,7 @@ FileNode NodeEntry::read(const ModelDefaults& defaults, Texts& notes) const {
   if (runs_model) keys.assign(model_blocks.begin(), model_blocks.end());
   if (has_dataset) keys = {"dataset"};
   Node own = text;
+  if (runs_model) migrate_crop_parameters(own);
   const Node content = take_blocks(own, keys, defaults.content);
 
   const ScenarioSource anchored(defaults.path, {}, &defaults.content);
@@ -264,8 +294,9 @@ void suit_models_to_flow(std::vector<FileNode>& nodes) {
   for (size_t index = 0; index < nodes.size(); ++index) {
     for (std::optional<Scenario>* scenario : {&nodes[index].scenario, &nodes[index].stand_in}) {
       if (!*scenario) continue;
-      suit_thresholds(nodes[index], wanted_score(nodes, index),
-                      (*scenario)->model_wrapper.parameters);
+      (*scenario)->served_batch = served_batch_of(nodes[index]);
+      suit_thresholds(nodes[index], wanted_score(nodes, index, false),
+                      wanted_score(nodes, index, true), (*scenario)->model_wrapper.parameters);
     }
   }
 }

@@ -23,22 +23,34 @@ namespace {
 constexpr double usual_trial_s = 15;
 
 // An engine whose input follows the frames' size has to take every size, and is fastest with one.
-void tell_frame_sizes(const NodePlan& source, Scenario& scenario) {
+void tell_frame_sizes(const std::vector<FileNode>& nodes, const NodePlan& model,
+                      Scenario& scenario) {
   const Parameters& wrapper = scenario.model_wrapper.parameters;
   const std::string mode = wrapper.find_if_declared<std::string>("resize_mode").value_or("");
   if ((mode != "native" && !mode.ends_with("_side")) || wrapper.has("input_size") ||
-      !builds_for_shapes(scenario.runtime) || !source.type().frame_sizes)
+      !builds_for_shapes(scenario.runtime))
     return;
-  for (const Size size : source.type().frame_sizes(source.block.parameters, source.dataset))
-    scenario.picture_sizes.push_back({size.width, size.height});
+  for (const size_t position : model.sources) {
+    const NodePlan* source = &nodes[position].plan;
+    while (source->type().joins_sources) source = &nodes[source->inputs.at(0)].plan;
+    const auto& frame_sizes = source->type().frame_sizes;
+    const auto sizes =
+        frame_sizes ? frame_sizes(source->block.parameters, source->dataset) : std::vector<Size>();
+    if (sizes.empty()) return scenario.picture_sizes.clear();
+    for (const Size size : sizes) {
+      if (!contains(scenario.picture_sizes, std::array{size.width, size.height}))
+        scenario.picture_sizes.push_back({size.width, size.height});
+    }
+  }
 }
 
-void prepare_model(FileNode& node, const NodePlan* source, int64_t threads, Progress& progress) {
+void prepare_model(const std::vector<FileNode>& nodes, FileNode& node, int64_t threads,
+                   Progress& progress) {
   fall_back_to_stand_in(node, progress);
   Scenario& scenario = node.scenario.value();
-  // A request may bring a picture of any size.
-  if (source != nullptr && !node.plan.block.parameters.has("service"))
-    tell_frame_sizes(*source, scenario);
+  // A request or a crop may be of any size.
+  if (!node.plan.block.parameters.has("service") && !node.plan.takes_boxes)
+    tell_frame_sizes(nodes, node.plan, scenario);
   if (Parameters& runtime = scenario.runtime.parameters; !runtime.has("threads"))
     runtime.set("threads", threads);
   if (const Text reason = why_unmeasurable(scenario.runtime)) throw MachineError("{}", *reason);
@@ -174,14 +186,15 @@ class FlowRun {
     Plan plan{.name = record_.name,
               .frames = file_.settings.find<int64_t>("frames"),
               .duration_s = file_.settings.find<double>("duration"),
-              .ros_names = file_.ros_names};
+              .ros_names = file_.ros_names,
+              .monitor = file_.settings.find<std::string>("monitor"),
+              .report_frames = file_.settings.get<int64_t>("report_frames")};
     const auto models =
         count_if(file_.nodes, [](const FileNode& node) { return node.scenario.has_value(); });
     const auto threads =
         std::max<int64_t>(1, physical_core_count(SystemFiles()) / std::max<int64_t>(1, models));
     for (FileNode& node : file_.nodes) {
-      const NodePlan* source = node.plan.source ? &file_.nodes[*node.plan.source].plan : nullptr;
-      if (node.scenario) node.blame([&] { prepare_model(node, source, threads, progress_); });
+      if (node.scenario) node.blame([&] { prepare_model(file_.nodes, node, threads, progress_); });
       plan.nodes.push_back(node.plan);
     }
     record_.scenario = resolved_json(file_);
@@ -193,14 +206,16 @@ class FlowRun {
     std::map<size_t, size_t> positions;
     for (size_t at = 0; at < file_.nodes.size(); ++at) {
       NodePlan& node = file_.nodes[at].plan;
-      if (node.type().role == Role::sink || !node.source) continue;
-      if (node.type().role == Role::model && !file_.nodes[at].scenario)
+      if (node.type().role == Role::sink || node.sources.empty()) continue;
+      if (node.type().role == Role::model && !file_.nodes[at].scenario && !node.type().is_light)
         throw InputError("{} is not Headroom's to isolate", node.name);
       node.is_scored = false;
       positions[at] = kept.size();
       for (size_t& input : node.inputs) input = positions.at(input);
-      node.source = positions.at(*node.source);
-      if (node.source != 0U) throw InputError("--compare-isolation is for a flow with one source");
+      if (node.sources.size() > 1 || positions.at(node.sources[0]) != 0)
+        throw InputError("--compare-isolation is for a flow with one source");
+      node.sources = {0};
+      for (Link& link : node.links) link = {positions.at(link.giver), 0};
       kept.push_back(std::move(file_.nodes[at]));
     }
     if (kept.size() < 2) throw InputError("--compare-isolation needs a source and a model");
@@ -306,7 +321,7 @@ class FlowRun {
   void score_after_end() {
     const FileNode* model = find_where(file_.nodes, is_scored_after_end);
     if (model == nullptr) return;
-    const NodePlan& source = file_.nodes[model->plan.source.value()].plan;
+    const NodePlan& source = file_.nodes[model->plan.sources.at(0)].plan;
     Scenario scenario = model->scenario.value();
     scenario.inference_loop = default_block(*block_kind("inference_loop").types.at(0));
     scenario.inference_loop->parameters.set("inference_limit",

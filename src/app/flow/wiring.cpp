@@ -1,5 +1,7 @@
 #include "app/flow/flow_file.h"
 #include "base/text.h"
+#include "flow/engine/crops.h"
+#include "flow/nodes/join.h"
 #include "flow/nodes/types.h"
 #include "tasks/original_model.h"
 #include "tasks/presets.h"
@@ -56,8 +58,8 @@ void put_in_order(Nodes& nodes) {
   nodes = std::move(sorted);
 }
 
-Signature node_signature(const FileNode& model) {
-  if (!model.scenario) return {{{image_value}}, {}, {outside_result(model.plan.block.parameters)}};
+Signature node_signature(const FileNode& model, const Signature& before) {
+  if (!model.scenario) return model.plan.type().signature(model.plan.block.parameters, before);
   const Block& wrapper = model.scenario->model_wrapper;
   if (!task_of(wrapper).make_pipeline) {
     throw InputError(
@@ -68,14 +70,17 @@ Signature node_signature(const FileNode& model) {
   return signature_of(wrapper);
 }
 
-std::vector<ValueSpec> values_of(const NodePlan& source) {
-  if (!source.dataset) return source.type().gives;
-  return type_of(dataset_types(), *source.dataset).values;
+// Returns the values that every frame of a source has.
+std::vector<ValueSpec> values_of(const FileNode& source) {
+  if (source.plan.dataset) return source.offers.outputs;
+  return filtered(source.offers.outputs, [](const ValueSpec& value) { return !value.is_optional; });
 }
 
 std::string describe_value(const ValueSpec& spec) {
   if (spec.name == image_value) return "a picture";
   if (spec.name == audio_value) return "sound";
+  if (spec.name == boxes_value) return "boxes";
+  if (spec.name == depth_value && !spec.is_optional) return "depth";
   const std::array kinds = {"tensor", "picture", "text", "objects", "map", "sound"};
   return fmt::format("the {} '{}'", kinds.at(static_cast<size_t>(spec.kind)), spec.name);
 }
@@ -96,68 +101,170 @@ struct SortedInputs {
   // Whose frames they all carry, in order.
   Positions origins;
 
-  SortedInputs(const Nodes& nodes, const NodePlan& node) {
+  SortedInputs(const Nodes& nodes, const NodePlan& node) : nodes_(nodes) {
     for (const size_t input : node.inputs) {
       const NodePlan& giver = nodes[input].plan;
       if (giver.type().role == Role::sink)
         throw InputError("{} is a sink, and gives nothing", giver.name);
-      if (!giver.source)
+      if (giver.sources.empty())
         throw InputError("{} has no input, so it only answers requests", giver.name);
       (giver.type().role == Role::source ? sources : models).push_back(input);
-      if (!contains(origins, *giver.source)) origins.push_back(*giver.source);
+      for (const size_t source : giver.sources) {
+        if (!contains(origins, source)) origins.push_back(source);
+      }
     }
   }
 
   size_t only_origin() const {
-    if (origins.size() > 1) throw InputError("its inputs come from different sources");
+    // A source beside a model that has several picks that one's frames.
+    if (sources.size() == 1 && all_of(models, [&](size_t model) {
+          return contains(nodes_[model].plan.sources, sources[0]);
+        }))
+      return sources[0];
+    if (origins.size() > 1)
+      throw InputError(
+          "its inputs come from different sources; it takes one's frames, which it may name beside "
+          "a shared model");
     return origins.at(0);
   }
+
+ private:
+  const Nodes& nodes_;
 };
+
+// Links the node to its inputs, for the frames of these sources.
+void link_inputs(const Nodes& nodes, Positions sources, NodePlan& plan) {
+  for (const size_t input : plan.inputs) {
+    for (const size_t source : nodes[input].plan.sources) {
+      if (contains(sources, source)) plan.links.push_back({input, source});
+    }
+  }
+  plan.sources = std::move(sources);
+}
+
+void wire_source(const Nodes& nodes, size_t position, FileNode& node) {
+  NodePlan& plan = node.plan;
+  std::vector<ValueSpec>& values = node.offers.outputs;
+  if (!plan.type().joins_sources) {
+    if (!plan.inputs.empty()) throw InputError("a source has no inputs");
+    values = plan.dataset ? type_of(dataset_types(), *plan.dataset).values
+                          : plan.type().gives(plan.block.parameters);
+  } else if (const SortedInputs inputs(nodes, plan);
+             !inputs.models.empty() || inputs.sources.size() < 2) {
+    throw InputError("it joins two or more sources, and no model");
+  } else {
+    values = nodes[plan.inputs[0]].offers.outputs;
+    for (const size_t input : plan.inputs | std::views::drop(1)) {
+      const FileNode& other = nodes[input];
+      if (other.plan.type().joins_sources || values_of(other).size() != 1)
+        throw InputError("{} gives several values, so it can only be the first input",
+                         other.plan.name);
+      for (const ValueSpec& value : other.offers.outputs) {
+        const std::string name = joined_name(value.name, other.plan.name);
+        if (name != depth_value && contains(values, name, &ValueSpec::name))
+          throw InputError("its frames have '{}' already; give that source another name", name);
+        std::erase_if(values, [&](const ValueSpec& earlier) { return earlier.name == name; });
+        values.push_back({name, value.kind});
+      }
+    }
+    link_inputs(nodes, inputs.origins, plan);
+  }
+  plan.sources = {position};
+}
 
 void check_can_serve(const Signature& signature) {
   check_given(signature.inputs, {{image_value}}, "a request to its service");
   if (signature.result_kinds == std::vector{ResultKind::values})
-    throw InputError("a service has no answer for '{}'", signature.outputs.at(0).name);
+    throw InputError("a service has no answer for {}",
+                     signature.outputs.empty() ? "tensors" : "'" + signature.outputs[0].name + "'");
 }
 
-void check_feeds(const FileNode& giver, const Signature& taker) {
+// Returns whether a model runs on the boxes of the one before it, and refuses what does not fit.
+bool check_feeds(const FileNode& giver, const FileNode& taker, const Signature& signature) {
   const std::string& name = giver.plan.name;
-  if (!taker.takes(image_value))
-    return check_given(taker.inputs, node_signature(giver).outputs, name);
-  if (!taker.takes(boxes_value))
-    throw InputError("it takes frames, and {} gives results; only a model of crops takes those",
-                     name);
-  if (const auto kinds = node_signature(giver).result_kinds;
-      !kinds.empty() && none_of(kinds, has_boxes))
-    throw InputError("it takes boxes, and {} gives {}", name, name_of(kinds[0]));
-  if (taker.box_parameter)
-    throw InputError("its boxes come from {}, so it cannot have a {}", name, *taker.box_parameter);
+  const std::vector<ResultKind>& kinds = giver.offers.result_kinds;
+  const bool gives_boxes = kinds.empty() || any_of(kinds, has_boxes);
+  if (signature.takes_any) return taker.scenario && gives_boxes;
+  if (!signature.takes(image_value) && !signature.takes(boxes_value)) {
+    check_given(signature.inputs, giver.offers.outputs, name);
+    return false;
+  }
+  if (!signature.takes(boxes_value) && (!taker.scenario || signature.is_stateful))
+    throw InputError("it takes whole frames, and {} gives results", name);
+  if (!gives_boxes) throw InputError("it takes boxes, and {} gives {}", name, name_of(kinds[0]));
+  if (signature.box_parameter)
+    throw InputError("its boxes come from {}, so it cannot have a {}", name,
+                     *signature.box_parameter);
+  return true;
+}
+
+void check_feed_names(const Nodes& nodes, const FileNode& node) {
+  const Json feed =
+      node.scenario.value().model_wrapper.parameters.json().value("feed", Json::object());
+  for (const auto& [giver, source] : node.plan.links) {
+    Texts names = collect(values_of(nodes[source]), &ValueSpec::name);
+    // A plain graph's outputs are known only once it is loaded.
+    if (nodes[giver].offers.outputs.empty()) continue;
+    append(names, collect(nodes[giver].offers.outputs, &ValueSpec::name));
+    for (const auto& [input, value] : feed.items()) {
+      if (!contains(names, value.get<std::string>()))
+        throw InputError("it feeds '{}' with '{}', which {} does not give; the nearest is '{}'",
+                         input, value.get<std::string>(), nodes[giver].plan.name,
+                         nearest(value.get<std::string>(), names));
+    }
+  }
+}
+
+void check_batching(const FileNode& node, const Signature& signature) {
+  const NodePlan& plan = node.plan;
+  if (signature.is_stateful && plan.sources.size() > 1)
+    throw InputError("it remembers earlier frames, so each source needs a model of its own");
+  if (plan.block.parameters.has("batch") && !signature.crops_per_batch &&
+      !(signature.is_batchable && (plan.takes_boxes || plan.sources.size() > 1)))
+    throw InputError("batch is for crops, or for the pictures of several sources");
 }
 
 void wire_model(Nodes& nodes, FileNode& node) {
   NodePlan& plan = node.plan;
-  const Signature signature = node_signature(node);
   const SortedInputs inputs(nodes, plan);
+  const FileNode* giver = inputs.models.empty() ? nullptr : &nodes[inputs.models[0]];
+  const Signature signature = node.offers =
+      node_signature(node, giver != nullptr ? giver->offers : Signature());
   if (node.scenario && plan.block.parameters.has("service")) {
     check_can_serve(signature);
     if (plan.inputs.empty()) return;
   }
   if (plan.inputs.empty()) throw InputError("it needs a source among its inputs");
-  plan.source = inputs.only_origin();
-  NodePlan& source = nodes[*plan.source].plan;
-  if (inputs.models.empty() || signature.takes(image_value))
-    check_given(signature.inputs, values_of(source), source.name);
-  source.in_sequence |= signature.needs_sequence;
-  if (inputs.models.empty()) return;
-  check_feeds(nodes[inputs.models[0]], signature);
-  if (inputs.models.size() > 1)
-    throw InputError("it takes the {} of one model",
-                     signature.takes(boxes_value) ? "boxes" : "results");
-  plan.inputs = inputs.models;
+  std::vector<ValueSpec> from_frames = signature.inputs;
+  Positions sources = inputs.origins;
+  if (giver != nullptr) {
+    plan.takes_boxes = check_feeds(*giver, node, signature);
+    if (inputs.models.size() > 1)
+      throw InputError("it takes the {} of one model", plan.takes_boxes ? "boxes" : "results");
+    if (!inputs.sources.empty()) sources = {inputs.only_origin()};
+    plan.inputs = inputs.models;
+    std::erase_if(from_frames, [&](const ValueSpec& value) {
+      return !plan.takes_boxes || value.name == boxes_value;
+    });
+  }
+  link_inputs(nodes, sources, plan);
+  for (const size_t source : sources) {
+    check_given(from_frames, values_of(nodes[source]), nodes[source].plan.name);
+    nodes[source].plan.in_sequence |= signature.needs_sequence;
+  }
+  if (!node.scenario) return;
+  check_batching(node, signature);
+  check_feed_names(nodes, node);
+  if (giver == nullptr || !plan.takes_boxes) return;
+  if (plan.block.parameters.has("service") && !signature.takes(boxes_value))
+    throw InputError("a request brings no boxes, so a model on crops cannot have a service");
+  if (any_of(signature.result_kinds, annotates_boxes))
+    node.offers = {.outputs = {{objects_value, ValueKind::objects}},
+                   .result_kinds = giver->offers.result_kinds};
 }
 
 void wire_score(Nodes& nodes, const NodePlan& plan) {
-  const NodePlan& source = nodes[plan.source.value()].plan;
+  const NodePlan& source = nodes[plan.sources.at(0)].plan;
   if (plan.inputs.size() != 1 || !source.dataset)
     throw InputError("it scores one model, which a DatasetSource feeds");
   if (source.block.parameters.get<bool>("loop") || source.block.parameters.has("preload"))
@@ -165,6 +272,10 @@ void wire_score(Nodes& nodes, const NodePlan& plan) {
   if (any_of(nodes, [](const FileNode& node) { return node.plan.is_scored; }))
     throw InputError("a Record has one quality, so a flow has one Score");
   FileNode& model = nodes[plan.inputs[0]];
+  if (model.plan.sources.size() > 1 ||
+      (model.scenario && model.plan.takes_boxes && !model.offers.takes(boxes_value)) ||
+      (model.scenario && model.offers.takes_any))
+    throw InputError("it scores a model with a task, on the whole frames of one source");
   if (const TaskType* task = model.scenario ? &task_of(model.scenario->model_wrapper) : nullptr;
       task != nullptr && task->scores_itself) {
     const DatasetType& dataset = type_of(dataset_types(), *source.dataset);
@@ -177,6 +288,18 @@ void wire_score(Nodes& nodes, const NodePlan& plan) {
   model.plan.is_scored = true;
 }
 
+void check_uses(const std::vector<ValueSpec>& uses, const FileNode& giver) {
+  // A plain graph's outputs are tensors, whose names are known only once it is loaded.
+  const std::vector<ValueSpec> given = giver.offers.outputs.empty()
+                                           ? std::vector<ValueSpec>{{"output", ValueKind::tensor}}
+                                           : giver.offers.outputs;
+  const auto is_of_use = [&](const ValueSpec& value) {
+    return any_of(uses,
+                  [&](const ValueSpec& use) { return use.name.empty() && use.kind == value.kind; });
+  };
+  if (none_of(given, is_of_use)) check_given({uses.at(0)}, given, giver.plan.name);
+}
+
 void wire_sink(Nodes& nodes, NodePlan& plan) {
   const NodeType& type = plan.type();
   const SortedInputs inputs(nodes, plan);
@@ -184,27 +307,33 @@ void wire_sink(Nodes& nodes, NodePlan& plan) {
   for (const size_t input : plan.inputs) {
     const NodePlan& giver = nodes[input].plan;
     if (contains(inputs.models, input)) {
-      const Signature signature = node_signature(nodes[input]);
+      const Signature& signature = nodes[input].offers;
       const std::vector only_values = {ResultKind::values};
-      if (type.uses && (signature.result_kinds == only_values || type.accepts == only_values)) {
-        check_given({*type.uses}, signature.outputs, giver.name);
+      if (!type.uses.empty() &&
+          (signature.result_kinds == only_values || type.accepts == only_values)) {
+        check_uses(type.uses, nodes[input]);
         continue;
       }
       check_accepts(plan, giver.name, signature.result_kinds);
     }
-    const NodePlan& origin = nodes[giver.source.value()].plan;
-    check_given(type.takes, values_of(origin), origin.name);
+    for (const size_t origin : giver.sources)
+      check_given(type.takes, values_of(nodes[origin]), nodes[origin].plan.name);
   }
   const bool takes_frames = type.accepts_frames && plan.only_results.empty();
   if (inputs.models.empty() && !takes_frames) throw InputError("it needs a model among its inputs");
   // A result brings its frame along.
   if (!inputs.models.empty() && (!takes_frames || type.input_policy != InputPolicy::each))
     plan.inputs = inputs.models;
-  if (type.input_policy != InputPolicy::each) plan.source = inputs.only_origin();
   if (type.shows_sources) {
-    plan.inputs = inputs.origins;
+    plan.inputs = filtered(inputs.origins, [&](size_t origin) {
+      return contains(values_of(nodes[origin]), image_value, &ValueSpec::name);
+    });
     append(plan.inputs, inputs.models);
   }
+  link_inputs(
+      nodes,
+      type.input_policy == InputPolicy::each ? inputs.origins : Positions{inputs.only_origin()},
+      plan);
   if (type.input_policy == InputPolicy::joined_all) wire_score(nodes, plan);
 }
 
@@ -219,8 +348,7 @@ void wire(Nodes& nodes) {
       const Role role = node.plan.type().role;
       if (role == Role::model) return wire_model(nodes, node);
       if (role == Role::sink) return wire_sink(nodes, node.plan);
-      if (!node.plan.inputs.empty()) throw InputError("a source has no inputs");
-      node.plan.source = index;
+      wire_source(nodes, index, node);
     });
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "base/stats/intervals.h"
 
@@ -32,6 +33,11 @@ void DurationCounts::add(int64_t duration_ns) {
   ++count_;
   sum_ns_ += duration_ns;
   max_ns_ = std::max(max_ns_, duration_ns);
+}
+
+int64_t DurationCounts::count_up_to(int64_t duration_ns) const {
+  const size_t end = std::min(bins_.size(), bin_of(duration_ns) + 1);
+  return std::accumulate(bins_.data(), bins_.data() + end, int64_t{0});
 }
 
 std::optional<int64_t> DurationCounts::quantile_ns(double fraction) const {

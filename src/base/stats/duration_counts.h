@@ -14,6 +14,7 @@ class DurationCounts {
   int64_t count() const { return count_; }
   int64_t sum_ns() const { return sum_ns_; }
   int64_t max_ns() const { return max_ns_; }
+  int64_t count_up_to(int64_t duration_ns) const;
   // Returns nothing if there are too few durations to bound the quantile.
   std::optional<int64_t> quantile_ns(double fraction) const;
 

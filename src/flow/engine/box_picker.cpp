@@ -13,36 +13,35 @@ bool classes_mean_nothing(const Legend& legend) {
 }  // namespace
 
 BoxPicker::BoxPicker(const NodePlan& taker)
-    : class_name_(signature_of(taker.job.value().model_wrapper).box_class),
-      least_score_(taker.block.parameters.find<double>("people_threshold")),
-      most_(taker.block.parameters.get<size_t>("max_people")) {}
+    : least_score_(taker.block.parameters.find<double>("crop_threshold")),
+      most_(taker.block.parameters.get<size_t>("max_crops")) {
+  const std::string own = signature_of(taker.job.value().model_wrapper).box_class;
+  classes_ = taker.block.parameters.find<Texts>("crop_classes")
+                 .value_or(own.empty() ? Texts() : Texts{own});
+}
 
 void BoxPicker::check_finds(const std::string& finder, const Legend& legend) const {
-  if (!has_boxes(legend.kind))
-    throw InputError("it takes boxes, and {} gives {}", finder, name_of(legend.kind));
-  if (classes_mean_nothing(legend) || !legend.names_every_class ||
-      contains(legend.class_names, class_key(class_name_), class_key))
-    return;
-  throw InputError("{} has no class named '{}'; set its class_names, or this model's class_name",
-                   finder, class_name_);
-}
-
-std::shared_ptr<const Result> BoxPicker::pick(const Result& found) const {
-  const Legend& legend = *found.legend;
-  const std::string wanted = class_key(class_name_);
-  const double least = legend.has_random_weights ? 0 : least_score_.value_or(legend.draw_threshold);
-  Objects boxes;
-  for (const Object& object : found.objects) {
-    if (boxes.size() == most_) break;
-    if (object.score >= least &&
-        (classes_mean_nothing(legend) || class_key(legend.class_name(object.label)) == wanted))
-      boxes.push_back({.score = object.score, .box = object.box});
+  if (classes_mean_nothing(legend) || !legend.names_every_class) return;
+  for (const std::string& name : classes_) {
+    if (!contains(legend.class_names, class_key(name), class_key))
+      throw InputError(
+          "{} has no class named '{}'; set its class_names, or this model's crop_classes", finder,
+          name);
   }
-  return as_input(std::move(boxes));
 }
 
-std::shared_ptr<const Result> as_input(Objects boxes) {
-  return std::make_shared<const Result>(Result{.others = {boxes_value, std::move(boxes)}});
+std::vector<size_t> BoxPicker::pick(const Result& found) const {
+  const Legend& legend = *found.legend;
+  const Texts wanted = classes_mean_nothing(legend) ? Texts() : collect(classes_, class_key);
+  const double least = legend.has_random_weights ? 0 : least_score_.value_or(legend.draw_threshold);
+  std::vector<size_t> picked;
+  for (size_t i = 0; i < found.objects.size() && picked.size() < most_; ++i) {
+    const Object& object = found.objects[i];
+    if (object.score >= least &&
+        (wanted.empty() || contains(wanted, class_key(legend.class_name(object.label)))))
+      picked.push_back(i);
+  }
+  return picked;
 }
 
 }  // namespace headroom::flow

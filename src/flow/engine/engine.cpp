@@ -8,7 +8,7 @@
 #include "base/channel.h"
 #include "base/child_process.h"
 #include "base/mapping.h"
-#include "flow/engine/flow_graph.h"
+#include "flow/engine/flow_monitor.h"
 #include "flow/engine/worker.h"
 #include "record/serialize.h"
 
@@ -18,25 +18,6 @@ namespace {
 // For finishing, after which a node that hangs does not keep the process alive.
 constexpr unsigned grace_s = 20;
 constexpr int64_t report_period_ns = to_ns(0.5);
-// The viewer's figures are of this many periods.
-constexpr size_t recent_periods = 4;
-
-double latency_sum_ms(const FlowNode& node) {
-  return node.latency ? node.latency->mean_ms.value_or(0) * static_cast<double>(node.latency->count)
-                      : 0;
-}
-
-Json recent_figures(const FlowNode& now, const FlowNode& before, double seconds) {
-  Json figures = {{"name", now.name}, {"frames", now.frames}, {"dropped", now.dropped}};
-  if (seconds > 0)
-    figures["frames_per_s"] = static_cast<double>(now.frames - before.frames) / seconds;
-  const int64_t count =
-      now.latency.value_or(Durations()).count - before.latency.value_or(Durations()).count;
-  if (count > 0)
-    figures["latency_ms"] =
-        (latency_sum_ms(now) - latency_sum_ms(before)) / static_cast<double>(count);
-  return figures;
-}
 
 class Engine {
  public:
@@ -46,14 +27,17 @@ class Engine {
             plan.ros_names, [&](const std::string& line) { channel.send({{"note", line}}); },
             engine_output_fd),
         state_(plan, context_, samples),
-        graph_(state_) {
+        graph_(state_),
+        monitor_(state_, graph_) {
     record_.flow.emplace().isolation = plan.isolation;
   }
 
   [[noreturn]] void run() {
     std::thread([this] { listen(); }).detach();
     try {
+      monitor_.listen();
       graph_.load_models();
+      monitor_.note_loaded();
       channel_.send({{"loaded", true}, {"processes", graph_.processes()}});
       is_running_ = true;
       if (state_.plan.is_trial) {
@@ -67,7 +51,7 @@ class Engine {
       end(as_error(exception));
     }
     graph_.drain(record_);
-    report();
+    report(true);
     context_.leave_ros();
     end(state_.failure());
   }
@@ -106,7 +90,7 @@ class Engine {
                                                                            : "output closed");
   }
 
-  void report() {
+  void report(bool is_last = false) {
     const int64_t at_ns = now_ns();
     const int64_t start_ns = state_.start_ns;
     Flow& flow = record_.flow.value();
@@ -115,22 +99,14 @@ class Engine {
     flow.live = state_.is_live;
     flow.events = context_.events().all();
     record_.nodes = graph_.describe(flow.duration_s.value_or(0));
-    channel_.send({{"record", record_}, {"start_ns", start_ns}, {"processes", graph_.processes()}});
-    show_status(at_ns);
-  }
-
-  void show_status(int64_t at_ns) {
-    history_.emplace_back(at_ns, record_.nodes);
-    if (history_.size() > recent_periods + 1) history_.pop_front();
-    const auto& [since_ns, before] = history_.front();
-    std::unique_lock lock(telemetry_mutex_);
-    Json status = telemetry_;
-    lock.unlock();
-    status["name"] = state_.plan.name;
-    for (size_t i = 0; i < before.size(); ++i)
-      status["nodes"].push_back(
-          recent_figures(record_.nodes[i], before[i], to_seconds(at_ns - since_ns)));
-    context_.set_status(std::move(status));
+    if (is_last) state_.guard("the report", [&] { flow.pictures = state_.gallery.draw(); });
+    channel_.send({{"record", record_},
+                   {"start_ns", start_ns},
+                   {"processes", graph_.processes()},
+                   {"faults", monitor_.faults()},
+                   {"is_hung", monitor_.has_hung_node()}});
+    const std::scoped_lock lock(telemetry_mutex_);
+    state_.guard("the monitor", [&] { monitor_.update(record_.nodes, telemetry_); });
   }
 
   // Vendor libraries' exit handlers can crash or hang, and have nothing to save.
@@ -143,11 +119,11 @@ class Engine {
   FlowContext context_;
   FlowState state_;
   FlowGraph graph_;
+  FlowMonitor monitor_;
   Record record_;
   std::atomic<bool> is_running_ = false;
   std::mutex telemetry_mutex_;
   Json telemetry_ = Json::object();
-  std::deque<std::pair<int64_t, std::vector<FlowNode>>> history_;
 };
 
 }  // namespace

@@ -10,11 +10,24 @@ namespace headroom::flow {
 FlowGraph::FlowGraph(FlowState& state) : state_(state) {
   for (size_t position = 0; position < state.plan.nodes.size(); ++position) {
     RunningNode& node = nodes_.emplace_back(state, position);
-    for (size_t input = 0; input < node.plan.inputs.size() && !joins_results(node.plan); ++input)
-      nodes_.at(node.plan.inputs[input]).edges.push_back({&node, input});
+    for (size_t input = 0; input < node.plan.links.size() && !joins_results(node.plan); ++input)
+      nodes_.at(node.plan.links[input].giver).edges.push_back({&node, input});
   }
   for (RunningNode& node : nodes_) {
-    if (node.type.role == Role::source) dispatchers_.emplace_back(state, nodes_, node);
+    if (node.type.role != Role::source) continue;
+    if (!dispatchers_.emplace_back(state, nodes_, node).is_secondary()) ++primary_sources_;
+    node.stats.begin_fault("it has given no frame yet", 0);
+  }
+}
+
+void FlowGraph::list_inputs(RunningNode& node) const {
+  for (const Link& link : node.plan.links) {
+    const NodePlan& giver = nodes_[link.giver].plan;
+    const std::string& source = nodes_[link.source].plan.name;
+    node.setup.inputs.push_back({giver.sources.size() > 1 ? giver.name + "/" + source : giver.name,
+                                 nodes_[link.giver].legend,
+                                 giver.job ? &giver.job->model_wrapper : nullptr, giver.name,
+                                 source});
   }
 }
 
@@ -44,13 +57,9 @@ void FlowGraph::load_models() {
     const std::future<void> has_loaded = loaded->get_future();
     start(node, [this, &node, loaded] {
       state_.guard(node.plan.name, [&] {
-        NodeModel about = node.plan.about.value_or(NodeModel());
+        list_inputs(node);
         node.model = make_model(node);
-        node.legend = std::make_shared<const Legend>(node.model->load(about));
-        node.describe(about);
-        if (!node.box_picker) return;
-        const RunningNode& finder = nodes_[node.plan.inputs[0]];
-        node.box_picker->check_finds(finder.plan.name, *finder.legend);
+        node.load();
       });
       loaded->set_value();
       if (node.legend) node.model->run(node);
@@ -72,20 +81,12 @@ void FlowGraph::open_sinks() {
         }));
       }
       if (node.type.role != Role::sink) return;
-      for (const size_t input : node.plan.inputs) {
-        const NodePlan& giver = nodes_[input].plan;
-        const Input& given = node.setup.inputs.emplace_back(Input{
-            giver.name, nodes_[input].legend, giver.job ? &giver.job->model_wrapper : nullptr});
-        if (given.legend) check_accepts(node.plan, given.name, {given.legend->kind});
+      list_inputs(node);
+      for (const Input& given : node.setup.inputs) {
+        if (given.legend) check_accepts(node.plan, given.node, {given.legend->kind});
       }
       node.sink = node.type.make_sink(node.setup);
-      start(node, [&node] {
-        while (const std::optional<Packet> packet = node.next()) {
-          const int64_t start_ns = now_ns();
-          node.sink->take(*packet);
-          node.stats.add_frame(*packet->frame, packet->input, {.thread_ns = {now_ns() - start_ns}});
-        }
-      });
+      start(node, [&node] { node.run_sink(); });
     });
     throw_failure();
   }
@@ -95,11 +96,18 @@ void FlowGraph::start_sources() {
   auto dispatcher = dispatchers_.begin();
   for (RunningNode& node : nodes_) {
     if (node.type.role != Role::source) continue;
+    list_inputs(node);
     start(node, [this, &node, &own = *dispatcher++] {
       state_.guard(node.plan.name, [&] {
-        node.type.source(node.setup, std::bind_front(&FrameDispatcher::dispatch, &own));
+        const Emit emit = std::bind_front(&FrameDispatcher::dispatch, &own);
+        node.joiner ? node.joiner->run(emit) : node.type.source(node.setup, emit);
       });
-      node.stats.ended_ns = last_source_end_ns_ = now_ns();
+      node.stats.ended_ns = now_ns();
+      for (const auto& [taker, input] : node.edges) {
+        if (taker->joiner) taker->joiner->end(input);
+      }
+      if (own.is_secondary()) return;
+      last_source_end_ns_ = node.stats.ended_ns.load();
       ++ended_sources_;
     });
   }
@@ -107,6 +115,7 @@ void FlowGraph::start_sources() {
 
 // Models come before all sinks, because the release of any frame's context may feed one.
 void FlowGraph::drain(Record& record) {
+  if (primary_sources_ < dispatchers_.size()) state_.context.stop();
   for (const Role role : {Role::source, Role::model, Role::sink}) {
     for (RunningNode& node : nodes_) {
       if (node.type.role != role) continue;

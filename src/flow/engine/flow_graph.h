@@ -14,9 +14,9 @@ class FlowGraph {
   void load_models();
   void open_sinks();
   void start_sources();
-  // Returns true if the flow has sources and all of them have ended.
+  // Returns true if the flow has sources and all have ended, but for those that only add to others.
   bool have_sources_ended() const {
-    return !dispatchers_.empty() && ended_sources_ == dispatchers_.size();
+    return primary_sources_ > 0 && ended_sources_ == primary_sources_;
   }
   // Lets every node finish what it has, and adds what sinks have to say.
   void drain(Record& record);
@@ -25,6 +25,7 @@ class FlowGraph {
   std::vector<pid_t> processes() const;
 
   std::deque<RunningNode>& nodes() { return nodes_; }
+  const std::deque<RunningNode>& nodes() const { return nodes_; }
   FrameDispatcher& dispatcher() { return dispatchers_.at(0); }
 
  private:
@@ -32,12 +33,14 @@ class FlowGraph {
   // Starts the node's thread. What `work` throws fails the flow, and the node takes no more
   // packets.
   void start(RunningNode& node, std::function<void()> work);
+  void list_inputs(RunningNode& node) const;
   void throw_failure() const;
 
   FlowState& state_;
   std::deque<RunningNode> nodes_;
   std::deque<FrameDispatcher> dispatchers_;
   std::vector<std::unique_ptr<ros::Server>> services_;
+  size_t primary_sources_ = 0;
   std::atomic<size_t> ended_sources_ = 0;
   std::atomic<int64_t> last_source_end_ns_ = 0;
 };

@@ -1,6 +1,7 @@
 // FlowState holds what the engine knows of a running flow as a whole. Any thread may use it.
 #pragma once
 
+#include "flow/engine/frame_gallery.h"
 #include "flow/engine/gpu_gate.h"
 #include "flow/engine/plan.h"
 #include "flow/engine/shared_frames.h"
@@ -18,6 +19,7 @@ class FlowState {
   FlowContext& context;
   GpuGate gate;
   SharedFrames shared_frames;
+  FrameGallery gallery{static_cast<size_t>(plan.report_frames)};
   // This is the time of the first frame that counts, or 0 until there is one.
   std::atomic<int64_t> start_ns = 0;
   // This counts the sources whose models are still warming up.

@@ -1,7 +1,5 @@
 #include "flow/engine/frame_dispatcher.h"
 
-#include "tasks/presets.h"
-
 namespace headroom::flow {
 
 bool joins_results(const NodePlan& node) {
@@ -12,61 +10,76 @@ bool joins_results(const NodePlan& node) {
 
 FrameDispatcher::FrameDispatcher(FlowState& state, std::deque<RunningNode>& nodes,
                                  RunningNode& source)
-    : state_(state), source_(source) {
+    : state_(state), nodes_(nodes), source_(source) {
+  first_models_ =
+      filtered(source.edges, [](const auto& edge) { return edge.node->type.role == Role::model; });
   bool needs_lockstep = false;
   for (RunningNode& node : nodes) {
-    if (node.plan.source != source.position) continue;
+    if (!contains(node.plan.sources, source.position)) continue;
     if (node.type.role == Role::model) {
       models_.push_back(&node);
       latencies_.add_model();
-      if (node.plan.inputs[0] == source.position) first_models_.push_back(&node);
     } else if (joins_results(node.plan)) {
       joining_sinks_.push_back(&node);
       needs_lockstep |= node.plan.inputs.size() > 1;
     }
   }
-  for (RunningNode* model : models_) model->is_in_lockstep = needs_lockstep;
-  if (needs_lockstep) lockstep_thread_ = std::thread([this] { keep_in_step(); });
+  if (!needs_lockstep) return;
+  for (RunningNode* model : models_) model->lockstep_sources.insert(source.position);
+  lockstep_thread_ = std::thread([this] { keep_in_step(); });
+}
+
+bool FrameDispatcher::is_secondary() const {
+  return !source_.edges.empty() && all_of(source_.edges, [](const RunningNode::Edge& edge) {
+    return edge.node->joiner && edge.input > 0;
+  });
 }
 
 bool FrameDispatcher::dispatch(Frame frame) {
-  const std::string& name = source_.plan.name;
   if (start_ns_ == 0) {
-    ++state_.warmups;
-    state_.guard(name, [&] { warm_up(frame); });
-    frame.captured_ns = start_ns_ = now_ns();
-    int64_t unset = 0;
-    state_.start_ns.compare_exchange_strong(unset, start_ns_);
-    --state_.warmups;
-    frame.missed = 0;
-  } else if (frame.captured_ns < start_ns_ && !frame.is_sporadic) {
+    start_with(frame);
+  } else if (frame.captured_ns + frame.transport_ns < start_ns_ && !frame.is_sporadic &&
+             !source_.joiner) {
     // It has lain in a driver while the models got ready.
     return !state_.context.is_stopping();
   } else if (std::exchange(is_catching_up_, false)) {
     frame.missed = 0;
   }
-  if (state_.context.is_stopping() || !state_.check_time(state_.start_ns)) return false;
+  if (state_.context.is_stopping() || (!is_secondary() && !state_.check_time(state_.start_ns)))
+    return false;
   if (frame.is_warmup) return true;
-  state_.guard(name, [&] { pass_on(std::move(frame)); });
-  if (!state_.plan.is_trial && count_ == state_.plan.frames) {
+  state_.guard(source_.plan.name, [&] { pass_on(std::move(frame)); });
+  if (!state_.plan.is_trial && count_ == state_.plan.frames && !is_secondary()) {
     state_.note_end("frames");
     return false;
   }
   return !state_.context.is_stopping();
 }
 
-void FrameDispatcher::warm_up(const Frame& frame) {
-  const Size size = frame.image ? frame.size() : Size();
-  const auto whole = as_input(
-      {{.box = {0, 0, static_cast<double>(size.width), static_cast<double>(size.height)}}});
-  for (RunningNode* model : models_) {
-    std::shared_ptr<const Result> given = model->box_picker ? whole : nullptr;
-    if (!given && !contains(first_models_, model)) {
-      given = std::make_shared<const Result>(Result{
-          .others = warmup_values(signature_of(model->plan.job.value().model_wrapper).inputs)});
-    }
-    model->ask(frame, given, true);
+void FrameDispatcher::start_with(Frame& frame) {
+  ++state_.warmups;
+  state_.guard(source_.plan.name, [&] {
+    warm_up(source_, frame);
+    open_uploader(frame);
+  });
+  start_ns_ = now_ns();
+  if (!source_.joiner) frame.captured_ns = start_ns_ - frame.transport_ns;
+  frame.missed = 0;
+  int64_t unset = 0;
+  if (!is_secondary()) state_.start_ns.compare_exchange_strong(unset, start_ns_);
+  --state_.warmups;
+  source_.stats.end_fault();
+}
+
+// The models after a Join warm up with its first input, which would otherwise run on meanwhile.
+void FrameDispatcher::warm_up(const RunningNode& source, const Frame& frame) const {
+  for (RunningNode& node : nodes_) {
+    if (node.joiner && node.plan.inputs.at(0) == source.position) warm_up(node, frame);
+    if (node.model && contains(node.plan.sources, source.position)) node.warm_up(frame);
   }
+}
+
+void FrameDispatcher::open_uploader(const Frame& frame) {
   const auto prepares_on_gpu = [](const RunningNode* model) {
     return model->about() && model->about()->preprocessing == "gpu";
   };
@@ -82,9 +95,15 @@ void FrameDispatcher::warm_up(const Frame& frame) {
 void FrameDispatcher::pass_on(Frame made) {
   const int64_t start_ns = now_ns();
   made.id = count_++;
+  made.source = source_.position;
+  const bool has_clock = made.header || made.is_live;
   if (!made.header)
     made.header =
         ros::Header::at(wall_clock_ns() - (start_ns - made.captured_ns), source_.plan.name);
+  if (!source_.joiner)
+    made.time_ns = has_clock
+                       ? made.header->stamp_ns()
+                       : to_ns(static_cast<double>(made.id) / made.rate_hz.value_or(usual_rate_hz));
   if (made.is_live) state_.is_live = true;
   const auto frame = std::make_shared<const Frame>(std::move(made));
   Packet packet{frame};
@@ -94,17 +113,18 @@ void FrameDispatcher::pass_on(Frame made) {
   StageTimes times{{{"decode", frame->decode_ns}}, {frame->decode_ns + packet.sent_ns - start_ns}};
   if (packet.context && (packet.context->on_gpu || packet.context->shared_at))
     times.add(packet.context->on_gpu ? "upload" : "share", packet.sent_ns - start_ns);
+  if (frame->transport_ns > 0 && !source_.joiner) times.add("transport", frame->transport_ns);
   source_.stats.add_frame(*frame, 0, times);
   if (frame->missed > 0) source_.stats.add_dropped(0, frame->missed);
 
   if (!frame->is_live || frame->is_sporadic || !lockstep_thread_.joinable()) {
     hand_to_models(packet);
   } else if (newest_frame_.push(packet, 1, true)) {
-    for (RunningNode* model : first_models_) model->stats.add_dropped(0);
+    for (const auto& [model, input] : first_models_) model->stats.add_dropped(0);
   }
   packet.context.reset();
   for (const auto& [node, input] : source_.edges) {
-    if (node->type.role == Role::sink) node->receive({frame, {}, input, packet.sent_ns});
+    if (node->type.role != Role::model) node->receive({frame, {}, input, packet.sent_ns});
   }
 }
 
@@ -145,7 +165,7 @@ void FrameDispatcher::close_context(const std::shared_ptr<const Frame>& frame,
       const std::scoped_lock lock(joining_);
       // A frame that a dying worker held may come after later ones.
       if (frame->id < last_joined_) {
-        sink->lose(std::move(packet));
+        sink->drop(packet);
         continue;
       }
       last_joined_ = frame->id;
@@ -156,12 +176,13 @@ void FrameDispatcher::close_context(const std::shared_ptr<const Frame>& frame,
 }
 
 void FrameDispatcher::hand_to_models(const Packet& packet) const {
-  for (RunningNode* model : first_models_) model->receive(packet);
+  for (const auto& [model, input] : first_models_)
+    model->receive({packet.frame, {}, input, packet.sent_ns, packet.context});
 }
 
 void FrameDispatcher::keep_in_step() {
   while (true) {
-    for (RunningNode* model : first_models_) model->queue.wait_until_wanted();
+    for (const auto& [model, input] : first_models_) model->queue.wait_until_wanted();
     const std::optional<Packet> packet = newest_frame_.pop();
     if (!packet) return;
     hand_to_models(*packet);

@@ -23,8 +23,14 @@ class FrameDispatcher {
   // ended.
   void count_unanswered() { latencies_.give_up(); }
 
+  // Returns whether the source only adds to the frames of others, so that it neither starts nor
+  // ends the flow.
+  bool is_secondary() const;
+
  private:
-  void warm_up(const Frame& frame);
+  void start_with(Frame& frame);
+  void warm_up(const RunningNode& source, const Frame& frame) const;
+  void open_uploader(const Frame& frame);
   void pass_on(Frame frame);
   std::shared_ptr<FrameContext> open_context(const std::shared_ptr<const Frame>& frame);
   void close_context(const std::shared_ptr<const Frame>& frame, FrameContext& context);
@@ -32,12 +38,13 @@ class FrameDispatcher {
   void keep_in_step();
 
   FlowState& state_;
+  std::deque<RunningNode>& nodes_;
   RunningNode& source_;
   FrameLatencies latencies_{state_};
   // All of `models_` work on this source's frames. `first_models_` take them from the source
   // itself.
   std::vector<RunningNode*> models_;
-  std::vector<RunningNode*> first_models_;
+  std::vector<RunningNode::Edge> first_models_;
   std::vector<RunningNode*> joining_sinks_;
   std::optional<FrameUploader> uploader_;
   int64_t count_ = 0;

@@ -1,5 +1,7 @@
 #include "flow/engine/packet_queue.h"
 
+#include "base/clock.h"
+
 namespace headroom::flow {
 
 std::optional<Packet> PacketQueue::push(Packet packet, size_t capacity, bool may_drop) {
@@ -31,13 +33,16 @@ std::optional<Packet> PacketQueue::push_urgent(Packet packet) {
   return {};
 }
 
-std::optional<Packet> PacketQueue::pop(bool waits) {
+std::optional<Packet> PacketQueue::pop(Count deadline_ns) {
   std::unique_lock lock(mutex_);
   const auto has_packet = [&] { return !urgent_.empty() || !waiting_.empty(); };
   if (!has_packet()) {
     is_wanted_ = true;
     drained_.notify_all();
-    filled_.wait(lock, [&] { return has_packet() || is_closed_ || !waits; });
+    const auto is_over = [&] { return has_packet() || is_closed_; };
+    if (!deadline_ns) filled_.wait(lock, is_over);
+    if (deadline_ns > now_ns())
+      filled_.wait_for(lock, std::chrono::nanoseconds(*deadline_ns - now_ns()), is_over);
     if (!has_packet()) return {};
   }
   std::deque<Packet>& queue = urgent_.empty() ? waiting_ : urgent_;

@@ -18,9 +18,9 @@ class PacketQueue {
   // Adds a packet ahead of the others. Returns it if the queue is closed or its node is absent.
   std::optional<Packet> push_urgent(Packet packet);
 
-  // Returns the next packet. Returns nothing once the queue is closed and drained, or at once if it
-  // is empty and `waits` is false.
-  std::optional<Packet> pop(bool waits = true);
+  // Returns the next packet. Returns nothing once the queue is closed and drained, or if it
+  // is still empty at the deadline.
+  std::optional<Packet> pop(Count deadline_ns = {});
   // Blocks until the node has asked for a packet, or is not going to.
   void wait_until_wanted();
 

@@ -2,9 +2,10 @@
 
 namespace headroom {
 
+HEADROOM_JSON_FIELDS(ValueSpec, name, kind)
 HEADROOM_JSON_FIELDS(Legend, kind, class_names, names_every_class, depth_kind, draw_threshold,
                      keypoint_threshold, has_random_weights, has_classes, class_count,
-                     keypoint_count, has_assumed_names)
+                     keypoint_count, has_assumed_names, outputs, has_attributes)
 
 namespace flow {
 namespace {
@@ -25,7 +26,7 @@ void unpack_items(const Json& json, auto& items) {
 }
 
 Json pack_object(const Object& object) {
-  const auto& [label, score, box, mask, keypoints, span] = object;
+  const auto& [label, score, box, mask, keypoints, span, track, position, attributes] = object;
   return {label,
           score,
           box.x,
@@ -36,7 +37,10 @@ Json pack_object(const Object& object) {
           mask.height,
           pack_items(mask.runs),
           pack_items(keypoints),
-          span ? Json{span->start, span->end, span->text} : Json()};
+          span ? Json{span->start, span->end, span->text} : Json(),
+          fields::encode(track),
+          fields::encode(position),
+          attributes};
 }
 
 Object unpack_object(const Json& item) {
@@ -44,6 +48,9 @@ Object unpack_object(const Json& item) {
   unpack_items(item[8], object.mask.runs);
   unpack_items(item[9], object.keypoints);
   if (const Json& span = item[10]; !span.is_null()) object.span = {span[0], span[1], span[2]};
+  if (!item[11].is_null()) object.track = item[11].get<int64_t>();
+  if (!item[12].is_null()) object.position = item[12].get<std::array<double, 3>>();
+  object.attributes = item[13];
   return object;
 }
 

@@ -23,9 +23,11 @@ void check_accepts(const NodePlan& sink, const std::string& input,
                    list_kinds(kinds));
 }
 
+HEADROOM_JSON_FIELDS(Link, giver, source)
 HEADROOM_JSON_FIELDS(NodePlan, name, written_type, block, inputs, only_results, dataset,
-                     in_sequence, is_scored, shown_threshold, source, job, about)
+                     in_sequence, is_scored, shown_threshold, links, sources, takes_boxes, job,
+                     about)
 HEADROOM_JSON_FIELDS(Plan, name, nodes, isolation, frames, duration_s, ros_names, gpu_environment,
-                     is_trial)
+                     is_trial, monitor, report_frames)
 
 }  // namespace headroom::flow

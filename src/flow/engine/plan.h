@@ -11,6 +11,12 @@ inline constexpr const char* thread_isolation = "threads";
 inline constexpr const char* process_isolation = "processes";
 inline constexpr const char* mps_isolation = "mps";
 
+// A node gets the frames of one source from one of its inputs. Both are positions in the plan.
+struct Link {
+  size_t giver = 0;
+  size_t source = 0;
+};
+
 struct NodePlan {
   std::string name;
   // This is the type as the file has it. The block has Headroom's own name for it.
@@ -18,9 +24,12 @@ struct NodePlan {
   Block block;
   // These are positions in the plan, and all come before this node's.
   std::vector<size_t> inputs = {};
-  // This is the position of the source whose frames the node works on, which may be its own. It is
-  // empty for a sink that does not join its inputs, and for a model that only serves requests.
-  std::optional<size_t> source = {};
+  std::vector<Link> links = {};
+  // These are the sources whose frames the node works on. A source has itself, and a model that
+  // only serves requests has none.
+  std::vector<size_t> sources = {};
+  // The model runs on the boxes that its input gives.
+  bool takes_boxes = false;
   // Only a ModelRuntimeRunner has these two.
   std::optional<Job> job = {};
   std::optional<NodeModel> about = {};
@@ -35,6 +44,7 @@ struct NodePlan {
   // The model's other nodes then get only the objects that score above this.
   Number shown_threshold = {};
 
+  bool is_fed_by_model() const { return !links.empty() && links[0].giver != links[0].source; }
   const NodeType& type() const { return node_type(block.type); }
 };
 
@@ -45,6 +55,8 @@ struct Plan {
   Count frames;
   Number duration_s;
   ros::Names ros_names;
+  Text monitor;
+  int64_t report_frames = 0;
   // Workers on the GPU get these variables, which are written as NAME=VALUE.
   Texts gpu_environment;
   // A trial has no sinks, and plays some frames to its models for `duration_s`.
@@ -57,6 +69,7 @@ void check_accepts(const NodePlan& sink, const std::string& input,
                    const std::vector<ResultKind>& kinds);
 
 // Plans pass between the processes of one build as JSON.
+HEADROOM_JSON(Link)
 HEADROOM_JSON(NodePlan)
 HEADROOM_JSON(Plan)
 

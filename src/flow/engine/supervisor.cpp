@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "flow/engine/engine.h"
 #include "flow/engine/mps.h"
+#include "flow/engine/systemd.h"
 #include "hardware/telemetry/host_sensor.h"
 #include "hardware/telemetry/summary.h"
 #include "measure/summary.h"
@@ -83,11 +84,16 @@ class EngineSupervisor {
     }
     if (message.contains("loaded")) {
       is_loaded_ = true;
+      notify_systemd("READY=1");
       if (mps_) check_mps();
     }
     if (message.contains("record")) {
       report_.reported = message.at("record");
       start_ns_ = message.at("start_ns");
+      // Starting again mends a hang. It would not bring back a camera, or empty a disk.
+      const Texts faults = message.at("faults");
+      notify_systemd(fmt::format("STATUS={}\n{}", faults.empty() ? "ok" : faults[0],
+                                 message.at("is_hung") ? "" : "WATCHDOG=1\n"));
       if (so_far_ && start_ns_ != 0) so_far_(report_);
     }
     if (!message.contains("end")) return;
@@ -112,6 +118,7 @@ class EngineSupervisor {
     return {{"power_w", fields::encode(last.power_w)},
             {"gpu_load_percent", fields::encode(last.gpu_load_percent)},
             {"system_cpu_percent", fields::encode(last.system_cpu_percent)},
+            {"rss_mb", fields::encode(last.rss_mb)},
             {"temperature_c", fields::encode(last.temperature_c)}};
   }
 

@@ -75,7 +75,7 @@ class Trial {
     RunningNode& giver = graph_.nodes()[model.plan.inputs.at(0)];
     if (&giver == &source_) return model.ask(frame);
     const auto found = answer(giver, frame).result;
-    return found ? model.ask(frame, model.box_picker.value().pick(*found)) : Answer();
+    return found ? model.ask(frame, found) : Answer();
   }
 
   Number time_alone(RunningNode& model) {

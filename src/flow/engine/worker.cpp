@@ -27,12 +27,18 @@ class ChannelPort final : public Port {
       frame = frame_of(SharedFrames::get(worker_frames_fd, order["offset"],
                                          {order.at("width"), order.at("height")}));
     if (order.contains("sample")) frame.sample = unpack_sample(order["sample"]);
+    if (order.contains("values"))
+      frame.values = std::make_shared<const Values>(unpack_values(order["values"]));
     Packet packet{std::make_shared<const Frame>(std::move(frame))};
     packet.context = std::make_shared<FrameContext>();
     packet.context->is_warmup = order.at("is_warmup");
-    if (order.contains("inputs"))
-      packet.result =
-          std::make_shared<const Result>(Result{.others = unpack_values(order["inputs"])});
+    if (order.contains("legend"))
+      given_legend_ = std::make_shared<const Legend>(order["legend"].get<Legend>());
+    if (order.contains("given")) {
+      Result given = unpack_result(order["given"], {});
+      given.legend = given_legend_;
+      packet.result = std::make_shared<const Result>(std::move(given));
+    }
     return packet;
   }
 
@@ -56,6 +62,8 @@ class ChannelPort final : public Port {
 
  private:
   Channel& channel_;
+  // It is sent only when it changes.
+  std::shared_ptr<const Legend> given_legend_;
 };
 
 }  // namespace

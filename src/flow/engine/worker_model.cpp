@@ -115,6 +115,7 @@ class WorkerModel final : public ModelNode {
     if (!ready) throw worker->cause();
     change([&] {
       worker_ = worker;
+      sent_legend_.reset();
       processes_ = ready->at("processes").get<std::vector<pid_t>>();
       processes_.push_back(worker->pid());
     });
@@ -141,6 +142,7 @@ class WorkerModel final : public ModelNode {
     if (is_over) return false;
 
     while (++crashes_ < max_crashes) {
+      setup_.stats.begin_fault(cause.what());
       setup_.log(fmt::format("{}; starting it again", cause.what()));
       if (!setup_.context.sleep_until(now_ns() + to_ns(0.2 * (crashes_ - 1)))) return false;
       try {
@@ -156,6 +158,7 @@ class WorkerModel final : public ModelNode {
       });
       port.set_absent(false);
       ++setup_.stats.restarts;
+      setup_.stats.end_fault();
       setup_.log("is back");
       return true;
     }
@@ -197,6 +200,10 @@ class WorkerModel final : public ModelNode {
       changed_.wait(
           lock, [&] { return wants_frame_ || has_ended_ || (is_down_ && packet->frame->is_live); });
       if (std::exchange(wants_frame_, false) && !has_ended_) {
+        if (const Result* given = packet->result.get();
+            given != nullptr && given->legend &&
+            std::exchange(sent_legend_, given->legend) != given->legend)
+          order["legend"] = *given->legend;
         in_flight_.push_back(std::move(*packet));
         worker_->channel().send(order);
         continue;
@@ -219,16 +226,17 @@ class WorkerModel final : public ModelNode {
       order["height"] = frame.image->height;
     }
     if (const std::optional<Sample>& sample = frame.sample) {
-      const bool needs_truth = reads_annotations_ && sample->truth;
+      const bool needs_truth = signature_.reads_annotations && sample->truth;
       order["sample"] = pack(*sample, needs_truth ? sample->truth(frame.size()) : Truth());
     }
-    if (packet.result) order["inputs"] = pack(packet.result->others);
+    if (signature_.takes_any && frame.values) order["values"] = pack(*frame.values);
+    if (packet.result) order["given"] = pack(*packet.result);
     return order;
   }
 
   FlowState& state_;
   NodePlan plan_;
-  bool reads_annotations_ = signature_of(plan_.job.value().model_wrapper).reads_annotations;
+  Signature signature_ = signature_of(plan_.job.value().model_wrapper);
   const NodeSetup& setup_;
   Texts environment_;
   int crashes_ = 0;
@@ -238,6 +246,7 @@ class WorkerModel final : public ModelNode {
   std::shared_ptr<WorkerProcess> worker_;
   std::vector<pid_t> processes_;
   std::deque<Packet> in_flight_;
+  std::shared_ptr<const Legend> sent_legend_;
   bool wants_frame_ = false;
   bool is_down_ = false;
   // No more frames come.

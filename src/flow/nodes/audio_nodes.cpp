@@ -176,7 +176,7 @@ NodeType audio_file_source() {
       {"AudioFile", "A recording, with a frame for each utterance.", own + utterance_parameters()},
       Role::source,
       read_audio_file};
-  type.gives = {audio_spec};
+  type.gives = giving(audio_spec);
   type.prepare = [](Parameters& parameters, Progress& progress) {
     const fs::path file = fetch_file(parse_resource(parameters.get<std::string>("path")), progress);
     const AudioReader opens(file);
@@ -197,7 +197,7 @@ NodeType microphone_source() {
       connection({"Microphone", "An ALSA capture device, with a frame for each utterance.",
                   own + utterance_parameters()},
                  read_microphone);
-  type.gives = {audio_spec};
+  type.gives = giving(audio_spec);
   type.prepare = [](Parameters& parameters, Progress& /*progress*/) {
     if (!parameters.get<bool>("wait")) open_microphone(parameters);
   };
@@ -212,7 +212,7 @@ NodeType audio_sink() {
                              {"gap", ValueType::number, "Seconds of silence between two of them.",
                               0.25, between(0, 60)}}});
   type.takes = {audio_spec};
-  type.uses = audio_spec;
+  type.uses = {audio_spec};
   type.accepts = {ResultKind::values};
   type.check = [](const Parameters& parameters) {
     AudioWriter::check_name(parameters.get<std::string>("path"));

@@ -123,7 +123,7 @@ NodeType text_file_source() {
                              "A frame for each line of a text.",
                              {required_text("path", "A file in UTF-8.", ValueType::location)}},
                             read_text_file);
-  type.gives = {{text_value, ValueKind::text}};
+  type.gives = giving({text_value, ValueKind::text});
   type.prepare = [](Parameters& parameters, Progress& progress) {
     const fs::path file = fetch_file(parse_resource(parameters.get<std::string>("path")), progress);
     read_text_lines(file, most_text_bytes);

@@ -35,6 +35,11 @@ ros::Node& FlowContext::ros() {
   return *node_;
 }
 
+bool FlowContext::has_joined_ros() {
+  const std::scoped_lock lock(joining_);
+  return node_.has_value();
+}
+
 void FlowContext::leave_ros() {
   const std::scoped_lock lock(joining_);
   parameters_.clear();

@@ -6,6 +6,7 @@
 #include "flow/nodes/controls.h"
 #include "flow/nodes/event_log.h"
 #include "flow/ros/parameter_server.h"
+#include "flow/viewer/health.h"
 
 namespace headroom::flow {
 
@@ -30,6 +31,8 @@ class FlowContext {
 
   // Returns the flow's ROS 2 node, which joins the domain on first use.
   ros::Node& ros();
+  bool has_joined_ros();
+  const ros::Names& ros_names() const { return names_; }
   // Leaves the domain, so that peers need not wait for a lease to run out. No endpoint may be used
   // afterwards.
   void leave_ros();
@@ -38,6 +41,9 @@ class FlowContext {
   // Returns the nodes' recent rates and latencies and the device's power, for the viewer.
   Json status() const;
   void set_status(Json status);
+
+  // The engine sets this before any node starts.
+  viewer::Health health;
 
  private:
   ros::Names names_;

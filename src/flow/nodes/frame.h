@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/selection.h"
-#include "flow/ros/image_messages.h"
+#include "flow/ros/calibration.h"
 #include "record/values.h"
 #include "tasks/result.h"
 
@@ -37,7 +37,22 @@ struct Frame {
   bool is_sporadic = false;
   // A source of those opens with a frame on which the models only warm up.
   bool is_warmup = false;
+  // This is the position of its source in the plan.
+  size_t source = 0;
+  // It took this long from its capture to arrive here.
+  int64_t transport_ns = 0;
+  // Frames are joined by these: how often their recording has started again, and a time in it.
+  int64_t lap = 0;
+  int64_t time_ns = 0;
+  // These are its values besides the picture, such as depth or joints, if it has any.
+  std::shared_ptr<const Values> values = {};
+  // Its depth is as seen from this ROS frame.
+  Text depth_frame_id = {};
+  // The picture only shows that depth.
+  bool is_depth = false;
+  std::shared_ptr<const ros::Calibration> calibration = {};
 
+  const Plane* depth() const { return values ? values->get_if<Plane>(depth_value) : nullptr; }
   Size size() const { return {image->width, image->height}; }
 };
 
@@ -77,6 +92,8 @@ inline LoadedSample sample_of(const Frame& frame) {
   if (frame.image) loaded.inputs[image_value] = SharedImage{frame.image};
   return loaded;
 }
+
+inline constexpr const char* joints_value = "joints";
 
 // A model whose results are scored adds these two texts to them, for the Record's quality.
 inline constexpr const char* method_value = "method";
@@ -123,10 +140,9 @@ struct FrameContext {
 
 struct Packet {
   std::shared_ptr<const Frame> frame;
-  // This is null for a frame that comes straight from a source. A model finds here the inputs that
-  // the model before it gives it.
+  // This is null for a frame that comes straight from a source.
   std::shared_ptr<const Result> result = {};
-  // This says by which of the receiver's inputs the packet came.
+  // This says by which of the receiver's links the packet came.
   size_t input = 0;
   int64_t sent_ns = 0;
   // Only a packet for a model has a context.

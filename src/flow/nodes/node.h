@@ -8,15 +8,19 @@
 #include "flow/nodes/frame.h"
 #include "flow/nodes/node_stats.h"
 #include "record/record.h"
+#include "tasks/signature.h"
 
 namespace headroom::flow {
 
+// A node that carries the frames of several sources is an input for each, named NODE/SOURCE.
 struct Input {
   std::string name;
   // This is null for a source.
   std::shared_ptr<const Legend> legend;
   // This is null unless Headroom itself runs the model.
   const Block* wrapper = nullptr;
+  std::string node = name;
+  std::string source = name;
 };
 
 // A node is made from this. All that it refers to lasts as long as the flow.
@@ -55,7 +59,8 @@ class Port {
 
   // Waits for the next packet. Returns nothing at the flow's end.
   virtual std::optional<Packet> next() = 0;
-  virtual std::optional<Packet> next_if_waiting() { return {}; }
+  // Returns nothing if no packet has come by this time.
+  virtual std::optional<Packet> next_by(int64_t /*deadline_ns*/) { return {}; }
   // Any thread may call this and the next two, but for one packet at a time and in order. A result
   // with no legend gets the one that `load` returned.
   virtual void deliver(Packet packet, Result result, const StageTimes& times) = 0;
@@ -124,11 +129,25 @@ struct NodeType : BlockType {
   // A source reads the `dataset` among its parameters, and its frames hold that dataset's values.
   bool reads_dataset = false;
   // Any other source's frames hold these.
-  std::vector<ValueSpec> gives = {{image_value}};
+  // An optional one is there only for some kinds of message.
+  std::function<std::vector<ValueSpec>(const Parameters&)> gives = [](const Parameters&) {
+    return std::vector<ValueSpec>{{image_value}};
+  };
+  // A source of this kind takes other sources, and has no `source` function.
+  bool joins_sources = false;
+  // This returns what a node with `make_model` takes and gives, after a node that gives `before`.
+  std::function<Signature(const Parameters&, const Signature& before)> signature = {};
+  // Such a node takes microseconds for a frame, so it has a sink's queue and drops none in a burst.
+  bool is_light = false;
+  // It also wants the objects that are too faint to show, down to its `threshold`.
+  bool wants_faint_objects = false;
+  // If such a sink cannot write a live frame, it drops that and tries again with the next.
+  bool outlasts_failures = false;
   // A sink needs these values in its frames.
   std::vector<ValueSpec> takes = {{image_value}};
-  // A sink can use a model that gives this value, whatever the frames hold.
-  std::optional<ValueSpec> uses = {};
+  // A sink can use a model that gives one of these, whatever the frames hold. One with no name is
+  // any of its kind.
+  std::vector<ValueSpec> uses = {};
   // A sink can use results of these kinds.
   std::vector<ResultKind> accepts = {ResultKind::classes, ResultKind::boxes, ResultKind::masks,
                                      ResultKind::poses,   ResultKind::depth, ResultKind::regions};

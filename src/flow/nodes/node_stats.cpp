@@ -1,6 +1,7 @@
 #include "flow/nodes/node_stats.h"
 
 #include "base/clock.h"
+#include "base/secrets.h"
 
 namespace headroom::flow {
 namespace {
@@ -42,13 +43,14 @@ void NodeStats::add_frame(const Frame& frame, size_t input, const StageTimes& ti
   PerInput& own = counts_.inputs[input];
   if (own.frames++ == 0) own.first_ns = own.last_ns = done_ns;
   own.longest_gap_ns = std::max(own.longest_gap_ns, done_ns - own.last_ns);
-  is_lost = false;
+  is_lost = has_fault_ = false;
   own.last_ns = done_ns;
   counts_.is_live = frame.is_live && !frame.is_sporadic;
   counts_.latencies.add(done_ns - frame.captured_ns);
   counts_.work.add(times.total_ns());
-  for (size_t i = 0; i < times.thread_ns.size(); ++i)
-    counts_.busy_ns.at(i) += times.thread_ns.at(i) / times.concurrency;
+  counts_.busy_ns[0] += times.thread_ns[0] / (times.concurrency * times.batch);
+  counts_.busy_ns[1] += times.thread_ns[1];
+  counts_.batches += 1 / static_cast<double>(times.batch);
   for (const auto& [name, duration_ns] : times.stages)
     entry_named(counts_.stages, name).add(duration_ns);
   if (objects) counts_.objects = counts_.objects.value_or(0) + *objects;
@@ -57,6 +59,46 @@ void NodeStats::add_frame(const Frame& frame, size_t input, const StageTimes& ti
 void NodeStats::add_dropped(size_t input, int64_t count) {
   const std::scoped_lock lock(mutex_);
   counts_.inputs[input].dropped += count;
+}
+
+void NodeStats::add_wasted(int64_t duration_ns) {
+  const std::scoped_lock lock(mutex_);
+  counts_.busy_ns[0] += duration_ns;
+}
+
+void NodeStats::begin_fault(const std::string& why, double least_shown_s) {
+  constexpr size_t longest_fault = 1000;
+  const std::scoped_lock lock(mutex_);
+  fault_ = redact(why).substr(0, longest_fault);
+  fault_shown_until_ns_ = now_ns() + to_ns(least_shown_s);
+  has_fault_ = true;
+}
+
+void NodeStats::end_fault() {
+  const std::scoped_lock lock(mutex_);
+  has_fault_ = false;
+}
+
+Text NodeStats::fault(bool is_source) const {
+  constexpr int64_t fewest_periods = 5;
+  const std::scoped_lock lock(mutex_);
+  if (has_fault_ || now_ns() < fault_shown_until_ns_) return fault_;
+  const PerInput* own = find_value(counts_.inputs, size_t{0});
+  if (!is_source || !counts_.is_live || own == nullptr || ended_ns != 0) return {};
+  const int64_t silence_ns = now_ns() - own->last_ns;
+  const int64_t period_ns = (own->last_ns - own->first_ns) / std::max<int64_t>(1, own->frames - 1);
+  if (silence_ns < std::max(to_ns(1), fewest_periods * period_ns)) return {};
+  return fmt::format("it has given no frame for {:.0f} s", to_seconds(silence_ns));
+}
+
+Count NodeStats::patience_ns() const {
+  const std::scoped_lock lock(mutex_);
+  return counts_.work.count() > 0 ? std::max(to_ns(1.5), 3 * counts_.work.max_ns()) : Count();
+}
+
+DurationCounts NodeStats::latencies() const {
+  const std::scoped_lock lock(mutex_);
+  return counts_.latencies;
 }
 
 void NodeStats::reset() {
@@ -103,6 +145,8 @@ void NodeStats::write(const TimeSpan& span, FlowNode& node) const {
   node.work = summarize(counts.work);
   node.latency = summarize(counts.latencies);
   if (counts.objects) node.objects_per_frame = static_cast<double>(*counts.objects) / frames;
+  if (counts.batches < frames && counts.inputs.size() == 1)
+    node.frames_per_batch = frames / counts.batches;
   for (const auto& [name, durations] : counts.stages)
     node.stages.push_back({summarize(durations), name});
 }

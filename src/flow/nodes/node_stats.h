@@ -18,6 +18,8 @@ struct StageTimes {
   std::array<int64_t, 2> thread_ns = {};
   // The node can work on this many frames at once.
   int64_t concurrency = 1;
+  // So many frames shared the work on the node's own thread.
+  int64_t batch = 1;
 
   int64_t total_ns() const { return thread_ns[0] + thread_ns[1]; }
   void add(const std::string& stage, int64_t duration_ns);
@@ -39,7 +41,7 @@ class NodeStats {
   std::atomic<int64_t> malformed = 0;
   std::atomic<int64_t> non_finite = 0;
   std::atomic<int64_t> restarts = 0;
-  // A source sets this when it is lost, and its next frame clears it.
+  // A source sets this when it is lost, and a sink when it cannot write. Its next frame clears it.
   std::atomic<bool> is_lost = false;
   // This is when the source ended, or 0.
   std::atomic<int64_t> ended_ns = 0;
@@ -48,7 +50,19 @@ class NodeStats {
   // Counts a frame that the node has finished at this moment.
   void add_frame(const Frame& frame, size_t input, const StageTimes& times, Count objects = {});
   void add_dropped(size_t input, int64_t count = 1);
+  // Counts time that went into a frame with no result.
+  void add_wasted(int64_t duration_ns);
   void reset();
+
+  // A fault lasts until it is ended or the node finishes a frame, and shows for long enough that a
+  // supervisor that asks once a second sees it.
+  void begin_fault(const std::string& why, double least_shown_s = 1.5);
+  void end_fault();
+  // Returns that fault, or that a live source has fallen silent.
+  Text fault(bool is_source) const;
+  // Returns how long a frame may take before the node counts as hung, or nothing before its first.
+  Count patience_ns() const;
+  DurationCounts latencies() const;
 
   // Writes the figures to `node`. Of several inputs, the one with the most frames counts, and the
   // one with the most drops.
@@ -67,6 +81,7 @@ class NodeStats {
     std::map<size_t, PerInput> inputs;
     bool is_live = false;
     Count objects;
+    double batches = 0;
     std::array<int64_t, 2> busy_ns = {};
     DurationCounts waits;
     DurationCounts work;
@@ -76,6 +91,9 @@ class NodeStats {
 
   mutable std::mutex mutex_;
   Counts counts_;
+  std::string fault_;
+  int64_t fault_shown_until_ns_ = 0;
+  bool has_fault_ = false;
 };
 
 }  // namespace headroom::flow

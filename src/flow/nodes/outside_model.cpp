@@ -13,6 +13,10 @@ namespace {
 
 const Texts result_names = {"classes", "boxes", "masks", "poses", "depth"};
 
+ResultKind outside_result(const Parameters& parameters) {
+  return static_cast<ResultKind>(index_in(result_names, parameters.get<std::string>("result")));
+}
+
 class OutsideModel final : public ModelNode {
  public:
   explicit OutsideModel(const NodeSetup& setup)
@@ -44,12 +48,12 @@ class OutsideModel final : public ModelNode {
     while (true) {
       const bool has_room = asked_.size() < most_in_flight_;
       std::optional<Packet> packet = asked_.empty() ? port.next()
-                                     : has_room     ? port.next_if_waiting()
+                                     : has_room     ? port.next_by(0)
                                                     : std::nullopt;
       if (!packet && asked_.empty()) return;
       if (!packet) {
         listen(port, has_room ? 0.001 : 0.02);
-      } else if (!packet->context->is_warmup) {
+      } else {
         const int64_t start_ns = now_ns();
         asked_.push_back({link_->send(*packet->frame), start_ns, std::move(*packet)});
       }
@@ -159,13 +163,9 @@ void check_outside_model(const Parameters& parameters) {
 
 }  // namespace
 
-ResultKind outside_result(const Parameters& parameters) {
-  return static_cast<ResultKind>(index_in(result_names, parameters.get<std::string>("result")));
-}
-
 NodeType outside_model() {
   using enum ValueType;
-  NodeType type{
+  NodeType type = model_type<OutsideModel>(
       {"ROS2Model",
        "Someone else's ROS 2 node, which is sent each frame and measured as a model is.",
        {{"topic", text, "Where the node takes a sensor_msgs/Image."},
@@ -190,9 +190,10 @@ NodeType outside_model() {
         {"class_names_file", location,
          "A file that holds class_names, such as one with a name on each line."},
         {"depth_kind", text, "The kind of depth that the node gives.", "metric",
-         one_of(depth_kind_names)}}},
-      Role::model};
-  type.make_model = [](const NodeSetup& setup) { return std::make_unique<OutsideModel>(setup); };
+         one_of(depth_kind_names)}}});
+  type.signature = [](const Parameters& parameters, const Signature& /*before*/) {
+    return Signature{{{image_value}}, {}, {outside_result(parameters)}};
+  };
   type.check = check_outside_model;
   type.prepare = [](Parameters& parameters, Progress& progress) {
     if (const Text file = parameters.find<std::string>("class_names_file"))

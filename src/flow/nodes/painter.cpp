@@ -32,16 +32,16 @@ NodeType with_painter(NodeType sink) {
   return sink;
 }
 
-Image Painter::paint(const Packet& packet) const {
-  Image image = *packet.frame->image;
-  for (const Answer& answer : packet.joined) {
+Image paint_results(const Frame& frame, std::span<const Answer> answers, double depth_opacity) {
+  Image image = *frame.image;
+  for (const Answer& answer : answers) {
     const Result* result = answer.result.get();
     if (result != nullptr && !result->depth.values.empty())
-      blend_depth(*result, parameters_.get<double>("depth_opacity"), image);
+      blend_depth(*result, depth_opacity, image);
     if (result != nullptr && result->legend->kind == ResultKind::regions)
       image = draw_regions(image, result->objects);
   }
-  for (const Answer& answer : packet.joined) {
+  for (const Answer& answer : answers) {
     const Result* result = answer.result.get();
     if (result == nullptr || result->legend->kind == ResultKind::regions) continue;
     std::vector<Object> drawn = result->objects;
@@ -49,6 +49,12 @@ Image Painter::paint(const Packet& packet) const {
                   [&](const Object& one) { return one.score < result->legend->draw_threshold; });
     if (!drawn.empty()) image = draw_objects(image, drawn, result->legend->keypoint_threshold);
   }
+  return image;
+}
+
+Image Painter::paint(const Packet& packet) const {
+  const Image image =
+      paint_results(*packet.frame, packet.joined, parameters_.get<double>("depth_opacity"));
   const auto size = size_in(parameters_);
   return size ? resize(image, *size, "bilinear") : image;
 }

@@ -8,6 +8,9 @@ namespace headroom::flow {
 // Adds the Painter's parameters and inputs to a type of sink.
 NodeType with_painter(NodeType sink);
 
+// Returns the frame with these results on it.
+Image paint_results(const Frame& frame, std::span<const Answer> answers, double depth_opacity);
+
 class Painter {
  public:
   explicit Painter(Parameters parameters) : parameters_(std::move(parameters)) {}

@@ -21,6 +21,8 @@ class Pacer {
     frame.captured_ns = now_ns();
     frame.decode_ns = frame.captured_ns - free_since_ns_;
     frame.is_live = is_paced_;
+    // Only a recording's own stamps start again with it.
+    if (frame.header) frame.lap = lap;
     if (rate_hz_) frame.rate_hz = rate_hz_;
     if (is_paced_ && count_ > 0) {
       schedule(frame);
@@ -33,6 +35,8 @@ class Pacer {
     if (count_++ == 0) due_ns_ = free_since_ns_;
     return wants_more_;
   }
+
+  int64_t lap = 0;
 
   int64_t count() const { return count_; }
   bool wants_more() const { return wants_more_ && !context_.is_stopping(); }
@@ -69,6 +73,7 @@ void play(const NodeSetup& setup, const Playback& playback, const Source& once, 
   Pacer pacer(setup.context, playback, emit);
   do {
     once(setup, std::bind_front(&Pacer::pass, &pacer));
+    ++pacer.lap;
     if (pacer.count() == 0 && pacer.wants_more()) throw InputError("it has no frame");
   } while (pacer.wants_more() && playback.loops);
 }
@@ -98,6 +103,7 @@ void keep_connected(const NodeSetup& setup, const Source& once, const Emit& emit
       setup.log("is back");
     }
     has_worked = true;
+    setup.stats.end_fault();
     return emit(std::move(frame));
   };
   do {
@@ -111,6 +117,7 @@ void keep_connected(const NodeSetup& setup, const Source& once, const Emit& emit
           setup.parameters.get<bool>("wait") && error.code() != ExitCode::bad_input;
       if (!has_worked && !may_come) throw;
       if (has_worked) setup.stats.is_lost = true;
+      setup.stats.begin_fault(error.what());
       if (std::exchange(trouble, error.what()) != error.what())
         setup.log(trouble + "; trying again");
     }

@@ -1,12 +1,10 @@
 // Results as lines: of JSON for programs, and of words for people.
-#include <fcntl.h>
-
 #include <cmath>
 
 #include "base/resource/digest.h"
 #include "base/text.h"
+#include "flow/nodes/recording_files.h"
 #include "flow/nodes/types.h"
-#include "tasks/presets.h"
 
 namespace headroom::flow {
 namespace {
@@ -33,38 +31,18 @@ Json depth_json(const Result& result, bool with_values) {
   return json;
 }
 
-// Writes an output that is neither the objects nor the depth.
-Json value_json(const Value& value) {
-  if (const auto* text = std::get_if<std::string>(&value)) return *text;
-  if (const auto* image = std::get_if<SharedImage>(&value))
-    return {{"png_base64", base64(encode_png(*image->pixels))}};
-  if (const auto* audio = std::get_if<Audio>(&value))
-    return {{"sample_rate", audio->sample_rate}, {"duration_s", audio->seconds()}};
-  const auto* tensor = std::get_if<Tensor>(&value);
-  if (tensor == nullptr) return nullptr;
-  const Tensor floats = tensor->copy_as(DataType::float32);
-  return {
-      {"shape", floats.shape},
-      {"float32_base64", base64({reinterpret_cast<const char*>(floats.data), floats.byte_size()})}};
-}
-
 // Writes lines to the file in `path`, or to standard output.
 class LineWriter : public Sink {
  public:
   using Sink::Sink;
 
-  void finish(FlowNode& node, Record& /*record*/) override {
-    if (file_) node.files.push_back(path_);
-  }
+  void finish(FlowNode& node, Record& /*record*/) override { files_.report(node); }
 
  protected:
   void write(const std::string& line) {
-    if (path_ != "-") {
-      if (!file_) {
-        setup_.keep_earlier(path_);
-        file_ = open_file(path_, O_WRONLY | O_CREAT | O_APPEND);
-      }
-      return write_all(file_.get(), path_, line);
+    if (is_to_file_) {
+      if (!file_ || files_.is_full(file_->size())) file_.emplace(files_.begin());
+      return file_->append(line);
     }
     try {
       write_all(setup_.context.output(), "standard output", line);
@@ -75,8 +53,9 @@ class LineWriter : public Sink {
   }
 
  private:
-  std::string path_ = setup_.parameters.get<std::string>("path");
-  FileDescriptor file_;
+  bool is_to_file_ = setup_.parameters.get<std::string>("path") != "-";
+  RecordingFiles files_{setup_};
+  std::optional<AppendedFile> file_;
 };
 
 class TextSink final : public LineWriter {
@@ -91,15 +70,13 @@ class TextSink final : public LineWriter {
 
 class LinesSink final : public LineWriter {
  public:
-  explicit LinesSink(const NodeSetup& setup) : LineWriter(setup) {
-    for (const Input& input : setup_.inputs)
-      outputs_.push_back(input.wrapper != nullptr ? signature_of(*input.wrapper).outputs
-                                                  : std::vector<ValueSpec>());
-  }
+  using LineWriter::LineWriter;
 
   void take(const Packet& packet) override {
     const Frame& frame = *packet.frame;
-    Json line = {{"node", setup_.inputs.at(packet.input).name},
+    const Input& input = setup_.inputs.at(packet.input);
+    Json line = {{"node", input.node},
+                 {"source", input.source},
                  {"frame", frame.id},
                  {"captured_at_ns", frame.header.value().stamp_ns()},
                  {"latency_ms", to_ms(packet.sent_ns - frame.captured_ns)}};
@@ -113,24 +90,21 @@ class LinesSink final : public LineWriter {
       line["offset_s"] = frame.sample->recording.value().offset_s;
       line["duration_s"] = audio->seconds();
     }
-    if (packet.result) add_result(*packet.result, outputs_[packet.input], line);
+    if (packet.result) add_result(*packet.result, line);
     write(dump_json(line) + '\n');
   }
 
  private:
-  void add_result(const Result& result, const std::vector<ValueSpec>& outputs, Json& line) const {
+  void add_result(const Result& result, Json& line) const {
     if (result.legend->kind == ResultKind::depth) {
       line[depth_value] = depth_json(result, setup_.parameters.get<bool>("depth_values"));
     } else if (has_objects(result.legend->kind)) {
       line[objects_value] = objects_json(result);
     }
     for (const auto& [name, value] : result.others) {
-      if (contains(outputs, name, &ValueSpec::name)) line[name] = value_json(value);
+      if (contains(result.legend->outputs, name, &ValueSpec::name)) line[name] = value_json(value);
     }
   }
-
-  // For each input, these are the outputs that its signature declares.
-  std::vector<std::vector<ValueSpec>> outputs_;
 };
 
 class PrinterSink final : public Sink {
@@ -147,9 +121,11 @@ class PrinterSink final : public Sink {
     for (const Object& object : packet.result->objects) {
       if (object.score < legend.draw_threshold) continue;
       const bool is_renamed = object.label >= 0 && object.label < std::ssize(names);
-      parts.push_back(fmt::format(
-          "{}{} {:.2f}", is_renamed ? names[object.label] : legend.class_name(object.label),
-          object.span ? " '" + one_line(object.span->text) + "'" : "", object.score));
+      parts.push_back(
+          fmt::format("{}{} {:.2f}",
+                      describe_object(object, is_renamed ? names[object.label]
+                                                         : legend.class_name(object.label)),
+                      object.span ? " '" + one_line(object.span->text) + "'" : "", object.score));
     }
     setup_.context.tell(fmt::format("{}, frame {}: {}", setup_.inputs.at(packet.input).name,
                                     packet.frame->id, parts.empty() ? "nothing" : join(parts)));
@@ -166,7 +142,7 @@ NodeType lines_sink() {
         switch_parameter("depth_values", "Write whole maps of depth, and not only their range.")}});
   type.takes = {};
   append(type.accepts, std::array{ResultKind::spans, ResultKind::embeddings, ResultKind::values});
-  return type;
+  return with_recording_files(type);
 }
 
 NodeType text_sink() {
@@ -175,10 +151,10 @@ NodeType text_sink() {
        "Writes each text that a model gives as a line.",
        {{"path", ValueType::text, "The file, or - for standard output.", "-"}}});
   type.takes = {};
-  type.uses = {text_value, ValueKind::text};
+  type.uses = {{text_value, ValueKind::text}};
   type.accepts = {ResultKind::values};
   type.accepts_frames = false;
-  return type;
+  return with_recording_files(type);
 }
 
 NodeType printer_sink() {
@@ -190,7 +166,7 @@ NodeType printer_sink() {
   using enum ResultKind;
   type.takes = {};
   type.accepts = {classes, boxes, masks, poses, regions, spans, values};
-  type.uses = {text_value, ValueKind::text};
+  type.uses = {{text_value, ValueKind::text}};
   type.accepts_frames = false;
   return type;
 }

@@ -18,8 +18,13 @@ NodeType audio_file_source();
 NodeType microphone_source();
 NodeType text_file_source();
 NodeType dataset_source();
+NodeType join_source();
 
 NodeType outside_model();
+NodeType tracker_node();
+NodeType distance_node();
+NodeType python_node();
+NodeType plugin_node();
 
 NodeType viewer_sink();
 NodeType video_sink();
@@ -28,14 +33,23 @@ NodeType lines_sink();
 NodeType text_sink();
 NodeType audio_sink();
 NodeType publisher_sink();
+NodeType recorder_sink();
 NodeType printer_sink();
 NodeType score_sink();
 
 // Returns the source that reads this device, URL, folder, file or pipeline.
 Block source_for(const std::string& location);
 
-// Returns the kind of result that a ROS2Model gives.
-ResultKind outside_result(const Parameters& parameters);
+inline auto giving(const ValueSpec& value) {
+  return [value](const Parameters&) { return std::vector{value}; };
+}
+
+template <typename Concrete>
+NodeType model_type(BlockType block) {
+  NodeType type{std::move(block), Role::model};
+  type.make_model = [](const NodeSetup& setup) { return std::make_unique<Concrete>(setup); };
+  return type;
+}
 
 template <typename Concrete>
 NodeType sink_type(BlockType block) {
@@ -86,6 +100,9 @@ inline ParameterSpec qos_parameter(const char* usual) {
           "hears only reliable publishers.",
           usual, one_of({"default", "sensor_data"})};
 }
+
+// Makes a node's `calibration` a local file, and refuses one that is none.
+void prepare_calibration(Parameters& parameters, Progress& progress);
 
 // Returns the size in `width` and `height`, if they are set. Refuses one without the other.
 inline std::optional<Size> size_in(const Parameters& parameters) {

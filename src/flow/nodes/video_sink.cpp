@@ -2,6 +2,7 @@
 
 #include "data/video.h"
 #include "flow/nodes/painter.h"
+#include "flow/nodes/recording_files.h"
 #include "flow/nodes/types.h"
 
 namespace headroom::flow {
@@ -9,17 +10,42 @@ namespace {
 
 class VideoSink final : public Sink {
  public:
-  explicit VideoSink(const NodeSetup& setup)
-      : Sink(setup), path_(setup.parameters.get<std::string>("path")), painter_(setup.parameters) {}
+  using Sink::Sink;
 
-  // A frame is repeated where others were dropped, so that the video plays at the speed of life.
+  // An encoder cannot go on after a failure, so the next frame begins another file.
   void take(const Packet& packet) override {
+    constexpr uintmax_t least_free_bytes = mebibyte;
+    std::error_code unknown;
+    if (has_failed_ && fs::space(fs::absolute(files_.current()).parent_path(), unknown).available <
+                           least_free_bytes)
+      throw file_error("write", files_.current(), ENOSPC);
+    try {
+      if (writer_ && files_.is_full(fs::file_size(files_.current(), unknown))) {
+        writer_->finish();
+        writer_.reset();
+      }
+      add(packet);
+      has_failed_ = false;
+    } catch (const Error&) {
+      writer_.reset();
+      has_failed_ = true;
+      throw;
+    }
+  }
+
+  void finish(FlowNode& node, Record& /*record*/) override {
+    if (writer_) writer_->finish();
+    files_.report(node);
+  }
+
+ private:
+  // A frame is repeated where others were dropped, so that the video plays at the speed of life.
+  void add(const Packet& packet) {
     constexpr double longest_gap_s = 2;
     const Frame& frame = *packet.frame;
-    if (!writer_) {
-      setup_.keep_earlier(path_);
-      writer_.emplace(path_, rate_hz_ = painter_.rate_hz(frame), VideoWriter::Appears::at_once);
-    }
+    if (!writer_)
+      writer_.emplace(files_.begin(), rate_hz_ = painter_.rate_hz(frame),
+                      VideoWriter::Appears::at_once);
     const double position_s = painter_.position_s(frame);
     int64_t repeats = 1;
     if (frame.is_live) {
@@ -34,15 +60,9 @@ class VideoSink final : public Sink {
     writer_->add(last_ = painter_.paint(packet));
   }
 
-  void finish(FlowNode& node, Record& /*record*/) override {
-    if (!writer_) return;
-    writer_->finish();
-    node.files.push_back(path_);
-  }
-
- private:
-  std::string path_;
-  Painter painter_;
+  RecordingFiles files_{setup_};
+  Painter painter_{setup_.parameters};
+  bool has_failed_ = false;
   std::optional<VideoWriter> writer_;
   double rate_hz_ = 0;
   int64_t filled_ = 0;
@@ -61,7 +81,7 @@ NodeType video_sink() {
     if (const auto path = parameters.get<std::string>("path"); !has_video_extension(path))
       throw InputError("{} is not named as a video is, as in out.mp4", path);
   };
-  return type;
+  return with_recording_files(type);
 }
 
 }  // namespace headroom::flow

@@ -31,7 +31,8 @@ class ViewerSink final : public Sink, private viewer::Content {
     if (!access.token) access.token = environment("HEADROOM_VIEWER_TOKEN");
     const bool makes_token = !access.token && !access.is_loopback();
     if (makes_token) access.token = viewer::random_token();
-    server_.emplace(access, parameters.find<int>("port"), static_cast<viewer::Content&>(*this));
+    server_.emplace(access, parameters.find<int>("port"), setup_.context.health,
+                    static_cast<viewer::Content*>(this));
     setup_.log("open " + server_->url());
     if (makes_token) setup_.context.tell(setup_.name + ": it will ask for this: " + *access.token);
   }
@@ -45,9 +46,10 @@ class ViewerSink final : public Sink, private viewer::Content {
  private:
   Json layout() override {
     Json panels = Json::array();
-    for (const auto& [name, legend, wrapper] : setup_.inputs) {
-      Json& panel = panels.emplace_back(Json{{"name", name}, {"kind", "frames"}});
-      if (!legend) continue;
+    for (const Input& input : setup_.inputs) {
+      const Legend* legend = input.legend.get();
+      Json& panel = panels.emplace_back(Json{{"name", input.name}, {"kind", "frames"}});
+      if (legend == nullptr) continue;
       panel["kind"] = name_of(legend->kind);
       panel["threshold"] =
           setup_.parameters.find<double>("threshold").value_or(legend->draw_threshold);

@@ -2,14 +2,13 @@
 
 #include <map>
 
-#include "base/document.h"
 #include "base/text.h"
+#include "media/image/bayer.h"
+#include "media/image/codecs.h"
 #include "media/image/raw_pixels.h"
 
 namespace headroom::ros {
 namespace {
-
-constexpr uint32_t max_side = 65536;
 
 template <typename Number>
 void write_pixels(Writer& out, const Header& header, Size size, const char* encoding,
@@ -25,25 +24,51 @@ void write_pixels(Writer& out, const Header& header, Size size, const char* enco
   out.raw({reinterpret_cast<const char*>(values.data()), bytes});
 }
 
-const headroom::Node& entry_of(const headroom::Node& map, const char* key) {
-  const headroom::Node* entry = map.find(key);
-  if (entry == nullptr) map.fail("a calibration needs '{}' here", key);
-  return *entry;
+// These hold a level in two bytes, of which the high one is kept.
+Image high_bytes(const ImageMessage& message) {
+  const auto [width, height] = message.size;
+  if (size_t{2} * width > message.step || message.data.size() < message.step * height ||
+      width == 0 || height == 0)
+    throw InputError("it has too few bytes for {}x{}", width, height);
+  Image image(width, height, 1);
+  for (int y = 0; y < height; ++y) {
+    const char* row = message.data.data() + y * message.step + (message.is_big_endian ? 0 : 1);
+    for (ptrdiff_t x = 0; x < width; ++x) image.row(y)[x] = row[2 * x];
+  }
+  return image;
 }
 
-double number_in(const headroom::Node& node) {
-  const auto number = parse_number(node.text);
-  if (!number) node.fail("'{}' is not a number", node.text);
-  return *number;
+Image bayer_colours(const ImageMessage& message, const std::string& order) {
+  if (message.encoding.ends_with("16")) return demosaic(high_bytes(message), order);
+  return demosaic(
+      with_channels(to_colour(message.data, {PixelFormat::grey, message.size, message.step}), 1),
+      order);
 }
 
-std::vector<double> matrix_in(const headroom::Node& root, const char* key, size_t count = 0) {
-  const headroom::Node& data = entry_of(entry_of(root, key), "data");
-  std::vector<double> values;
-  for (const headroom::Node& value : data.children) values.push_back(number_in(value));
-  if (count > 0 && values.size() != count)
-    data.fail("{} needs {} numbers, and has {}", key, count, values.size());
-  return values;
+// Nearer is brighter, on a scale that is the same in every frame, and what is unknown is black.
+StampedImage showing_depth(Header header, Plane depth) {
+  Image grey(depth.size.width, depth.size.height, 1);
+  std::ranges::transform(depth.values, grey.pixels.begin(), [](float metres) {
+    return static_cast<uint8_t>(metres > 0 ? 255 / (1 + metres / 2) : 0);
+  });
+  return {std::move(header), with_channels(std::move(grey), 3), std::move(depth)};
+}
+
+// compressed_depth_image_transport puts three numbers before a PNG. With the last two, the PNG's
+// levels stand for inverse depths.
+Plane unpack_depth(std::string_view format, std::string_view bytes) {
+  std::array<float, 3> numbers{};
+  if (contains(format, "rvl")) throw InputError("its depth is in RVL; publish it as PNG");
+  if (bytes.size() < sizeof numbers) throw InputError("it is cut short");
+  bytes.copy(reinterpret_cast<char*>(numbers.data()), sizeof numbers);
+  const Image levels = decode_grey16_png(bytes.substr(sizeof numbers));
+  const bool is_inverse = format.starts_with("32FC1");
+  Plane depth({levels.width, levels.height});
+  for (size_t i = 0; i < depth.values.size(); ++i) {
+    const auto level = static_cast<float>(256 * levels.pixels[2 * i] + levels.pixels[2 * i + 1]);
+    depth.values[i] = is_inverse && level > 0 ? numbers[1] / (level - numbers[2]) : level / 1000;
+  }
+  return depth;
 }
 
 }  // namespace
@@ -99,6 +124,11 @@ Image ImageMessage::colour() const {
       {"rgb8", rgb},  {"bgr8", bgr},    {"8UC3", bgr},  {"rgba8", rgba},       {"bgra8", bgra},
       {"8UC4", bgra}, {"mono8", grey},  {"8UC1", grey}, {"yuv422_yuy2", yuyv}, {"yuyv", yuyv},
       {"uyvy", uyvy}, {"yuv422", uyvy}, {"nv12", nv12}};
+  if (encoding == "mono16") return with_channels(high_bytes(*this), 3);
+  for (const std::string order : {"rggb", "bggr", "gbrg", "grbg"}) {
+    if (encoding == "bayer_" + order + "8" || encoding == "bayer_" + order + "16")
+      return bayer_colours(*this, order);
+  }
   if (!formats.contains(encoding))
     throw InputError("Headroom does not read the encoding '{:.40}'", encoding);
   return to_colour(data, {formats.at(encoding), size, step});
@@ -128,42 +158,21 @@ StampedImage read_picture(std::string_view message, bool is_compressed) {
   Reader in(message);
   if (!is_compressed) {
     const ImageMessage image = ImageMessage::read(in);
+    if (image.encoding == "32FC1" || image.encoding == "16UC1")
+      return showing_depth(image.header, image.depth());
     return {image.header, image.colour()};
   }
   Header header = read_header(in);
-  in.text();
-  return {std::move(header), with_channels(decode_image(in.raw(in.count())), 3)};
-}
-
-Calibration Calibration::load(const fs::path& file) {
-  const headroom::Node root = load_document(file);
-  const auto side = [&](const char* key) {
-    return static_cast<int>(std::clamp<double>(number_in(entry_of(root, key)), 0, max_side));
-  };
-  const headroom::Node* model = root.find("distortion_model");
-  Calibration calibration{
-      {side("image_width"), side("image_height")}, model != nullptr ? model->text : "plumb_bob",
-      matrix_in(root, "distortion_coefficients"),  matrix_in(root, "camera_matrix", 9),
-      matrix_in(root, "rectification_matrix", 9),  matrix_in(root, "projection_matrix", 12)};
-  const bool has_focal_length = calibration.intrinsics[0] > 0 && calibration.intrinsics[4] > 0;
-  if (!has_focal_length)
-    root.fail("its camera_matrix has no focal length, so it is no calibration");
-  return calibration;
-}
-
-void write_camera_info(Writer& out, const Header& header, const Calibration& calibration) {
-  write_header(out, header);
-  out.count(calibration.size.height);
-  out.count(calibration.size.width);
-  out.text(calibration.distortion_model);
-  out.count(calibration.distortion.size());
-  for (const auto* values : {&calibration.distortion, &calibration.intrinsics,
-                             &calibration.rectification, &calibration.projection}) {
-    for (const double value : *values) out.put(value);
-  }
-  // No binning, and the whole picture as the region of interest.
-  for (int field = 0; field < 6; ++field) out.count(0);
-  out.put(false);
+  const std::string format = in.text();
+  const std::string_view bytes = in.raw(in.count());
+  if (contains(format, "compressedDepth"))
+    return showing_depth(std::move(header), unpack_depth(format, bytes));
+  Image image = decode_image(bytes);
+  // image_transport compresses a mosaic as a grey picture.
+  if (const std::string order = format.starts_with("bayer_") ? format.substr(6, 4) : "";
+      image.channels == 1 && contains(Texts{"rggb", "bggr", "gbrg", "grbg"}, order))
+    image = demosaic(image, order);
+  return {std::move(header), with_channels(std::move(image), 3)};
 }
 
 }  // namespace headroom::ros

@@ -8,7 +8,8 @@ namespace headroom::ros {
 
 inline constexpr const char* image_type = "sensor_msgs/msg/Image";
 inline constexpr const char* compressed_image_type = "sensor_msgs/msg/CompressedImage";
-inline constexpr const char* camera_info_type = "sensor_msgs/msg/CameraInfo";
+
+inline constexpr uint32_t max_side = 65536;
 
 struct Header {
   int32_t seconds = 0;
@@ -45,24 +46,11 @@ struct ImageMessage {
 struct StampedImage {
   Header header;
   Image image;
+  // This is in metres, and empty unless the message holds depth. The picture then shows it.
+  Plane depth = {};
 };
 
 // Reads an Image or a CompressedImage, and returns its picture in colour.
 StampedImage read_picture(std::string_view message, bool is_compressed);
-
-// All zeros is ROS's way to say that a camera is not calibrated.
-struct Calibration {
-  Size size;
-  std::string distortion_model;
-  std::vector<double> distortion;
-  std::vector<double> intrinsics = std::vector<double>(9);
-  std::vector<double> rectification = std::vector<double>(9);
-  std::vector<double> projection = std::vector<double>(12);
-
-  // Reads the YAML that ROS's camera_calibration writes.
-  static Calibration load(const fs::path& file);
-};
-
-void write_camera_info(Writer& out, const Header& header, const Calibration& calibration);
 
 }  // namespace headroom::ros

@@ -8,21 +8,12 @@
 #include <memory>
 
 #include "base/text.h"
+#include "flow/ros/bag.h"
 
 namespace headroom::ros {
 namespace {
 
-constexpr std::string_view mcap_magic = "\x89MCAP0\r\n";
 constexpr size_t max_chunk_bytes = 1024 * mebibyte;
-
-enum Opcode : uint8_t {
-  footer_record = 2,
-  schema_record = 3,
-  channel_record = 4,
-  message_record = 5,
-  chunk_record = 6,
-  data_end_record = 15,
-};
 
 // Fields are little-endian, with no padding.
 struct Fields {
@@ -146,23 +137,6 @@ class McapReader {
 };
 
 }  // namespace
-
-std::vector<fs::path> bag_files(const fs::path& bag) {
-  std::vector<fs::path> files = fs::is_directory(bag) ? entries_of(bag) : std::vector{bag};
-  const bool has_sqlite = contains(files, ".db3", &fs::path::extension);
-  if (has_sqlite || fs::is_directory(bag)) {
-    std::erase_if(files, [](const fs::path& file) {
-      return extension_of(file) != ".mcap" || file.filename().string().starts_with('.');
-    });
-  }
-  if (files.empty()) {
-    throw InputError("{} holds no MCAP file{}", bag.string(),
-                     has_sqlite ? "; `ros2 bag convert` makes one from SQLite" : "");
-  }
-  // They are numbered with no padding.
-  std::ranges::stable_sort(files, {}, [](const fs::path& file) { return file.native().size(); });
-  return files;
-}
 
 bool read_mcap(std::string_view bytes, const BagVisitor& visitor) {
   if (!bytes.starts_with(mcap_magic)) throw InputError("it is not an MCAP file");

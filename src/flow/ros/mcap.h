@@ -1,36 +1,25 @@
-// MCAP is the format of ROS 2's bags. It is read from the front, so a bag that was never closed
-// works.
+// The reader and the writer of MCAP share these constants of the format.
 #pragma once
 
-#include <functional>
-
-#include "base/files.h"
+#include <cstdint>
+#include <string_view>
 
 namespace headroom::ros {
 
-struct BagTopic {
-  std::string name;
-  // This is a name such as "sensor_msgs/msg/Image", or empty if the topic is not in CDR.
-  std::string type;
+inline constexpr std::string_view mcap_magic = "\x89MCAP0\r\n";
+
+enum McapOpcode : uint8_t {
+  header_record = 1,
+  footer_record = 2,
+  schema_record = 3,
+  channel_record = 4,
+  message_record = 5,
+  chunk_record = 6,
+  message_index_record = 7,
+  chunk_index_record = 8,
+  statistics_record = 11,
+  summary_offset_record = 14,
+  data_end_record = 15,
 };
-
-struct BagMessage {
-  const BagTopic& topic;
-  int64_t logged_ns = 0;
-  std::string_view bytes;
-};
-
-struct BagVisitor {
-  // This gets each message, and returns whether to go on.
-  std::function<bool(const BagMessage&)> message;
-  // This is told of each damaged part that is passed over.
-  std::function<void(const std::string&)> damage;
-};
-
-// Returns the files of a bag's folder, or the file itself if `bag` is one.
-std::vector<fs::path> bag_files(const fs::path& bag);
-
-// Visits the messages in the order of the file. Returns whether it came to the end.
-bool read_mcap(std::string_view bytes, const BagVisitor& visitor);
 
 }  // namespace headroom::ros

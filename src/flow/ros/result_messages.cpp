@@ -15,9 +15,42 @@ void skip_numbers(Reader& in, int count) {
   for (int i = 0; i < count; ++i) in.get<double>();
 }
 
-void write_hypothesis(Writer& out, const Object& object, const Result& result) {
-  out.text(result.legend->class_name(object.label));
-  out.put(object.score);
+using Hypotheses = std::vector<std::pair<std::string, double>>;
+
+void write_boxes(Writer& out, const Header& header, const Objects& objects,
+                 const std::function<Hypotheses(const Object&)>& hypotheses_of) {
+  write_header(out, header);
+  out.count(objects.size());
+  for (const Object& object : objects) {
+    const Hypotheses hypotheses = hypotheses_of(object);
+    write_header(out, header);
+    out.count(hypotheses.size());
+    for (const auto& [name, score] : hypotheses) {
+      const auto [x, y, z] = object.position.value_or(std::array<double, 3>());
+      out.text(name);
+      out.put(score);
+      write_pose(out, x, y, z);
+      for (int i = 0; i < covariance_size; ++i) out.put(0.0);
+    }
+    const Box& box = object.box;
+    for (const double value :
+         {box.x + box.width / 2, box.y + box.height / 2, 0.0, box.width, box.height})
+      out.put(value);
+    out.text(object.track ? std::to_string(*object.track) : "");
+  }
+}
+
+Hypotheses attribute_hypotheses(const Object& object) {
+  Hypotheses hypotheses;
+  for (const auto& [name, value] : object.attributes.items()) {
+    const Json shown = value.is_object() ? value.value("class", Json()) : value;
+    const Json score = value.is_object() ? value.value("score", Json()) : Json();
+    if (shown.is_null() || shown.is_structured()) continue;
+    hypotheses.emplace_back(
+        name + "=" + (shown.is_string() ? shown.get<std::string>() : dump_json(shown)),
+        score.is_number() ? score.get<double>() : 1);
+  }
+  return hypotheses;
 }
 
 // Of the likeliest hypothesis. One with none is of no class.
@@ -56,26 +89,22 @@ void read_keypoints(Reader& in, std::vector<Object>& objects) {
 }  // namespace
 
 void write_detections(Writer& out, const Header& header, const Result& result) {
-  write_header(out, header);
-  out.count(result.objects.size());
-  for (const Object& object : result.objects) {
-    write_header(out, header);
-    out.count(1);
-    write_hypothesis(out, object, result);
-    write_pose(out, 0, 0, 0);
-    for (int i = 0; i < covariance_size; ++i) out.put(0.0);
-    const Box& box = object.box;
-    for (const double value :
-         {box.x + box.width / 2, box.y + box.height / 2, 0.0, box.width, box.height})
-      out.put(value);
-    out.text("");
-  }
+  write_boxes(out, header, result.objects, [&](const Object& object) {
+    return Hypotheses{{result.legend->class_name(object.label), object.score}};
+  });
+}
+
+void write_attributes(Writer& out, const Header& header, const Result& result) {
+  write_boxes(out, header, result.objects, attribute_hypotheses);
 }
 
 void write_classification(Writer& out, const Header& header, const Result& result) {
   write_header(out, header);
   out.count(result.objects.size());
-  for (const Object& object : result.objects) write_hypothesis(out, object, result);
+  for (const Object& object : result.objects) {
+    out.text(result.legend->class_name(object.label));
+    out.put(object.score);
+  }
 }
 
 void write_keypoints(Writer& out, const Header& header, const Result& result) {

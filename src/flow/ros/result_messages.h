@@ -17,6 +17,9 @@ inline constexpr size_t max_objects = 10'000;
 inline constexpr size_t max_masks = 1'000;
 
 void write_detections(Writer& out, const Header& header, const Result& result);
+// Writes the same boxes, each with a hypothesis NAME=VALUE for each attribute that is a class, a
+// text or a number.
+void write_attributes(Writer& out, const Header& header, const Result& result);
 void write_classification(Writer& out, const Header& header, const Result& result);
 // Writes the keypoints of each detection in turn: x and y in pixels, and the score as z.
 void write_keypoints(Writer& out, const Header& header, const Result& result);

@@ -20,6 +20,8 @@ function colourOf(name) {
   return palette[sum % palette.length];
 }
 
+const colourOfObject = ({ track, class: name }) => (track == null ? colourOf(name) : palette[track % palette.length]);
+
 // COCO's text: five bits to a character, and from the fourth run on a difference to the last but one.
 function runsOf(text) {
   const runs = [];
@@ -42,7 +44,7 @@ function drawMasks(context, objects, width, height) {
   const layer = new ImageData(width, height);
   const pixels = new Uint32Array(layer.data.buffer);
   for (const object of objects) {
-    const [pixel] = new Uint32Array(Uint8Array.of(...colourOf(object.class), 128).buffer);
+    const [pixel] = new Uint32Array(Uint8Array.of(...colourOfObject(object), 128).buffer);
     let at = 0;
     runsOf(object.mask.counts).forEach((length, index) => {
       // Runs go down the columns.
@@ -61,6 +63,31 @@ function drawLabel(context, text, x, y, colour, unit) {
   context.fillRect(x, y, context.measureText(text).width + 4 * unit, 9 * unit);
   context.fillStyle = "#000";
   context.fillText(text, x + 2 * unit, y + 7 * unit);
+}
+
+const overlap = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
+
+// Returns a free place along the box's edges, or nothing if each would cover another label.
+function placeLabel(label, [left, top, width, height], frame, taken) {
+  const rows = [top - label.height, top, top + height, top + height - label.height, top + label.height];
+  const inside = (at, last) => Math.max(0, Math.min(at, last));
+  return rows
+    .flatMap((y) => [left, left + width - label.width].map((x) => ({ x, y })))
+    .map(({ x, y }) => ({ ...label, x: inside(x, frame.width - label.width), y: inside(y, frame.height - label.height) }))
+    .find((place) => !taken.some((other) => overlap(place, other)));
+}
+
+// The objects come best first, so it is the worst that go without a label in a crowd.
+function drawLabels(context, objects, frame, unit) {
+  const taken = [];
+  objects.forEach((object, index) => {
+    const text = object.track == null ? `${object.description} ${object.score.toFixed(2)}` : object.description;
+    const label = { width: context.measureText(text).width + 4 * unit, height: 9 * unit };
+    const place = object.box ? placeLabel(label, object.box, frame, taken) : { x: unit, y: unit + 10 * unit * index };
+    if (!place) return;
+    taken.push(place);
+    drawLabel(context, text, place.x, place.y, colourOfObject(object), unit);
+  });
 }
 
 function drawPose(context, points, threshold, unit) {
@@ -105,12 +132,9 @@ export function drawObjects(context, objects, { width, height }, keypointThresho
   const masked = worstFirst.filter((object) => object.mask);
   if (masked.length > 0) drawMasks(context, masked, width, height);
   for (const object of worstFirst) {
-    const colour = colourOf(object.class);
-    const [x, y] = object.box ?? [unit, unit + 10 * unit * objects.indexOf(object)];
-    context.strokeStyle = css(colour);
+    context.strokeStyle = css(colourOfObject(object));
     if (object.box) context.strokeRect(...object.box);
-    const top = object.box ? Math.max(0, y - 9 * unit) : y;
-    drawLabel(context, `${object.class} ${object.score.toFixed(2)}`, Math.max(0, x), top, colour, unit);
     if (object.keypoints) drawPose(context, object.keypoints, keypointThreshold, unit);
   }
+  drawLabels(context, objects, { width, height }, unit);
 }

@@ -1,5 +1,5 @@
 // The page around the panels: the nodes' figures, the camera's controls and the log.
-import { Panel, make, milliseconds, pause } from "./panel.js";
+import { Panel, make, pause } from "./panel.js";
 
 const part = (id) => document.getElementById(id);
 
@@ -18,12 +18,9 @@ function showStatus(status) {
     status.temperature_c != null && `${status.temperature_c.toFixed(0)} °C`,
   ];
   part("device").textContent = figures.filter(Boolean).join(" · ");
-  const rowOf = (node) => [
-    node.name, node.frames_per_s?.toFixed(1) ?? "", milliseconds(node.latency_ms), node.frames, node.dropped,
-  ];
-  part("nodes").replaceChildren(
-    ...(status.nodes ?? []).map((node) => make("tr", {}, ...rowOf(node).map((cell) => make("td", {}, cell)))),
-  );
+  part("faults").textContent = (status.faults ?? []).join("; ");
+  // The flow draws the diagram, and escapes every name in it.
+  part("nodes").innerHTML = status.diagram ?? "";
   // Left alone while nothing is new, so that its text can be selected.
   const latest = String(status.events.at(-1)?.at_s);
   if (part("log").dataset.latest === latest) return;
@@ -69,19 +66,34 @@ async function showControls() {
   if (focused) document.getElementsByName(focused)[0]?.focus();
 }
 
+// Chooses the number of columns at which the pictures are largest.
+function arrange(panels) {
+  const { clientWidth, clientHeight } = part("panels");
+  const captionHeight = 80;
+  const areaWith = (columns) => {
+    const height = clientHeight / Math.ceil(panels.length / columns) - captionHeight;
+    const scaleOf = ({ width, height: own }) => Math.min(clientWidth / columns / width, Math.max(height, 0) / own);
+    return panels.reduce((sum, { canvas }) => sum + canvas.width * canvas.height * scaleOf(canvas) ** 2, 0);
+  };
+  const counts = panels.map((_, index) => index + 1);
+  part("panels").style.setProperty("--columns", counts.reduce((a, b) => (areaWith(b) >= areaWith(a) ? b : a)));
+}
+
 // The address bar and the history need not keep the token.
 history.replaceState(null, "", location.pathname);
 const layout = await ask("layout");
-layout.panels.forEach((entry, index) => {
-  const panel = new Panel(index, entry);
+const panels = layout.panels.map((entry, index) => new Panel(index, entry));
+for (const panel of panels) {
   part("panels").append(panel.element);
   panel.follow();
-});
+}
+addEventListener("resize", () => arrange(panels));
 
 for (let wasLost = false; ; await pause(500)) {
   try {
     const before = part("log").dataset.latest;
     showStatus(await ask("status"));
+    arrange(panels);
     // What answers now may be another flow.
     if (wasLost && JSON.stringify(await ask("layout")) !== JSON.stringify(layout)) location.reload();
     // Whatever changes a control or a camera is logged.

@@ -29,7 +29,11 @@ std::shared_ptr<const std::string> Panel::newer_than(int64_t frame) {
                {"width", view.image->width},
                {"height", view.image->height},
                {"jpeg", as_jpeg(*view.image, longest_side_)}};
-  if (view.result) json["objects"] = objects_json(*view.result);
+  if (view.result) {
+    Json& objects = json["objects"] = objects_json(*view.result);
+    for (size_t i = 0; i < objects.size(); ++i)
+      objects[i]["description"] = describe_object(view.result->objects[i], objects[i]["class"]);
+  }
   if (view.result && !view.result->depth.values.empty()) {
     json["depth_jpeg"] =
         as_jpeg(colour_depth(view.result->depth, view.result->legend->depth_kind), longest_side_);

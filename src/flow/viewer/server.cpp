@@ -29,7 +29,7 @@ void send_json(const Json& json, Response& response) {
   response.set_content(dump_json(json), "application/json");
 }
 
-void refuse(int status, const std::string& why, Response& response) {
+void send_text(int status, const std::string& why, Response& response) {
   response.status = status;
   response.set_content(why, "text/plain; charset=utf-8");
 }
@@ -53,9 +53,9 @@ bool has_token(const Access& access, int port, const Request& request) {
 bool admit(const Access& access, int port, const Request& request, Response& response) {
   const std::string host = request.get_header_value("Host");
   if (!access.allows_host(host)) {
-    refuse(403, "The viewer does not go by this name. Add it to the Viewer's hosts.", response);
+    send_text(403, "The viewer does not go by this name. Add it to the Viewer's hosts.", response);
   } else if (!is_own_origin(request.get_header_value("Origin"), host)) {
-    refuse(403, "The viewer answers only its own page.", response);
+    send_text(403, "The viewer answers only its own page.", response);
   } else if (!access.token || request.path == "/style.css" || has_token(access, port, request)) {
     return true;
   } else if (request.path == "/" && access.is_token(trim(request.get_param_value("token")))) {
@@ -77,16 +77,16 @@ httplib::Server::Handler guarded(Work work) {
     try {
       work(request, response);
     } catch (const Json::exception&) {
-      refuse(400, "The request is not the JSON that is expected.", response);
+      send_text(400, "The request is not the JSON that is expected.", response);
     } catch (const Error& error) {
-      refuse(error.code() == ExitCode::bad_input ? 400 : 503, error.what(), response);
+      send_text(error.code() == ExitCode::bad_input ? 400 : 503, error.what(), response);
     }
   };
 }
 
 }  // namespace
 
-Server::Server(Access access, std::optional<int> port, Content& content)
+Server::Server(Access access, std::optional<int> port, const Health& health, Content* content)
     : access_(std::move(access)), http_(std::make_unique<httplib::Server>()) {
   if (access_.token) check_token(*access_.token);
   http_->new_task_queue = [] { return new httplib::ThreadPool(thread_count); };
@@ -104,7 +104,15 @@ Server::Server(Access access, std::optional<int> port, Content& content)
                               {"Cross-Origin-Resource-Policy", "same-origin"},
                               {"Referrer-Policy", "same-origin"},
                               {"Cache-Control", "no-store"}});
-  add_routes(content);
+  // A monitor that listens on the network may be asked by any name.
+  if (content != nullptr || access_.is_loopback()) {
+    http_->set_pre_routing_handler([this](const Request& request, Response& response) {
+      using Handling = httplib::Server::HandlerResponse;
+      return admit(access_, port_, request, response) ? Handling::Unhandled : Handling::Handled;
+    });
+  }
+  add_health_routes(health);
+  if (content != nullptr) add_routes(*content);
 
   port_ = port.value_or(usual_port);
   if (port_ == 0 || !http_->bind_to_port(access_.address.c_str(), port_)) {
@@ -114,9 +122,9 @@ Server::Server(Access access, std::optional<int> port, Content& content)
     port_ = http_->bind_to_any_port(access_.address.c_str());
     if (port_ < 0) throw MachineError("cannot listen on {}", access_.address);
   }
-  thread_ = std::thread([this] {
+  thread_ = std::thread([this, content] {
     // On Linux this is for the thread, and those that it starts: pictures for a browser come last.
-    setpriority(PRIO_PROCESS, 0, 19);
+    if (content != nullptr) setpriority(PRIO_PROCESS, 0, 19);
     http_->listen_after_bind();
   });
   while (!http_->is_running()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -127,11 +135,18 @@ Server::~Server() {
   thread_.join();
 }
 
-void Server::add_routes(Content& content) {
-  http_->set_pre_routing_handler([this](const Request& request, Response& response) {
-    using Handling = httplib::Server::HandlerResponse;
-    return admit(access_, port_, request, response) ? Handling::Unhandled : Handling::Handled;
+void Server::add_health_routes(const Health& health) {
+  http_->Get("/healthz", [&health](const Request&, Response& response) {
+    const Texts faults = health.faults();
+    send_text(faults.empty() ? 200 : 503, (faults.empty() ? "ok" : join(faults, "\n")) + "\n",
+              response);
   });
+  http_->Get("/metrics", [&health](const Request&, Response& response) {
+    response.set_content(health.metrics(), "text/plain; version=0.0.4; charset=utf-8");
+  });
+}
+
+void Server::add_routes(Content& content) {
   http_->Get("/", [](const Request&, Response& response) { send_file("page.html", response); });
   for (const std::string name : {"style.css", "page.js", "panel.js", "overlay.js"}) {
     http_->Get("/" + name,
@@ -154,7 +169,7 @@ void Server::add_routes(Content& content) {
   http_->Post("/controls", guarded([&content](const Request& request, Response& response) {
                 // A form on another site cannot send this type.
                 if (!request.get_header_value("Content-Type").starts_with("application/json"))
-                  return refuse(415, "The request must be JSON.", response);
+                  return send_text(415, "The request must be JSON.", response);
                 const Json change = parse_json(request.body, "the request");
                 content.set_control(change.at("name"), change.at("value"));
                 send_json(content.controls(), response);

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "flow/viewer/access.h"
+#include "flow/viewer/health.h"
 
 namespace httplib {
 class Server;
@@ -29,12 +30,14 @@ class Content {
 class Server {
  public:
   // Starts to listen. Without a port it takes 8080, or any other if that is in use.
-  Server(Access access, std::optional<int> port, Content& content);
+  // With no content it serves only /healthz and /metrics, which then need no token.
+  Server(Access access, std::optional<int> port, const Health& health, Content* content);
   ~Server();
 
   std::string url() const;
 
  private:
+  void add_health_routes(const Health& health);
   void add_routes(Content& content);
 
   Access access_;

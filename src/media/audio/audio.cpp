@@ -2,7 +2,7 @@
 
 #include <soxr.h>
 
-#include "media/audio/system_library.h"
+#include "base/system_library.h"
 
 namespace headroom {
 

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <numeric>
 
+#include "base/system_library.h"
 #include "base/text.h"
-#include "media/audio/system_library.h"
 
 namespace headroom {
 namespace {

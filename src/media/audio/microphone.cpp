@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "media/audio/system_library.h"
+#include "base/system_library.h"
 
 namespace headroom {
 namespace {

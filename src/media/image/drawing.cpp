@@ -36,6 +36,24 @@ Colour ramp_at(float share) {
 
 Colour palette(int64_t index) { return distinct[static_cast<uint64_t>(index) % distinct.size()]; }
 
+void draw_number(Image& image, int64_t number, int left, int top, int scale, Colour colour) {
+  // Each octal place is one of a digit's five rows of three dots.
+  constexpr std::array<unsigned, 10> shapes = {075557, 026227, 071747, 071717, 055711,
+                                               074717, 074757, 071111, 075757, 075717};
+  const std::string digits = std::to_string(static_cast<uint64_t>(number));
+  const int width = scale * (4 * static_cast<int>(digits.size()) + 1);
+  for (int y = std::max(0, top); y < std::min(image.height, top + 7 * scale); ++y) {
+    for (int x = std::max(0, left); x < std::min(image.width, left + width); ++x) {
+      const int row = (y - top) / scale - 1;
+      const int column = (x - left) / scale - 1;
+      const bool is_ink =
+          row >= 0 && row < 5 && column >= 0 && column % 4 < 3 &&
+          ((shapes.at(digits[column / 4] - '0') >> (14 - 3 * row - column % 4)) & 1U) != 0;
+      std::ranges::copy(is_ink ? Colour() : colour, image.row(y) + size_t{3} * x);
+    }
+  }
+}
+
 void draw_dot(Image& image, double x, double y, double radius, Colour colour) {
   if (!std::isfinite(x + y)) return;
   const auto within = [](double at, int size) {

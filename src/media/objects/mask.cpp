@@ -187,6 +187,28 @@ Image mask_image(const Mask& mask) {
   return image;
 }
 
+Mask placed(const Mask& part, int left, int top, Size image) {
+  Mask whole{image.width, image.height};
+  int64_t at = 0;
+  int64_t covered = 0;
+  for (size_t run = 0; run < part.runs.size(); at += part.runs[run++]) {
+    const int64_t end = at + part.runs[run];
+    // A run that goes on in the next column may be apart in the whole picture.
+    for (int64_t from = at; run % 2 == 1 && from < end;) {
+      const int64_t length = std::min(end - from, part.height - from % part.height);
+      const int64_t start = (left + from / part.height) * image.height + top + from % part.height;
+      if (start > covered || whole.runs.empty())
+        whole.runs.insert(whole.runs.end(), {static_cast<uint32_t>(start - covered), 0});
+      whole.runs.back() += length;
+      covered = start + length;
+      from += length;
+    }
+  }
+  if (const int64_t rest = int64_t{image.width} * image.height - covered; rest > 0)
+    whole.runs.push_back(rest);
+  return whole;
+}
+
 int64_t area(const Mask& mask) {
   int64_t total = 0;
   for_each_span(mask, [&](uint32_t start, uint32_t end) { total += end - start; });

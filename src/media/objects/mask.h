@@ -22,6 +22,10 @@ Mask mask_of_polygons(std::span<const std::vector<double>> polygons, Size image)
 // Returns a picture that is 255 inside the mask, and 0 outside.
 Image mask_image(const Mask& mask);
 
+// Returns the mask of a part of a picture as one of the whole, in which it lies at `left` and
+// `top`.
+Mask placed(const Mask& part, int left, int top, Size image);
+
 int64_t area(const Mask& mask);
 // The masks are of one size.
 int64_t overlap(const Mask& a, const Mask& b);

@@ -1,11 +1,14 @@
 // These types hold what a detector finds and a dataset marks, in a picture's own pixels.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "base/json.h"
 
 namespace headroom {
 
@@ -53,6 +56,12 @@ struct Object {
   Mask mask = {};
   std::vector<Keypoint> keypoints = {};
   std::optional<TextSpan> span = {};
+  // A flow's nodes add the rest. A track's number stays the same from frame to frame.
+  std::optional<int64_t> track = {};
+  // This is in metres from the camera: to the right, down and ahead.
+  std::optional<std::array<double, 3>> position = {};
+  // This is null, or maps names to what later nodes made of the object.
+  Json attributes = nullptr;
 };
 
 struct Annotation : Object {

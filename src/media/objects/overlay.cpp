@@ -60,8 +60,15 @@ Image draw_objects(const Image& image, std::span<const Object> objects, double k
   // The best comes last, on top.
   for (int64_t index = std::ssize(objects) - 1; index >= 0; --index) {
     const Object& object = objects[index];
-    if (!object.mask.runs.empty()) tint(drawn, object.mask, palette(index));
-    if (object.box.area() > 0) draw_box(drawn, object.box, thickness, palette(index));
+    const Colour colour = palette(object.track.value_or(index));
+    if (!object.mask.runs.empty()) tint(drawn, object.mask, colour);
+    if (object.box.area() > 0) draw_box(drawn, object.box, thickness, colour);
+    if (object.track) {
+      draw_number(drawn, *object.track,
+                  static_cast<int>(std::clamp<double>(object.box.x, 0, image.width)),
+                  static_cast<int>(std::clamp<double>(object.box.y, 0, image.height)),
+                  thickness + 1, colour);
+    }
     draw_pose(drawn, object.keypoints, keypoint_threshold, thickness);
   }
   return drawn;

@@ -92,7 +92,8 @@ Block preset_block(const std::string& name) {
 
 const std::string& example_preset(Content content) {
   const auto unfitness = [&](const Preset& preset) {
-    return std::pair(preset.name == bare_model_preset || preset.task->feeds_on != content,
+    return std::pair(preset.name == bare_model_preset || preset.name == served_bare_preset ||
+                         preset.task->feeds_on != content,
                      default_block(preset).parameters.has("model_path"));
   };
   return std::ranges::min_element(presets(), {}, unfitness)->name;

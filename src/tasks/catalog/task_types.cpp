@@ -4,6 +4,7 @@
 #include "tasks/detection/detection.h"
 #include "tasks/embedding/embedding.h"
 #include "tasks/features/features.h"
+#include "tasks/plain_graph/plain_graph.h"
 #include "tasks/pose/pose.h"
 #include "tasks/segment_anything/sam.h"
 #include "tasks/semantic_segmentation/semantic_segmentation.h"
@@ -40,7 +41,8 @@ const std::vector<TaskType>& task_types() {
                                               fast_sam_task(),
                                               whisper_task(),
                                               ctc_task(),
-                                              text_to_speech_task()};
+                                              text_to_speech_task(),
+                                              plain_graph_task()};
   return types;
 }
 

@@ -51,8 +51,12 @@ bool has_random_detector(const Parameters& parameters) {
 std::vector<Object> croppable(const std::vector<Object>& objects) {
   std::vector<Object> people;
   for (const Object& object : objects) {
-    if (PoseCrop::can_take(object.box))
-      people.push_back({.score = object.score, .box = object.box});
+    if (!PoseCrop::can_take(object.box)) continue;
+    people.push_back({.score = object.score,
+                      .box = object.box,
+                      .track = object.track,
+                      .position = object.position,
+                      .attributes = object.attributes});
   }
   return people;
 }

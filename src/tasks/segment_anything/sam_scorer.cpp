@@ -201,6 +201,7 @@ Signature sam_signature(const Parameters& parameters) {
   const SamSettings settings(parameters);
   const bool has_exemplar = settings.mode == SamMode::exemplar;
   Signature signature = image_signature(objects_value, ValueKind::objects, {ResultKind::masks});
+  signature.is_batchable = false;
   signature.is_stateful = settings.mode == SamMode::video || has_exemplar;
   // A tracker needs frames that follow each other, and an exemplar may be marked in the first.
   signature.needs_sequence = signature.is_stateful && (!has_exemplar || !settings.prompts.empty());

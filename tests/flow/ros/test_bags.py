@@ -1,30 +1,28 @@
 """Bags that another library wrote, of messages that rclpy serialized."""
 
-from pathlib import Path
+import io
+import struct
 
 import numpy as np
 import pytest
-from rclpy.serialization import serialize_message
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
+from PIL import Image
+from rosbags.rosbag2 import StoragePlugin
+from sensor_msgs.msg import CompressedImage
+from support.bags import write_bag
 from support.cli import finding, write
-from support.flows import channel, depth, flow, level_of, lines, node, pattern, picture, read_lines
+from support.flows import (
+    channel,
+    depth,
+    flow,
+    level_of,
+    lines,
+    node,
+    pattern,
+    picture,
+    python,
+    read_lines,
+)
 from support.ros import header_of, image_of, stamp_ns
-
-TYPES = get_typestore(Stores.LATEST)
-
-
-def write_bag(topics, compress=False, storage=StoragePlugin.MCAP):
-    """Each message is logged 50 ms after the one before."""
-    bag = Writer(Path("bag"), version=9, storage_plugin=storage)
-    if compress:
-        bag.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-    with bag:
-        for topic, images in topics.items():
-            connection = bag.add_connection(topic, "sensor_msgs/msg/Image", typestore=TYPES)
-            for number, image in enumerate(images):
-                bag.write(connection, number * 50_000_000, serialize_message(image))
-    return Path("bag")
 
 
 def images(count):
@@ -36,9 +34,9 @@ def play(headroom, **parameters):
     return headroom.record("flow", flow(source, depth("in"), lines("depth")))
 
 
-@pytest.mark.parametrize("compress", [False, True])
-def test_every_picture_comes_with_its_header(headroom, compress):
-    write_bag({"/front": images(20)}, compress)
+@pytest.mark.parametrize("kind", [{}, {"compress": True}, {"storage": StoragePlugin.SQLITE3}])
+def test_every_picture_comes_with_its_header(headroom, kind):
+    write_bag({"/front": images(20)}, **kind)
     play(headroom)
     given = [(entry["captured_at_ns"], entry["depth"]["min"]) for entry in read_lines()]
     assert given == [(stamp_ns(header_of(number)), level_of(number)) for number in range(20)]
@@ -63,7 +61,13 @@ def test_each_encoding_gives_the_same_picture(headroom):
         image_of(pixels[..., 0], "mono8"),
         image_of(np.tile(np.uint8([[u, y], [v, y]]), (4, 3, 1)), "yuv422"),
         image_of(np.tile(np.uint8([[y, u], [y, v]]), (4, 3, 1)), "yuv422_yuy2"),
+        image_of(np.full((4, 6), 200 * 257, "<u2"), "mono16"),
+        image_of(np.full((4, 6), 200 * 256 + 3, ">u2"), "mono16", is_bigendian=1),
+        image_of(np.tile(np.uint16([[200, 50], [50, 10]]) * 257, (2, 3)), "bayer_rggb16"),
     ]
+    for order in ("rggb", "bggr", "gbrg", "grbg"):
+        cell = pixels[0, 0, ["rgb".index(colour) for colour in order]].reshape(2, 2)
+        encoded.append(image_of(np.tile(cell, (2, 3)), f"bayer_{order}8"))
     write_bag({"/front": encoded})
     headroom("flow", flow(node("ROS2Bag", "in", path="bag"), channel(0), lines("r")))
     assert len(read_lines()) == len(encoded)
@@ -86,8 +90,28 @@ def test_a_bag_that_was_never_closed_gives_what_it_has(headroom):
     assert 50 < len(read_lines()) < 150
 
 
-def test_a_bag_in_sqlite_is_told_how_to_convert(headroom):
-    write_bag({"/front": images(1)}, storage=StoragePlugin.SQLITE3)
-    assert "ros2 bag convert" in headroom.refusal(
-        "flow", flow(pattern(), lines("in")), "--source", "bag"
-    )
+def compressed_depth(values, encoding, *scales):
+    Image.fromarray(values).save(png := io.BytesIO(), "png")
+    data = struct.pack("<iff", 0, *scales) + png.getvalue()
+    return CompressedImage(format=f"{encoding}; compressedDepth png", data=data)
+
+
+def test_each_encoding_of_depth_gives_metres(headroom):
+    millimetres = np.full((4, 6), 2500, np.uint16)
+    plain = [image_of(millimetres, "16UC1"), image_of(np.full((4, 6), 2.5, "f"), "32FC1")]
+    # A float's depth is A / (value - B).
+    packed = [
+        compressed_depth(millimetres, "16UC1", 0, 0),
+        compressed_depth(millimetres, "32FC1", 6000, 100),
+    ]
+    write_bag({"/plain": plain, "/packed": packed})
+    own = python("return str(frame.values['depth'].mean())", "in", gives=["text"])
+    for topic in ("plain", "packed"):
+        headroom("flow", flow(node("ROS2Bag", "in", path="bag", topic=topic), own, lines("own")))
+        assert [float(entry["text"]) for entry in read_lines()] == pytest.approx([2.5, 2.5])
+
+
+def test_a_damaged_sqlite_bag_is_refused(headroom):
+    [file] = write_bag({"/front": images(3)}, storage=StoragePlugin.SQLITE3).glob("*.db3")
+    write(file, file.read_bytes()[:100] + bytes(5000))
+    assert file.name in headroom.refusal("flow", flow(pattern(), lines("in")), "--source", "bag")

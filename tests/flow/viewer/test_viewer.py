@@ -3,6 +3,7 @@
 import base64
 import http.client
 import io
+import itertools
 import json
 import re
 import socket
@@ -26,6 +27,7 @@ from support.flows import (
     nodes_of,
     pattern,
     pictures,
+    python,
     three_models,
 )
 
@@ -157,12 +159,29 @@ def test_the_page_draws_each_overlay_on_its_frame_and_filters_them(headroom, bro
     assert drawn(browser, 1)[0].endswith("0 of 2 shown")
     assert not is_tinted(26, 48)
 
-    wait_until(lambda: re.search(r"pose\s+\d+\.\d\s+[\d.]+ ms", text_of(browser, "#nodes")))
+    wait_until(
+        lambda: re.search(r"pose\s*[\d.]+ frames/s\s*after [\d.]+ .s", text_of(browser, "#nodes"))
+    )
     assert "power unknown" in text_of(browser, "#device") or " W" in text_of(browser, "#device")
     assert "viewer: open http" in text_of(browser, "#log")
     assert browser.get_log("browser") == []
     viewer.stop()
     wait_until(lambda: "The flow has ended" in text_of(browser, "#state"))
+
+
+def test_panels_fill_the_window_and_labels_keep_apart(headroom, browser):
+    crowd = "[{'class': 'a', 'box': [20 + n, 20, 60, 30], 'track': n} for n in range(4)]"
+    viewer = Viewer(headroom, pattern(), python(f"return {crowd}", "in"), shown=["own"])
+    browser.set_window_size(1600, 900)
+    browser.get(viewer.url)
+    browser.execute_script("""CanvasRenderingContext2D.prototype.fillRect = (...box) =>
+        (window.labels = [...(window.labels ?? []), box].slice(-4))""")
+    labels = wait_until(lambda: browser.execute_script("return window.labels"))
+    assert len(labels) == 4
+    for (ax, ay, aw, ah), (bx, by, bw, bh) in itertools.combinations(labels, 2):
+        assert min(ax + aw - bx, bx + bw - ax, ay + ah - by, by + bh - ay) < 1e-6
+    assert browser.execute_script("return document.body.scrollHeight == innerHeight")
+    assert find(browser, "#panels").size["height"] > 400
 
 
 def test_the_page_asks_for_the_token_and_sets_a_control(headroom, browser, monkeypatch):

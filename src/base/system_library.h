@@ -1,5 +1,5 @@
-// The libraries for audio are opened on first use, so that they cost other commands no time, and
-// Headroom starts on a machine that lacks them.
+// Libraries that few commands need are opened on first use, so that they cost the others no time,
+// and Headroom starts on a machine that lacks them.
 #pragma once
 
 #include <dlfcn.h>
