@@ -11,3 +11,6 @@ target_link_libraries(library_loop PRIVATE headroom_library)
 
 add_executable(kernel_terms kernel_terms.cpp)
 target_link_libraries(kernel_terms PRIVATE headroom_app)
+
+add_executable(tracker_loop tracker_loop.cpp)
+target_link_libraries(tracker_loop PRIVATE headroom_app)

@@ -11,7 +11,7 @@ from typing import Any
 
 from study import CASES, POINT, Command, Study, ms, run
 
-PRESETS = [name for name in CASES if name != "DINOv2DepthSmall"]
+PRESETS = [name for name in CASES if name != "DINOv2DepthSmall" and not name.endswith("Batch")]
 FURTHER_PROMPTS = 8
 
 

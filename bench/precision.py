@@ -31,7 +31,8 @@ class Reader:
     def get_next(self): return next(({name: row[None]} for row in self.rows), None)
 """
 MAKERS = {
-    "ONNX Runtime": "import onnxruntime.quantization as q; q.quantize_static(source, target, Reader())",
+    "ONNX Runtime": """from onnxruntime.quantization import quantize_static
+quantize_static(source, target, Reader())""",
     "ModelOpt": """from modelopt.onnx.quantization import quantize
 quantize(source, calibration_data_reader=Reader(), calibration_eps=["cpu"], output_path=target)""",
 }
@@ -72,7 +73,12 @@ def compare_defaults(model: str, options: Any, folder: Path, board: Scoreboard) 
     for maker, environment in (("ONNX Runtime", "onnx"), ("ModelOpt", "modelopt")):
         files[maker] = shutil.copytree(original.parent, folder / environment) / original.name
         arguments = (original, files[maker], folder / "tensors.npy")
-        command = [tool_python(environment), "-c", READER + MAKERS[maker], *arguments]
+        command = [
+            str(tool_python(environment)),
+            "-c",
+            READER + MAKERS[maker],
+            *map(str, arguments),
+        ]
         subprocess.run(command, check=True, capture_output=True)
 
     flags = ("--dataset", options.photos, "--rounds=2", "--skip-layers", "--duration=1")

@@ -15,7 +15,7 @@ import torchvision
 from timm.models import efficientvit_mit as efficientvit
 from torch import Tensor, nn
 
-TIMM_NAMES = {
+TIMM_NAMES: dict[str, tuple[str, dict[str, object]]] = {
     "vit_b16": ("vit_base_patch16_224", {}),
     "vit_b32": ("vit_base_patch32_224", {}),
     "clip_vit_b16": ("vit_base_patch16_clip_224", {"num_classes": 512}),
@@ -33,7 +33,7 @@ def convolution(inputs: int, outputs: int, size: int = 1, groups: int = 1) -> nn
     return nn.Conv2d(inputs, outputs, size, padding=size // 2, groups=groups)
 
 
-class PyramidHead(nn.Module):
+class PyramidHead(nn.Module):  # type: ignore[misc]
     """EfficientViT's heads add three stages at one size, and refine the sum in residual blocks."""
 
     def __init__(self, backbone: nn.Module, blocks: list[nn.Module], width: int, end: nn.Module):
@@ -74,8 +74,8 @@ def efficientvit_segmenter(variant: str, is_for_streets: bool) -> nn.Module:
     return PyramidHead(backbone, blocks, width, nn.Sequential(*end))
 
 
-class Dope(nn.Module):
-    """VGG19's first layers feed six stages, each with a branch for beliefs and one for affinities."""
+class Dope(nn.Module):  # type: ignore[misc]
+    """VGG19's first layers feed six stages, each with branches for beliefs and affinities."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -30,6 +30,7 @@ COPIES = 25
 PEOPLE = [[40 + 245 * index, 90 + 20 * index, 200, 480] for index in range(5)]
 POINT = [WIDTH // 2, HEIGHT // 2]
 TURN_SECONDS = 20
+CAMERAS, CROPS = 8, 5
 Command = Sequence[object]
 
 
@@ -54,6 +55,8 @@ CASES = {
     "SAMBase": Case("sam:base", (1, 3, 1024, 1024)),
     "SAM2Tiny": Case("sam2:tiny", (1, 3, 1024, 1024)),
     "DINOv2DepthSmall": Case("depth:dinov2-small", (1, 3, 518, 518)),
+    "YOLO11Batch": Case("ultralytics:yolo11s", (CAMERAS, 3, 640, 640)),
+    "YOLOClassifierBatch": Case("ultralytics:yolo11n-cls", (CAMERAS * CROPS, 3, 224, 224)),
 }
 
 

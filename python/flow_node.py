@@ -1,4 +1,4 @@
-"""Runs a user's function as a node of a flow. It needs NumPy only if the function reads an array."""
+"""Runs a user's function as a node of a flow. Only reading an array needs NumPy."""
 
 import sys
 

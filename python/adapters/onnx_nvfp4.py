@@ -105,7 +105,7 @@ def simulate(quantized: onnx.ModelProto) -> onnx.ModelProto:
     template = onnx.parser.parse_model(SIMULATION).graph
 
     def read(name: str) -> Array:
-        return numpy_helper.to_array(tensors[name]).astype(np.float32)
+        return np.asarray(numpy_helper.to_array(tensors[name]), np.float32)
 
     for node in graph.node:
         source, result = node.input[0] if node.input else "", node.output[0]

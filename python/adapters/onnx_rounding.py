@@ -32,7 +32,7 @@ def find_bias(layer: Weighted, graph: onnx.GraphProto) -> tuple[onnx.NodeProto, 
     node, constants = layer.node, layer.constants
     if node.op_type != "MatMul":
         if not any(node.input[2:]):
-            zeros = np.zeros(np.prod(layer.weights().shape[:2]))
+            zeros = np.zeros(int(np.prod(layer.weights().shape[:2])))
             node.input[2:] = [constants.add(f"{node.name}.bias", zeros)]
         return (node, 2) if constants.is_float(node.input[2]) else None
     for reader in graph.node if constants.reads[node.output[0]] == 1 else []:

@@ -81,4 +81,4 @@ def quantize(
     )
     quantizer.quantize_model()
     quantizer.model.topological_sort()
-    return quantizer.model.model  # type: ignore[no-any-return]
+    return quantizer.model.model

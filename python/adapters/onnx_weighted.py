@@ -16,7 +16,7 @@ FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16)
 
 def attribute(node: onnx.NodeProto, name: str, usual: float) -> float:
     found = [onnx.helper.get_attribute_value(one) for one in node.attribute if one.name == name]
-    return found[0] if found else usual  # type: ignore[no-any-return]
+    return found[0] if found else usual
 
 
 class Constants:
@@ -31,7 +31,7 @@ class Constants:
         return name in self.tensors and self.tensors[name].data_type in FLOATS
 
     def get(self, name: str) -> Array:
-        return numpy_helper.to_array(self.tensors[name])
+        return np.asarray(numpy_helper.to_array(self.tensors[name]))
 
     def add(self, name: str, values: Array) -> str:
         while name in self.tensors or name in self.reads:

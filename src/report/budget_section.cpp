@@ -7,9 +7,9 @@ namespace {
 std::string percent_of(double share) { return fmt::format("{:.3g}%", 100 * share); }
 
 std::string describe_loss(const QualityBudget& budget, const char* part, Count count) {
-  return fmt::format("{}{} of its {} on the {} {} samples", *budget.drop < 0 ? "gained " : "lost ",
-                     percent_of(std::abs(*budget.drop)), budget.drop_of.value_or("quality"),
-                     format_count(count.value_or(0)), part);
+  return fmt::format("{}{} of its quality ({}) on the {} {} samples",
+                     *budget.drop < 0 ? "gained " : "lost ", percent_of(std::abs(*budget.drop)),
+                     budget.drop_of.value_or("its score"), format_count(count.value_or(0)), part);
 }
 
 std::string describe_verdict(const QualityBudget& budget, const std::string& winner) {

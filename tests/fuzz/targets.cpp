@@ -103,8 +103,8 @@ void count_onnx(std::string_view bytes) {
     for (int64_t& size : shape) size = std::clamp<int64_t>(size, 2, 1000);
     inputs[input.name] = {static_cast<int64_t>(input.type), shape};
   }
-  estimate_on(count_work(load_onnx_structure(file.path()), inputs, {}),
-              with_peaks(catalog().all().back()));
+  estimate_on(count_work(load_onnx_structure(file.path()), inputs, {}), 1,
+              with_peaks(catalog().all().back()), {});
 }
 
 void weigh_gguf(std::string_view bytes) {

@@ -1,4 +1,4 @@
-"""What keeps INT8 near the original: ranges, bias correction, smoothing and the choice of layers."""
+"""What keeps INT8 near the original: ranges, bias correction, smoothing and choosing layers."""
 
 import platform
 
@@ -31,7 +31,8 @@ TOKENS = np.random.default_rng(1).normal(size=(16, 1, 8, 32)).astype("f")
 @pytest.mark.parametrize("method", ["minmax", "percentile", "entropy", "mse"])
 def test_every_method_takes_masks_and_constant_tensors(headroom, method):
     text = """(float[1,4,8,8] x) => (float[1,4,8,8] y) { a = Conv(x, w) dead = Conv(x, zeros)
-        b = Add(a, dead) c = Relu(b) d = Conv(c, v) e = Add(d, mask) f = Max(e, d) y = Conv(f, u) }"""
+        b = Add(a, dead) c = Relu(b) d = Conv(c, v) e = Add(d, mask) f = Max(e, d)
+        y = Conv(f, u) }"""
     mask = np.float32([0] * 4 + [np.finfo("f").min] * 4)
     constants = {name: weights(4, 4, 1, 1) for name in "wvu"}
     model = make_model(text, zeros=np.zeros((4, 4, 1, 1), "f"), mask=mask, **constants)
@@ -41,7 +42,8 @@ def test_every_method_takes_masks_and_constant_tensors(headroom, method):
 
 
 def test_a_mask_that_takes_its_shape_from_the_input_is_no_layer(headroom):
-    text = """(float[N,8,32] x) => (float[N,8,32] y) { [product] p = MatMul(x, w) s = Shape<end=2>(x)
+    text = """(float[N,8,32] x) => (float[N,8,32] y) {
+        [product] p = MatMul(x, w) s = Shape<end=2>(x)
         [join] shape = Concat<axis=0>(s, width) seen = Greater(x, zero) mask = Expand(seen, shape)
         y = Where(mask, p, zero) }"""
     model = make_model(text, w=weights(32, 32), width=np.array([32]), zero=np.float32(0))

@@ -15,7 +15,8 @@ ROWS = np.random.default_rng(0).normal(size=(8, 1, 32, 64)).astype("f")
 
 
 def perceptron():
-    text = """(float[1,32,64] x) => (float[1,32,64] y) { [MatMul_1] a = MatMul(x, w) b = Add(a, bias)
+    text = """(float[1,32,64] x) => (float[1,32,64] y) {
+        [MatMul_1] a = MatMul(x, w) b = Add(a, bias)
         c = Relu(b) [MatMul_12] y = MatMul(c, v) }"""
     return make_model(text, w=weights(64, 64), v=weights(64, 64), bias=weights(1, 64)[0])
 
@@ -79,6 +80,7 @@ def test_nvfp4_is_checked_by_the_arithmetic_that_it_states(headroom):
     simulation = step["path"].replace("model/model.onnx", "simulation.onnx")
     code = f"""
 import numpy as np, onnxruntime
-np.save("y.npy", onnxruntime.InferenceSession({simulation!r}).run(None, dict(x=np.load("samples/0.npy")))[0])"""
+session = onnxruntime.InferenceSession({simulation!r})
+np.save("y.npy", session.run(None, dict(x=np.load("samples/0.npy")))[0])"""
     in_environment("modelopt", "-c", code)
     assert np.load("y.npy") == pytest.approx(expected[0], abs=0.02)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import onnx
-
 from support.cli import write
 
 RNG = np.random.default_rng(0)

@@ -31,7 +31,7 @@ void read_deepstream(Log& log) {
   for (Line& line : log.lines) {
     // Markdown takes the stars for bold type, and drops them.
     const auto rest = after(line.text, "PERF:");
-    if (line.taken || !rest || rest->empty() || !(is_digit(rest->front()) || rest->front() == '{'))
+    if (line.taken || !rest || rest->empty() || (!is_digit(rest->front()) && rest->front() != '{'))
       continue;
     log.attempt(line, [&] {
       const std::vector<double> rates = read_rates(*rest, log.may_be_cut(line));

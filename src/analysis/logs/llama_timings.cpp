@@ -14,7 +14,7 @@ struct Phase {
   double seconds = 0;
 
   void add(double count, double duration_s) {
-    if (!(count > 0 && duration_s > 0)) return;
+    if (!(count > 0) || !(duration_s > 0)) return;
     rates.push_back(count / duration_s);
     token_counts.push_back(count);
     tokens += count;

@@ -191,7 +191,10 @@ bool check_feeds(const FileNode& giver, const FileNode& taker, const Signature& 
   }
   if (!signature.takes(boxes_value) && (!taker.scenario || signature.is_stateful))
     throw InputError("it takes whole frames, and {} gives results", name);
-  if (!gives_boxes) throw InputError("it takes boxes, and {} gives {}", name, name_of(kinds[0]));
+  if (!gives_boxes)
+    throw InputError("it takes {}, and {} gives {}",
+                     signature.takes(boxes_value) ? "boxes" : "pictures or their boxes", name,
+                     name_of(kinds[0]));
   if (signature.box_parameter)
     throw InputError("its boxes come from {}, so it cannot have a {}", name,
                      *signature.box_parameter);
@@ -219,8 +222,8 @@ void check_batching(const FileNode& node, const Signature& signature) {
   const NodePlan& plan = node.plan;
   if (signature.is_stateful && plan.sources.size() > 1)
     throw InputError("it remembers earlier frames, so each source needs a model of its own");
-  if (plan.block.parameters.has("batch") && !signature.crops_per_batch &&
-      !(signature.is_batchable && (plan.takes_boxes || plan.sources.size() > 1)))
+  const bool can_batch = signature.is_batchable && (plan.takes_boxes || plan.sources.size() > 1);
+  if (plan.block.parameters.has("batch") && !signature.crops_per_batch && !can_batch)
     throw InputError("batch is for crops, or for the pictures of several sources");
 }
 

@@ -205,7 +205,7 @@ class ServerRun {
     Number ceiling = record_.ceiling ? record_.ceiling->bandwidth_gb_per_s : Number();
     if (!ceiling && record_.platform && (gpu_ || is_shared))
       ceiling = record_.platform->bandwidth_gb_per_s;
-    if (!(ceiling > 0.0) || !(is_shared || !gpu_ || is_on_gpu) || !questions_.model_file() ||
+    if (!(ceiling > 0.0) || (gpu_ && !is_shared && !is_on_gpu) || !questions_.model_file() ||
         processes_.empty())
       return {};
     const fs::path folder = fmt::format("/proc/{}/cwd", processes_[0]);

@@ -50,7 +50,8 @@ std::vector<RequirementResult> ServingLimits::check(const std::vector<ServingLoa
   for (const std::string& limit : for_each_load_) {
     RequirementResult& result = results.emplace_back(RequirementResult{limit});
     for (const ServingLoad& load : loads) {
-      if (!(result = check_one(limit, load)).met) break;
+      result = check_one(limit, load);
+      if (!result.met) break;
     }
   }
   return results;

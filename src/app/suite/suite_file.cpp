@@ -161,7 +161,7 @@ RowSource read_row(const RowSource& group, Node node, const fs::path& folder) {
   if (const Node* reference = node.find_given("reference")) row.reference = text_of(*reference);
   const bool is_server = contains(row.overrides, "server", &Override::block);
   if (row.subject.empty() && row.preset.empty() &&
-      !(is_server && node.find_given("name") != nullptr))
+      (!is_server || node.find_given("name") == nullptr))
     node.fail("a row needs {}", is_server ? "a name" : "a scenario or a preset");
   if (const Node* name = node.find_given("name")) {
     row.name = text_of(*name);

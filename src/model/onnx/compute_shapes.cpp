@@ -215,9 +215,10 @@ StaticTensors attention(const Operands& in) {
   const int64_t kv_heads = in.node.integer("kv_num_heads", 1);
   require(result.size() >= 3 && in.shape(1).size() == result.size() && kv_heads > 0);
   const int64_t width = in.shape(2).at(result.size() - 1);
+  const int64_t head_width = width / kv_heads;
   result.back() = result.size() == 4
                       ? width
-                      : to_size(static_cast<double>(width / kv_heads) * static_cast<double>(heads));
+                      : to_size(static_cast<double>(head_width) * static_cast<double>(heads));
   return in.result(result);
 }
 

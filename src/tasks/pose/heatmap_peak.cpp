@@ -137,11 +137,11 @@ Keypoint quarter_peak(const HeadroomPeak& peak, Size map) {
           y + (y > 1 && y < map.height - 1 && x > 0 ? quarter_towards(above, below) : 0), value};
 }
 
-Keypoint find_peak(PlaneView map, Refinement refinement, int blur_kernel) {
+Keypoint find_peak(PlaneView map, PeakRefinement refinement, int blur_kernel) {
   const HeadroomPeak cell = peak_of(map);
-  if (refinement == Refinement::quarter || cell.value <= 0) return quarter_peak(cell, map.size);
+  if (refinement == PeakRefinement::quarter || cell.value <= 0) return quarter_peak(cell, map.size);
   Keypoint peak = {static_cast<double>(cell.x), static_cast<double>(cell.y), cell.value};
-  refine_on_logarithm(map, cell.x, cell.y, refinement == Refinement::udp, blur_kernel, peak);
+  refine_on_logarithm(map, cell.x, cell.y, refinement == PeakRefinement::udp, blur_kernel, peak);
   return peak;
 }
 

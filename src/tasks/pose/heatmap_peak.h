@@ -9,7 +9,7 @@
 namespace headroom {
 
 // Says how a peak is placed between the cells.
-enum class Refinement {
+enum class PeakRefinement {
   // The peak moves a quarter of a cell towards the higher neighbour.
   quarter,
   // It takes one Newton step on the logarithm of the blurred map.
@@ -24,6 +24,6 @@ HeadroomPeak peak_of(PlaneView map);
 // These return the peak in cells as MMPose's codecs find it, or -1, -1 if no cell is above 0.
 // `blur_kernel` is odd, and at least 11.
 Keypoint quarter_peak(const HeadroomPeak& peak, Size map);
-Keypoint find_peak(PlaneView map, Refinement refinement, int blur_kernel);
+Keypoint find_peak(PlaneView map, PeakRefinement refinement, int blur_kernel);
 
 }  // namespace headroom

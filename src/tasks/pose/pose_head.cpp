@@ -85,7 +85,7 @@ void PoseHead::merge_mirrored(std::span<const Tensor> outputs, std::span<const T
                               std::span<const size_t> opposites) const {
   ensure(opposites.size() == keypoint_count_, "an opposite for each keypoint");
   // Without UDP's alignment, a mirrored heatmap lies nearly a cell too far left.
-  const size_t shift = !simcc_ && options_.refinement != Refinement::udp ? 1 : 0;
+  const size_t shift = !simcc_ && options_.refinement != PeakRefinement::udp ? 1 : 0;
   for (size_t index = 0; index < outputs.size(); ++index) {
     const auto width = static_cast<size_t>(outputs[index].shape.back());
     for (int64_t slot = 0; slot < outputs[index].shape[0]; ++slot) {
@@ -120,7 +120,7 @@ std::vector<Keypoint> PoseHead::find_points(std::span<const Tensor> outputs, siz
       const Keypoint peak = reads_gpu() ? quarter_peak(peaks[i], size)
                                         : find_peak(cells_at(outputs[0], i), options_.refinement,
                                                     options_.blur_kernel);
-      const int lost = options_.refinement == Refinement::udp ? 1 : 0;
+      const int lost = options_.refinement == PeakRefinement::udp ? 1 : 0;
       points.push_back({peak.x / (size.width - lost), peak.y / (size.height - lost), peak.score});
     }
   }

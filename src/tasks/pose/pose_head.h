@@ -11,7 +11,7 @@ namespace headroom {
 class PoseHead {
  public:
   struct Options {
-    Refinement refinement = Refinement::quarter;
+    PeakRefinement refinement = PeakRefinement::quarter;
     int blur_kernel = 11;
   };
 
@@ -27,7 +27,7 @@ class PoseHead {
   void merge_mirrored(std::span<const Tensor> outputs, std::span<const Tensor> mirrored,
                       std::span<const size_t> opposites) const;
   // Returns whether `decode` also takes outputs that lie on the GPU, if it is given its queue.
-  bool reads_gpu() const { return simcc_ || options_.refinement == Refinement::quarter; }
+  bool reads_gpu() const { return simcc_ || options_.refinement == PeakRefinement::quarter; }
   // Returns the keypoints of the batch's first crops, in the picture's pixels.
   std::vector<std::vector<Keypoint>> decode(std::span<const Tensor> outputs,
                                             std::span<const PoseCrop> crops,

@@ -38,9 +38,9 @@ PoseHead::Options head_options(const Parameters& parameters) {
   const Text name = parameters.find<std::string>("refinement");
   PoseHead::Options options = {.blur_kernel =
                                    parameters.find<int>("blur_kernel").value_or(usual_blur_kernel)};
-  if (name == "dark") options.refinement = Refinement::dark;
-  if (name == "udp") options.refinement = Refinement::udp;
-  if (parameters.has("blur_kernel") && options.refinement == Refinement::quarter) {
+  if (name == "dark") options.refinement = PeakRefinement::dark;
+  if (name == "udp") options.refinement = PeakRefinement::udp;
+  if (parameters.has("blur_kernel") && options.refinement == PeakRefinement::quarter) {
     throw InputError("model_wrapper.blur_kernel needs a refinement of dark or udp");
   }
   if (options.blur_kernel % 2 == 0) {

@@ -60,7 +60,7 @@ class MadeUpModel final : public Bench {
   // Returns the search's summary, and leaves the layers that its winner keeps in `kept`.
   Search search(double max_drop) {
     RecipeSearch search({in_precision("fp32")}, {in_precision("int8")}, {}, max_drop, *this,
-                        silent);
+                        silent_);
     search.run();
     search.confirm();
     Scenario winner = search.winner()->variant.scenario;
@@ -90,7 +90,7 @@ class MadeUpModel final : public Bench {
            !contains(recipe.get<Texts>("keep_precision"), layer);
   }
 
-  Progress silent;
+  Progress silent_;
 };
 
 TEST(RecipeSearch, TakesTheDefaultIfItIsWithinTheBudget) {

@@ -45,7 +45,11 @@ MISTAKES = {
     "the nearest is 'Camera'": lambda: [node("Camra", "in")],
     "YOLO26 is a preset": lambda: [node("YOLO26", "in")],
     "another node is named 'in' too": lambda: [pattern(), pattern()],
-    "it takes boxes, and depth gives": lambda: [pattern(), depth("in"), finder("depth")],
+    "it takes pictures or their boxes, and depth gives": lambda: [
+        pattern(),
+        depth("in"),
+        finder("depth"),
+    ],
     "it takes boxes, and in gives a picture": lambda: [pattern(), node("Tracker", "t", "in")],
     "it takes depth, and in gives a picture": lambda: [
         pattern(),

@@ -72,7 +72,8 @@ def test_one_model_in_two_runtimes(headroom):
     onnx.save(make_model(CHAIN, **KERNELS), "m.onnx")
     other = write(
         "tvm.yml",
-        "model_wrapper: {type: Model, parameters: {model_path: m.onnx}}\noptimizers: [{type: TVMCompiler}]",
+        "model_wrapper: {type: Model, parameters: {model_path: m.onnx}}\n"
+        "optimizers: [{type: TVMCompiler}]",
     )
     divergence = divergence_of(headroom, "m.onnx", other)
     assert [layer["name"] for layer in divergence["layers"]][:3] == ["first", "r1", "second"]

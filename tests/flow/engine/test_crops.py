@@ -93,7 +93,7 @@ def test_each_source_of_a_shared_model_gets_its_own_results(headroom, isolation)
         assert [entry["objects"][0]["box"] for entry in own] == [box_of(n) for n in numbers]
     shared = nodes_of(record)["spotter"]
     assert (shared["frames"], shared["dropped"]) == (33, 0)
-    assert shared["frames_per_batch"] > 1.5 or isolation == "processes"
+    assert isolation == "processes" or shared["frames_per_batch"] > 1.5
 
 
 def test_a_silent_source_does_not_hold_a_batch_back(headroom):

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.cli import BUILD, Headroom, finding_ids
+from support.cli import finding_ids
 from support.flows import Running, depth, flow, lines, nodes_of, pattern, python
 
 
@@ -65,19 +65,20 @@ def test_the_watchdog_goes_unfed_while_a_node_hangs(headroom, monkeypatch):
         monkeypatch.setenv("NOTIFY_SOCKET", "notify")
         own = python("while os.path.exists('hang'): time.sleep(0.01)", "in", timeout=600)
         running = Monitored(headroom, pattern(), own, lines("own"))
-        assert b"READY=1" in systemd.recv(1000)
-        while b"WATCHDOG=1" not in systemd.recv(1000):
-            pass
+
+        def hears(text):
+            return running.until(lambda: text in (state := systemd.recv(1000)) and state)
+
+        hears(b"READY=1")
+        hears(b"WATCHDOG=1")
         running.gives()
         Path("hang").touch()
         running.reports("own: it has not finished a frame")
-        systemd.settimeout(1.5)
-        with pytest.raises(TimeoutError):
-            [systemd.recv(1000) for _ in range(20)]
+        for _ in range(2):
+            assert b"WATCHDOG" not in hears(b"it has not finished a frame")
         Path("hang").unlink()
         running.is_healthy()
-        systemd.settimeout(60)
-        assert b"WATCHDOG=1" in systemd.recv(1000)
+        hears(b"WATCHDOG=1")
 
 
 def test_recordings_rotate_within_their_budget(headroom):
@@ -97,31 +98,24 @@ def test_recordings_rotate_within_their_budget(headroom):
 
 
 @pytest.mark.parametrize("recovers", [True, False])
-def test_a_full_disk_costs_a_live_flow_only_its_recording(recovers):
+def test_a_full_disk_costs_a_live_flow_only_its_recording(headroom, recovers):
     if subprocess.run(["unshare", "-rm", "true"], check=False).returncode:
         pytest.skip("no mount namespace can be made here")
     Path("small").mkdir()
     script = 'mount -t tmpfs -o size=1m none small && exec "$@"'
-    headroom = Headroom(["unshare", "-rm", "sh", "-c", script, "-", BUILD / "bin/headroom"])
-    try:
-        running = Monitored(
-            headroom, pattern(), depth("in"), lines("depth", path="small/out.jsonl")
-        )
-        disk = Path(f"/proc/{running.process.pid}/cwd/small")
-        running.until(lambda: (disk / "out.jsonl").exists() and (disk / "out.jsonl").stat().st_size)
-        with pytest.raises(OSError, match="No space"):
-            (disk / "filler").write_bytes(bytes(2**20))
-        running.reports("No space left")
-        with (disk / "out.jsonl").open() as written:
-            if recovers:
-                (disk / "filler").unlink()
-                running.is_healthy()
-            record = running.stop(code=0 if recovers else 1)
-            assert (
-                len([json.loads(line) for line in written]) == nodes_of(record)["lines"]["frames"]
-            )
-    finally:
-        headroom.kill_all()
+    headroom.command = ["unshare", "-rm", "sh", "-c", script, "-", *headroom.command]
+    running = Monitored(headroom, pattern(), depth("in"), lines("depth", path="small/out.jsonl"))
+    disk = Path(f"/proc/{running.process.pid}/cwd/small")
+    running.until(lambda: (disk / "out.jsonl").exists() and (disk / "out.jsonl").stat().st_size)
+    with pytest.raises(OSError, match="No space"):
+        (disk / "filler").write_bytes(bytes(2**20))
+    running.reports("No space left")
+    with (disk / "out.jsonl").open() as written:
+        if recovers:
+            (disk / "filler").unlink()
+            running.is_healthy()
+        record = running.stop(code=0 if recovers else 1)
+        assert len([json.loads(line) for line in written]) == nodes_of(record)["lines"]["frames"]
     sink, model = nodes_of(record)["lines"], nodes_of(record)["depth"]
     assert sink["frames"] + sink["dropped"] == model["frames"] > sink["frames"]
     assert ("sink-failed" in finding_ids(record)) != recovers

@@ -127,8 +127,8 @@ def test_check_refuses_a_wrong_use_of_sound(headroom, make, cause):
 
 def test_check_refuses_sinks_for_what_a_model_does_not_give(headroom):
     for sink, cause in [
-        (node("TextWriter", "out", "depth"), "takes the text 'text', and depth gives the map"),
-        (node("AudioWriter", "out", "depth", path="a.wav"), "takes sound, and depth gives the map"),
+        (node("TextWriter", "out", "depth"), "takes the text 'text', and depth gives depth"),
+        (node("AudioWriter", "out", "depth", path="a.wav"), "takes sound, and depth gives depth"),
         (node("AudioWriter", "out", "in", path="a.wav"), "takes sound, and in gives a picture"),
     ]:
         assert cause in headroom.refusal("check", flow(pattern(), depth("in"), sink))

@@ -77,7 +77,7 @@ def test_a_text_file_gives_its_lines(headroom):
     ("make", "cause"),
     [
         (lambda: moods("in"), "it takes the text 'text', and in gives sound"),
-        (lambda: depth("ears"), "it takes a picture, and in gives sound"),
+        (lambda: depth("ears"), "it takes pictures or their boxes, and ears gives"),
         (lambda: ears("ears") | {"name": "more"}, "it takes sound, and ears gives the text"),
         (lambda: node("AudioWriter", "out", "ears", path="a.wav"), "takes sound, and ears gives"),
         (lambda: node("Viewer", "out", "ears"), "and ears gives values"),

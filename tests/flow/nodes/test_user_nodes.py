@@ -30,7 +30,7 @@ return found"""
     for before, after in zip(read_lines("finder"), read_lines("own"), strict=True):
         [person] = after["objects"]
         assert person.pop("attributes") == {"seen": 2 * after["frame"] + 2}
-        assert person == before["objects"][0]
+        assert before["objects"][0] == person | {"label": 0}
         assert person["box"] == PERSON
 
 
@@ -46,7 +46,7 @@ return {"mean": frame.image.mean((0, 1)), "text": str(frame.values["depth"].min(
 
 FAULTS = {
     "own.py:4: ZeroDivisionError": "1 / 0",
-    "SIGSEGV": "os.kill(os.getpid(), 11)",
+    "Segmentation fault": "os.kill(os.getpid(), 11)",
     "its process exited": "os._exit(0)",
     "no answer in 1 s": "time.sleep(600)",
     "and a box": "return [{'class': 'a'}]",
@@ -67,7 +67,7 @@ def test_a_fault_costs_only_its_own_frame(headroom, cause):
 
 
 def test_a_function_that_never_works_fails_the_flow(headroom):
-    done = headroom("flow", flow(pictures(3), python("1 / 0", "in"), lines("own")), code=1)
+    done = headroom("flow", flow(pictures(3), python("1 / 0", "in"), lines("own")), code=3)
     assert "ZeroDivisionError" in done.stdout + done.stderr
 
 
@@ -93,4 +93,4 @@ def test_the_node_that_limits_the_flow_is_named(headroom, slow, live):
     second = python(bodies["second"], "first", name="second")
     file = flow(pictures(30, **live), finder("in"), first, second, lines("second"))
     found = finding(headroom.record("flow", file), "flow-bottleneck")
-    assert found["title"] == f"{slow} is the bottleneck."
+    assert found["message"].startswith(f"{slow} is the bottleneck.")

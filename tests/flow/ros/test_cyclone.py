@@ -92,8 +92,8 @@ def test_the_graph_has_the_gids_of_the_distribution(
     [graph] = running.until(reader.take)
     [own] = graph.nodes
     assert (own.namespace, own.name) == ("/", "headroom")
-    # Three topics, and the replies of the six services for parameters.
-    assert len(own.writers) == 9
+    # Three topics, the diagnostics, and the replies of the six services for parameters.
+    assert len(own.writers) == 10
     assert {bytes(gid.data[:12]) for gid in own.writers + own.readers} == {
         bytes(graph.gid.data[:12])
     }

@@ -61,7 +61,7 @@ def test_a_box_gets_its_position_from_the_depth_of_its_own_moment(headroom):
 
 
 def test_depth_from_another_viewpoint_is_refused(headroom):
-    assert "aligned to the colour" in headroom.refusal("flow", write_scene("depth_optical"))
+    assert "aligned to the colour" in headroom("flow", write_scene("depth_optical"), code=2).stderr
     headroom("flow", "flow.json", "--set", "where.aligned=true")
 
 
@@ -88,11 +88,11 @@ def write_policy(width=2, **wrapper):
 
 @pytest.mark.parametrize("isolation", ["threads", "processes"])
 def test_a_plain_graph_takes_a_picture_and_the_joints_of_its_moment(headroom, isolation):
-    headroom("flow", write_policy(), "--set", f"isolation={isolation}")
+    headroom("flow", write_policy(), "--set", f"flow.isolation={isolation}")
     actions = [tensor_of(entry["action"])[0] for entry in read_lines()]
     expected = [np.array([10 * n, -10 * n]) + level_of(n) / 255 for n in range(3)]
     assert np.allclose(actions, expected, atol=1e-3)
 
 
 def test_joints_that_do_not_fit_the_graph_are_refused(headroom):
-    assert "input 'state' is 1x3" in headroom.refusal("flow", write_policy(width=3))
+    assert "input 'state' is 1x3" in headroom("flow", write_policy(width=3), code=2).stderr

@@ -76,6 +76,7 @@ def test_it_is_listed_with_its_topics_until_it_ends(headroom, peer):
     running = Running(headroom, flow(topic(), finder("in"), publisher("finder")), *remaps)
     running.until(lambda: ("eyes", "/robot") in peer.node.get_node_names_and_namespaces())
     published = {
+        "/diagnostics": ["diagnostic_msgs/msg/DiagnosticArray"],
         "/robot/finder/detections": ["vision_msgs/msg/Detection2DArray"],
         "/robot/finder/masks": ["sensor_msgs/msg/Image"],
     }
@@ -274,7 +275,12 @@ def test_relative_depth_and_a_missing_calibration_are_not_passed_off(headroom, p
     running = Running(headroom, flow(pattern(), relative, publisher("in", "depth")))
     running.until(lambda: "headroom" in peer.node.get_node_names())
     running.says("publishing /depth/")
-    published = {"/in/image_raw", "/in/image_raw/compressed", "/depth/relative_inverse_depth"}
+    published = {
+        "/diagnostics",
+        "/in/image_raw",
+        "/in/image_raw/compressed",
+        "/depth/relative_inverse_depth",
+    }
     graph = peer.node
     running.until(
         lambda: set(dict(graph.get_publisher_names_and_types_by_node("headroom", "/"))) == published

@@ -49,7 +49,10 @@ def test_a_bag_has_the_frames_and_their_tracks_and_plays_again(headroom):
         assert objects_in(found) == [("person", 0.9, PERSON), ("cat", 0.6, CAT)]
         assert [one.id for one in found.detections] == ["1", "2"]
         assert [name for name, _, _ in objects_in(kinds)] == ["kind=dotted", "kind=plain"]
-    headroom("flow", flow(node("ROS2Bag", "in", path="run.mcap"), lines("in")))
+    headroom(
+        "flow",
+        flow(node("ROS2Bag", "in", path="run.mcap", topic="/in/image_raw/compressed"), lines("in")),
+    )
     assert len(read_lines()) == 6
 
 

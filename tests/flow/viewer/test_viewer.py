@@ -205,7 +205,7 @@ def test_the_page_asks_for_the_token_and_sets_a_control(headroom, browser, monke
 
 
 def test_names_stay_text_in_the_page(headroom, browser):
-    name = "<img src=x id=planted>"
+    name = "<img id=planted>"
     model = finder("in")
     model["parameters"]["model_wrapper"]["parameters"]["class_names"] = [name, "cat"]
     viewer = Viewer(headroom, pattern(), model, depth("in", name=name), shown=["finder", name])

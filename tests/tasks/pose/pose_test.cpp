@@ -78,16 +78,16 @@ TEST(PoseCrop, WithUdpEndsOnTheBoxsEdge) {
 
 TEST(HeatmapPeak, IsRefinedAsAsked) {
   const Plane map = bell_map(20.4, 30.8);
-  EXPECT_THAT(find_peak(map.view(), Refinement::quarter, 11), is_at(20.25, 30.75));
-  EXPECT_THAT(find_peak(map.view(), Refinement::dark, 11), is_at(20.4, 30.8));
-  EXPECT_THAT(find_peak(map.view(), Refinement::udp, 17), is_at(20.4, 30.8));
-  EXPECT_EQ(find_peak(map.view(), Refinement::dark, 11).score, map.view().row(31)[20]);
+  EXPECT_THAT(find_peak(map.view(), PeakRefinement::quarter, 11), is_at(20.25, 30.75));
+  EXPECT_THAT(find_peak(map.view(), PeakRefinement::dark, 11), is_at(20.4, 30.8));
+  EXPECT_THAT(find_peak(map.view(), PeakRefinement::udp, 17), is_at(20.4, 30.8));
+  EXPECT_EQ(find_peak(map.view(), PeakRefinement::dark, 11).score, map.view().row(31)[20]);
 }
 
 TEST(HeatmapPeak, StaysPutAtTheEdgeAndOnAnEmptyMap) {
-  EXPECT_THAT(find_peak(bell_map(1.2, 62.9).view(), Refinement::quarter, 11), is_at(1, 63));
-  EXPECT_THAT(find_peak(bell_map(1.2, 30.3).view(), Refinement::dark, 11), is_at(1, 30));
-  EXPECT_THAT(find_peak(Plane(crop_size).view(), Refinement::udp, 11), is_at(-1, -1));
+  EXPECT_THAT(find_peak(bell_map(1.2, 62.9).view(), PeakRefinement::quarter, 11), is_at(1, 63));
+  EXPECT_THAT(find_peak(bell_map(1.2, 30.3).view(), PeakRefinement::dark, 11), is_at(1, 30));
+  EXPECT_THAT(find_peak(Plane(crop_size).view(), PeakRefinement::udp, 11), is_at(-1, -1));
 }
 
 std::vector<Keypoint> points_of(const PoseHead& head, const std::vector<Tensor>& outputs,
@@ -117,14 +117,14 @@ TEST(PoseHead, TellsSquareSimccByName) {
 
 TEST(PoseHead, ScalesUdpHeatmapsByTheirSpans) {
   const std::vector outputs = {heatmaps({bell_map(23.5, 21)})};
-  const PoseHead head(outputs, 1, crop_size, {.refinement = Refinement::udp});
+  const PoseHead head(outputs, 1, crop_size, {.refinement = PeakRefinement::udp});
   EXPECT_THAT(points_of(head, outputs, 0, doubling()).at(0), is_at(148, 200 + 128.0 / 3));
 }
 
 TEST(PoseHead, SwapsAndShiftsMirroredHeatmaps) {
   const std::vector outputs = {heatmaps({Plane(crop_size), Plane(crop_size)})};
   const std::vector mirrored = {heatmaps({bell_map(10, 20), bell_map(40, 30)})};
-  const PoseHead head(outputs, 1, crop_size, {.refinement = Refinement::dark});
+  const PoseHead head(outputs, 1, crop_size, {.refinement = PeakRefinement::dark});
   head.merge_mirrored(outputs, mirrored, std::vector<size_t>{1, 0});
   const std::vector<Keypoint> points = points_of(head, outputs, 0, doubling());
   EXPECT_THAT(points, ElementsAre(is_at(100 + 2 * 8, 260), is_at(100 + 2 * 38, 240)));
