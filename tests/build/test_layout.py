@@ -164,7 +164,7 @@ def test_local_names_differ_within_a_folder():
         if path.name == "sparse_gemm.cpp":  # It is compiled apart.
             continue
         for name in local_names(path):
-            files[path.parent, name].append(path.name)
+            files[path.parent, name].add(path)
     assert files[ROOT / "src/report", "as_html"] == ["html.cpp"]
     assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}
 
@@ -202,3 +202,25 @@ def test_kenning_is_named_only_where_its_files_and_messages_are_read():
         for path, count in named.items()
         if count > KENNINGS_CALLERS.get(path, 0) and not path.startswith(KENNINGS_OWN)
     } == {}
+
+
+def test_no_type_or_constant_is_defined_twice():
+    """The linker would take one's code for both, and say nothing."""
+    definition = re.compile(
+        r"^namespace ([\w:]+) \{"
+        r"|^(?:struct|class|enum class|enum) (\w+)(?: final)?(?: : [^;]*?)? \{"
+        r"|^inline const[^=(;{]* (\w+)(?: =|\{)",
+        re.M,
+    )
+    places = defaultdict(set)
+    for path in SOURCES:
+        text = re.sub(
+            r"^namespace \{.*?^\}  // namespace$", "", path.read_text(), flags=re.S | re.M
+        )
+        scope = ""
+        for namespace, kind, constant in definition.findall(text):
+            scope = namespace or scope
+            if not namespace:
+                places[f"{scope}::{kind or constant}"].add(path)
+    assert places["headroom::Image"] == {ROOT / "src/media/image/image.h"}
+    assert {name: files for name, files in places.items() if len(files) > 1} == {}

@@ -314,7 +314,7 @@ class ServerRun {
 
 void to_json(Json& json, const ServerInputs& value) {
   json = {{"api_key", value.api_key}, {"prompts", Json::array()}};
-  for (const Prompt& prompt : value.prompts)
+  for (const ChatPrompt& prompt : value.prompts)
     json["prompts"].push_back({prompt.text, base64(prompt.picture)});
 }
 

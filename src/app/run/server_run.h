@@ -9,7 +9,7 @@ namespace headroom {
 // These come from the user's own machine, and are no part of the scenario or the Record.
 struct ServerInputs {
   std::string api_key;
-  std::vector<Prompt> prompts;
+  std::vector<ChatPrompt> prompts;
 };
 
 // A target is sent them in this form.

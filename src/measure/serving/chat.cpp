@@ -38,7 +38,7 @@ std::string error_message(std::string_view text) {
 
 }  // namespace
 
-std::string ChatDialect::body(const Prompt& prompt, int64_t output_tokens) const {
+std::string ChatDialect::body(const ChatPrompt& prompt, int64_t output_tokens) const {
   Json message = {{"role", "user"}, {"content", prompt.text}};
   if (!prompt.picture.empty() && is_ollama) {
     message["images"] = Json::array({base64(prompt.picture)});

@@ -13,7 +13,7 @@ struct ChatDialect {
   Json extra_keys = Json::object();
 
   const char* path() const { return is_ollama ? "/api/chat" : "/v1/chat/completions"; }
-  std::string body(const Prompt& prompt, int64_t output_tokens) const;
+  std::string body(const ChatPrompt& prompt, int64_t output_tokens) const;
 };
 
 // Holds what came of one request.

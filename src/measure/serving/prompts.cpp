@@ -18,12 +18,13 @@ constexpr std::string_view common_words =
     "sea ship sky snow song sound star stone story street sun table time town train tree village "
     "voice wall water way wheel wind window winter woman wood word work world year";
 
-Prompt read_json_prompt(const std::string& line, const std::string& where, const fs::path& folder) {
+ChatPrompt read_json_prompt(const std::string& line, const std::string& where,
+                            const fs::path& folder) {
   const Json entry = parse_json(line, where);
   if (!entry.is_object() || !entry.contains("prompt") || !entry["prompt"].is_string() ||
       trim(entry["prompt"].get<std::string>()).empty())
     throw InputError("{}: it needs a text as \"prompt\"", where);
-  Prompt prompt{entry["prompt"]};
+  ChatPrompt prompt{entry["prompt"]};
   const Json picture = entry.value("image", Json());
   if (picture.is_null()) return prompt;
   if (!picture.is_string()) throw InputError("{}: \"image\" takes the path of one picture", where);
@@ -48,14 +49,14 @@ Image gradient_of_size(const std::string& size) {
 
 }  // namespace
 
-std::vector<Prompt> read_prompts(const fs::path& file) {
+std::vector<ChatPrompt> read_prompts(const fs::path& file) {
   const std::string content = read_file(file, max_prompt_bytes);
   if (contains(content, std::string_view("\0", 1)))
     throw InputError("{} is no text in UTF-8; save it as that", file.string());
   const std::string text =
       replace_all(replace_all(std::string(without_bom(content)), "\r\n", "\n"), "\r", "\n");
   const bool is_json = extension_of(file).starts_with(".json") || trim(text).starts_with("{\"");
-  std::vector<Prompt> prompts;
+  std::vector<ChatPrompt> prompts;
   size_t bytes = 0;
   int64_t number = 0;
   for (const std::string& line : split(text, '\n')) {
@@ -63,7 +64,7 @@ std::vector<Prompt> read_prompts(const fs::path& file) {
     if (trim(line).empty()) continue;
     prompts.push_back(is_json ? read_json_prompt(line, fmt::format("{}:{}", file.string(), number),
                                                  file.parent_path())
-                              : Prompt{std::string(trim(line))});
+                              : ChatPrompt{std::string(trim(line))});
     bytes += prompts.back().picture.size();
     if (bytes > max_prompt_bytes)
       throw InputError("the pictures of {} are over the limit of {} MiB", file.string(),
@@ -73,7 +74,7 @@ std::vector<Prompt> read_prompts(const fs::path& file) {
   return prompts;
 }
 
-PromptSource::PromptSource(const Parameters& server, std::vector<Prompt> given)
+PromptSource::PromptSource(const Parameters& server, std::vector<ChatPrompt> given)
     : given_(std::move(given)), may_repeat_(server.get<bool>("prefix_cache")) {
   if (const Text size = server.find<std::string>("picture_size"))
     made_up_picture_ = encode_jpeg(gradient_of_size(*size));
@@ -86,11 +87,12 @@ std::string PromptSource::random_words(int64_t count) {
   return text;
 }
 
-Prompt PromptSource::next(int64_t word_count) {
+ChatPrompt PromptSource::next(int64_t word_count) {
   constexpr int64_t marking_words = 4;
   if (may_repeat_) random_.seed(0);  // NOLINT(cert-msc51-cpp): these prompts are meant to be alike.
-  Prompt prompt = makes_up() ? Prompt{random_words(word_count) + "\nWrite a very long story."}
-                             : given_[count_++ % given_.size()];
+  ChatPrompt prompt = makes_up()
+                          ? ChatPrompt{random_words(word_count) + "\nWrite a very long story."}
+                          : given_[count_++ % given_.size()];
   if (prompt.picture.empty()) prompt.picture = made_up_picture_;
   if (may_repeat_) return prompt;
   if (!makes_up()) prompt.text.insert(0, "(" + random_words(marking_words) + ")\n");
