@@ -1,5 +1,7 @@
 #include "measure/profile_pass.h"
 
+#include <thread>
+
 #include "base/clock.h"
 #include "base/json_fields.h"
 #include "base/plugin.h"
@@ -91,9 +93,12 @@ void run_profile_pass(const Job& job, Runner& runner, const Tensors& inputs) {
   GraphWorkload workload(runner, inputs, job.benchmark.get<std::string>("scope") == "copies");
   // A JIT compiles on its third run. A runtime's own profiler keeps the warm-up's events too.
   repeat(workload, 3, of_layers ? 10 : 2000, 0.3);
-  PassResult result{now_ns()};
+  // A runtime's clock is a little off, so a margin keeps each inference whole on its side.
+  const int64_t margin_ns = of_layers ? to_ns(0.001) : 0;
+  PassResult result{now_ns() + margin_ns};
+  while (now_ns() < result.start_ns + margin_ns) std::this_thread::yield();
   result.inferences = repeat(workload, 1, of_layers ? 30 : 100, 1);
-  result.end_ns = now_ns();
+  result.end_ns = now_ns() + margin_ns;
   if (of_layers) result.layers = runner.graph().session().end_profile();
   if (const HeadroomTraceApi* api = trace_api(job, runner)) api->stop();
   write_atomically(file, dump_json(result));
