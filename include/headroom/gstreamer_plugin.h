@@ -4,8 +4,9 @@
 
 #include "headroom/plugin.h"
 
-enum { HEADROOM_GSTREAMER_ABI = 1 };
+enum { HEADROOM_GSTREAMER_ABI = 2 };
 enum { HEADROOM_PULLED_NOTHING = 0, HEADROOM_PULLED_FRAME = 1, HEADROOM_PULLED_END = 2 };
+enum { HEADROOM_RGB = 0, HEADROOM_YUYV = 1, HEADROOM_UYVY = 2, HEADROOM_NV12 = 3 };
 
 typedef struct HeadroomPipeline HeadroomPipeline;
 
@@ -20,10 +21,15 @@ typedef struct HeadroomPulledFrame {
   /* Of a live pipeline: how long ago it was captured, and how many were lost before it. */
   int64_t age_ns;
   int64_t missed;
+  int32_t format;
+  /* These three apply to YUV. */
+  int32_t is_full_range;
+  double red_in_luma;
+  double blue_in_luma;
 } HeadroomPulledFrame;
 
-/* A description is as gst-launch takes it, without the end at which Headroom sits. Pixels are red,
- * green and blue bytes. A pipeline belongs to one thread at a time. */
+/* A description is as gst-launch takes it, without the end at which Headroom sits. Pushed pixels
+ * are red, green and blue bytes. A pipeline belongs to one thread at a time. */
 typedef struct HeadroomGstreamerApi {
   uint32_t abi_version;
 

@@ -9,6 +9,7 @@
   KERNEL(find_non_finite, HeadroomNumberCheck)     \
   KERNEL(find_peaks, HeadroomPeakSearch)           \
   KERNEL(find_cosines, HeadroomCosines)            \
+  KERNEL(convert_yuv, HeadroomYuvConversion)       \
   KERNEL(resample, HeadroomResampling)             \
   KERNEL(crop, HeadroomCropping)                   \
   KERNEL(activate_grid, HeadroomGridActivation)    \
@@ -128,6 +129,24 @@ typedef struct HeadroomResampling {
   HeadroomAxisWeights rows;
   HeadroomInput input;
 } HeadroomResampling;
+
+/* This makes RGB of YUYV or UYVY, or of NV12 if `is_planar`. The factors have 16 bits of fraction.
+ */
+typedef struct HeadroomYuvConversion {
+  const unsigned char* luma;
+  const unsigned char* chroma;
+  unsigned char* pixels;
+  long long stride;
+  int width;
+  int height;
+  int is_planar;
+  int black;
+  int luma_factor;
+  int red_v;
+  int green_u;
+  int green_v;
+  int blue_u;
+} HeadroomYuvConversion;
 
 /* Pixel x, y of a crop is read at `left + x * x_step` and `top + y * y_step` of the picture. */
 typedef struct HeadroomCrop {

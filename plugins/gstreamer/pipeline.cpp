@@ -12,6 +12,23 @@ namespace headroom::gstreamer {
 namespace {
 
 constexpr const char* own_name = "headroom_end";
+// A pipeline that has one of these kinds of YUV is not converted.
+constexpr const char* wanted_formats =
+    "video/x-raw,format=RGB; video/x-raw,format={NV12,YUY2,UYVY},interlace-mode=progressive,"
+    "width=(int)[2,32768,2],height=(int)[2,32768,2]";
+
+void describe_colours(const GstVideoInfo& info, HeadroomPulledFrame& frame) {
+  if (!GST_VIDEO_INFO_IS_YUV(&info)) return;
+  const GstVideoFormat format = GST_VIDEO_INFO_FORMAT(&info);
+  frame.format = format == GST_VIDEO_FORMAT_NV12   ? HEADROOM_NV12
+                 : format == GST_VIDEO_FORMAT_YUY2 ? HEADROOM_YUYV
+                                                   : HEADROOM_UYVY;
+  frame.is_full_range = info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255 ? 1 : 0;
+  if (gst_video_color_matrix_get_Kr_Kb(info.colorimetry.matrix, &frame.red_in_luma,
+                                       &frame.blue_in_luma) == FALSE)
+    gst_video_color_matrix_get_Kr_Kb(GST_VIDEO_COLOR_MATRIX_BT601, &frame.red_in_luma,
+                                     &frame.blue_in_luma);
+}
 
 std::string message_of(GError* error) {
   std::string message = error->message;
@@ -26,7 +43,7 @@ GstElement* parse(const std::string& description, Pipeline::End kind) {
   const std::string name = own_name;
   const std::string whole =
       kind == Pipeline::End::source
-          ? description + " ! videoconvert ! video/x-raw,format=RGB ! appsink name=" + name +
+          ? description + " ! videoconvert ! " + wanted_formats + " ! appsink name=" + name +
                 " sync=false max-buffers=2"
           : "appsrc name=" + name + " format=time ! videoconvert ! " + description;
   GstElement* pipeline =
@@ -125,6 +142,7 @@ HeadroomPulledFrame Pipeline::pull(int timeout_ms) {
                             mapped_.data,
                             mapped_.size,
                             static_cast<double>(info.fps_n) / std::max(1, info.fps_d)};
+  describe_colours(info, frame);
   if (is_live_) describe_capture(frame);
   return frame;
 }

@@ -95,6 +95,7 @@ struct LoadedSample {
   // The sample is from a folder beside the dataset, so no file of annotations knows it.
   bool is_foreign = false;
 
+  Size image_size() const { return inputs.get<SharedImage>(image_value).size(); }
   const Image& image() const { return *inputs.get<SharedImage>(image_value).pixels; }
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "media/audio/audio.h"
+#include "media/image/lazy_image.h"
 #include "media/image/plane.h"
 #include "media/objects/object.h"
 
@@ -13,17 +14,17 @@ namespace headroom {
 
 // Threads and models share a picture, and its copy on a GPU, so neither is ever changed.
 struct SharedImage {
-  std::shared_ptr<const Image> pixels;
+  LazyImage pixels;
   // These are the same pixels on the GPU numbered `gpu`, if somebody has uploaded them.
   std::shared_ptr<std::byte* const> on_gpu = {};
   int gpu = 0;
   // If this is not 0, the copy on the GPU is a part of a picture that is so wide.
   int gpu_width = 0;
 
-  Size size() const { return {pixels->width, pixels->height}; }
+  Size size() const { return pixels.size(); }
 };
 
-inline SharedImage share(Image image) { return {std::make_shared<const Image>(std::move(image))}; }
+inline SharedImage share(Image image) { return {LazyImage(std::move(image))}; }
 
 // Returns a part of the picture, which must lie inside it. It shares the copy on the GPU.
 SharedImage cut_out(const SharedImage& image, Window window);

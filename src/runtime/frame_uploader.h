@@ -12,7 +12,7 @@ class FrameUploader {
   explicit FrameUploader(Device device) : stream_(device) {}
 
   // Returns once the picture is there.
-  SharedImage upload(std::shared_ptr<const Image> image) {
+  SharedImage upload(LazyImage image) {
     clock_.restart();
     auto on_gpu = gpu_.upload(image);
     gpu_.wait();

@@ -110,20 +110,39 @@ void GpuQueue::keep_pinned(size_t bytes) {
   keep_pinned_frame_free(bytes, std::bind_front(&GpuQueue::allocate, this, true));
 }
 
-GpuQueue::Buffer GpuQueue::upload(const std::shared_ptr<const Image>& image) {
+GpuQueue::Buffer GpuQueue::upload_frame(const FrameVector<uint8_t>& bytes, const LazyImage& owner) {
   if (!is_integrated_)
     clock_.leave_out([&] { is_integrated_ = find_gpu(stream_.device()).integrated != 0; });
-  const auto& pixels = image->pixels;
-  if (!is_pinned_frame(pixels.data())) {
-    keep_pinned(pixels.size());
+  if (!is_pinned_frame(bytes.data())) {
+    keep_pinned(bytes.size());
   } else if (is_integrated_ == true) {
-    auto* address = reinterpret_cast<std::byte*>(const_cast<uint8_t*>(pixels.data()));
-    const auto held =
-        std::make_shared<std::pair<std::byte*, std::shared_ptr<const Image>>>(address, image);
+    auto* address = reinterpret_cast<std::byte*>(const_cast<uint8_t*>(bytes.data()));
+    const auto held = std::make_shared<std::pair<std::byte*, LazyImage>>(address, owner);
     return {held, &held->first};
   }
-  Buffer buffer = on_device_.lend(pixels.size());
-  copy_bytes(*buffer, pixels.data(), pixels.size());
+  Buffer buffer = on_device_.lend(bytes.size());
+  copy_bytes(*buffer, bytes.data(), bytes.size());
+  return buffer;
+}
+
+GpuQueue::Buffer GpuQueue::upload(const LazyImage& image) {
+  const LazyImage::Yuv* yuv = image.yuv();
+  if (yuv == nullptr) return upload_frame(image->pixels, image);
+  const auto* first =
+      reinterpret_cast<const unsigned char*>(*lent_.emplace_back(upload_frame(yuv->bytes, image)));
+  const auto [width, height] = image.size();
+  Buffer buffer = on_device_.lend(size_t{3} * width * height);
+  const PixelLayout& layout = yuv->layout;
+  const bool is_planar = layout.format == PixelFormat::nv12;
+  const size_t luma_at = layout.format == PixelFormat::uyvy ? 1 : 0;
+  const YuvMatrix matrix(layout);
+  launch(HeadroomYuvConversion{first + luma_at,
+                               first + (is_planar ? height * layout.stride : 1 - luma_at),
+                               reinterpret_cast<unsigned char*>(*buffer),
+                               static_cast<long long>(layout.stride), width, height,
+                               is_planar ? 1 : 0, matrix.black, matrix.luma, matrix.red_v,
+                               matrix.green_u, matrix.green_v, matrix.blue_u},
+         grid_for(int64_t{width} * height));
   return buffer;
 }
 

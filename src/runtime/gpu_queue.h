@@ -26,7 +26,7 @@ class GpuQueue {
 
   GpuQueue(const Stream& stream, StageClock& clock);
 
-  // Throws if the kernels cannot be compiled here. Only a picture's upload does without them.
+  // Throws if the kernels cannot be compiled here. They then serve every queue on this GPU.
   void load_kernels() const;
   // The type of the arguments tells which kernel it is.
   void launch(const auto& arguments, HeadroomGrid grid) {
@@ -54,8 +54,8 @@ class GpuQueue {
   void clear(void* on_device, size_t bytes);
 
   // The picture must last until the next `wait`. A GPU that shares the host's memory reads a pinned
-  // picture where it lies.
-  Buffer upload(const std::shared_ptr<const Image>& image);
+  // picture where it lies. YUV goes as it is, and a kernel makes its colours.
+  Buffer upload(const LazyImage& image);
   Buffer upload(const void* bytes, size_t count);
   Tensor upload(const Tensor& contiguous);
   // The result has the tensor's type and shape, and values that mean nothing.
@@ -77,6 +77,7 @@ class GpuQueue {
   void copy_bytes(void* target, const void* source, size_t bytes);
   void copy_words(void* target, const void* source, size_t bytes);
   void keep_pinned(size_t bytes);
+  Buffer upload_frame(const FrameVector<uint8_t>& bytes, const LazyImage& owner);
 
   const Stream& stream_;
   StageClock& clock_;

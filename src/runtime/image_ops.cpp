@@ -7,7 +7,7 @@
 namespace headroom {
 namespace {
 
-bool is_in_colour(const SharedImage& image) { return image.pixels->channels == 3; }
+bool is_in_colour(const SharedImage& image) { return image.pixels.channels() == 3; }
 
 // Shapes are fixed, so a short batch is filled up with its last picture.
 Tensor filled_up(const Tensor& input, size_t count) {

@@ -61,7 +61,7 @@ class ImageOps {
 
   Runner& runner_;
   std::map<std::pair<const ImageInput*, const Graph*>, Buffers> buffers_;
-  std::map<std::pair<std::shared_ptr<const Image>, bool>, GpuQueue::Buffer> uploads_;
+  std::map<std::pair<LazyImage, bool>, GpuQueue::Buffer> uploads_;
   Text cpu_reason_;
 };
 

@@ -164,7 +164,7 @@ def test_local_names_differ_within_a_folder():
         if path.name == "sparse_gemm.cpp":  # It is compiled apart.
             continue
         for name in local_names(path):
-            files[path.parent, name].add(path)
+            files[path.parent, name].append(path.name)
     assert files[ROOT / "src/report", "as_html"] == ["html.cpp"]
     assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}
 

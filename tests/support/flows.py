@@ -51,6 +51,13 @@ def pictures(count, **parameters):
     return node("ImageFolder", "in", path=write_pictures(count), **parameters)
 
 
+def folder(name, numbers, **parameters):
+    Path(name).mkdir()
+    for at, number in enumerate(numbers):
+        Image.fromarray(picture(number)).save(f"{name}/{at}.png")
+    return node("ImageFolder", name, path=name, **parameters)
+
+
 def pattern(**parameters):
     return node("TestPattern", "in", **{"width": WIDTH, "height": HEIGHT} | parameters)
 

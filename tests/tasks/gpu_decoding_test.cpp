@@ -125,9 +125,9 @@ TEST_P(OnGpu, DarknetGivesTheSameBoxes) {
 
 TEST_P(OnGpu, ALaterPictureIsPinnedAndAnIntegratedGpuReadsItInPlace) {
   const auto make = [] {
-    auto image = std::make_shared<Image>(700, GetParam() == DataType::float32 ? 500 : 2000, 3);
-    image->pixels.back() = 7;
-    return image;
+    Image image(700, GetParam() == DataType::float32 ? 500 : 2000, 3);
+    image.pixels.back() = 7;
+    return LazyImage(std::move(image));
   };
   const auto first = make();
   gpu().upload(first);

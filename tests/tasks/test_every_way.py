@@ -203,6 +203,8 @@ CASES = [classification, text_classification, depth, features, yolo, yolact, dar
 CASES += [semantic_segmentation, top_down_pose, rtmo, sam, sam2, fast_sam]
 CASES += [tagging, embedding, whisper, ctc]
 GENERATIVE = {"language", "text_to_image", "text_to_speech"}
+# It has no score, and only a flow has the values that it takes.
+FOR_FLOWS = {"plain_graph"}
 
 
 def wrapper_of(case):
@@ -291,7 +293,7 @@ def assert_same_outputs(line, given, least_shown):
 def test_the_cases_cover_every_task():
     presets = [yaml.safe_load(file.read_text()) for file in (ROOT / "presets").glob("*.yml")]
     tasks = {preset["task"] for file in presets for preset in file.values()}
-    assert tasks == {case.__name__ for case in CASES} | GENERATIVE
+    assert tasks == {case.__name__ for case in CASES} | GENERATIVE | FOR_FLOWS
 
 
 @pytest.mark.parametrize("make", CASES)

@@ -98,3 +98,19 @@ KERNEL(crop, HeadroomCropping) {
     store_pixel(work.input, blockIdx.y, pixel, levels);
   }
 }
+
+KERNEL(convert_yuv, HeadroomYuvConversion) {
+  const int step = work.is_planar ? 1 : 2;
+  FOR_GRID(pixel, work.width * work.height) {
+    const int x = pixel % work.width;
+    const int y = pixel / work.width;
+    const unsigned char* pair = work.chroma + (y >> work.is_planar) * work.stride + (x & ~1) * step;
+    const int u = pair[0] - 128;
+    const int v = pair[step] - 128;
+    const int grey =
+        (work.luma[y * work.stride + x * step] - work.black) * work.luma_factor + 32768;
+    const int sums[3] = {grey + work.red_v * v, grey - work.green_u * u - work.green_v * v,
+                         grey + work.blue_u * u};
+    for (int c = 0; c < 3; ++c) work.pixels[3 * pixel + c] = min(max(sums[c] >> 16, 0), 255);
+  }
+}

@@ -81,7 +81,7 @@ void check_samples(const Block& prepared_dataset, Count limit, double budget_s,
     progress.update("Checking the dataset", ++count / static_cast<double>(selection.count()));
     if (to_seconds(now_ns() - start_ns) < budget_s) {
       const LoadedSample loaded = load_sample(sample);
-      if (sample.truth) sample.truth({loaded.image().width, loaded.image().height});
+      if (sample.truth) sample.truth(loaded.image_size());
     } else if (!sample.decode && access(sample.file.c_str(), R_OK) != 0) {
       throw file_error("read", sample.file, errno);
     }

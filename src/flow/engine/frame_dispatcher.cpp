@@ -89,10 +89,16 @@ void FrameDispatcher::open_uploader(const Frame& frame) {
   FrameUploader& uploader = uploader_.emplace(parse_device((*first)->about().value().device));
   // Allocating later would stall the models.
   std::array<SharedImage, 4> held;
-  for (SharedImage& copy : held) copy = uploader.upload(std::make_shared<Image>(*frame.image));
+  for (SharedImage& copy : held) copy = uploader.upload(frame.image.copy());
 }
 
 void FrameDispatcher::pass_on(Frame made) {
+  // Without a GPU, the source's thread makes the colours, beside the models' work.
+  if (!uploader_ && made.image && made.image.yuv() != nullptr) {
+    made.decode_ns -= now_ns();
+    std::ignore = *made.image;
+    made.decode_ns += now_ns();
+  }
   const int64_t start_ns = now_ns();
   made.id = count_++;
   made.source = source_.position;

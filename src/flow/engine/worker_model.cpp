@@ -222,8 +222,8 @@ class WorkerModel final : public ModelNode {
     Json order = {{"is_warmup", packet.context->is_warmup}};
     if (frame.image) {
       order["offset"] = *packet.context->shared_at;
-      order["width"] = frame.image->width;
-      order["height"] = frame.image->height;
+      order["width"] = frame.size().width;
+      order["height"] = frame.size().height;
     }
     if (const std::optional<Sample>& sample = frame.sample) {
       const bool needs_truth = signature_.reads_annotations && sample->truth;

@@ -26,7 +26,7 @@ void read_camera(const NodeSetup& setup, const Emit& emit) {
     if (!shot) continue;
     missed += shot->missed;
     if (shot->damage.empty()) {
-      Frame frame = frame_of(std::move(shot->image));
+      Frame frame{std::move(shot->image)};
       frame.captured_ns = shot->captured_ns;
       frame.is_live = true;
       if (!mode.rates_hz.empty()) frame.rate_hz = mode.rates_hz[0];

@@ -12,8 +12,8 @@ namespace headroom::flow {
 inline constexpr double usual_rate_hz = 30;
 
 struct Frame {
-  // The picture is in colour. It is null for a sample that has none, such as a text.
-  std::shared_ptr<const Image> image;
+  // The picture is in colour. It is empty for a sample that has none, such as a text.
+  LazyImage image;
   // This is by the monotonic clock. The header has the same moment by the wall clock, for others to
   // read.
   int64_t captured_ns = 0;
@@ -53,19 +53,17 @@ struct Frame {
   std::shared_ptr<const ros::Calibration> calibration = {};
 
   const Plane* depth() const { return values ? values->get_if<Plane>(depth_value) : nullptr; }
-  Size size() const { return {image->width, image->height}; }
+  Size size() const { return image.size(); }
 };
 
-inline Frame frame_of(Image image) {
-  return {std::make_shared<const Image>(with_channels(std::move(image), 3))};
-}
+inline Frame frame_of(Image image) { return {LazyImage(with_channels(std::move(image), 3))}; }
 
 inline Frame frame_of(const Sample& sample) {
   Frame frame{.sample = sample};
   LoadedSample loaded = load_sample(sample);
   if (const auto* picture = loaded.inputs.get_if<SharedImage>(image_value)) {
     const auto& pixels = picture->pixels;
-    frame.image = pixels->channels == 3 ? pixels : frame_of(*pixels).image;
+    frame.image = pixels.channels() == 3 ? pixels : frame_of(*pixels).image;
   } else {
     frame.sample->inputs = std::move(loaded.inputs);
   }

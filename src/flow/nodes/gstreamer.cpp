@@ -8,7 +8,6 @@
 #include "flow/nodes/types.h"
 #include "hardware/software/plugin_builder.h"
 #include "headroom/gstreamer_plugin.h"
-#include "media/image/raw_pixels.h"
 
 namespace headroom::flow {
 namespace {
@@ -38,6 +37,17 @@ std::string with_fragments(const std::string& pipeline) {
   return join(parts, "!");
 }
 
+LazyImage picture_of(const HeadroomPulledFrame& pulled) {
+  using enum PixelFormat;
+  return {{reinterpret_cast<const char*>(pulled.pixels), pulled.bytes},
+          {std::array{rgb, yuyv, uyvy, nv12}.at(pulled.format),
+           {pulled.width, pulled.height},
+           static_cast<size_t>(pulled.stride),
+           pulled.red_in_luma,
+           pulled.blue_in_luma,
+           pulled.is_full_range != 0}};
+}
+
 void read_pipeline(const NodeSetup& setup, const Emit& emit, bool& is_live) {
   HeadroomPipeline* opened = nullptr;
   int32_t live = 0;
@@ -54,9 +64,7 @@ void read_pipeline(const NodeSetup& setup, const Emit& emit, bool& is_live) {
       if (to_seconds(pulled_ns - last_ns) < timeout_s) continue;
       throw MachineError("the pipeline gave no frame for {} s", timeout_s);
     }
-    Frame frame = frame_of(to_colour(
-        {reinterpret_cast<const char*>(pulled.pixels), pulled.bytes},
-        {PixelFormat::rgb, {pulled.width, pulled.height}, static_cast<size_t>(pulled.stride)}));
+    Frame frame{picture_of(pulled)};
     frame.captured_ns = pulled_ns - pulled.age_ns;
     frame.is_live = is_live;
     if (pulled.frame_rate > 0) frame.rate_hz = pulled.frame_rate;

@@ -65,7 +65,7 @@ Frame MessageFrames::joints_in(std::string_view message) {
 
 Frame MessageFrames::picture_in(std::string_view message, bool is_compressed) const {
   auto [header, image, depth] = ros::read_picture(message, is_compressed);
-  Frame frame = frame_of(std::move(image));
+  Frame frame{std::move(image)};
   frame.calibration = calibration_;
   if (!depth.values.empty()) {
     frame.values = std::make_shared<const Values>(depth_value, std::move(depth));

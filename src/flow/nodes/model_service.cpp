@@ -8,7 +8,7 @@ Frame read_request(const NodeSetup& setup, ros::Reader& in) {
   const int64_t arrived_ns = now_ns();
   try {
     const ros::ImageMessage message = ros::ImageMessage::read(in);
-    Frame frame = frame_of(message.colour());
+    Frame frame{message.colour()};
     frame.captured_ns = arrived_ns;
     frame.is_live = true;
     frame.header = message.header;

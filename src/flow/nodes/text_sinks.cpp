@@ -81,8 +81,8 @@ class LinesSink final : public LineWriter {
                  {"captured_at_ns", frame.header.value().stamp_ns()},
                  {"latency_ms", to_ms(packet.sent_ns - frame.captured_ns)}};
     if (frame.image) {
-      line["width"] = frame.image->width;
-      line["height"] = frame.image->height;
+      line["width"] = frame.size().width;
+      line["height"] = frame.size().height;
     }
     if (frame.sample) line["file"] = frame.sample->name;
     if (const Audio* audio =

@@ -51,7 +51,7 @@ StampedImage showing_depth(Header header, Plane depth) {
   std::ranges::transform(depth.values, grey.pixels.begin(), [](float metres) {
     return static_cast<uint8_t>(metres > 0 ? 255 / (1 + metres / 2) : 0);
   });
-  return {std::move(header), with_channels(std::move(grey), 3), std::move(depth)};
+  return {std::move(header), LazyImage(with_channels(std::move(grey), 3)), std::move(depth)};
 }
 
 // compressed_depth_image_transport puts three numbers before a PNG. With the last two, the PNG's
@@ -118,20 +118,20 @@ ImageMessage ImageMessage::read(Reader& in) {
   return message;
 }
 
-Image ImageMessage::colour() const {
+LazyImage ImageMessage::colour() const {
   using enum PixelFormat;
   static const std::map<std::string, PixelFormat> formats = {
       {"rgb8", rgb},  {"bgr8", bgr},    {"8UC3", bgr},  {"rgba8", rgba},       {"bgra8", bgra},
       {"8UC4", bgra}, {"mono8", grey},  {"8UC1", grey}, {"yuv422_yuy2", yuyv}, {"yuyv", yuyv},
       {"uyvy", uyvy}, {"yuv422", uyvy}, {"nv12", nv12}};
-  if (encoding == "mono16") return with_channels(high_bytes(*this), 3);
+  if (encoding == "mono16") return LazyImage(with_channels(high_bytes(*this), 3));
   for (const std::string order : {"rggb", "bggr", "gbrg", "grbg"}) {
     if (encoding == "bayer_" + order + "8" || encoding == "bayer_" + order + "16")
-      return bayer_colours(*this, order);
+      return LazyImage(bayer_colours(*this, order));
   }
   if (!formats.contains(encoding))
     throw InputError("Headroom does not read the encoding '{:.40}'", encoding);
-  return to_colour(data, {formats.at(encoding), size, step});
+  return {data, {formats.at(encoding), size, step}};
 }
 
 Plane ImageMessage::depth() const {
@@ -172,7 +172,7 @@ StampedImage read_picture(std::string_view message, bool is_compressed) {
   if (const std::string order = format.starts_with("bayer_") ? format.substr(6, 4) : "";
       image.channels == 1 && contains(Texts{"rggb", "bggr", "gbrg", "grbg"}, order))
     image = demosaic(image, order);
-  return {std::move(header), with_channels(std::move(image), 3)};
+  return {std::move(header), LazyImage(with_channels(std::move(image), 3))};
 }
 
 }  // namespace headroom::ros

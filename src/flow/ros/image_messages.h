@@ -2,6 +2,7 @@
 #pragma once
 
 #include "flow/ros/cdr.h"
+#include "media/image/lazy_image.h"
 #include "media/image/plane.h"
 
 namespace headroom::ros {
@@ -38,14 +39,14 @@ struct ImageMessage {
   std::string_view data;
 
   static ImageMessage read(Reader& in);
-  Image colour() const;
+  LazyImage colour() const;
   // Returns 32FC1 as it is, and 16UC1 converted from millimetres to metres.
   Plane depth() const;
 };
 
 struct StampedImage {
   Header header;
-  Image image;
+  LazyImage image;
   // This is in metres, and empty unless the message holds depth. The picture then shows it.
   Plane depth = {};
 };

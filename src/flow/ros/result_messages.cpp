@@ -198,7 +198,7 @@ ReceivedResult read_inference(Reader& in, Size frame) {
   if (masks > 0 && masks != objects.size())
     throw InputError("it has {} masks for {} detections", masks, objects.size());
   for (size_t i = 0; i < masks; ++i)
-    objects[i].mask = mask_for(with_channels(ImageMessage::read(in).colour(), 1), frame);
+    objects[i].mask = mask_for(with_channels(*ImageMessage::read(in).colour(), 1), frame);
   read_keypoints(in, objects);
   if (const ImageMessage depth = ImageMessage::read(in); !depth.data.empty())
     received.result.depth = depth.depth();

@@ -11,7 +11,7 @@ namespace headroom::viewer {
 class Panel {
  public:
   struct View {
-    std::shared_ptr<const Image> image;
+    LazyImage image;
     std::shared_ptr<const Result> result;
     int64_t frame = 0;
     double latency_ms = 0;

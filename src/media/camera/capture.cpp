@@ -33,7 +33,8 @@ PixelLayout layout_of(const v4l2_pix_format& given) {
                                                              : PixelFormat::grey,
           .size = {static_cast<int>(given.width), static_cast<int>(given.height)},
           .stride = given.bytesperline,
-          .is_bt709 = matrix == V4L2_YCBCR_ENC_709,
+          .red_in_luma = matrix == V4L2_YCBCR_ENC_709 ? 0.2126 : 0.299,
+          .blue_in_luma = matrix == V4L2_YCBCR_ENC_709 ? 0.0722 : 0.114,
           .is_full_range = given.quantization == V4L2_QUANTIZATION_FULL_RANGE ||
                            (given.quantization == V4L2_QUANTIZATION_DEFAULT &&
                             given.colorspace == V4L2_COLORSPACE_JPEG)};
@@ -132,13 +133,13 @@ bool Capture::dequeue(v4l2_buffer& buffer) const {
   return true;
 }
 
-Image Capture::convert(const v4l2_buffer& buffer) const {
+LazyImage Capture::convert(const v4l2_buffer& buffer) const {
   if ((buffer.flags & V4L2_BUF_FLAG_ERROR) != 0) throw InputError("the driver marks it as damaged");
   const Mapped& mapped = buffers_.at(buffer.index);
   const std::string_view bytes(static_cast<const char*>(mapped.memory.get()),
                                std::min<size_t>(buffer.bytesused, mapped.length));
-  return mode_.format == "mjpeg" ? with_channels(decode_image(bytes), 3)
-                                 : to_colour(bytes, layout_);
+  return mode_.format == "mjpeg" ? LazyImage(with_channels(decode_image(bytes), 3))
+                                 : LazyImage(bytes, layout_);
 }
 
 std::optional<CapturedFrame> Capture::take(double timeout_s) {

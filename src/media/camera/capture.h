@@ -5,7 +5,7 @@
 #include <span>
 
 #include "media/camera/camera.h"
-#include "media/image/raw_pixels.h"
+#include "media/image/lazy_image.h"
 
 struct v4l2_buffer;
 
@@ -20,7 +20,7 @@ struct CaptureRequest {
 
 struct CapturedFrame {
   // The image is empty if the frame is damaged, which `damage` then describes.
-  Image image;
+  LazyImage image;
   std::string damage;
   int64_t captured_ns = 0;
   int64_t conversion_ns = 0;
@@ -45,7 +45,7 @@ class Capture {
   void choose_mode(const CaptureRequest& request);
   void start();
   bool dequeue(v4l2_buffer& buffer) const;
-  Image convert(const v4l2_buffer& buffer) const;
+  LazyImage convert(const v4l2_buffer& buffer) const;
 
   struct Mapped {
     std::shared_ptr<void> memory;

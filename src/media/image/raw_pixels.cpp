@@ -7,29 +7,6 @@
 namespace headroom {
 namespace {
 
-// In 16 bits of fraction.
-struct YuvMatrix {
-  int black;
-  int luma;
-  int red_v;
-  int green_u;
-  int green_v;
-  int blue_u;
-
-  explicit YuvMatrix(const PixelLayout& layout) : black(layout.is_full_range ? 0 : 16) {
-    const double red = layout.is_bt709 ? 0.2126 : 0.299;
-    const double blue = layout.is_bt709 ? 0.0722 : 0.114;
-    const double green = 1 - red - blue;
-    const double chroma = layout.is_full_range ? 2 : 2 * 255.0 / 224;
-    const auto fixed = [](double value) { return static_cast<int>(std::lround(value * 65536)); };
-    luma = fixed(layout.is_full_range ? 1 : 255.0 / 219);
-    red_v = fixed(chroma * (1 - red));
-    green_u = fixed(chroma * (1 - blue) * blue / green);
-    green_v = fixed(chroma * (1 - red) * red / green);
-    blue_u = fixed(chroma * (1 - blue));
-  }
-};
-
 // Two neighbours share their colour. V lies `step` bytes after U, as one luma does after another.
 template <int step>
 void convert_yuv_row(const uint8_t* luma, const uint8_t* chroma, int width, const YuvMatrix& matrix,
@@ -57,26 +34,41 @@ void reorder_row(const uint8_t* in, int width, uint8_t* out) {
   }
 }
 
-void check_extent(size_t available, const PixelLayout& layout) {
+}  // namespace
+
+YuvMatrix::YuvMatrix(const PixelLayout& layout) : black(layout.is_full_range ? 0 : 16) {
+  const double red = layout.red_in_luma;
+  const double blue = layout.blue_in_luma;
+  const double green = 1 - red - blue;
+  const double chroma = layout.is_full_range ? 2 : 2 * 255.0 / 224;
+  const auto fixed = [](double value) { return static_cast<int>(std::lround(value * 65536)); };
+  luma = fixed(layout.is_full_range ? 1 : 255.0 / 219);
+  red_v = fixed(chroma * (1 - red));
+  green_u = fixed(chroma * (1 - blue) * blue / green);
+  green_v = fixed(chroma * (1 - red) * red / green);
+  blue_u = fixed(chroma * (1 - blue));
+}
+
+size_t used_bytes(size_t available, const PixelLayout& layout) {
   constexpr std::array<size_t, 8> pixel_bytes = {3, 3, 4, 4, 1, 2, 2, 1};
   const auto [width, height] = layout.size;
   if (width <= 0 || height <= 0) throw InputError("a picture of {}x{} is empty", width, height);
-  if (layout.format >= PixelFormat::yuyv && width % 2 != 0)
+  if (layout.is_yuv() && width % 2 != 0)
     throw InputError("a picture in YUV needs an even width, and this is {}", width);
   const size_t row = pixel_bytes.at(static_cast<size_t>(layout.format)) * width;
   if (layout.stride < row)
     throw InputError("rows of {} bytes cannot be {} bytes apart", row, layout.stride);
   const size_t rows = height + (layout.format == PixelFormat::nv12 ? (height + size_t{1}) / 2 : 0);
-  if (const size_t needed = layout.stride * (rows - 1) + row; available < needed) {
+  const size_t needed = layout.stride * (rows - 1) + row;
+  if (available < needed) {
     throw InputError("a picture of {}x{} takes {} bytes, and there are {}", width, height, needed,
                      available);
   }
+  return needed;
 }
 
-}  // namespace
-
 Image to_colour(std::string_view bytes, const PixelLayout& layout) {
-  check_extent(bytes.size(), layout);
+  used_bytes(bytes.size(), layout);
   const auto [width, height] = layout.size;
   const auto* first = reinterpret_cast<const uint8_t*>(bytes.data());
   const YuvMatrix matrix(layout);

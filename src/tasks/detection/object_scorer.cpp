@@ -69,8 +69,7 @@ class ObjectScorer final : public Scorer {
   void score(const LoadedSample& loaded, Values outputs) override {
     const Sample& sample = loaded.sample;
     std::optional<Truth> truth;
-    if (needs_evaluation(sample))
-      truth = sample.truth({loaded.image().width, loaded.image().height});
+    if (needs_evaluation(sample)) truth = sample.truth(loaded.image_size());
     if (count() == 0) start(truth);
     Objects* evaluated = outputs.get_if<Objects>(evaluated_value);
     Objects* deployed = outputs.get_if<Objects>(objects_value);

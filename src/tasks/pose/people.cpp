@@ -215,7 +215,7 @@ Objects PeopleSource::find(const LoadedSample& loaded, bool is_for_score, Runner
     return croppable(detected(
         image, finds_more ? parameters_.get<double>("eval_threshold") : threshold_, runner));
   }
-  Objects objects = {{.box = whole_picture(*image.pixels)}};
+  Objects objects = {{.box = whole_picture(image.size())}};
   if (source_ == Source::picture || loaded.is_foreign) return croppable(objects);
   // Reading annotations stands in for a detector, and is no work of the device's.
   runner.clock().leave_out([&] {

@@ -30,7 +30,7 @@ class PoseCrop {
   float height_;
 };
 
-inline Box whole_picture(const Image& image) {
+inline Box whole_picture(Size image) {
   return {0, 0, static_cast<double>(image.width), static_cast<double>(image.height)};
 }
 

@@ -31,7 +31,7 @@ ImageInput PosePipeline::make_format(const TensorSpec& narrowed, const TensorSpe
 }
 
 void PosePipeline::write_slot(const Image& image, const Tensor& input, int64_t slot) const {
-  const Warp whole = sampling_of(crop_of(whole_picture(image)));
+  const Warp whole = sampling_of(crop_of(whole_picture({image.width, image.height})));
   format().write_pixels(warp(image, format().size(), whole), input, slot);
 }
 

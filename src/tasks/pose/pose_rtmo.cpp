@@ -23,11 +23,11 @@ class RtmoPipeline final : public PosePipeline {
     std::vector<Crop> crops;
     for (const LoadedSample& loaded : batch) {
       crops.push_back({loaded.inputs.get<SharedImage>(image_value),
-                       sampling_of(crop_of(whole_picture(loaded.image())))});
+                       sampling_of(crop_of(whole_picture(loaded.image_size())))});
     }
     const Tensors outputs = run_crops(crops, runner);
     for (int64_t slot = 0; slot < std::ssize(batch) && !outputs.empty(); ++slot) {
-      const auto decode = [outputs, slot, crop = crop_of(whole_picture(batch[slot].image()))](
+      const auto decode = [outputs, slot, crop = crop_of(whole_picture(batch[slot].image_size()))](
                               const RtmoHead& head) { return head.decode(outputs, slot, crop); };
       responder.respond(slot,
                         {[this, decode] { return Values(objects_value, decode(head_.value())); },

@@ -101,7 +101,7 @@ Prompt SamSettings::prompt_for(const Annotation& object) const {
 
 std::vector<Prompt> SamSettings::prompts_for(const LoadedSample& loaded,
                                              const std::optional<Truth>& truth) const {
-  const Size size{loaded.image().width, loaded.image().height};
+  const Size size = loaded.image_size();
   for (const Prompt& prompt : prompts) check_prompt_fits(prompt, size, loaded.sample.name);
   if (!prompts.empty()) return prompts;
   if (!truth) {
@@ -119,7 +119,7 @@ std::vector<Prompt> SamSettings::prompts_for(const LoadedSample& loaded,
 
 std::optional<Truth> single_objects(const LoadedSample& loaded) {
   if (!loaded.sample.truth) return {};
-  Truth truth = loaded.sample.truth({loaded.image().width, loaded.image().height});
+  Truth truth = loaded.sample.truth(loaded.image_size());
   if (!truth.categories) return {};
   std::erase_if(truth.objects, [&](const Annotation& object) {
     return object.crowd || (truth.has_masks ? area(object.mask) == 0 : object.box.area() <= 0);

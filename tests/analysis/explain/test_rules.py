@@ -245,6 +245,6 @@ def test_the_manual_lists_every_finding():
     ids = set(re.findall(r'"([a-z]+(?:-[a-z]+)+)"', source))
     known = yaml.safe_load((ROOT / "src/analysis/logs/known_messages.yml").read_text())
     ids |= {message["finding"] for message in known.values() if "finding" in message}
-    listed = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs/reference/findings.md").read_text()))
+    listed = set(re.findall(r"`([a-z\d-]+)`", (ROOT / "docs/reference/findings.md").read_text()))
     assert len(ids) > 40
     assert ids - listed == set()

@@ -13,6 +13,8 @@ import pytest
 from support.cli import BUILD, ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+# After a slash, it is a part of an address in another project.
+OWN_PAGE = rb"(?<!\w/)docs/[\w/-]+\.md"
 
 
 def blocks(page, language):
@@ -85,6 +87,6 @@ def test_the_index_lists_every_page():
 def test_the_pages_that_the_code_names_exist():
     folders = ("src", "include", "plugins", "python", "examples", "packaging", "cmake", "bench")
     files = [path for folder in folders for path in (ROOT / folder).rglob("*") if path.is_file()]
-    named = {name for path in files for name in re.findall(rb"docs/[\w/-]+\.md", path.read_bytes())}
+    named = {name for path in files for name in re.findall(OWN_PAGE, path.read_bytes())}
     assert len(named) > 10
     assert {name for name in named if not (ROOT / name.decode()).exists()} == set()

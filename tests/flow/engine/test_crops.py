@@ -1,9 +1,6 @@
 """Models on a detector's boxes, and models that several sources share."""
 
-from pathlib import Path
-
 import pytest
-from PIL import Image
 from support.flows import (
     CAT,
     PERSON,
@@ -11,10 +8,10 @@ from support.flows import (
     classifier,
     finder,
     flow,
+    folder,
     lines,
     node,
     nodes_of,
-    picture,
     pictures,
     python,
     read_lines,
@@ -71,13 +68,6 @@ def test_a_box_outside_the_frame_is_not_cropped(headroom):
     given = python(f"return [{{'class': 'a', 'box': box}} for box in {boxes}]", "in")
     headroom("flow", flow(pictures(1), given, classifier("own"), lines("kind")))
     assert [kind for _, kind in kinds_in(read_lines()[0])] == [None, None, None, "dotted"]
-
-
-def folder(name, numbers, **parameters):
-    Path(name).mkdir()
-    for at, number in enumerate(numbers):
-        Image.fromarray(picture(number)).save(f"{name}/{at}.png")
-    return node("ImageFolder", name, path=name, **parameters)
 
 
 SOURCES = {"left": range(12), "right": range(30, 39), "top": range(50, 62)}

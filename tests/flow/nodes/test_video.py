@@ -16,6 +16,7 @@ from support.flows import (
     HEIGHT,
     WIDTH,
     Running,
+    channel,
     depth,
     finder,
     flow,
@@ -161,6 +162,30 @@ def test_a_pipeline_of_a_file_loses_no_frame(headroom):
     record = headroom.record("flow", flow(source, depth("in"), lines("depth", depth_values=True)))
     assert np.array_equal(depths(), frames.max(3))
     assert not record["flow"]["live"]
+
+
+@needs_gstreamer
+@pytest.mark.parametrize(
+    "caps",
+    [
+        "NV12,width=70,height=50,colorimetry=bt709",
+        "NV12,width=70,height=50,colorimetry=bt2020",
+        "NV12,width=71,height=51",
+        "YUY2,width=70,height=50,colorimetry=bt601",
+        "UYVY,width=70,height=50,colorimetry=1:4:0:0",
+        "I420,width=70,height=50",
+        "BGRx,width=70,height=50",
+    ],
+)
+def test_a_pipelines_own_format_keeps_its_colours(headroom, caps):
+    scene = "videotestsrc num-buffers=1 pattern=solid-color foreground-color=0xffc83c78"
+    pipeline = f"{scene} ! video/x-raw,format=RGB ! videoconvert ! video/x-raw,format={caps}"
+    source = node("GStreamerSource", "in", pipeline=pipeline)
+    headroom("flow", flow(source, *map(channel, range(3)), lines(*"rgb")))
+    for name, level in zip("rgb", (0xC8, 0x3C, 0x78), strict=True):
+        [entry] = read_lines(name)
+        # GStreamer's own way there and back is 4 levels off.
+        assert [entry["depth"]["min"], entry["depth"]["max"]] == pytest.approx([level] * 2, abs=4)
 
 
 @needs_gstreamer
