@@ -3,7 +3,9 @@ models, and ViT in TensorRT."""
 
 import argparse
 import csv
+import hashlib
 import itertools
+import json
 import random
 import shutil
 import subprocess
@@ -80,6 +82,10 @@ def compare_defaults(model: str, options: Any, folder: Path, board: Scoreboard) 
             *map(str, arguments),
         ]
         subprocess.run(command, check=True, capture_output=True)
+        # The original's task goes with their file too.
+        task = Path(f"{files[maker]}.headroom/task.json")
+        digest = {"model_sha256": hashlib.sha256(files[maker].read_bytes()).hexdigest()}
+        task.write_text(json.dumps(json.loads(task.read_text()) | digest))
 
     flags = ("--dataset", options.photos, "--rounds=2", "--skip-layers", "--duration=1")
     sides = headroom("compare", "--rerun", original, *files.values(), *flags)["sides"]

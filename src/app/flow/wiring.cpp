@@ -327,7 +327,7 @@ void wire_sink(Nodes& nodes, NodePlan& plan) {
   // A result brings its frame along.
   if (!inputs.models.empty() && (!takes_frames || type.input_policy != InputPolicy::each))
     plan.inputs = inputs.models;
-  if (type.shows_sources) {
+  if (inputs.origins.size() <= type.most_unnamed_sources) {
     plan.inputs = filtered(inputs.origins, [&](size_t origin) {
       return contains(values_of(nodes[origin]), image_value, &ValueSpec::name);
     });

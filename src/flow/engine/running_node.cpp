@@ -62,6 +62,8 @@ void RunningNode::load() {
 }
 
 void RunningNode::run_sink() {
+  const bool takes_results =
+      any_of(setup.inputs, [](const Input& one) { return one.legend != nullptr; });
   while (const std::optional<Packet> packet = next()) {
     const int64_t start_ns = now_ns();
     try {
@@ -82,7 +84,10 @@ void RunningNode::run_sink() {
       ++stats.restarts;
       setup.log("is back");
     }
-    stats.add_frame(*packet->frame, counter_for(*packet), {.thread_ns = {now_ns() - start_ns}});
+    stats.add_frame(
+        *packet->frame, counter_for(*packet),
+        {.thread_ns = {now_ns() - start_ns},
+         .counts_latency = !takes_results || packet->result || !packet->joined.empty()});
   }
 }
 

@@ -153,8 +153,9 @@ struct NodeType : BlockType {
                                      ResultKind::poses,   ResultKind::depth, ResultKind::regions};
   // A sink can use a source's frames with no result.
   bool accepts_frames = true;
-  // A sink gets the frames of its models' sources, even if the file does not name those.
-  bool shows_sources = false;
+  // A sink gets the frames of its models' sources, even if the file does not name those, unless
+  // there are more sources than this.
+  size_t most_unnamed_sources = 0;
   InputPolicy input_policy = InputPolicy::each;
   // This refuses what the parameters cannot mean together. It uses no device and no network.
   std::function<void(const Parameters&)> check = {};

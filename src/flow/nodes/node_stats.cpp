@@ -46,7 +46,7 @@ void NodeStats::add_frame(const Frame& frame, size_t input, const StageTimes& ti
   is_lost = has_fault_ = false;
   own.last_ns = done_ns;
   counts_.is_live = frame.is_live && !frame.is_sporadic;
-  counts_.latencies.add(done_ns - frame.captured_ns);
+  if (times.counts_latency) counts_.latencies.add(done_ns - frame.captured_ns);
   counts_.work.add(times.total_ns());
   counts_.busy_ns[0] += times.thread_ns[0] / (times.concurrency * times.batch);
   counts_.busy_ns[1] += times.thread_ns[1];

@@ -20,6 +20,8 @@ struct StageTimes {
   int64_t concurrency = 1;
   // So many frames shared the work on the node's own thread.
   int64_t batch = 1;
+  // A sink that takes results leaves plain frames, which come at once, out of its latency.
+  bool counts_latency = true;
 
   int64_t total_ns() const { return thread_ns[0] + thread_ns[1]; }
   void add(const std::string& stage, int64_t duration_ns);

@@ -73,7 +73,7 @@ NodeType recorder_sink() {
        {required_text("path", "The .mcap file."),
         {"pictures", ValueType::text, "How the frames are kept. Depth is never compressed.", "jpeg",
          one_of({"jpeg", "raw", "none"})}}})));
-  type.shows_sources = true;
+  type.most_unnamed_sources = SIZE_MAX;
   type.check = [](const Parameters& parameters) {
     if (const auto path = parameters.get<std::string>("path"); extension_of(path) != ".mcap")
       throw InputError("{} is not named as a bag is, as in run.mcap", path);

@@ -109,7 +109,8 @@ NodeType viewer_sink() {
          "The score that the page's filters start at. By default it is each model's "
          "draw_threshold.",
          between(0, 1)}}});
-  type.shows_sources = true;
+  // With several, the results need the room.
+  type.most_unnamed_sources = 1;
   type.check = [](const Parameters& parameters) {
     if (const Text token = parameters.find<std::string>("token")) viewer::check_token(*token);
   };

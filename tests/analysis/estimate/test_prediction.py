@@ -102,6 +102,14 @@ def test_a_time_near_the_prediction_is_normal(headroom):
         assert ("slower-than-expected" in finding_ids(record)) == (verdict == "slow")
 
 
+def test_a_precision_that_the_log_does_not_tell_is_not_blamed(headroom):
+    line = "Speed: 2.9ms preprocess, 90.0ms inference, 3.1ms postprocess per image"
+    arguments = ("explain", write("log", line), convolutions(), *NX)
+    assert "add --precision" in headroom.refusal(*arguments)
+    causes = headroom.record(*arguments, "--precision=fp16")["prediction"]["causes"]
+    assert [cause["name"] for cause in causes] == ["unexplained"]
+
+
 def test_the_causes_of_a_gap_add_up(headroom):
     best = estimate(headroom, convolutions(), *NX)["expected_ms"]
     own = headroom.record("explain", "net.onnx", *NX, "--mode=15W")["estimates"][0]["expected_ms"]

@@ -94,3 +94,9 @@ def test_the_node_that_limits_the_flow_is_named(headroom, slow, live):
     file = flow(pictures(30, **live), finder("in"), first, second, lines("second"))
     found = finding(headroom.record("flow", file), "flow-bottleneck")
     assert found["message"].startswith(f"{slow} is the bottleneck.")
+
+
+def test_a_sinks_latency_is_of_its_results_and_not_of_the_frames_beside_them(headroom):
+    nodes = pictures(5), python("time.sleep(0.05)", "in"), lines("in", "own")
+    latency = nodes_of(headroom.record("flow", flow(*nodes)))["lines"]["latency"]
+    assert (latency["count"], latency["mean_ms"] >= 50) == (5, True)

@@ -64,6 +64,13 @@ def test_a_result_comes_with_the_frame_that_it_belongs_to(headroom):
         assert np.abs(np.array(view["objects"][0]["keypoints"][0][:2]) - dot_of(number)).max() < 1.5
 
 
+def test_the_results_of_several_sources_get_all_the_room(headroom):
+    sources = pattern(), pattern() | {"name": "back"}
+    viewer = Viewer(headroom, *sources, finder("in", "back"), shown=["finder"])
+    panels = json.loads(viewer.ask("/layout").body)["panels"]
+    assert [panel["name"] for panel in panels] == ["finder/in", "finder/back"]
+
+
 def test_it_answers_only_its_own_page_and_name(headroom):
     viewer = Viewer(headroom, pattern(), hosts=["robot.test"])
     for host in ("127.0.0.1", "localhost", "robot.test"):
