@@ -70,18 +70,14 @@ def compare_defaults(model: str, options: Any, folder: Path, board: Scoreboard) 
     original = make("float", f"hf://{model}", "--optimize=onnx", "--device=cpu")
     int8 = (original, "--precision=int8", "--calibration", options.coco)
     files = {"Headroom": make("cpu", *int8, "--device=cpu")}
-    files["Headroom for TensorRT"] = make("gpu", *int8, *FOR_ORIN)
+    files["Headroom for TensorRT"] = make("gpu", *int8, *FOR_ORIN, "--dataset", options.photos)
     save_calibration(model, sorted(options.coco.rglob("*.jpg")), folder / "tensors.npy")
     for maker, environment in (("ONNX Runtime", "onnx"), ("ModelOpt", "modelopt")):
         files[maker] = shutil.copytree(original.parent, folder / environment) / original.name
-        arguments = (original, files[maker], folder / "tensors.npy")
-        command = [
-            str(tool_python(environment)),
-            "-c",
-            READER + MAKERS[maker],
-            *map(str, arguments),
-        ]
-        subprocess.run(command, check=True, capture_output=True)
+        # ModelOpt rewrites the file that it reads.
+        source = shutil.copy(files[maker], files[maker].with_stem("source"))
+        command = (tool_python(environment), "-c", READER + MAKERS[maker], source, files[maker])
+        subprocess.run([*map(str, command), folder / "tensors.npy"], check=True, capture_output=True)
         # The original's task goes with their file too.
         task = Path(f"{files[maker]}.headroom/task.json")
         digest = {"model_sha256": hashlib.sha256(files[maker].read_bytes()).hexdigest()}
