@@ -77,7 +77,9 @@ def compare_defaults(model: str, options: Any, folder: Path, board: Scoreboard) 
         # ModelOpt rewrites the file that it reads.
         source = shutil.copy(files[maker], files[maker].with_stem("source"))
         command = (tool_python(environment), "-c", READER + MAKERS[maker], source, files[maker])
-        subprocess.run([*map(str, command), folder / "tensors.npy"], check=True, capture_output=True)
+        subprocess.run(
+            [*map(str, command), folder / "tensors.npy"], check=True, capture_output=True
+        )
         # The original's task goes with their file too.
         task = Path(f"{files[maker]}.headroom/task.json")
         digest = {"model_sha256": hashlib.sha256(files[maker].read_bytes()).hexdigest()}

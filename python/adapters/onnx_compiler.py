@@ -37,6 +37,9 @@ def simplify(model: onnx.ModelProto, scratch: Path) -> onnx.ModelProto:
         scratch / "source.onnx", options, providers=["CPUExecutionProvider"]
     )
     model = onnx_file.load(options.optimized_model_filepath)
+    # A layer keeps the name that the user knows it by.
+    for node in model.graph.node:
+        node.name = node.name.removesuffix("/MatMulAddFusion")
     used = {"", *(node.domain for node in model.graph.node)}
     for entry in [entry for entry in model.opset_import if entry.domain not in used]:
         model.opset_import.remove(entry)

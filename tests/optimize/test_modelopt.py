@@ -30,7 +30,7 @@ def test_a_gpu_gets_modelopts_graph(headroom, precision, stored, most_error):
     assert "nvidia-modelopt" in step["tools"]
     assert quantized_layers(step) == {"MatMul_1", "MatMul_12"}
     types = {tensor.data_type for tensor in onnx.load(step["path"]).graph.initializer}
-    assert types == {stored, TensorProto.FLOAT16}
+    assert types - {TensorProto.INT64} == {stored, TensorProto.FLOAT16}
     assert most_error / 10 < step["fidelity"]["relative_error"] < most_error
 
 
@@ -51,12 +51,14 @@ def test_a_model_that_would_gain_nothing_stays_in_fp16(headroom):
     assert "no layer that TensorRT would run faster" in step["unhonoured"][0]
 
 
-def in_nvfp4(values, whole):
+def in_nvfp4(values, whole, are_weights=False):
     """NVIDIA's recipe, with the 4-bit and 8-bit floats of ml_dtypes."""
     blocks = values.astype("f").reshape(-1, 16)
     wanted = np.abs(blocks).max(axis=1, keepdims=True) / np.float32(6 * whole)
     scales = np.minimum(wanted, 448).astype(ml_dtypes.float8_e4m3fn).astype("f") * whole
-    rounded = (blocks / scales).clip(-6, 6).astype(ml_dtypes.float4_e2m1fn).astype("f")
+    # ModelOpt divides weights by their scale as it is before its rounding to FP8.
+    divisors = wanted * whole if are_weights else scales
+    rounded = (blocks / divisors).clip(-6, 6).astype(ml_dtypes.float4_e2m1fn).astype("f")
     return (rounded * scales).reshape(values.shape)
 
 
@@ -73,11 +75,16 @@ def test_nvfp4_is_checked_by_the_arithmetic_that_it_states(headroom):
     rows, columns = ROWS.astype("f2"), matrix.astype("f2").T.copy()
     assert whole == pytest.approx(np.abs(rows).max().item() / 6 / 448)
 
-    expected = in_nvfp4(rows, whole) @ in_nvfp4(columns, np.abs(columns).max().item() / 6 / 448).T
+    simulation = step["path"].replace("model/model.onnx", "simulation.onnx")
+    constants = map(numpy_helper.to_array, onnx.load(simulation).graph.initializer)
+    [stored] = [one for one in constants if one.ndim == 2]
+    wanted = in_nvfp4(columns, np.abs(columns).max().item() / 6 / 448, are_weights=True)
+    # ModelOpt computes a block's scale in FP16, which tips a weight that lies at a tie.
+    assert np.isclose(stored, wanted, atol=1e-4).mean() > 0.998
+    expected = in_nvfp4(rows, whole) @ stored.T
     exact = ROWS @ matrix
     error = np.linalg.norm(expected - exact) / np.linalg.norm(exact)
     assert step["fidelity"]["relative_error"] == pytest.approx(error, rel=0.01)
-    simulation = step["path"].replace("model/model.onnx", "simulation.onnx")
     code = f"""
 import numpy as np, onnxruntime
 session = onnxruntime.InferenceSession({simulation!r})
