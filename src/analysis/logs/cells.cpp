@@ -50,6 +50,8 @@ std::string squeezed(std::string_view text) {
 
 char decimal_mark(std::span<const std::string> figures) {
   for (const std::string& figure : figures) {
+    // A date or a time may have points in any locale.
+    if (contains(figure, ":")) continue;
     if (const char mark = proven_mark(figure)) return mark;
   }
   return '.';

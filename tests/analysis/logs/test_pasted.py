@@ -1,6 +1,7 @@
 """The lines that people paste from Ultralytics, DeepStream, jtop, PyTorch and language servers."""
 
 import json
+import re
 
 import pytest
 from support.cli import finding, finding_ids, write
@@ -38,8 +39,16 @@ def test_deepstream_has_a_rate_for_each_stream(headroom):
     assert [(one["median_fps"], one["count"]) for one in streams] == [(42.5, 3), (38.1, 3)]
 
 
-def test_jtop(headroom):
-    record = explain(headroom, sample("jtop.csv"))
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text,
+        lambda text: text.replace("2026-02-11", "11.02.2026"),
+        lambda text: re.sub(r"(;\d+)\.", r"\1,", text.replace(",", ";")),
+    ],
+)
+def test_jtop(headroom, saved):
+    record = explain(headroom, saved(sample("jtop.csv")))
     assert (record["context"]["power_mode"], record["energy"]["mean_power_w"]) == ("MAXN", 15)
     assert (record["telemetry"]["gpu_load_percent"], record["telemetry"]["max_temperature_c"]) == (
         97,
