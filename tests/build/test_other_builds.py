@@ -28,11 +28,10 @@ def arm(headroom, monkeypatch):
 
 
 @pytest.mark.aarch64
-def test_the_aarch64_build_reads_scenarios_models_and_platforms(headroom, arm):
+def test_the_aarch64_build_reads_platforms(headroom, arm):
     for plugin in ("cuda", "probe", "onnxruntime"):
         assert (ARM / f"lib/headroom/{plugin}.so").read_bytes()[18] == 0xB7  # AArch64, in ELF.
-    for command in (["platforms"], ["check", DEMO / "scenario.yml"]):
-        assert arm.record(*command) == headroom.record(*command)
+    assert arm.record("platforms") == headroom.record("platforms")
 
 
 @pytest.mark.aarch64

@@ -191,6 +191,9 @@ def test_the_aarch64_package_benchmarks_a_model_and_reads_a_jetson(headroom, tmp
     assert (record["context"]["architecture"], record["timing"]["count"]) == ("aarch64", 10)
     assert record["runtime"]["settings"]["library"].startswith(str(prefix))
     assert record["quality"]["top1"] == headroom.quick(DEMO / "scenario.yml")["quality"]["top1"]
+    # A check runs a sample, so it needs the ONNX Runtime that only the package has.
+    check = ("check", DEMO / "scenario.yml")
+    assert Headroom(command).record(*check) == headroom.record(*check)
     tree = write_tree("agx_orin", tmp_path / "tree")
     there, here = (one.record("doctor", "--root", tree) for one in (Headroom(command), headroom))
     assert "Orin" in there["platform"]["display_name"]
