@@ -171,12 +171,7 @@ std::vector<Text> choose_precisions(const EstimateRequest& request, const Record
   if (record.request && !record.request->precisions.empty() &&
       bits_of_precision(record.request->precisions.back()))
     return {record.request->precisions.back()};
-  const bool is_of_ultralytics =
-      record.imported && any_of(record.imported->files, [](const auto& file) {
-        return any_of(file.formats,
-                      [](const std::string& name) { return name.starts_with("Ultralytics"); });
-      });
-  if (record.timing && !record.program && (record.request || is_of_ultralytics))
+  if (record.timing && !record.program && record.request)
     throw InputError("the log does not say in what precision the model ran; add --precision");
   if (!request.limits.empty() && !is_quantized) return {"fp16", "int8"};
   return {Text()};

@@ -84,14 +84,16 @@ void read_format_row(const std::string& text, const Record& setup, Log& log) {
 
 void read_ultralytics(Log& log) {
   Speeds speeds(log);
-  Record setup;
+  // A request with no precision says that the log does not tell the one in which the model ran.
+  const Record untold{.request = Request()};
+  Record setup = untold;
   bool in_table = false;
   for (Line& line : log.lines) {
     const std::string& text = line.text;
     if (line.taken || text.size() > 4096) continue;
     if (contains(text, "Ultralytics ") && contains(text, " torch-")) {
       speeds.finish(setup);
-      read_banner(text, setup = {});
+      read_banner(text, setup = untold);
     } else if (setup.runtime && contains(text, "Loading ") && contains(text, " inference")) {
       // As in "Loading det.engine for TensorRT inference...".
       const std::string_view rest = after(text, "Loading ").value();
