@@ -36,10 +36,14 @@ def headroom(request, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def tools(headroom, monkeypatch):
+def tools(request, headroom, monkeypatch):
     """The optimizers' environments, which are installed once and from this Python."""
     monkeypatch.setenv("HEADROOM_ENVIRONMENT_DIR", str(ROOT / ".env/tools"))
     monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=os.pathsep)
+    # A machine that has these already would hide that a quick test downloads them.
+    if not any(map(request.node.get_closest_marker, ("converters", "reference", "long", "gpu"))):
+        for name in ("MODELOPT", "TORCH", "ULTRALYTICS", "LITERT"):
+            monkeypatch.setenv(f"HEADROOM_PYTHON_{name}", "mark-this-test-with-converters")
 
 
 @pytest.fixture

@@ -146,9 +146,13 @@ def test_a_model_that_writes_to_its_input_is_given_a_copy(backend):
     check_binding(backend.optimize(source), backend.device, copies=True)
 
 
+@pytest.mark.parametrize(
+    "backend",
+    ["onnx", "tvm", "iree"]
+    + [pytest.param(name, marks=HEAVY) for name in ("litert", "tensorrt", "tensorrt-rtx")],
+    indirect=True,
+)
 def test_quantized_tensors(backend):
-    if backend.from_torch:
-        pytest.skip("PyTorch's compilers do not quantize")
     for number in range(8):
         np.save(write(f"samples/{number}.npy", ""), floats(4, 6) * 1.2)
     flags = ["--precision", "int8", "--calibration", "samples", "--batch", 4]

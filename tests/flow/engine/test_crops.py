@@ -89,7 +89,8 @@ def test_each_source_of_a_shared_model_gets_its_own_results(headroom, isolation)
 def test_a_silent_source_does_not_hold_a_batch_back(headroom):
     sources = folder("left", range(6)), folder("right", range(2), rate=0.5)
     headroom("flow", flow(*sources, spotter("left", "right", batch=2), lines("spotter")))
-    assert [entry["source"] for entry in read_lines()][-2:] == ["left", "right"]
+    *earlier, last = read_lines()
+    assert (len(earlier), last["source"], last["frame"]) == (7, "right", 1)
 
 
 def test_a_source_beside_a_shared_model_picks_its_frames(headroom):
