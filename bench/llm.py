@@ -1,12 +1,15 @@
-"""Tokens/s against llama-bench, and perplexity against llama-perplexity, on the same GGUF."""
+"""Tokens/s against llama-bench and llama-batched-bench, and perplexity against llama-perplexity."""
 
 import argparse
+import json
 import math
 import os
 import re
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from common import HEADROOM, ROOT, Scoreboard, json_output, measure
@@ -77,17 +80,52 @@ class Contest:
         )
         return [row["avg_ts"] for row in rows]
 
+    def our_batched_rate(self) -> list[float]:
+        options = self.options
+        tests = settings(
+            "model_wrapper",
+            depths=options.prompt,
+            prompt_tokens=0,
+            generated_tokens=options.generate,
+            repetitions=options.repetitions,
+        )
+        rows = measure(self.model, *self.ours, *tests, "--batch", options.sequences)["llm"]
+        return [rows[-1]["tokens_per_s"]]
+
+    def their_batched_rate(self) -> list[float]:
+        """Its first test also captures the graphs, which Headroom does in its warm-up."""
+        options = self.options
+        counts = ",".join([str(options.sequences)] * (1 + options.repetitions))
+        context = options.sequences * (options.prompt + options.generate)
+        tests = ("-npp", options.prompt, "-ntg", options.generate, "-npl", counts, "-c", context)
+        command = (options.tools / "llama-batched-bench", *self.theirs, *tests, "-fa", "on")
+        log = subprocess.check_output(
+            [*map(str, command), "--output-format", "jsonl"], stderr=subprocess.DEVNULL, text=True
+        )
+        rows = [json.loads(line) for line in log.splitlines() if line.startswith("{")]
+        return [statistics.mean(row["speed_tg"] for row in rows[1:])]
+
     def compare_rates(self, depth: int, board: Scoreboard) -> None:
+        kinds = (f"pp{self.options.prompt}", f"tg{self.options.generate}")
+        sides = partial(self.our_rates, depth), partial(self.their_rates, depth)
+        self.alternate([f"{kind} after {depth}" for kind in kinds], sides, board)
+
+    def compare_sequences(self, board: Scoreboard) -> None:
+        name = f"tg{self.options.generate} x{self.options.sequences}"
+        self.alternate([name], (self.our_batched_rate, self.their_batched_rate), board)
+
+    def alternate(
+        self, names: list[str], sides: Sequence[Callable[[], list[float]]], board: Scoreboard
+    ) -> None:
         ours: list[list[float]] = []
         theirs: list[list[float]] = []
-        turns = [(ours, self.our_rates), (theirs, self.their_rates)]
+        turns = list(zip((ours, theirs), sides, strict=True))
         for _ in range(self.options.rounds):
             for rates, run in turns:
-                rates.append(run(depth))
+                rates.append(run())
             turns.reverse()
-        for test, kind in enumerate((f"pp{self.options.prompt}", f"tg{self.options.generate}")):
-            name = f"{kind} after {depth}"
-            for who, rates in (("Headroom", ours), ("llama-bench", theirs)):
+        for test, name in enumerate(names):
+            for who, rates in (("Headroom", ours), ("llama.cpp", theirs)):
                 own = [one[test] for one in rates]
                 spread = f"from {min(own):.5g} to {max(own):.5g}"
                 board.show(f"{name}: {who}, tokens/s", statistics.median(own), spread)
@@ -114,12 +152,15 @@ def main() -> int:
     parser.add_argument("--depths", type=int, nargs="*", default=[0, 512])
     parser.add_argument("--no-perplexity", action="store_true")
     counts = {"threads": 1, "prompt": 512, "generate": 128, "repetitions": 3, "rounds": 5}
+    parser.add_argument("--sequences", type=int, help="also compare so many at once")
     for name, usual in counts.items():
         parser.add_argument(f"--{name}", type=int, default=usual)
     options = parser.parse_args()
     contest, board = Contest(options), Scoreboard()
     for depth in options.depths:
         contest.compare_rates(depth, board)
+    if options.sequences:
+        contest.compare_sequences(board)
     if not options.no_perplexity:
         contest.compare_perplexity(board)
     return 0 if board.all_met else 1

@@ -11,8 +11,9 @@ typedef struct HeadroomGgufApi {
 
   /* Writes a GGUF file up to where its tensors' data starts. The caller appends each tensor, padded
    * to HEADROOM_GGUF_ALIGNMENT. `library` is libllama.so, its folder, or "" for the usual one.
-   * `header` is a JSON object: `metadata`, whose values are texts or numbers, and `tensors`, a list
-   * of {name, shape, type} in ggml's order of axes and with its number for the type. */
+   * `header` is a JSON object: `metadata`, whose values are texts, numbers or lists of either, and
+   * `tensors`, a list of {name, shape, type} in ggml's order of axes and with its number for the
+   * type. */
   int (*write_header)(const char* path, const char* library, const char* header,
                       HeadroomError* error);
 } HeadroomGgufApi;

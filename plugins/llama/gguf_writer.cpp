@@ -19,6 +19,14 @@ void set_value(const plugin::Library& ggml, gguf_context* file, const std::strin
                const nlohmann::json& value) {
   if (value.is_string()) {
     HEADROOM_NEED(ggml, gguf_set_val_str)(file, key.c_str(), value.get<std::string>().c_str());
+  } else if (value.is_array() && value.at(0).is_string()) {
+    std::vector<const char*> texts;
+    for (const auto& text : value) texts.push_back(text.get_ref<const std::string&>().c_str());
+    HEADROOM_NEED(ggml, gguf_set_arr_str)(file, key.c_str(), texts.data(), texts.size());
+  } else if (value.is_array()) {
+    const std::vector<int32_t> numbers = value;
+    HEADROOM_NEED(ggml, gguf_set_arr_data)(file, key.c_str(), GGUF_TYPE_INT32, numbers.data(),
+                                           numbers.size());
   } else if (value.is_number_float()) {
     HEADROOM_NEED(ggml, gguf_set_val_f32)(file, key.c_str(), value);
   } else if (key == "split.no" || key == "split.count") {

@@ -103,8 +103,7 @@ std::map<std::string, Json> metadata_of(const Blueprint& model) {
                 {"rope.scaling.factor", 32.0},
                 {"rope.scaling.original_context_length", 4096}});
   }
-  std::map<std::string, Json> metadata = {{"general.architecture", model.family},
-                                          {"tokenizer.ggml.model", "no_vocab"}};
+  std::map<std::string, Json> metadata = {{"general.architecture", model.family}};
   for (const auto& [key, value] : own.items()) metadata[model.family + "." + key] = value;
   if (model.parts > 1) metadata["split.count"] = model.parts;
   return metadata;

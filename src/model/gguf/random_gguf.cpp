@@ -11,6 +11,7 @@
 #include "base/plugin.h"
 #include "hardware/software/plugin_builder.h"
 #include "headroom/gguf_plugin.h"
+#include "model/gguf/made_up_vocabulary.h"
 
 namespace headroom {
 namespace {
@@ -116,6 +117,10 @@ void write_random_gguf(const Gguf& header, const fs::path& folder, const std::st
     const auto tensors =
         std::span(header.tensors).subspan(first, (part + 1) * count / names.size() - first);
     auto metadata = part == 0 ? header.metadata : std::map<std::string, Json>();
+    if (part == 0) {
+      for (auto& [key, value] : made_up_vocabulary(header.tensors.at(0).shape.at(1)))
+        metadata[key] = std::move(value);
+    }
     if (names.size() > 1) {
       metadata.insert(
           {{"split.no", part}, {"split.count", names.size()}, {"split.tensors.count", count}});

@@ -34,7 +34,7 @@ class LanguagePipeline final : public GenerativePipeline {
 
   void plan(BenchmarkPlan benchmark, GraphSpec& main) override {
     benchmark_ = std::move(benchmark);
-    // A model with random weights has no tokenizer, and nothing to score.
+    // A model with random weights has a made-up tokenizer, and nothing to score.
     if (is_random()) benchmark_.dataset.reset();
     random_.seed(benchmark_.settings.get<uint64_t>("seed"));
     size_.emplace(read_gguf_model(main.file), cache_settings(main.runtime.parameters));

@@ -265,3 +265,13 @@ def test_the_real_llama_server(headroom, port):
         assert (load["failed"], load["output_tokens"], load["cached_tokens"]) == (0, 16, 0)
         assert load["prompt_tokens"] == pytest.approx(150, rel=0.15)
     assert "takes 2 requests at a time" in finding(record, "requests-queue")["message"]
+
+
+def test_random_weights_can_be_served(headroom, port):
+    headroom("optimize", "--preset=GptOss20B", "--stand-in", "--precision=q8_0", "--out=random")
+    server = (LLAMA_TOOLS / "llama-server", "-m", "random/optimized.gguf", "--port", port, "-t", 1)
+    flags = ("--server", f"localhost:{port}", "--clients=2", "--requests=4", "--output-tokens=16")
+    record = measure(headroom, ("run", *flags, "--", *server, "-c", 2048, "--ignore-eos"))
+    [load] = record["serving"]
+    assert (load["failed"], load["output_tokens"]) == (0, 16)
+    assert load["prompt_tokens"] == pytest.approx(512, rel=0.15)
