@@ -24,11 +24,13 @@ def model(name: str, case: str, inputs: list[str], **settings: object) -> Any:
     return node | {"parameters": {"model_wrapper": wrapper}}
 
 
-def write_flow(study: Study, **pace: int) -> Path:
+def write_flow(study: Study, kind: str = "ImageFolder", **settings: object) -> Path:
     """Each camera sees a still scene, so that what random weights find can be tracked."""
-    source = {"path": str(study.frames), "preload": 1, "loop": True, **pace}
+    own = {"path": str(study.options.video)}
+    source = own if kind == "Video" else {"path": str(study.frames), "preload": 1}
+    source = source | {"loop": True, **settings}
     nodes = [
-        *({"name": name, "type": "ImageFolder", "parameters": source} for name in NAMES),
+        *({"name": name, "type": kind, "parameters": source} for name in NAMES),
         model("detector", PRESETS[0], NAMES, top_k=CROPS),
         {"name": "tracks", "type": "Tracker", "inputs": "detector"},
         model("kind", PRESETS[1], ["tracks"]),
@@ -61,9 +63,19 @@ def time_flat_out(study: Study) -> None:
     study.at_least("Headroom over that", rate / bare, 0.85)
 
 
+def time_decoding(study: Study) -> None:
+    for in_hardware in (True, False):
+        file = write_flow(study, "Video", rate=30, hardware_decoding=in_hardware)
+        record = study.record(f"cameras-video-{in_hardware}", "flow", file, "--duration", 5)
+        first, dropped = record["nodes"][0], sum(node["dropped"] for node in record["nodes"])
+        remark = f"{first['work']['p50_ms']:.2f} ms a frame, {dropped} dropped"
+        cores = record["telemetry"]["process_cpu_percent"] / 100
+        study.show(f"CPU cores with videos decoded by {first['decoder']}", cores, remark)
+
+
 def time(study: Study) -> None:
     study.time_baselines([[STREAMS]])
-    for part in (time_flat_out, time_live):
+    for part in [time_flat_out, time_live] + [time_decoding] * bool(study.options.video):
         with study.attempt(part.__name__):
             part(study)
 
@@ -71,4 +83,5 @@ def time(study: Study) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--live-seconds", type=float, default=20)
+    parser.add_argument("--video", type=Path, help="720p in H.264, to compare the decoders")
     sys.exit(run(parser, prepare=prepare, time=time))

@@ -99,12 +99,25 @@ foreach(name stand_in_camera stand_in_clock)
 endforeach()
 
 if(TARGET cuda_plugin)
-  add_library(stand_in_driver SHARED support/stand_in_driver.cpp support/stand_in_kernels.cpp)
+  add_library(stand_in_driver SHARED support/stand_in_driver.cpp support/stand_in_kernels.cpp
+    support/stand_in_nvmm.cpp)
   set_source_files_properties(support/stand_in_kernels.cpp PROPERTIES
     COMPILE_OPTIONS "-O1;-fno-strict-aliasing;-Wno-unknown-pragmas;-Wno-pass-failed")
   target_include_directories(stand_in_driver PRIVATE ../include ../plugins ../src)
   target_include_directories(stand_in_driver SYSTEM PRIVATE ${CUDA_DRIVER_INCLUDE_DIR} ${NVML_INCLUDE_DIR})
   set_target_properties(stand_in_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+endif()
+
+if(TARGET cuda_plugin AND TARGET gstreamer_plugin)
+  find_library(GSTREAMER_BASE_LIBRARY gstbase-1.0 REQUIRED)
+  add_library(stand_in_nvvidconv MODULE support/stand_in_nvvidconv.cpp)
+  target_include_directories(stand_in_nvvidconv PRIVATE ../plugins)
+  target_include_directories(stand_in_nvvidconv SYSTEM PRIVATE ${CUDA_DRIVER_INCLUDE_DIR}
+    ${GSTREAMER_INCLUDE_DIR} ${GLIB_INCLUDE_DIR} ${GLIB_CONFIG_DIR})
+  target_compile_options(stand_in_nvvidconv PRIVATE -O0 -fno-sanitize=all)
+  target_link_libraries(stand_in_nvvidconv PRIVATE ${GSTREAMER_BASE_LIBRARY} ${GSTREAMER_gstvideo-1.0_LIBRARY}
+    ${GSTREAMER_gstreamer-1.0_LIBRARY} ${GSTREAMER_gobject-2.0_LIBRARY} ${GSTREAMER_glib-2.0_LIBRARY})
+  set_target_properties(stand_in_nvvidconv PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib/gstreamer")
 endif()
 
 function(add_stand_in_tensorrt name)

@@ -3,8 +3,8 @@
 #ifndef HEADROOM_CUDA_QUEUE_PLUGIN_H
 #define HEADROOM_CUDA_QUEUE_PLUGIN_H
 
+#include "headroom/decoder_plugin.h"
 #include "headroom/kernel_arguments.h"
-#include "headroom/plugin.h"
 
 enum { HEADROOM_CUDA_QUEUE_ABI = 1 };
 
@@ -42,6 +42,11 @@ typedef struct HeadroomCudaQueueApi {
   int (*record_event)(const HeadroomStream* stream, void** event, HeadroomError* error);
   int (*elapsed_ms)(void* first_event, void* second_event, float* answer, HeadroomError* error);
   void (*destroy_event)(void* event);
+
+  /* Copies a Jetson's NvBufSurface of NV12 to `planes` on the device, with no padding, and waits.
+   * `picture` comes with its width and height, and gets the rest. */
+  int (*copy_nvmm)(const HeadroomStream* stream, const void* surface, void* planes,
+                   HeadroomNv12* picture, HeadroomError* error);
 } HeadroomCudaQueueApi;
 
 #endif

@@ -6,7 +6,8 @@
 
 enum { HEADROOM_GSTREAMER_ABI = 2 };
 enum { HEADROOM_PULLED_NOTHING = 0, HEADROOM_PULLED_FRAME = 1, HEADROOM_PULLED_END = 2 };
-enum { HEADROOM_RGB = 0, HEADROOM_YUYV = 1, HEADROOM_UYVY = 2, HEADROOM_NV12 = 3 };
+/* With the last, a frame's `pixels` are a Jetson's NvBufSurface. */
+enum { HEADROOM_RGB, HEADROOM_YUYV, HEADROOM_UYVY, HEADROOM_NV12, HEADROOM_NVMM };
 
 typedef struct HeadroomPipeline HeadroomPipeline;
 
@@ -33,8 +34,9 @@ typedef struct HeadroomPulledFrame {
 typedef struct HeadroomGstreamerApi {
   uint32_t abi_version;
 
-  int (*open_source)(const char* description, HeadroomPipeline** pipeline, int32_t* is_live,
-                     HeadroomError* error);
+  /* With `in_nvmm`, a Jetson's converter gives the frames, and they stay in its memory. */
+  int (*open_source)(const char* description, int32_t in_nvmm, HeadroomPipeline** pipeline,
+                     int32_t* is_live, HeadroomError* error);
   int (*pull)(HeadroomPipeline* pipeline, int32_t timeout_ms, HeadroomPulledFrame* frame,
               HeadroomError* error);
 

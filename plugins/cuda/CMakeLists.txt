@@ -19,6 +19,6 @@ file(CONFIGURE OUTPUT kernel_source.h @ONLY CONTENT [[
 inline constexpr const char* pipeline_kernels_source = R"cuda(@source@)cuda";
 ]])
 
-headroom_plugin(cuda driver.cpp guest.cpp monitor.cpp plugin.cpp queue.cpp)
+headroom_plugin(cuda driver.cpp guest.cpp monitor.cpp nvmm.cpp plugin.cpp queue.cpp)
 target_include_directories(cuda_plugin PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(cuda_plugin SYSTEM PRIVATE ${CUDA_DRIVER_INCLUDE_DIR} ${NVML_INCLUDE_DIR})

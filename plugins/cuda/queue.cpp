@@ -8,6 +8,7 @@
 #include "common/compiler.h"
 #include "common/cuda_driver.h"
 #include "cuda/driver.h"
+#include "cuda/nvmm.h"
 #include "headroom/cuda_queue_plugin.h"
 #include "kernel_source.h"
 
@@ -161,6 +162,10 @@ HEADROOM_EXPORT const HeadroomCudaQueueApi* headroom_cuda_queue_plugin() {
       record_event,
       elapsed_ms,
       [](void* event) { CU_FUNCTION(cuEventDestroy)(static_cast<CUevent>(event)); },
+      [](const HeadroomStream* stream, const void* surface, void* planes, HeadroomNv12* picture,
+         HeadroomError* error) {
+        return guarded(error, [&] { copy_nvmm(*stream, surface, planes, *picture); });
+      },
   };
   return &table;
 }

@@ -8,6 +8,6 @@ foreach(name avformat avcodec swscale avutil)
   list(APPEND libraries ${FFMPEG_${name}_LIBRARY})
 endforeach()
 
-headroom_plugin(ffmpeg plugin.cpp reader.cpp writer.cpp)
+headroom_plugin(ffmpeg nvdec.cpp plugin.cpp reader.cpp writer.cpp)
 target_include_directories(ffmpeg_plugin SYSTEM PRIVATE ${FFMPEG_INCLUDE_DIR})
 target_link_libraries(ffmpeg_plugin PRIVATE ${libraries})

@@ -83,3 +83,20 @@ HEADROOM_EXPORT const HeadroomStreamApi* headroom_stream_plugin() {
       .take_damaged = [](HeadroomVideoReader* reader) { return reader->take_damaged(); }};
   return &table;
 }
+
+HEADROOM_EXPORT const HeadroomDecoderApi* headroom_decoder_plugin() {
+  static const HeadroomDecoderApi table = {
+      .abi_version = HEADROOM_DECODER_ABI,
+      .suits_hardware =
+          [](const HeadroomVideoReader* reader) { return reader->suits_hardware() ? 1 : 0; },
+      .use_gpu =
+          [](HeadroomVideoReader* reader, const HeadroomDecoderGpu* gpu) {
+            bool is_used = false;
+            HeadroomError ignored{};
+            guarded(&ignored, [&] { is_used = reader->use_gpu(*gpu); });
+            return is_used ? 1 : 0;
+          },
+      .find_on_gpu = [](const HeadroomVideoReader* reader,
+                        HeadroomNv12* picture) { return reader->find_on_gpu(*picture) ? 1 : 0; }};
+  return &table;
+}

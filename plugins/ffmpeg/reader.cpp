@@ -3,6 +3,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "ffmpeg/nvdec.h"
+
 namespace headroom::ffmpeg {
 namespace {
 
@@ -72,6 +74,22 @@ int orientation_of(const AVStream& stream) {
   return c > 0 ? 8 : 7;
 }
 
+// The decoder may use the GPU, if there is one, while this lives.
+class GpuScope {
+ public:
+  explicit GpuScope(const HeadroomDecoderGpu* gpu) : gpu_(gpu) {
+    if (gpu_ != nullptr) gpu_->enter(gpu_->context);
+  }
+  GpuScope(const GpuScope&) = delete;
+  GpuScope& operator=(const GpuScope&) = delete;
+  ~GpuScope() {
+    if (gpu_ != nullptr) gpu_->leave(gpu_->context);
+  }
+
+ private:
+  const HeadroomDecoderGpu* gpu_;
+};
+
 }  // namespace
 
 Reader::Reader(const char* path) : file_(open_container(path)) { find_video(); }
@@ -79,6 +97,12 @@ Reader::Reader(const char* path) : file_(open_container(path)) { find_video(); }
 Reader::Reader(const char* url, const char* transport, HeadroomPatience patience)
     : file_(open_rtsp(url, transport, patience)), is_stream_(true) {
   find_video();
+}
+
+Reader::~Reader() {
+  const GpuScope scope(gpu_);
+  frame_.reset();
+  decoder_.reset();
 }
 
 void Reader::find_video() {
@@ -90,20 +114,42 @@ void Reader::find_video() {
   for (unsigned i = 0; i < file_->nb_streams; ++i) {
     if (file_->streams[i] != stream_) file_->streams[i]->discard = AVDISCARD_ALL;
   }
-  open_decoder();
+  decoder_ = open_decoder(nullptr);
 }
 
-void Reader::open_decoder() {
+Owned<AVCodecContext> Reader::open_decoder(const HeadroomStream* nvdec_stream) const {
   const std::string name = avcodec_get_name(stream_->codecpar->codec_id);
   const AVCodec* codec = avcodec_find_decoder(stream_->codecpar->codec_id);
   if (codec == nullptr) throw std::runtime_error("this FFmpeg has no decoder for " + name);
-  decoder_ = own(avcodec_alloc_context3(codec));
-  check(avcodec_parameters_to_context(decoder_.get(), stream_->codecpar), damage());
+  Owned<AVCodecContext> decoder = own(avcodec_alloc_context3(codec));
+  check(avcodec_parameters_to_context(decoder.get(), stream_->codecpar), damage());
   // Threads would decode ahead, while the model is being timed.
-  decoder_->thread_count = 1;
-  decoder_->max_pixels = max_pixels;
-  decoder_->pkt_timebase = stream_->time_base;
-  check(avcodec_open2(decoder_.get(), codec, nullptr), "its " + name + " decoder does not start");
+  decoder->thread_count = 1;
+  decoder->max_pixels = max_pixels;
+  decoder->pkt_timebase = stream_->time_base;
+  if (nvdec_stream != nullptr && !attach_nvdec(*decoder, *nvdec_stream)) return nullptr;
+  check(avcodec_open2(decoder.get(), codec, nullptr), "its " + name + " decoder does not start");
+  return decoder;
+}
+
+bool Reader::suits_hardware() const {
+  return is_decoded_exactly(*stream_->codecpar) && orientation_of(*stream_) == 1;
+}
+
+bool Reader::use_gpu(const HeadroomDecoderGpu& gpu) {
+  if (!suits_hardware()) return false;
+  const GpuScope scope(&gpu);
+  Owned<AVCodecContext> decoder = open_decoder(gpu.stream);
+  if (!decoder) return false;
+  decoder_ = std::move(decoder);
+  gpu_ = &gpu;
+  return true;
+}
+
+bool Reader::find_on_gpu(HeadroomNv12& picture) const {
+  if (frame_->format != AV_PIX_FMT_CUDA) return false;
+  picture = describe_on_gpu(*frame_);
+  return true;
 }
 
 double Reader::frame_rate() const {
@@ -146,14 +192,18 @@ bool Reader::decode(HeadroomVideoFrame& description) {
     if (!is_stream_) check(status, damage());
     if (status != AVERROR_EOF) ++damaged_;
   };
+  const auto call = [&](auto* function, auto* argument) {
+    const GpuScope scope(gpu_);
+    return function(decoder_.get(), argument);
+  };
   bool drained = false;
   while (true) {
-    const int status = avcodec_receive_frame(decoder_.get(), frame_.get());
+    const int status = call(avcodec_receive_frame, frame_.get());
     if (status == 0) break;
     if (status != AVERROR(EAGAIN) && status != AVERROR_EOF) check_decoder(status);
     if (status == AVERROR_EOF || drained) return false;
     drained = !read_packet();
-    check_decoder(avcodec_send_packet(decoder_.get(), drained ? nullptr : packet_.get()));
+    check_decoder(call(avcodec_send_packet, drained ? nullptr : packet_.get()));
   }
   ++frames_;
   const int64_t time = frame_->best_effort_timestamp;

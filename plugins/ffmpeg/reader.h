@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ffmpeg/library.h"
+#include "headroom/decoder_plugin.h"
 #include "headroom/stream_plugin.h"
 
 namespace headroom::ffmpeg {
@@ -12,6 +13,13 @@ class Reader {
  public:
   explicit Reader(const char* path);
   Reader(const char* url, const char* transport, HeadroomPatience patience);
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader();
+
+  bool suits_hardware() const;
+  bool use_gpu(const HeadroomDecoderGpu& gpu);
+  bool find_on_gpu(HeadroomNv12& picture) const;
 
   double frame_rate() const;
   bool decode(HeadroomVideoFrame& description);
@@ -22,13 +30,15 @@ class Reader {
  private:
   void find_video();
   bool read_packet();
-  void open_decoder();
+  // Returns null if NVDEC is wanted, and cannot be had.
+  Owned<AVCodecContext> open_decoder(const HeadroomStream* nvdec_stream) const;
   void prepare_converter();
   std::string damage() const;
 
   Owned<AVFormatContext> file_;
   AVStream* stream_ = nullptr;
   Owned<AVCodecContext> decoder_;
+  const HeadroomDecoderGpu* gpu_ = nullptr;
   Owned<AVPacket> packet_ = own(av_packet_alloc());
   Owned<AVFrame> frame_ = own(av_frame_alloc());
   int64_t frames_ = 0;

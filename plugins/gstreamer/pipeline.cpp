@@ -41,11 +41,14 @@ GstElement* parse(const std::string& description, Pipeline::End kind) {
   if (gst_init_check(nullptr, nullptr, &error) == FALSE)
     throw std::runtime_error(message_of(error));
   const std::string name = own_name;
+  const std::string converter = kind == Pipeline::End::nvmm_source
+                                    ? "nvvidconv ! video/x-raw(memory:NVMM),format=NV12"
+                                    : std::string("videoconvert ! ") + wanted_formats;
   const std::string whole =
-      kind == Pipeline::End::source
-          ? description + " ! videoconvert ! " + wanted_formats + " ! appsink name=" + name +
-                " sync=false max-buffers=2"
-          : "appsrc name=" + name + " format=time ! videoconvert ! " + description;
+      kind == Pipeline::End::sink
+          ? "appsrc name=" + name + " format=time ! videoconvert ! " + description
+          : description + " ! " + converter + " ! appsink name=" + name +
+                " sync=false max-buffers=2";
   GstElement* pipeline =
       gst_parse_launch_full(whole.c_str(), nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &error);
   if (pipeline != nullptr) return pipeline;
@@ -143,6 +146,8 @@ HeadroomPulledFrame Pipeline::pull(int timeout_ms) {
                             mapped_.size,
                             static_cast<double>(info.fps_n) / std::max(1, info.fps_d)};
   describe_colours(info, frame);
+  const GstCapsFeatures* features = gst_caps_get_features(gst_sample_get_caps(sample_), 0);
+  if (gst_caps_features_contains(features, "memory:NVMM") == TRUE) frame.format = HEADROOM_NVMM;
   if (is_live_) describe_capture(frame);
   return frame;
 }

@@ -12,7 +12,7 @@ namespace headroom::gstreamer {
 
 class Pipeline {
  public:
-  enum class End { source, sink };
+  enum class End { source, nvmm_source, sink };
 
   Pipeline(const std::string& description, End kind);
   Pipeline(const Pipeline&) = delete;

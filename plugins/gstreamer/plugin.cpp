@@ -10,10 +10,11 @@ HEADROOM_EXPORT const HeadroomGstreamerApi* headroom_gstreamer_plugin() {
   using End = HeadroomPipeline::End;
   static const HeadroomGstreamerApi table = {
       HEADROOM_GSTREAMER_ABI,
-      [](const char* description, HeadroomPipeline** pipeline, int32_t* is_live,
+      [](const char* description, int32_t in_nvmm, HeadroomPipeline** pipeline, int32_t* is_live,
          HeadroomError* error) {
         return guarded(error, [&] {
-          *pipeline = new HeadroomPipeline(description, End::source);
+          *pipeline =
+              new HeadroomPipeline(description, in_nvmm != 0 ? End::nvmm_source : End::source);
           *is_live = static_cast<int32_t>((*pipeline)->is_live());
         });
       },

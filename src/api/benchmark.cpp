@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "api/boundary.h"
-#include "api/gpu_guest.h"
 #include "app/run/run.h"
 #include "base/clock.h"
 #include "hardware/telemetry/host_sensor.h"
@@ -13,6 +12,7 @@
 #include "measure/summary.h"
 #include "optimize/machine.h"
 #include "record/serialize.h"
+#include "runtime/device_scope.h"
 
 namespace headroom::api {
 namespace {

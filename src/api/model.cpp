@@ -1,5 +1,4 @@
 #include "api/boundary.h"
-#include "api/gpu_guest.h"
 #include "api/loading.h"
 #include "api/tensors.h"
 #include "api/turns.h"
@@ -8,6 +7,7 @@
 #include "base/interrupt_scope.h"
 #include "measure/model_instance.h"
 #include "media/audio/audio_file.h"
+#include "runtime/device_scope.h"
 
 namespace headroom::api {
 

@@ -1,7 +1,7 @@
 #include "api/tensors.h"
 
-#include "api/gpu_guest.h"
 #include "base/ranges.h"
+#include "runtime/device_scope.h"
 
 namespace headroom::api {
 namespace {

@@ -26,6 +26,12 @@ const HeadroomStreamApi& stream_api() {
   return table;
 }
 
+const HeadroomDecoderApi& decoder_api() {
+  static const auto& table = *static_cast<const HeadroomDecoderApi*>(
+      load_or_build_plugin("ffmpeg", "headroom_decoder_plugin", HEADROOM_DECODER_ABI));
+  return table;
+}
+
 template <typename... Args>
 void call_on(std::string_view verb, const fs::path& path, Args... args) {
   try {
@@ -86,6 +92,20 @@ VideoReader::VideoReader(const std::string& url, const std::string& transport,
 }
 
 int64_t VideoReader::take_damaged() { return stream_api().take_damaged(reader_.get()); }
+
+bool VideoReader::suits_hardware() const {
+  return decoder_api().suits_hardware(reader_.get()) != 0;
+}
+
+bool VideoReader::use_gpu(const HeadroomDecoderGpu& gpu) {
+  return decoder_api().use_gpu(reader_.get(), &gpu) != 0;
+}
+
+std::optional<HeadroomNv12> VideoReader::find_on_gpu() const {
+  HeadroomNv12 picture{};
+  if (decoder_api().find_on_gpu(reader_.get(), &picture) == 0) return {};
+  return picture;
+}
 
 bool VideoReader::advance() {
   int32_t found = 0;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
+#include "headroom/decoder_plugin.h"
 #include "headroom/stream_plugin.h"
 #include "media/image/resize.h"
 
@@ -25,6 +27,11 @@ class VideoReader {
   bool skip();
   // Returns how many damaged frames of a stream were passed over since the last call.
   int64_t take_damaged();
+
+  // HeadroomDecoderApi says what these three do. `image` cannot read a frame that is on the GPU.
+  bool suits_hardware() const;
+  bool use_gpu(const HeadroomDecoderGpu& gpu);
+  std::optional<HeadroomNv12> find_on_gpu() const;
 
  private:
   fs::path path_;

@@ -86,7 +86,6 @@ void ModelInstance::fit(const std::optional<std::vector<TensorSpec>>& declared) 
     return;
   awaited_wide_batch_ = provider_.signature().crops_per_batch;
   if (job_.served_batch && !pipeline().varies_shape()) awaited_wide_batch_ = job_.served_batch;
-  !job_.check_pass;
 }
 
 Tensors ModelInstance::run_first() {

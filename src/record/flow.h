@@ -70,6 +70,8 @@ struct FlowNode {
   Number objects_per_frame;
   // A model that several sources share ran this many frames at once, on average.
   Number frames_per_batch;
+  // A video or a stream was decoded by the cpu, by nvdec, or by a Jetson into nvmm.
+  Text decoder;
   std::optional<Durations> queue_wait;
   // This is the node's own time for a frame.
   std::optional<Durations> work;

@@ -145,8 +145,8 @@ HEADROOM_JSON_FIELDS(NodeModel, preset, source, sha256, weights, licence_restric
                      gpu_share_percent, optimization, fidelity)
 HEADROOM_JSON_FIELDS(FlowNode, name, type, role, inputs, frames, dropped, malformed, restarts,
                      non_finite, longest_silence_s, lost, frames_per_s, busy_share,
-                     objects_per_frame, frames_per_batch, queue_wait, work, latency, stages, model,
-                     files)
+                     objects_per_frame, frames_per_batch, decoder, queue_wait, work, latency,
+                     stages, model, files)
 HEADROOM_JSON_FIELDS(FlowEvent, at_s, node, message)
 HEADROOM_JSON_FIELDS(TrialModel, name, alone_p50_ms, together_p50_ms)
 HEADROOM_JSON_FIELDS(IsolationTrial, name, failure, frames_per_s, rate_hz, latency, dropped,

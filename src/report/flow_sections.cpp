@@ -134,6 +134,7 @@ Section node_work_section(const Record& record) {
     if (!node.inputs.empty()) text += "; fed by " + join(node.inputs);
     if (node.objects_per_frame)
       text += fmt::format("; {} objects a frame", format_number(node.objects_per_frame));
+    if (node.decoder) text += "; decoder: " + *node.decoder;
     if (node.frames_per_batch)
       text += fmt::format("; {} frames a batch", format_number(node.frames_per_batch));
     facts.add(node.name, text);

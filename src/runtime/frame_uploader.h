@@ -11,13 +11,15 @@ class FrameUploader {
  public:
   explicit FrameUploader(Device device) : stream_(device) {}
 
-  // Returns once the picture is there.
-  SharedImage upload(LazyImage image) {
-    clock_.restart();
-    auto on_gpu = gpu_.upload(image);
-    gpu_.wait();
-    return {std::move(image), std::move(on_gpu), stream_.device().index};
-  }
+  const Stream& stream() const { return stream_; }
+  // The last two below need these. It throws if they cannot be compiled here.
+  void load_kernels() const { gpu_.load_kernels(); }
+
+  // Each returns once the picture is there. The last two take one that a decoder has left on the
+  // GPU, and the decoder may then have its memory back.
+  SharedImage upload(LazyImage image);
+  LazyImage take(const HeadroomNv12& picture);
+  LazyImage take_nvmm(const void* surface, Size size);
 
  private:
   Stream stream_;

@@ -126,18 +126,23 @@ GpuQueue::Buffer GpuQueue::upload_frame(const FrameVector<uint8_t>& bytes, const
 }
 
 GpuQueue::Buffer GpuQueue::upload(const LazyImage& image) {
+  const auto& [pixels, gpu] = image.on_gpu();
+  if (pixels && gpu == stream_.device().index) return pixels;
   const LazyImage::Yuv* yuv = image.yuv();
   if (yuv == nullptr) return upload_frame(image->pixels, image);
   const auto* first =
-      reinterpret_cast<const unsigned char*>(*lent_.emplace_back(upload_frame(yuv->bytes, image)));
-  const auto [width, height] = image.size();
+      reinterpret_cast<const uint8_t*>(*lent_.emplace_back(upload_frame(yuv->bytes, image)));
+  return convert_yuv(first, first + image.size().height * yuv->layout.stride, yuv->layout);
+}
+
+GpuQueue::Buffer GpuQueue::convert_yuv(const uint8_t* pixels, const uint8_t* chroma,
+                                       const PixelLayout& layout) {
+  const auto [width, height] = layout.size;
   Buffer buffer = on_device_.lend(size_t{3} * width * height);
-  const PixelLayout& layout = yuv->layout;
   const bool is_planar = layout.format == PixelFormat::nv12;
   const size_t luma_at = layout.format == PixelFormat::uyvy ? 1 : 0;
   const YuvMatrix matrix(layout);
-  launch(HeadroomYuvConversion{first + luma_at,
-                               first + (is_planar ? height * layout.stride : 1 - luma_at),
+  launch(HeadroomYuvConversion{pixels + luma_at, is_planar ? chroma : pixels + 1 - luma_at,
                                reinterpret_cast<unsigned char*>(*buffer),
                                static_cast<long long>(layout.stride), width, height,
                                is_planar ? 1 : 0, matrix.black, matrix.luma, matrix.red_v,

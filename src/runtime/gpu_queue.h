@@ -56,6 +56,8 @@ class GpuQueue {
   // The picture must last until the next `wait`. A GPU that shares the host's memory reads a pinned
   // picture where it lies. YUV goes as it is, and a kernel makes its colours.
   Buffer upload(const LazyImage& image);
+  // Returns the colours of a picture on the device. Only NV12 has a plane of `chroma`.
+  Buffer convert_yuv(const uint8_t* pixels, const uint8_t* chroma, const PixelLayout& layout);
   Buffer upload(const void* bytes, size_t count);
   Tensor upload(const Tensor& contiguous);
   // The result has the tensor's type and shape, and values that mean nothing.

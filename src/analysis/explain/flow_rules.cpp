@@ -8,8 +8,8 @@ constexpr double full_share = 0.8;
 
 std::string advice_for(const FlowNode& node, const NodeStage* stage) {
   if (node.role == "source")
-    return "Use a smaller size or an uncompressed format, or a hardware decoder through a "
-           "GStreamerSource.";
+    return "Use a smaller size, an uncompressed format, or H.264 with a model on the GPU, which "
+           "then decodes it.";
   if (node.role == "sink")
     return "Give it fewer or smaller frames; for video, use a hardware encoder through a "
            "GStreamerSink.";

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "flow/engine/frame_gallery.h"
-#include "flow/engine/gpu_gate.h"
 #include "flow/engine/plan.h"
 #include "flow/engine/shared_frames.h"
+#include "flow/nodes/gpu_gate.h"
 #include "measure/sample_log.h"
 
 namespace headroom::flow {

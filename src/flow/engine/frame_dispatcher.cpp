@@ -13,6 +13,7 @@ FrameDispatcher::FrameDispatcher(FlowState& state, std::deque<RunningNode>& node
     : state_(state), nodes_(nodes), source_(source) {
   first_models_ =
       filtered(source.edges, [](const auto& edge) { return edge.node->type.role == Role::model; });
+  source.setup.gpu_for_decoding = [this] { return gpu_for_decoding(); };
   bool needs_lockstep = false;
   for (RunningNode& node : nodes) {
     if (!contains(node.plan.sources, source.position)) continue;
@@ -60,7 +61,7 @@ void FrameDispatcher::start_with(Frame& frame) {
   ++state_.warmups;
   state_.guard(source_.plan.name, [&] {
     warm_up(source_, frame);
-    open_uploader(frame);
+    prepare_uploads(frame);
   });
   start_ns_ = now_ns();
   if (!source_.joiner) frame.captured_ns = start_ns_ - frame.transport_ns;
@@ -79,22 +80,43 @@ void FrameDispatcher::warm_up(const RunningNode& source, const Frame& frame) con
   }
 }
 
-void FrameDispatcher::open_uploader(const Frame& frame) {
+SourceGpu& FrameDispatcher::open_gpu(const RunningNode& model) {
+  const auto shared = state_.gate.share();
+  return gpu_ ? *gpu_ : gpu_.emplace(parse_device(model.about().value().device), state_.gate);
+}
+
+SourceGpu* FrameDispatcher::gpu_for_decoding() {
+  if (decoding_gpu_) return *decoding_gpu_;
+  decoding_gpu_ = nullptr;
+  const auto* first = find_where(models_, [](const RunningNode* model) {
+    return model->plan.job && model->about() && parse_device(model->about()->device).is_cuda();
+  });
+  if (state_.plan.isolation != thread_isolation || first == nullptr) return nullptr;
+  try {
+    SourceGpu& gpu = open_gpu(**first);
+    gpu.call(&FrameUploader::load_kernels);
+    decoding_gpu_ = &gpu;
+  } catch (const Error& error) {
+    source_.setup.log(fmt::format("gives its frames on the CPU: {}", error.what()));
+  }
+  return *decoding_gpu_;
+}
+
+void FrameDispatcher::prepare_uploads(const Frame& frame) {
   const auto prepares_on_gpu = [](const RunningNode* model) {
     return model->about() && model->about()->preprocessing == "gpu";
   };
   const auto* first = find_where(models_, prepares_on_gpu);
   if (state_.plan.isolation != thread_isolation || !frame.image || first == nullptr) return;
-  const auto shared = state_.gate.share();
-  FrameUploader& uploader = uploader_.emplace(parse_device((*first)->about().value().device));
+  uploader_ = &open_gpu(**first);
   // Allocating later would stall the models.
   std::array<SharedImage, 4> held;
-  for (SharedImage& copy : held) copy = uploader.upload(frame.image.copy());
+  for (SharedImage& copy : held) copy = uploader_->call(&FrameUploader::upload, frame.image.copy());
 }
 
 void FrameDispatcher::pass_on(Frame made) {
   // Without a GPU, the source's thread makes the colours, beside the models' work.
-  if (!uploader_ && made.image && made.image.yuv() != nullptr) {
+  if (uploader_ == nullptr && made.image && made.image.yuv() != nullptr) {
     made.decode_ns -= now_ns();
     std::ignore = *made.image;
     made.decode_ns += now_ns();
@@ -117,7 +139,8 @@ void FrameDispatcher::pass_on(Frame made) {
   packet.sent_ns = now_ns();
 
   StageTimes times{{{"decode", frame->decode_ns}}, {frame->decode_ns + packet.sent_ns - start_ns}};
-  if (packet.context && (packet.context->on_gpu || packet.context->shared_at))
+  if (packet.context && (packet.context->on_gpu || packet.context->shared_at) &&
+      !frame->image.on_gpu().pixels)
     times.add(packet.context->on_gpu ? "upload" : "share", packet.sent_ns - start_ns);
   if (frame->transport_ns > 0 && !source_.joiner) times.add("transport", frame->transport_ns);
   source_.stats.add_frame(*frame, 0, times);
@@ -142,9 +165,8 @@ std::shared_ptr<FrameContext> FrameDispatcher::open_context(
       state_.plan.nodes.size(),
       [this, frame](FrameContext& ended) { close_context(frame, ended); });
   if (!frame->image) return context;
-  if (uploader_) {
-    const auto shared = state_.gate.share();
-    const SharedImage uploaded = uploader_->upload(frame->image);
+  if (uploader_ != nullptr) {
+    const SharedImage uploaded = uploader_->call(&FrameUploader::upload, frame->image);
     context->on_gpu = uploaded.on_gpu;
     context->gpu = uploaded.gpu;
   } else if (state_.plan.isolation != thread_isolation) {

@@ -6,7 +6,7 @@
 
 #include "flow/engine/frame_latencies.h"
 #include "flow/engine/running_node.h"
-#include "runtime/frame_uploader.h"
+#include "flow/nodes/source_gpu.h"
 
 namespace headroom::flow {
 
@@ -30,7 +30,9 @@ class FrameDispatcher {
  private:
   void start_with(Frame& frame);
   void warm_up(const RunningNode& source, const Frame& frame) const;
-  void open_uploader(const Frame& frame);
+  SourceGpu& open_gpu(const RunningNode& model);
+  SourceGpu* gpu_for_decoding();
+  void prepare_uploads(const Frame& frame);
   void pass_on(Frame frame);
   std::shared_ptr<FrameContext> open_context(const std::shared_ptr<const Frame>& frame);
   void close_context(const std::shared_ptr<const Frame>& frame, FrameContext& context);
@@ -46,7 +48,10 @@ class FrameDispatcher {
   std::vector<RunningNode*> models_;
   std::vector<RunningNode::Edge> first_models_;
   std::vector<RunningNode*> joining_sinks_;
-  std::optional<FrameUploader> uploader_;
+  std::optional<SourceGpu> gpu_;
+  // This is null unless a model prepares its input on the GPU.
+  SourceGpu* uploader_ = nullptr;
+  std::optional<SourceGpu*> decoding_gpu_;
   int64_t count_ = 0;
   int64_t start_ns_ = 0;
   bool is_catching_up_ = true;

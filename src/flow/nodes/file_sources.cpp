@@ -1,10 +1,9 @@
-// Sources that read a video, a folder, a text or a dataset.
+// Sources that read a folder, a text or a dataset.
 #include "base/interrupt.h"
 #include "base/resource/cache.h"
 #include "base/text.h"
 #include "data/dataset.h"
 #include "data/folders.h"
-#include "data/video.h"
 #include "flow/nodes/playback.h"
 #include "flow/nodes/types.h"
 
@@ -12,15 +11,6 @@ namespace headroom::flow {
 namespace {
 
 constexpr size_t most_text_bytes = 64 * mebibyte;
-
-void read_video(const NodeSetup& setup, const Emit& emit) {
-  VideoReader reader(setup.parameters.get<std::string>("path"));
-  while (reader.advance()) {
-    Frame frame = frame_of(reader.image());
-    frame.rate_hz = reader.frame_rate();
-    if (!emit(std::move(frame))) return;
-  }
-}
 
 void read_folder(const NodeSetup& setup, const Emit& emit) {
   const Block frames = dataset_at(video_dataset(), setup.parameters.get<std::string>("path"));
@@ -80,24 +70,6 @@ bool holds_bag(const fs::path& path) {
 }
 
 }  // namespace
-
-NodeType video_source() {
-  NodeType type = recording(
-      {"Video", "A video file.", {required_text("path", "The file.", ValueType::location)}},
-      read_video);
-  type.prepare = [](Parameters& parameters, Progress& progress) {
-    const fs::path file = fetch_file(parse_resource(parameters.get<std::string>("path")), progress);
-    const VideoReader opens(file);
-    parameters.set("path", file);
-  };
-  type.frame_sizes = [](const Parameters& parameters, const auto&) -> std::vector<Size> {
-    VideoReader reader(parameters.get<std::string>("path"));
-    if (!reader.advance()) return {};
-    const Image first = reader.image();
-    return {Size{first.width, first.height}};
-  };
-  return type;
-}
 
 NodeType folder_source() {
   NodeType type = recording({"ImageFolder",

@@ -1,10 +1,13 @@
 // A GStreamer pipeline as a source, and as a sink.
+#include "flow/nodes/gstreamer.h"
+
 #include <thread>
 
 #include "base/plugin.h"
 #include "base/text.h"
 #include "flow/nodes/painter.h"
 #include "flow/nodes/playback.h"
+#include "flow/nodes/source_gpu.h"
 #include "flow/nodes/types.h"
 #include "hardware/software/plugin_builder.h"
 #include "headroom/gstreamer_plugin.h"
@@ -48,31 +51,26 @@ LazyImage picture_of(const HeadroomPulledFrame& pulled) {
            pulled.is_full_range != 0}};
 }
 
-void read_pipeline(const NodeSetup& setup, const Emit& emit, bool& is_live) {
-  HeadroomPipeline* opened = nullptr;
-  int32_t live = 0;
-  call_plugin(gstreamer().open_source, without_own_end(setup.parameters).c_str(), &opened, &live);
-  const PipelineHandle pipeline(opened, gstreamer().close);
-  is_live = live != 0;
-  const auto timeout_s = setup.parameters.get<double>("timeout");
-  for (int64_t last_ns = now_ns(); !setup.context.is_stopping();) {
-    HeadroomPulledFrame pulled{};
-    call_plugin(gstreamer().pull, opened, 100, &pulled);
-    const int64_t pulled_ns = now_ns();
-    if (pulled.state == HEADROOM_PULLED_END) return;
-    if (pulled.state == HEADROOM_PULLED_NOTHING) {
-      if (to_seconds(pulled_ns - last_ns) < timeout_s) continue;
-      throw MachineError("the pipeline gave no frame for {} s", timeout_s);
-    }
-    Frame frame{picture_of(pulled)};
-    frame.captured_ns = pulled_ns - pulled.age_ns;
-    frame.is_live = is_live;
-    if (pulled.frame_rate > 0) frame.rate_hz = pulled.frame_rate;
-    // Only a file makes the flow wait for its decoder.
-    frame.decode_ns = now_ns() - (is_live ? pulled_ns : last_ns);
-    frame.missed = pulled.missed;
-    if (!emit(std::move(frame))) return;
-    last_ns = now_ns();
+bool ends_in_nvmm(const std::string& pipeline) {
+  const std::string last(trim(split(pipeline, '!').back()));
+  return contains(last, "memory:NVMM") || last.starts_with("nvarguscamerasrc") ||
+         last.starts_with("nvv4l2");
+}
+
+void read_users_pipeline(const NodeSetup& setup, const Emit& emit) {
+  std::string pipeline = without_own_end(setup.parameters);
+  SourceGpu* gpu = nullptr;
+  if (ends_in_nvmm(pipeline)) {
+    gpu = setup.gpu_for_decoding();
+    if (gpu == nullptr) pipeline += " ! nvvidconv ! video/x-raw,format=NV12";
+  }
+  bool is_live = true;
+  try {
+    read_pipeline(setup, pipeline, gpu, setup.parameters.get<double>("timeout"), emit, is_live);
+  } catch (const Error& error) {
+    if (is_live) throw;
+    // A file that started again would repeat its frames.
+    throw PermanentError(error);
   }
 }
 
@@ -121,24 +119,46 @@ void need_gstreamer(Parameters& /*parameters*/, Progress& /*progress*/) { gstrea
 
 }  // namespace
 
+void read_pipeline(const NodeSetup& setup, const std::string& description, SourceGpu* gpu,
+                   double timeout_s, const Emit& emit, bool& is_live) {
+  HeadroomPipeline* opened = nullptr;
+  int32_t live = 0;
+  call_plugin(gstreamer().open_source, description.c_str(), gpu != nullptr ? 1 : 0, &opened, &live);
+  const PipelineHandle pipeline(opened, gstreamer().close);
+  is_live = live != 0;
+  for (int64_t last_ns = now_ns(); !setup.context.is_stopping();) {
+    HeadroomPulledFrame pulled{};
+    call_plugin(gstreamer().pull, opened, 100, &pulled);
+    const int64_t pulled_ns = now_ns();
+    if (pulled.state == HEADROOM_PULLED_END) return;
+    if (pulled.state == HEADROOM_PULLED_NOTHING) {
+      if (to_seconds(pulled_ns - last_ns) < timeout_s) continue;
+      throw MachineError("the pipeline gave no frame for {} s", timeout_s);
+    }
+    Frame frame{
+        gpu != nullptr && pulled.format == HEADROOM_NVMM
+            ? gpu->call(&FrameUploader::take_nvmm, pulled.pixels, Size{pulled.width, pulled.height})
+            : picture_of(pulled)};
+    frame.captured_ns = pulled_ns - pulled.age_ns;
+    frame.is_live = is_live;
+    if (pulled.frame_rate > 0) frame.rate_hz = pulled.frame_rate;
+    // Only a file makes the flow wait for its decoder.
+    frame.decode_ns = now_ns() - (is_live ? pulled_ns : last_ns);
+    frame.missed = pulled.missed;
+    if (!emit(std::move(frame))) return;
+    last_ns = now_ns();
+  }
+}
+
 NodeType gstreamer_source() {
   NodeType type = connection(
       {"GStreamerSource",
-       "A GStreamer pipeline, which is how a Jetson reaches CSI cameras and its decoder.",
-       {required_text(
-            "pipeline",
-            "A pipeline in gst-launch's syntax, which ends in raw video in system memory."),
+       "A GStreamer pipeline, which is how a Jetson reaches CSI cameras.",
+       {required_text("pipeline",
+                      "A pipeline in gst-launch's syntax, which ends in raw video, in system "
+                      "memory or in NVMM."),
         seconds_parameter("timeout", "Seconds with no frame after which it counts as lost.", 10)}},
-      [](const NodeSetup& setup, const Emit& emit) {
-        bool is_live = true;
-        try {
-          read_pipeline(setup, emit, is_live);
-        } catch (const Error& error) {
-          if (is_live) throw;
-          // A file that started again would repeat its frames.
-          throw PermanentError(error);
-        }
-      });
+      read_users_pipeline);
   type.prepare = need_gstreamer;
   return type;
 }

@@ -23,6 +23,8 @@ struct Input {
   std::string source = name;
 };
 
+class SourceGpu;
+
 // A node is made from this. All that it refers to lasts as long as the flow.
 struct NodeSetup {
   std::string name;
@@ -34,6 +36,8 @@ struct NodeSetup {
   std::optional<Block> dataset = {};
   // A model needs the dataset's first samples in order, and not a spread of them.
   bool in_sequence = false;
+  // A source's thread may call this. It returns null unless frames can stay on a model's GPU.
+  std::function<SourceGpu*()> gpu_for_decoding = [] { return nullptr; };
 
   void log(const std::string& message) const { context.log(name, message); }
   // Moves an earlier file out of a sink's way, and tells the user where it went.

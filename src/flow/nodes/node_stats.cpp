@@ -108,6 +108,7 @@ void NodeStats::reset() {
 }
 
 void NodeStats::write(const TimeSpan& span, FlowNode& node) const {
+  if (const char* name = decoder) node.decoder = name;
   const double duration_s = span.duration_s;
   std::unique_lock lock(mutex_);
   const Counts counts = counts_;

@@ -45,6 +45,8 @@ class NodeStats {
   std::atomic<int64_t> restarts = 0;
   // A source sets this when it is lost, and a sink when it cannot write. Its next frame clears it.
   std::atomic<bool> is_lost = false;
+  // A source of video names what decoded its last frame.
+  std::atomic<const char*> decoder = nullptr;
   // This is when the source ended, or 0.
   std::atomic<int64_t> ended_ns = 0;
 

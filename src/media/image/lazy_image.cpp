@@ -15,6 +15,11 @@ LazyImage::LazyImage(Size size, int channels, std::function<Image()> make)
   state_->make = std::move(make);
 }
 
+LazyImage::LazyImage(Size size, OnGpu on_gpu, std::function<Image()> download)
+    : LazyImage(size, 3, std::move(download)) {
+  state_->on_gpu = std::move(on_gpu);
+}
+
 LazyImage::LazyImage(std::string_view bytes, const PixelLayout& layout)
     : LazyImage(layout.size, 3, {}) {
   if (!layout.is_yuv()) {

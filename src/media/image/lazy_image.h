@@ -21,19 +21,27 @@ class LazyImage {
     }
   };
 
+  struct OnGpu {
+    std::shared_ptr<std::byte* const> pixels;
+    int gpu = 0;
+  };
+
   LazyImage() = default;
   explicit LazyImage(Image image);
   LazyImage(Size size, int channels, std::function<Image()> make);
+  // This picture was made on a GPU, in colour.
+  LazyImage(Size size, OnGpu on_gpu, std::function<Image()> download);
   // This picture is in colour. YUV is kept as it is, and any other format is converted at once.
   LazyImage(std::string_view bytes, const PixelLayout& layout);
 
   explicit operator bool() const { return state_ != nullptr; }
   auto operator<=>(const LazyImage&) const = default;
 
-  // These three never make the pixels.
+  // These four never make the pixels.
   Size size() const { return state_->size; }
   int channels() const { return state_->channels; }
   const Yuv* yuv() const { return state_->yuv.bytes.empty() ? nullptr : &state_->yuv; }
+  const OnGpu& on_gpu() const { return state_->on_gpu; }
 
   // Returns the same picture in memory of its own.
   LazyImage copy() const;
@@ -46,6 +54,7 @@ class LazyImage {
     Size size;
     int channels = 0;
     Yuv yuv;
+    OnGpu on_gpu;
     std::mutex mutex;
     // This is empty once `image` is made.
     std::function<Image()> make;
