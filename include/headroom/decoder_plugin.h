@@ -38,6 +38,8 @@ typedef struct HeadroomDecoderApi {
   /* Returns 0 unless the frame that was decoded last is on the GPU, where `copy_pixels` cannot read
    * it. Work on the stream may read it until the next frame is decoded. */
   int (*find_on_gpu)(const HeadroomVideoReader* reader, HeadroomNv12* picture);
+  /* Starts a file again with the same decoder, since making NVDEC ready takes many frames' time. */
+  int (*rewind)(HeadroomVideoReader* reader, const char* path, HeadroomError* error);
 } HeadroomDecoderApi;
 
 #endif

@@ -121,12 +121,17 @@ typedef struct HeadroomAxisWeights {
   int first;
 } HeadroomAxisWeights;
 
-typedef struct HeadroomResampling {
+typedef struct HeadroomResampledPicture {
   const unsigned char* pixels;
-  int picture_width;
-  int rounding;
+  int width;
   HeadroomAxisWeights columns;
   HeadroomAxisWeights rows;
+} HeadroomResampledPicture;
+
+/* The grid has a row of blocks for each picture, and they fill slots that follow each other. */
+typedef struct HeadroomResampling {
+  HeadroomResampledPicture pictures[HEADROOM_MAX_CROPS];
+  int rounding;
   HeadroomInput input;
 } HeadroomResampling;
 
@@ -189,7 +194,9 @@ typedef struct HeadroomSearchState {
   int has_pixel_boxes;
 } HeadroomSearchState;
 
-/* A box is its centre and size, or if there are priors, SSD's offsets from its prior. */
+/* A box is its centre and size, or if there are priors, SSD's offsets from its prior. This
+ * grid and the next have a row of blocks for each picture. The pictures' buffers follow each other,
+ * and their tables are `slot_bytes` apart. */
 typedef struct HeadroomCandidateSearch {
   HeadroomTable boxes;
   HeadroomTable priors;
@@ -200,6 +207,7 @@ typedef struct HeadroomCandidateSearch {
   float threshold;
   float x_scale;
   float y_scale;
+  long long slot_bytes;
   HeadroomSearchState* state;
   /* This has room for every entry, times the classes if each class counts. */
   unsigned long long* keys;

@@ -212,6 +212,8 @@ int start(const char* folder, HeadroomError* error) {
     Tracer::current = new Tracer(folder);
     Tracer::current->start();
     std::atexit(stop);
+    // Headroom's own workers end so, to skip the handlers of vendors' libraries.
+    std::at_quick_exit(stop);
   });
 }
 

@@ -97,6 +97,8 @@ HEADROOM_EXPORT const HeadroomDecoderApi* headroom_decoder_plugin() {
             return is_used ? 1 : 0;
           },
       .find_on_gpu = [](const HeadroomVideoReader* reader,
-                        HeadroomNv12* picture) { return reader->find_on_gpu(*picture) ? 1 : 0; }};
+                        HeadroomNv12* picture) { return reader->find_on_gpu(*picture) ? 1 : 0; },
+      .rewind = [](HeadroomVideoReader* reader, const char* path,
+                   HeadroomError* error) { return guarded(error, [&] { reader->rewind(path); }); }};
   return &table;
 }

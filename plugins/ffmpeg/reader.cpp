@@ -114,7 +114,16 @@ void Reader::find_video() {
   for (unsigned i = 0; i < file_->nb_streams; ++i) {
     if (file_->streams[i] != stream_) file_->streams[i]->discard = AVDISCARD_ALL;
   }
-  decoder_ = open_decoder(nullptr);
+  if (!decoder_) decoder_ = open_decoder(nullptr);
+}
+
+// Not every container can seek.
+void Reader::rewind(const char* path) {
+  file_ = open_container(path);
+  find_video();
+  frames_ = 0;
+  const GpuScope scope(gpu_);
+  avcodec_flush_buffers(decoder_.get());
 }
 
 Owned<AVCodecContext> Reader::open_decoder(const HeadroomStream* nvdec_stream) const {

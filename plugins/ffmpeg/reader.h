@@ -25,6 +25,7 @@ class Reader {
   bool decode(HeadroomVideoFrame& description);
   void copy_pixels(uint8_t* pixels);
   bool skip();
+  void rewind(const char* path);
   int64_t take_damaged() { return std::exchange(damaged_, 0); }
 
  private:

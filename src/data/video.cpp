@@ -119,6 +119,10 @@ Image VideoReader::image() {
   return turn_upright(std::move(stored), frame_.orientation);
 }
 
+void VideoReader::rewind() {
+  call_on("read", path_, decoder_api().rewind, reader_.get(), path_.c_str());
+}
+
 bool VideoReader::skip() {
   int32_t found = 0;
   call_on("read", path_, api().skip, reader_.get(), &found);

@@ -25,6 +25,8 @@ class VideoReader {
   Image image();
   // Passes over a frame without decoding it. Use it in place of `advance` to count frames.
   bool skip();
+  // Starts a file again.
+  void rewind();
   // Returns how many damaged frames of a stream were passed over since the last call.
   int64_t take_damaged();
 

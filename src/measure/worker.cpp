@@ -34,7 +34,7 @@ void send(WorkerEvent event) {
 // nothing to save.
 [[noreturn]] void finish(ExitCode code, const std::string& error) {
   send({.exit_code = static_cast<int>(code), .error = error});
-  _exit(static_cast<int>(code));
+  std::quick_exit(static_cast<int>(code));
 }
 
 template <typename Work>

@@ -139,7 +139,7 @@ void run_compiler_worker(const std::string& plugin, const std::string& device,
     answer = dump_json({{"exit_code", static_cast<int>(error.code())}, {"error", error.what()}});
   }
   write_atomically(request.parent_path() / "result.json", answer);
-  _exit(0);  // Vendor libraries' exit handlers can crash or hang.
+  std::quick_exit(0);  // Vendor libraries' exit handlers can crash or hang.
 }
 
 }  // namespace headroom

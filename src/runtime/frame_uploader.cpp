@@ -24,6 +24,12 @@ SharedImage FrameUploader::upload(LazyImage image) {
   return {std::move(image), std::move(on_gpu), stream_.device().index};
 }
 
+LazyImage FrameUploader::pinned(const LazyImage& image) {
+  // An upload from other memory sets some aside for the next picture of that size.
+  upload(image);
+  return image.copy();
+}
+
 LazyImage FrameUploader::take(const HeadroomNv12& picture) {
   clock_.restart();
   const Size size{picture.width, picture.height};

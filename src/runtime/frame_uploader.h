@@ -15,6 +15,9 @@ class FrameUploader {
   // The last two below need these. It throws if they cannot be compiled here.
   void load_kernels() const { gpu_.load_kernels(); }
 
+  // Returns a copy on the host that goes up faster, while there is pinned memory left.
+  LazyImage pinned(const LazyImage& image);
+
   // Each returns once the picture is there. The last two take one that a decoder has left on the
   // GPU, and the decoder may then have its memory back.
   SharedImage upload(LazyImage image);

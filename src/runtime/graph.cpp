@@ -1,5 +1,6 @@
 #include "runtime/graph.h"
 
+#include "runtime/registry.h"
 #include "runtime/runner.h"
 
 namespace headroom {
@@ -240,8 +241,12 @@ void Graph::open_wide(int64_t batch) {
 }
 
 bool Graph::can_capture() {
-  return !capture_failure_ && session().describe().can_capture &&
-         spec_.runtime.parameters.get<bool>("cuda_graph");
+  if (capture_failure_ || !session().describe().can_capture ||
+      !spec_.runtime.parameters.get<bool>("cuda_graph"))
+    return false;
+  if (const auto why_not = type_of(runtime_types(), spec_.runtime).why_no_capture)
+    capture_failure_ = why_not(spec_.file);
+  return !capture_failure_;
 }
 
 void Graph::capture(const Reference& reference) {

@@ -34,6 +34,12 @@ HeadroomInput input_of(const InputRecipe& recipe, const Tensor& input) {
 
 int64_t pixel_count(const HeadroomInput& input) { return int64_t{input.width} * input.height; }
 
+const HeadroomResampledPicture* plan_for(
+    const std::vector<std::pair<Size, HeadroomResampledPicture>>& plans, Size size) {
+  const auto* found = find_where(plans, [&](const auto& plan) { return plan.first == size; });
+  return found != nullptr ? &found->second : nullptr;
+}
+
 }  // namespace
 
 bool ImageOps::uses_gpu(const ImageInput& format, Graph& graph) {
@@ -66,6 +72,7 @@ ImageOps::Buffers& ImageOps::buffers_for(const ImageInput& format, Graph& graph,
   if (on_gpu && buffers.on_gpu.shape != host.shape) {
     GpuQueue& gpu = *runner_.gpu_kernels();
     buffers.on_gpu = gpu.allocate_like(host);
+    buffers.plans.clear();
     if (host.shape[0] > 1) gpu.clear(buffers.on_gpu.data, host.byte_size());
   }
   return buffers;
@@ -84,18 +91,49 @@ std::pair<const unsigned char*, int> ImageOps::pixels_on_gpu(const SharedImage& 
           is_there && image.gpu_width > 0 ? image.gpu_width : image.size().width};
 }
 
-void ImageOps::plan_resampling(const InputRecipe& recipe, Buffers& buffers) {
-  const auto& [columns, rows, rounding] = recipe.resampling;
-  std::vector<AxisWeights::Tap> taps = columns.taps;
-  append(taps, rows.taps);
+// The taps of all sizes go up together, since each crop of a batch has its own.
+void ImageOps::plan_resampling(const ImageInput& format, std::span<const Placement> placements,
+                               Buffers& buffers) {
+  const auto is_planned = [&](const Placement& one) {
+    return plan_for(buffers.plans, one.image) != nullptr;
+  };
+  if (all_of(placements, is_planned)) return;
+  buffers.plans.clear();
+  std::vector<AxisWeights::Tap> taps;
+  for (const Placement& placement : placements) {
+    if (is_planned(placement)) continue;
+    const InputRecipe recipe = format.recipe(placement);
+    const auto& [columns, rows, rounding] = recipe.resampling;
+    const Window& kept = recipe.kept;
+    append(taps, columns.taps);
+    append(taps, rows.taps);
+    buffers.plans.push_back({placement.image,
+                             {.columns = {nullptr, columns.taps_each, kept.size.width, kept.left},
+                              .rows = {nullptr, rows.taps_each, kept.size.height, kept.top}}});
+    buffers.resampling.rounding = static_cast<int>(rounding);
+    buffers.resampling.input = input_of(recipe, buffers.on_gpu);
+  }
   buffers.taps = runner_.gpu_kernels()->upload(taps.data(), taps.size() * sizeof taps[0]);
-  const auto* first = reinterpret_cast<const int*>(*buffers.taps);
-  const Window& kept = recipe.kept;
-  buffers.resampling = {
-      .rounding = static_cast<int>(rounding),
-      .columns = {first, columns.taps_each, kept.size.width, kept.left},
-      .rows = {first + 2 * columns.taps.size(), rows.taps_each, kept.size.height, kept.top},
-      .input = input_of(recipe, buffers.on_gpu)};
+  const auto* next = reinterpret_cast<const int*>(*buffers.taps);
+  for (auto& [size, plan] : buffers.plans) {
+    for (HeadroomAxisWeights* axis : {&plan.columns, &plan.rows})
+      axis->taps = std::exchange(next, next + ptrdiff_t{2} * axis->count * axis->taps_each);
+  }
+}
+
+void ImageOps::resample(std::span<const SharedImage> images, const Buffers& buffers) {
+  for (size_t first = 0; first < images.size(); first += HEADROOM_MAX_CROPS) {
+    HeadroomResampling work = buffers.resampling;
+    work.input.values = row_of(buffers.on_gpu, static_cast<int64_t>(first)).data;
+    int count = 0;
+    for (; count < HEADROOM_MAX_CROPS && first + count < images.size(); ++count) {
+      const SharedImage& image = images[first + count];
+      HeadroomResampledPicture& picture = work.pictures[count];
+      picture = *plan_for(buffers.plans, image.size());
+      std::tie(picture.pixels, picture.width) = pixels_on_gpu(image, true);
+    }
+    runner_.gpu_kernels()->launch(work, grid_for(pixel_count(work.input), count));
+  }
 }
 
 // Gives the GPU up unless its first input is what `on_cpu` makes.
@@ -127,18 +165,11 @@ ImageOps::Fitted ImageOps::fit(const ImageInput& format, Graph& graph,
     return filled_up(buffers.on_host, images.size());
   };
   Fitted fitted;
-  for (const SharedImage& image : images) {
-    const int64_t slot = std::ssize(fitted.placements);
+  for (const SharedImage& image : images)
     fitted.placements.push_back(format.placement(image.size(), buffers.on_host));
-    if (!on_gpu) continue;
-    const auto [pixels, width] = pixels_on_gpu(image, true);
-    if (std::exchange(buffers.fitted_size, image.size()) != image.size())
-      plan_resampling(format.recipe(fitted.placements.back()), buffers);
-    HeadroomResampling work = buffers.resampling;
-    work.pixels = pixels;
-    work.picture_width = width;
-    work.input.values = row_of(buffers.on_gpu, slot).data;
-    runner_.gpu_kernels()->launch(work, grid_for(pixel_count(work.input)));
+  if (on_gpu) {
+    plan_resampling(format, fitted.placements, buffers);
+    resample(images, buffers);
   }
   fitted.input = on_gpu ? finish_on_gpu(buffers, format, on_cpu) : on_cpu();
   return fitted;

@@ -44,8 +44,8 @@ class ImageOps {
     Tensor on_host;
     size_t host_bytes = 0;
     Tensor on_gpu;
-    // These are for pictures of this size.
-    Size fitted_size;
+    // These are for the last batch's sizes, which a camera's next batch has too.
+    std::vector<std::pair<Size, HeadroomResampledPicture>> plans;
     HeadroomResampling resampling{};
     GpuQueue::Buffer taps;
     bool is_checked = false;
@@ -55,7 +55,9 @@ class ImageOps {
   // Uploads the picture if need be, and returns its pixels with their distance from row to row.
   // That is its width unless the caller `takes_part` of a larger picture.
   std::pair<const unsigned char*, int> pixels_on_gpu(const SharedImage& image, bool takes_part);
-  void plan_resampling(const InputRecipe& recipe, Buffers& buffers);
+  void plan_resampling(const ImageInput& format, std::span<const Placement> placements,
+                       Buffers& buffers);
+  void resample(std::span<const SharedImage> images, const Buffers& buffers);
   Tensor finish_on_gpu(Buffers& buffers, const ImageInput& format,
                        const std::function<Tensor()>& on_cpu);
 

@@ -47,6 +47,11 @@ RuntimeType onnx_runtime() {
                    {".onnx"},
                    "onnxruntime"};
   type.read_inputs = [](const fs::path& file) { return read_onnx(file).inputs; };
+  // Such a node waits for the GPU, and ONNX Runtime aborts if that happens during a capture.
+  type.why_no_capture = [](const fs::path& file) {
+    const Text node = read_onnx(file).sized_by_data;
+    return node ? fmt::format("the size of what its {} gives depends on the data", *node) : Text();
+  };
   type.search = {"onnxruntime", {"fp32", "int8"}, {"fp32", "fp16"}, {"fp16", "int8", "fp8"}};
   type.runs_on_gpu = [](const Accelerator& found) { return static_cast<bool>(found.onnxruntime); };
   return type;

@@ -34,6 +34,8 @@ struct RuntimeType : BlockType {
   bool links_in_cache = false;
   // Reads a graph's inputs without loading it. It is null unless Headroom reads the format itself.
   std::vector<TensorSpec> (*read_inputs)(const fs::path&) = nullptr;
+  // Returns why a CUDA graph of this file must not even be tried.
+  Text (*why_no_capture)(const fs::path&) = nullptr;
   // The runtime picks each layer's precision, so only its layers tell what a model really runs in.
   bool picks_precision = false;
   RuntimeSearch search = {};

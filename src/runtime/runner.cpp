@@ -72,6 +72,7 @@ void Runner::copy(const Tensor& source, const Tensor& target) {
 void Runner::end_batch() {
   gpu_.finish();
   images_.end_batch();
+  ++batch_number_;
 }
 
 void Runner::load_gpu_kernels() {

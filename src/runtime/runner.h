@@ -65,6 +65,8 @@ class Runner {
   bool shares_device_memory();
   // Waits for what is left on the GPU, and lets go of the batch's pictures.
   void end_batch();
+  // Counts the batches that have ended.
+  int64_t batch_number() const { return batch_number_; }
 
  private:
   friend class Graph;
@@ -81,6 +83,7 @@ class Runner {
   MaskOps masks_{gpu_};
   std::vector<GraphObserver> observers_;
   std::map<std::string, Graph> graphs_;
+  int64_t batch_number_ = 0;
 };
 
 }  // namespace headroom

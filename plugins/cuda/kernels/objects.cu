@@ -25,6 +25,20 @@ __device__ Key key_of(float score, unsigned position) {
   return static_cast<Key>(__float_as_uint(score)) << 32 | ~position;
 }
 
+__device__ HeadroomTable in_own_slot(HeadroomTable table, long long slot_bytes) {
+  table.values = static_cast<const char*>(table.values) + blockIdx.y * slot_bytes;
+  return table;
+}
+
+__device__ HeadroomCandidateSearch in_own_slot(HeadroomCandidateSearch search) {
+  search.boxes = in_own_slot(search.boxes, search.slot_bytes);
+  search.scores = in_own_slot(search.scores, search.slot_bytes);
+  search.state += blockIdx.y;
+  search.keys +=
+      static_cast<Key>(blockIdx.y) * search.entries * (search.is_multi_label ? search.classes : 1);
+  return search;
+}
+
 __device__ HeadroomProposal proposal_of(const HeadroomCandidateSearch& search, Key key) {
   const unsigned position = ~static_cast<unsigned>(key);
   const bool is_by_class = search.is_multi_label && search.scores.entry_step == 1;
@@ -55,7 +69,7 @@ __device__ void add_candidate(const HeadroomCandidateSearch& search, float score
     search.keys[atomicAdd(&search.state->candidate_count, 1U)] = key;
 }
 
-KERNEL(find_candidates, HeadroomCandidateSearch) {
+__device__ void find_in_slot(const HeadroomCandidateSearch& work) {
   const HeadroomTable& table = work.scores;
   with_type(table.values, table.type, [&](auto* scores) {
     FOR_GRID(position, work.is_multi_label ? work.entries * work.classes : 0) {
@@ -83,6 +97,8 @@ KERNEL(find_candidates, HeadroomCandidateSearch) {
     if (is_large) work.state->has_pixel_boxes = 1;
   }
 }
+
+KERNEL(find_candidates, HeadroomCandidateSearch) { find_in_slot(in_own_slot(work)); }
 
 // This bitonic sort always moves the greater key forward, so the count need not be a power of two.
 __device__ void sort_best_first(Key* keys, unsigned count) {
@@ -119,7 +135,7 @@ constexpr unsigned most_shared_keys = 2048;
 
 // Greedy NMS is serial, so the block compares a tile of candidates in parallel, and leaves one
 // thread only the walk over the bits that result.
-KERNEL(suppress_overlaps, HeadroomSuppression) {
+__device__ void suppress_in_slot(const HeadroomSuppression& work) {
   __shared__ Key shared_keys[most_shared_keys];
   __shared__ HeadroomProposal tile[tile_size];
   __shared__ unsigned alive[tile_words];
@@ -203,4 +219,15 @@ KERNEL(suppress_overlaps, HeadroomSuppression) {
         load(work.extras, work.scratch[at / work.extra_count].entry, at % work.extra_count);
   }
   if (threadIdx.x == 0) *work.found_state = {kept, work.search.state->has_pixel_boxes};
+}
+
+KERNEL(suppress_overlaps, HeadroomSuppression) {
+  HeadroomSuppression own = work;
+  own.search = in_own_slot(work.search);
+  own.extras = in_own_slot(work.extras, work.search.slot_bytes);
+  own.scratch += blockIdx.y * work.room;
+  own.found_state += blockIdx.y;
+  own.found += blockIdx.y * work.room;
+  own.found_extras += blockIdx.y * work.room * work.extra_count;
+  suppress_in_slot(own);
 }

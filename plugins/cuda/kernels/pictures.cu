@@ -24,17 +24,18 @@ __device__ int whole_level(int sum) {
 }
 
 // Both Pillow's and OpenCV's integer arithmetic are kept to the bit.
-__device__ void mix_pixels(const HeadroomResampling& work, int x, int y, float (&levels)[3]) {
+__device__ void mix_pixels(const HeadroomResampledPicture& work, int rounding, int x, int y,
+                           float (&levels)[3]) {
   const int* columns = work.columns.taps + 2 * x * work.columns.taps_each;
   const int* rows = work.rows.taps + 2 * y * work.rows.taps_each;
-  const bool is_opencv = work.rounding == HEADROOM_ROUND_AS_OPENCV;
+  const bool is_opencv = rounding == HEADROOM_ROUND_AS_OPENCV;
   // OpenCV's linear filter keeps only two bits of each row's share below a level.
   const bool is_coarse = is_opencv && work.rows.taps_each == 2;
   int whole[3] = {};
   for (int j = 0; j < work.rows.taps_each; ++j) {
     const int row_weight = rows[2 * j + 1];
     if (row_weight == 0) continue;
-    const unsigned char* row = work.pixels + 3 * rows[2 * j] * work.picture_width;
+    const unsigned char* row = work.pixels + 3 * rows[2 * j] * work.width;
     int across[3] = {};
     for (int i = 0; i < work.columns.taps_each; ++i) {
       for (int c = 0; c < 3; ++c) across[c] += row[3 * columns[2 * i] + c] * columns[2 * i + 1];
@@ -47,22 +48,23 @@ __device__ void mix_pixels(const HeadroomResampling& work, int x, int y, float (
     }
   }
   for (int c = 0; c < 3; ++c) {
-    if (is_opencv || work.rounding == HEADROOM_ROUND_EACH_PASS) levels[c] = whole_level(whole[c]);
-    if (work.rounding == HEADROOM_ROUND_AT_THE_END)
+    if (is_opencv || rounding == HEADROOM_ROUND_EACH_PASS) levels[c] = whole_level(whole[c]);
+    if (rounding == HEADROOM_ROUND_AT_THE_END)
       levels[c] = fminf(fmaxf(floorf(levels[c] + 0.5F), 0), 255);
   }
 }
 
 KERNEL(resample, HeadroomResampling) {
+  const HeadroomResampledPicture& picture = work.pictures[blockIdx.y];
   FOR_GRID(pixel, work.input.width * work.input.height) {
-    const int x = pixel % work.input.width - work.columns.first;
-    const int y = pixel / work.input.width - work.rows.first;
-    if (x >= 0 && x < work.columns.count && y >= 0 && y < work.rows.count) {
+    const int x = pixel % work.input.width - picture.columns.first;
+    const int y = pixel / work.input.width - picture.rows.first;
+    if (x >= 0 && x < picture.columns.count && y >= 0 && y < picture.rows.count) {
       float levels[3] = {};
-      mix_pixels(work, x, y, levels);
-      store_pixel(work.input, 0, pixel, levels);
+      mix_pixels(picture, work.rounding, x, y, levels);
+      store_pixel(work.input, blockIdx.y, pixel, levels);
     } else {
-      store_pixel(work.input, 0, pixel, nullptr);
+      store_pixel(work.input, blockIdx.y, pixel, nullptr);
     }
   }
 }

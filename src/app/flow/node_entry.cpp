@@ -184,11 +184,10 @@ Number wanted_score(const std::vector<FileNode>& nodes, size_t model, bool of_fa
 
 // Returns the batch that a GPU should be ready for, beside single samples.
 Count served_batch_of(const FileNode& node) {
-  constexpr int64_t usual_crops = 16;
   constexpr int64_t most_frames = 16;
   const NodePlan& plan = node.plan;
   if (!signature_of(node.scenario.value().model_wrapper).is_batchable) return {};
-  if (plan.takes_boxes) return usual_crops;
+  if (plan.takes_boxes) return plan.sources.size() > 2 ? 32 : 16;
   return plan.sources.size() > 1 ? std::min(most_frames, std::ssize(plan.sources)) : Count();
 }
 

@@ -112,7 +112,7 @@ class Engine {
   // Vendor libraries' exit handlers can crash or hang, and have nothing to save.
   [[noreturn]] void end(const std::optional<Error>& failure) {
     channel_.send({{"end", failure ? pack_error(*failure) : Json()}});
-    _exit(0);
+    std::quick_exit(0);
   }
 
   Channel& channel_;

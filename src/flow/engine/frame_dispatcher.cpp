@@ -13,7 +13,7 @@ FrameDispatcher::FrameDispatcher(FlowState& state, std::deque<RunningNode>& node
     : state_(state), nodes_(nodes), source_(source) {
   first_models_ =
       filtered(source.edges, [](const auto& edge) { return edge.node->type.role == Role::model; });
-  source.setup.gpu_for_decoding = [this] { return gpu_for_decoding(); };
+  source.setup.open_gpu = [this] { return open_gpu(); };
   bool needs_lockstep = false;
   for (RunningNode& node : nodes) {
     if (!contains(node.plan.sources, source.position)) continue;
@@ -80,26 +80,26 @@ void FrameDispatcher::warm_up(const RunningNode& source, const Frame& frame) con
   }
 }
 
-SourceGpu& FrameDispatcher::open_gpu(const RunningNode& model) {
+SourceGpu& FrameDispatcher::gpu_of(const RunningNode& model) {
   const auto shared = state_.gate.share();
   return gpu_ ? *gpu_ : gpu_.emplace(parse_device(model.about().value().device), state_.gate);
 }
 
-SourceGpu* FrameDispatcher::gpu_for_decoding() {
-  if (decoding_gpu_) return *decoding_gpu_;
-  decoding_gpu_ = nullptr;
+SourceGpu* FrameDispatcher::open_gpu() {
+  if (opened_gpu_) return *opened_gpu_;
+  opened_gpu_ = nullptr;
   const auto* first = find_where(models_, [](const RunningNode* model) {
     return model->plan.job && model->about() && parse_device(model->about()->device).is_cuda();
   });
   if (state_.plan.isolation != thread_isolation || first == nullptr) return nullptr;
   try {
-    SourceGpu& gpu = open_gpu(**first);
+    SourceGpu& gpu = gpu_of(**first);
     gpu.call(&FrameUploader::load_kernels);
-    decoding_gpu_ = &gpu;
+    opened_gpu_ = &gpu;
   } catch (const Error& error) {
     source_.setup.log(fmt::format("gives its frames on the CPU: {}", error.what()));
   }
-  return *decoding_gpu_;
+  return *opened_gpu_;
 }
 
 void FrameDispatcher::prepare_uploads(const Frame& frame) {
@@ -108,7 +108,7 @@ void FrameDispatcher::prepare_uploads(const Frame& frame) {
   };
   const auto* first = find_where(models_, prepares_on_gpu);
   if (state_.plan.isolation != thread_isolation || !frame.image || first == nullptr) return;
-  uploader_ = &open_gpu(**first);
+  uploader_ = &gpu_of(**first);
   // Allocating later would stall the models.
   std::array<SharedImage, 4> held;
   for (SharedImage& copy : held) copy = uploader_->call(&FrameUploader::upload, frame.image.copy());

@@ -30,8 +30,8 @@ class FrameDispatcher {
  private:
   void start_with(Frame& frame);
   void warm_up(const RunningNode& source, const Frame& frame) const;
-  SourceGpu& open_gpu(const RunningNode& model);
-  SourceGpu* gpu_for_decoding();
+  SourceGpu& gpu_of(const RunningNode& model);
+  SourceGpu* open_gpu();
   void prepare_uploads(const Frame& frame);
   void pass_on(Frame frame);
   std::shared_ptr<FrameContext> open_context(const std::shared_ptr<const Frame>& frame);
@@ -51,7 +51,7 @@ class FrameDispatcher {
   std::optional<SourceGpu> gpu_;
   // This is null unless a model prepares its input on the GPU.
   SourceGpu* uploader_ = nullptr;
-  std::optional<SourceGpu*> decoding_gpu_;
+  std::optional<SourceGpu*> opened_gpu_;
   int64_t count_ = 0;
   int64_t start_ns_ = 0;
   bool is_catching_up_ = true;

@@ -86,7 +86,7 @@ void run_model_worker() {
     const Legend legend = model->load(about);
     channel.send({{"legend", legend}, {"about", about}, {"processes", model->processes()}});
     model->run(port);
-    _exit(0);
+    std::quick_exit(0);
   } catch (const std::exception& exception) {
     port.fail(as_error(exception));
   }

@@ -61,7 +61,7 @@ void read_users_pipeline(const NodeSetup& setup, const Emit& emit) {
   std::string pipeline = without_own_end(setup.parameters);
   SourceGpu* gpu = nullptr;
   if (ends_in_nvmm(pipeline)) {
-    gpu = setup.gpu_for_decoding();
+    gpu = setup.open_gpu();
     if (gpu == nullptr) pipeline += " ! nvvidconv ! video/x-raw,format=NV12";
   }
   bool is_live = true;

@@ -37,7 +37,7 @@ struct NodeSetup {
   // A model needs the dataset's first samples in order, and not a spread of them.
   bool in_sequence = false;
   // A source's thread may call this. It returns null unless frames can stay on a model's GPU.
-  std::function<SourceGpu*()> gpu_for_decoding = [] { return nullptr; };
+  std::function<SourceGpu*()> open_gpu = [] { return nullptr; };
 
   void log(const std::string& message) const { context.log(name, message); }
   // Moves an earlier file out of a sink's way, and tells the user where it went.

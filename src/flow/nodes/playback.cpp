@@ -1,5 +1,6 @@
 #include "flow/nodes/playback.h"
 
+#include "flow/nodes/source_gpu.h"
 #include "flow/nodes/types.h"
 
 namespace headroom::flow {
@@ -91,6 +92,11 @@ std::vector<Frame> preload(const NodeSetup& setup, const Source& once, size_t co
   });
   if (bytes > max_preloaded_bytes)
     throw InputError("preload holds at most 2 GiB, which {} of its frames pass", frames.size());
+  // A camera's frames are in pinned memory too.
+  SourceGpu* gpu = bytes > 0 ? setup.open_gpu() : nullptr;
+  for (Frame& frame : frames) {
+    if (gpu != nullptr && frame.image) frame.image = gpu->call(&FrameUploader::pinned, frame.image);
+  }
   return frames;
 }
 
@@ -148,7 +154,8 @@ NodeType recording(BlockType type, Source once) {
                       "measured.",
                       at_least(1)}};
   return {std::move(type), Role::source,
-          [once = std::move(once)](const NodeSetup& setup, const Emit& emit) {
+          [pattern = std::move(once)](const NodeSetup& setup, const Emit& emit) {
+            const Source once = pattern;  // NOLINT(performance-unnecessary-copy-initialization)
             const Number rate_hz = setup.parameters.find<double>("rate");
             const Playback playback{
                 rate_hz, setup.parameters.find<bool>("realtime").value_or(rate_hz.has_value()),

@@ -6,7 +6,8 @@
 namespace headroom::flow {
 
 // Returns a type of source that paces and repeats `once`, which gives each frame of a recording as
-// fast as it can. The type gains the parameters rate, realtime, loop and preload.
+// fast as it can. The type gains the parameters rate, realtime, loop and preload. Each node calls
+// a copy of its own, which may keep things from lap to lap.
 NodeType recording(BlockType type, Source once);
 
 // A source throws this for a failure that trying again would not mend.

@@ -15,7 +15,7 @@ namespace {
 // Frames that are kept for later would have to stay on the GPU, and would never be uploaded.
 SourceGpu* gpu_for(const NodeSetup& setup, const VideoReader& reader, bool are_kept) {
   const bool is_wanted = setup.parameters.get<bool>("hardware_decoding") && !are_kept;
-  return is_wanted && reader.suits_hardware() ? setup.gpu_for_decoding() : nullptr;
+  return is_wanted && reader.suits_hardware() ? setup.open_gpu() : nullptr;
 }
 
 // An Orin's decoder is not NVDEC as FFmpeg knows it, and only GStreamer reaches it.
@@ -77,18 +77,33 @@ void check_same_picture(const Image& found, const Image& expected) {
     throw MachineError("its first frame is not the one that the CPU decodes");
 }
 
-void read_video(const NodeSetup& setup, const Emit& emit) {
-  constexpr double timeout_s = 10;
-  const auto path = setup.parameters.get<std::string>("path");
-  VideoReader reader(path);
-  SourceGpu* gpu = gpu_for(setup, reader, setup.parameters.has("preload"));
-  const bool is_jetson = needs_gstreamer(reader, gpu);
-  if (!reader.advance()) return;
-  const auto check = [&](const Frame& first) { check_same_picture(*first.image, reader.image()); };
-  const std::string source = "filesrc location=" + quoted_for_gstreamer(path);
-  if (is_jetson && decode_on_jetson(setup, source, *gpu, timeout_s, check, emit)) return;
-  while (emit(take_frame(setup, reader, gpu)) && reader.advance()) continue;
-}
+// It keeps its decoder from lap to lap.
+class VideoPlayer {
+ public:
+  void operator()(const NodeSetup& setup, const Emit& emit) {
+    constexpr double timeout_s = 10;
+    const auto path = setup.parameters.get<std::string>("path");
+    if (reader_) {
+      reader_->rewind();
+    } else {
+      reader_ = std::make_shared<VideoReader>(path);
+      gpu_ = gpu_for(setup, *reader_, setup.parameters.has("preload"));
+      is_jetson_ = needs_gstreamer(*reader_, gpu_);
+    }
+    if (!reader_->advance()) return;
+    const auto check = [&](const Frame& first) {
+      check_same_picture(*first.image, reader_->image());
+    };
+    const std::string source = "filesrc location=" + quoted_for_gstreamer(path);
+    if (is_jetson_ && decode_on_jetson(setup, source, *gpu_, timeout_s, check, emit)) return;
+    while (emit(take_frame(setup, *reader_, gpu_)) && reader_->advance()) continue;
+  }
+
+ private:
+  std::shared_ptr<VideoReader> reader_;
+  SourceGpu* gpu_ = nullptr;
+  bool is_jetson_ = false;
+};
 
 struct Deadline {
   const FlowContext& context;
@@ -165,7 +180,7 @@ NodeType video_source() {
       recording({"Video",
                  "A video file.",
                  {required_text("path", "The file.", ValueType::location), hardware_parameter()}},
-                read_video);
+                VideoPlayer());
   type.prepare = [](Parameters& parameters, Progress& progress) {
     const fs::path file = fetch_file(parse_resource(parameters.get<std::string>("path")), progress);
     const VideoReader opens(file);

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <memory>
 #include <numbers>
 #include <span>
 #include <utility>
@@ -60,57 +61,61 @@ constexpr std::array<Filter, 7> filters = {{
 // The source pixels that make one output pixel along an axis.
 struct Taps {
   int first = 0;
-  std::vector<int32_t> weights;
+  std::span<const int32_t> weights;
 };
 
-Taps filter_taps(const Filter& filter, int source_size, double scale, int index) {
-  const double stretch = std::max(scale, 1.0);  // Shrinking widens the kernel: the antialiasing.
-  const double centre = (index + 0.5) * scale;
-  const double radius = filter.radius * stretch;
-  Taps taps{std::max(0, static_cast<int>(std::floor(centre - radius + 0.5))), {}};
-  const int end = std::min(source_size, static_cast<int>(std::floor(centre + radius + 0.5)));
-  std::vector<double> weights;
-  weights.reserve(std::max(end - taps.first, 0));
-  taps.weights.reserve(weights.capacity());
-  double total = 0;
-  for (int x = taps.first; x < end; ++x) {
-    total += weights.emplace_back(filter.kernel((x - centre + 0.5) * (1 / stretch)));
-  }
-  for (const double weight : weights) {
-    taps.weights.push_back(static_cast<int32_t>(std::lround(weight / total * weight_one)));
-  }
-  return taps;
-}
-
-std::vector<Taps> axis_taps(const Filter& filter, int source_size, int size, int first, int count) {
-  const double scale = static_cast<double>(source_size) / size;
-  std::vector<Taps> taps;
-  // For nearest, Pillow adds up the steps, and the rounding of that sum picks the pixel.
-  double position = scale / 2;
-  for (int index = 0; index < first + count; ++index, position += scale) {
-    if (index < first) continue;
-    if (filter.kernel == nullptr || size == source_size) {
-      taps.push_back({std::min(static_cast<int>(position), source_size - 1), {weight_one}});
-    } else {
-      taps.push_back(filter_taps(filter, source_size, scale, index));
+// One allocation holds all the weights, since each crop of each frame needs an Axis or two.
+class Axis : public std::vector<Taps> {
+ public:
+  Axis(const Filter& filter, int source_size, int size, int first, int count) {
+    const double scale = static_cast<double>(source_size) / size;
+    const double stretch = std::max(scale, 1.0);  // Shrinking widens the kernel: the antialiasing.
+    const double radius = filter.radius * stretch;
+    std::vector<double> exact(static_cast<size_t>(std::min<double>(2 * radius, source_size)) + 2);
+    weights_ = std::make_unique<int32_t[]>(exact.size() * count);
+    reserve(count);
+    // For nearest, Pillow adds up the steps, and the rounding of that sum picks the pixel.
+    double position = scale / 2;
+    for (int index = 0; index < first + count; ++index, position += scale) {
+      if (index < first) continue;
+      int32_t* own = &weights_[exact.size() * (index - first)];
+      if (filter.kernel == nullptr || size == source_size) {
+        *own = weight_one;
+        push_back({std::min(static_cast<int>(position), source_size - 1), {own, 1}});
+        continue;
+      }
+      const double centre = (index + 0.5) * scale;
+      const int start = truncated(std::max(0.0, centre - radius + 0.5));
+      const int length =
+          std::max(std::min(source_size, truncated(centre + radius + 0.5)) - start, 0);
+      double total = 0;
+      for (int i = 0; i < length; ++i)
+        total += exact[i] = filter.kernel((start + i - centre + 0.5) * (1 / stretch));
+      for (int i = 0; i < length; ++i)
+        own[i] = truncated(exact[i] / total * weight_one + std::copysign(0.5, exact[i] / total));
+      push_back({start, {own, static_cast<size_t>(length)}});
     }
   }
-  return taps;
-}
 
-AxisWeights as_weights(const std::vector<Taps>& axis) {
-  static_assert(weight_one == AxisWeights::one);
-  AxisWeights all;
-  for (const Taps& taps : axis)
-    all.taps_each = std::max(all.taps_each, static_cast<int>(taps.weights.size()));
-  for (const Taps& taps : axis) {
-    const size_t end = all.taps.size() + all.taps_each;
-    int index = taps.first;
-    for (const int32_t weight : taps.weights) all.taps.push_back({index++, weight});
-    all.taps.resize(end);
+  AxisWeights as_weights() const {
+    static_assert(weight_one == AxisWeights::one);
+    AxisWeights all;
+    for (const Taps& taps : *this)
+      all.taps_each = std::max(all.taps_each, static_cast<int>(taps.weights.size()));
+    all.taps.resize(size() * all.taps_each);
+    for (size_t pixel = 0; pixel < size(); ++pixel) {
+      const auto& [start, weights] = (*this)[pixel];
+      for (int i = 0; i < std::ssize(weights); ++i)
+        all.taps[pixel * all.taps_each + i] = {start + i, weights[i]};
+    }
+    return all;
   }
-  return all;
-}
+
+ private:
+  static int truncated(double value) { return static_cast<int>(value); }
+
+  std::unique_ptr<int32_t[]> weights_;
+};
 
 const Filter& filter_named(std::string_view name) {
   const auto* filter = find_in(filters, name, &Filter::name);
@@ -120,8 +125,7 @@ const Filter& filter_named(std::string_view name) {
 
 // Mixes lines of `length` bytes, a multiple of `lanes`, that follow one another from `source`.
 HEADROOM_VECTORIZED void mix_lines(const uint8_t* source, size_t length,
-                                   const std::vector<int32_t>& weights,
-                                   uint8_t* __restrict target) {
+                                   std::span<const int32_t> weights, uint8_t* __restrict target) {
   for (size_t start = 0; start < length; start += lanes) {
     std::array<int32_t, lanes> sums;  // NOLINT(*-member-init)
     sums.fill(weight_one / 2);
@@ -175,7 +179,7 @@ void transpose(const uint8_t* source, size_t source_stride, size_t rows, size_t 
 // Resamples up to `lanes` rows. They are turned on their side, so that each column is a line.
 class StripResampler {
  public:
-  StripResampler(const Image& image, std::vector<Taps> columns)
+  StripResampler(const Image& image, Axis columns)
       : image_(image),
         columns_(std::move(columns)),
         left_(columns_.front().first),
@@ -196,7 +200,7 @@ class StripResampler {
 
  private:
   const Image& image_;
-  std::vector<Taps> columns_;
+  Axis columns_;
   size_t left_;
   size_t line_;
   std::vector<uint8_t> turned_;
@@ -266,12 +270,12 @@ void resample_unrounded(const Image& image, const Resampling& how,
 Image resize(const Image& image, Size size, Window window, std::string_view filter_name) {
   const Filter& filter = filter_named(filter_name);
   Image result(window.size.width, window.size.height, image.channels);
-  auto columns = axis_taps(filter, image.width, size.width, window.left, result.width);
-  const auto rows = axis_taps(filter, image.height, size.height, window.top, result.height);
+  Axis columns(filter, image.width, size.width, window.left, result.width);
+  const Axis rows(filter, image.height, size.height, window.top, result.height);
   const size_t length = static_cast<size_t>(result.width) * result.channels;
   if (filter_name == torch_bilinear) {
     resample_unrounded(
-        image, {as_weights(columns), as_weights(rows)},
+        image, {columns.as_weights(), rows.as_weights()},
         [&](int y, const float* levels) { round_levels(levels, length, result.row(y)); });
     return result;
   }
@@ -299,8 +303,8 @@ Image resize(const Image& image, Size size, std::string_view filter) {
 Resampling plan_resize(Size image, Size size, Window window, std::string_view filter_name) {
   using enum Resampling::Rounding;
   const Filter& filter = filter_named(filter_name);
-  return {as_weights(axis_taps(filter, image.width, size.width, window.left, window.size.width)),
-          as_weights(axis_taps(filter, image.height, size.height, window.top, window.size.height)),
+  return {Axis(filter, image.width, size.width, window.left, window.size.width).as_weights(),
+          Axis(filter, image.height, size.height, window.top, window.size.height).as_weights(),
           filter_name == torch_bilinear ? at_the_end : after_each_pass};
 }
 

@@ -92,6 +92,11 @@ class Scanner {
     ++result_.node_count;
     for_each_field(node, [&](const ProtoField& field) {
       if (field.number == 4 && field.bytes == "QuantizeLinear") result_.quantizes = true;
+      if (field.number == 4 &&
+          contains(
+              std::array<std::string_view, 4>{"Compress", "NonMaxSuppression", "NonZero", "Unique"},
+              field.bytes))
+        result_.sized_by_data = field.bytes;
       if (field.number == 5) scan_attribute(field.bytes, depth);
     });
   }

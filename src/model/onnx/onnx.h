@@ -23,6 +23,8 @@ struct OnnxGraph {
   bool quantizes = false;
   // It also has FP16 tensors, which may be the scales of such nodes.
   bool may_have_fp16_scales = false;
+  // The size of this operator's output depends on the data.
+  std::optional<std::string> sized_by_data;
   // Each file of external data, named from the model's folder, must have at least this size.
   std::map<std::string, int64_t> external_data;
 };

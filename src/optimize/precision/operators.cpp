@@ -19,7 +19,7 @@ std::unordered_map<std::string, OperatorTraits> list_operators() {
       {{arithmetic, all, {same}},
        "Abs Acos Acosh Add Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Clip Cosh Div "
        "Elu Erf Exp Floor Gelu GlobalAveragePool GlobalMaxPool GridSample GroupNormalization "
-       "HardSigmoid HardSwish InstanceNormalization LeakyRelu Log LogSoftmax Max Mean Min Mish Mul "
+       "HardSigmoid HardSwish InstanceNormalization LeakyRelu Log Max Mean Min Mish Mul "
        "Neg Pow PRelu Reciprocal Relu RMSNormalization Round Selu Shrink Sigmoid Sign Sinh Softmax "
        "Softplus Softsign Sqrt Sub Sum Swish Tanh ThresholdedRelu"},
       {{arithmetic, 0b1, {same}},
@@ -45,7 +45,7 @@ std::unordered_map<std::string, OperatorTraits> list_operators() {
       {{precise, all, {same}}, "Celu Cos Mod Range Sin Tan"},
       // Most of these square or exponentiate inside, where no measured range shows it.
       {{precise, 0b1, {same}},
-       "AffineGrid CumSum Det DFT GlobalLpPool LpNormalization LpPool LRN MaxRoiPool "
+       "AffineGrid CumSum Det DFT GlobalLpPool LogSoftmax LpNormalization LpPool LRN MaxRoiPool "
        "MeanVarianceNormalization ReduceL2 ReduceLogSum ReduceLogSumExp ReduceProd ReduceSumSquare "
        "RoiAlign STFT"},
       {{precise, 0b100, {same}}, "OneHot"},

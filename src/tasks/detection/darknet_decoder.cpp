@@ -108,7 +108,7 @@ class DarknetDecoder : public Decoder {
         .threshold = threshold_,
         .x_scale = 1,
         .y_scale = 1};
-    return search_on_gpu({candidates, UINT32_MAX, static_cast<float>(max_iou_)}, most_, gpu)
+    return search_on_gpu({candidates, UINT32_MAX, static_cast<float>(max_iou_)}, most_, gpu)[0]
         .proposals;
   }
 

@@ -13,7 +13,9 @@ struct Survivors {
   bool has_pixel_boxes = false;
 };
 
-// The caller fills in the tables and the settings, and leaves the buffers and `room` empty.
-Survivors search_on_gpu(HeadroomSuppression work, size_t most, GpuQueue& gpu);
+// The caller fills in the tables and the settings, and leaves the buffers and `room` empty. It gets
+// the survivors of each of `slots` pictures.
+std::vector<Survivors> search_on_gpu(HeadroomSuppression work, size_t most, GpuQueue& gpu,
+                                     int64_t slots = 1);
 
 }  // namespace headroom

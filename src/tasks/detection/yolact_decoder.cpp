@@ -167,7 +167,7 @@ class YolactDecoder : public Decoder {
                           .margin = 1,
                           .extras = rows_of(weights_),
                           .extra_count = layout_.count},
-                         most_, gpu);
+                         most_, gpu)[0];
   }
 
   void pick_raw(OutputPicker& picker, std::span<const Tensor> outputs, int64_t batch) {

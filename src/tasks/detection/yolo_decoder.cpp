@@ -96,7 +96,7 @@ class YoloDecoder : public Decoder {
 
   std::vector<Object> decode(std::span<const Tensor> outputs, int64_t slot,
                              const Placement& placement, Runner& runner) const override {
-    const Survivors found = find_objects(row_of(outputs[table_], slot), runner);
+    const Survivors found = find_objects(outputs[table_], slot, runner);
     const Size unit = found.has_pixel_boxes ? Size{1, 1} : placement.input;
     std::optional<Prototypes> prototypes;
     if (prototypes_)
@@ -130,8 +130,15 @@ class YoloDecoder : public Decoder {
     return prototypes_ ? layout_.count : keypoints_ * keypoint_values_;
   }
 
-  Survivors find_objects(const Tensor& output, Runner& runner) const {
-    if (is_on_gpu(output) && !finished_) return search_anchors(output, *runner.gpu_kernels());
+  Survivors find_objects(const Tensor& whole_batch, int64_t slot, Runner& runner) const {
+    if (is_on_gpu(whole_batch) && !finished_) {
+      // One search of the whole batch takes hardly longer than that of one picture.
+      if (std::exchange(searched_batch_, runner.batch_number()) != runner.batch_number() ||
+          slot == 0)
+        searched_ = search_anchors(whole_batch, *runner.gpu_kernels());
+      return searched_.at(slot);
+    }
+    const Tensor output = row_of(whole_batch, slot);
     // Finished rows are the results already.
     const Tensor on_host = runner.fetch({output}).at(0);
     const YoloTable table{slot_of(on_host, 0), static_cast<size_t>(output.shape[finished_ ? 1 : 2]),
@@ -146,24 +153,26 @@ class YoloDecoder : public Decoder {
     return found;
   }
 
-  Survivors search_anchors(const Tensor& output, GpuQueue& gpu) const {
+  std::vector<Survivors> search_anchors(const Tensor& output, GpuQueue& gpu) const {
     const int64_t anchors = output.shape[2];
     const auto from_field = [&](int64_t field) {
       return table_of(output, field * anchors, 1, anchors);
     };
-    return search_on_gpu({.search = {.boxes = from_field(0),
-                                     .scores = from_field(yolo_box_values),
-                                     .entries = static_cast<int>(anchors),
-                                     .classes = static_cast<int>(classes_),
-                                     .is_multi_label = multi_label_ ? 1 : 0,
-                                     .threshold = threshold_,
-                                     .x_scale = 1,
-                                     .y_scale = 1},
-                          .most_candidates = max_candidates,
-                          .max_iou = static_cast<float>(max_iou_),
-                          .extras = from_field(yolo_box_values + classes_),
-                          .extra_count = static_cast<int>(extra_count())},
-                         most_, gpu);
+    return search_on_gpu(
+        {.search = {.boxes = from_field(0),
+                    .scores = from_field(yolo_box_values),
+                    .entries = static_cast<int>(anchors),
+                    .classes = static_cast<int>(classes_),
+                    .is_multi_label = multi_label_ ? 1 : 0,
+                    .threshold = threshold_,
+                    .x_scale = 1,
+                    .y_scale = 1,
+                    .slot_bytes = static_cast<int64_t>(output.byte_size()) / output.shape[0]},
+         .most_candidates = max_candidates,
+         .max_iou = static_cast<float>(max_iou_),
+         .extras = from_field(yolo_box_values + classes_),
+         .extra_count = static_cast<int>(extra_count())},
+        most_, gpu, output.shape[0]);
   }
 
   void find_outputs(std::span<const Tensor> outputs, int64_t batch, Size input) {
@@ -271,6 +280,9 @@ class YoloDecoder : public Decoder {
   int64_t classes_ = 0;
   int64_t keypoints_ = 0;
   int64_t keypoint_values_ = 0;
+  // Only the runner's thread decodes on a GPU.
+  mutable std::vector<Survivors> searched_;
+  mutable int64_t searched_batch_ = -1;
 };
 
 std::vector<ResultKind> kinds_of_head(const Parameters& parameters) {
