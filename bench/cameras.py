@@ -1,6 +1,6 @@
 """Eight 720p streams through one YOLO11s, the tracker and a classifier on crops.
 
-The flow sets no option. The baseline is bare TensorRT graphs of a whole round of frames and of
+The flow sets only how many boxes count. The baseline is bare TensorRT graphs of a whole round of frames and of
 their crops, on two streams. It needs what flow.py needs.
 """
 
@@ -35,6 +35,7 @@ def write_flow(study: Study, kind: str = "ImageFolder", **settings: object) -> P
         {"name": "tracks", "type": "Tracker", "inputs": "detector"},
         model("kind", PRESETS[1], ["tracks"]),
     ]
+    nodes[-1]["parameters"]["max_crops"] = CROPS
     file = study.folder / "cameras.json"
     file.write_text(json.dumps({"nodes": nodes}))
     return file

@@ -16,8 +16,9 @@ int main(int count, char** arguments) try {
   const GraphWork work = count_work(load_onnx_structure(arguments[1]), inputs, arguments[3]);
   Json terms = Json::array();
   for (const Kernel& kernel : plan_kernels(work, with_peaks(Catalog().named(arguments[2]))))
-    terms.push_back(
-        {kernel.arithmetic_ms, kernel.depthwise_ms, kernel.tensors_ms, kernel.weights_ms});
+    terms.push_back({{kernel.arithmetic_ms, kernel.depthwise_ms, kernel.narrow_ms,
+                      kernel.tensors_ms, kernel.weights_ms},
+                     kernel.sources});
   std::cout << terms << '\n';
   return 0;
 } catch (const std::exception& error) {

@@ -2,14 +2,17 @@
 
 import argparse
 import collections
+import csv
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import timm
 import yaml
 from common import HEADROOM, ROOT, Scoreboard, json_output
+from gpu_prediction import TABLE
 from published_figures import (
     DECODERS,
     describe_platform,
@@ -24,8 +27,9 @@ from scipy.optimize import least_squares
 COSTS = ROOT / "src/analysis/estimate/costs.yml"
 GRAPHS = ROOT / "build/published-graphs"
 HEADING = """\
-# The constants of the cost model, which `./dev bench prediction --write` fits to published.tsv.
-# A count of cycles is of the GPU's clock. Each other one multiplies a time at the device's peak.
+# The constants of the cost model, which `./dev bench prediction --write` fits to published.tsv,
+# and Hopper's to bench/gpu_figures.tsv. A count of cycles is of the GPU's clock, and `overlap` is a
+# share. Each other one multiplies a time at the device's peak.
 """
 # A constant stays near its value here unless the figures say otherwise.
 KERNEL_PRIORS = {
@@ -35,6 +39,9 @@ KERNEL_PRIORS = {
     "weights": 1.2,
     "launch_cycles": 1e4,
 }
+# A large GPU runs branches side by side, and TensorRT-RTX has no kernels for a few channels. The
+# Jetsons' figures, which are nearly all of chains in TensorRT itself, show neither.
+HOPPER_PRIORS = KERNEL_PRIORS | {"narrow": 30.0, "overlap": 0.5}
 TOKEN_PRIORS = {
     "token_bytes": 1.2,
     "token_arithmetic": 6.0,
@@ -63,13 +70,20 @@ class Figure:
 def graph_figure(row: dict[str, str], graph: Path, shipped: dict[str, Costs] | None) -> Figure:
     precision = row["precision"] or ("int8" if "MLPerf" in row["runtime"] else "fp16")
     terms = json_output(ROOT / "build/bin/kernel_terms", graph, row["board"], precision)
-    arithmetic, depthwise, tensors, weights = np.array(terms).T
+    arithmetic, depthwise, narrow, tensors, weights = np.array([own for own, _ in terms]).T
     ms_per_cycle = 1e-3 / describe_platform(row["board"])["gpu_clock_mhz"]
 
     def predict(costs: Costs) -> float:
         computing = costs["arithmetic"] * arithmetic + costs["depthwise"] * depthwise
+        computing += costs.get("narrow", costs["arithmetic"]) * narrow
         moving = costs["tensors"] * tensors + costs["weights"] * weights
-        return float(np.sum(np.maximum(computing, moving) + costs["launch_cycles"] * ms_per_cycle))
+        each = np.maximum(computing, moving) + costs["launch_cycles"] * ms_per_cycle
+        if not costs.get("overlap"):
+            return float(each.sum())
+        ends: list[float] = []
+        for ms, (_, sources) in zip(each, terms, strict=True):
+            ends.append(ms + max((ends[source] for source in sources), default=0))
+        return float(each.sum() - costs["overlap"] * (each.sum() - max(ends)))
 
     flags = ("--platform", row["board"], "--precision", precision, "--json")
     line = json_output(HEADROOM, "explain", graph, *flags)["estimates"][0]
@@ -80,6 +94,17 @@ def graph_figure(row: dict[str, str], graph: Path, shipped: dict[str, Costs] | N
     return Figure(
         row, value if row["metric"] == "latency_ms" else 1e3 / value, predict, (low, high)
     )
+
+
+def hopper_figures(shipped: dict[str, Costs] | None) -> list[Figure]:
+    figures = []
+    with TABLE.open() as stream:
+        for row in csv.DictReader(stream, delimiter="\t"):
+            size = "x".join(map(str, timm.models.get_pretrained_cfg(row["model"]).input_size))
+            row |= {"architecture": "hopper", "precision": "fp16", "metric": "latency_ms"}
+            if graph := graph_of(f"timm_{row['model']}", size, GRAPHS):
+                figures.append(graph_figure(row | {"value": row["latency_ms"]}, graph, shipped))
+    return figures
 
 
 def language_figure(row: dict[str, str]) -> Figure:
@@ -161,7 +186,7 @@ def judge_tokens(decoding: list[Figure], prompts: list[Figure], board: Scoreboar
     board.show(f"Median error of {len(errors)} prefill rates, %", np.median(errors))
 
 
-def write_costs(sets: list[tuple[list[Figure], Costs]]) -> None:
+def write_costs(sets: list[tuple[list[Figure], Costs]], hopper: list[Figure]) -> None:
     fitted = {
         architecture: {
             name: float(f"{value:.4g}")
@@ -176,6 +201,9 @@ def write_costs(sets: list[tuple[list[Figure], Costs]]) -> None:
     for name in ("layer_cycles", "expert_layer_cycles"):
         slowness = fitted["xavier"]["launch_cycles"] / fitted["orin"]["launch_cycles"]
         fitted["xavier"][name] = round(fitted["orin"][name] * slowness, -2)
+    for own in fitted.values():
+        own |= {"narrow": own["arithmetic"], "overlap": 0.0}
+    fitted["hopper"] = {name: float(f"{v:.4g}") for name, v in fit(hopper, HOPPER_PRIORS).items()}
     COSTS.write_text(HEADING + yaml.safe_dump(fitted, sort_keys=False))
 
 
@@ -205,8 +233,12 @@ def main() -> int:
         and figure.row["precision"] != "nvfp4"
         and figure.row["input"].partition("depth=")[2] in ("", "0")
     ]
+    hopper = hopper_figures(shipped)
     if options.write:
-        write_costs([(graphs, KERNEL_PRIORS), (decoding, TOKEN_PRIORS), (prompts, PROMPT_PRIORS)])
+        sets = [(graphs, KERNEL_PRIORS), (decoding, TOKEN_PRIORS), (prompts, PROMPT_PRIORS)]
+        write_costs(sets, hopper)
+    errors = 100 * abs(predict_unseen(hopper, HOPPER_PRIORS) - 1)
+    board.show(f"Median error of {len(errors)} figures of an H100, %", np.median(errors))
     judge_graphs(graphs, board)
     judge_tokens(decoding, prompts, board)
     return 0 if board.all_met else 1

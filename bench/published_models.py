@@ -133,6 +133,8 @@ def builder_of(name: str, size: str) -> Callable[[], nn.Module] | None:
         return lambda: yolo(name)
     if name in TIMM_NAMES:
         return lambda: timm.create_model(TIMM_NAMES[name][0], **TIMM_NAMES[name][1])
+    if name.startswith("timm_"):
+        return lambda: timm.create_model(name.removeprefix("timm_"))
     if name.startswith("efficientvit_seg_"):
         return lambda: efficientvit_segmenter(name[-2:], size != "3x512x512")
     if name in torchvision.models.list_models(torchvision.models):

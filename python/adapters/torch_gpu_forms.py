@@ -57,3 +57,22 @@ class PatchProduct(torch.nn.Module):  # type: ignore[misc]
         patches = whole.reshape(batch, channels, rows, side, columns, side)
         patches = functional.pad(patches.permute(0, 2, 4, 1, 3, 5).flatten(3), self.padding)
         return functional.linear(patches, self.weight, self.bias).permute(0, 3, 1, 2)
+
+
+class FoldedStem(torch.nn.Module):  # type: ignore[misc]
+    """Replaces ResNet's first convolution, of 7x7 at a stride of 2, on a picture with even sides.
+    Over three channels that takes twice as long as this one over 2x2 pixels folded into twelve."""
+
+    def __init__(self, convolution: torch.nn.Conv2d) -> None:
+        super().__init__()
+        even = functional.pad(convolution.weight.detach(), (1, 0, 1, 0))
+        self.weight, self.bias = torch.nn.Parameter(self.folded(even)), convolution.bias
+
+    @staticmethod
+    def folded(planes: torch.Tensor) -> torch.Tensor:
+        cells = planes.unflatten(3, (-1, 2)).unflatten(2, (-1, 2))
+        return cells.permute(0, 1, 3, 5, 2, 4).flatten(1, 3)
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        padded = functional.pad(self.folded(pixels), (2, 1, 2, 1))
+        return functional.conv2d(padded, self.weight, self.bias)

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from adapters import torch_model
 from adapters.protocol import BadInputError
+from adapters.torch_gpu_forms import FoldedStem
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -230,4 +231,9 @@ def build(request: Build) -> torch_model.Model:
     is_raw = backbone == request.variant
     shapes = {"shape": [-1 if is_raw else 1, 3, side, side], "example_shape": [1, 3, side, side]}
     module = torch_model.Flat(network if is_raw else WithNms(network))
-    return torch_model.Model(module, [{"name": "input", "type": "float32", **shapes}])
+
+    def suit_gpu() -> None:
+        if side % 2 == 0:
+            network.backbone.conv1 = FoldedStem(network.backbone.conv1)
+
+    return torch_model.Model(module, [{"name": "input", "type": "float32", **shapes}], suit_gpu)

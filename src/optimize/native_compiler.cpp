@@ -51,14 +51,14 @@ fs::path timing_folder(const std::string& versions, Device device) {
          ("timings-" + short_hash(versions + gpu.name + gpu.cuda_version));
 }
 
-// On an H200, TensorRT-RTX fails on an INT8 convolution, and keeps a product's sums in FP16, where
-// they overflow. NVIDIA supports it on none of the data-centre GPUs.
-void refuse_quantized_off_rtx(const fs::path& model, Device device) {
+// On an H100 or H200, TensorRT-RTX keeps the sums of a product in INT8 or FP8 in FP16, where they
+// overflow. NVIDIA supports it on none of the data-centre GPUs.
+void refuse_off_rtx(Device device) {
   const GpuInfo gpu = gpu_info(find_gpu(device));
   const double capability = parse_number(gpu.compute_capability).value_or(0);
   const bool is_rtx =
       capability == 7.5 || capability == 8.6 || capability == 8.9 || capability >= 12;
-  if (!is_rtx && read_onnx(model).quantizes) {
+  if (!is_rtx) {
     throw MachineError(
         "TensorRT-RTX has no sound kernels for a quantized model on the {}; install TensorRT 10 or "
         "11, or use FP16",
@@ -76,14 +76,23 @@ std::string ask_tensorrt(const std::string& device, Json request) {
   const char* answer = nullptr;
   call_plugin(api.versions, dump_json(parameters.json()).c_str(), &answer);
   if (!compiles) return answer;
-  if (plugin.stem() == rtx_plugin)
-    refuse_quantized_off_rtx(request.at("input").get<std::string>(), parse_device(device));
+  const bool is_quantized_for_rtx =
+      plugin.stem() == rtx_plugin && read_onnx(request.at("input").get<std::string>()).quantizes;
+  if (is_quantized_for_rtx) refuse_off_rtx(parse_device(device));
   request["parameters"] = parameters.json();
   const fs::path timings = timing_folder(answer, parse_device(device));
   use_cached(timings, silent);
   request["cache"] = timings;
-  call_plugin(api.compile, dump_json(request).c_str(), Stream(parse_device(device)).native(),
-              &answer);
+  try {
+    call_plugin(api.compile, dump_json(request).c_str(), Stream(parse_device(device)).native(),
+                &answer);
+  } catch (const Error& error) {
+    if (!is_quantized_for_rtx || !contains(error.what(), "cannot build")) throw;
+    throw MachineError(
+        "TensorRT-RTX has no kernels for a convolution in INT8; leave those out with "
+        "keep_precision: [Conv], or install TensorRT 10 or 11: {}",
+        error.what());
+  }
   return answer;
 }
 

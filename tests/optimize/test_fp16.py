@@ -156,6 +156,13 @@ def test_what_fp16_cannot_hold_stays_in_fp32_and_is_named(headroom, name):
     result.assert_close()
 
 
+def test_log_softmax_stays_in_fp32(headroom):
+    """TensorRT takes the logarithm of a softmax, which is 0 in FP16 for an unlikely class."""
+    text = SQUARE + "{ a = MatMul(x, w) [scores] z = LogSoftmax(a) y = MatMul(z, v) }"
+    result = Converted(headroom, make_model(text, w=W, v=V), *UNSIMPLIFIED)
+    assert result.in_fp32() == {"scores"}
+
+
 def test_a_variance_is_safe_on_larger_inputs_than_the_samples(headroom):
     text = """{ a = MatMul(x, w) b = Mul(a, a) c = ReduceMean<axes=[1]>(b) d = Sqrt(c)
         e = Div(a, d) y = MatMul(e, v) }"""

@@ -116,3 +116,11 @@ def test_another_process_on_the_gpu_is_a_finding(headroom, model):
         other.kill()
     assert "other-gpu-user" in finding_ids(record)
     assert record["memory"]["peak_gpu_mb"] is None
+
+
+def test_a_model_with_nms_runs_without_a_cuda_graph(headroom):
+    text = """(float[1,50,4] boxes, float[1,2,50] scores) => (int64[?,3] y)
+        { b = Abs(boxes)  y = NonMaxSuppression(b, scores, most) }"""
+    runtime = headroom.quick(write_model("nms.onnx", text, most=np.array([5])), *CUDA)["runtime"]
+    assert not runtime["cuda_graph"]
+    assert "NonMaxSuppression" in runtime["cuda_graph_failure"]

@@ -33,6 +33,14 @@ GRAPHS = {
            b = AveragePool<kernel_shape=[2,2], strides=[2,2], pads=[1,1,1,1], ceil_mode=1>(a)
            g = GlobalAveragePool(x)  y = Mul(b, g)""",
     ),
+    "padding as in TensorFlow": graph(
+        IMAGE,
+        """s = Shape(x)  d = Sub(s, eleven)  c = Clip(d, zero)  m = Mul(c, sides)
+           pads = Concat<axis=0>(m, m)  y = Pad(x, pads)""",
+        eleven=np.int64(11),
+        zero=np.int64(0),
+        sides=ints(0, 0, 1, 1),
+    ),
     "shape arithmetic": graph(
         IMAGE,
         """s = Shape(x)  n = Gather(s, zero)  u = Unsqueeze(n, first)

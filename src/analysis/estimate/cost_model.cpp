@@ -46,13 +46,19 @@ class Range {
 };
 
 // A GPU that the table has no figures of borrows the constants of the most similar one.
-Costs costs_for(const PlatformInfo& platform, const Refinement& refinement, Range& range) {
+Costs costs_for(const PlatformInfo& platform, const Refinement& refinement, bool is_graph,
+                Range& range) {
   const double capability = parse_number(platform.compute_capability.value_or("")).value_or(0);
   const bool is_jetson = platform.target_host == "aarch64";
-  const std::string architecture = capability >= 8.9 ? "thor" : capability >= 8 ? "orin" : "xavier";
+  const bool is_hopper = is_graph && platform.compute_capability == "9.0";
+  const std::string architecture = is_hopper           ? "hopper"
+                                   : capability >= 8.9 ? "thor"
+                                   : capability >= 8   ? "orin"
+                                                       : "xavier";
   const bool is_fitted =
       is_jetson && contains(Texts{"7.2", "8.7", "11.0"}, platform.compute_capability);
-  range.widen(!is_fitted, 0.45, "No published figure is of this kind of GPU.");
+  range.widen(is_hopper, 0.2, "This kind of GPU is fitted to a few classifiers in TensorRT-RTX.");
+  range.widen(!is_fitted && !is_hopper, 0.45, "No published figure is of this kind of GPU.");
   range.widen(is_fitted && architecture == "thor", 0.15, "Few published figures are of Thor.");
   range.widen(is_fitted && architecture == "xavier", 0.25,
               "The published figures of Xavier are few, and of old software.");
@@ -63,7 +69,7 @@ Costs costs_for(const PlatformInfo& platform, const Refinement& refinement, Rang
   for (const auto& [name, share] : {std::pair("arithmetic", refinement.peak_share),
                                     {"weights", refinement.bandwidth_share},
                                     {"token_bytes", refinement.bandwidth_share}}) {
-    if (share > 0.0) costs[name] = std::sqrt(costs.at(name) / *share);
+    if (share > 0.0 && costs.contains(name)) costs[name] = std::sqrt(costs.at(name) / *share);
   }
   return costs;
 }
@@ -114,23 +120,35 @@ void predict_graph(const GraphWork& work, int64_t batch, const PlatformInfo& pla
                    const Refinement& refinement, Roofline& line) {
   if (!can_predict(platform) || work.layers.empty()) return;
   Range range(0.14);
-  const Costs costs = costs_for(platform, refinement, range);
+  const Costs costs = costs_for(platform, refinement, true, range);
   const double factor = factor_of_runs(refinement);
   std::map<std::string, double> parts = {{"arithmetic", 0}, {"memory", 0}, {"launch", 0}};
   double matrices_ms = 0;
   double depthwise_ms = 0;
+  const double launch_ms = factor * ms_of_cycles(costs.at("launch_cycles"), platform);
+  // Each kernel would end at this time, if it waited only for its own inputs.
+  std::vector<double> ends_ms;
   for (const Kernel& kernel : plan_kernels(work, platform)) {
     const double arithmetic_ms = (costs.at("arithmetic") * kernel.arithmetic_ms) +
-                                 (costs.at("depthwise") * kernel.depthwise_ms);
+                                 (costs.at("depthwise") * kernel.depthwise_ms) +
+                                 (costs.at("narrow") * kernel.narrow_ms);
     const double memory_ms =
         (costs.at("tensors") * kernel.tensors_ms) + (costs.at("weights") * kernel.weights_ms);
     const double ms = factor * std::max(arithmetic_ms, memory_ms);
     parts[arithmetic_ms > memory_ms ? "arithmetic" : "memory"] += ms;
-    parts["launch"] += factor * ms_of_cycles(costs.at("launch_cycles"), platform);
+    parts["launch"] += launch_ms;
+    double start_ms = 0;
+    for (const size_t source : kernel.sources) start_ms = std::max(start_ms, ends_ms.at(source));
+    ends_ms.push_back(start_ms + ms + launch_ms);
     matrices_ms += kernel.is_matrix_product ? ms : 0;
     depthwise_ms += kernel.depthwise_ms > 0 ? ms : 0;
   }
-  double expected_ms = sum_of(parts, [](const auto& part) { return part.second; });
+  const double in_turn_ms = sum_of(parts, [](const auto& part) { return part.second; });
+  double expected_ms = in_turn_ms;
+  if (!ends_ms.empty()) {
+    expected_ms -= costs.at("overlap") * (in_turn_ms - std::ranges::max(ends_ms));
+    for (auto& [name, ms] : parts) ms *= expected_ms / in_turn_ms;
+  }
   // No fit may promise more than the peaks allow.
   if (const double lacking_ms = line.least_ms.value_or(0) - expected_ms; lacking_ms > 0) {
     parts[line.limit == "memory" ? "memory" : "arithmetic"] += lacking_ms;
@@ -165,7 +183,7 @@ void predict_tokens(const LanguageModel& model, const PlatformInfo& platform,
                     const Refinement& refinement, Roofline& line) {
   if (!can_predict(platform) || model.active_bytes <= 0) return;
   Range range(0.25);
-  const Costs costs = costs_for(platform, refinement, range);
+  const Costs costs = costs_for(platform, refinement, false, range);
   range.widen(platform.compute_capability == "7.2", 0.35,
               "No published figure is of a language model on Xavier.");
   range.widen(model.expert_count > 1, 0.2, "Runtimes differ much on a mixture of experts.");

@@ -36,6 +36,8 @@ double round_up(double count, double step) { return std::ceil(count / step) * st
 
 bool is_depthwise(const LayerWork& layer) { return layer.depthwise && layer.taps > 1; }
 
+bool is_narrow(const LayerWork& layer) { return layer.taps > 1 && layer.depth <= 8 * layer.taps; }
+
 double weight_bytes(const LayerWork& layer) {
   if (layer.multiply_adds <= 0 || layer.has_no_weights) return 0;
   const double count = static_cast<double>(layer.columns) * static_cast<double>(layer.depth) *
@@ -172,6 +174,17 @@ class Fusion {
     return bytes;
   }
 
+  // A concatenation that is no kernel passes its sources on.
+  void add_sources(const LayerWork& layer, size_t own, std::vector<size_t>& sources) const {
+    for (const size_t index : layer.sources) {
+      if (const auto group = group_of_[index]; !group) {
+        add_sources(layers_[index], own, sources);
+      } else if (*group < own && !contains(sources, *group)) {
+        sources.push_back(*group);
+      }
+    }
+  }
+
   Kernel kernel_of(const Group& group, const PlatformInfo& platform) const {
     const LayerWork& first = layers_[group[0]];
     const Peaks& tops = platform.peak_tops.value();
@@ -187,10 +200,11 @@ class Fusion {
                   .is_matrix_product = is_product && !contains(first.type, "Conv")};
     for (const size_t index : group) {
       const LayerWork& layer = layers_[index];
+      add_sources(layer, *group_of_[index], kernel.sources);
       if (is_depthwise(layer)) {
         kernel.depthwise_ms += layer.operations / tops.at("fp32") / 1e9;
       } else if (layer.multiply_adds > 0) {
-        kernel.arithmetic_ms +=
+        (is_narrow(layer) ? kernel.narrow_ms : kernel.arithmetic_ms) +=
             tiled_operations(layer, static_cast<double>(platform.sm_count.value())) /
             tops.at(precision) / 1e9;
       }

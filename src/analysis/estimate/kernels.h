@@ -11,10 +11,14 @@ struct Kernel {
   // The tensor cores compute whole tiles in whole waves, so this includes the padding.
   double arithmetic_ms = 0;
   double depthwise_ms = 0;
+  // This is the arithmetic of convolutions over very few channels, such as a picture's three.
+  double narrow_ms = 0;
   double tensors_ms = 0;
   double weights_ms = 0;
   // It multiplies matrices, as a transformer does, and is no convolution.
   bool is_matrix_product = false;
+  // It reads what the kernels at these places in the list have written.
+  std::vector<size_t> sources = {};
 };
 
 // Returns the precision that a GPU with these peaks uses for `wanted`: the next wider one if it

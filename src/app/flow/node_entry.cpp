@@ -184,10 +184,19 @@ Number wanted_score(const std::vector<FileNode>& nodes, size_t model, bool of_fa
 
 // Returns the batch that a GPU should be ready for, beside single samples.
 Count served_batch_of(const FileNode& node) {
+  constexpr int64_t usual_crops = 16;
+  constexpr int64_t most_crops = 64;
   constexpr int64_t most_frames = 16;
   const NodePlan& plan = node.plan;
   if (!signature_of(node.scenario.value().model_wrapper).is_batchable) return {};
-  if (plan.takes_boxes) return plan.sources.size() > 2 ? 32 : 16;
+  if (plan.takes_boxes) {
+    // With few crops a frame, one run takes all that a round of frames can bring.
+    const auto crops = plan.block.parameters.get<int64_t>("max_crops");
+    const int64_t sources = std::ssize(plan.sources);
+    if (crops <= usual_crops && sources * crops <= most_crops)
+      return sources * crops > 1 ? sources * crops : Count();
+    return sources > 2 ? 2 * usual_crops : usual_crops;
+  }
   return plan.sources.size() > 1 ? std::min(most_frames, std::ssize(plan.sources)) : Count();
 }
 

@@ -9,6 +9,7 @@
 #include "base/resource/cache.h"
 #include "base/resource/digest.h"
 #include "hardware/platform/host.h"
+#include "headroom/trace_plugin.h"
 
 namespace headroom {
 namespace {
@@ -22,7 +23,8 @@ std::set<std::string> choosing_variables() {
   std::set<std::string> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
-    if (variable.starts_with("HEADROOM_LOCK_DIR=") || variable.starts_with("HEADROOM_API_KEY="))
+    if (variable.starts_with("HEADROOM_LOCK_DIR=") || variable.starts_with("HEADROOM_API_KEY=") ||
+        variable.starts_with(HEADROOM_TRACE_FOLDER_VARIABLE "="))
       continue;
     for (const char* start : {"HEADROOM_", "CUDA_VISIBLE_DEVICES=", "LD_LIBRARY_PATH=",
                               "LD_PRELOAD=", "PYTHONPATH=", "OMP_NUM_THREADS="}) {

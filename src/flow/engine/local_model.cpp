@@ -86,14 +86,21 @@ class LocalModel final : public ModelNode {
 
   // Returns the packet with those of other sources that can share its batch.
   PendingFrames gather(Packet first, Port& port) {
+    constexpr int64_t burst_ns = 500'000;
     const int64_t deadline_ns = first.sent_ns + max_wait_ns_;
-    const auto most = first.context->is_warmup || source_count_ < 2
-                          ? 1
-                          : static_cast<size_t>(model_->batch_for(INT64_MAX));
+    // The frames that shared the last model's batch follow each other closely.
+    const size_t coming = first.result ? first.context->batch_size.load() : 1;
+    const int64_t burst_end_ns = std::max(deadline_ns, first.sent_ns + burst_ns);
+    const auto most =
+        first.context->is_warmup || source_count_ < 2
+            ? 1
+            : std::min<size_t>(model_->batch_for(INT64_MAX), picker_ ? source_count_ : SIZE_MAX);
     PendingFrames frames;
     frames.push_back({std::move(first)});
     while (frames.size() < most) {
-      std::optional<Packet> more = port.next_by(frames.size() < source_count_ ? deadline_ns : 0);
+      std::optional<Packet> more = port.next_by(frames.size() < coming          ? burst_end_ns
+                                                : frames.size() < source_count_ ? deadline_ns
+                                                                                : 0);
       if (!more) break;
       frames.push_back({std::move(*more)});
     }
@@ -182,6 +189,7 @@ class LocalModel final : public ModelNode {
     for (PendingFrame& frame : frames) {
       for (Response& response : frame.responses) response = std::move(*next++);
       frame.times = times;
+      frame.packet.context->batch_size = frames.size();
     }
     if (samples.empty()) return;
     has_scored_ |= samples[0].is_scored;

@@ -1,6 +1,8 @@
 // Frames and packets travel through a flow. A frame is decoded once, and every node shares it.
 #pragma once
 
+#include <atomic>
+
 #include "data/selection.h"
 #include "flow/ros/calibration.h"
 #include "record/values.h"
@@ -127,6 +129,8 @@ struct FrameContext {
   std::shared_ptr<const int64_t> shared_at;
   // Each model writes only the answer at its own position in the plan.
   std::vector<Answer> answers;
+  // A model has run this many frames together with this one, counting it.
+  std::atomic<size_t> batch_size = 1;
   // Models warm up on such a frame, and no figure counts it.
   bool is_warmup = false;
   // The result of a request goes to whoever asked, and to no other node.

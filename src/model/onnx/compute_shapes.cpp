@@ -67,6 +67,19 @@ StaticTensors elementwise(const Operands& in) {
 
 StaticTensors like_input(const Operands& in) { return in.result(in.shape(0)); }
 
+// TensorFlow's kind of padding is worked out with it.
+StaticTensors clip(const Operands& in) {
+  StaticTensors out = like_input(in);
+  const auto is_known = [&](size_t index) { return !in.has(index) || in.at(index).elements; };
+  const bool has_attributes = in.node.find("min") != nullptr || in.node.find("max") != nullptr;
+  if (has_attributes || !is_known(0) || !is_known(1) || !is_known(2)) return out;
+  for (double& value : out[0].elements.emplace(*in.at(0).elements)) {
+    if (in.has(1)) value = std::max(value, in.at(1).elements->at(0));
+    if (in.has(2)) value = std::min(value, in.at(2).elements->at(0));
+  }
+  return out;
+}
+
 StaticTensors quantize(const Operands& in) {
   StaticTensors out = like_input(in);
   const auto uint8 = static_cast<int64_t>(DataType::uint8);
@@ -248,8 +261,9 @@ ShapeRules compute_rules() {
       "Sin Cos Tanh Relu LeakyRelu Elu Selu Celu Gelu Sigmoid HardSigmoid HardSwish Mish Softplus "
       "Softsign Swish");
   add(like_input,
-      "Clip Softmax LogSoftmax BatchNormalization LayerNormalization InstanceNormalization "
+      "Softmax LogSoftmax BatchNormalization LayerNormalization InstanceNormalization "
       "GroupNormalization RMSNormalization LpNormalization LRN CumSum RotaryEmbedding");
+  add(clip, "Clip");
   add(quantize, "QuantizeLinear DequantizeLinear DynamicQuantizeLinear");
   add(convolution, "Conv ConvTranspose ConvInteger QLinearConv");
   add(pool, "MaxPool AveragePool LpPool");
