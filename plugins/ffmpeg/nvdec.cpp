@@ -64,10 +64,14 @@ HeadroomNv12 describe_on_gpu(const AVFrame& frame) {
       default: return {0.299, 0.114};
     }
   }();
-  return {.luma = frame.data[0],
-          .chroma = frame.data[1],
-          .width = frame.width,
-          .height = frame.height,
+  // FFmpeg crops a frame on a GPU only at its right and its foot.
+  const auto left = static_cast<int>(frame.crop_left);
+  const auto top = static_cast<int>(frame.crop_top);
+  const ptrdiff_t stride = frame.linesize[0];
+  return {.luma = frame.data[0] + top * stride + left,
+          .chroma = frame.data[1] + top / 2 * stride + left,
+          .width = frame.width - left,
+          .height = frame.height - top,
           .stride = frame.linesize[0],
           .is_full_range = frame.color_range == AVCOL_RANGE_JPEG ? 1 : 0,
           .red_in_luma = red,

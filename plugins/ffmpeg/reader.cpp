@@ -114,16 +114,27 @@ void Reader::find_video() {
   for (unsigned i = 0; i < file_->nb_streams; ++i) {
     if (file_->streams[i] != stream_) file_->streams[i]->discard = AVDISCARD_ALL;
   }
-  if (!decoder_) decoder_ = open_decoder(nullptr);
+  if (!decoder_ || !is_decoded_exactly(*stream_->codecpar)) decoder_ = open_decoder(nullptr);
 }
 
 // Not every container can seek.
 void Reader::rewind(const char* path) {
   file_ = open_container(path);
+  const GpuScope scope(gpu_);
   find_video();
   frames_ = 0;
-  const GpuScope scope(gpu_);
   avcodec_flush_buffers(decoder_.get());
+  is_rewound_ = true;
+}
+
+// A flushed decoder keeps the parameters that it saw last, which may not be those of the start.
+void Reader::repeat_parameters() {
+  const AVCodecParameters& video = *stream_->codecpar;
+  if (video.extradata_size == 0 || !is_decoded_exactly(video)) return;
+  uint8_t* copy =
+      av_packet_new_side_data(packet_.get(), AV_PKT_DATA_NEW_EXTRADATA, video.extradata_size);
+  if (copy == nullptr) throw std::bad_alloc();
+  std::memcpy(copy, video.extradata, video.extradata_size);
 }
 
 Owned<AVCodecContext> Reader::open_decoder(const HeadroomStream* nvdec_stream) const {
@@ -181,6 +192,7 @@ bool Reader::read_packet() {
     check(status, damage());
   } while (packet_->stream_index != stream_->index || packet_->size == 0);
   if (!is_stream_ && (packet_->flags & AV_PKT_FLAG_CORRUPT) != 0) throw BadInput(damage());
+  if (std::exchange(is_rewound_, false)) repeat_parameters();
   return true;
 }
 

@@ -31,6 +31,7 @@ class Reader {
  private:
   void find_video();
   bool read_packet();
+  void repeat_parameters();
   // Returns null if NVDEC is wanted, and cannot be had.
   Owned<AVCodecContext> open_decoder(const HeadroomStream* nvdec_stream) const;
   void prepare_converter();
@@ -43,6 +44,7 @@ class Reader {
   Owned<AVPacket> packet_ = own(av_packet_alloc());
   Owned<AVFrame> frame_ = own(av_frame_alloc());
   int64_t frames_ = 0;
+  bool is_rewound_ = false;
   // A stream goes on past a damaged frame. A file must lose none.
   bool is_stream_ = false;
   int64_t damaged_ = 0;

@@ -38,10 +38,11 @@ std::vector<TensorSpec> declared_inputs(const Job& job, const std::string& hash,
   if (const auto read_inputs = type_of(runtime_types(), job.main().runtime).read_inputs)
     return read_inputs(job.main().file);
   // Kept, since starting a framework takes longer than all else that a cached optimizer needs.
+  Json settings = job.main().runtime.parameters.json();
+  settings.erase("threads");
   const fs::path file =
       cache_folder() / "inputs" /
-      short_hash(dump_json({hash, job.main().server.arguments, job.main().runtime.parameters.json(),
-                            job.main().recipe}));
+      short_hash(dump_json({hash, job.main().server.arguments, settings, job.main().recipe}));
   use_cached(file, progress);
   const fs::path note = fs::path(file).concat(".dependencies");
   const fs::path model = job.main().file;

@@ -193,9 +193,10 @@ class Worker {
     timing_.scope =
         record_.runtime->copies_inside ? "copies" : job_.benchmark.get<std::string>("scope");
     // A CUDA graph would speed the headline up, and could not be used for samples of other sizes.
-    if (!model.can_capture_lengths() || model.provider().has_other_shapes()) return;
-    enter("graph capture");
-    startup_.capture_ms = milliseconds_of([&] { model.capture(); });
+    if (model.can_capture_lengths() && !model.provider().has_other_shapes()) {
+      enter("graph capture");
+      startup_.capture_ms = milliseconds_of([&] { model.capture(); });
+    }
     describe_runtime();
   }
 

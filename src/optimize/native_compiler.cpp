@@ -87,7 +87,8 @@ std::string ask_tensorrt(const std::string& device, Json request) {
     call_plugin(api.compile, dump_json(request).c_str(), Stream(parse_device(device)).native(),
                 &answer);
   } catch (const Error& error) {
-    if (!is_quantized_for_rtx || !contains(error.what(), "cannot build")) throw;
+    // It tells only of a failed check of the type, in its code for convolutions.
+    if (!is_quantized_for_rtx || !contains(error.what(), "CHECK(dtype == myelinTypeFloat")) throw;
     throw MachineError(
         "TensorRT-RTX has no kernels for a convolution in INT8; leave those out with "
         "keep_precision: [Conv], or install TensorRT 10 or 11: {}",

@@ -12,8 +12,6 @@ class FrameUploader {
   explicit FrameUploader(Device device) : stream_(device) {}
 
   const Stream& stream() const { return stream_; }
-  // The last two below need these. It throws if they cannot be compiled here.
-  void load_kernels() const { gpu_.load_kernels(); }
 
   // Returns a copy on the host that goes up faster, while there is pinned memory left.
   LazyImage pinned(const LazyImage& image);

@@ -168,6 +168,8 @@ ImageOps::Fitted ImageOps::fit(const ImageInput& format, Graph& graph,
   for (const SharedImage& image : images)
     fitted.placements.push_back(format.placement(image.size(), buffers.on_host));
   if (on_gpu) {
+    // Uploads come first, since their stage takes all the time until then.
+    for (const SharedImage& image : images) pixels_on_gpu(image, true);
     plan_resampling(format, fitted.placements, buffers);
     resample(images, buffers);
   }

@@ -178,3 +178,11 @@ def test_an_export_for_a_gpu_has_plain_attention_and_the_same_outputs(headroom, 
     makers = {name: node.op_type for node in nodes for name in node.output}
     assert {makers[node.input[0]] for node in nodes if node.op_type == "Softmax"} == {"MatMul"}
     assert not {"IsNaN", "Where"} & {node.op_type for node in nodes}
+
+
+def test_yolacts_folded_stem_gives_the_same_outputs(headroom):
+    flags = ("--preset", "YOLACTResNet50", "--stand-in", "--platform", "jetson_agx_orin_64gb")
+    export = headroom.record("optimize", *flags, "--optimize", "onnx")["optimization"][0]
+    assert export["fidelity"]["relative_error"] < 1e-5
+    weights = onnx.load(export["path"]).graph.initializer
+    assert [12, 4, 4] in [list(one.dims[1:]) for one in weights]

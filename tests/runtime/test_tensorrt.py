@@ -86,6 +86,11 @@ def test_a_dynamic_graph_needs_no_flag(headroom, dense, edition):
     assert 0 < asked["workspace_bytes"] <= 24 * 2**30
 
 
+def test_an_h100_gets_the_faster_kernels_of_rtx_cards(headroom, dense, monkeypatch):
+    monkeypatch.setenv("STAND_IN_CAPABILITY", "90")
+    assert "for_this_gpu" not in told(engine_of(headroom.quick(dense, *OPTIMIZE)))
+
+
 def test_parameters_reach_the_builder(headroom, dense):
     asked = told(build(headroom, dense, sparsity=True, opt_level=5, workspace_mb=64))
     assert (asked["sparsity"], asked["opt_level"]) == (True, 5)

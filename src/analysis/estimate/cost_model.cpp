@@ -65,12 +65,14 @@ Costs costs_for(const PlatformInfo& platform, const Refinement& refinement, bool
   range.widen(in_fastest_mode(platform).peak_tops != platform.peak_tops, 0.15,
               "Few published figures are of the lower power modes.");
   Costs costs = costs_of(architecture);
+  const double fitted_arithmetic = costs.at("arithmetic");
   // A probe's figures and the fitted ones count alike.
   for (const auto& [name, share] : {std::pair("arithmetic", refinement.peak_share),
                                     {"weights", refinement.bandwidth_share},
                                     {"token_bytes", refinement.bandwidth_share}}) {
     if (share > 0.0 && costs.contains(name)) costs[name] = std::sqrt(costs.at(name) / *share);
   }
+  costs["narrow"] *= costs.at("arithmetic") / fitted_arithmetic;
   return costs;
 }
 

@@ -80,35 +80,19 @@ void FrameDispatcher::warm_up(const RunningNode& source, const Frame& frame) con
   }
 }
 
-SourceGpu& FrameDispatcher::gpu_of(const RunningNode& model) {
-  const auto shared = state_.gate.share();
-  return gpu_ ? *gpu_ : gpu_.emplace(parse_device(model.about().value().device), state_.gate);
-}
-
 SourceGpu* FrameDispatcher::open_gpu() {
-  if (opened_gpu_) return *opened_gpu_;
-  opened_gpu_ = nullptr;
   const auto* first = find_where(models_, [](const RunningNode* model) {
-    return model->plan.job && model->about() && parse_device(model->about()->device).is_cuda();
+    return model->about() && model->about()->preprocessing == "gpu";
   });
   if (state_.plan.isolation != thread_isolation || first == nullptr) return nullptr;
-  try {
-    SourceGpu& gpu = gpu_of(**first);
-    gpu.call(&FrameUploader::load_kernels);
-    opened_gpu_ = &gpu;
-  } catch (const Error& error) {
-    source_.setup.log(fmt::format("gives its frames on the CPU: {}", error.what()));
-  }
-  return *opened_gpu_;
+  if (gpu_) return &*gpu_;
+  const auto shared = state_.gate.share();
+  return &gpu_.emplace(parse_device((*first)->about().value().device), state_.gate);
 }
 
 void FrameDispatcher::prepare_uploads(const Frame& frame) {
-  const auto prepares_on_gpu = [](const RunningNode* model) {
-    return model->about() && model->about()->preprocessing == "gpu";
-  };
-  const auto* first = find_where(models_, prepares_on_gpu);
-  if (state_.plan.isolation != thread_isolation || !frame.image || first == nullptr) return;
-  uploader_ = &gpu_of(**first);
+  uploader_ = frame.image ? open_gpu() : nullptr;
+  if (uploader_ == nullptr) return;
   // Allocating later would stall the models.
   std::array<SharedImage, 4> held;
   for (SharedImage& copy : held) copy = uploader_->call(&FrameUploader::upload, frame.image.copy());

@@ -30,7 +30,6 @@ class FrameDispatcher {
  private:
   void start_with(Frame& frame);
   void warm_up(const RunningNode& source, const Frame& frame) const;
-  SourceGpu& gpu_of(const RunningNode& model);
   SourceGpu* open_gpu();
   void prepare_uploads(const Frame& frame);
   void pass_on(Frame frame);
@@ -51,7 +50,6 @@ class FrameDispatcher {
   std::optional<SourceGpu> gpu_;
   // This is null unless a model prepares its input on the GPU.
   SourceGpu* uploader_ = nullptr;
-  std::optional<SourceGpu*> opened_gpu_;
   int64_t count_ = 0;
   int64_t start_ns_ = 0;
   bool is_catching_up_ = true;

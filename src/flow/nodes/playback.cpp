@@ -7,6 +7,7 @@ namespace headroom::flow {
 namespace {
 
 constexpr size_t max_preloaded_bytes = 2048 * mebibyte;
+constexpr size_t max_pinned_bytes = 12 * mebibyte;
 constexpr int64_t retry_pause_ns = to_ns(0.5);
 
 // Stamps a recording's frames, and in real time holds each back until a camera would have given it.
@@ -92,8 +93,8 @@ std::vector<Frame> preload(const NodeSetup& setup, const Source& once, size_t co
   });
   if (bytes > max_preloaded_bytes)
     throw InputError("preload holds at most 2 GiB, which {} of its frames pass", frames.size());
-  // A camera's frames are in pinned memory too.
-  SourceGpu* gpu = bytes > 0 ? setup.open_gpu() : nullptr;
+  // A camera's frames are in pinned memory too, of which others must find some left.
+  SourceGpu* gpu = bytes > 0 && bytes <= max_pinned_bytes ? setup.open_gpu() : nullptr;
   for (Frame& frame : frames) {
     if (gpu != nullptr && frame.image) frame.image = gpu->call(&FrameUploader::pinned, frame.image);
   }

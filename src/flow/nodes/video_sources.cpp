@@ -44,8 +44,8 @@ std::string quoted_for_gstreamer(const std::string& text) {
 
 // Returns false, with a note, if it fails before its first frame. The CPU then takes over.
 bool decode_on_jetson(const NodeSetup& setup, const std::string& source, SourceGpu& gpu,
-                      double timeout_s, const std::function<void(const Frame&)>& check_first,
-                      const Emit& emit) {
+                      double timeout_s, double rate_hz,
+                      const std::function<void(const Frame&)>& check_first, const Emit& emit) {
   // What has failed on a recording's first lap would fail on each.
   if (const char* before = setup.stats.decoder; before != nullptr && before == std::string("cpu"))
     return false;
@@ -55,6 +55,8 @@ bool decode_on_jetson(const NodeSetup& setup, const std::string& source, SourceG
     if (!has_begun) check_first(frame);
     has_begun = true;
     setup.stats.decoder = "nvmm";
+    // GStreamer may not know it.
+    frame.rate_hz = rate_hz;
     return emit(std::move(frame));
   };
   try {
@@ -95,7 +97,9 @@ class VideoPlayer {
       check_same_picture(*first.image, reader_->image());
     };
     const std::string source = "filesrc location=" + quoted_for_gstreamer(path);
-    if (is_jetson_ && decode_on_jetson(setup, source, *gpu_, timeout_s, check, emit)) return;
+    if (is_jetson_ &&
+        decode_on_jetson(setup, source, *gpu_, timeout_s, reader_->frame_rate(), check, emit))
+      return;
     while (emit(take_frame(setup, *reader_, gpu_)) && reader_->advance()) continue;
   }
 
@@ -108,9 +112,13 @@ class VideoPlayer {
 struct Deadline {
   const FlowContext& context;
   int64_t timeout_ns;
-  int64_t since_ns = now_ns();
+  const SourceGpu* gpu = nullptr;
+  int64_t since_ns = clock_ns();
 
-  bool has_run_out() const { return now_ns() - since_ns > timeout_ns; }
+  // A wait for the GPU is not the camera's silence.
+  int64_t clock_ns() const { return now_ns() - (gpu != nullptr ? gpu->waited_ns() : 0); }
+  void restart() { since_ns = clock_ns(); }
+  bool has_run_out() const { return clock_ns() - since_ns > timeout_ns; }
 
   static int is_over(void* opaque) {
     const auto& self = *static_cast<const Deadline*>(opaque);
@@ -124,22 +132,27 @@ void follow_stream(const NodeSetup& setup, Deadline& deadline, const Emit& emit)
   const HeadroomPatience patience{Deadline::is_over, &deadline};
   auto reader = std::make_unique<VideoReader>(url, transport, patience);
   SourceGpu* gpu = gpu_for(setup, *reader, false);
-  if (needs_gstreamer(*reader, gpu)) {
+  const bool is_jetson = needs_gstreamer(*reader, gpu);
+  deadline.gpu = gpu;
+  deadline.restart();
+  if (is_jetson) {
+    const double rate_hz = reader->frame_rate();
     // A camera may serve only one client.
     reader.reset();
     const std::string source =
         fmt::format("rtspsrc location={} protocols={} latency=0 ! application/x-rtp,media=video",
                     quoted_for_gstreamer(url), transport);
     const Emit pass = [&](Frame frame) {
-      deadline.since_ns = now_ns();
+      deadline.restart();
       return emit(std::move(frame));
     };
-    if (decode_on_jetson(setup, source, *gpu, to_seconds(deadline.timeout_ns), [](auto&) {}, pass))
+    if (decode_on_jetson(
+            setup, source, *gpu, to_seconds(deadline.timeout_ns), rate_hz, [](auto&) {}, pass))
       return;
-    deadline.since_ns = now_ns();
+    deadline.restart();
     reader = std::make_unique<VideoReader>(url, transport, patience);
   }
-  for (; reader->advance(); deadline.since_ns = now_ns()) {
+  for (; reader->advance(); deadline.restart()) {
     const int64_t decoded_ns = now_ns();
     for (int64_t left = reader->take_damaged(); left > 0; --left)
       setup.skip_malformed("it cannot be decoded");

@@ -52,6 +52,19 @@ def trtexec(ms, model="net.onnx", flags=" --fp16", sms=8, enqueue_ms=0.5):
     return write("log", f"&&&& RUNNING {command}\n{body}&&&& PASSED {command}\n")
 
 
+def test_only_a_large_gpu_runs_branches_side_by_side(headroom):
+    def gain(platform):
+        times = []
+        for second in "ax":
+            body = f"a = MatMul(x, w)  b = MatMul({second}, w)  y = MatMul(a, b)"
+            model = saved("float[64,64] x", body, w=zeros(64, 64))
+            times.append(estimate(headroom, model, "--platform", platform)["expected_ms"])
+        return times[0] / times[1]
+
+    assert gain("jetson_agx_orin_64gb") == pytest.approx(1, abs=0.01)
+    assert gain("nvidia_h100_sxm") > 1.05
+
+
 @pytest.mark.parametrize(
     ("body", "count"),
     [

@@ -53,6 +53,35 @@ def test_a_video_gives_each_frame_once_and_in_order(headroom):
 
 
 @needs_ffmpeg
+@pytest.mark.parametrize("name", ["in.mp4", "in.h264"])
+def test_each_lap_of_a_video_is_whole(headroom, name):
+    ffmpeg(f"-i {write_pictures(7)}/%d.png -c:v libopenh264 -b:v 1M -pix_fmt yuv420p {name}")
+    source = node("Video", "in", path=name, loop=True)
+    headroom("flow", flow(source, depth("in"), lines("depth", depth_values=True), frames=21))
+    first, *others = depths().reshape(3, 7, -1)
+    assert len(np.unique(first, axis=0)) == 7
+    np.testing.assert_array_equal(others, [first, first])
+
+
+@needs_ffmpeg
+def test_a_lap_starts_with_the_first_clips_parameters(headroom):
+    """The first clip's are only in the container's header, and the second brings its own."""
+    clip = f"-i {write_pictures(4)}/%d.png -c:v libopenh264 -pix_fmt yuv420p"
+    ffmpeg(f"{clip} -coder cavlc first.h264")
+    ffmpeg(f"{clip} -coder cabac -profile:v high second.h264")
+    first = Path("first.h264").read_bytes()
+    write("both.h264", first + Path("second.h264").read_bytes())
+    ffmpeg("-i both.h264 -c copy -use_editlist 0 whole.mp4")
+    # Its own parameter sets become filler.
+    whole = bytearray(Path("whole.mp4").read_bytes())
+    for unit in first.split(b"\0\0\0\1")[1:3]:
+        whole[whole.index(unit, whole.index(b"mdat"))] = 12
+    source = node("Video", "in", path=str(write("in.mp4", bytes(whole))), loop=True)
+    headroom("flow", flow(source, depth("in"), lines("depth", depth_values=True), frames=16))
+    np.testing.assert_array_equal(*depths().reshape(2, 8, -1))
+
+
+@needs_ffmpeg
 def test_a_written_video_has_each_frame_with_its_own_results(headroom):
     video = node("VideoWriter", "video", "finder", path="out.mkv", rate=10)
     record = headroom.record("flow", flow(pictures(12), finder("in"), video))
