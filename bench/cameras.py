@@ -1,7 +1,7 @@
 """Eight 720p streams through one YOLO11s, the tracker and a classifier on crops.
 
-The flow sets only how many boxes count. The baseline is bare TensorRT graphs of a whole round of frames and of
-their crops, on two streams. It needs what flow.py needs.
+The flow sets only how many boxes count. The baseline is bare TensorRT graphs of a whole round of
+frames and of their crops, on two streams. It needs what flow.py needs.
 """
 
 import argparse

@@ -24,16 +24,38 @@ from typing import Any
 from common import HEADROOM, ROOT, Scoreboard, json_output
 
 TABLE = ROOT / "bench/gpu_figures.tsv"
-FITTED = (
-    "resnet18 resnet50 resnext50_32x4d vgg11 densenet121 mobilenetv2_100 mobilenetv3_large_100 "
-    "efficientnet_b0 tf_efficientnetv2_s regnety_016 convnext_tiny cspdarknet53 inception_v3 "
-    "ghostnet_100 hrnet_w18_small vit_small_patch16_224 vit_base_patch16_224"
-).split()
+FITTED = [
+    "resnet18",
+    "resnet50",
+    "resnext50_32x4d",
+    "vgg11",
+    "densenet121",
+    "mobilenetv2_100",
+    "mobilenetv3_large_100",
+    "efficientnet_b0",
+    "tf_efficientnetv2_s",
+    "regnety_016",
+    "convnext_tiny",
+    "cspdarknet53",
+    "inception_v3",
+    "ghostnet_100",
+    "hrnet_w18_small",
+    "vit_small_patch16_224",
+    "vit_base_patch16_224",
+]
 # No family of these is among the others.
-UNSEEN = (
-    "repvgg_a2 dla34 legacy_xception res2net50_26w_4s ese_vovnet39b mnasnet_100 dpn68 "
-    "beit_base_patch16_224 pit_s_224 resmlp_24_224"
-).split()
+UNSEEN = [
+    "repvgg_a2",
+    "dla34",
+    "legacy_xception",
+    "res2net50_26w_4s",
+    "ese_vovnet39b",
+    "mnasnet_100",
+    "dpn68",
+    "beit_base_patch16_224",
+    "pit_s_224",
+    "resmlp_24_224",
+]
 
 
 def export(name: str, file: Path) -> None:

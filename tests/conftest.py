@@ -42,7 +42,7 @@ def tools(request, headroom, monkeypatch):
     monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=os.pathsep)
     # A machine that has these already would hide that a quick test downloads them.
     if not any(map(request.node.get_closest_marker, ("converters", "reference", "long", "gpu"))):
-        for name in ("MODELOPT", "TORCH", "ULTRALYTICS", "LITERT"):
+        for name in ("MODELOPT", "TORCH", "ULTRALYTICS", "TENSORFLOW", "DIFFUSERS"):
             monkeypatch.setenv(f"HEADROOM_PYTHON_{name}", "mark-this-test-with-converters")
 
 
