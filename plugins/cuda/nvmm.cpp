@@ -20,6 +20,7 @@ void describe_colours(nvmm::ColourFormat format, HeadroomNv12& picture) {
     case nvmm::nv12_709:
     case nvmm::nv12_709_full: return set(0.2126, 0.0722);
     case nvmm::nv12_2020: return set(0.2627, 0.0593);
+    default: break;
   }
   throw std::runtime_error("a frame in NVMM has the colour format " + std::to_string(format) +
                            ", which is not NV12");
@@ -64,16 +65,15 @@ void copy_nvmm(const HeadroomStream& stream, const void* surface, void* planes,
   CU(cuGraphicsResourceGetMappedEglFrame, &frame, resource, 0, 0);
   auto* const queue = static_cast<CUstream>(stream.handle);
   for (const size_t plane : {0, 1}) {
-    CUDA_MEMCPY2D copy{};
+    CUDA_MEMCPY2D copy{.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                       .dstMemoryType = CU_MEMORYTYPE_DEVICE};
     if (frame.type == nvmm::EglFrame::in_arrays) {
       copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
       copy.srcArray = static_cast<CUarray>(frame.planes.at(plane));
     } else {
-      copy.srcMemoryType = CU_MEMORYTYPE_DEVICE;
       copy.srcDevice = reinterpret_cast<CUdeviceptr>(frame.planes.at(plane));
       copy.srcPitch = buffer.pitches.at(plane);
     }
-    copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
     copy.dstDevice = reinterpret_cast<CUdeviceptr>(plane == 0 ? picture.luma : picture.chroma);
     copy.dstPitch = copy.WidthInBytes = width;
     copy.Height = height >> plane;

@@ -10,6 +10,7 @@
 namespace headroom::nvmm {
 
 enum ColourFormat : int32_t {
+  invalid = 0,
   nv12_601 = 6,
   nv12_601_full = 7,
   nv12_709 = 33,

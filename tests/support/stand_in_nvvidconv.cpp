@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <string>
 #include <vector>
 
 #include "cuda/nvmm_api.h"
@@ -55,13 +56,14 @@ GstBuffer* into_nvmm(const uint8_t* pixels, const GstVideoInfo& info) {
   own->buffer = {.width = static_cast<uint32_t>(info.width),
                  .height = static_cast<uint32_t>(info.height),
                  .pitch = pitch,
-                 .format = static_cast<ColourFormat>(format != nullptr ? std::atoi(format) : 6),
+                 .format = static_cast<ColourFormat>(format != nullptr ? std::stoi(format) : 6),
                  .layout = in_blocks ? 1 : 0,
                  .data = own->planes.data(),
                  .pitches = {pitch, pitch},
                  .offsets = {0, pitch * info.height}};
   copy_rows(own->planes.data(), pitch, pixels, info.stride[0], info);
-  return gst_buffer_new_wrapped_full({}, &own->surface, sizeof(Surface), 0, sizeof(Surface), own,
+  return gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY, &own->surface, sizeof(Surface), 0,
+                                     sizeof(Surface), own,
                                      [](void* freed) { delete static_cast<Allocation*>(freed); });
 }
 
