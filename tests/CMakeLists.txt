@@ -115,6 +115,7 @@ if(TARGET cuda_plugin AND TARGET gstreamer_plugin)
   target_include_directories(stand_in_nvvidconv SYSTEM PRIVATE ${CUDA_DRIVER_INCLUDE_DIR}
     ${GSTREAMER_INCLUDE_DIR} ${GLIB_INCLUDE_DIR} ${GLIB_CONFIG_DIR})
   target_compile_options(stand_in_nvvidconv PRIVATE -O0 -fno-sanitize=all)
+  target_link_options(stand_in_nvvidconv PRIVATE -fno-sanitize=all)
   target_link_libraries(stand_in_nvvidconv PRIVATE ${GSTREAMER_BASE_LIBRARY} ${GSTREAMER_gstvideo-1.0_LIBRARY}
     ${GSTREAMER_gstreamer-1.0_LIBRARY} ${GSTREAMER_gobject-2.0_LIBRARY} ${GSTREAMER_glib-2.0_LIBRARY})
   set_target_properties(stand_in_nvvidconv PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib/gstreamer")
