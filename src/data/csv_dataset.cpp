@@ -76,8 +76,8 @@ void read_csv(const Parameters& parameters, const SampleVisitor& visit) {
       throw InputError("{}: the row has no {}", reader.where(), name.empty() ? "file" : "label");
     }
     // An unquoted separator in a cell shifts every column after it.
-    if (!cell(std::max<size_t>(layout.header.size(), 2)).empty() &&
-        layout.label + 1 >= layout.header.size()) {
+    const size_t width = usable_width(layout.header, std::max(layout.file, layout.label));
+    if (!cell(std::max<size_t>(width, 2)).empty() && layout.label + 1 >= width) {
       throw InputError("{}: the row has more cells than the header; quote cells that hold '{}'",
                        reader.where(), layout.separator);
     }

@@ -74,6 +74,13 @@ std::optional<size_t> find_column(const Texts& row, const std::optional<std::str
   return {};
 }
 
+size_t usable_width(const Texts& header, size_t last_read) {
+  for (size_t column = last_read + 1; column < header.size(); ++column) {
+    if (!header[column].empty()) return header.size();
+  }
+  return std::min(header.size(), last_read + 1);
+}
+
 std::optional<char> find_separator(const fs::path& file, std::string_view separators,
                                    const std::function<bool(const Texts&)>& expected) {
   for (const char separator : separators) {

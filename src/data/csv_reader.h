@@ -44,6 +44,10 @@ inline constexpr int max_rows_before_header = 30;
 std::optional<size_t> find_column(const Texts& row, const std::optional<std::string>& chosen,
                                   const Texts& usual);
 
+// Returns how many cells a row may fill. If only empty headings follow the `last_read` column, a
+// cell under them is taken for the rest of that column's text.
+size_t usable_width(const Texts& header, size_t last_read);
+
 // Returns the first of `separators` that splits one of those rows into one that is `expected`.
 std::optional<char> find_separator(const fs::path& file, std::string_view separators,
                                    const std::function<bool(const Texts&)>& expected);

@@ -87,7 +87,8 @@ void read_text_table(const fs::path& file, const Parameters& parameters,
     if (row == header) continue;
     while (row.back().empty()) row.pop_back();
     // An unquoted separator in a text would move its end into the label.
-    if (row.size() > header.size())
+    if (row.size() > usable_width(header, std::max({columns->text, columns->pair.value_or(0),
+                                                    columns->label.value_or(0)})))
       throw InputError("{}: the row has more cells than the header; put its text in quotes",
                        reader.where());
     row.resize(header.size());

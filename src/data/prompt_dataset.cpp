@@ -61,7 +61,7 @@ void read_prompt_table(const fs::path& file, const Texts& names, const PromptVis
   const size_t index = column_in(header);
   for (Texts cells; reader.next(cells);) {
     while (cells.back().empty()) cells.pop_back();
-    if (cells.size() > header.size()) {
+    if (cells.size() > usable_width(header, index)) {
       throw InputError("{}: this row has more cells than the header; put its text in quotes",
                        reader.where());
     }

@@ -79,7 +79,9 @@ std::optional<RecordingTable> try_table(const fs::path& file, const Parameters& 
   for (int index = 0; index < max_rows_before_header && reader.next(row); ++index) {
     const auto columns = recording_columns(row, parameters);
     if (columns && columns->text)
-      return RecordingTable{separator, quotes, index + 1, *columns, row, row.size()};
+      return RecordingTable{separator, quotes,
+                            index + 1, *columns,
+                            row,       usable_width(row, std::max(columns->audio, *columns->text))};
     if (has_chosen || row.size() < 2 || find_recording(file.parent_path(), row[0]).empty())
       continue;
     // With no header the text is the second of two cells, or the last of LJ Speech's three.

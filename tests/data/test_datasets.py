@@ -42,6 +42,7 @@ def test_csv_as_people_save_it(headroom, pictures, text):
         ("file,label\n\npics/é.png,\n", "labels.csv:3: the row has no label"),
         ('file,label\n"pics/é.png,1\n', "labels.csv:2: a quote is never closed"),
         ("file,label\npics/é.png,1,5\n", "labels.csv:2: the row has more cells"),
+        ("file,label,\npics/é.png,1,5,\n", "labels.csv:2: the row has more cells"),
         ("photo,kind,x\npics/é.png,1,2\n", "file_column"),
         ("file,label\npics/é.png,1\npics/é.png,n/a\n", "'n/a' is not a number"),
         ("file,label\n", "no images"),

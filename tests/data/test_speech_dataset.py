@@ -115,9 +115,10 @@ def test_other_columns_can_be_named():
         (b"a.wav,caf\xe9", "not UTF-8"),
     ],
 )
-def test_a_bad_row_is_refused_with_its_line(row, cause):
+@pytest.mark.parametrize("start", [b"path,text\na.wav,A\n", b"path,text,\na.wav,A,\n"])
+def test_a_bad_row_is_refused_with_its_line(start, row, cause):
     clips("a.wav")
-    message = refusal("SpeechDataset", write("list.csv", b"path,text\na.wav,A\n" + row))
+    message = refusal("SpeechDataset", write("list.csv", start + row))
     assert "list.csv:3:" in message and cause in message
 
 

@@ -230,9 +230,10 @@ def test_prompt_lists(headroom, name, content):
         ("p.txt", "a" * 20_000, "at most"),
         ("p.csv", "id,text\n1,a cat\n", "dataset.column"),
         ("p.csv", "id,prompt\n1,a cat, sitting\n", "p.csv:2: this row has more cells"),
+        ("p.csv", "id,prompt,\n1,a cat, sitting,\n", "p.csv:2: this row has more cells"),
         ("p.json", '["a cat"]', "is JSON"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_prompt_lists(headroom, name, content, cause):
     assert cause in headroom.refusal("check", "--preset", "SDXL", "--dataset", write(name, content))
