@@ -51,8 +51,8 @@ fs::path timing_folder(const std::string& versions, Device device) {
          ("timings-" + short_hash(versions + gpu.name + gpu.cuda_version));
 }
 
-// On an H100 or H200, TensorRT-RTX keeps the sums of a product in INT8 or FP8 in FP16, where they
-// overflow. NVIDIA supports it on none of the data-centre GPUs.
+// TensorRT-RTX's INT8 sums overflow on an H200, and its FP8 gives NaN on an H100. NVIDIA supports
+// it on none of the data-centre GPUs.
 void refuse_off_rtx(Device device) {
   const GpuInfo gpu = gpu_info(find_gpu(device));
   const double capability = parse_number(gpu.compute_capability).value_or(0);
